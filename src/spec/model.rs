@@ -1,0 +1,142 @@
+//! What toolgate needs to know of an API, whichever format described it.
+
+use http::Method;
+use url::Url;
+
+use super::schema::{SchemaId, Schemas};
+
+#[derive(Debug, Default)]
+pub struct Description {
+    pub title: String,
+    /// The first server's URL. It is relative if the spec gives no more and did not come from a URL.
+    pub server: Option<String>,
+    /// Where the security schemes put their keys.
+    pub credentials: Vec<(Location, String)>,
+    pub operations: Vec<Operation>,
+    pub schemas: Schemas,
+    /// Files that the spec refers to and that could not be used, and why.
+    pub unreadable: Vec<(Url, String)>,
+}
+
+#[derive(Debug, Default)]
+pub struct Operation {
+    pub id: Option<String>,
+    pub method: Method,
+    /// A template with `{placeholders}`, as the spec has it.
+    pub path: String,
+    /// Set only where it is not the description's.
+    pub server: Option<String>,
+    pub summary: String,
+    pub description: String,
+    pub tags: Vec<String>,
+    pub deprecated: bool,
+    /// Every placeholder of the path has one.
+    pub parameters: Vec<Parameter>,
+    pub body: Option<Body>,
+    /// The media types of successful replies.
+    pub produces: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Parameter {
+    pub name: String,
+    pub location: Location,
+    pub required: bool,
+    pub description: String,
+    pub schema: SchemaId,
+    pub serialization: Serialization,
+}
+
+/// In the order in which parameters of one name may keep it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Location {
+    Path,
+    Query,
+    Header,
+    Cookie,
+}
+
+impl Location {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Path => "path",
+            Self::Query => "query",
+            Self::Header => "header",
+            Self::Cookie => "cookie",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Serialization {
+    pub style: Style,
+    pub explode: bool,
+    pub allow_reserved: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Style {
+    Simple,
+    Label,
+    Matrix,
+    Form,
+    /// Like `Form`, with this character between the items.
+    Delimited(char),
+    DeepObject,
+    /// Like `Form`, without percent-encoding.
+    Cookie,
+    /// The value's JSON text.
+    Json,
+    /// The whole query string is this one value's JSON text.
+    JsonQuery,
+}
+
+impl Serialization {
+    pub const fn new(style: Style, explode: bool) -> Self {
+        Self { style, explode, allow_reserved: false }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Body {
+    pub required: bool,
+    pub description: String,
+    pub media_type: String,
+    pub format: BodyFormat,
+    pub schema: SchemaId,
+    /// How the fields of a form are written, where the spec says.
+    pub fields: Vec<(String, FieldEncoding)>,
+}
+
+/// From the most to the least preferred.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum BodyFormat {
+    Json,
+    Form,
+    Multipart,
+    Text,
+    Bytes,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct FieldEncoding {
+    pub serialization: Option<Serialization>,
+    pub media_type: Option<String>,
+}
+
+impl Operation {
+    /// The path without the fragment that some specs add to tell operations apart.
+    pub fn template(&self) -> &str {
+        self.path.split('#').next().unwrap_or_default()
+    }
+
+    /// Splits the template into pairs of literal text and the placeholder that follows it.
+    pub fn template_parts(&self) -> impl Iterator<Item = (&str, Option<&str>)> {
+        self.template().split_inclusive('}').map(|part| {
+            match part.strip_suffix('}').and_then(|open| open.rsplit_once('{')) {
+                Some((literal, name)) => (literal, Some(name)),
+                None => (part, None),
+            }
+        })
+    }
+}

@@ -1,0 +1,241 @@
+//! Swagger 2.0 and OpenAPI 3.0 to 3.2.
+//!
+//! One reader takes all versions, and accepts each version's keywords in any of them: real specs
+//! mix them, and their meanings do not collide.
+
+mod bodies;
+mod parameters;
+mod schemas;
+mod servers;
+
+use std::collections::HashMap;
+
+use http::Method;
+
+use super::references::{Documents, Flaw, Identity};
+use super::schema::{SchemaId, Schemas};
+use super::{Description, Location, Operation, Options};
+use crate::diagnostic::{Code, Diagnostic, Place};
+use crate::json::Node;
+use crate::text;
+
+const METHODS: [&str; 9] = ["get", "put", "post", "delete", "options", "head", "patch", "trace", "query"];
+
+/// More warnings of a kind than this are counted but not located, which costs a pass over the file.
+const MAX_LOCATED: usize = 100;
+
+struct Reader<'a, 'o> {
+    documents: Documents<'a>,
+    options: &'o Options<'o>,
+    root: Node<'a>,
+    schemas: Schemas,
+    schema_ids: HashMap<Identity, SchemaId>,
+    /// Schemas that have an id and are still to be read.
+    unread: Vec<(SchemaId, Node<'a>)>,
+    flaws: Vec<Flaw<'a>>,
+    skipped: Vec<Flaw<'a>>,
+}
+
+pub fn read(
+    documents: Documents<'_>,
+    options: &Options<'_>,
+    findings: &mut Vec<Diagnostic>,
+) -> Result<Description, Diagnostic> {
+    let root = documents.root.tree.root();
+    let mut reader = Reader {
+        documents,
+        options,
+        root,
+        schemas: Schemas::default(),
+        schema_ids: HashMap::new(),
+        unread: Vec::new(),
+        flaws: Vec::new(),
+        skipped: Vec::new(),
+    };
+    let refusal = |reader: &Reader<'_, '_>, flaw: Flaw<'_>| {
+        Code::NotASpec.says(flaw.message).at(reader.documents.place(flaw.node))
+    };
+    let paths = reader.paths().map_err(|flaw| refusal(&reader, flaw))?;
+    let server = reader.server(root);
+    let operations = reader.operations(paths, server.as_deref());
+    let title = root.get("info").map(|info| reader.prose(info, "title")).unwrap_or_default();
+    let credentials = reader.credentials();
+    reader.report(findings);
+    Ok(Description {
+        title,
+        server,
+        credentials,
+        operations,
+        schemas: reader.schemas,
+        unreadable: reader.documents.unreadable,
+    })
+}
+
+impl<'a> Reader<'a, '_> {
+    fn paths(&mut self) -> Result<Option<Node<'a>>, Flaw<'a>> {
+        let root = self.root;
+        let version = root.get("openapi").or_else(|| root.get("swagger"));
+        let version = version
+            .ok_or_else(|| Flaw::new(root, "this is not an API description: it has no `openapi` or `swagger` key"))?;
+        if !matches!(version.text().split('.').next(), Some("2" | "3")) {
+            return Err(Flaw::new(version, format!("version {} is not supported", version.raw())));
+        }
+        match self.documents.member(root, "paths")? {
+            Some(paths) if paths.is_object() => Ok(Some(paths)),
+            None if root.get("paths").is_none()
+                && ["webhooks", "components"].iter().any(|key| root.get(key).is_some()) =>
+            {
+                Ok(None)
+            }
+            _ => Err(Flaw::new(
+                root.get("paths").unwrap_or(root),
+                "the description has no `paths`; is the file complete?",
+            )),
+        }
+    }
+
+    fn operations(&mut self, paths: Option<Node<'a>>, server: Option<&str>) -> Vec<Operation> {
+        let (mut operations, mut nameless) = (Vec::new(), Vec::new());
+        for (path, written) in paths.into_iter().flat_map(Node::members).filter(|(path, _)| !path.starts_with("x-")) {
+            let item = match self.documents.follow(written) {
+                Ok(item) => item,
+                Err(flaw) => {
+                    self.skip(&path, &flaw);
+                    continue;
+                }
+            };
+            // What stands beside a `$ref` adds to its target.
+            let beside = written.members().filter(|(key, _)| item.get(key).is_none());
+            let usual = item
+                .members()
+                .chain(beside)
+                .filter(|(key, _)| METHODS.iter().any(|method| method.eq_ignore_ascii_case(key)));
+            let usual = usual.map(|(key, node)| (key.to_ascii_uppercase().into(), node));
+            for (method, node) in usual.chain(item.get("additionalOperations").into_iter().flat_map(Node::members)) {
+                match self.operation(&method, &path, item, node) {
+                    Ok(mut operation) => {
+                        operation.server.take_if(|own| Some(own.as_str()) == server);
+                        nameless.extend(operation.id.is_none().then_some(node));
+                        operations.push(operation);
+                    }
+                    Err(flaw) => self.skip(&format!("{method} {path}"), &flaw),
+                }
+            }
+        }
+        if let Some(&first) = nameless.first() {
+            let how_many = text::count(nameless.len(), "operation");
+            self.flaws.insert(
+                0,
+                Flaw::new(first, format!("no `operationId` on {how_many}; the method and path make the name")),
+            );
+        }
+        operations
+    }
+
+    fn operation(
+        &mut self,
+        method: &str,
+        path: &str,
+        item: Node<'a>,
+        written: Node<'a>,
+    ) -> Result<Operation, Flaw<'a>> {
+        let node = self.documents.follow(written)?;
+        if !node.is_object() {
+            return Err(Flaw::new(node, "it is not an object"));
+        }
+        let method = Method::from_bytes(method.as_bytes()).ok().filter(|method| method != Method::CONNECT);
+        let mut operation = Operation {
+            id: Some(self.prose(node, "operationId")).filter(|id| !id.is_empty()),
+            method: method.ok_or_else(|| Flaw::new(written, "its method cannot be sent"))?,
+            path: if path.starts_with('/') { path.into() } else { format!("/{path}") },
+            server: self.server(node).or_else(|| self.server(item)),
+            summary: self.prose(node, "summary"),
+            description: self.prose(node, "description"),
+            tags: texts(node.get("tags")),
+            deprecated: flag(node, "deprecated") == Some(true),
+            produces: self.produces(node),
+            ..Operation::default()
+        };
+        if operation.summary.is_empty() && operation.description.is_empty() {
+            (operation.summary, operation.description) = (self.prose(item, "summary"), self.prose(item, "description"));
+        }
+        let declared = self.declared_parameters(item, node)?;
+        operation.parameters = self.parameters(&declared, &operation, node)?;
+        operation.body = self.body(node, &declared)?;
+        Ok(operation)
+    }
+
+    fn produces(&mut self, operation: Node<'a>) -> Vec<String> {
+        let mut types = texts(operation.get("produces").or_else(|| self.root.get("produces")));
+        let responses = self.documents.member(operation, "responses").ok().flatten();
+        for (_, response) in responses.into_iter().flat_map(Node::members).filter(|(status, _)| status.starts_with('2'))
+        {
+            let content = self.documents.follow(response).ok().and_then(|response| response.get("content"));
+            types.extend(content.into_iter().flat_map(Node::members).map(|(media_type, _)| media_type.into_owned()));
+        }
+        types
+    }
+
+    fn credentials(&mut self) -> Vec<(Location, String)> {
+        let components = self.documents.member(self.root, "components").ok().flatten();
+        let schemes = self.documents.member(components.unwrap_or(self.root), "securitySchemes").ok().flatten();
+        let schemes = schemes.into_iter().chain(self.root.get("securityDefinitions")).flat_map(Node::members);
+        let key_of = |(_, scheme)| {
+            let scheme = self.documents.follow(scheme).ok()?;
+            Some((parameters::location(&scheme.get_str("in")?)?, scheme.get_str("name")?.into_owned()))
+        };
+        schemes.filter_map(key_of).collect()
+    }
+
+    /// The text under `key`, with the line ends of any system made the same.
+    fn prose(&mut self, node: Node<'a>, key: &str) -> String {
+        let found = self.documents.member(node, key).ok().flatten().filter(|found| !found.is_container());
+        found.map(|found| found.text().trim().replace("\r\n", "\n")).unwrap_or_default()
+    }
+
+    fn skip(&mut self, what: &str, flaw: &Flaw<'a>) {
+        self.skipped.push(Flaw::new(flaw.node, format!("{what} is not served: {}", flaw.message)));
+    }
+
+    fn report(&self, findings: &mut Vec<Diagnostic>) {
+        let file = || Place::file(&self.documents.root.name);
+        findings.extend(self.skipped.iter().enumerate().map(|(n, flaw)| {
+            Code::OperationSkipped.says(&flaw.message).at(if n < MAX_LOCATED {
+                self.documents.place(flaw.node)
+            } else {
+                file()
+            })
+        }));
+        let documents = self.documents.all().into_iter().map(|document| document.original());
+        let repeated = documents
+            .flat_map(|document| document.repeated_keys.iter().map(move |&key| (document, document.tree.node(key))));
+        let repeated: Vec<_> = repeated.collect();
+        let repeats = repeated.iter().map(|(document, key)| {
+            Code::SpecFlaw.says(format!("duplicate key {}: the last one counts", key.raw())).at(document.place(*key))
+        });
+        let flaws =
+            self.flaws.iter().map(|flaw| Code::SpecFlaw.says(&flaw.message).at(self.documents.place(flaw.node)));
+        findings.extend(repeats.take(MAX_LOCATED).chain(flaws.take(MAX_LOCATED)));
+        let unlisted = repeated.len().saturating_sub(MAX_LOCATED) + self.flaws.len().saturating_sub(MAX_LOCATED);
+        if unlisted > 0 {
+            findings.push(Code::SpecFlaw.says(format!("{unlisted} more flaws are not listed")).at(file()));
+        }
+    }
+}
+
+/// A boolean, also when it is quoted or spelled as in YAML 1.1.
+fn flag(node: Node<'_>, key: &str) -> Option<bool> {
+    as_flag(node.get(key)?)
+}
+
+fn as_flag(node: Node<'_>) -> Option<bool> {
+    match &*Some(node).filter(|node| !node.is_container())?.text() {
+        "true" | "True" | "yes" | "Yes" | "on" => Some(true),
+        "false" | "False" | "no" | "No" | "off" => Some(false),
+        _ => None,
+    }
+}
+
+fn texts(list: Option<Node<'_>>) -> Vec<String> {
+    list.into_iter().flat_map(Node::items).map(|item| item.text().into_owned()).collect()
+}

@@ -1,0 +1,155 @@
+//! An operation's parameters: where each goes, and how it is written there.
+
+use std::borrow::Cow;
+
+use indexmap::IndexMap;
+
+use super::{Reader, bodies, flag};
+use crate::json::Node;
+use crate::spec::references::Flaw;
+use crate::spec::schema::SchemaId;
+use crate::spec::{BodyFormat, Location, Operation, Parameter, Serialization, Style};
+
+/// A parameter as the spec lists it. Swagger lists bodies and form fields too.
+pub struct Declared<'a> {
+    pub name: Cow<'a, str>,
+    pub place: Cow<'a, str>,
+    pub node: Node<'a>,
+}
+
+pub fn location(name: &str) -> Option<Location> {
+    [Location::Path, Location::Query, Location::Header, Location::Cookie]
+        .into_iter()
+        .find(|known| known.as_str().eq_ignore_ascii_case(name))
+}
+
+impl<'a> Reader<'a, '_> {
+    /// Those of the path item and the operation, which overrides it.
+    pub(super) fn declared_parameters(
+        &mut self,
+        item: Node<'a>,
+        operation: Node<'a>,
+    ) -> Result<Vec<Declared<'a>>, Flaw<'a>> {
+        let mut declared = IndexMap::new();
+        for holder in [item, operation] {
+            for written in self.documents.member(holder, "parameters")?.into_iter().flat_map(Node::items) {
+                let node = self.documents.follow(written)?;
+                let (Some(name), Some(place)) = (node.get("name").map(Node::text), node.get_str("in")) else {
+                    return Err(Flaw::new(node, "a parameter lacks `name` or `in`"));
+                };
+                let key = if place == "header" { name.to_ascii_lowercase().into() } else { name.clone() };
+                declared.insert((key, place.clone()), Declared { name, place, node });
+            }
+        }
+        Ok(declared.into_values().collect())
+    }
+
+    pub(super) fn parameters(
+        &mut self,
+        declared: &[Declared<'a>],
+        operation: &Operation,
+        node: Node<'a>,
+    ) -> Result<Vec<Parameter>, Flaw<'a>> {
+        let placeholders: Vec<_> = operation.template_parts().filter_map(|(_, name)| name).collect();
+        let mut parameters = Vec::with_capacity(declared.len());
+        for declared in declared.iter().filter(|declared| !matches!(&*declared.place, "body" | "formData")) {
+            let mut parameter = self.parameter(declared)?;
+            let unusable = match parameter.location {
+                Location::Path => {
+                    // AWS writes `{Key+}` for a parameter named `Key`.
+                    let placeholder = placeholders
+                        .iter()
+                        .find(|name| [**name, name.trim_end_matches(['+', '*'])].contains(&&*parameter.name));
+                    placeholder
+                        .inspect(|name| parameter.name = (**name).to_owned())
+                        .is_none()
+                        .then_some("is not in the path")
+                }
+                Location::Header => {
+                    http::HeaderName::try_from(&parameter.name).is_err().then_some("cannot be a header's name")
+                }
+                Location::Query | Location::Cookie => parameter.name.is_empty().then_some("has no name"),
+            };
+            match unusable {
+                Some(why) => self.flaws.push(Flaw::new(
+                    declared.node,
+                    format!("the parameter `{}` {why}, and is left out", parameter.name),
+                )),
+                None => parameters.push(parameter),
+            }
+        }
+        // A template may go on into the query, as in `/search?q={term}`.
+        let in_query = operation.template().split_once('?').map_or("", |(_, query)| query);
+        for name in placeholders {
+            if in_query.contains(&format!("{{{name}}}")) {
+                parameters
+                    .iter_mut()
+                    .filter(|known| known.name == name)
+                    .for_each(|known| known.location = Location::Path);
+            }
+            if !parameters.iter().any(|known| known.location == Location::Path && known.name == name) {
+                self.flaws.push(Flaw::new(
+                    node,
+                    format!("the placeholder `{{{name}}}` is not declared, and is taken as a string"),
+                ));
+                parameters.push(Parameter {
+                    name: name.into(),
+                    location: Location::Path,
+                    required: true,
+                    description: String::new(),
+                    schema: SchemaId::STRING,
+                    serialization: Serialization::new(Style::Simple, false),
+                });
+            }
+        }
+        parameters
+            .iter_mut()
+            .filter(|parameter| parameter.location == Location::Path)
+            .for_each(|parameter| parameter.required = true);
+        Ok(parameters)
+    }
+
+    fn parameter(&mut self, declared: &Declared<'a>) -> Result<Parameter, Flaw<'a>> {
+        let node = declared.node;
+        let is_whole_query = declared.place == "querystring";
+        let location = location(&declared.place).or(is_whole_query.then_some(Location::Query));
+        let location =
+            location.ok_or_else(|| Flaw::new(node, format!("a parameter cannot be `in: {}`", declared.place)))?;
+        let mut serialization = serialization(node, location);
+        let schema = match self.documents.member(node, "content")?.and_then(|content| content.members().next()) {
+            Some((media_type, media)) => {
+                if bodies::format_of(&media_type) == BodyFormat::Json {
+                    serialization.style = if is_whole_query { Style::JsonQuery } else { Style::Json };
+                }
+                let media = self.documents.follow(media)?;
+                self.root_schema(media.get("schema"))?
+            }
+            // Swagger writes a schema's keywords into the parameter itself.
+            None => self.root_schema(node.get("schema").or(Some(node)))?,
+        };
+        let (required, description) = (flag(node, "required") == Some(true), self.prose(node, "description"));
+        Ok(Parameter { name: declared.name.to_string(), location, required, description, schema, serialization })
+    }
+}
+
+/// How a parameter, or a field of a form, is written.
+pub fn serialization(node: Node<'_>, location: Location) -> Serialization {
+    let is_pair = matches!(location, Location::Query | Location::Cookie);
+    let usual = if is_pair { Style::Form } else { Style::Simple };
+    let is_swagger = node.get("schema").is_none() && node.get("type").is_some();
+    let (style, explodes_by_default) =
+        match node.get_str("style").or_else(|| node.get_str("collectionFormat")).as_deref() {
+            Some("label") if location == Location::Path => (Style::Label, false),
+            Some("matrix") if location == Location::Path => (Style::Matrix, false),
+            Some("deepObject") if is_pair => (Style::DeepObject, true),
+            Some("cookie") if location == Location::Cookie => (Style::Cookie, true),
+            Some("spaceDelimited" | "ssv") => (Style::Delimited(' '), false),
+            Some("pipeDelimited" | "pipes") => (Style::Delimited('|'), false),
+            Some("tsv") => (Style::Delimited('\t'), false),
+            Some("csv" | "simple") => (usual, false),
+            None if is_swagger => (usual, false),
+            _ => (usual, is_pair),
+        };
+    let explode = flag(node, "explode").unwrap_or(explodes_by_default);
+    Serialization { style, explode, allow_reserved: flag(node, "allowReserved") == Some(true) }
+}

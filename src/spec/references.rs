@@ -1,0 +1,187 @@
+//! The files of one spec, and the way from a `$ref` to its target in any of them.
+
+use std::borrow::Cow;
+use std::collections::{HashMap, HashSet};
+
+use percent_encoding::percent_decode_str;
+use typed_arena::Arena;
+use url::Url;
+
+use super::Loader;
+use super::document::Document;
+use crate::diagnostic::Place;
+use crate::json::{Kind, Node, Tree};
+
+/// Tells a node from every other node of every file.
+pub type Identity = (*const Tree<'static>, u32);
+
+pub fn identity(node: Node<'_>) -> Identity {
+    (std::ptr::from_ref(node.tree()).cast(), node.index())
+}
+
+/// Something in the spec that cannot be used, and why.
+#[derive(Clone)]
+pub struct Flaw<'a> {
+    pub node: Node<'a>,
+    pub message: String,
+}
+
+impl<'a> Flaw<'a> {
+    pub fn new(node: Node<'a>, message: impl Into<String>) -> Self {
+        Self { node, message: message.into() }
+    }
+}
+
+type Index<'a> = HashMap<Cow<'a, str>, Node<'a>>;
+
+pub struct Documents<'a> {
+    arena: &'a Arena<Document>,
+    loader: &'a mut dyn Loader,
+    /// Bytes that further files may take.
+    room: usize,
+    pub root: &'a Document,
+    by_address: HashMap<Url, Result<&'a Document, String>>,
+    by_tree: HashMap<*const Tree<'static>, &'a Document>,
+    /// Members of large objects, so that n references cost n and not n².
+    indexes: HashMap<Identity, Index<'a>>,
+    /// Schemas by their `$id` or `#$anchor`, for each file that was asked.
+    names: HashMap<Identity, Index<'a>>,
+    /// Where each reference text of each file ends.
+    followed: HashMap<(*const Tree<'static>, &'a str), Node<'a>>,
+    /// Files that could not be read or parsed, and why.
+    pub unreadable: Vec<(Url, String)>,
+}
+
+impl<'a> Documents<'a> {
+    pub fn new(arena: &'a Arena<Document>, root: Document, loader: &'a mut dyn Loader, max_bytes: usize) -> Self {
+        let root = &*arena.alloc(root);
+        Self {
+            arena,
+            loader,
+            room: max_bytes.saturating_sub(root.tree.text().len()),
+            root,
+            by_address: HashMap::from([(root.address.clone(), Ok(root))]),
+            by_tree: HashMap::from([(identity(root.tree.root()).0, root)]),
+            indexes: HashMap::new(),
+            names: HashMap::new(),
+            followed: HashMap::new(),
+            unreadable: Vec::new(),
+        }
+    }
+
+    pub fn place(&self, node: Node<'_>) -> Place {
+        self.holding(node).place(node)
+    }
+
+    /// Every file that was read, in the order of their names.
+    pub fn all(&self) -> Vec<&'a Document> {
+        let mut all: Vec<_> = self.by_tree.values().copied().collect();
+        all.sort_by_key(|document| &document.name);
+        all
+    }
+
+    /// `node`, or what it stands for if it is a reference.
+    pub fn follow(&mut self, mut node: Node<'a>) -> Result<Node<'a>, Flaw<'a>> {
+        let mut chain = HashSet::new();
+        while let Some(reference) = reference_in(node) {
+            let key = (identity(node).0, reference.raw());
+            if let Some(&end) = self.followed.get(&key) {
+                node = end;
+            } else if chain.insert(key) {
+                node = self.target(reference)?;
+            } else {
+                let message =
+                    format!("the reference {} is part of a loop that never reaches a definition", reference.raw());
+                return Err(Flaw::new(reference, message));
+            }
+        }
+        // A reference into `$defs` may mean another schema in each place where it is written.
+        self.followed
+            .extend(chain.into_iter().filter(|(_, text)| !text.starts_with("\"#/$defs")).map(|key| (key, node)));
+        Ok(node)
+    }
+
+    /// The member `key` of `node`, with references followed.
+    pub fn member(&mut self, node: Node<'a>, key: &str) -> Result<Option<Node<'a>>, Flaw<'a>> {
+        node.get(key).filter(|member| !member.is_null()).map(|member| self.follow(member)).transpose()
+    }
+
+    /// What the text of one `$ref` points at.
+    pub fn target(&mut self, reference: Node<'a>) -> Result<Node<'a>, Flaw<'a>> {
+        let (text, home) = (reference.text(), self.holding(reference));
+        let broken = |why: &str| Flaw::new(reference, format!("the reference {} {why}", reference.raw()));
+        let (file, fragment) = text.trim().split_once('#').unwrap_or((text.trim(), ""));
+        let root = match file {
+            "" => home.tree.root(),
+            _ => match self.named(home, file) {
+                Some(schema) => schema,
+                None => self.open(home, file).map_err(|why| broken(&format!("cannot be followed: {why}")))?.tree.root(),
+            },
+        };
+        let fragment = percent_decode_str(fragment).decode_utf8_lossy();
+        let found = self.pointer(root, &fragment).or_else(|| self.named(self.holding(root), &format!("#{fragment}")));
+        // A schema that was pasted in whole still refers to its own `$defs`.
+        let around = || root.way_to(reference).map(|(_, node)| node).collect::<Vec<_>>().into_iter().rev();
+        let is_local = file.is_empty() && (fragment.starts_with("/$defs/") || fragment.starts_with("/definitions/"));
+        found
+            .or_else(|| is_local.then(around)?.find_map(|node| self.pointer(node, &fragment)))
+            .ok_or_else(|| broken("points at nothing"))
+    }
+
+    fn holding(&self, node: Node<'_>) -> &'a Document {
+        self.by_tree.get(&identity(node).0).unwrap_or(&self.root)
+    }
+
+    fn open(&mut self, from: &Document, file: &str) -> Result<&'a Document, String> {
+        let address = from.address.join(file).map_err(|error| error.to_string())?;
+        if let Some(known) = self.by_address.get(&address) {
+            return known.clone();
+        }
+        let opened = self.loader.load(&address).and_then(|file| {
+            let document = &*self.arena.alloc(Document::parse(file, self.room).map_err(|finding| finding.to_string())?);
+            self.room = self.room.saturating_sub(document.tree.text().len());
+            self.by_tree.insert(identity(document.tree.root()).0, document);
+            Ok(document)
+        });
+        self.unreadable.extend(opened.as_ref().err().map(|why| (address.clone(), why.clone())));
+        self.by_address.insert(address, opened.clone());
+        opened
+    }
+
+    fn pointer(&mut self, root: Node<'a>, pointer: &str) -> Option<Node<'a>> {
+        let mut steps = pointer.trim_start_matches('/').split('/').filter(|_| !matches!(pointer, "" | "/"));
+        steps.try_fold(root, |node, step| {
+            let step =
+                if step.contains('~') { step.replace("~1", "/").replace("~0", "~").into() } else { Cow::from(step) };
+            // The way may lead through a reference.
+            self.child(node, &step).or_else(|| {
+                let text = reference_in(node)?.text();
+                let target = text.strip_prefix("#/")?.split('/').try_fold(root, |node, step| self.child(node, step))?;
+                self.child(target, &step)
+            })
+        })
+    }
+
+    fn child(&mut self, node: Node<'a>, step: &str) -> Option<Node<'a>> {
+        const LARGE: usize = 256;
+        match node.kind() {
+            Kind::Array => node.items().nth(step.parse().ok()?),
+            _ if node.size() < LARGE => node.get(step),
+            _ => self.indexes.entry(identity(node)).or_insert_with(|| node.members().collect()).get(step).copied(),
+        }
+    }
+
+    fn named(&mut self, document: &'a Document, name: &str) -> Option<Node<'a>> {
+        let names_of = |schema: Node<'a>| {
+            let anchor = schema.get_str("$anchor").map(|anchor| format!("#{anchor}").into());
+            [schema.get_str("$id"), anchor].into_iter().flatten().map(move |name| (name, schema))
+        };
+        let index = || document.tree.nodes().filter(|node| node.is_object()).flat_map(names_of).collect();
+        self.names.entry(identity(document.tree.root())).or_insert_with(index).get(name).copied()
+    }
+}
+
+/// The text of a node's `$ref`. A property that happens to be named `$ref` is not one.
+pub fn reference_in(node: Node<'_>) -> Option<Node<'_>> {
+    node.get("$ref").filter(|reference| reference.kind() == Kind::String)
+}

@@ -1,0 +1,269 @@
+//! Applies an API's config to its description: which operations become tools, and under what names.
+
+use std::collections::{BTreeMap, HashSet};
+use std::sync::{Arc, OnceLock};
+
+use super::request::RequestPlan;
+use super::result::Shaping;
+use super::servers::{Base, Choice, Servers};
+use super::signature::Division;
+use super::{Shared, Tool, ToolTable, names, policy};
+use crate::config::{ApiConfig, Binding, Risk, Setting, Source, ToolRule};
+use crate::diagnostic::{Code, Diagnostic};
+use crate::spec::{Description, Location, Operation};
+use crate::text;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Selection {
+    Enabled,
+    /// Every operation, as if enabled.
+    All,
+}
+
+/// `config` has its references replaced by their values. A table that comes with an error among
+/// `findings` can be shown, and must not be served.
+pub fn compile(
+    api: &str,
+    mut description: Description,
+    config: &ApiConfig,
+    source: &Source,
+    selection: Selection,
+    findings: &mut Vec<Diagnostic>,
+) -> ToolTable {
+    let operations = std::mem::take(&mut description.operations);
+    let words: Vec<_> = operations.iter().map(names::words).collect();
+    let names = names::of_operations(&operations, &words);
+    let no_rule = ToolRule::default();
+    let candidate = |((operation, words), name): ((Operation, Vec<String>), String)| {
+        let rule = config.tools.get(&name).unwrap_or(&no_rule);
+        let risk = rule.risk.unwrap_or_else(|| policy::risk(&operation, &words));
+        Candidate { sensitive_word: policy::sensitive_word(&operation, &words), operation, name, rule, risk }
+    };
+    let mut candidates: Vec<_> = operations.into_iter().zip(words).zip(names).map(candidate).collect();
+    let total = candidates.len();
+
+    let mut compiler = Compiler { config, source, division: Division::new(&description, config), findings };
+    compiler.check_rules(&candidates);
+    if selection == Selection::Enabled {
+        compiler.keep_enabled(&mut candidates);
+    }
+    let bases = compiler.bases(&candidates, description.server.as_deref());
+    let shaping = Shaping::new(&config.results, candidates.iter().map(|candidate| &candidate.operation));
+    let parts: Vec<_> =
+        candidates.into_iter().zip(bases).map(|(candidate, base)| compiler.tool(api, candidate, base)).collect();
+
+    let shared = Arc::new(Shared { schemas: description.schemas, style: config.schemas, shaping });
+    let mut tools: Vec<_> = parts.into_iter().map(|finish| Arc::new(finish(shared.clone()))).collect();
+    tools.sort_unstable_by(|a, b| a.name.cmp(&b.name));
+    ToolTable { title: description.title, tools, operations: total }
+}
+
+struct Candidate<'a> {
+    operation: Operation,
+    /// As generated, before any renaming.
+    name: String,
+    rule: &'a ToolRule,
+    risk: Risk,
+    sensitive_word: Option<&'static str>,
+}
+
+struct Compiler<'a, 'f> {
+    config: &'a ApiConfig,
+    source: &'a Source,
+    division: Division<'a>,
+    findings: &'f mut Vec<Diagnostic>,
+}
+
+impl<'a> Compiler<'a, '_> {
+    /// A rule that matches nothing is an error, so that none detaches in silence when a spec changes.
+    fn check_rules(&mut self, candidates: &[Candidate<'_>]) {
+        let names: HashSet<_> = candidates.iter().map(|candidate| candidate.name.as_str()).collect();
+        let unmatched = |name: &str| {
+            Code::RuleUnmatched.says(format!("no operation is named `{name}`")).suggest(name, names.iter().copied())
+        };
+        for name in self.config.tools.keys().filter(|name| !names.contains(name.as_str())) {
+            self.report(unmatched(name), &["tools", name]);
+        }
+        for (n, pattern) in self.config.exclude.iter().enumerate() {
+            if !names.iter().any(|name| policy::matches_glob(pattern, name)) {
+                let finding = unmatched(pattern);
+                self.report(
+                    if pattern.contains('*') { finding.as_warning() } else { finding },
+                    &["exclude", &n.to_string()],
+                );
+            }
+        }
+        for name in self.config.bind.keys() {
+            self.check_binding(name, candidates, &["bind", name]);
+        }
+        let mut final_names =
+            HashSet::<&str>::from_iter(candidates.iter().filter(|c| c.rule.name.is_none()).map(|c| c.name.as_str()));
+        for candidate @ Candidate { name, rule, operation, .. } in candidates {
+            for bound in rule.bind.keys() {
+                self.check_binding(bound, std::slice::from_ref(candidate), &["tools", name, "bind", bound]);
+            }
+            let in_path =
+                || operation.parameters.iter().filter(|p| p.location == Location::Path).map(|p| p.name.as_str());
+            for parameter in rule.allow_slashes.iter().filter(|parameter| in_path().all(|known| known != *parameter)) {
+                let finding = Code::BindUnmatched.says(format!("`{name}` has no path parameter `{parameter}`"));
+                self.report(finding.suggest(parameter, in_path()), &["tools", name, "allow_slashes"]);
+            }
+            let finding = match rule.name.as_deref() {
+                Some(new) if !names::is_valid(new) => Code::BadValue
+                    .says(format!("`{new}` cannot name a tool"))
+                    .remedy("use up to 64 letters, digits and `_`, and not the name of a built-in tool"),
+                Some(new) if !final_names.insert(new) => Code::NameClash.says(format!("two tools are named `{new}`")),
+                _ => continue,
+            };
+            self.report(finding, &["tools", name, "name"]);
+        }
+    }
+
+    fn check_binding(&mut self, name: &str, among: &[Candidate<'_>], key: &[&str]) {
+        if !among.iter().any(|candidate| self.division.has_input(&candidate.operation, name)) {
+            let known = among
+                .iter()
+                .flat_map(|candidate| &candidate.operation.parameters)
+                .map(|parameter| parameter.name.as_str());
+            self.report(
+                Code::BindUnmatched.says(format!("no parameter or body field is named `{name}`")).suggest(name, known),
+                key,
+            );
+        }
+    }
+
+    fn keep_enabled(&mut self, candidates: &mut Vec<Candidate<'_>>) {
+        let mut held_back = BTreeMap::<String, Vec<String>>::new();
+        candidates.retain(|candidate| {
+            let Candidate { name, rule, risk, .. } = candidate;
+            if self.config.exclude.iter().any(|pattern| policy::matches_glob(pattern, name)) {
+                if rule.enabled == Some(true) {
+                    let finding =
+                        Code::BadValue.says(format!("`{name}` is enabled, but `exclude` matches it and wins"));
+                    self.report(finding.as_warning().remedy("remove one of the two"), &["tools", name, "enabled"]);
+                }
+                return false;
+            }
+            rule.enabled.unwrap_or_else(|| {
+                let is_reached = policy::is_exposed(self.config.expose, *risk);
+                let reason = is_reached.then(|| self.reason_to_hold_back(candidate)).flatten();
+                is_reached && reason.map(|reason| held_back.entry(reason).or_default().push(name.clone())).is_none()
+            })
+        });
+        for (reason, mut names) in held_back {
+            names.sort_unstable();
+            let message = format!("{} held back {reason}: {}", text::count(names.len(), "operation"), names.join(", "));
+            self.report(Code::HeldBack.says(message), &["expose"]);
+        }
+        if candidates.is_empty() {
+            self.report(Code::NoTools.says("no operation is enabled, so this API has no tools"), &["expose"]);
+        }
+    }
+
+    fn reason_to_hold_back(&self, candidate: &Candidate<'_>) -> Option<String> {
+        let is_unpinned = |(name, binding): &(&String, &Binding)| {
+            matches!(binding, Binding::Claim { .. }) && !self.division.has_input(&candidate.operation, name)
+        };
+        let destructive = (candidate.risk == Risk::Destructive).then(|| "as destructive".to_owned());
+        destructive.or_else(|| candidate.sensitive_word.map(|word| format!("for the sensitive word `{word}`"))).or_else(
+            || {
+                self.config
+                    .bind
+                    .iter()
+                    .find(is_unpinned)
+                    .map(|(name, _)| format!("for lacking `{name}`, which is bound to a claim"))
+            },
+        )
+    }
+
+    fn bases(&mut self, candidates: &[Candidate<'_>], spec_server: Option<&str>) -> Vec<Arc<Base>> {
+        let configured = self.config.base_url.as_ref().map(|url| self.base(url, &["base_url"]));
+        let mut is_lacking = configured.is_none() && self.config.sends_secrets();
+        if is_lacking {
+            let message = "`base_url` is required with a credential, so that the spec cannot choose where it is sent";
+            self.report(Code::BaseUrl.says(message), &["auth"]);
+        }
+        let mut servers = Servers::new(configured, spec_server);
+        let mut base_of =
+            |Candidate { name, rule, operation, .. }: &'_ Candidate<'_>, choice| match (&rule.base_url, choice) {
+                (Some(url), _) => Arc::new(self.base(url, &["tools", name, "base_url"])),
+                (None, Choice::Usual(base)) => base,
+                (None, Choice::Overruled(base)) => {
+                    let own = operation.server.as_deref().unwrap_or_default();
+                    self.report(
+                        Code::OtherServer
+                            .says(format!("the spec sends `{name}` to {own}, and it goes to `base_url` instead")),
+                        &["base_url"],
+                    );
+                    base
+                }
+                (None, Choice::Unknown) => {
+                    if !std::mem::replace(&mut is_lacking, true) {
+                        let given = operation
+                            .server
+                            .as_deref()
+                            .or(spec_server)
+                            .map(|url| format!(": `{url}` is not a whole URL"));
+                        self.report(
+                            Code::BaseUrl
+                                .says(format!("the spec gives no address to call{}", given.unwrap_or_default())),
+                            &["spec"],
+                        );
+                    }
+                    Arc::new(Base::unresolved())
+                }
+            };
+        candidates
+            .iter()
+            .map(|candidate| base_of(candidate, servers.choose(candidate.operation.server.as_deref())))
+            .collect()
+    }
+
+    fn base(&mut self, url: &Setting, key: &[&str]) -> Base {
+        // A reference that is still one could not be resolved, and has been reported.
+        let Setting::Literal(url) = url else { return Base::unresolved() };
+        Base::parse(url).unwrap_or_else(|why| {
+            self.report(Code::BaseUrl.says(format!("`base_url` {why}")), key);
+            Base::unresolved()
+        })
+    }
+
+    /// The tool, but for what it shares with the others, which is borrowed until all are made.
+    fn tool(&self, api: &str, candidate: Candidate<'a>, base: Arc<Base>) -> impl FnOnce(Arc<Shared>) -> Tool + use<> {
+        let Candidate { mut operation, name, rule, risk, .. } = candidate;
+        let name = rule.name.clone().unwrap_or(name);
+        let (prefixed_name, route) = (names::prefixed(api, &name), format!("{} {}", operation.method, operation.path));
+        let (summary, description) = prose(&mut operation, rule, &route);
+        let (signature, plan) = RequestPlan::new(operation, base, |operation| self.division.divide(operation, rule));
+        move |shared| Tool {
+            name,
+            prefixed_name,
+            risk,
+            summary,
+            description,
+            route,
+            signature,
+            plan,
+            shared,
+            definition: OnceLock::new(),
+        }
+    }
+
+    fn report(&mut self, finding: Diagnostic, key: &[&str]) {
+        self.findings.push(finding.at(self.source.place(key)));
+    }
+}
+
+/// One line, and the whole text, which begins with what that line says.
+fn prose(operation: &mut Operation, rule: &ToolRule, route: &str) -> (String, String) {
+    let (summary, details) = (std::mem::take(&mut operation.summary), std::mem::take(&mut operation.description));
+    let whole = match rule.description.as_deref().map(str::trim) {
+        Some(own) if !own.is_empty() => own.to_owned(),
+        _ if summary.is_empty() && details.is_empty() => route.to_owned(),
+        _ if details.is_empty() => summary,
+        _ if details.starts_with(&summary) => details,
+        _ => format!("{summary}\n\n{details}"),
+    };
+    let whole = if operation.deprecated { format!("(Deprecated) {whole}") } else { whole };
+    (text::shorten(whole.lines().next().unwrap_or_default(), 160).into_owned(), whole)
+}

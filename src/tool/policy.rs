@@ -1,0 +1,121 @@
+//! What is safe to hand to an agent: an operation's risk, whether `expose` reaches it, and the
+//! parameters that are never arguments.
+
+use http::Method;
+
+use crate::config::{Expose, Risk};
+use crate::spec::{Location, Operation};
+use crate::text;
+
+const DESTRUCTIVE_VERBS: [&str; 14] = [
+    "delete",
+    "cancel",
+    "revoke",
+    "purge",
+    "remove",
+    "destroy",
+    "erase",
+    "wipe",
+    "terminate",
+    "truncate",
+    "drop",
+    "kill",
+    "prune",
+    "uninstall",
+];
+
+const SENSITIVE_WORDS: [&str; 13] = [
+    "admin",
+    "role",
+    "permission",
+    "secret",
+    "credential",
+    "password",
+    "token",
+    "key",
+    "apikey",
+    "exec",
+    "attach",
+    "proxy",
+    "transfer",
+];
+
+/// Headers that say who is asking or where the request goes, and those that frame it. `*` ends a prefix.
+const GUARDED_HEADERS: [&str; 31] = [
+    "accept",
+    "accept-encoding",
+    "authorization",
+    "connection",
+    "content-encoding",
+    "content-length",
+    "content-type",
+    "cookie",
+    "expect",
+    "forwarded",
+    "host",
+    "impersonate-*",
+    "keep-alive",
+    "proxy-*",
+    "sudo",
+    "te",
+    "trailer",
+    "transfer-encoding",
+    "upgrade",
+    "x-auth-request-*",
+    "x-forwarded-*",
+    "x-host",
+    "x-http-method*",
+    "x-impersonate-*",
+    "x-method-override",
+    "x-original-*",
+    "x-real-ip",
+    "x-remote-*",
+    "x-rewrite-url",
+    "x-sudo",
+    "x-webauth-*",
+];
+
+/// What frameworks take from a query or a form in place of those headers.
+pub const GUARDED_FIELDS: [&str; 4] = ["_method", "_httpmethod", "x-http-method-override", "sudo"];
+
+/// `words` are those of the operation's name.
+pub fn risk(operation: &Operation, words: &[String]) -> Risk {
+    if operation.method == Method::DELETE || words.iter().any(|word| DESTRUCTIVE_VERBS.contains(&word.as_str())) {
+        Risk::Destructive
+    } else if matches!(operation.method.as_str(), "GET" | "HEAD" | "QUERY") {
+        Risk::Read
+    } else {
+        Risk::Write
+    }
+}
+
+pub fn is_exposed(expose: Expose, risk: Risk) -> bool {
+    expose == Expose::Write || (expose == Expose::Read && risk == Risk::Read)
+}
+
+/// The first sensitive word, singular or plural, in the operation's name or path.
+pub fn sensitive_word(operation: &Operation, words: &[String]) -> Option<&'static str> {
+    let is = |word: &str, sensitive: &str| {
+        word.strip_suffix('s').unwrap_or(word) == sensitive || (sensitive, word) == ("proxy", "proxies")
+    };
+    let of_path = text::words(&operation.path);
+    words.iter().chain(&of_path).find_map(|word| SENSITIVE_WORDS.into_iter().find(|sensitive| is(word, sensitive)))
+}
+
+pub fn is_guarded(location: Location, name: &str) -> bool {
+    // Servers that speak CGI read `_` in a header's name as `-`.
+    let header = || name.to_ascii_lowercase().replace('_', "-");
+    match location {
+        Location::Header => GUARDED_HEADERS.iter().any(|pattern| matches_glob(pattern, &header())),
+        Location::Query => GUARDED_FIELDS.iter().any(|field| field.eq_ignore_ascii_case(name)),
+        Location::Path | Location::Cookie => false,
+    }
+}
+
+/// `*` matches any run of characters.
+pub fn matches_glob(pattern: &str, name: &str) -> bool {
+    let Some((start, rest)) = pattern.split_once('*') else { return pattern == name };
+    let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
+    let between = name.strip_prefix(start).and_then(|name| name.strip_suffix(end));
+    between.and_then(|name| middle.split('*').try_fold(name, |name, part| Some(name.split_once(part)?.1))).is_some()
+}

@@ -1,0 +1,169 @@
+//! An operation's inputs, divided between the agent, the operator and nobody.
+
+use super::request::{BodyPlan, Bound, Input, ParameterPlan, Reserved};
+use super::{names, policy};
+use crate::config::{ApiConfig, Auth, Binding, KeyLocation, ToolRule};
+use crate::spec::schema::{SchemaId, Schemas, Types};
+use crate::spec::{Body, BodyFormat, Description, Location, Operation, Parameter};
+
+/// The arguments that an agent may give.
+#[derive(Debug, Default)]
+pub struct Signature {
+    pub arguments: Vec<Argument>,
+}
+
+#[derive(Debug)]
+pub struct Argument {
+    pub name: String,
+    pub description: String,
+    pub schema: SchemaId,
+    pub required: bool,
+    pub role: Role,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Role {
+    Parameter,
+    Body {
+        /// In a merge patch, null removes a field and no field is required.
+        is_patch: bool,
+        /// Fields that the operator sets.
+        bound: Vec<String>,
+    },
+}
+
+impl Argument {
+    pub fn hides(&self, field: &str) -> bool {
+        matches!(&self.role, Role::Body { bound, .. } if bound.iter().any(|name| name == field))
+    }
+}
+
+/// Everything that decides who gives which input of an operation.
+pub struct Division<'a> {
+    schemas: &'a Schemas,
+    /// Places that hold a credential or a configured header.
+    withheld: Vec<(Location, &'a str)>,
+    config: &'a ApiConfig,
+}
+
+pub struct Divided {
+    pub signature: Signature,
+    pub parameters: Vec<ParameterPlan>,
+    pub body: Option<BodyPlan>,
+    pub reserved: Reserved,
+}
+
+impl<'a> Division<'a> {
+    pub fn new(description: &'a Description, config: &'a ApiConfig) -> Self {
+        let mut withheld: Vec<_> =
+            description.credentials.iter().map(|(location, name)| (*location, name.as_str())).collect();
+        withheld.extend(config.headers.keys().map(|name| (Location::Header, name.as_str())));
+        if let Some(Auth::ApiKey { location, name, .. }) = &config.auth {
+            let location = match location {
+                KeyLocation::Header => Location::Header,
+                KeyLocation::Query => Location::Query,
+                KeyLocation::Cookie => Location::Cookie,
+            };
+            withheld.push((location, name));
+        }
+        Self { schemas: &description.schemas, withheld, config }
+    }
+
+    /// Whether the operation has a parameter or a body field that `name` would bind.
+    pub fn has_input(&self, operation: &Operation, name: &str) -> bool {
+        operation.parameters.iter().any(|parameter| is_named(parameter, name))
+            || operation.body.as_ref().is_some_and(|body| self.field(body, name).is_some())
+    }
+
+    pub fn divide(&self, operation: Operation, rule: &'a ToolRule) -> Divided {
+        let inherited = self.config.bind.iter().filter(|(name, _)| !rule.bind.contains_key(*name));
+        let bindings: Vec<_> = rule.bind.iter().chain(inherited).collect();
+        let binding_of = |parameter: &Parameter| {
+            bindings.iter().find(|(name, _)| is_named(parameter, name)).map(|(_, binding)| *binding)
+        };
+        let is_argument = |parameter: &&Parameter| binding_of(parameter).is_none() && !self.is_withheld(parameter);
+        let given: Vec<_> = operation.parameters.iter().filter(is_argument).collect();
+        let mut names = names::of_parameters(&given, &["body"]).into_iter();
+
+        let protected =
+            bindings.iter().map(|(name, _)| name.as_str()).chain(self.withheld.iter().map(|(_, name)| *name));
+        let mut reserved = Reserved::new(protected.chain(policy::GUARDED_FIELDS));
+        let (mut signature, mut parameters) = (Signature::default(), Vec::new());
+        for parameter in operation.parameters {
+            let input = match binding_of(&parameter) {
+                Some(binding) => Input::Bound(self.bound(&parameter.name, binding, parameter.schema)),
+                None if self.is_withheld(&parameter) => continue,
+                None => {
+                    let (name, schema, required) =
+                        (names.next().unwrap_or_default(), parameter.schema, parameter.required);
+                    signature.arguments.push(Argument {
+                        name: name.clone(),
+                        description: parameter.description,
+                        schema,
+                        required,
+                        role: Role::Parameter,
+                    });
+                    Input::Argument { slot: signature.arguments.len() - 1, name }
+                }
+            };
+            let allow_slashes = parameter.location == Location::Path && rule.allow_slashes.contains(&parameter.name);
+            parameters.push(ParameterPlan {
+                name: parameter.name,
+                location: parameter.location,
+                serialization: parameter.serialization,
+                allow_slashes,
+                input,
+            });
+        }
+        let body = operation.body.map(|body| {
+            let bound =
+                bindings.iter().filter_map(|(name, binding)| Some(self.bound(name, binding, self.field(&body, name)?)));
+            let bound: Vec<_> = bound.collect();
+            // A field that the spec declares is the API's own, even if a credential elsewhere has its name.
+            reserved.allow_in_body(|name| {
+                bindings.iter().all(|(bound, _)| !bound.eq_ignore_ascii_case(name)) && self.field(&body, name).is_some()
+            });
+            let role = Role::Body {
+                is_patch: body.media_type.contains("merge-patch"),
+                bound: bound.iter().map(|bound| bound.name.clone()).collect(),
+            };
+            let description = body.description.clone();
+            signature.arguments.push(Argument {
+                name: "body".into(),
+                description,
+                schema: body.schema,
+                required: body.required,
+                role,
+            });
+            BodyPlan::new(body, signature.arguments.len() - 1, bound, self.schemas)
+        });
+        Divided { signature, parameters, body, reserved }
+    }
+
+    fn is_withheld(&self, parameter: &Parameter) -> bool {
+        policy::is_guarded(parameter.location, &parameter.name)
+            || self
+                .withheld
+                .iter()
+                .any(|(location, name)| *location == parameter.location && name.eq_ignore_ascii_case(&parameter.name))
+    }
+
+    fn field(&self, body: &Body, name: &str) -> Option<SchemaId> {
+        let has_fields = matches!(body.format, BodyFormat::Json | BodyFormat::Form | BodyFormat::Multipart);
+        let (_, schema) = self.schemas.properties(body.schema).find(|(field, _)| has_fields && *field == name)?;
+        Some(schema)
+    }
+
+    fn bound(&self, name: &str, binding: &Binding, schema: SchemaId) -> Bound {
+        let types = self.schemas.named_types(schema);
+        Bound {
+            name: name.into(),
+            binding: binding.clone(),
+            is_text: types.is_empty() || types.contains(Types::STRING),
+        }
+    }
+}
+
+fn is_named(parameter: &Parameter, name: &str) -> bool {
+    parameter.name == name || (parameter.location == Location::Header && parameter.name.eq_ignore_ascii_case(name))
+}
