@@ -1,0 +1,54 @@
+# shellcheck shell=bash
+# Installs pinned packages into a cache below target/, or into $TOOLGATE_PARTS.
+# Sourcing this moves to the repository's root.
+
+if [[ -v TOOLGATE ]]; then TOOLGATE=$(realpath --canonicalize-existing "$TOOLGATE"); fi
+cd "$(dirname "${BASH_SOURCE[0]}")/../.." || exit
+
+export TOOLGATE_PARTS=${TOOLGATE_PARTS:-$PWD/target/parts}
+export PATH=$TOOLGATE_PARTS/python/bin:$TOOLGATE_PARTS/conda/bin:$PATH
+export PYTHONPYCACHEPREFIX=$TOOLGATE_PARTS/pycache
+mkdir -p "$TOOLGATE_PARTS"
+
+# provide NAME INSTALLER MANIFEST: fills $TOOLGATE_PARTS/NAME, unless it was filled from the same manifest.
+provide() (
+  prefix=$TOOLGATE_PARTS/$1
+  exec 9>"$prefix.lock"
+  flock 9
+  cmp -s "$3" "$prefix/.manifest" && return
+  echo "installing $3" >&2
+  rm -rf "$prefix"
+  "$2" "$prefix" "$3" >&2
+  cp "$3" "$prefix/.manifest"
+)
+
+from_conda() {
+  micromamba create --yes --quiet --prefix "$1" --file "$2"
+}
+
+from_npm() {
+  mkdir "$1"
+  cp "$2" "$1/package.json"
+  npm install --prefix "$1" --ignore-scripts --no-audit --no-fund --loglevel error
+}
+
+from_pypi() {
+  python3 -m venv "$1"
+  "$1/bin/pip" install --quiet --requirement "$2"
+}
+
+provide_test_parts() {
+  provide python from_pypi tests/real/requirements.txt
+  provide python-sdk-1 from_pypi tests/real/clients/requirements-1.txt
+  provide conda from_conda tests/real/environment.yml
+  provide npm from_npm tests/real/package.json
+  # Node looks for a module's imports only in the directories above it.
+  ln -sfn "$TOOLGATE_PARTS/npm/node_modules" tests/real/node_modules
+}
+
+# provide_binary debug|release: builds $TOOLGATE, unless one was given.
+provide_binary() {
+  [[ -v TOOLGATE ]] || cargo build --locked --profile "${1/debug/dev}"
+  TOOLGATE=$(realpath "${TOOLGATE:-${CARGO_TARGET_DIR:-target}/$1/toolgate}")
+  export TOOLGATE
+}
