@@ -12,7 +12,7 @@ pub struct Diagnostic {
     pub message: String,
     pub remedy: String,
     #[serde(flatten)]
-    pub place: Option<Place>,
+    pub place: Option<Box<Place>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -127,7 +127,7 @@ impl fmt::Display for Place {
 
 impl Diagnostic {
     pub fn at(self, place: Place) -> Self {
-        Self { place: Some(place), ..self }
+        Self { place: Some(place.into()), ..self }
     }
 
     pub fn remedy(self, remedy: impl Into<String>) -> Self {
@@ -158,7 +158,7 @@ impl Diagnostic {
             Severity::Note => Level::NOTE,
         };
         let mut group = Group::with_title(level.primary_title(&self.message).id(self.code.id()));
-        group = match &self.place {
+        group = match self.place.as_deref() {
             Some(Place { file, line: Some(line), source }) if !source.trim().is_empty() => {
                 let marked = source.len() - source.trim_start().len()..source.trim_end().len();
                 let snippet = Snippet::source(source).path(file).line_start(*line);

@@ -2,9 +2,19 @@
 //!
 //! The library exists for the binary, its tests and its benchmarks. It is not a stable interface.
 
+pub mod access;
+pub mod call;
+pub mod catalog;
+pub mod cli;
 pub mod config;
 pub mod diagnostic;
 pub mod json;
+pub mod manage;
+pub mod mcp;
+pub mod net;
+pub mod reload;
+pub mod server;
 pub mod spec;
 pub mod text;
 pub mod tool;
+pub mod upstream;

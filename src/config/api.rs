@@ -102,7 +102,7 @@ impl Default for Results {
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct ClientTls {
-    /// The authorities to trust, in place of the system's.
+    /// Authorities to trust beside the system's.
     pub ca: Option<PathBuf>,
     pub cert: Option<PathBuf>,
     pub key: Option<PathBuf>,
@@ -197,21 +197,6 @@ impl ApiConfig {
                 }
             }
         }
-    }
-
-    /// Every file that holds a secret or a value, none of which a spec may refer to.
-    pub fn private_files(&self) -> Vec<PathBuf> {
-        fn collect(value: &toml::Value, files: &mut Vec<PathBuf>) {
-            match (Setting::from_toml(value), value.as_table()) {
-                (Some(Setting::File { file }), _) => files.push(file),
-                (_, table) => {
-                    table.into_iter().flat_map(|table| table.values()).for_each(|value| collect(value, files))
-                }
-            }
-        }
-        let mut files = Vec::from_iter(self.tls.key.clone());
-        toml::Value::try_from(self).iter().for_each(|config| collect(config, &mut files));
-        files
     }
 }
 

@@ -7,7 +7,7 @@ mod source;
 
 pub use api::{ApiConfig, Auth, Binding, Expose, KeyLocation, Results, Risk, SchemaStyle, ToolRule, check_api_name};
 pub use gateway::{GatewayConfig, Limits};
-pub use reference::{Environment, Files, Resolver, Secret, Setting};
+pub use reference::{Environment, Files, Resolver, Secret, Setting, secret_files};
 pub use source::Source;
 
 /// The one file of a directory that is not an API.

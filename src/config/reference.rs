@@ -7,6 +7,7 @@ use std::{fmt, io};
 use bytes::Bytes;
 use secrecy::SecretString;
 use serde::{Deserialize, Deserializer, Serialize, de};
+use toml::de::{DeTable, DeValue};
 
 use super::Source;
 use crate::diagnostic::{Code, Diagnostic};
@@ -48,6 +49,10 @@ impl Setting {
             }
             _ => None,
         }
+    }
+
+    pub fn as_literal(&self) -> Option<&str> {
+        if let Self::Literal(text) = self { Some(text) } else { None }
     }
 
     pub fn is_literal(&self) -> bool {
@@ -156,7 +161,7 @@ impl Resolver<'_> {
     }
 
     pub fn report(&mut self, finding: Diagnostic, key: &[&str]) {
-        self.findings.push(finding.at(self.source.place(key)));
+        self.findings.push(self.source.locate(finding, key));
     }
 
     fn text_of(&mut self, file: &Path) -> io::Result<String> {
@@ -167,4 +172,16 @@ impl Resolver<'_> {
 
 fn dotted(key: &[&str]) -> String {
     key.iter().filter(|part| part.parse::<usize>().is_err()).copied().collect::<Vec<_>>().join(".")
+}
+
+/// Every file that the TOML in `text` takes a value or a private key from, even if it has mistakes.
+pub fn secret_files(text: &str) -> Vec<PathBuf> {
+    fn collect(value: &DeValue<'_>, files: &mut Vec<PathBuf>) {
+        files.extend(["file", "key"].iter().filter_map(|key| value.get(key)?.get_ref().as_str()).map(PathBuf::from));
+        let members = value.as_table().into_iter().flat_map(|table| table.values());
+        members.chain(value.as_array().into_iter().flatten()).for_each(|inner| collect(inner.get_ref(), files));
+    }
+    let mut files = Vec::new();
+    collect(&DeValue::Table(DeTable::parse_recoverable(text).0.into_inner()), &mut files);
+    files
 }

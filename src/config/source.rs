@@ -69,8 +69,13 @@ impl Source {
         None
     }
 
+    /// Places a finding at the key with this path, if there is a file at all.
+    pub fn locate(&self, finding: Diagnostic, path: &[&str]) -> Diagnostic {
+        if self.name.is_empty() || finding.place.is_some() { finding } else { finding.at(self.place(path)) }
+    }
+
     /// Where the key at `path` stands, or else the nearest table above it. An array's items are numbered.
-    pub fn place(&self, path: &[&str]) -> Place {
+    fn place(&self, path: &[&str]) -> Place {
         let Ok(table) = DeTable::parse(&self.text) else { return Place::file(&self.name) };
         let root = DeValue::Table(table.into_inner());
         let (mut value, mut offset) = (&root, None);

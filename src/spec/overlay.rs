@@ -23,7 +23,7 @@ pub fn apply(
     for overlay in overlays {
         let root = overlay.tree.root();
         let invalid = |message: &str| Code::BadOverlay.says(message).at(overlay.place(root));
-        if !root.get("overlay").is_some_and(|version| version.text().split('.').next() == Some("1")) {
+        if root.get("overlay").is_none_or(|version| version.text().split('.').next() != Some("1")) {
             return Err(invalid("an overlay starts with `overlay: 1.0.0` or `overlay: 1.1.0`"));
         }
         let actions = root.get("actions").filter(|actions| actions.kind() == Kind::Array);

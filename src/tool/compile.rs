@@ -250,7 +250,7 @@ impl<'a> Compiler<'a, '_> {
     }
 
     fn report(&mut self, finding: Diagnostic, key: &[&str]) {
-        self.findings.push(finding.at(self.source.place(key)));
+        self.findings.push(self.source.locate(finding, key));
     }
 }
 

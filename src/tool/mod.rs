@@ -71,6 +71,10 @@ impl Tool {
         self.shared.shaping.shape(reply, &self.plan.method)
     }
 
+    pub fn base(&self) -> &Base {
+        &self.plan.base
+    }
+
     /// How a listing shows the tool. Built when first asked for.
     pub fn definition(&self) -> &Definition {
         self.definition.get_or_init(|| Definition::of(self))

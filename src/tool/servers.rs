@@ -6,7 +6,6 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use http::HeaderValue;
 use http::uri::{Authority, Scheme};
 use url::{Position, Url};
 
@@ -18,7 +17,6 @@ pub const IN_PROCESS_SPEC: &str = "builtin:management";
 pub struct Base {
     pub scheme: Scheme,
     pub authority: Authority,
-    pub host: HeaderValue,
     pub path: String,
     pub query: Option<String>,
 }
@@ -34,7 +32,6 @@ impl Base {
         let authority = &url[Position::BeforeHost..Position::AfterPort];
         Ok(Self {
             scheme: if url.scheme() == "https" { Scheme::HTTPS } else { Scheme::HTTP },
-            host: authority.parse().map_err(|_| "has no valid host")?,
             authority: authority.parse().map_err(|_| "has no valid host")?,
             path: url.path().trim_end_matches('/').into(),
             query: url.query().filter(|query| !query.is_empty()).map(Into::into),

@@ -111,9 +111,8 @@ impl<'a> Reader<'a, '_> {
         let is_bytes = types == Types::STRING && self.schemas.holds_bytes(schema);
         let (format, schema) = match format_of(media_type) {
             BodyFormat::Json if is_bytes && media_type.contains('*') => (BodyFormat::Bytes, schema),
-            BodyFormat::Form | BodyFormat::Multipart if is_bytes => (BodyFormat::Bytes, schema),
+            BodyFormat::Form | BodyFormat::Multipart | BodyFormat::Text if is_bytes => (BodyFormat::Bytes, schema),
             BodyFormat::Form if types == Types::STRING => (BodyFormat::Text, schema),
-            BodyFormat::Text if is_bytes => (BodyFormat::Bytes, schema),
             // JSON is YAML.
             BodyFormat::Text if media_type.contains("yaml") && types.contains(Types::OBJECT) => {
                 (BodyFormat::Json, schema)

@@ -12,6 +12,7 @@ use std::collections::HashMap;
 
 use http::Method;
 
+use super::document::Document;
 use super::references::{Documents, Flaw, Identity};
 use super::schema::{SchemaId, Schemas};
 use super::{Description, Location, Operation, Options};
@@ -206,7 +207,7 @@ impl<'a> Reader<'a, '_> {
                 file()
             })
         }));
-        let documents = self.documents.all().into_iter().map(|document| document.original());
+        let documents = self.documents.all().into_iter().map(Document::original);
         let repeated = documents
             .flat_map(|document| document.repeated_keys.iter().map(move |&key| (document, document.tree.node(key))));
         let repeated: Vec<_> = repeated.collect();

@@ -4,6 +4,8 @@ mod faithful;
 mod portable;
 mod shape;
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
 use http::Method;
 use serde::Serialize;
 use serde_json::value::RawValue;
@@ -21,6 +23,8 @@ pub struct Definition {
     rest: Box<[u8]>,
     /// Whether parts of the schema were left out to make it fit.
     pub is_folded: bool,
+    /// Differs when the entry does.
+    pub digest: u64,
 }
 
 #[derive(Serialize)]
@@ -61,7 +65,11 @@ impl Definition {
             input_schema,
             annotations,
         });
-        Self { rest: members.as_bytes()[1..].into(), is_folded: false }
+        Self {
+            rest: members.as_bytes()[1..].into(),
+            is_folded: false,
+            digest: BuildHasherDefault::<DefaultHasher>::new().hash_one(&members),
+        }
     }
 
     pub fn write(&self, out: &mut Vec<u8>, name: &str) {

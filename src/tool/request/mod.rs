@@ -43,7 +43,7 @@ pub trait Claims {
 
 pub struct RequestPlan {
     pub method: Method,
-    base: Arc<Base>,
+    pub base: Arc<Base>,
     /// Literal text, each followed by the parameter with that index.
     template: Vec<(String, Option<usize>)>,
     parameters: Vec<ParameterPlan>,

@@ -1,0 +1,89 @@
+//! The command line, one file for each command.
+//!
+//! Exit codes: 0 for success, 1 for a command that ran and failed, 2 for wrong usage. stdout carries
+//! only a command's data or the protocol.
+
+mod output;
+mod print_tools;
+mod serve;
+mod sources;
+mod validate;
+
+use std::process::ExitCode;
+
+use clap::{ArgAction, CommandFactory, Parser, Subcommand};
+
+use crate::diagnostic::Diagnostic;
+
+/// Serves HTTP APIs to AI agents as MCP tools.
+#[derive(Parser)]
+#[command(name = "toolgate", version, disable_version_flag = true, args_conflicts_with_subcommands = true)]
+#[command(
+    after_help = "Examples:\n  toolgate serve --dir config\n  toolgate serve --spec openapi.yaml --base-url http://localhost:3000"
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    serve: serve::Arguments,
+    /// Print the version
+    #[arg(short = 'v', long, action = ArgAction::Version)]
+    version: (),
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Serve(serve::Arguments),
+    Validate(validate::Arguments),
+    PrintTools(print_tools::Arguments),
+}
+
+/// Why a command did not succeed.
+enum Error {
+    Usage(String),
+    Failed(String),
+    /// The findings say why.
+    Findings(Vec<Diagnostic>),
+    /// The command has said why.
+    Reported,
+}
+
+impl From<std::io::Error> for Error {
+    fn from(error: std::io::Error) -> Self {
+        Self::Failed(error.to_string())
+    }
+}
+
+pub fn main() -> ExitCode {
+    let cli = Cli::parse_from(help_first(std::env::args_os().collect()));
+    let outcome = match cli.command.unwrap_or(Command::Serve(cli.serve)) {
+        Command::Serve(arguments) => serve::run(arguments),
+        Command::Validate(arguments) => validate::run(&arguments),
+        Command::PrintTools(arguments) => print_tools::run(&arguments),
+    };
+    match outcome {
+        Ok(()) => return ExitCode::SUCCESS,
+        Err(Error::Usage(why)) => {
+            eprintln!("error: {why}\n\n{}", Cli::command().render_help());
+            return ExitCode::from(2);
+        }
+        Err(Error::Failed(why)) => eprintln!("error: {why}"),
+        Err(Error::Findings(findings)) => output::findings(&findings),
+        Err(Error::Reported) => {}
+    }
+    ExitCode::FAILURE
+}
+
+/// `--help` wins wherever it stands, even over a mistake before it.
+fn help_first(mut words: Vec<std::ffi::OsString>) -> Vec<std::ffi::OsString> {
+    if let Some(help) = words.iter().skip(1).find(|word| *word == "--help" || *word == "-h").cloned() {
+        let root = Cli::command();
+        let commands = words
+            .iter()
+            .skip(1)
+            .scan(&root, |command, word| command.find_subcommand(word).inspect(|inner| *command = inner));
+        words.truncate(1 + commands.count());
+        words.push(help);
+    }
+    words
+}

@@ -1,0 +1,208 @@
+//! The MCP methods, for each protocol revision. Transports bring bytes, and take a [`Response`] away.
+//!
+//! No session is kept: all that a request needs comes with it.
+
+mod cancel;
+mod jsonrpc;
+mod listen;
+mod results;
+mod version;
+
+use std::sync::Arc;
+
+use tokio_util::sync::CancellationToken;
+
+use crate::access::Caller;
+use crate::call;
+use crate::catalog::{Catalog, Hub, Surface};
+use crate::diagnostic::nearest;
+use crate::json::{Kind, Node, Tree};
+use cancel::{Cancellations, Registration, unless_cancelled};
+pub use jsonrpc::{Error, Verdict};
+use jsonrpc::{Message, fields};
+pub use listen::Listener;
+use listen::Subscription;
+use results::Writer;
+pub use version::{Framing, Version};
+
+pub struct Server {
+    pub hub: Arc<Hub>,
+    /// Ends every listener's stream.
+    pub closing: CancellationToken,
+    cancellations: Arc<Cancellations>,
+}
+
+/// Who sent a message, and where.
+pub struct Context<'a> {
+    pub catalog: &'a Catalog,
+    /// `None` where all APIs are served together.
+    pub api: Option<&'a str>,
+    pub caller: &'a Arc<Caller>,
+    pub framing: Framing<'a>,
+    /// Scopes request ids for cancellation. It gives no authority.
+    pub session: Option<&'a str>,
+}
+
+pub enum Response {
+    /// The message was a notification, or a request that was cancelled.
+    Nothing,
+    Message(Vec<u8>, Verdict),
+    Stream(Box<Listener>),
+}
+
+impl<'a> Context<'a> {
+    fn surface(&self) -> Surface<'a> {
+        Surface::new(self.catalog, self.api)
+    }
+}
+
+impl Error {
+    pub fn into_response(self, id: Option<Node<'_>>) -> Response {
+        let mut out = Vec::new();
+        self.write(&mut out, id);
+        Response::Message(out, self.verdict)
+    }
+}
+
+impl Server {
+    pub fn new(hub: Arc<Hub>) -> Arc<Self> {
+        Arc::new(Self { hub, closing: CancellationToken::new(), cancellations: Arc::default() })
+    }
+
+    pub async fn handle(self: &Arc<Self>, context: &Context<'_>, body: &[u8]) -> Response {
+        let Ok(text) = simdutf8::basic::from_utf8(body) else {
+            return Error::parse("the text is not UTF-8").into_response(None);
+        };
+        match Tree::parse(text.trim_start_matches('\u{feff}'), context.catalog.gateway.limits.nesting) {
+            Ok(tree) if tree.root().kind() == Kind::Array => Box::pin(self.batch(context, tree.root())).await,
+            Ok(tree) => self.message(context, tree.root()).await,
+            Err(error) => Error::parse(&format!("{error}, at byte {}", error.offset)).into_response(None),
+        }
+    }
+
+    /// The stream on which revisions before 2026-07-28 hear of changes.
+    pub fn listen(self: &Arc<Self>, context: &Context<'_>) -> Listener {
+        Listener::new(self, context, None)
+    }
+
+    /// Each element is checked and charged as if it had come alone.
+    async fn batch(self: &Arc<Self>, context: &Context<'_>, batch: Node<'_>) -> Response {
+        let limits = &context.catalog.gateway.limits;
+        if !matches!(context.framing.version(), Ok(Version::V2025_03_26)) {
+            return Error::invalid_request("only revision 2025-03-26 has batches").into_response(None);
+        }
+        if !(1..=limits.batch).contains(&batch.items().count()) {
+            return Error::invalid_request(&format!("a batch holds from 1 to {} messages", limits.batch))
+                .into_response(None);
+        }
+        let mut out = Vec::new();
+        for element in batch.items() {
+            let refuse =
+                |why| Error::invalid_request(why).into_response(element.get("id").filter(|id| !id.is_container()));
+            let response = match element.get_str("method").as_deref() {
+                Some("initialize" | "subscriptions/listen") => refuse("this method cannot be part of a batch"),
+                _ if out.len() > limits.reply_bytes => {
+                    refuse("the batch's results are too large, so this was not run; send it alone")
+                }
+                _ => self.message(context, element).await,
+            };
+            if let Response::Message(message, _) = response {
+                out.push(if out.is_empty() { b'[' } else { b',' });
+                out.extend(message);
+            }
+        }
+        if out.is_empty() {
+            return Response::Nothing;
+        }
+        out.push(b']');
+        Response::Message(out, Verdict::Answered)
+    }
+
+    async fn message(self: &Arc<Self>, context: &Context<'_>, node: Node<'_>) -> Response {
+        match Message::read(node) {
+            Ok(Some(Message { id: Some(id), method, params })) => self
+                .request(context, id, &method.text(), params)
+                .await
+                .unwrap_or_else(|error| error.into_response(Some(id))),
+            Ok(Some(Message { method, params, .. })) if method.is_text("notifications/cancelled") => {
+                if let (Some(session), [Some(id)]) = (context.session, fields(params, ["requestId"])) {
+                    self.cancellations.cancel((&context.caller.id, session, id.raw()));
+                }
+                Response::Nothing
+            }
+            Ok(_) => Response::Nothing,
+            Err((id, error)) => error.into_response(id),
+        }
+    }
+
+    async fn request(
+        self: &Arc<Self>,
+        context: &Context<'_>,
+        id: Node<'_>,
+        method: &str,
+        params: Option<Node<'_>>,
+    ) -> Result<Response, Error> {
+        let [name, arguments, meta] = fields(params, ["name", "arguments", "_meta"]);
+        let name = name.and_then(Node::as_str).filter(|_| method == "tools/call");
+        let version = context.framing.check(method, name.as_deref(), meta)?;
+        let param = |key| params.and_then(|params| params.get(key)).filter(|value| !value.is_null());
+
+        let (mut out, mut verdict) = (Vec::with_capacity(4096), Verdict::Answered);
+        jsonrpc::begin(&mut out, id.raw(), "result");
+        out.push(b'{');
+        let mut writer = Writer { out: &mut out, version };
+        match (method, version.is_modern()) {
+            ("tools/call", _) => {
+                let name = name.ok_or_else(|| Error::invalid_params("Invalid params: `name` must be a string"))?;
+                let listed = context.surface().find(&name).ok_or_else(|| unknown_tool(&name, context))?;
+                let called = call::call(context.catalog, listed, context.caller, arguments);
+                match unless_cancelled(self.register(context, id).as_ref(), called).await {
+                    Some(Ok(result)) => writer.tool_result(&result, listed.name),
+                    Some(Err(failure)) => writer.failure(&failure),
+                    None => return Ok(Response::Nothing),
+                }
+            }
+            ("tools/list", _) if param("cursor").is_some_and(|cursor| !cursor.is_text("")) => {
+                return Err(Error::invalid_params("Invalid cursor: the list has one page"));
+            }
+            ("tools/list", _) => writer.tools(context.surface()),
+            ("server/discover", true) => writer.discover(),
+            ("subscriptions/listen", true) => {
+                let filter = param("notifications").filter(|filter| filter.is_object());
+                let filter =
+                    filter.ok_or_else(|| Error::invalid_params("Invalid params: `notifications` must be an object"))?;
+                let wants_tools = filter.get("toolsListChanged").is_some_and(|wanted| wanted.raw() == "true");
+                let subscription = Subscription {
+                    id: id.raw().into(),
+                    wants_tools,
+                    is_acknowledged: false,
+                    cancellation: self.register(context, id),
+                };
+                return Ok(Response::Stream(Listener::new(self, context, Some(subscription)).into()));
+            }
+            ("initialize", false) => {
+                let wanted = param("protocolVersion").and_then(Node::as_str);
+                let version = Version::negotiate(
+                    &wanted
+                        .ok_or_else(|| Error::invalid_params("Invalid params: `protocolVersion` must be a string"))?,
+                );
+                writer.initialize(version);
+                verdict = Verdict::Initialized(version);
+            }
+            ("ping", false) => {}
+            _ => return Err(Error::no_such_method(method, version)),
+        }
+        writer.finish();
+        Ok(Response::Message(out, verdict))
+    }
+
+    fn register(&self, context: &Context<'_>, id: Node<'_>) -> Option<Registration> {
+        Some(self.cancellations.register((&context.caller.id, context.session?, id.raw())))
+    }
+}
+
+fn unknown_tool(name: &str, context: &Context<'_>) -> Error {
+    let near = nearest(name, context.surface().tools().take(2000).map(|listed| listed.name));
+    let hint = near.map(|near| format!(". Did you mean {near}?")).unwrap_or_default();
+    Error::invalid_params(format!("Unknown tool: {}{hint}", crate::text::shorten(name, 100)))
+}

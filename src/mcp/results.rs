@@ -1,0 +1,115 @@
+//! The `result` of each method, written straight into the response.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+
+use super::Version;
+use crate::catalog::Surface;
+use crate::json;
+use crate::tool::{Content, Failure, ToolResult};
+
+const CAPABILITIES: &str = r#""capabilities":{"tools":{"listChanged":true}}"#;
+const SERVER_INFO: &str = concat!(r#"{"name":"toolgate","version":""#, env!("CARGO_PKG_VERSION"), r#""}"#);
+/// A client that does not listen for changes sees one this soon.
+const TTL_MS: &str = "10000";
+
+/// Writes the members of one result object.
+pub struct Writer<'a> {
+    pub out: &'a mut Vec<u8>,
+    pub version: Version,
+}
+
+impl Writer<'_> {
+    fn put<const N: usize>(&mut self, pieces: [&str; N]) {
+        pieces.iter().for_each(|piece| self.out.extend_from_slice(piece.as_bytes()));
+    }
+
+    fn string(&mut self, text: &str) {
+        json::write_string(self.out, text);
+    }
+
+    /// Closes the result and the response.
+    pub fn finish(&mut self) {
+        if self.version.is_modern() {
+            self.put([r#","resultType":"complete","_meta":{"io.modelcontextprotocol/serverInfo":"#, SERVER_INFO, "}"]);
+        }
+        self.put(["}}"]);
+    }
+
+    pub fn initialize(&mut self, version: Version) {
+        self.put([r#""protocolVersion":""#, version.as_str(), "\",", CAPABILITIES, r#","serverInfo":"#, SERVER_INFO]);
+    }
+
+    pub fn discover(&mut self) {
+        self.put([r#""supportedVersions":"#, &json::to_string(&Version::ALL.map(Version::as_str)), ",", CAPABILITIES]);
+        self.caching_hints();
+    }
+
+    pub fn tools(&mut self, surface: Surface<'_>) {
+        self.put([r#""tools":["#]);
+        for (n, listed) in surface.tools().enumerate() {
+            self.put([if n == 0 { "" } else { "," }]);
+            listed.tool.definition().write(self.out, listed.name);
+        }
+        self.put(["]"]);
+        self.caching_hints();
+    }
+
+    fn caching_hints(&mut self) {
+        if self.version.is_modern() {
+            self.put([r#","ttlMs":"#, TTL_MS, r#","cacheScope":"public""#]);
+        }
+    }
+
+    pub fn failure(&mut self, failure: &Failure) {
+        self.put([r#""content":["#]);
+        self.text_block(&json::to_string(failure));
+        self.put([r#"],"isError":true"#]);
+    }
+
+    pub fn tool_result(&mut self, result: &ToolResult, tool: &str) {
+        self.put([r#""content":["#]);
+        match &result.content {
+            Some(Content::Json(text) | Content::Text(text)) => {
+                self.out.reserve(text.len() * if result.structured { 3 } else { 2 });
+                self.text_block(text);
+            }
+            Some(Content::Bytes { media_type, bytes }) => self.bytes_block(media_type, bytes, tool),
+            None => {}
+        }
+        if !result.notes.is_empty() {
+            self.put([if result.content.is_some() { "," } else { "" }]);
+            self.text_block(&result.notes.join("\n"));
+        }
+        self.put(["]"]);
+        match &result.content {
+            Some(Content::Json(json)) if result.structured && (json.starts_with('{') || self.version.is_modern()) => {
+                self.put([r#","structuredContent":"#, json]);
+            }
+            // Before 2026-07-28 it must be an object.
+            Some(Content::Json(json)) if result.structured => {
+                self.put([r#","structuredContent":{"result":"#, json, "}"])
+            }
+            _ => {}
+        }
+    }
+
+    fn text_block(&mut self, text: &str) {
+        self.put([r#"{"type":"text","text":"#]);
+        self.string(text);
+        self.put(["}"]);
+    }
+
+    fn bytes_block(&mut self, media_type: &str, bytes: &[u8], tool: &str) {
+        let (data, media_type_json) = (STANDARD.encode(bytes), json::quote(media_type));
+        match media_type.split('/').next() {
+            Some(kind @ ("image" | "audio")) => {
+                self.put([r#"{"type":""#, kind, r#"","mimeType":"#, &media_type_json, r#","data":""#, &data, "\"}"])
+            }
+            _ => {
+                self.put([r#"{"type":"resource","resource":{"uri":"toolgate://result/"#, tool]);
+                self.put([r#"","mimeType":"#, &media_type_json, r#","blob":""#, &data, "\"}}"]);
+            }
+        }
+    }
+}

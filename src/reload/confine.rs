@@ -1,0 +1,150 @@
+//! What a spec may read. A spec is not trusted, and what it refers to ends up in listings.
+
+use std::collections::HashSet;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::{fs, io};
+
+use sha2::{Digest, Sha256};
+use url::{Origin, Url};
+
+use super::inputs::{Hash, Inputs};
+use super::layout::{or_here, toml_files};
+use super::remote::{self, Remote};
+use crate::diagnostic::{Code, Diagnostic, Place};
+use crate::{config, net, spec};
+
+/// A spec may be made of this many files.
+const MAX_FILES: usize = 20_000;
+
+/// The files that any config of a directory names as secrets. Found when a spec first refers to a file.
+#[derive(Default)]
+pub struct SecretFiles(OnceLock<HashSet<(u64, u64)>>);
+
+impl SecretFiles {
+    fn holds(&self, directory: &Path, file: &Path) -> bool {
+        // By inode, so that no link leads around this.
+        let identity = |path: &Path| fs::metadata(path).ok().map(|file| (file.dev(), file.ino()));
+        let find = || {
+            let configs = toml_files(directory).unwrap_or_default().into_iter().filter(|config| config.is_file());
+            let texts = configs.filter_map(|config| fs::read(config).and_then(crate::text::decode).ok());
+            texts
+                .flat_map(|text| config::secret_files(&text))
+                .filter_map(|secret| identity(&directory.join(secret)))
+                .collect()
+        };
+        identity(file).is_some_and(|file| self.0.get_or_init(find).contains(&file))
+    }
+}
+
+enum Reach {
+    Nothing,
+    Directories(Vec<PathBuf>),
+    Origin(Origin),
+}
+
+/// Reads the files of one spec, and hashes them into its revision.
+pub struct SpecFiles<'a> {
+    inputs: &'a mut Inputs,
+    pub remote: Remote<'a>,
+    pub revision: Sha256,
+    config_directory: &'a Path,
+    secrets: &'a SecretFiles,
+    reach: Reach,
+    count: usize,
+}
+
+impl<'a> SpecFiles<'a> {
+    pub fn new(
+        inputs: &'a mut Inputs,
+        remote: Remote<'a>,
+        config_directory: &'a Path,
+        secrets: &'a SecretFiles,
+        config: Hash,
+    ) -> Self {
+        let revision = Sha256::new_with_prefix(config);
+        Self { inputs, remote, revision, config_directory, secrets, reach: Reach::Nothing, count: 0 }
+    }
+
+    /// The spec itself, which sets how far its references reach. A relative path starts from `directory`.
+    pub fn root(&mut self, address: &str, directory: &Path) -> Result<spec::File, Diagnostic> {
+        if let Some(url) = as_url(address) {
+            self.reach = Reach::Origin(url.origin());
+            return self.fetch(&url, None).map_err(|finding| finding.at(Place::file(remote::shown(&url))));
+        }
+        let path = directory.join(address);
+        let directories = [Some(self.config_directory), path.parent()]
+            .into_iter()
+            .flatten()
+            .filter_map(|own| fs::canonicalize(or_here(own)).ok());
+        self.reach = Reach::Directories(directories.collect());
+        self.file(&path)
+    }
+
+    /// A file that config names, and may therefore be anywhere.
+    pub fn file(&mut self, path: &Path) -> Result<spec::File, Diagnostic> {
+        let name = path.display().to_string();
+        let unreadable = |error: io::Error| match error.kind() {
+            io::ErrorKind::FileTooLarge => spec::too_large(self.remote.max_bytes).at(Place::file(&name)),
+            _ => Code::SpecUnreadable.says(format!("cannot read {name}: {error}")),
+        };
+        let address = std::path::absolute(path)
+            .and_then(|path| Url::from_file_path(path).map_err(|()| io::ErrorKind::InvalidInput.into()));
+        let address = address.map_err(unreadable)?;
+        let bytes = self.inputs.read_up_to(path, self.remote.max_bytes).map_err(unreadable)?;
+        self.revision.update(self.inputs.last_hash());
+        Ok(spec::File { address, name, bytes })
+    }
+
+    fn fetch(&mut self, url: &Url, confined_to: Option<&Origin>) -> Result<spec::File, Diagnostic> {
+        let bytes = self.remote.get(url, confined_to).map_err(|error| match error {
+            net::Error::TooLarge(limit) => spec::too_large(limit),
+            error => Code::SpecUnreachable.says(format!("cannot fetch {}: {error}", remote::shown(url))),
+        })?;
+        self.revision.update(Sha256::digest(&bytes));
+        Ok(spec::File { address: url.clone(), name: remote::shown(url), bytes })
+    }
+
+    fn permit(&self, path: &Path, directories: &[PathBuf]) -> Result<(), &'static str> {
+        // A file that is not there yet is judged by the nearest directory that is.
+        let real = path
+            .ancestors()
+            .find_map(|known| Some(fs::canonicalize(known).ok()?.join(path.strip_prefix(known).ok()?)))
+            .unwrap_or_default();
+        let name = real.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
+        let has_dots = real.components().any(|part| part == std::path::Component::ParentDir);
+        if has_dots || !directories.iter().any(|directory| real.starts_with(directory)) {
+            Err("it is outside the config directory and the spec's own")
+        } else if ![".json", ".yaml", ".yml"].iter().any(|ending| name.trim_end_matches(".gz").ends_with(ending)) {
+            Err("only .json and .yaml files can be referred to")
+        } else if self.secrets.holds(self.config_directory, path) {
+            Err("config names that file as a secret")
+        } else {
+            Ok(())
+        }
+    }
+}
+
+impl spec::Loader for SpecFiles<'_> {
+    fn load(&mut self, address: &Url) -> Result<spec::File, String> {
+        self.count += 1;
+        let loaded = match (&self.reach, address.to_file_path().ok().filter(|_| address.scheme() == "file")) {
+            _ if self.count > MAX_FILES => return Err(format!("the spec has more than {MAX_FILES} files")),
+            (Reach::Origin(origin), None) if *origin == address.origin() => {
+                self.fetch(address, Some(&address.origin()))
+            }
+            (Reach::Origin(_), _) => return Err("a spec from a URL may refer only to its own origin".into()),
+            (Reach::Directories(directories), Some(path)) => {
+                self.permit(&path, directories)?;
+                self.file(&path)
+            }
+            _ => return Err("a spec from a file may refer only to files".into()),
+        };
+        loaded.map_err(|finding| finding.message)
+    }
+}
+
+pub fn as_url(address: &str) -> Option<Url> {
+    Url::parse(address).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
+}

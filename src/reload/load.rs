@@ -1,0 +1,251 @@
+//! The one compile: a pair's files to an [`Api`], and gateway.toml to a [`Gateway`].
+//!
+//! Start-up, reload and every command come through here. It blocks, so it runs off the serving threads.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use sha2::Digest;
+use tokio::runtime::Handle;
+use url::Url;
+
+use super::confine::{SecretFiles, SpecFiles, as_url};
+use super::inputs::Inputs;
+use super::layout::Pair;
+use super::remote::{Copies, Remote};
+use crate::catalog::{Api, Gateway, Overrides};
+use crate::config::{self, ApiConfig, Environment, Expose, Files, GatewayConfig, Limits, Resolver, Setting, Source};
+use crate::diagnostic::{Code, Diagnostic, Place, has_errors};
+use crate::net::{Clients, Trust};
+use crate::spec::{self, Description};
+use crate::tool::{self, IN_PROCESS_SPEC, Selection, ToolTable};
+use crate::upstream::{Backend, Credential, InProcess, Upstream};
+use crate::{net, text};
+
+/// What loading needs beside the files, and what outlasts any one load.
+pub struct Workshop {
+    pub environment: Environment,
+    pub overrides: Overrides,
+    pub clients: Clients,
+    /// The description of `builtin:management`, and the service behind it.
+    pub in_process: (&'static str, InProcess),
+    pub runtime: Handle,
+}
+
+pub struct Job {
+    pub pair: Pair,
+    pub limits: Limits,
+    pub selection: Selection,
+    pub secrets: Arc<SecretFiles>,
+    /// The spec's remote files, as the previous load had them.
+    pub copies: Copies,
+    pub refresh: Refresh,
+}
+
+/// Whether remote files are asked for again.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Refresh {
+    No,
+    Yes,
+    /// And compile only if one has changed.
+    IfChanged,
+}
+
+#[derive(Default)]
+pub struct Loaded {
+    pub outcome: Outcome,
+    pub findings: Vec<Diagnostic>,
+    pub inputs: Inputs,
+    pub copies: Copies,
+    /// Set if the spec comes from a URL.
+    pub refresh_every: Option<Duration>,
+    /// Files that the spec refers to and that could not be used, and why.
+    pub unreadable: Vec<(Url, String)>,
+}
+
+#[derive(Default)]
+pub enum Outcome {
+    #[default]
+    Failed,
+    /// The tools are known, but errors keep them from being served.
+    Described(ToolTable),
+    Ready(Box<Api>),
+    Unchanged,
+}
+
+impl Job {
+    pub fn new(pair: Pair, limits: Limits) -> Self {
+        Self {
+            pair,
+            limits,
+            selection: Selection::Enabled,
+            secrets: Arc::default(),
+            copies: Copies::default(),
+            refresh: Refresh::No,
+        }
+    }
+}
+
+impl Workshop {
+    /// A file that is not there gives the defaults.
+    pub fn load_gateway(&self, file: Option<&Path>) -> (Option<Gateway>, Vec<Diagnostic>, Inputs) {
+        let (mut findings, mut inputs) = (Vec::new(), Inputs::default());
+        let source = match file.map(|file| (file, read_source(file, &mut inputs))) {
+            Some((_, Ok(source))) => source,
+            // A dangling link is a file that someone meant to be there.
+            Some((file, Err(error))) if error.kind() != io::ErrorKind::NotFound || file.is_symlink() => {
+                return (None, vec![unreadable(file, &error)], inputs);
+            }
+            _ => Source::default(),
+        };
+        let gateway = source.read::<GatewayConfig>(&mut findings).map(|config| {
+            let directory = file.and_then(Path::parent).unwrap_or(Path::new(""));
+            let mut resolver = Resolver {
+                source: &source,
+                directory,
+                environment: &self.environment,
+                files: &mut inputs,
+                findings: &mut findings,
+            };
+            Gateway::resolve(&config, &self.overrides, &mut resolver)
+        });
+        (gateway.filter(|_| !has_errors(&findings)), findings, inputs)
+    }
+
+    pub fn load(&self, job: Job) -> Loaded {
+        let mut loaded = Loaded::default();
+        loaded.outcome = self.try_load(job, &mut loaded).unwrap_or(Outcome::Failed);
+        loaded.findings.sort_by_key(|finding| finding.severity);
+        loaded
+    }
+
+    fn try_load(&self, job: Job, loaded: &mut Loaded) -> Option<Outcome> {
+        let Job { pair, limits, selection, secrets, copies, refresh } = job;
+        loaded.copies = copies.clone();
+        let (findings, inputs) = (&mut loaded.findings, &mut loaded.inputs);
+        let (source, mut config) = read_config(&pair, inputs, findings)?;
+        let config_hash = inputs.last_hash();
+
+        let mut resolver = Resolver {
+            source: &source,
+            directory: pair.directory(),
+            environment: &self.environment,
+            files: inputs,
+            findings,
+        };
+        config.resolve_for_tools(&mut resolver);
+        let credential = Credential::resolve(&config, &mut resolver);
+        let client = self.client(&config, &mut resolver)?;
+        let (address, directory) = spec_address(&pair, &config, &mut resolver)?;
+        let is_in_process = address == IN_PROCESS_SPEC;
+        if is_in_process {
+            config.base_url = Some(Setting::Literal("http://toolgate".into()));
+        }
+        loaded.refresh_every = as_url(&address).map(|_| config.refresh);
+
+        let base_url = config.base_url.as_ref().and_then(|url| as_url(url.as_literal()?));
+        let credential_at = base_url.map(|url| (&credential, url.origin()));
+        let (runtime, max_bytes) = (&self.runtime, limits.spec_bytes);
+        let mut remote = Remote {
+            runtime,
+            client: client.clone(),
+            credential: credential_at,
+            max_bytes,
+            known: copies,
+            used: Copies::default(),
+        };
+        if refresh != Refresh::No && !remote.refresh() && refresh == Refresh::IfChanged {
+            loaded.copies = remote.known;
+            return Some(Outcome::Unchanged);
+        }
+        let mut files = SpecFiles::new(inputs, remote, pair.directory(), &secrets, config_hash);
+        let root = if is_in_process { Ok(self.in_process_spec()) } else { files.root(&address, &directory) };
+        let description = root.and_then(|root| read_spec(root, &config, pair.directory(), &mut files, findings));
+        let revision = text::hex(&files.revision.finalize()[..6]);
+        if !files.remote.used.is_empty() {
+            loaded.copies = files.remote.used;
+        }
+        let mut description = description.map_err(|finding| findings.push(source.locate(finding, &["spec"]))).ok()?;
+        loaded.unreadable = std::mem::take(&mut description.unreadable);
+
+        let table = tool::compile(&pair.name, description, &config, &source, selection, findings);
+        if has_errors(findings) {
+            return Some(Outcome::Described(table));
+        }
+        let backend = if is_in_process { Backend::InProcess(self.in_process.1.clone()) } else { Backend::Http(client) };
+        let upstream = Upstream { backend, credential, timeout: config.timeout };
+        Some(Outcome::Ready(Api::new(pair.name, table, upstream, revision).into()))
+    }
+
+    fn client(&self, config: &ApiConfig, resolver: &mut Resolver<'_>) -> Option<Arc<net::Client>> {
+        let mut read = |file: &Option<PathBuf>, key| resolver.file(file.as_ref()?, &["tls", key]);
+        let (ca, certificate, key) =
+            (read(&config.tls.ca, "ca"), read(&config.tls.cert, "cert"), read(&config.tls.key, "key"));
+        let client = match config.tls.cert.is_some() == config.tls.key.is_some() {
+            true => self.clients.get(Trust { ca, certificate_and_key: certificate.zip(key) }, config.http2),
+            false => Err("`cert` and `key` go together".into()),
+        };
+        // With the usual client, the rest of the pair can still be checked.
+        let client = client.map_err(|why| resolver.report(Code::BadTls.says(why), &["tls"]));
+        client.or_else(|()| self.clients.get(Trust::default(), false)).ok()
+    }
+
+    fn in_process_spec(&self) -> spec::File {
+        let address = Url::parse(IN_PROCESS_SPEC).expect("the URL is a constant");
+        spec::File { address, name: IN_PROCESS_SPEC.into(), bytes: Bytes::from_static(self.in_process.0.as_bytes()) }
+    }
+}
+
+fn read_source(file: &Path, inputs: &mut Inputs) -> io::Result<Source> {
+    Ok(Source::new(file.display().to_string(), text::decode(inputs.read(file)?.into())?))
+}
+
+fn unreadable(file: &Path, error: &io::Error) -> Diagnostic {
+    Code::ConfigUnreadable.says(format!("cannot read it: {error}")).at(Place::file(file.display().to_string()))
+}
+
+fn read_config(pair: &Pair, inputs: &mut Inputs, findings: &mut Vec<Diagnostic>) -> Option<(Source, ApiConfig)> {
+    let (source, mut config) = match &pair.config {
+        Some(file) => {
+            let source = read_source(file, inputs).map_err(|error| findings.push(unreadable(file, &error))).ok()?;
+            findings
+                .extend(config::check_api_name(&pair.name).err().map(|finding| finding.at(Place::file(source.name()))));
+            let config = source.read(findings)?;
+            (source, config)
+        }
+        None => (Source::default(), ApiConfig { expose: Expose::Read, ..ApiConfig::default() }),
+    };
+    config.base_url = pair.base_url.clone().map(Setting::Literal).or(config.base_url);
+    Some((source, config))
+}
+
+/// Where the spec is, and the directory that a relative path starts from.
+fn spec_address(pair: &Pair, config: &ApiConfig, resolver: &mut Resolver<'_>) -> Option<(String, PathBuf)> {
+    match (&pair.spec, &config.spec) {
+        (Some(address), _) => Some((address.clone(), PathBuf::new())),
+        (None, Some(address)) => Some((resolver.value(address, &["spec"])?, pair.directory().into())),
+        (None, None) => {
+            resolver.report(
+                Code::BadValue.says("`spec` is missing").remedy("add `spec = \"<path or URL>\"` at the top"),
+                &[],
+            );
+            None
+        }
+    }
+}
+
+fn read_spec(
+    root: spec::File,
+    config: &ApiConfig,
+    directory: &Path,
+    files: &mut SpecFiles<'_>,
+    findings: &mut Vec<Diagnostic>,
+) -> Result<Description, Diagnostic> {
+    let overlays =
+        config.overlays.iter().map(|overlay| files.file(&directory.join(overlay))).collect::<Result<_, _>>()?;
+    let options = spec::Options { max_bytes: files.remote.max_bytes, server_variables: &config.server_variables };
+    spec::read(root, overlays, files, &options, findings)
+}

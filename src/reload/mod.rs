@@ -1,0 +1,295 @@
+//! Keeps the catalog in step with the files: compile what changed, swap, announce.
+//!
+//! One thread owns all the state and never compiles. Each load runs on a thread of its own, so a
+//! slow or broken pair holds back no other.
+
+mod confine;
+mod inputs;
+mod layout;
+mod load;
+mod remote;
+mod slot;
+mod watch;
+
+use std::collections::BTreeMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, mpsc};
+use std::time::{Duration, Instant};
+
+use crate::catalog::{Catalog, Gateway, Hub};
+use crate::diagnostic::{Code, Diagnostic, Place};
+use confine::SecretFiles;
+use inputs::Inputs;
+pub use layout::{Layout, Pair};
+use load::Refresh;
+pub use load::{Job, Loaded, Outcome, Workshop};
+use slot::Slot;
+use watch::Watcher;
+
+/// A look waits until events have paused this long, so that files saved together are read together.
+const QUIET: Duration = Duration::from_millis(25);
+const LONGEST_WAIT: Duration = Duration::from_millis(100);
+/// Editors and deployments remove a file just before they put it back.
+const REMOVAL_GRACE: Duration = Duration::from_millis(100);
+/// Loads at once. One that outlasts `SLOW_LOAD` no longer counts, so the rest never queue behind it.
+const PARALLEL_LOADS: usize = 4;
+const SLOW_LOAD: Duration = Duration::from_millis(100);
+/// How long start-up waits for specs that come from URLs, or are vast, while other APIs could be served.
+const STARTUP_PATIENCE: Duration = Duration::from_secs(5);
+
+enum Message {
+    Event(notify::Event),
+    LookNow,
+    Loaded(String, Box<Loaded>),
+}
+
+/// Asks a running [`Reloader`] to look at everything now.
+#[derive(Clone)]
+pub struct Trigger(mpsc::Sender<Message>);
+
+impl Trigger {
+    pub fn pull(&self) {
+        _ = self.0.send(Message::LookNow);
+    }
+}
+
+pub struct Reloader {
+    layout: Layout,
+    workshop: Arc<Workshop>,
+    hub: Arc<Hub>,
+    sender: mpsc::Sender<Message>,
+    messages: mpsc::Receiver<Message>,
+    watcher: Watcher,
+    gateway: Arc<Gateway>,
+    gateway_findings: Arc<[Diagnostic]>,
+    gateway_inputs: Inputs,
+    gateway_missing_since: Option<Instant>,
+    slots: BTreeMap<String, Slot>,
+    /// The loads that are running, and since when.
+    loading: BTreeMap<String, Instant>,
+    secrets: Arc<SecretFiles>,
+    /// When the first event since the last look came.
+    stirred_at: Option<Instant>,
+    look_at: Instant,
+    has_news: bool,
+}
+
+impl Reloader {
+    /// Loads everything and publishes the first catalog. The error is what keeps the gateway from starting.
+    pub fn start(layout: Layout, workshop: Workshop, hub: Arc<Hub>) -> Result<Self, Vec<Diagnostic>> {
+        let (gateway, gateway_findings, gateway_inputs) = workshop.load_gateway(layout.gateway_file().as_deref());
+        let Some(gateway) = gateway else { return Err(gateway_findings) };
+        gateway_findings.iter().for_each(|finding| slot::log("", finding));
+        let pairs = layout.pairs().map_err(|error| vec![unreadable_directory(&layout, &error)])?;
+        let (sender, messages) = mpsc::channel();
+        let events = sender.clone();
+        let mut reloader = Self {
+            layout,
+            workshop: workshop.into(),
+            hub,
+            sender,
+            messages,
+            watcher: Watcher::new(move |event| _ = events.send(Message::Event(event))),
+            gateway: gateway.into(),
+            gateway_findings: gateway_findings.into(),
+            gateway_inputs,
+            gateway_missing_since: None,
+            slots: pairs.into_iter().map(|(name, pair)| (name, Slot::new(pair))).collect(),
+            loading: BTreeMap::new(),
+            secrets: Arc::default(),
+            stirred_at: None,
+            look_at: Instant::now(),
+            has_news: false,
+        };
+        let (started, is_alone) = (Instant::now(), reloader.layout.single_api().is_some());
+        while reloader.slots.values().any(Slot::is_untried) && (is_alone || started.elapsed() < STARTUP_PATIENCE) {
+            reloader.start_loads();
+            reloader.receive(SLOW_LOAD);
+        }
+        reloader.publish();
+        Ok(reloader)
+    }
+
+    pub fn trigger(&self) -> Trigger {
+        Trigger(self.sender.clone())
+    }
+
+    /// Never returns.
+    pub fn run(mut self) {
+        loop {
+            if self.look_at <= Instant::now() {
+                self.look();
+            }
+            self.start_loads();
+            if self.has_news {
+                self.publish();
+            }
+            let queue_moves_at =
+                self.slots.values().any(|slot| slot.wanted.is_some()).then(|| Instant::now() + SLOW_LOAD / 4);
+            let wake_at = self
+                .slots
+                .values()
+                .filter_map(|slot| slot.refresh_at)
+                .chain(queue_moves_at)
+                .fold(self.look_at, Instant::min);
+            self.receive(wake_at.saturating_duration_since(Instant::now()));
+        }
+    }
+
+    /// Handles the next message, and all that are waiting behind it.
+    fn receive(&mut self, patience: Duration) {
+        let first = self.messages.recv_timeout(patience).ok();
+        for message in first.into_iter().chain(self.messages.try_iter().take(1000)).collect::<Vec<_>>() {
+            match message {
+                Message::Event(event) if self.watcher.concerns_us(&event) => {
+                    let first = *self.stirred_at.get_or_insert_with(Instant::now);
+                    self.look_at = (Instant::now() + QUIET).min(first + LONGEST_WAIT);
+                }
+                Message::Event(_) => {}
+                Message::LookNow => {
+                    self.slots.values_mut().for_each(Slot::ask_for_remote_files);
+                    self.look_at = Instant::now();
+                }
+                Message::Loaded(name, loaded) => self.finish_load(&name, *loaded),
+            }
+        }
+    }
+
+    fn look(&mut self) {
+        let inputs = self.slots.values().map(|slot| &slot.inputs).chain([&self.gateway_inputs]);
+        let directories = inputs.flat_map(Inputs::paths).filter_map(std::path::Path::parent);
+        self.watcher.cover(directories.chain(self.layout.gateway_file().map(|_| self.layout.directory())));
+        self.watcher.forget_silent_writers();
+        (self.stirred_at, self.look_at, self.secrets) =
+            (None, Instant::now() + self.watcher.poll_interval(), Arc::default());
+
+        // While the directory is being replaced there is nothing to see, and nothing is dropped.
+        let Ok(mut pairs) = self.layout.pairs() else { return };
+        self.look_at_gateway();
+        let mut look_again = false;
+        self.slots.retain(|name, slot| {
+            if pairs.remove(name).is_some() {
+                slot.missing_since = None;
+                if !self.loading.contains_key(name) && is_due(&mut slot.inputs, &self.watcher) {
+                    slot.wanted = Some(slot.wanted.map_or(Refresh::No, |_| Refresh::Yes));
+                }
+                return true;
+            }
+            let is_gone = slot.missing_since.get_or_insert_with(Instant::now).elapsed() >= REMOVAL_GRACE;
+            if is_gone {
+                tracing::info!(api = name, "removed");
+            }
+            (self.has_news, look_again) = (self.has_news || is_gone, look_again || !is_gone);
+            !is_gone
+        });
+        self.slots.extend(pairs.into_iter().map(|(name, pair)| (name, Slot::new(pair))));
+        if look_again || self.gateway_missing_since.is_some() {
+            self.look_at = Instant::now() + QUIET;
+        }
+    }
+
+    fn look_at_gateway(&mut self) {
+        let file = self.layout.gateway_file();
+        let is_missing = file.as_ref().is_some_and(|file| !file.exists());
+        if !is_due(&mut self.gateway_inputs, &self.watcher) {
+            self.gateway_missing_since = None;
+            return;
+        }
+        if is_missing && self.gateway_missing_since.get_or_insert_with(Instant::now).elapsed() < REMOVAL_GRACE {
+            return;
+        }
+        let (gateway, mut findings, inputs) = self.workshop.load_gateway(file.as_deref());
+        let place = Place::file(file.unwrap_or_default().display().to_string());
+        let gateway = gateway.and_then(|gateway| gateway.succeeding(&self.gateway, &place, &mut findings));
+        findings.iter().for_each(|finding| slot::log("", finding));
+        match gateway {
+            Some(gateway) => {
+                if gateway.limits.spec_bytes != self.gateway.limits.spec_bytes {
+                    self.slots.values_mut().for_each(|slot| slot.wanted = Some(Refresh::No));
+                }
+                self.gateway = gateway.into();
+                tracing::info!("gateway.toml reloaded");
+            }
+            None => tracing::error!("gateway.toml is rejected; the previous settings stay in force"),
+        }
+        (self.gateway_findings, self.gateway_inputs, self.gateway_missing_since, self.has_news) =
+            (findings.into(), inputs, None, true);
+    }
+
+    fn start_loads(&mut self) {
+        let now = Instant::now();
+        let mut room =
+            PARALLEL_LOADS.saturating_sub(self.loading.values().filter(|since| now - **since < SLOW_LOAD).count());
+        for (name, slot) in &mut self.slots {
+            if slot.refresh_at.is_some_and(|at| at <= now) {
+                slot.ask_for_remote_files();
+            }
+            if slot.torn.take_if(|inputs| !inputs.paths().any(|path| self.watcher.is_being_written(path))).is_some() {
+                slot.wanted = Some(Refresh::Yes);
+            }
+            let may_start = room > 0 && !self.loading.contains_key(name) && slot.missing_since.is_none();
+            let Some(refresh) = slot.wanted.take_if(|_| may_start) else { continue };
+            let job = Job {
+                secrets: self.secrets.clone(),
+                copies: slot.copies.clone(),
+                refresh,
+                ..Job::new(slot.pair.clone(), self.gateway.limits)
+            };
+            let (workshop, sender, api) = (self.workshop.clone(), self.sender.clone(), name.clone());
+            self.workshop
+                .runtime
+                .spawn_blocking(move || sender.send(Message::Loaded(api, load_to_serve(&workshop, job).into())).ok());
+            self.loading.insert(name.clone(), now);
+            room -= 1;
+        }
+    }
+
+    fn finish_load(&mut self, name: &str, mut loaded: Loaded) {
+        self.loading.remove(name);
+        let Some(slot) = self.slots.get_mut(name) else { return };
+        // If a file changed under the load, it may have read some old files and some new.
+        if loaded.inputs.paths().any(|path| self.watcher.is_being_written(path)) || loaded.inputs.have_changed() {
+            slot.torn = Some(loaded.inputs);
+        } else {
+            self.has_news |= slot.apply(loaded);
+        }
+        // The load may have read files in directories that are not watched yet.
+        self.look_at = self.look_at.min(Instant::now() + LONGEST_WAIT);
+    }
+
+    fn publish(&mut self) {
+        let entries = self.slots.iter().map(|(name, slot)| (name.clone(), slot.entry.clone())).collect();
+        let (old, new) =
+            (self.hub.current(), Catalog::new(self.gateway.clone(), self.gateway_findings.clone(), entries));
+        new.clashes.iter().filter(|clash| !old.clashes.contains(clash)).for_each(|clash| slot::log("", clash));
+        self.hub.publish(new);
+        self.has_news = false;
+    }
+}
+
+/// Whether the files have changed, and are whole.
+fn is_due(inputs: &mut Inputs, watcher: &Watcher) -> bool {
+    !inputs.paths().any(|path| watcher.is_being_written(path)) && inputs.have_changed()
+}
+
+fn load_to_serve(workshop: &Workshop, job: Job) -> Loaded {
+    let load = || {
+        let loaded = workshop.load(job);
+        if let Outcome::Ready(api) = &loaded.outcome {
+            api.warm_up();
+        }
+        loaded
+    };
+    catch_unwind(AssertUnwindSafe(load)).unwrap_or_else(|_| {
+        let finding = Code::NotASpec
+            .says("toolgate failed while compiling it")
+            .remedy("this is a bug in toolgate; please report it");
+        Loaded { findings: vec![finding], ..Loaded::default() }
+    })
+}
+
+pub fn unreadable_directory(layout: &Layout, error: &std::io::Error) -> Diagnostic {
+    Code::ConfigUnreadable
+        .says(format!("cannot read the directory {}: {error}", layout.directory().display()))
+        .remedy("check the path and its permissions")
+}

@@ -1,0 +1,118 @@
+//! One pair over time: its last good version, and when it must be loaded again.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::inputs::Inputs;
+use super::layout::Pair;
+use super::load::{Loaded, Outcome, Refresh};
+use super::remote::Copies;
+use crate::catalog::{Api, Entry, State};
+use crate::diagnostic::{Code, Diagnostic, Severity};
+
+const FIRST_RETRY: Duration = Duration::from_millis(100);
+const LONGEST_RETRY: Duration = Duration::from_secs(3);
+
+pub struct Slot {
+    pub pair: Pair,
+    pub entry: Entry,
+    /// What the latest attempt read.
+    pub inputs: Inputs,
+    pub copies: Copies,
+    /// Set while a load is waiting to start.
+    pub wanted: Option<Refresh>,
+    /// When remote files are next asked for.
+    pub refresh_at: Option<Instant>,
+    pub missing_since: Option<Instant>,
+    /// What a discarded load read.
+    pub torn: Option<Inputs>,
+    retry_after: Duration,
+    /// Files that the served version already did without.
+    lacked: Vec<url::Url>,
+}
+
+impl Slot {
+    pub fn new(pair: Pair) -> Self {
+        Self {
+            pair,
+            entry: Entry::default(),
+            inputs: Inputs::default(),
+            copies: Copies::default(),
+            wanted: Some(Refresh::No),
+            refresh_at: None,
+            missing_since: None,
+            torn: None,
+            retry_after: FIRST_RETRY,
+            lacked: Vec::new(),
+        }
+    }
+
+    pub fn is_untried(&self) -> bool {
+        self.entry.api.is_none() && self.entry.findings.is_empty()
+    }
+
+    pub fn ask_for_remote_files(&mut self) {
+        if self.refresh_at.take().is_some() {
+            let is_settled = self.entry.state() == State::Ready && self.wanted.is_none() && self.lacked.is_empty();
+            self.wanted = Some(if is_settled { Refresh::IfChanged } else { Refresh::Yes });
+        }
+    }
+
+    /// Takes in the result of a load. Returns whether the catalog changes.
+    pub fn apply(&mut self, loaded: Loaded) -> bool {
+        let Loaded { outcome, mut findings, inputs, copies, refresh_every, unreadable } = loaded;
+        self.copies = copies;
+        // A file that the spec has lost is a pair caught halfway, not a spec with fewer operations.
+        let lost = unreadable.iter().find(|(file, _)| self.entry.api.is_some() && !self.lacked.contains(file));
+        if let Some((_, why)) = lost.filter(|(file, _)| self.had(file) || self.entry.state() == State::Stale) {
+            findings.insert(0, Code::SpecUnreadable.says(format!("a file of the spec is broken: {why}")));
+        }
+        let is_unreachable = findings.iter().any(|finding| finding.code == Code::SpecUnreachable);
+        self.retry_after = if is_unreachable { (self.retry_after * 2).min(LONGEST_RETRY) } else { FIRST_RETRY };
+        self.refresh_at = refresh_every
+            .and_then(|every| Instant::now().checked_add(if is_unreachable { self.retry_after } else { every }));
+
+        let name = &self.pair.name;
+        let is_news = *self.entry.findings != *findings;
+        let api = match outcome {
+            Outcome::Unchanged => return false,
+            Outcome::Ready(api) if !crate::diagnostic::has_errors(&findings) => Some(Arc::<Api>::from(api)),
+            _ => None,
+        };
+        if is_news {
+            findings.iter().for_each(|finding| log(name, finding));
+        }
+        match (&api, &self.entry.api) {
+            (Some(api), _) => {
+                self.lacked = unreadable.into_iter().map(|(file, _)| file).collect();
+                tracing::info!(api = name, revision = api.revision, tools = api.table.tools.len(), "loaded");
+            }
+            (None, Some(old)) if is_news => tracing::error!(
+                api = name,
+                revision = old.revision,
+                "not reloaded; its last good revision is still served"
+            ),
+            (None, None) if is_news => tracing::error!(api = name, "not served"),
+            (None, _) => {}
+        }
+        let has_changed = is_news || api.is_some();
+        self.inputs = inputs;
+        self.entry = Entry { api: api.or(self.entry.api.take()), findings: findings.into() };
+        has_changed
+    }
+
+    fn had(&self, file: &url::Url) -> bool {
+        file.to_file_path().map_or(true, |path| self.inputs.was_read(&path))
+    }
+}
+
+pub fn log(api: &str, finding: &Diagnostic) {
+    let place = finding.place.as_ref();
+    let (file, line) = (place.map(|place| place.file.as_str()), place.and_then(|place| place.line));
+    let (code, remedy) = (finding.code.id(), finding.remedy.as_str());
+    match finding.severity {
+        Severity::Error => tracing::error!(api, code, file, line, remedy, "{finding}"),
+        Severity::Warning => tracing::warn!(api, code, file, line, remedy, "{finding}"),
+        Severity::Note => tracing::debug!(api, code, file, line, remedy, "{finding}"),
+    }
+}
