@@ -49,3 +49,18 @@ def test_a_revisions_requirements_are_met_but_for_the_baseline(suite, upstream, 
     output_of([*suite, "--requirements", revision, "--expected-failures", FIXTURES / f"{revision}.yaml"])
 
     assert {"/text", "/image", "/audio", "/file", "/error"} <= {request.target for request in upstream.requests}
+
+
+@pytest.mark.parametrize(
+    ("revision", "scenario"),
+    [
+        (STATELESS, "http-header-validation"),
+        (STATELESS, "json-schema-2020-12"),
+        (HANDSHAKE, "json-schema-2020-12"),
+    ],
+)
+def test_a_scenario_that_the_requirements_do_not_score_passes_too(suite, revision, scenario):
+    baseline = FIXTURES / f"{revision}.yaml"
+    report = output_of([*suite, "--spec-version", revision, "--scenario", scenario, "--expected-failures", baseline])
+
+    assert "Baseline check passed" in report

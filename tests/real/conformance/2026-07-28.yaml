@@ -5,6 +5,7 @@ server:
   - resources-read-text
   - resources-read-binary
   - resources-templates-read
+  - sep-2164-resource-not-found
   - prompts-list
   - prompts-get-simple
   - prompts-get-with-args
@@ -12,6 +13,9 @@ server:
   - prompts-get-with-image
   - completion-complete
   - input-required-result-non-tool-request
+  - caching:sep-2549-prompts-list-caching-hints
+  - caching:sep-2549-resources-list-caching-hints
+  - caching:sep-2549-resources-templates-list-caching-hints
 
   # A call is one HTTP exchange. It has one body, and no progress.
   - tools-call-mixed-content
@@ -30,3 +34,10 @@ server:
   - input-required-result-result-type
   - input-required-result-tampered-state
   - input-required-result-capability-check
+  - input-required-result-ignore-extra-params
+
+  # The root of an input schema is the list of parameters, so a spec cannot put `allOf` or `if` there. References
+  # are rewritten to pointers, so no `$anchor` is left.
+  - json-schema-2020-12:sep-2106-composition-keywords-preserved
+  - json-schema-2020-12:sep-2106-conditional-keywords-preserved
+  - json-schema-2020-12:sep-2106-anchor-keyword-preserved
