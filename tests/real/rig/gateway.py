@@ -12,7 +12,7 @@ from rig.web import fetch
 
 
 class Gateway:
-    """Write its files, then `start` it. Its `with` block fails if it does not stop cleanly, or has logged a secret."""
+    """Write its files, then `start` it. Its `with` block fails on a logged secret, a panic or an unclean exit."""
 
     def __init__(self, root: Path) -> None:
         self.binary = os.environ["TOOLGATE"]
@@ -33,6 +33,9 @@ class Gateway:
         log = self.log()
         if leaked := sorted(secret for secret in self._secrets if secret in log):
             raise AssertionError(f"the gateway logged secrets: {leaked}")
+        # A task can panic and leave the process running.
+        if (panic := log.find("panicked at")) >= 0:
+            raise AssertionError(f"the gateway {log[panic : panic + 2000]}")
 
     def url(self, path: str) -> str:
         return f"http://127.0.0.1:{self.port}{path}"
