@@ -3,6 +3,7 @@
 //! A request loads one [`Catalog`] and keeps it to its end, so it never sees a mix of two.
 
 mod gateway;
+pub mod search;
 mod surface;
 
 use std::collections::{BTreeMap, HashMap, hash_map};

@@ -7,6 +7,7 @@ mod arguments;
 mod compile;
 mod failure;
 mod names;
+mod outline;
 mod policy;
 mod request;
 mod result;
