@@ -5,4 +5,11 @@
 
 mod rig;
 
+mod commands;
+mod lifecycle;
+mod limits;
 mod protocol;
+mod reload;
+mod remote_specs;
+mod stdio;
+mod upstream;

@@ -165,6 +165,12 @@ impl Client {
     }
 }
 
+/// Waits for the response to a request from [`Client::begin`].
+#[track_caller]
+pub fn finish(request: tokio::task::JoinHandle<reqwest::Result<Response>>) -> Response {
+    RUNTIME.block_on(request).unwrap().unwrap()
+}
+
 async fn read(request: reqwest::RequestBuilder, site: Site) -> reqwest::Result<Response> {
     let response = request.send().await?;
     let (status, version, headers) = (response.status().as_u16(), response.version(), response.headers().clone());

@@ -74,7 +74,11 @@ pub trait Mcp {
     }
 }
 
-fn names_in(tools: &[Value]) -> Vec<String> {
+pub fn cancellation(request: &Value) -> Value {
+    json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": request["id"]}})
+}
+
+pub fn names_in(tools: &[Value]) -> Vec<String> {
     let mut names: Vec<String> = tools.iter().map(|tool| tool["name"].as_str().unwrap().into()).collect();
     names.sort();
     names

@@ -22,15 +22,15 @@ mod upstream;
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
-pub use client::{Client, Events, Response};
-pub use message::{MODERN, Mcp, REVISIONS, ToolResult};
+pub use client::{Client, Events, Response, finish};
+pub use message::{MODERN, Mcp, REVISIONS, ToolResult, cancellation, names_in};
 pub use process::{Gateway, Output, Process};
 pub use rustix::process::Signal;
 pub use serde_json::{Value, json};
 pub use site::{NOTES, NOTES_TOOLS, Site, spec_of};
 pub use stdio::Stdio;
 pub use tls::{AUTHORITY, Authority, Identity};
-pub use upstream::{Gate, Received, Reply, Upstream};
+pub use upstream::{Gate, Received, Reply, Upstream, gzip};
 
 /// Only a test that is failing waits this long.
 pub const PATIENCE: Duration = Duration::from_secs(20);

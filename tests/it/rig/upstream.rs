@@ -311,3 +311,9 @@ impl Drop for Unfinished {
         self.0.iter().for_each(|state| _ = state.hang_ups.fetch_add(1, SeqCst));
     }
 }
+
+pub fn gzip(plain: &[u8]) -> Vec<u8> {
+    let mut packer = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
+    io::Write::write_all(&mut packer, plain).unwrap();
+    packer.finish().unwrap()
+}
