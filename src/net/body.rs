@@ -75,16 +75,28 @@ pub async fn unpack(headers: &mut HeaderMap, body: Bytes, max_bytes: usize) -> R
 
 fn decode(coding: &str, body: Bytes, max_bytes: usize) -> Result<Bytes, Error> {
     let corrupt = |error: io::Error| Error::Broken(format!("its {coding} encoding is corrupt: {error}"));
+    let within_limit =
+        |plain: Vec<u8>| if plain.len() > max_bytes { Err(Error::TooLarge(max_bytes)) } else { Ok(plain.into()) };
     let reader: Box<dyn Read> = match coding {
         "gzip" | "x-gzip" => Box::new(MultiGzDecoder::new(&*body)),
         // RFC 9110 means zlib by this name, and notes that some servers leave its wrapper out.
         "deflate" if body.first().is_some_and(|method| method & 0x0f == 8) => Box::new(ZlibDecoder::new(&*body)),
         "deflate" => Box::new(DeflateDecoder::new(&*body)),
         "br" => Box::new(brotli_decompressor::Decompressor::new(&*body, 8192)),
-        "zstd" => Box::new(ruzstd::decoding::StreamingDecoder::new(&*body).map_err(io::Error::other).map_err(corrupt)?),
+        "zstd" => return zstd_frames(&body, max_bytes).map_err(corrupt).and_then(within_limit),
         _ => return Ok(body),
     };
     let mut plain = Vec::new();
     reader.take(max_bytes as u64 + 1).read_to_end(&mut plain).map_err(corrupt)?;
-    if plain.len() > max_bytes { Err(Error::TooLarge(max_bytes)) } else { Ok(plain.into()) }
+    within_limit(plain)
+}
+
+/// The decoder stops at the end of a frame, and a server that flushes sends several.
+fn zstd_frames(mut packed: &[u8], max_bytes: usize) -> io::Result<Vec<u8>> {
+    let mut plain = Vec::new();
+    while !packed.is_empty() && plain.len() <= max_bytes {
+        let frame = ruzstd::decoding::StreamingDecoder::new(&mut packed).map_err(io::Error::other)?;
+        frame.take((max_bytes - plain.len()) as u64 + 1).read_to_end(&mut plain)?;
+    }
+    Ok(plain)
 }
