@@ -32,9 +32,13 @@ struct Input {
 }
 
 #[derive(PartialEq)]
-struct Stamp([i64; 5]);
+pub struct Stamp([i64; 5]);
 
 impl Stamp {
+    pub fn at(path: &Path) -> Option<Self> {
+        fs::metadata(path).ok().as_ref().map(Self::of)
+    }
+
     fn of(file: &Metadata) -> Self {
         Self([file.dev() as i64, file.ino() as i64, file.size() as i64, file.ctime(), file.ctime_nsec()])
     }
@@ -87,7 +91,7 @@ impl Inputs {
     /// Compares content: a file that was only touched or copied has not changed.
     pub fn have_changed(&mut self) -> bool {
         self.0.iter_mut().any(|input| {
-            if input.stamp.is_some() && fs::metadata(&input.path).ok().map(|file| Stamp::of(&file)) == input.stamp {
+            if input.stamp.is_some() && Stamp::at(&input.path) == input.stamp {
                 return false;
             }
             let (now, _) = Input::read(&input.path, input.max_bytes);

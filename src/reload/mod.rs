@@ -34,13 +34,20 @@ const REMOVAL_GRACE: Duration = Duration::from_millis(100);
 /// Loads at once. One that outlasts `SLOW_LOAD` no longer counts, so the rest never queue behind it.
 const PARALLEL_LOADS: usize = 4;
 const SLOW_LOAD: Duration = Duration::from_millis(100);
+/// A load this old may be waiting for a server, so an edit starts a new one in its place.
+const STALLED_LOAD: Duration = Duration::from_secs(1);
+/// Time for the event of a write that has just begun to reach us.
+const EVENT_DELAY: Duration = Duration::from_millis(5);
+/// Nothing tells what a load that panicked had read, so it is simply tried again.
+const RETRY_AFTER_PANIC: Duration = Duration::from_secs(5);
 /// How long start-up waits for specs that come from URLs, or are vast, while other APIs could be served.
 const STARTUP_PATIENCE: Duration = Duration::from_secs(5);
 
 enum Message {
     Event(notify::Event),
     LookNow,
-    Loaded(String, Box<Loaded>),
+    /// With the API's name, and when the load began.
+    Loaded(String, Instant, Box<Loaded>),
 }
 
 /// Asks a running [`Reloader`] to look at everything now.
@@ -72,6 +79,7 @@ pub struct Reloader {
     stirred_at: Option<Instant>,
     look_at: Instant,
     has_news: bool,
+    is_directory_lost: bool,
 }
 
 impl Reloader {
@@ -100,6 +108,7 @@ impl Reloader {
             stirred_at: None,
             look_at: Instant::now(),
             has_news: false,
+            is_directory_lost: false,
         };
         let (started, is_alone) = (Instant::now(), reloader.layout.single_api().is_some());
         while reloader.slots.values().any(Slot::is_untried) && (is_alone || started.elapsed() < STARTUP_PATIENCE) {
@@ -150,7 +159,10 @@ impl Reloader {
                     self.slots.values_mut().for_each(Slot::ask_for_remote_files);
                     self.look_at = Instant::now();
                 }
-                Message::Loaded(name, loaded) => self.finish_load(&name, *loaded),
+                Message::Loaded(name, began, loaded) if self.loading.get(&name) == Some(&began) => {
+                    self.finish_load(&name, *loaded)
+                }
+                Message::Loaded(..) => {}
             }
         }
     }
@@ -164,14 +176,24 @@ impl Reloader {
             (None, Instant::now() + self.watcher.poll_interval(), Arc::default());
 
         // While the directory is being replaced there is nothing to see, and nothing is dropped.
-        let Ok(mut pairs) = self.layout.pairs() else { return };
+        let pairs = self.layout.pairs();
+        if let (false, Err(error)) = (std::mem::replace(&mut self.is_directory_lost, pairs.is_err()), &pairs) {
+            slot::log("", &unreadable_directory(&self.layout, error).as_warning());
+        }
+        let Ok(mut pairs) = pairs else { return };
         self.look_at_gateway();
         let mut look_again = false;
         self.slots.retain(|name, slot| {
             if pairs.remove(name).is_some() {
                 slot.missing_since = None;
-                if !self.loading.contains_key(name) && is_due(&mut slot.inputs, &self.watcher) {
-                    slot.wanted = Some(slot.wanted.map_or(Refresh::No, |_| Refresh::Yes));
+                let is_due = match self.loading.get(name) {
+                    None => is_due(&mut slot.inputs, &self.watcher),
+                    Some(since) => since.elapsed() > STALLED_LOAD && slot.stamps() != slot.stamps_at_load,
+                };
+                if is_due {
+                    self.loading.remove(name);
+                    slot.wanted =
+                        Some(slot.wanted.filter(|wanted| *wanted != Refresh::No).map_or(Refresh::No, |_| Refresh::Yes));
                 }
                 return true;
             }
@@ -198,7 +220,13 @@ impl Reloader {
         if is_missing && self.gateway_missing_since.get_or_insert_with(Instant::now).elapsed() < REMOVAL_GRACE {
             return;
         }
-        let (gateway, mut findings, inputs) = self.workshop.load_gateway(file.as_deref());
+        let (gateway, mut findings, mut inputs) = self.workshop.load_gateway(file.as_deref());
+        // A file that was truncated a moment ago is valid, and has none of its rules.
+        std::thread::sleep(EVENT_DELAY);
+        self.receive(Duration::ZERO);
+        if is_torn(&mut inputs, &self.watcher) {
+            return;
+        }
         let place = Place::file(file.unwrap_or_default().display().to_string());
         let gateway = gateway.and_then(|gateway| gateway.succeeding(&self.gateway, &place, &mut findings));
         findings.iter().for_each(|finding| slot::log("", finding));
@@ -229,6 +257,7 @@ impl Reloader {
             }
             let may_start = room > 0 && !self.loading.contains_key(name) && slot.missing_since.is_none();
             let Some(refresh) = slot.wanted.take_if(|_| may_start) else { continue };
+            slot.stamps_at_load = slot.stamps();
             let job = Job {
                 secrets: self.secrets.clone(),
                 copies: slot.copies.clone(),
@@ -236,9 +265,9 @@ impl Reloader {
                 ..Job::new(slot.pair.clone(), self.gateway.limits)
             };
             let (workshop, sender, api) = (self.workshop.clone(), self.sender.clone(), name.clone());
-            self.workshop
-                .runtime
-                .spawn_blocking(move || sender.send(Message::Loaded(api, load_to_serve(&workshop, job).into())).ok());
+            self.workshop.runtime.spawn_blocking(move || {
+                sender.send(Message::Loaded(api, now, load_to_serve(&workshop, job).into())).ok()
+            });
             self.loading.insert(name.clone(), now);
             room -= 1;
         }
@@ -247,8 +276,7 @@ impl Reloader {
     fn finish_load(&mut self, name: &str, mut loaded: Loaded) {
         self.loading.remove(name);
         let Some(slot) = self.slots.get_mut(name) else { return };
-        // If a file changed under the load, it may have read some old files and some new.
-        if loaded.inputs.paths().any(|path| self.watcher.is_being_written(path)) || loaded.inputs.have_changed() {
+        if is_torn(&mut loaded.inputs, &self.watcher) {
             slot.torn = Some(loaded.inputs);
         } else {
             self.has_news |= slot.apply(loaded);
@@ -272,6 +300,11 @@ fn is_due(inputs: &mut Inputs, watcher: &Watcher) -> bool {
     !inputs.paths().any(|path| watcher.is_being_written(path)) && inputs.have_changed()
 }
 
+/// If a file changed under a load, it may have read half a file, or some old files and some new.
+fn is_torn(inputs: &mut Inputs, watcher: &Watcher) -> bool {
+    inputs.paths().any(|path| watcher.is_being_written(path)) || inputs.have_changed()
+}
+
 fn load_to_serve(workshop: &Workshop, job: Job) -> Loaded {
     let load = || {
         let loaded = workshop.load(job);
@@ -284,7 +317,7 @@ fn load_to_serve(workshop: &Workshop, job: Job) -> Loaded {
         let finding = Code::NotASpec
             .says("toolgate failed while compiling it")
             .remedy("this is a bug in toolgate; please report it");
-        Loaded { findings: vec![finding], ..Loaded::default() }
+        Loaded { findings: vec![finding], refresh_every: Some(RETRY_AFTER_PANIC), ..Loaded::default() }
     })
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::inputs::Inputs;
+use super::inputs::{Inputs, Stamp};
 use super::layout::Pair;
 use super::load::{Loaded, Outcome, Refresh};
 use super::remote::Copies;
@@ -26,6 +26,8 @@ pub struct Slot {
     pub missing_since: Option<Instant>,
     /// What a discarded load read.
     pub torn: Option<Inputs>,
+    /// Of the pair's known files, when the latest load began.
+    pub stamps_at_load: Vec<Option<Stamp>>,
     retry_after: Duration,
     /// Files that the served version already did without.
     lacked: Vec<url::Url>,
@@ -42,6 +44,7 @@ impl Slot {
             refresh_at: None,
             missing_since: None,
             torn: None,
+            stamps_at_load: Vec::new(),
             retry_after: FIRST_RETRY,
             lacked: Vec::new(),
         }
@@ -49,6 +52,10 @@ impl Slot {
 
     pub fn is_untried(&self) -> bool {
         self.entry.api.is_none() && self.entry.findings.is_empty()
+    }
+
+    pub fn stamps(&self) -> Vec<Option<Stamp>> {
+        self.inputs.paths().chain(self.pair.config.as_deref()).map(Stamp::at).collect()
     }
 
     pub fn ask_for_remote_files(&mut self) {
@@ -61,13 +68,18 @@ impl Slot {
     /// Takes in the result of a load. Returns whether the catalog changes.
     pub fn apply(&mut self, loaded: Loaded) -> bool {
         let Loaded { outcome, mut findings, inputs, copies, refresh_every, unreadable } = loaded;
-        self.copies = copies;
         // A file that the spec has lost is a pair caught halfway, not a spec with fewer operations.
         let lost = unreadable.iter().find(|(file, _)| self.entry.api.is_some() && !self.lacked.contains(file));
         if let Some((_, why)) = lost.filter(|(file, _)| self.had(file) || self.entry.state() == State::Stale) {
             findings.insert(0, Code::SpecUnreadable.says(format!("a file of the spec is broken: {why}")));
         }
         let is_unreachable = findings.iter().any(|finding| finding.code == Code::SpecUnreachable);
+        if !is_unreachable {
+            self.copies = copies;
+        } else if !self.copies.is_empty() && self.inputs.have_changed() {
+            // Withdrawing a tool or replacing a secret must not wait for the spec's server.
+            self.wanted = Some(Refresh::No);
+        }
         self.retry_after = if is_unreachable { (self.retry_after * 2).min(LONGEST_RETRY) } else { FIRST_RETRY };
         self.refresh_at = refresh_every
             .and_then(|every| Instant::now().checked_add(if is_unreachable { self.retry_after } else { every }));
