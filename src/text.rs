@@ -2,6 +2,9 @@
 
 use std::borrow::Cow;
 use std::io;
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
 
 /// Decodes a file as an editor saved it: UTF-8, or what its byte order mark says.
 pub fn decode(bytes: Vec<u8>) -> io::Result<String> {
@@ -27,6 +30,27 @@ pub fn shorten(text: &str, max: usize) -> Cow<'_, str> {
         _ if head.is_empty() => "".into(),
         _ => format!("{}…", head[..head.rfind(' ').filter(|&at| at > max / 2).unwrap_or(head.len())].trim_end()).into(),
     }
+}
+
+/// At most `max` bytes of a spec's prose, spent on words: HTML tags go, and so do the targets of
+/// links if the text is too long with them.
+pub fn abridge(text: &str, max: usize) -> String {
+    static TAGS: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern = r"(?-u)( *</?(?:p|br|div|ul|ol|li|h[1-6]|note|important) ?/?>\s*)+|</?(?:a|b|i|em|strong|code|span|tt)(?: [ -;=?-~]*)?>";
+        Regex::new(pattern).expect("the pattern is a constant")
+    });
+    static LINKS: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\[([^\[\]]+)\]\((?:https?:|[/#])[^() ]*\)").expect("the pattern is a constant"));
+    let mut text = Cow::from(&text[..text.floor_char_boundary(4 * max + 500)]);
+    // Without a closing tag, `<code>` is more likely a placeholder.
+    if text.contains("</") || text.contains("<br") {
+        let replace = |tags: &Captures<'_>| if tags.get(1).is_some() { "\n" } else { "" };
+        text = TAGS.replace_all(&text, replace).into_owned().into();
+    }
+    if text.len() > max && text.contains("](") {
+        text = LINKS.replace_all(&text, "$1").into_owned().into();
+    }
+    shorten(text.trim(), max).into_owned()
 }
 
 /// The lower-case words of an identifier or a path. Digits stay with the word before them.

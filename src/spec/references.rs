@@ -46,8 +46,12 @@ pub struct Documents<'a> {
     indexes: HashMap<Identity, Index<'a>>,
     /// Schemas by their `$id` or `#$anchor`, for each file that was asked.
     names: HashMap<Identity, Index<'a>>,
-    /// Where each reference text of each file ends.
-    followed: HashMap<(*const Tree<'static>, &'a str), Node<'a>>,
+    /// The objects with `$defs` or `definitions`, in document order, for each file that was asked.
+    definers: HashMap<Identity, Vec<Node<'a>>>,
+    /// Where the way from each target ends, so that a chain is walked once.
+    ends: HashMap<Identity, Result<Node<'a>, Flaw<'a>>>,
+    /// The keys and values that [`Self::follow`] has handed out, counted each time.
+    pub expansion: usize,
     /// Files that could not be read or parsed, and why.
     pub unreadable: Vec<(Url, String)>,
 }
@@ -64,7 +68,9 @@ impl<'a> Documents<'a> {
             by_tree: HashMap::from([(identity(root.tree.root()).0, root)]),
             indexes: HashMap::new(),
             names: HashMap::new(),
-            followed: HashMap::new(),
+            definers: HashMap::new(),
+            ends: HashMap::new(),
+            expansion: 0,
             unreadable: Vec::new(),
         }
     }
@@ -81,24 +87,33 @@ impl<'a> Documents<'a> {
     }
 
     /// `node`, or what it stands for if it is a reference.
-    pub fn follow(&mut self, mut node: Node<'a>) -> Result<Node<'a>, Flaw<'a>> {
+    pub fn follow(&mut self, node: Node<'a>) -> Result<Node<'a>, Flaw<'a>> {
+        let Some(reference) = reference_in(node) else { return Ok(node) };
+        let target = self.target(reference)?;
+        self.end_of(target).inspect(|end| self.expansion += end.size())
+    }
+
+    /// The definition that a reference's target is, or leads to.
+    pub fn end_of(&mut self, mut node: Node<'a>) -> Result<Node<'a>, Flaw<'a>> {
         let mut chain = HashSet::new();
-        while let Some(reference) = reference_in(node) {
-            let key = (identity(node).0, reference.raw());
-            if let Some(&end) = self.followed.get(&key) {
-                node = end;
-            } else if chain.insert(key) {
-                node = self.target(reference)?;
-            } else {
-                let message =
-                    format!("the reference {} is part of a loop that never reaches a definition", reference.raw());
-                return Err(Flaw::new(reference, message));
+        let end = loop {
+            if let Some(end) = self.ends.get(&identity(node)) {
+                break end.clone();
             }
-        }
-        // A reference into `$defs` may mean another schema in each place where it is written.
-        self.followed
-            .extend(chain.into_iter().filter(|(_, text)| !text.starts_with("\"#/$defs")).map(|key| (key, node)));
-        Ok(node)
+            let is_new = chain.insert(identity(node));
+            match reference_in(node) {
+                None => break Ok(node),
+                Some(reference) if !is_new => {
+                    break Err(broken(reference, "is part of a loop that never reaches a definition"));
+                }
+                Some(reference) => match self.target(reference) {
+                    Ok(target) => node = target,
+                    flaw => break flaw,
+                },
+            }
+        };
+        self.ends.extend(chain.into_iter().map(|link| (link, end.clone())));
+        end
     }
 
     /// The member `key` of `node`, with references followed.
@@ -109,23 +124,35 @@ impl<'a> Documents<'a> {
     /// What the text of one `$ref` points at.
     pub fn target(&mut self, reference: Node<'a>) -> Result<Node<'a>, Flaw<'a>> {
         let (text, home) = (reference.text(), self.holding(reference));
-        let broken = |why: &str| Flaw::new(reference, format!("the reference {} {why}", reference.raw()));
         let (file, fragment) = text.trim().split_once('#').unwrap_or((text.trim(), ""));
         let root = match file {
             "" => home.tree.root(),
             _ => match self.named(home, file) {
                 Some(schema) => schema,
-                None => self.open(home, file).map_err(|why| broken(&format!("cannot be followed: {why}")))?.tree.root(),
+                None => self
+                    .open(home, file)
+                    .map_err(|why| broken(reference, &format!("cannot be followed: {why}")))?
+                    .tree
+                    .root(),
             },
         };
         let fragment = percent_decode_str(fragment).decode_utf8_lossy();
         let found = self.pointer(root, &fragment).or_else(|| self.named(self.holding(root), &format!("#{fragment}")));
-        // A schema that was pasted in whole still refers to its own `$defs`.
-        let around = || root.way_to(reference).map(|(_, node)| node).collect::<Vec<_>>().into_iter().rev();
         let is_local = file.is_empty() && (fragment.starts_with("/$defs/") || fragment.starts_with("/definitions/"));
         found
-            .or_else(|| is_local.then(around)?.find_map(|node| self.pointer(node, &fragment)))
-            .ok_or_else(|| broken("points at nothing"))
+            .or_else(|| is_local.then(|| self.defined_around(reference, &fragment))?)
+            .ok_or_else(|| broken(reference, "points at nothing"))
+    }
+
+    /// A schema that was pasted in whole still refers to its own `$defs`.
+    fn defined_around(&mut self, reference: Node<'a>, pointer: &str) -> Option<Node<'a>> {
+        let tree = reference.tree();
+        let defines = |node: &Node<'_>| node.get("$defs").or_else(|| node.get("definitions")).is_some();
+        let all = self.definers.entry(identity(tree.root())).or_insert_with(|| tree.nodes().filter(defines).collect());
+        let before = &all[..all.partition_point(|node| node.index() < reference.index())];
+        let around: Vec<_> =
+            before.iter().rev().filter(|node| node.range().contains(&reference.range().start)).copied().collect();
+        around.into_iter().find_map(|node| self.pointer(node, pointer))
     }
 
     fn holding(&self, node: Node<'_>) -> &'a Document {
@@ -155,7 +182,7 @@ impl<'a> Documents<'a> {
                 if step.contains('~') { step.replace("~1", "/").replace("~0", "~").into() } else { Cow::from(step) };
             // The way may lead through a reference.
             self.child(node, &step).or_else(|| {
-                let text = reference_in(node)?.text();
+                let text = self.child(node, "$ref")?.as_str()?;
                 let target = text.strip_prefix("#/")?.split('/').try_fold(root, |node, step| self.child(node, step))?;
                 self.child(target, &step)
             })
@@ -164,10 +191,12 @@ impl<'a> Documents<'a> {
 
     fn child(&mut self, node: Node<'a>, step: &str) -> Option<Node<'a>> {
         const LARGE: usize = 256;
+        let items = || node.items().enumerate().map(|(n, item)| (n.to_string().into(), item));
+        let index = || node.members().chain(items()).collect();
         match node.kind() {
+            _ if node.size() >= LARGE => self.indexes.entry(identity(node)).or_insert_with(index).get(step).copied(),
             Kind::Array => node.items().nth(step.parse().ok()?),
-            _ if node.size() < LARGE => node.get(step),
-            _ => self.indexes.entry(identity(node)).or_insert_with(|| node.members().collect()).get(step).copied(),
+            _ => node.get(step),
         }
     }
 
@@ -179,6 +208,10 @@ impl<'a> Documents<'a> {
         let index = || document.tree.nodes().filter(|node| node.is_object()).flat_map(names_of).collect();
         self.names.entry(identity(document.tree.root())).or_insert_with(index).get(name).copied()
     }
+}
+
+fn broken<'a>(reference: Node<'a>, why: &str) -> Flaw<'a> {
+    Flaw::new(reference, format!("the reference {} {why}", crate::text::shorten(reference.raw(), 300)))
 }
 
 /// The text of a node's `$ref`. A property that happens to be named `$ref` is not one.

@@ -9,6 +9,9 @@ use std::sync::OnceLock;
 use regex::{Regex, RegexBuilder};
 use serde_json::{Number, Value};
 
+/// A look through the parts of a schema ends after this many, so that no question about one is dear.
+pub const MAX_PARTS: usize = 2048;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct SchemaId(u32);
 
@@ -238,7 +241,12 @@ impl Schemas {
 
     /// The types that any part or branch names. Empty if none does.
     pub fn named_types(&self, id: SchemaId) -> Types {
-        let rules = self.parts_and_branches(id).flat_map(|schema| &schema.rules);
+        self.named_types_of_any(&[id])
+    }
+
+    /// Like [`Self::named_types`], for the branches of a union.
+    pub fn named_types_of_any(&self, ids: &[SchemaId]) -> Types {
+        let rules = self.closure(ids, true).into_iter().flat_map(|id| &self[id].rules);
         rules.filter_map(|rule| if let Rule::Type(types) = rule { Some(*types) } else { None }).collect()
     }
 
@@ -254,9 +262,10 @@ impl Schemas {
     fn closure(&self, ids: &[SchemaId], branches: bool) -> Vec<SchemaId> {
         // Nearly every closure is tiny, and then a scan beats hashing.
         const FEW: usize = 16;
-        let (mut found, mut beyond_few) = (Vec::new(), HashSet::new());
+        let (mut found, mut beyond_few, mut room) = (Vec::new(), HashSet::new(), MAX_PARTS);
         let mut add = |found: &mut Vec<SchemaId>, ids: &[SchemaId]| {
-            for &id in ids {
+            for &id in ids.iter().take(room) {
+                room -= 1;
                 if !found[..found.len().min(FEW)].contains(&id) && (found.len() < FEW || beyond_few.insert(id)) {
                     found.push(id);
                 }

@@ -41,9 +41,10 @@ const SENSITIVE_WORDS: [&str; 13] = [
 ];
 
 /// Headers that say who is asking or where the request goes, and those that frame it. `*` ends a prefix.
-const GUARDED_HEADERS: [&str; 31] = [
+const GUARDED_HEADERS: [&str; 41] = [
     "accept",
     "accept-encoding",
+    "as-user",
     "authorization",
     "connection",
     "content-encoding",
@@ -55,22 +56,31 @@ const GUARDED_HEADERS: [&str; 31] = [
     "host",
     "impersonate-*",
     "keep-alive",
+    "on-behalf-of",
     "proxy-*",
+    "remote-user",
     "sudo",
     "te",
     "trailer",
     "transfer-encoding",
+    "true-client-ip",
     "upgrade",
+    "x-act-as*",
     "x-auth-request-*",
+    "x-client-ip",
+    "x-envoy-*",
     "x-forwarded-*",
     "x-host",
     "x-http-method*",
     "x-impersonate-*",
     "x-method-override",
+    "x-method",
+    "x-on-behalf-of",
     "x-original-*",
     "x-real-ip",
     "x-remote-*",
     "x-rewrite-url",
+    "x-run-as*",
     "x-sudo",
     "x-webauth-*",
 ];

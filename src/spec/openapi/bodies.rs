@@ -1,15 +1,20 @@
 //! An operation's request body: the best of its media types, and the schema of the argument for it.
 
+use std::collections::HashSet;
+
 use super::parameters::{self, Declared};
 use super::{Reader, flag, texts};
 use crate::json::Node;
 use crate::spec::references::Flaw;
-use crate::spec::schema::{Object, Rule, Schema, SchemaId, Types};
+use crate::spec::schema::{MAX_PARTS, Object, Rule, Schema, SchemaId, Types};
 use crate::spec::{Body, BodyFormat, FieldEncoding, Location};
 
 const JSON: &str = "application/json";
 const FORM: &str = "application/x-www-form-urlencoded";
 const MULTIPART: &str = "multipart/form-data";
+
+/// Many APIs judge an upload by its name, and no spec says how an argument gives one.
+const FILE_HINT: &str = "To name a file, give it as data:<type>;name=<name>;base64,<bytes>.";
 
 pub fn format_of(media_type: &str) -> BodyFormat {
     let essence = media_type.split([';', ',']).next().unwrap_or_default().trim().to_ascii_lowercase();
@@ -44,17 +49,19 @@ fn rank(media_type: &str) -> (BodyFormat, u8) {
 impl<'a> Reader<'a, '_> {
     pub(super) fn body(&mut self, operation: Node<'a>, declared: &[Declared<'a>]) -> Result<Option<Body>, Flaw<'a>> {
         if let Some(body) = self.documents.member(operation, "requestBody")? {
-            let content = self.documents.member(body, "content")?;
-            let Some((media_type, media)) =
-                content.into_iter().flat_map(Node::members).min_by_key(|(media_type, _)| rank(media_type))
-            else {
+            let content = self.documents.member(body, "content")?.into_iter().flat_map(Node::members);
+            let Some((media_type, media)) = content.clone().min_by_key(|(media_type, _)| rank(media_type)) else {
                 return Ok(None);
             };
-            let media = self.documents.follow(media)?;
-            let schema = self.root_schema(media.get("schema"))?;
-            let encodings = self.documents.member(media, "encoding")?.into_iter().flat_map(Node::members);
-            let fields = encodings.map(|(name, encoding)| (name.into_owned(), field_encoding(encoding))).collect();
-            return Ok(Some(self.fit(body, &media_type, schema, fields)));
+            let mut best = self.body_as(body, &media_type, media)?;
+            if best.format == BodyFormat::Form
+                && self.has_files(best.schema)
+                && let Some((media_type, media)) =
+                    content.clone().find(|(name, _)| format_of(name) == BodyFormat::Multipart)
+            {
+                best = self.body_as(body, &media_type, media)?;
+            }
+            return Ok(Some(best).filter(|body| !self.is_pointless(body)));
         }
         let consumes = texts(operation.get("consumes").or_else(|| self.root.get("consumes")));
         if let Some(body) = declared.iter().rfind(|declared| declared.place == "body") {
@@ -65,9 +72,32 @@ impl<'a> Reader<'a, '_> {
         self.swagger_form(declared, &consumes)
     }
 
+    fn body_as(&mut self, body: Node<'a>, media_type: &str, media: Node<'a>) -> Result<Body, Flaw<'a>> {
+        let media = self.documents.follow(media)?;
+        let schema = self.root_schema(media.get("schema"))?;
+        let encodings = self.documents.member(media, "encoding")?.into_iter().flat_map(Node::members);
+        let fields = encodings.map(|(name, encoding)| (name.into_owned(), field_encoding(encoding))).collect();
+        Ok(self.fit(body, media_type, schema, fields))
+    }
+
+    fn has_files(&self, form: SchemaId) -> bool {
+        self.schemas.properties(form).take(MAX_PARTS).any(|(_, field)| self.schemas.holds_bytes(field))
+    }
+
+    /// Some generators give every operation a form, even where it can have no field.
+    fn is_pointless(&self, body: &Body) -> bool {
+        let is_closed = self.schemas[body.schema]
+            .object()
+            .is_some_and(|object| object.others == SchemaId::NOTHING && object.patterns.is_empty());
+        body.format == BodyFormat::Form
+            && !body.required
+            && is_closed
+            && self.schemas.properties(body.schema).next().is_none()
+    }
+
     fn swagger_form(&mut self, declared: &[Declared<'a>], consumes: &[String]) -> Result<Option<Body>, Flaw<'a>> {
         let (mut properties, mut required, mut fields) = (Vec::new(), Vec::new(), Vec::new());
-        for field in declared.iter().filter(|declared| declared.place == "formData") {
+        for field in declared.iter().filter(|declared| declared.place == "formdata") {
             properties
                 .push((Box::from(&*field.name), self.root_schema(field.node.get("schema").or(Some(field.node)))?));
             required.extend((flag(field.node, "required") == Some(true)).then(|| Box::from(&*field.name)));
@@ -91,7 +121,7 @@ impl<'a> Reader<'a, '_> {
         let schema = self.schemas.add(Schema::new([Rule::Type(Types::OBJECT), Rule::Object(object.into())]));
         Ok(Some(Body {
             required: is_required,
-            description: String::new(),
+            description: if has_file { FILE_HINT.into() } else { String::new() },
             media_type: media_type.into(),
             format: format_of(media_type),
             schema,
@@ -110,8 +140,7 @@ impl<'a> Reader<'a, '_> {
         let types = self.schemas.named_types(schema);
         let is_bytes = types == Types::STRING && self.schemas.holds_bytes(schema);
         let (format, schema) = match format_of(media_type) {
-            BodyFormat::Json if is_bytes && media_type.contains('*') => (BodyFormat::Bytes, schema),
-            BodyFormat::Form | BodyFormat::Multipart | BodyFormat::Text if is_bytes => (BodyFormat::Bytes, schema),
+            _ if is_bytes => (BodyFormat::Bytes, schema),
             BodyFormat::Form if types == Types::STRING => (BodyFormat::Text, schema),
             // JSON is YAML.
             BodyFormat::Text if media_type.contains("yaml") && types.contains(Types::OBJECT) => {
@@ -139,19 +168,29 @@ impl<'a> Reader<'a, '_> {
             BodyFormat::Text => "text/plain",
             BodyFormat::Bytes => "application/octet-stream",
         };
-        let (required, description) = (flag(body, "required") == Some(true), self.prose(body, "description"));
+        let hint = match format {
+            BodyFormat::Multipart if self.has_files(schema) => FILE_HINT.into(),
+            BodyFormat::Text | BodyFormat::Bytes
+                if !matches!(media_type, "text/plain" | "application/octet-stream") =>
+            {
+                format!("Sent as {media_type}.")
+            }
+            _ => String::new(),
+        };
+        let description = format!("{hint} {}", self.prose(body, "description")).trim().to_owned();
+        let required = flag(body, "required") == Some(true);
         Body { required, description, media_type: media_type.into(), format, schema, fields }
     }
 
     /// OpenAPI 3.1 may describe a file by nothing but the media type of its part.
     fn mark_files(&mut self, form: SchemaId, fields: &[(String, FieldEncoding)]) {
-        let is_file = |name: &str| {
-            let media_type =
-                fields.iter().find(|(field, _)| field == name).and_then(|(_, encoding)| encoding.media_type.as_deref());
-            media_type.is_some_and(|media_type| format_of(media_type) == BodyFormat::Bytes)
+        let is_bytes = |encoding: &FieldEncoding| {
+            encoding.media_type.as_deref().is_some_and(|media_type| format_of(media_type) == BodyFormat::Bytes)
         };
+        let names: HashSet<_> =
+            fields.iter().filter(|(_, encoding)| is_bytes(encoding)).map(|(name, _)| &**name).collect();
         let files: Vec<_> =
-            self.schemas.properties(form).filter(|(name, _)| is_file(name)).map(|(_, schema)| schema).collect();
+            self.schemas.properties(form).filter(|(name, _)| names.contains(name)).map(|(_, schema)| schema).collect();
         for file in files {
             if file != SchemaId::ANY && self.schemas.named_types(file).is_empty() {
                 self.schemas[file].binary = true;

@@ -25,6 +25,9 @@ const METHODS: [&str; 9] = ["get", "put", "post", "delete", "options", "head", "
 /// More warnings of a kind than this are counted but not located, which costs a pass over the file.
 const MAX_LOCATED: usize = 100;
 
+/// What the operations may come to with their references written out, unless the limit for specs is higher.
+const MAX_EXPANSION: usize = 128 << 20;
+
 struct Reader<'a, 'o> {
     documents: Documents<'a>,
     options: &'o Options<'o>,
@@ -58,7 +61,7 @@ pub fn read(
     };
     let paths = reader.paths().map_err(|flaw| refusal(&reader, flaw))?;
     let server = reader.server(root);
-    let operations = reader.operations(paths, server.as_deref());
+    let operations = reader.operations(paths, server.as_deref())?;
     let title = root.get("info").map(|info| reader.prose(info, "title")).unwrap_or_default();
     let credentials = reader.credentials();
     reader.report(findings);
@@ -95,9 +98,10 @@ impl<'a> Reader<'a, '_> {
         }
     }
 
-    fn operations(&mut self, paths: Option<Node<'a>>, server: Option<&str>) -> Vec<Operation> {
+    fn operations(&mut self, paths: Option<Node<'a>>, server: Option<&str>) -> Result<Vec<Operation>, Diagnostic> {
         let (mut operations, mut nameless) = (Vec::new(), Vec::new());
         for (path, written) in paths.into_iter().flat_map(Node::members).filter(|(path, _)| !path.starts_with("x-")) {
+            self.check_expansion(written)?;
             let item = match self.documents.follow(written) {
                 Ok(item) => item,
                 Err(flaw) => {
@@ -117,10 +121,12 @@ impl<'a> Reader<'a, '_> {
                     Ok(mut operation) => {
                         operation.server.take_if(|own| Some(own.as_str()) == server);
                         nameless.extend(operation.id.is_none().then_some(node));
+                        self.documents.expansion += weight(&operation);
                         operations.push(operation);
                     }
                     Err(flaw) => self.skip(&format!("{method} {path}"), &flaw),
                 }
+                self.check_expansion(node)?;
             }
         }
         if let Some(&first) = nameless.first() {
@@ -130,7 +136,17 @@ impl<'a> Reader<'a, '_> {
                 Flaw::new(first, format!("no `operationId` on {how_many}; the method and path make the name")),
             );
         }
-        operations
+        Ok(operations)
+    }
+
+    /// Each operation holds a copy of what it refers to, schemas apart, so a small file could fill the memory.
+    fn check_expansion(&self, reached: Node<'a>) -> Result<(), Diagnostic> {
+        let limit = MAX_EXPANSION.max(self.options.max_bytes);
+        if self.documents.expansion <= limit {
+            return Ok(());
+        }
+        let message = format!("its references expand the operations beyond {}", text::byte_size(limit));
+        Err(Code::SpecTooLarge.says(message).at(self.documents.place(reached)))
     }
 
     fn operation(
@@ -222,6 +238,16 @@ impl<'a> Reader<'a, '_> {
             findings.push(Code::SpecFlaw.says(format!("{unlisted} more flaws are not listed")).at(file()));
         }
     }
+}
+
+/// Roughly the bytes that an operation takes, here and as a tool.
+fn weight(operation: &Operation) -> usize {
+    const PER_TEXT: usize = 64;
+    let Operation { id, path, server, summary, description, tags, parameters, body, produces, .. } = operation;
+    let own = [path, summary, description].into_iter().chain(id).chain(server).chain(tags).chain(produces);
+    let of_parameters = parameters.iter().flat_map(|parameter| [&parameter.name, &parameter.description]);
+    let of_body = body.iter().flat_map(|body| body.fields.iter().map(|(name, _)| name).chain([&body.description]));
+    own.chain(of_parameters).chain(of_body).map(|text| PER_TEXT + text.len()).sum()
 }
 
 /// A boolean, also when it is quoted or spelled as in YAML 1.1.

@@ -1,6 +1,7 @@
 //! An operation's parameters: where each goes, and how it is written there.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 
 use indexmap::IndexMap;
 
@@ -13,7 +14,8 @@ use crate::spec::{BodyFormat, Location, Operation, Parameter, Serialization, Sty
 /// A parameter as the spec lists it. Swagger lists bodies and form fields too.
 pub struct Declared<'a> {
     pub name: Cow<'a, str>,
-    pub place: Cow<'a, str>,
+    /// Its `in`, in lower case.
+    pub place: String,
     pub node: Node<'a>,
 }
 
@@ -37,6 +39,7 @@ impl<'a> Reader<'a, '_> {
                 let (Some(name), Some(place)) = (node.get("name").map(Node::text), node.get_str("in")) else {
                     return Err(Flaw::new(node, "a parameter lacks `name` or `in`"));
                 };
+                let place = place.trim().to_ascii_lowercase();
                 let key = if place == "header" { name.to_ascii_lowercase().into() } else { name.clone() };
                 declared.insert((key, place.clone()), Declared { name, place, node });
             }
@@ -52,7 +55,7 @@ impl<'a> Reader<'a, '_> {
     ) -> Result<Vec<Parameter>, Flaw<'a>> {
         let placeholders: Vec<_> = operation.template_parts().filter_map(|(_, name)| name).collect();
         let mut parameters = Vec::with_capacity(declared.len());
-        for declared in declared.iter().filter(|declared| !matches!(&*declared.place, "body" | "formData")) {
+        for declared in declared.iter().filter(|declared| !matches!(&*declared.place, "body" | "formdata")) {
             let mut parameter = self.parameter(declared)?;
             let unusable = match parameter.location {
                 Location::Path => {
@@ -80,14 +83,16 @@ impl<'a> Reader<'a, '_> {
         }
         // A template may go on into the query, as in `/search?q={term}`.
         let in_query = operation.template().split_once('?').map_or("", |(_, query)| query);
-        for name in placeholders {
+        let in_path = parameters.iter().filter(|known| known.location == Location::Path);
+        let mut settled: HashSet<_> = in_path.map(|known| known.name.clone()).collect();
+        for name in placeholders.into_iter().filter(|name| settled.insert((*name).into())) {
+            let mut is_declared = false;
             if in_query.contains(&format!("{{{name}}}")) {
-                parameters
-                    .iter_mut()
-                    .filter(|known| known.name == name)
-                    .for_each(|known| known.location = Location::Path);
+                for known in parameters.iter_mut().filter(|known| known.name == name).take(1) {
+                    (known.location, is_declared) = (Location::Path, true);
+                }
             }
-            if !parameters.iter().any(|known| known.location == Location::Path && known.name == name) {
+            if !is_declared {
                 self.flaws.push(Flaw::new(
                     node,
                     format!("the placeholder `{{{name}}}` is not declared, and is taken as a string"),
@@ -118,9 +123,12 @@ impl<'a> Reader<'a, '_> {
         let mut serialization = serialization(node, location);
         let schema = match self.documents.member(node, "content")?.and_then(|content| content.members().next()) {
             Some((media_type, media)) => {
-                if bodies::format_of(&media_type) == BodyFormat::Json {
-                    serialization.style = if is_whole_query { Style::JsonQuery } else { Style::Json };
-                }
+                serialization.style = match (bodies::format_of(&media_type), is_whole_query) {
+                    (BodyFormat::Json, true) => Style::JsonQuery,
+                    (BodyFormat::Json, false) => Style::Json,
+                    (BodyFormat::Form, _) | (_, false) => serialization.style,
+                    _ => return Err(Flaw::new(node, format!("a query string of {media_type} cannot be written"))),
+                };
                 let media = self.documents.follow(media)?;
                 self.root_schema(media.get("schema"))?
             }

@@ -34,7 +34,9 @@ impl<'a> Reader<'a, '_> {
     /// broken schema further in only leaves that part unchecked.
     pub(super) fn root_schema(&mut self, node: Option<Node<'a>>) -> Result<SchemaId, Flaw<'a>> {
         let Some(node) = node else { return Ok(SchemaId::ANY) };
-        self.documents.follow(node)?;
+        if let Some(reference) = reference_in(node) {
+            self.sound_target(reference)?;
+        }
         let root = self.schema_id(node);
         while let Some((id, node)) = self.unread.pop() {
             self.schemas[id] = self.schema(node);
@@ -42,29 +44,40 @@ impl<'a> Reader<'a, '_> {
         Ok(root)
     }
 
+    /// What `reference` points at, if the way from there ends in a definition.
+    fn sound_target(&mut self, reference: Node<'a>) -> Result<Node<'a>, Flaw<'a>> {
+        let target = self.documents.target(reference)?;
+        self.documents.end_of(target).map(|_| target)
+    }
+
     fn schema_id(&mut self, mut node: Node<'a>) -> SchemaId {
-        if let Some(reference) = reference_in(node) {
-            let is_bare = node
-                .entries()
-                .all(|(key, _)| key.is_text("$ref") || key.raw().starts_with("\"x-") && !key.is_text("x-nullable"));
-            match self.documents.follow(node).and_then(|_| self.documents.target(reference)) {
-                Ok(target) if is_bare => node = target,
-                Ok(_) => {}
-                Err(flaw) => {
-                    self.flaws.push(Flaw::new(flaw.node, format!("{}; any value passes there", flaw.message)));
-                    return SchemaId::ANY;
-                }
+        // References that say nothing of their own share the id of what they lead to.
+        let mut targets = Vec::new();
+        let id = loop {
+            if let Some(&id) = self.schema_ids.get(&identity(node)) {
+                break id;
             }
-        }
-        match node.kind() {
-            Kind::Object => *self.schema_ids.entry(identity(node)).or_insert_with(|| {
-                let id = self.schemas.add(Schema::default());
-                self.unread.push((id, node));
-                id
-            }),
-            _ if as_flag(node) == Some(false) => SchemaId::NOTHING,
-            _ => SchemaId::ANY,
-        }
+            match reference_in(node).map(|reference| self.sound_target(reference)) {
+                Some(Ok(target)) if is_bare(node) => {
+                    node = target;
+                    targets.push(identity(target));
+                }
+                Some(Err(flaw)) => {
+                    self.flaws.push(Flaw::new(flaw.node, format!("{}; any value passes there", flaw.message)));
+                    break SchemaId::ANY;
+                }
+                _ if node.is_object() => {
+                    let id = self.schemas.add(Schema::default());
+                    self.schema_ids.insert(identity(node), id);
+                    self.unread.push((id, node));
+                    break id;
+                }
+                _ if as_flag(node) == Some(false) => break SchemaId::NOTHING,
+                _ => break SchemaId::ANY,
+            }
+        };
+        self.schema_ids.extend(targets.into_iter().map(|target| (target, id)));
+        id
     }
 
     fn schema(&mut self, node: Node<'a>) -> Schema {
@@ -81,7 +94,7 @@ impl<'a> Reader<'a, '_> {
                 "type" => schema.binary |= value.is_text("file"),
                 "format" if value.is_text("binary") => schema.binary = true,
                 "contentMediaType" if node.get("contentEncoding").is_none() => {
-                    schema.binary = super::bodies::format_of(&value.text()) == crate::spec::BodyFormat::Bytes;
+                    schema.binary |= super::bodies::format_of(&value.text()) == crate::spec::BodyFormat::Bytes;
                 }
                 "contentEncoding" if value.is_text("base64") => {
                     rules.push(Rule::Note("format", Value::from("byte").into()))
@@ -121,9 +134,9 @@ impl<'a> Reader<'a, '_> {
             schema.description =
                 node.get_str("title").filter(|title| title.split(' ').count() > 3).unwrap_or_default().into();
         }
+        schema.binary &= types.is_none_or(|types| types.contains(Types::STRING));
         // The fact that bytes are base64 replaces what the spec says of their length and form.
         rules.retain(|rule| !schema.binary || matches!(rule, Rule::Type(_) | Rule::Items { .. }));
-        schema.binary &= types.is_none_or(|types| types.contains(Types::STRING));
         Schema { rules: rules.into(), ..schema }
     }
 
@@ -179,6 +192,10 @@ impl<'a> Reader<'a, '_> {
     }
 }
 
+fn is_bare(reference: Node<'_>) -> bool {
+    reference.members().all(|(key, _)| key == "$ref" || (key.starts_with("x-") && key != "x-nullable"))
+}
+
 fn choices<'a>(values: impl Iterator<Item = Node<'a>>, types: Option<Types>) -> Option<Rule> {
     let values: Box<[_]> = values.map(|value| typed(value, types)).collect();
     // Specs put the choices of an array's items on the array. No value could pass that.
@@ -192,10 +209,21 @@ fn typed(value: Node<'_>, types: Option<Types>) -> Value {
     match value.kind() {
         Kind::Number | Kind::Boolean if types == Types::STRING => value.raw().into(),
         Kind::String if !types.contains(Types::STRING) => {
-            serde_json::from_str(&value.text()).unwrap_or_else(|_| value.to_value())
+            let text = value.text();
+            serde_json::from_str(&text).ok().or_else(|| number(&text).map(Value::from)).unwrap_or_else(|| text.into())
         }
         _ => value.to_value(),
     }
+}
+
+/// A number as JSON writes it, or as only YAML does: `.5`, `+1`, `007`, `0x1F`, `1_000`.
+fn number(text: &str) -> Option<Number> {
+    if json::is_number(text) {
+        return text.parse().ok();
+    }
+    let text = text.replace('_', "");
+    let (digits, radix) = text.strip_prefix("0x").map_or((&*text, 10), |digits| (digits, 16));
+    i64::from_str_radix(digits, radix).map(Number::from).ok().or_else(|| Number::from_f64(text.parse().ok()?))
 }
 
 fn bound(schema: Node<'_>, key: &str, value: Node<'_>) -> Option<Rule> {
@@ -205,8 +233,7 @@ fn bound(schema: Node<'_>, key: &str, value: Node<'_>) -> Option<Rule> {
         Bound::Maximum if flag(schema, "exclusiveMaximum") == Some(true) => Bound::ExclusiveMaximum,
         bound => bound,
     };
-    let text = value.text();
-    let number = if json::is_number(&text) { text.parse().ok()? } else { Number::from_f64(text.parse().ok()?)? };
+    let number = number(&value.text())?;
     let size = number.as_f64()?;
     match bound.applies_to() {
         Types::NUMBER => (bound != Bound::MultipleOf || size > 0.0).then_some(Rule::Bound(bound, number)),
@@ -216,7 +243,12 @@ fn bound(schema: Node<'_>, key: &str, value: Node<'_>) -> Option<Rule> {
 
 fn note(key: &str, value: Node<'_>, types: Option<Types>) -> Option<Rule> {
     let keyword = NOTES.into_iter().find(|keyword| *keyword == key)?;
-    let is_usable = !value.is_null()
+    let has_its_form = match keyword {
+        "format" => value.kind() == Kind::String,
+        "examples" => value.kind() == Kind::Array,
+        _ => !value.is_null(),
+    };
+    let is_usable = has_its_form
         && value.size() < MAX_NOTE_BYTES
         && !value.raw().contains("\"$ref\"")
         && value.compact().len() <= MAX_NOTE_BYTES;

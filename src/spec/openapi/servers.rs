@@ -31,7 +31,8 @@ impl<'a> Reader<'a, '_> {
         }
         for (name, variable) in server.get("variables").into_iter().flat_map(Node::members) {
             // A URL that has grown this long is no address, and more replacing would only double it.
-            if let Some(default) = variable.get("default").filter(|default| url.len() + default.raw().len() < 4096) {
+            let default = variable.get("default").or_else(|| variable.get("enum")?.items().next());
+            if let Some(default) = default.filter(|default| url.len() + default.raw().len() < 4096) {
                 url = url.replace(&format!("{{{name}}}"), &default.text());
             }
         }
@@ -43,9 +44,13 @@ impl<'a> Reader<'a, '_> {
         let Some(host) = self.root.get_str("host").filter(|host| !host.is_empty()) else {
             return base_path.or_else(|| is_fetched.then(|| "/".into()));
         };
+        let (base_path, host) = (base_path.unwrap_or_default(), host.trim_end_matches('/'));
+        if host.contains("://") {
+            return Some(format!("{host}{base_path}"));
+        }
         let schemes = texts(self.root.get("schemes"));
         let scheme = ["https", "http"].into_iter().find(|scheme| schemes.iter().any(|given| given == scheme));
         let scheme = scheme.map(|scheme| format!("{scheme}:")).unwrap_or_default();
-        Some(format!("{scheme}//{host}{}", base_path.unwrap_or_default()))
+        Some(format!("{scheme}//{host}{base_path}"))
     }
 }

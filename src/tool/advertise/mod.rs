@@ -50,7 +50,8 @@ impl Definition {
             SchemaStyle::Faithful => (raw(&faithful::schema(&tool.signature, &tool.shared.schemas)), false),
         };
         let is_idempotent = matches!(tool.plan.method, Method::PUT | Method::DELETE);
-        Self { is_folded, ..Self::new(&tool.description, &schema, tool.risk, is_idempotent) }
+        let description = Some(text::abridge(&tool.description, MAX_DESCRIPTION)).filter(|text| !text.is_empty());
+        Self { is_folded, ..Self::new(description.as_ref().unwrap_or(&tool.route), &schema, tool.risk, is_idempotent) }
     }
 
     pub fn new(description: &str, input_schema: &RawValue, risk: Risk, is_idempotent: bool) -> Self {

@@ -7,7 +7,7 @@ use indexmap::{IndexMap, IndexSet};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::shape::Shape;
+use super::shape::{Shape, Words};
 use crate::spec::schema::{Rule, SchemaId, Schemas, Types};
 use crate::text;
 use crate::tool::signature::{Argument, Role, Signature};
@@ -16,26 +16,34 @@ use crate::tool::signature::{Argument, Role, Signature};
 const MAX_BYTES: usize = 4_900;
 /// Objects, arrays and unions within each other.
 const MAX_NESTING: usize = 24;
+/// An object with more properties cannot fit.
+const MAX_PROPERTIES: usize = 1000;
+/// Of a union with more branches, only the types are shown.
+const MAX_BRANCHES: usize = 200;
 
 #[derive(Clone, Copy)]
 struct Detail {
     /// Bytes of each description.
     prose: usize,
-    /// Levels of objects whose properties are shown.
+    /// How deep an object may lie and still show its properties. A required property lies one
+    /// deeper than its object and an optional one two, so what a call needs is folded last.
     depth: usize,
 }
 
 /// From the fullest to the barest: first the prose gets shorter, then the deepest objects fold.
-const DETAILS: [(usize, usize); 14] = [
-    (1024, 10),
-    (240, 10),
-    (100, 10),
+const DETAILS: [(usize, usize); 17] = [
+    (1024, 20),
+    (240, 20),
+    (100, 20),
+    (100, 9),
+    (100, 7),
     (100, 5),
     (100, 4),
     (100, 3),
+    (50, 3),
     (100, 2),
     (50, 2),
-    (100, 1),
+    (0, 2),
     (50, 1),
     (0, 1),
     (100, 0),
@@ -121,14 +129,13 @@ impl<'s> Painter<'s> {
             return Shape::default();
         }
         let merged = self.merge(ids);
+        self.fuel = self.fuel.saturating_sub(merged.rules.len());
         let is_cycle = merged.identity.is_some_and(|identity| self.around.contains(&identity));
         let is_open = is_cycle || self.around.len() >= MAX_NESTING;
         self.around.push(merged.identity.unwrap_or(SchemaId::ANY));
-        let mut remarks = Vec::new();
         let types = merged.types();
-        let kinds = (types - Types::NULL)
-            .each()
-            .map(|(kind, types)| self.of_kind(kind, types, &merged, depth, is_open, &mut remarks));
+        let kinds =
+            (types - Types::NULL).each().map(|(kind, types)| self.of_kind(kind, types, &merged, depth, is_open));
         let mut shape = Shape::any_of(kinds.collect(), false);
         let mut nullable = merged.nullable || types.contains(Types::NULL);
         for rule in &merged.rules {
@@ -141,15 +148,15 @@ impl<'s> Painter<'s> {
             }
         }
         self.around.pop();
-        let inner = std::mem::take(&mut shape.description);
+        let words = std::mem::take(&mut shape.description);
         if types == Types::NULL {
             shape = Shape::of_kind("null");
-        } else if nullable && (shape.kind.is_some() || !shape.any_of.is_empty()) {
+        } else if nullable && self.detail.prose >= 100 && (shape.kind.is_some() || !shape.any_of.is_empty()) {
             shape = Shape::any_of(vec![shape, Shape::of_kind("null")], false);
         }
-        let prose =
-            [description, merged.description, &inner].into_iter().find(|prose| !prose.is_empty()).unwrap_or_default();
-        self.annotate(&mut shape, &merged, prose, remarks);
+        shape.description = words;
+        let prose = if description.is_empty() { merged.description } else { description };
+        self.annotate(&mut shape, &merged, prose);
         shape
     }
 
@@ -177,9 +184,9 @@ impl<'s> Painter<'s> {
         merged: &Merged<'s>,
         depth: usize,
         is_open: bool,
-        remarks: &mut Vec<String>,
     ) -> Shape<'s> {
         let mut shape = Shape::of_kind(kind);
+        let remarks = &mut shape.description.remarks;
         for rule in merged.rules.iter().rev().filter(|_| self.detail.prose > 0) {
             match rule {
                 Rule::Bound(bound, limit)
@@ -207,24 +214,24 @@ impl<'s> Painter<'s> {
             }
             "object" => self.fill_object(&mut shape, merged, depth),
             "array" if !is_open => shape.items = Some(self.items(merged, depth).into()),
-            _ => self.choices(&mut shape, types, merged, remarks),
+            _ => self.choices(&mut shape, types, merged),
         }
         shape
     }
 
-    fn choices(&mut self, shape: &mut Shape<'s>, types: Types, merged: &Merged<'s>, remarks: &mut Vec<String>) {
+    fn choices(&mut self, shape: &mut Shape<'s>, types: Types, merged: &Merged<'s>) {
         let Some(choices) = merged.choices() else { return };
         let choices = choices.iter().filter(|choice| types.contains(Types::of(choice)));
-        let most = self.detail.prose.clamp(10, 500) / 2;
+        let most = self.detail.prose.clamp(24, 500) / 2;
         let count = choices.clone().count();
         if types == Types::STRING && count <= most && !choices.clone().any(|choice| choice == "") {
             shape.choices = choices.filter_map(Value::as_str).collect::<IndexSet<_>>().into_iter().collect();
             self.fuel = self.fuel.saturating_sub(shape.choices.iter().map(|choice| choice.len()).sum());
         } else if count > 0 {
             self.is_folded |= count > most;
-            let listed: Vec<_> = choices.take(if count > most { 8 } else { most }).map(Value::to_string).collect();
-            let more = if count > listed.len() { format!(" and {} more", count - listed.len()) } else { String::new() };
-            remarks.push(format!("One of: {}{more}.", text::shorten(&listed.join(", "), 600)));
+            let listed = if count > most { 8 } else { count };
+            let more = (count > listed).then(|| format!("and {} more", count - listed));
+            shape.description.choices = choices.take(listed).map(Value::to_string).chain(more).collect();
         }
     }
 
@@ -235,9 +242,10 @@ impl<'s> Painter<'s> {
             .filter_map(|rule| if let Rule::Items { prefix, rest } = rule { Some((prefix, *rest)) } else { None });
         let unions = std::mem::take(&mut self.unions);
         let shape = match lists.clone().find(|(prefix, _)| !prefix.is_empty()) {
-            Some((tuple, _)) if depth < self.detail.depth => {
-                Shape::any_of(tuple.iter().map(|id| self.shape(&[*id], "", depth + 1)).collect(), true)
-            }
+            Some((tuple, _)) if depth < self.detail.depth => Shape::any_of(
+                tuple.iter().take(MAX_BRANCHES).map(|id| self.shape(&[*id], "", depth + 1)).collect(),
+                true,
+            ),
             Some(_) => Shape::default(),
             None => self.shape(&lists.map(|(_, rest)| rest).collect::<Vec<_>>(), "", depth),
         };
@@ -246,6 +254,12 @@ impl<'s> Painter<'s> {
     }
 
     fn fill_object(&mut self, shape: &mut Shape<'s>, merged: &Merged<'s>, depth: usize) {
+        if merged.objects().map(|object| object.properties.len().max(object.required.len())).sum::<usize>()
+            > MAX_PROPERTIES
+        {
+            self.is_folded = true;
+            return;
+        }
         let schemas = self.schemas;
         let mut declared = IndexMap::<&str, Vec<SchemaId>>::new();
         for (name, schema) in merged.objects().flat_map(|object| &object.properties) {
@@ -260,16 +274,17 @@ impl<'s> Painter<'s> {
         declared.retain(|_, ids| {
             !schemas.parts(ids).iter().any(|part| schemas[*part].read_only || *part == SchemaId::NOTHING)
         });
-        shape.required = required.into_iter().filter(|name| declared.contains_key(name)).collect();
+        shape.required = required.iter().copied().filter(|name| declared.contains_key(name)).collect();
 
         let unions = std::mem::take(&mut self.unions);
+        let depth_of = |name| depth + if required.contains(name) { 1 } else { 2 };
         let properties: IndexMap<_, _> =
-            declared.iter().map(|(name, ids)| (*name, self.shape(ids, "", depth + 1))).collect();
+            declared.iter().map(|(name, ids)| (*name, self.shape(ids, "", depth_of(name)))).collect();
         let others = merged
             .objects()
             .map(|object| object.others)
             .find(|others| ![SchemaId::ANY, SchemaId::NOTHING].contains(others));
-        shape.additional_properties = others.map(|others| self.shape(&[others], "", depth + 1).into());
+        shape.additional_properties = others.map(|others| self.shape(&[others], "", depth + 2).into());
         shape.properties = Some(properties).filter(|properties| !properties.is_empty());
         self.unions = unions;
     }
@@ -282,24 +297,26 @@ impl<'s> Painter<'s> {
         is_open: bool,
         merge_objects: bool,
     ) -> (Shape<'s>, bool) {
-        let shapes: Vec<_> =
-            if is_open || (depth >= self.detail.depth && (branches.len() > 4 || !self.unions.is_empty())) {
-                self.is_folded |= !is_open;
-                let types: Types = branches.iter().map(|id| self.schemas.named_types(*id)).collect();
-                types.each().map(|(kind, _)| Shape::of_kind(kind)).collect()
-            } else {
-                self.unions.push(branches);
-                let shapes = branches.iter().map(|id| self.shape(&[*id], "", depth)).collect();
-                self.unions.pop();
-                shapes
-            };
+        let is_too_deep = depth >= self.detail.depth && (branches.len() > 4 || !self.unions.is_empty());
+        let shapes: Vec<_> = if is_open || is_too_deep || branches.len() > MAX_BRANCHES {
+            self.is_folded |= !is_open;
+            self.fuel = self.fuel.saturating_sub(branches.len().min(MAX_BRANCHES));
+            let types = self.schemas.named_types_of_any(branches);
+            types.each().map(|(kind, _)| Shape::of_kind(kind)).collect()
+        } else {
+            self.unions.push(branches);
+            let shapes = branches.iter().map(|id| self.shape(&[*id], "", depth)).collect();
+            self.unions.pop();
+            shapes
+        };
         let (nulls, others): (Vec<_>, _) = shapes.into_iter().partition(|shape| shape.kind == Some("null"));
         (Shape::any_of(others, merge_objects), !nulls.is_empty())
     }
 
-    fn annotate(&mut self, shape: &mut Shape<'s>, merged: &Merged<'s>, prose: &str, mut remarks: Vec<String>) {
-        if self.detail.prose == 0 {
-            remarks.clear();
+    fn annotate(&mut self, shape: &mut Shape<'s>, merged: &Merged<'s>, prose: &str) {
+        let Words { prose: own_prose, remarks, .. } = &mut shape.description;
+        if !prose.is_empty() {
+            *own_prose = text::abridge(prose, self.detail.prose);
         }
         if merged.binary {
             remarks.push("Bytes as base64.".into());
@@ -318,15 +335,14 @@ impl<'s> Painter<'s> {
                 {
                     remarks.push(format!("Example: {value}"));
                 }
-                Rule::Note("deprecated", value) if **value == true => remarks.push("Deprecated.".into()),
+                Rule::Note("deprecated", value) if **value == true && !own_prose.contains("eprecated") => {
+                    remarks.push("Deprecated.".into())
+                }
                 _ => {}
             }
         }
         remarks.dedup();
-        let remarks = remarks.join(" ");
-        let prose = text::shorten(prose, self.detail.prose.min(1023_usize.saturating_sub(remarks.len())));
-        shape.description = text::shorten([&*prose, &remarks].join(" ").trim(), 1024).into_owned();
-        self.fuel = self.fuel.saturating_sub(shape.description.len());
+        self.fuel = self.fuel.saturating_sub(shape.description.size());
     }
 }
 

@@ -1,8 +1,11 @@
 //! The subset of JSON Schema that every model API accepts, and how a union is squeezed into it.
 
 use indexmap::IndexMap;
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 use serde_json::{Number, Value};
+
+use super::MAX_DESCRIPTION;
+use crate::text;
 
 /// More object branches than this become one object with all their properties.
 const MAX_OBJECT_BRANCHES: usize = 4;
@@ -12,8 +15,8 @@ const MAX_OBJECT_BRANCHES: usize = 4;
 pub struct Shape<'s> {
     #[serde(rename = "type", skip_serializing_if = "Option::is_none")]
     pub kind: Option<&'static str>,
-    #[serde(skip_serializing_if = "String::is_empty")]
-    pub description: String,
+    #[serde(skip_serializing_if = "Words::is_empty")]
+    pub description: Words,
     #[serde(rename = "enum", skip_serializing_if = "Vec::is_empty")]
     pub choices: Vec<&'s str>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -34,6 +37,55 @@ pub struct Shape<'s> {
     pub additional_properties: Option<Box<Shape<'s>>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub any_of: Vec<Shape<'s>>,
+}
+
+/// A description, in parts until it is written, so that what the gateway adds outlasts a change of prose.
+#[derive(Clone, Default, PartialEq)]
+pub struct Words {
+    pub prose: String,
+    /// The allowed values that `enum` cannot hold, as JSON.
+    pub choices: Vec<String>,
+    pub remarks: Vec<String>,
+}
+
+impl Words {
+    fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
+    pub fn size(&self) -> usize {
+        self.choices.iter().chain(&self.remarks).chain([&self.prose]).map(String::len).sum()
+    }
+
+    /// Keeps what is true of a value that either describes.
+    fn widen(&mut self, other: Self) {
+        if self.prose != other.prose && self.prose.len() + other.prose.len() < 200 {
+            self.prose = [&*self.prose, &*other.prose].join(" ").trim().into();
+        }
+        widen_choices(&mut self.choices, other.choices);
+        self.remarks.retain(|remark| other.remarks.contains(remark));
+    }
+}
+
+impl Serialize for Words {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let choices =
+            (!self.choices.is_empty()).then(|| format!("One of: {}.", text::shorten(&self.choices.join(", "), 600)));
+        let added = choices.iter().chain(&self.remarks).map(String::as_str).collect::<Vec<_>>().join(" ");
+        let prose = text::shorten(&self.prose, MAX_DESCRIPTION.saturating_sub(added.len() + 2));
+        let stop = if added.is_empty() || !prose.ends_with(char::is_alphanumeric) { "" } else { "." };
+        serializer.serialize_str(&text::shorten(format!("{prose}{stop} {added}").trim(), MAX_DESCRIPTION))
+    }
+}
+
+/// No choices at all stands for any value.
+fn widen_choices<T: PartialEq>(choices: &mut Vec<T>, mut more: Vec<T>) {
+    if choices.is_empty() || more.is_empty() {
+        choices.clear();
+    } else {
+        more.retain(|choice| !choices.contains(choice));
+        choices.extend(more);
+    }
 }
 
 impl<'s> Shape<'s> {
@@ -81,6 +133,9 @@ impl<'s> Shape<'s> {
             if self.choices.is_empty() {
                 self.choices = union.choices;
             }
+            if self.description.choices.is_empty() {
+                self.description.choices = union.description.choices;
+            }
         }
         self
     }
@@ -91,15 +146,8 @@ impl<'s> Shape<'s> {
 
     /// Makes this admit `other` too, which is of the same kind.
     fn widen(&mut self, other: Self) {
-        if self.choices.is_empty() || other.choices.is_empty() {
-            self.choices.clear();
-        } else {
-            self.choices
-                .extend(other.choices.into_iter().filter(|choice| !self.choices.contains(choice)).collect::<Vec<_>>());
-        }
-        if self.description != other.description && self.description.len() + other.description.len() < 200 {
-            self.description = [&*self.description, &*other.description].join(" ").trim().into();
-        }
+        widen_choices(&mut self.choices, other.choices);
+        self.description.widen(other.description);
         self.format.take_if(|format| Some(*format) != other.format);
         self.pattern.take_if(|pattern| Some(*pattern) != other.pattern);
         self.bounds.retain(|keyword, limit| other.bounds.get(keyword) == Some(limit));
@@ -117,8 +165,9 @@ impl<'s> Shape<'s> {
     }
 
     fn admit(&mut self, mut other: Self) {
-        let description = std::mem::take(&mut self.description);
-        other.description.clear();
-        *self = Self { description, ..Self::any_of(vec![std::mem::take(self), other], true) };
+        let prose = std::mem::take(&mut self.description.prose);
+        other.description.prose.clear();
+        *self = Self::any_of(vec![std::mem::take(self), other], true);
+        self.description.prose = prose;
     }
 }

@@ -3,6 +3,7 @@
 //! This is laxer than JSON Schema on purpose. It runs on the schemas that all tools share, so no
 //! validator is built or kept per tool, and a valid call allocates next to nothing.
 
+use std::cell::LazyCell;
 use std::cmp::Ordering;
 use std::collections::{HashMap, HashSet};
 
@@ -14,6 +15,10 @@ use crate::tool::signature::{Argument, Role};
 
 /// Schemas applied within schemas. What lies deeper is refused, so that the stack cannot overflow.
 const MAX_DEPTH: usize = 600;
+/// The work that one call's arguments may take, in rules applied. What is left over is refused.
+const MAX_STEPS: usize = 5_000_000;
+/// Comparing this many names or choices is about one step, and more are worth a table.
+const FEW: usize = 16;
 /// A branch that took more steps than this is remembered, so that shared ones cost only once.
 const WORTH_REMEMBERING: usize = 64;
 /// How deeply the JSON inside a string may nest.
@@ -41,6 +46,7 @@ pub enum What<'s> {
     UnknownArgument,
     Repeated,
     TooDeep,
+    TooLarge,
 }
 
 pub struct Checker<'s> {
@@ -72,7 +78,12 @@ impl<'s> Checker<'s> {
 
     pub fn argument(&mut self, argument: &'s Argument, value: Node<'_>) {
         self.argument = Some((argument, value.index()));
+        let before = self.findings.len();
         self.value(argument.schema, value);
+        if self.steps > MAX_STEPS {
+            self.findings.truncate(before);
+            self.report(value, What::TooLarge);
+        }
     }
 
     /// The findings in document order, each once.
@@ -96,6 +107,7 @@ impl<'s> Checker<'s> {
 
     fn value(&mut self, id: SchemaId, node: Node<'_>) {
         if id != SchemaId::ANY
+            && self.steps <= MAX_STEPS
             && !(node.is_null() && self.schemas.parts(&[id]).iter().any(|part| self.schemas[*part].nullable))
         {
             self.apply(id, node, id);
@@ -105,7 +117,7 @@ impl<'s> Checker<'s> {
     /// `whole` is the schema that `id` is a part or branch of, or is itself.
     fn apply(&mut self, id: SchemaId, node: Node<'_>, whole: SchemaId) {
         let schema = &self.schemas[id];
-        if schema.nullable && node.is_null() {
+        if (schema.nullable && node.is_null()) || self.steps > MAX_STEPS {
             return;
         }
         if self.depth == MAX_DEPTH {
@@ -130,6 +142,8 @@ impl<'s> Checker<'s> {
                     node.items().enumerate().for_each(|(n, item)| self.value(*prefix.get(n).unwrap_or(rest), item));
                 }
                 (Rule::Object(object), Kind::Object) => self.object(object, node, whole),
+                (Rule::Object(_), Kind::String) => self.decode_implied(node, Kind::Object, whole),
+                (Rule::Items { .. }, Kind::String) => self.decode_implied(node, Kind::Array, whole),
                 (Rule::AllOf(parts), _) => {
                     for &part in parts {
                         let findings = self.branch(part, node, whole);
@@ -143,7 +157,16 @@ impl<'s> Checker<'s> {
         self.depth -= 1;
     }
 
+    /// Many specs leave out `type` beside `properties` or `items`. A listing shows the type that they imply.
+    fn decode_implied(&mut self, node: Node<'_>, kind: Kind, whole: SchemaId) {
+        let allows_text = || self.schemas.named_types(whole).contains(Types::STRING);
+        if self.may_repair && decodes_to(node, |decoded| decoded.kind() == kind) && !allows_text() {
+            self.report(node, What::Repairable);
+        }
+    }
+
     fn choose(&mut self, choices: &'s [Value], node: Node<'_>) {
+        self.steps += choices.len() / FEW;
         let is_choice = |node: Node<'_>| {
             choices.iter().any(|choice| match choice {
                 Value::String(text) => node.is_text(text),
@@ -162,6 +185,15 @@ impl<'s> Checker<'s> {
     fn object(&mut self, object: &'s Object, node: Node<'_>, whole: SchemaId) {
         let schemas = self.schemas;
         let is_patch = matches!(self.argument, Some((Argument { role: Role::Body { is_patch: true, .. }, .. }, _)));
+        let table = (object.properties.len() > FEW && node.entries().nth(4 * FEW).is_some())
+            .then(|| object.properties.iter().map(|(name, schema)| (&**name, *schema)).collect::<HashMap<_, _>>());
+        let own = |name: &str| table.as_ref().map_or_else(|| object.property(name), |table| table.get(name).copied());
+        // APIs merge the parts of a schema, so a property is known if any part knows it.
+        let known = LazyCell::new(|| {
+            let mut known = HashMap::<_, Vec<_>>::new();
+            schemas.properties(whole).for_each(|(name, schema)| known.entry(name).or_default().push(schema));
+            known
+        });
         for (name, value) in node.members().filter(|(_, value)| !(is_patch && value.is_null())) {
             let by_pattern = || {
                 let verdict =
@@ -171,23 +203,25 @@ impl<'s> Checker<'s> {
                     };
                 object.patterns.iter().find_map(verdict)
             };
-            match object.property(&name).or_else(by_pattern) {
+            self.steps += 1 + object.patterns.len();
+            match own(&name).or_else(by_pattern) {
                 Some(schema) => self.value(schema, value),
-                // APIs merge the parts of a schema, so a property is known if any part knows it.
-                None if object.others == SchemaId::ANY || schemas.properties(whole).any(|(known, _)| known == name) => {
-                }
+                None if object.others == SchemaId::ANY || known.contains_key(&*name) => {}
                 None if object.others == SchemaId::NOTHING => self.report(value, What::UnknownProperty(whole)),
                 None => self.value(object.others, value),
             }
         }
-        for name in object.required.iter().filter(|name| !is_patch && node.get(name).is_none()) {
-            let declared: Vec<_> =
-                schemas.properties(whole).filter(|(known, _)| *known == &**name).map(|(_, schema)| schema).collect();
+        let keys = (object.required.len() > FEW).then(|| node.members().map(|(key, _)| key).collect::<HashSet<_>>());
+        let is_given = |name: &str| keys.as_ref().map_or_else(|| node.get(name).is_some(), |keys| keys.contains(name));
+        for name in object.required.iter().filter(|name| !is_patch && !is_given(name)) {
+            let declared = known.get(&**name).map_or(&[][..], Vec::as_slice);
             let is_bound = self.argument.is_some_and(|(argument, root)| root == node.index() && argument.hides(name));
-            if !is_bound && !schemas.parts(&declared).iter().any(|part| schemas[*part].read_only) {
+            if !is_bound && !schemas.parts(declared).iter().any(|part| schemas[*part].read_only) {
                 self.report(node, What::Missing(name, declared.first().copied().unwrap_or(SchemaId::ANY)));
             }
         }
+        self.steps +=
+            (object.properties.len() + object.required.len()) / FEW + LazyCell::get(&known).map_or(0, HashMap::len);
     }
 
     /// Passes if a branch does. Otherwise it reports what the nearest branch found.
@@ -220,10 +254,13 @@ impl<'s> Checker<'s> {
 
     fn branch(&mut self, id: SchemaId, node: Node<'_>, whole: SchemaId) -> Vec<Finding<'s>> {
         let key = (id, node.index());
-        if self.active.iter().rev().take_while(|(_, index)| *index == key.1).any(|active| *active == key) {
+        if self.steps > MAX_STEPS
+            || self.active.iter().rev().take_while(|(_, index)| *index == key.1).any(|active| *active == key)
+        {
             return Vec::new();
         }
         if let Some(findings) = self.remembered.get(&key) {
+            self.steps += 1 + findings.len();
             return findings.clone();
         }
         let (start, steps) = (self.findings.len(), self.steps);

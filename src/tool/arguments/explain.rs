@@ -74,6 +74,7 @@ fn issue(signature: &Signature, schemas: &Schemas, root: Node<'_>, finding: &Fin
             ("unknown argument".into(), (expected, is_field.then(|| "Put it inside `body`.".into()).or(near)))
         }
         What::Repeated => ("given twice".into(), ("each argument once".into(), None)),
+        What::TooLarge => ("too large to check".into(), ("a smaller value".into(), None)),
         What::TooDeep | What::Repairable => ("nested too deeply to check".into(), ("a flatter value".into(), None)),
     };
     let path = path.strip_prefix('.').unwrap_or("arguments").to_owned();
@@ -96,7 +97,7 @@ fn choices<'s>(schemas: &'s Schemas, ids: &[SchemaId]) -> Vec<&'s Value> {
 /// What any of `ids` would take.
 fn describe(schemas: &Schemas, ids: &[SchemaId]) -> String {
     let choices = choices(schemas, ids);
-    let types: Types = ids.iter().map(|id| schemas.named_types(*id)).collect();
+    let types = schemas.named_types_of_any(ids);
     match types - choices.iter().map(|choice| Types::of(choice)).collect() {
         _ if choices.is_empty() => describe_types(types),
         others if others.is_empty() => describe_choices(&choices),
