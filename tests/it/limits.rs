@@ -1,6 +1,6 @@
 //! Bad input gets a clear refusal, and the next caller is served.
 
-use std::io::{Read, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 
 use http::Method;
 
@@ -30,8 +30,32 @@ fn last_words(gateway: &Gateway, sent: &str) -> String {
 #[test]
 fn a_body_above_16_mib_is_refused_before_it_is_sent() {
     let (_upstream, gateway) = limited("");
-    let answer = last_words(&gateway, &format!("{HEAD}Content-Length: {}\r\n\r\n", (16 << 20) + 1));
-    assert_contains(answer, &["413", "16 MiB"]);
+    let (mut stream, mut answer) = (gateway.connect().unwrap(), Vec::new());
+    write!(stream, "{HEAD}Content-Length: {}\r\n\r\n", (16 << 20) + 1).unwrap();
+    BufReader::new(stream).read_until(b'}', &mut answer).unwrap();
+    assert_contains(answer.escape_ascii(), &["413", "16 MiB"]);
+}
+
+#[test]
+fn a_client_that_sends_all_of_an_oversized_body_still_reads_the_refusal() {
+    let (_upstream, gateway) = limited("");
+    let (mut stream, length) = (gateway.connect().unwrap(), 17 << 20);
+    write!(stream, "{HEAD}Content-Length: {length}\r\n\r\n").unwrap();
+    stream.write_all(&vec![b' '; length]).expect("the gateway lets the client finish");
+    let mut status = [0; 12];
+    stream.read_exact(&mut status).unwrap();
+    assert_eq!(&status, b"HTTP/1.1 413");
+}
+
+#[test]
+fn a_refusal_leaves_the_connection_usable_or_says_that_it_closes() {
+    let (_upstream, gateway) = limited("");
+    // Too long to have arrived by the time that the head is refused.
+    let (head, body) = (HEAD.replace("notes", "absent"), " ".repeat(200_000));
+    let next = "GET /health HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n";
+    let answers = last_words(&gateway, &format!("{head}Content-Length: {}\r\n\r\n{body}{next}", body.len()));
+    assert!(answers.starts_with("HTTP/1.1 404"), "{answers}");
+    assert!(answers.contains("200 OK") || answers.contains("connection: close"), "{answers}");
 }
 
 #[test]
@@ -42,7 +66,13 @@ fn the_body_limit_is_exact_and_holds_with_no_announced_length() {
     assert_eq!(client.send(Method::POST, format!("{ping:1024}")).status, 200);
     assert_eq!(client.send(Method::POST, format!("{ping:1025}")).status, 413);
     let chunks = format!("100\r\n{:256}\r\n", "").repeat(5);
-    assert_contains(last_words(&gateway, &format!("{HEAD}Transfer-Encoding: chunked\r\n\r\n{chunks}")), &["413"]);
+    assert_contains(
+        last_words(
+            &gateway,
+            &format!("{HEAD}Transfer-Encoding: chunked\r\nConnection: close\r\n\r\n{chunks}0\r\n\r\n"),
+        ),
+        &["413"],
+    );
 }
 
 #[test]
