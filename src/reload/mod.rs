@@ -159,10 +159,7 @@ impl Reloader {
                     self.slots.values_mut().for_each(Slot::ask_for_remote_files);
                     self.look_at = Instant::now();
                 }
-                Message::Loaded(name, began, loaded) if self.loading.get(&name) == Some(&began) => {
-                    self.finish_load(&name, *loaded)
-                }
-                Message::Loaded(..) => {}
+                Message::Loaded(name, began, loaded) => self.finish_load(&name, began, *loaded),
             }
         }
     }
@@ -192,8 +189,8 @@ impl Reloader {
                 };
                 if is_due {
                     self.loading.remove(name);
-                    slot.wanted =
-                        Some(slot.wanted.filter(|wanted| *wanted != Refresh::No).map_or(Refresh::No, |_| Refresh::Yes));
+                    let was_to_refresh = slot.wanted.is_some_and(|wanted| wanted != Refresh::No);
+                    slot.wanted = Some(if was_to_refresh { Refresh::Yes } else { Refresh::No });
                 }
                 return true;
             }
@@ -273,7 +270,11 @@ impl Reloader {
         }
     }
 
-    fn finish_load(&mut self, name: &str, mut loaded: Loaded) {
+    fn finish_load(&mut self, name: &str, began: Instant, mut loaded: Loaded) {
+        // A stalled load may have been replaced by a later one.
+        if self.loading.get(name) != Some(&began) {
+            return;
+        }
         self.loading.remove(name);
         let Some(slot) = self.slots.get_mut(name) else { return };
         if is_torn(&mut loaded.inputs, &self.watcher) {
