@@ -28,6 +28,8 @@ pub struct Schemas(Vec<Schema>);
 
 #[derive(Debug, Default)]
 pub struct Schema {
+    /// What references call it, if any do.
+    pub name: Box<str>,
     pub description: Box<str>,
     /// A value must meet them all.
     pub rules: Box<[Rule]>,

@@ -39,7 +39,8 @@ impl<'a> Reader<'a, '_> {
         }
         let root = self.schema_id(node);
         while let Some((id, node)) = self.unread.pop() {
-            self.schemas[id] = self.schema(node);
+            let name = std::mem::take(&mut self.schemas[id].name);
+            self.schemas[id] = Schema { name, ..self.schema(node) };
         }
         Ok(root)
     }
@@ -52,14 +53,14 @@ impl<'a> Reader<'a, '_> {
 
     fn schema_id(&mut self, mut node: Node<'a>) -> SchemaId {
         // References that say nothing of their own share the id of what they lead to.
-        let mut targets = Vec::new();
+        let (mut targets, mut last_reference) = (Vec::new(), None);
         let id = loop {
             if let Some(&id) = self.schema_ids.get(&identity(node)) {
                 break id;
             }
             match reference_in(node).map(|reference| self.sound_target(reference)) {
                 Some(Ok(target)) if is_bare(node) => {
-                    node = target;
+                    (last_reference, node) = (reference_in(node), target);
                     targets.push(identity(target));
                 }
                 Some(Err(flaw)) => {
@@ -67,7 +68,8 @@ impl<'a> Reader<'a, '_> {
                     break SchemaId::ANY;
                 }
                 _ if node.is_object() => {
-                    let id = self.schemas.add(Schema::default());
+                    let name = last_reference.map(name_in).unwrap_or_default();
+                    let id = self.schemas.add(Schema { name, ..Schema::default() });
                     self.schema_ids.insert(identity(node), id);
                     self.unread.push((id, node));
                     break id;
@@ -190,6 +192,13 @@ impl<'a> Reader<'a, '_> {
     fn schema_ids_of(&mut self, list: Node<'a>) -> Box<[SchemaId]> {
         list.items().map(|schema| self.schema_id(schema)).collect()
     }
+}
+
+/// The last step of a reference, with nothing in it that another reference would have to escape.
+fn name_in(reference: Node<'_>) -> Box<str> {
+    let text = reference.text();
+    let step = text.rsplit(['/', '#']).next().unwrap_or_default();
+    step.chars().filter(|c| c.is_ascii_alphanumeric() || "._-".contains(*c)).take(100).collect()
 }
 
 fn is_bare(reference: Node<'_>) -> bool {

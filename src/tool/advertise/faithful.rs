@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use indexmap::IndexSet;
+use indexmap::IndexMap;
 use serde_json::{Map, Value, json};
 
 use crate::spec::schema::{Rule, SchemaId, Schemas};
@@ -12,16 +12,26 @@ use crate::tool::signature::{Argument, Role, Signature};
 const MAX_INLINE_DEPTH: usize = 16;
 
 pub fn schema(signature: &Signature, schemas: &Schemas) -> Value {
-    let mut writer = Writer { schemas, uses: count_uses(signature, schemas), definitions: IndexSet::new() };
+    let mut writer = Writer {
+        schemas,
+        uses: count_uses(signature, schemas),
+        definitions: IndexMap::new(),
+        namesakes: HashMap::new(),
+    };
     let properties: Map<_, _> =
         signature.arguments.iter().map(|argument| (argument.name.clone(), writer.argument(argument))).collect();
     let required: Vec<_> =
         signature.arguments.iter().filter(|argument| argument.required).map(|argument| &argument.name).collect();
-    let mut root =
-        json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false});
+    let mut root = json!({
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "type": "object",
+        "properties": properties,
+        "required": required,
+        "additionalProperties": false,
+    });
     let mut next = 0;
-    while let Some(&id) = writer.definitions.get_index(next) {
-        root["$defs"][format!("s{next}")] = writer.inline(id, 0, None);
+    while let Some((id, name)) = writer.definitions.get_index(next).map(|(id, name)| (*id, name.clone())) {
+        root["$defs"][name] = writer.inline(id, 0, None);
         next += 1;
     }
     root
@@ -58,7 +68,9 @@ fn count_uses(signature: &Signature, schemas: &Schemas) -> HashMap<SchemaId, usi
 struct Writer<'s> {
     schemas: &'s Schemas,
     uses: HashMap<SchemaId, usize>,
-    definitions: IndexSet<SchemaId>,
+    definitions: IndexMap<SchemaId, String>,
+    /// How many definitions have wanted each name.
+    namesakes: HashMap<&'s str, usize>,
 }
 
 impl Writer<'_> {
@@ -76,13 +88,25 @@ impl Writer<'_> {
         let is_leaf = !self.schemas[id].rules.iter().any(|rule| {
             matches!(rule, Rule::Object(_) | Rule::Items { .. } | Rule::AllOf(_) | Rule::AnyOf(_) | Rule::Enum(_))
         });
+        let is_own = self.schemas[id].name.is_empty() && self.uses[&id] == 1;
         match id {
             SchemaId::NOTHING => false.into(),
-            _ if is_leaf || (body.is_some() && depth < 3) || (self.uses[&id] == 1 && depth < MAX_INLINE_DEPTH) => {
+            _ if is_leaf || (body.is_some() && depth < 3) || (is_own && depth < MAX_INLINE_DEPTH) => {
                 self.inline(id, depth + 1, body)
             }
-            _ => json!({"$ref": format!("#/$defs/s{}", self.definitions.insert_full(id).0)}),
+            _ => json!({"$ref": format!("#/$defs/{}", self.define(id))}),
         }
+    }
+
+    fn define(&mut self, id: SchemaId) -> &str {
+        let name = Some(&*self.schemas[id].name).filter(|name| !name.is_empty()).unwrap_or("schema");
+        self.definitions.entry(id).or_insert_with(|| {
+            // No name from a spec holds a colon.
+            match *self.namesakes.entry(name).and_modify(|count| *count += 1).or_insert(1) {
+                1 => name.into(),
+                count => format!("{name}:{count}"),
+            }
+        })
     }
 
     fn inline(&mut self, id: SchemaId, depth: usize, body: Option<&Argument>) -> Value {

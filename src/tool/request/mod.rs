@@ -154,7 +154,16 @@ impl RequestPlan {
     /// Whether a key of `owner`'s object may become a parameter of this name.
     fn is_free(&self, name: &str, owner: &ParameterPlan) -> bool {
         let is_other = |other: &&ParameterPlan| !std::ptr::eq(*other, owner) && other.location == owner.location;
-        !self.reserved.holds(name) && !self.parameters.iter().filter(is_other).any(|other| reads_as(name, &other.name))
+        let declared = self.parameters.iter().filter(is_other).map(|other| other.name.as_str());
+        let mut taken = declared.chain(self.fixed_names());
+        !self.reserved.holds(name) && !taken.any(|other| reads_as(name, other))
+    }
+
+    /// The query parameters that the base URL and the path template spell out.
+    fn fixed_names(&self) -> impl Iterator<Item = &str> {
+        let of_template = self.template.iter().flat_map(|(literal, _)| literal.split(['?', '&']).skip(1));
+        let pairs = self.base.query.iter().flat_map(|query| query.split('&')).chain(of_template);
+        pairs.filter_map(|pair| pair.split('=').next())
     }
 }
 
