@@ -130,6 +130,12 @@ impl Operation {
         self.path.split('#').next().unwrap_or_default()
     }
 
+    /// The names that a placeholder's parameter may have. Routers add signs and patterns of their own,
+    /// as in `{Key+}`, `{+name}`, `{name=shelves/*}` and `{id:[0-9]+}`.
+    pub fn names_for(placeholder: &str) -> [&str; 2] {
+        [placeholder, placeholder.split(['=', ':']).next().unwrap_or_default().trim_matches(['+', '*', '?', ' '])]
+    }
+
     /// Splits the template into pairs of literal text and the placeholder that follows it.
     pub fn template_parts(&self) -> impl Iterator<Item = (&str, Option<&str>)> {
         self.template().split_inclusive('}').map(|part| {

@@ -243,13 +243,14 @@ impl Schemas {
 
     /// The types that any part or branch names. Empty if none does.
     pub fn named_types(&self, id: SchemaId) -> Types {
-        self.named_types_of_any(&[id])
+        self.named_types_of_any(&[id]).0
     }
 
-    /// Like [`Self::named_types`], for the branches of a union.
-    pub fn named_types_of_any(&self, ids: &[SchemaId]) -> Types {
-        let rules = self.closure(ids, true).into_iter().flat_map(|id| &self[id].rules);
-        rules.filter_map(|rule| if let Rule::Type(types) = rule { Some(*types) } else { None }).collect()
+    /// Like [`Self::named_types`], for the branches of a union. Also returns how many schemas it looked at.
+    pub fn named_types_of_any(&self, ids: &[SchemaId]) -> (Types, usize) {
+        let all = self.closure(ids, true);
+        let rules = all.iter().flat_map(|id| &self[*id].rules);
+        (rules.filter_map(|rule| if let Rule::Type(types) = rule { Some(*types) } else { None }).collect(), all.len())
     }
 
     /// Whether the value is bytes, or an array of them.

@@ -6,9 +6,9 @@ use std::collections::HashSet;
 use indexmap::IndexMap;
 
 use super::{Reader, bodies, flag};
-use crate::json::Node;
+use crate::json::{self, Kind, Node};
 use crate::spec::references::Flaw;
-use crate::spec::schema::SchemaId;
+use crate::spec::schema::{Rule, SchemaId};
 use crate::spec::{BodyFormat, Location, Operation, Parameter, Serialization, Style};
 
 /// A parameter as the spec lists it. Swagger lists bodies and form fields too.
@@ -54,20 +54,12 @@ impl<'a> Reader<'a, '_> {
         node: Node<'a>,
     ) -> Result<Vec<Parameter>, Flaw<'a>> {
         let placeholders: Vec<_> = operation.template_parts().filter_map(|(_, name)| name).collect();
+        let in_template: HashSet<_> = placeholders.iter().flat_map(|name| Operation::names_for(name)).collect();
         let mut parameters = Vec::with_capacity(declared.len());
         for declared in declared.iter().filter(|declared| !matches!(&*declared.place, "body" | "formdata")) {
-            let mut parameter = self.parameter(declared)?;
+            let parameter = self.parameter(declared)?;
             let unusable = match parameter.location {
-                Location::Path => {
-                    // AWS writes `{Key+}` for a parameter named `Key`.
-                    let placeholder = placeholders
-                        .iter()
-                        .find(|name| [**name, name.trim_end_matches(['+', '*'])].contains(&&*parameter.name));
-                    placeholder
-                        .inspect(|name| parameter.name = (**name).to_owned())
-                        .is_none()
-                        .then_some("is not in the path")
-                }
+                Location::Path => (!in_template.contains(&*parameter.name)).then_some("is not in the path"),
                 Location::Header => {
                     http::HeaderName::try_from(&parameter.name).is_err().then_some("cannot be a header's name")
                 }
@@ -85,7 +77,10 @@ impl<'a> Reader<'a, '_> {
         let in_query = operation.template().split_once('?').map_or("", |(_, query)| query);
         let in_path = parameters.iter().filter(|known| known.location == Location::Path);
         let mut settled: HashSet<_> = in_path.map(|known| known.name.clone()).collect();
-        for name in placeholders.into_iter().filter(|name| settled.insert((*name).into())) {
+        for [name, bare] in placeholders.into_iter().map(Operation::names_for) {
+            if settled.contains(bare) || !settled.insert(name.into()) {
+                continue;
+            }
             let mut is_declared = false;
             if in_query.contains(&format!("{{{name}}}")) {
                 for known in parameters.iter_mut().filter(|known| known.name == name).take(1) {
@@ -135,8 +130,29 @@ impl<'a> Reader<'a, '_> {
             // Swagger writes a schema's keywords into the parameter itself.
             None => self.root_schema(node.get("schema").or(Some(node)))?,
         };
-        let (required, description) = (flag(node, "required") == Some(true), self.prose(node, "description"));
+        let (required, description) = (flag(node, "required") == Some(true), self.describe(node, schema));
         Ok(Parameter { name: declared.name.to_string(), location, required, description, schema, serialization })
+    }
+
+    /// A parameter's description, with what OpenAPI 3 says of it outside its schema.
+    fn describe(&mut self, node: Node<'a>, schema: SchemaId) -> String {
+        let mut description = self.prose(node, "description");
+        let schema = &self.schemas[schema];
+        let says = |keyword| schema.rules.iter().any(|rule| matches!(rule, Rule::Note(known, _) if *known == keyword));
+        let is_deprecated = flag(node, "deprecated") == Some(true) && !says("deprecated");
+        let is_evident = says("example") || schema.rules.iter().any(|rule| matches!(rule, Rule::Enum(_)));
+        let example = node.get("example").filter(|example| example.kind() == Kind::String && !is_evident);
+        let example = example.map(Node::text).filter(|text| (1..=80).contains(&text.len()));
+        if description.is_empty() && (is_deprecated || example.is_some()) {
+            description = schema.description.to_string();
+        }
+        if is_deprecated {
+            description = format!("(Deprecated) {description}").trim_end().into();
+        }
+        if let Some(example) = example {
+            description = format!("{description}\nExample: {}", json::quote(&example)).trim_start().into();
+        }
+        description
     }
 }
 

@@ -222,11 +222,14 @@ impl<'s> Painter<'s> {
     fn choices(&mut self, shape: &mut Shape<'s>, types: Types, merged: &Merged<'s>) {
         let Some(choices) = merged.choices() else { return };
         let choices = choices.iter().filter(|choice| types.contains(Types::of(choice)));
-        let most = self.detail.prose.clamp(24, 500) / 2;
+        let is_barest = self.detail.prose == 0 && self.detail.depth == 0;
+        let most = if is_barest { 0 } else { self.detail.prose.clamp(24, 500) / 2 };
         let count = choices.clone().count();
         if types == Types::STRING && count <= most && !choices.clone().any(|choice| choice == "") {
             shape.choices = choices.filter_map(Value::as_str).collect::<IndexSet<_>>().into_iter().collect();
             self.fuel = self.fuel.saturating_sub(shape.choices.iter().map(|choice| choice.len()).sum());
+        } else if count > most && self.detail.prose == 0 {
+            self.is_folded = true;
         } else if count > 0 {
             self.is_folded |= count > most;
             let listed = if count > most { 8 } else { count };
@@ -300,8 +303,8 @@ impl<'s> Painter<'s> {
         let is_too_deep = depth >= self.detail.depth && (branches.len() > 4 || !self.unions.is_empty());
         let shapes: Vec<_> = if is_open || is_too_deep || branches.len() > MAX_BRANCHES {
             self.is_folded |= !is_open;
-            self.fuel = self.fuel.saturating_sub(branches.len().min(MAX_BRANCHES));
-            let types = self.schemas.named_types_of_any(branches);
+            let (types, work) = self.schemas.named_types_of_any(branches);
+            self.fuel = self.fuel.saturating_sub(work);
             types.each().map(|(kind, _)| Shape::of_kind(kind)).collect()
         } else {
             self.unions.push(branches);
@@ -326,7 +329,9 @@ impl<'s> Painter<'s> {
                 !value.is_object() && !value.is_array() && value.as_str().is_none_or(|text| text.len() <= 80)
             };
             match rule {
-                Rule::Note("default", value) if is_brief(value) => shape.default = shape.default.or(Some(value)),
+                Rule::Note("default", value) if is_brief(value) && merged.admits(value) => {
+                    shape.default = shape.default.or(Some(value))
+                }
                 Rule::Note("example", value)
                     if value.is_string()
                         && is_brief(value)
@@ -356,6 +361,12 @@ impl<'s> Merged<'s> {
             .iter()
             .filter_map(|rule| if let Rule::Enum(choices) = rule { Some(&**choices) } else { None })
             .min_by_key(|choices| choices.len())
+    }
+
+    /// Specs give defaults that their own schemas refuse, and a model would send them.
+    fn admits(&self, value: &Value) -> bool {
+        let types = self.types();
+        (types.is_empty() || types.intersects(Types::of(value))) && self.choices().is_none_or(|all| all.contains(value))
     }
 
     /// The types that are named, or else those that the other keywords suggest. Empty for any.

@@ -97,7 +97,7 @@ fn choices<'s>(schemas: &'s Schemas, ids: &[SchemaId]) -> Vec<&'s Value> {
 /// What any of `ids` would take.
 fn describe(schemas: &Schemas, ids: &[SchemaId]) -> String {
     let choices = choices(schemas, ids);
-    let types = schemas.named_types_of_any(ids);
+    let (types, _) = schemas.named_types_of_any(ids);
     match types - choices.iter().map(|choice| Types::of(choice)).collect() {
         _ if choices.is_empty() => describe_types(types),
         others if others.is_empty() => describe_choices(&choices),

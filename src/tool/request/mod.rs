@@ -6,6 +6,7 @@ mod body;
 mod styles;
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -81,9 +82,9 @@ impl RequestPlan {
         let parts: Vec<_> = parts.collect();
         let (method, accept) = (operation.method.clone(), accept(&operation.produces));
         let Divided { signature, parameters, body, reserved } = divide(operation);
-        let index_of = |name: String| {
-            parameters.iter().position(|parameter| parameter.location == Location::Path && parameter.name == name)
-        };
+        let in_path = parameters.iter().enumerate().filter(|(_, parameter)| parameter.location == Location::Path);
+        let indexes: HashMap<_, _> = in_path.map(|(index, parameter)| (parameter.name.as_str(), index)).collect();
+        let index_of = |name: String| Operation::names_for(&name).iter().find_map(|name| indexes.get(name).copied());
         let template = parts.into_iter().map(|(literal, name)| (literal, name.and_then(index_of))).collect();
         (signature, Self { method, base, template, parameters, body, reserved, accept })
     }

@@ -67,6 +67,7 @@ fn risk_comes_from_the_method_and_the_verbs_and_limits_exposure() {
 fn schemas_use_only_what_every_client_accepts() {
     let cases = "
 - [true, {}]
+- [{ type: integer, default: none }, { type: integer }]
 - [{ type: array }, { type: array, items: {} }]
 - [{ type: [string, 'null'] }, { anyOf: [{ type: string }, { type: 'null' }] }]
 - [{ enum: [a, a, b] }, { type: string, enum: [a, b] }]
@@ -84,6 +85,15 @@ fn schemas_use_only_what_every_client_accepts() {
     for (schema, shown) in serde_saphyr::from_str::<Vec<(Value, Value)>>(cases).unwrap() {
         assert_eq!(advertised(&schema), shown, "{schema}");
     }
+}
+
+#[test]
+fn a_parameter_shows_its_example_and_that_it_is_deprecated() {
+    let schema = json!({"type": "string", "description": "A day."});
+    let since = json!({"name": "since", "in": "query", "deprecated": true, "example": "31.12.", "schema": schema});
+    let spec = json!({"openapi": "3.0.0", "paths": {"/a": {"get": {"parameters": [since]}}}});
+    let shown = argument(&print(&Site::new(), spec.to_string(), ""), "since");
+    assert_eq!(shown["description"], "(Deprecated) A day.\nExample: \"31.12.\"");
 }
 
 #[test]

@@ -26,6 +26,13 @@ placeholders share a segment, and may come twice:
   calls:
     - { with: { zoom: "2", format: png }, target: "/maps/2x2.png:render" }
 
+a placeholder may carry a router's signs:
+  route: GET /{+owner}/{name=shelves/*}/{Key+}
+  rule: allow_slashes = ["name"]
+  operation: { parameters: [{ name: owner, in: path }, { name: name, in: path }, { name: Key, in: path }] }
+  calls:
+    - { with: { owner: a, name: shelves/1, Key: b/c }, target: /a/shelves/1/b%2Fc }
+
 a template may hold a query and a fragment:
   route: GET /find?beta=1&q={term}#second
   operation: { parameters: [{ name: term, in: query, schema: {} }, { name: page, in: query, schema: {} }] }
