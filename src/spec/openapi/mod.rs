@@ -8,7 +8,7 @@ mod parameters;
 mod schemas;
 mod servers;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use http::Method;
 
@@ -62,6 +62,10 @@ pub fn read(
     let paths = reader.paths().map_err(|flaw| refusal(&reader, flaw))?;
     let server = reader.server(root);
     let operations = reader.operations(paths, server.as_deref())?;
+    if let Some(first) = reader.skipped.first().filter(|_| operations.is_empty()) {
+        let message = format!("no operation can be served; {}", first.message);
+        return Err(refusal(&reader, Flaw::new(first.node, message)));
+    }
     let title = root.get("info").map(|info| reader.prose(info, "title")).unwrap_or_default();
     let credentials = reader.credentials();
     reader.report(findings);
@@ -99,7 +103,7 @@ impl<'a> Reader<'a, '_> {
     }
 
     fn operations(&mut self, paths: Option<Node<'a>>, server: Option<&str>) -> Result<Vec<Operation>, Diagnostic> {
-        let (mut operations, mut nameless) = (Vec::new(), Vec::new());
+        let (mut operations, mut nameless, mut routes) = (Vec::new(), Vec::new(), HashSet::new());
         for (path, written) in paths.into_iter().flat_map(Node::members).filter(|(path, _)| !path.starts_with("x-")) {
             self.check_expansion(written)?;
             let item = match self.documents.follow(written) {
@@ -118,6 +122,13 @@ impl<'a> Reader<'a, '_> {
             let usual = usual.map(|(key, node)| (key.to_ascii_uppercase().into(), node));
             for (method, node) in usual.chain(item.get("additionalOperations").into_iter().flat_map(Node::members)) {
                 match self.operation(&method, &path, item, node) {
+                    // `get` and `GET`, or `a` and `/a`: nothing would tell the two tools apart.
+                    Ok(operation) if !routes.insert((operation.method.clone(), operation.path.clone())) => {
+                        self.skip(
+                            &format!("{method} {path}"),
+                            &Flaw::new(node, "it repeats an earlier method and path"),
+                        );
+                    }
                     Ok(mut operation) => {
                         operation.server.take_if(|own| Some(own.as_str()) == server);
                         nameless.extend(operation.id.is_none().then_some(node));

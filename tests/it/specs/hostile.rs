@@ -45,7 +45,7 @@ fn a_file_above_the_limit_is_refused() {
 #[test]
 fn a_loop_with_no_schema_in_it_is_named() {
     let output = print(&Site::new(), taking(&component("A"), &json!({"A": component("B"), "B": component("A")})), "");
-    assert_contains(output.stderr, &["POST /act is not served", "loop"]);
+    assert_contains(output.exited(1).stderr, &["POST /act is not served", "loop"]);
 }
 
 #[test]

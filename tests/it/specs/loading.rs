@@ -44,13 +44,15 @@ paths:
     post:
       summary: First
       summary: Second
-      requestBody: { content: { application/json: { schema: { properties: { a: { required: true } } } } } }";
+      requestBody: { content: { application/json: { schema: { properties: { a: { required: true } } } } } }
+  kept: { POST: {} }";
     let output = print(&Site::new(), spec, "");
     assert_eq!(names(&output), ["post_kept"]);
     assert_eq!(tools(&output)[0]["description"], "Second");
     assert_eq!(argument(&output, "body")["required"], json!(["a"]));
     let warnings = ["GET /lost is not served", "spec.yaml:3", "duplicate key", "`required: true`", "`operationId`"];
-    assert_contains(output.stderr, &warnings);
+    assert_contains(&output.stderr, &warnings);
+    assert_contains(output.stderr, &["POST kept is not served: it repeats"]);
 }
 
 #[test]
