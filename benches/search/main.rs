@@ -24,7 +24,7 @@ struct Arguments {
     /// RestBench's directory, which has datasets/ and specs/
     #[arg(long, value_name = "DIR")]
     restbench: Option<PathBuf>,
-    /// Score the held-out queries too. Do not tune on them
+    /// Score the held-out and fresh queries too. Do not tune on them
     #[arg(long)]
     held_out: bool,
     /// Print each tuning query whose answer is not first
@@ -45,7 +45,9 @@ fn main() -> Result<()> {
         let tuning = quality::labelled("tuning", name, &tools)?;
         quality::report(&format!("{name}, tuning"), &tuning, &tools, arguments.misses);
         if arguments.held_out {
-            quality::report(&format!("{name}, held out"), &quality::labelled("held-out", name, &tools)?, &tools, false);
+            for set in ["held-out", "fresh"] {
+                quality::report(&format!("{name}, {set}"), &quality::labelled(set, name, &tools)?, &tools, false);
+            }
         }
         if arguments.speed && n == 0 {
             speed::report(&tools, &tuning);

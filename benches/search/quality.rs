@@ -15,7 +15,7 @@ pub struct Labelled {
     answers: Vec<usize>,
 }
 
-/// The queries that `set` has for `api`. An API that was never tuned on has none in `tuning`.
+/// The queries that `set` has for `api`. Every API has held-out ones, and may have no others.
 pub fn labelled(set: &str, api: &str, tools: &[Arc<Tool>]) -> Result<Vec<Labelled>> {
     let file = |set| Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("benches/search/{set}/{api}.txt"));
     if !file(set).exists() && file("held-out").exists() {

@@ -1,6 +1,6 @@
 //! What an operation does, what a query asks to have done, and how well the two agree.
 
-use super::vocabulary::{Class, VOCABULARY};
+use super::vocabulary::{Class, VOCABULARY, Verb};
 use super::words::Word;
 
 bitflags::bitflags! {
@@ -25,6 +25,7 @@ impl Actions {
         let said =
             |words: &[Word]| Some(VOCABULARY.verbs.longest(words).filter(|(_, verb)| verb.is_generic)?.1.intent.likely);
         let in_name = || (0..name.len()).filter_map(|at| said(&name[at..]));
+        let summary = &summary[summary.iter().take_while(|word| word.class != Class::Content).count()..];
         let verb = said(summary).or_else(|| in_name().next()).unwrap_or_default();
         let is_collection = last_segment.is_some_and(|word| word.is_plural);
         let reading = match () {
@@ -43,6 +44,7 @@ impl Actions {
             "PUT" => Self::CREATE | Self::UPDATE,
             _ if !verb.is_empty() => verb & Self::WRITE,
             _ if is_collection => Self::CREATE | Self::ACT,
+            _ if last_segment.is_none() => Self::UPDATE | Self::ACT,
             _ => Self::ACT,
         }
     }
@@ -56,23 +58,30 @@ pub struct Intent {
 }
 
 impl Intent {
-    /// `verb` is that of the query's verb, if it has a known one, and `rest` is what follows the verb.
-    pub fn of_query(verb: Option<Self>, rest: &[Word]) -> Self {
-        // What comes just before "a" or "the" at the start is a verb, and most that read are known.
-        let is_command =
-            matches!(rest, [first, second, ..] if first.class == Class::Content && second.class == Class::Article);
-        let mut intent = verb.unwrap_or(match is_command {
-            true => Self { likely: Actions::WRITE - Actions::DELETE, possible: Actions::all() },
-            false => Self { likely: Actions::GET | Actions::LIST, possible: Actions::READ | Actions::ACT },
-        });
-        if intent.likely.contains(Actions::GET | Actions::LIST) {
-            let object = rest.iter().skip_while(|word| word.class != Class::Content);
-            let is_many = object.take_while(|word| word.class != Class::Preposition).any(|word| word.is_plural);
-            intent.likely -= if is_many { Actions::GET } else { Actions::LIST };
-            // "Commit history" is singular, and asks for a list.
-            intent.possible |= if is_many { Actions::empty() } else { Actions::LIST };
+    /// `rest` is what follows the verb, or the whole query if it starts with no known verb.
+    pub fn of_query(verb: Option<Verb>, rest: &[Word]) -> Self {
+        let object = rest.iter().skip_while(|word| word.class != Class::Content);
+        let is_many = object.take_while(|word| word.class != Class::Preposition).any(|word| word.is_plural);
+        let class = |at: usize| rest.get(at).map(|word| word.class);
+        let reading = Actions::GET | Actions::LIST;
+        let (mut likely, mut possible) = match verb {
+            // "Open issues", "commit history".
+            Some(Verb { intent, is_also_noun: true, .. }) if class(0) == Some(Class::Content) => {
+                (if is_many { reading } else { reading | intent.likely }, intent.likely | intent.possible)
+            }
+            Some(Verb { intent, .. }) => (intent.likely, intent.possible),
+            // A word just before "a" or "the" is a verb, and most of those that read are known.
+            None if (class(0), class(1)) == (Some(Class::Content), Some(Class::Article)) && !rest[0].is_plural => {
+                (Actions::WRITE - Actions::DELETE, Actions::all())
+            }
+            None => (reading, Actions::READ | Actions::ACT),
+        };
+        if likely.contains(reading) {
+            likely -= if is_many { Actions::GET } else { Actions::LIST };
+            // "History" is singular, and asks for a list.
+            possible |= Actions::LIST;
         }
-        intent
+        Self { likely, possible }
     }
 
     /// From 0 to 1, for a document that does `done`.

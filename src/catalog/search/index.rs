@@ -13,6 +13,25 @@ use crate::tool::Tool;
 const DESCRIPTION_BYTES: usize = 600;
 const ARGUMENT_BYTES: usize = 100;
 
+// What one mention of a word counts for, by where it is.
+const NAME: f32 = 0.7;
+const SUMMARY: f32 = 1.5;
+const PATH: f32 = 0.7;
+const DESCRIPTION: f32 = 0.4;
+const ARGUMENT: f32 = 0.3;
+/// An argument of an update, since a request for a change names the field to be changed.
+const CHANGED_FIELD: f32 = 0.7;
+const ARGUMENT_DESCRIPTION: f32 = 0.1;
+const PAGE_TITLE: f32 = 3.0;
+const PAGE_TEXT: f32 = 0.6;
+/// BM25's k1.
+const SATURATION: f32 = 1.0;
+
+// What moves a document's prior.
+const DEPRECATED: f32 = 0.7;
+const FAMILY: f32 = 0.05;
+const OBSCURITY: f32 = 0.015;
+
 /// Documents are numbered in the order in which they were given.
 pub struct Index {
     pub(super) postings: Postings,
@@ -24,6 +43,9 @@ pub(super) struct Document {
     pub actions: Actions,
     /// How likely it is to be wanted, whatever the query.
     pub prior: f32,
+    /// It says who the caller is, as `GET /me` does.
+    pub is_identity: bool,
+    pub has_user_in_path: bool,
 }
 
 /// The short texts that say what a document is.
@@ -89,34 +111,43 @@ impl Builder {
 
         let (name, summary) = (self.reader.name(&tool.name), self.reader.prose(summary));
         let segments: Vec<_> = literals.flat_map(|literal| self.reader.name(literal)).collect();
-        self.heading(Heading::Name, &name, 0.7);
-        self.heading(Heading::Summary, &summary, 1.5);
-        self.heading(Heading::Path, &segments, 0.7);
-        self.text(start(details, DESCRIPTION_BYTES), 0.4, 30.0);
+        // A query that is just this name finds it by this term.
+        self.mentions.push(Mention { term: Term::of_name(&tool.name), weight: NAME, emphasis: None });
+        self.heading(Heading::Name, &name, NAME);
+        self.heading(Heading::Summary, &summary, SUMMARY);
+        self.heading(Heading::Path, &segments, PATH);
+        self.text(start(details, DESCRIPTION_BYTES), DESCRIPTION, 30.0);
 
         let last_segment = segments.last().copied().filter(|_| !path.trim_end_matches('/').ends_with('}'));
         let actions = Actions::of_operation(method, last_segment, &summary, &name);
+        self.arguments(tool, if actions == Actions::UPDATE { CHANGED_FIELD } else { ARGUMENT });
+
+        let prior = if current.is_some() { DEPRECATED } else { 1.0 };
+        let prior = prior * (1.0 + FAMILY * (family.min(50) as f32).ln());
+        let is_caller = |word: Word| word.stem == VOCABULARY.me || word.spelling == Term::of_spelling("user");
+        let is_identity = actions == Actions::GET && !path.contains('{') && last_segment.is_some_and(is_caller);
+        self.close(Document { actions, prior, is_identity, has_user_in_path: path.contains("{user") });
+    }
+
+    fn arguments(&mut self, tool: &Tool, weight: f32) {
         let (mut names, mut descriptions) = (Vec::new(), Vec::new());
         for field in tool.outline() {
-            names.extend([field.name].iter().chain(&field.choices).flat_map(|name| self.reader.name(name)));
-            if field.depth < 2 {
+            for name in [field.name].iter().chain(&field.choices) {
+                names.extend(self.reader.name(name));
+            }
+            if field.depth <= 1 {
                 descriptions.extend(self.reader.prose(start(field.description, ARGUMENT_BYTES)));
             }
         }
-        // A request for a change names the field to be changed.
-        self.body(&names, if actions == Actions::UPDATE { 0.7 } else { 0.3 }, 30.0);
-        self.body(&descriptions, 0.1, 40.0);
-
-        let prior = if current.is_some() { 0.7 } else { 1.0 };
-        let prior = prior * (1.0 + 0.05 * (family.min(50) as f32).ln());
-        self.close(Document { actions, prior });
+        self.body(&names, weight, 30.0);
+        self.body(&descriptions, ARGUMENT_DESCRIPTION, 40.0);
     }
 
     fn page(&mut self, title: &str, text: &str) {
         let title = self.reader.prose(title);
-        self.heading(Heading::Summary, &title, 3.0);
-        self.text(text, 0.6, 200.0);
-        self.close(Document { actions: Actions::empty(), prior: 1.0 });
+        self.heading(Heading::Summary, &title, PAGE_TITLE);
+        self.text(text, PAGE_TEXT, 200.0);
+        self.close(Document { actions: Actions::empty(), prior: 1.0, is_identity: false, has_user_in_path: false });
     }
 
     /// A word counts once, however often the heading has it.
@@ -127,9 +158,8 @@ impl Builder {
             if word.class != Class::Content || words[..at].iter().any(|earlier| earlier.stem == word.stem) {
                 continue;
             }
-            let is_generic = VOCABULARY.verbs.longest(&words[at..=at]).is_some_and(|(_, verb)| verb.is_generic);
             let emphasis = match () {
-                () if is_generic => 0.1,
+                () if VOCABULARY.is_generic_verb(*word) => 0.1,
                 () if is_setting => 0.6,
                 () => 1.0,
             };
@@ -159,7 +189,7 @@ impl Builder {
             for (heading, emphasis) in same.iter().filter_map(|mention| mention.emphasis) {
                 shares[heading as usize] = in_255ths(emphasis);
             }
-            let strength = in_255ths(frequency / (frequency + 1.0)).max(1);
+            let strength = in_255ths(frequency / (frequency + SATURATION)).max(1);
             self.entries.push((same[0].term, Posting { document: self.documents.len() as u32, strength, shares }));
         }
         self.mentions.clear();
@@ -185,7 +215,7 @@ impl Builder {
             posting.shares = std::array::from_fn(|n| in_255ths(mass[n] / total[n].max(f32::MIN_POSITIVE)));
         }
         for (document, total) in self.documents.iter_mut().zip(totals) {
-            document.prior /= 1.0 + 0.015 * (total[0] + total[2]);
+            document.prior /= 1.0 + OBSCURITY * (total[Heading::Name as usize] + total[Heading::Path as usize]);
         }
         Index { postings: Postings::new(&self.entries), documents: self.documents.into() }
     }

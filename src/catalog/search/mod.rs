@@ -8,6 +8,8 @@ mod index;
 mod postings;
 mod query;
 mod score;
+#[cfg(test)]
+mod tests;
 mod vocabulary;
 mod words;
 

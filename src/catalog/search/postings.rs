@@ -30,12 +30,12 @@ impl Postings {
         };
         let terms: Box<[_]> = entries.chunk_by(|a, b| a.0 == b.0).map(with_end).collect();
         let count = terms.len() / 4 + 1;
-        let buckets = (0..=count).map(|n| terms.partition_point(|(term, _)| bucket(*term, count) < n) as u32).collect();
+        let buckets = (0..=count).map(|n| terms.partition_point(|(term, _)| term.bucket(count) < n) as u32).collect();
         Self { buckets, terms, postings: entries.iter().map(|(_, posting)| *posting).collect() }
     }
 
     pub fn of(&self, term: Term) -> &[Posting] {
-        let bucket = bucket(term, self.buckets.len() - 1);
+        let bucket = term.bucket(self.buckets.len() - 1);
         let Some(at) =
             (self.buckets[bucket] as usize..self.buckets[bucket + 1] as usize).find(|&at| self.terms[at].0 == term)
         else {
@@ -48,8 +48,4 @@ impl Postings {
     pub fn bytes(&self) -> usize {
         size_of_val(&*self.buckets) + size_of_val(&*self.terms) + size_of_val(&*self.postings)
     }
-}
-
-fn bucket(term: Term, count: usize) -> usize {
-    ((u64::from(term.0) * count as u64) >> 32) as usize
 }

@@ -1,10 +1,19 @@
 //! Scores documents against a query, across any number of indexes.
 
 use super::action::Actions;
-use super::index::Index;
+use super::index::{Document, Index};
 use super::postings::Posting;
 use super::query::{Concept, Query};
 use super::words::{self, Term};
+
+/// How many results come before the first steps.
+const DIRECT_ANSWERS: usize = 5;
+const OWN_NAME: f32 = 10.0;
+const NAMED_API: f32 = 2.0;
+const EXACT_SPELLING: f32 = 0.1;
+/// Below BM25's 1, since the rarest word of a request is often incidental, and the commonest its subject.
+const RARITY_POWER: f32 = 0.7;
+const CERTAINTY_POWER: f32 = 0.75;
 
 /// The best `count` documents that match `query`, best first, each as the number of its index and its number there.
 ///
@@ -21,34 +30,69 @@ pub fn rank(
     let agreement: Vec<_> =
         (0..=Actions::all().bits()).map(|done| query.intent.agreement(Actions::from_bits_retain(done))).collect();
 
-    let mut best = Best { count, found: Vec::new(), threshold: 0.0 };
-    let mut tallies = Vec::new();
+    let mut best = Best::new(count);
+    let (mut tallies, mut steps) = (Vec::new(), Vec::new());
     for (n, (api, index)) in indexes.iter().enumerate() {
-        tallies.clear();
-        tallies.resize(index.documents.len(), Tally::default());
-        let mut boost = 1.0;
-        for (c, (concept, (readings, spelling))) in query.concepts.iter().zip(&lookups).enumerate() {
-            if indexes.len() > 1 && words::runs(api).any(|run| Term::of_spelling(run) == concept.word.spelling) {
-                boost = 2.0;
-            }
-            for reading in readings {
-                for posting in reading.postings[n] {
-                    tallies[posting.document as usize].add(c, reading, posting);
-                }
-            }
-            for posting in spelling.postings[n] {
-                tallies[posting.document as usize].sum += spelling.worth * f32::from(posting.strength);
-            }
+        tally(&lookups, n, index, &mut tallies);
+        for posting in index.postings.of(query.name) {
+            tallies[posting.document as usize].sum *= OWN_NAME;
         }
+        let is_named = |run| query.concepts.iter().any(|concept| concept.word.spelling == Term::of_spelling(run));
+        let boost = if words::runs(api).any(is_named) { NAMED_API } else { 1.0 };
+        let mut leader = None;
         for (d, (tally, document)) in tallies.iter().zip(&index.documents).enumerate() {
             let score = tally.score() * agreement[usize::from(document.actions.bits())] * document.prior * boost;
             if score > best.threshold && may_see(n, d) {
+                leader = (score > best.highest).then_some(document).or(leader);
                 best.add(score, (n, d));
             }
         }
+        if let Some(leader) = leader {
+            steps = first_steps(&query, leader, index, &tallies, |d| may_see(n, d)).map(|d| (n, d)).collect();
+        }
     }
-    best.cut();
-    best.found.into_iter().map(|(_, place)| place).collect()
+    let mut found = best.into_places();
+    let rest = found.split_off(found.len().min(DIRECT_ANSWERS));
+    steps.retain(|step| !found.contains(step));
+    found.extend(steps.iter().chain(rest.iter().filter(|place| !steps.contains(place))));
+    found.truncate(count);
+    found
+}
+
+/// Gathers the postings of the `n`th index.
+fn tally(lookups: &[(Vec<Lookup<'_>>, Lookup<'_>)], n: usize, index: &Index, tallies: &mut Vec<Tally>) {
+    tallies.clear();
+    tallies.resize(index.documents.len(), Tally::default());
+    for (concept, (readings, spelling)) in lookups.iter().enumerate() {
+        for reading in readings {
+            for posting in reading.postings[n] {
+                tallies[posting.document as usize].add(concept, reading, posting);
+            }
+        }
+        for posting in spelling.postings[n] {
+            tallies[posting.document as usize].sum += spelling.worth * f32::from(posting.strength);
+        }
+    }
+}
+
+/// Operations take ids. These get one for what the query calls by a name, and for the caller.
+fn first_steps(
+    query: &Query,
+    best_answer: &Document,
+    index: &Index,
+    tallies: &[Tally],
+    may_see: impl Fn(usize) -> bool,
+) -> impl Iterator<Item = usize> {
+    let all = || index.documents.iter().enumerate();
+    let mut searches = Best::new(2);
+    if query.has_proper_name {
+        for (d, _) in all().filter(|(d, document)| document.actions == Actions::SEARCH && may_see(*d)) {
+            searches.add(tallies[d].score(), d);
+        }
+    }
+    let needs_caller = query.speaks_of_caller() || best_answer.has_user_in_path;
+    let identity = needs_caller.then(|| all().find(|(d, document)| document.is_identity && may_see(*d)));
+    searches.into_places().into_iter().chain(identity.flatten().map(|(d, _)| d))
 }
 
 /// BM25's inverse document frequency.
@@ -73,11 +117,11 @@ impl<'a> Lookup<'a> {
         let mut find = |term, weight: f32| {
             let postings: Vec<_> = indexes.iter().map(|(_, index)| index.postings.of(term)).collect();
             let rarity = rarity(postings.iter().map(|postings| postings.len()).sum(), documents);
-            let rarity = rarity.min(*ceiling.get_or_insert(rarity)).powf(0.7);
-            Self { postings, worth: weight * rarity, certainty: weight.powf(0.75) }
+            let rarity = rarity.min(*ceiling.get_or_insert(rarity)).powf(RARITY_POWER);
+            Self { postings, worth: weight * rarity, certainty: weight.powf(CERTAINTY_POWER) }
         };
         let readings = concept.readings.iter().map(|&(term, weight)| find(term, weight)).collect();
-        (readings, find(concept.word.spelling, concept.readings[0].1 * 0.1))
+        (readings, find(concept.word.spelling, concept.readings[0].1 * EXACT_SPELLING))
     }
 }
 
@@ -106,25 +150,36 @@ impl Tally {
     /// A specialised operation has words in its headings that the query did not ask for.
     fn score(&self) -> f32 {
         let [name, summary, path] = self.covered.map(|covered| (covered / 255.0).min(1.0));
-        self.sum * (1.0 + 0.3 * name.max(summary).max(path) + 0.4 * name + 0.6 * summary + 0.4 * path)
+        self.sum * (1.0 + 0.3 * name.max(summary).max(path) + 0.3 * name + 0.6 * summary + 0.4 * path)
     }
 }
 
-/// Keeps the highest scores.
-struct Best {
+/// Keeps the places with the highest scores.
+struct Best<Place> {
     count: usize,
-    found: Vec<(f32, (usize, usize))>,
+    found: Vec<(f32, Place)>,
     /// What a score must exceed to be among them.
     threshold: f32,
+    highest: f32,
 }
 
-impl Best {
-    fn add(&mut self, score: f32, place: (usize, usize)) {
+impl<Place> Best<Place> {
+    fn new(count: usize) -> Self {
+        Self { count, found: Vec::new(), threshold: 0.0, highest: 0.0 }
+    }
+
+    fn add(&mut self, score: f32, place: Place) {
+        self.highest = self.highest.max(score);
         self.found.push((score, place));
         if self.found.len() / 2 > self.count {
             self.cut();
             self.threshold = self.found.last().map_or(f32::INFINITY, |(score, _)| *score);
         }
+    }
+
+    fn into_places(mut self) -> Vec<Place> {
+        self.cut();
+        self.found.into_iter().map(|(_, place)| place).collect()
     }
 
     fn cut(&mut self) {

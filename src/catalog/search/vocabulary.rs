@@ -16,6 +16,8 @@ pub struct Vocabulary {
     pub verbs: Phrases<Verb>,
     /// Ways to begin a request that say nothing of it.
     pub openings: Phrases<()>,
+    /// Words that requests often have, and are seldom about.
+    pub vague: Phrases<()>,
     /// Stands for the caller: "my", "the authenticated user".
     pub me: Term,
     classes: HashMap<Term, Class>,
@@ -35,6 +37,7 @@ pub struct Verb {
     pub intent: Intent,
     /// It says no more than its intent does, as "get" does and "merge" does not.
     pub is_generic: bool,
+    pub is_also_noun: bool,
 }
 
 impl Vocabulary {
@@ -44,22 +47,29 @@ impl Vocabulary {
             related: Phrases::default(),
             verbs: Phrases::default(),
             openings: Phrases::default(),
+            vague: Phrases::default(),
             me: Term::of_stem("myself"),
             classes: HashMap::new(),
         };
         for (name, other) in rows(include_str!("vocabulary/same.txt")) {
-            *vocabulary.same.entry(words::runs(other).map(Term::of_stem).collect(), Term(0)) = Term::of_stem(name);
+            *vocabulary.same.entry(&Vec::from_iter(words::runs(other).map(Term::of_stem)), Term(0)) =
+                Term::of_stem(name);
         }
         for (kind, phrase) in rows(include_str!("vocabulary/grammar.txt")) {
             match kind {
                 "filler" => _ = vocabulary.classes.insert(Term::of_spelling(phrase), Class::Filler),
                 "article" => _ = vocabulary.classes.insert(Term::of_spelling(phrase), Class::Article),
                 "preposition" => _ = vocabulary.classes.insert(Term::of_spelling(phrase), Class::Preposition),
-                _ => _ = vocabulary.openings.entry(vocabulary.stems(phrase), ()),
+                "vague" => _ = vocabulary.vague.entry(&vocabulary.stems(phrase), ()),
+                _ => _ = vocabulary.openings.entry(&vocabulary.stems(phrase), ()),
             }
         }
         for (kinds, phrase) in rows(include_str!("vocabulary/verbs.txt")) {
-            let verb = vocabulary.verbs.entry(vocabulary.stems(phrase), Verb::default());
+            let verb = vocabulary.verbs.entry(&vocabulary.stems(phrase), Verb::default());
+            if kinds == "noun" {
+                verb.is_also_noun = true;
+                continue;
+            }
             let (likely, possible) = kinds.split_once(" or ").unwrap_or((kinds, ""));
             let actions = |kinds: &str| kinds.to_uppercase().split(' ').filter_map(Actions::from_name).collect();
             verb.intent = Intent { likely: actions(likely), possible: actions(possible) };
@@ -67,13 +77,18 @@ impl Vocabulary {
         }
         for (meanings, phrase) in rows(include_str!("vocabulary/related.txt")) {
             let meanings = vocabulary.stems(meanings);
-            vocabulary.related.entry(vocabulary.stems(phrase), Vec::new()).extend(meanings);
+            vocabulary.related.entry(&vocabulary.stems(phrase), Vec::new()).extend(meanings);
         }
         vocabulary
     }
 
     pub fn class(&self, spelling: Term) -> Class {
         self.classes.get(&spelling).copied().unwrap_or(Class::Content)
+    }
+
+    /// Whether it is some form of "get", "update" or their like.
+    pub fn is_generic_verb(&self, word: Word) -> bool {
+        self.verbs.longest(&[word]).is_some_and(|(_, verb)| verb.is_generic)
     }
 
     /// The stems that a text with this phrase in it would have.
@@ -121,10 +136,10 @@ impl<T> Phrases<T> {
         found.map(|(phrase, value)| (phrase.len(), value)).max_by_key(|(length, _)| *length)
     }
 
-    fn entry(&mut self, phrase: Vec<Term>, initial: T) -> &mut T {
+    fn entry(&mut self, phrase: &[Term], initial: T) -> &mut T {
         let phrases = self.0.entry(phrase[0]).or_default();
-        let at = phrases.iter().position(|(known, _)| *known == phrase).unwrap_or_else(|| {
-            phrases.push((phrase, initial));
+        let at = phrases.iter().position(|(known, _)| known == phrase).unwrap_or_else(|| {
+            phrases.push((phrase.into(), initial));
             phrases.len() - 1
         });
         &mut phrases[at].1

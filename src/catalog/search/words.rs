@@ -1,7 +1,5 @@
 //! Text to the words that search compares: split, stemmed, and with one spelling for each thing.
 
-use std::collections::HashMap;
-
 use frostem::{Algorithm, Stemmer};
 
 use super::vocabulary::{Class, VOCABULARY};
@@ -15,12 +13,22 @@ const MAX_WORD_BYTES: usize = 48;
 pub struct Term(pub u32);
 
 impl Term {
+    /// `word` is in lower case.
     pub fn of_stem(word: &str) -> Self {
-        Self::hash(0x811c_9dc5, &Stemmer::new(Algorithm::English).stem(&word.to_lowercase()))
+        Self::hash(0x811c_9dc5, &Stemmer::new(Algorithm::English).stem(word))
     }
 
     pub fn of_spelling(word: &str) -> Self {
         Self::hash(0x050c_5d1f, word)
+    }
+
+    pub fn of_name(name: &str) -> Self {
+        Self::hash(0x2545_f491, name)
+    }
+
+    /// Which of `count` equal ranges of hashes it lies in.
+    pub fn bucket(self, count: usize) -> usize {
+        ((u64::from(self.0) * count as u64) >> 32) as usize
     }
 
     /// FNV-1a, blind to ASCII case, with a last multiplication that spreads it over the high bits.
@@ -37,23 +45,33 @@ pub struct Word {
     pub spelling: Term,
     pub class: Class,
     pub is_plural: bool,
+    /// A plural or a participle.
+    pub is_inflected: bool,
     may_have_other_name: bool,
 }
 
 impl Word {
     pub fn new(word: &str) -> Self {
-        let (stem, spelling) = (Term::of_stem(word), Term::of_spelling(word));
+        let (spelling, word) = (Term::of_spelling(word), word.to_lowercase());
+        let stem = Term::of_stem(&word);
         let class = VOCABULARY.class(spelling);
-        let is_plural = word.len() > 2 && word.ends_with('s') && !["ss", "us", "is"].iter().any(|s| word.ends_with(s));
-        let may_have_other_name = VOCABULARY.same.has_start(stem);
-        Self { stem, spelling, class, is_plural: is_plural && class == Class::Content, may_have_other_name }
+        let ends = |endings: &[&str]| class == Class::Content && endings.iter().any(|ending| word.ends_with(ending));
+        let is_plural = word.len() > 2 && ends(&["s"]) && !ends(&["ss", "us", "is"]);
+        let is_inflected = is_plural || (word.len() > 5 && ends(&["ed", "ing"]));
+        Self { stem, spelling, class, is_plural, is_inflected, may_have_other_name: VOCABULARY.same.has_start(stem) }
     }
 }
 
-/// Reads many texts, and stems each distinct word once.
-#[derive(Default)]
+/// Reads many texts, and remembers their words, since stemming is slow.
 pub struct Reader {
-    known: HashMap<Term, Word>,
+    /// A word has one place, given by its spelling, and displaces whatever was there.
+    recent: Vec<Option<Word>>,
+}
+
+impl Default for Reader {
+    fn default() -> Self {
+        Self { recent: vec![None; 1 << 13] }
+    }
 }
 
 impl Reader {
@@ -71,18 +89,23 @@ impl Reader {
     }
 
     fn read<'t>(&mut self, runs: impl Iterator<Item = &'t str>, may_split: impl Fn(&str) -> bool) -> Vec<Word> {
-        let mut words = Vec::new();
-        let mut add =
-            |word: &str| words.push(*self.known.entry(Term::of_spelling(word)).or_insert_with(|| Word::new(word)));
+        let mut words = Vec::with_capacity(32);
         for run in runs {
             if has_humps(run) && may_split(run) {
-                text::words(run).iter().for_each(|word| add(word));
+                words.extend(text::words(run).iter().map(|word| self.word(word)));
             } else {
-                add(run);
+                words.push(self.word(run));
             }
         }
         unify(&mut words);
         words
+    }
+
+    fn word(&mut self, word: &str) -> Word {
+        let spelling = Term::of_spelling(word);
+        let place = spelling.bucket(self.recent.len());
+        let known = self.recent[place].filter(|known| known.spelling == spelling);
+        *self.recent[place].insert(known.unwrap_or_else(|| Word::new(word)))
     }
 }
 
