@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use super::action::Actions;
-use super::postings::{Posting, Postings};
-use super::score::rarity;
+use super::postings::{Posting, Postings, rarity};
 use super::vocabulary::{Class, VOCABULARY};
 use super::words::{Reader, Term, Word};
 use crate::tool::Tool;
@@ -12,6 +11,7 @@ use crate::tool::Tool;
 /// Later text is mostly about permissions and limits.
 const DESCRIPTION_BYTES: usize = 600;
 const ARGUMENT_BYTES: usize = 100;
+const HEADING_WORDS: usize = 64;
 
 // What one mention of a word counts for, by where it is.
 const NAME: f32 = 0.7;
@@ -133,7 +133,7 @@ impl Builder {
         let (mut names, mut descriptions) = (Vec::new(), Vec::new());
         for field in tool.outline() {
             for name in [field.name].iter().chain(&field.choices) {
-                names.extend(self.reader.name(name));
+                names.extend(self.reader.name(start(name, ARGUMENT_BYTES)));
             }
             if field.depth <= 1 {
                 descriptions.extend(self.reader.prose(start(field.description, ARGUMENT_BYTES)));
@@ -153,7 +153,7 @@ impl Builder {
     /// A word counts once, however often the heading has it.
     fn heading(&mut self, heading: Heading, words: &[Word], weight: f32) {
         let mut is_setting = false;
-        for (at, word) in words.iter().enumerate() {
+        for (at, word) in words.iter().enumerate().take(HEADING_WORDS) {
             is_setting |= word.class == Class::Preposition;
             if word.class != Class::Content || words[..at].iter().any(|earlier| earlier.stem == word.stem) {
                 continue;

@@ -49,3 +49,8 @@ impl Postings {
         size_of_val(&*self.buckets) + size_of_val(&*self.terms) + size_of_val(&*self.postings)
     }
 }
+
+/// BM25's inverse document frequency.
+pub fn rarity(having: usize, among: usize) -> f32 {
+    ((among as f32 + 1.0) / (having as f32 + 0.5)).ln()
+}

@@ -24,6 +24,8 @@ pub struct Query {
     pub has_proper_name: bool,
     /// The whole of it, taken as the name of a tool.
     pub name: Term,
+    /// Its words as they were typed, among which may be the name of an API.
+    pub spellings: Vec<Term>,
 }
 
 /// One word of a query. A document scores for the best of its readings.
@@ -45,10 +47,12 @@ impl Query {
         let mut intent = Intent::of_query(verb.map(|(_, verb)| verb), &words[verb_length..]);
         let later_clauses = words.split(|word| word.spelling == Term::of_spelling("and")).skip(1);
         intent.likely |= later_clauses.filter_map(leading_verb).map(|(_, verb)| verb.intent.likely).collect();
+        let spellings = words::runs(text).map(Term::of_spelling);
         Self {
             intent,
             concepts: bounded(concepts(&words, verb_length, generic_length, &runs)),
             name: Term::of_name(&runs.join("_")),
+            spellings: spellings.filter(|&spelling| VOCABULARY.class(spelling) == Class::Content).collect(),
             has_proper_name: words::runs(text).skip(1).any(is_capitalised),
         }
     }
@@ -139,11 +143,8 @@ fn bounded(mut concepts: Vec<Concept>) -> Vec<Concept> {
     concepts.truncate(MAX_CONCEPTS);
     let total: usize = concepts.iter().map(|concept| concept.readings.len()).sum();
     for _ in MAX_READINGS..total {
-        concepts
-            .iter_mut()
-            .map(|concept| &mut concept.readings)
-            .max_by_key(|readings| readings.len())
-            .and_then(Vec::pop);
+        let readings = concepts.iter_mut().map(|concept| &mut concept.readings);
+        readings.max_by_key(|readings| readings.len()).and_then(Vec::pop);
     }
     concepts
 }

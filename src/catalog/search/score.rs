@@ -2,7 +2,7 @@
 
 use super::action::Actions;
 use super::index::{Document, Index};
-use super::postings::Posting;
+use super::postings::{Posting, rarity};
 use super::query::{Concept, Query};
 use super::words::{self, Term};
 
@@ -37,7 +37,7 @@ pub fn rank(
         for posting in index.postings.of(query.name) {
             tallies[posting.document as usize].sum *= OWN_NAME;
         }
-        let is_named = |run| query.concepts.iter().any(|concept| concept.word.spelling == Term::of_spelling(run));
+        let is_named = |run| query.spellings.contains(&Term::of_spelling(run));
         let boost = if words::runs(api).any(is_named) { NAMED_API } else { 1.0 };
         let mut leader = None;
         for (d, (tally, document)) in tallies.iter().zip(&index.documents).enumerate() {
@@ -93,11 +93,6 @@ fn first_steps(
     let needs_caller = query.speaks_of_caller() || best_answer.has_user_in_path;
     let identity = needs_caller.then(|| all().find(|(d, document)| document.is_identity && may_see(*d)));
     searches.into_places().into_iter().chain(identity.flatten().map(|(d, _)| d))
-}
-
-/// BM25's inverse document frequency.
-pub fn rarity(having: usize, among: usize) -> f32 {
-    ((among as f32 + 1.0) / (having as f32 + 0.5)).ln()
 }
 
 /// One term of a query, found in every index.

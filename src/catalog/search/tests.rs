@@ -152,8 +152,8 @@ fn asking_for_more_keeps_the_order_of_the_first() {
 #[test]
 fn naming_an_api_puts_it_first_and_ties_keep_their_order() {
     let index = Api::new(&TRACKER).index;
-    let first = |query| rank(query, &[("sales", &index), ("help-desk", &index)], |_, _| true, 1)[0].0;
-    assert_eq!((first("list issues"), first("list desk issues")), (0, 1));
+    let first = |query| rank(query, &[("sales", &index), ("helpdesk-eu", &index)], |_, _| true, 1)[0].0;
+    assert_eq!((first("list issues"), first("list HelpDesk issues")), (0, 1));
 }
 
 #[test]

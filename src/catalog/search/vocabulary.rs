@@ -52,8 +52,8 @@ impl Vocabulary {
             classes: HashMap::new(),
         };
         for (name, other) in rows(include_str!("vocabulary/same.txt")) {
-            *vocabulary.same.entry(&Vec::from_iter(words::runs(other).map(Term::of_stem)), Term(0)) =
-                Term::of_stem(name);
+            let other: Vec<_> = words::runs(other).map(Term::of_stem).collect();
+            vocabulary.same.entry(&other, Term::of_stem(name));
         }
         for (kind, phrase) in rows(include_str!("vocabulary/grammar.txt")) {
             match kind {
@@ -96,7 +96,7 @@ impl Vocabulary {
         let mut stems: Vec<_> = words::runs(phrase).map(Term::of_stem).collect();
         let mut at = 0;
         while at < stems.len() {
-            if let Some((length, &name)) = self.same.longest_of(stems[at..].iter().copied()) {
+            if let Some((length, &name)) = self.same.longest_of(&stems[at..].iter().copied()) {
                 stems.splice(at..at + length, [name]);
             }
             at += 1;
@@ -123,14 +123,14 @@ impl<T> Default for Phrases<T> {
 impl<T> Phrases<T> {
     /// The longest phrase that `words` begin with: its length and its value.
     pub fn longest(&self, words: &[Word]) -> Option<(usize, &T)> {
-        self.longest_of(words.iter().map(|word| word.stem))
+        self.longest_of(&words.iter().map(|word| word.stem))
     }
 
     pub fn has_start(&self, stem: Term) -> bool {
         self.0.contains_key(&stem)
     }
 
-    fn longest_of(&self, stems: impl Iterator<Item = Term> + Clone) -> Option<(usize, &T)> {
+    fn longest_of(&self, stems: &(impl Iterator<Item = Term> + Clone)) -> Option<(usize, &T)> {
         let phrases = self.0.get(&stems.clone().next()?)?.iter();
         let found = phrases.filter(|(phrase, _)| stems.clone().take(phrase.len()).eq(phrase.iter().copied()));
         found.map(|(phrase, value)| (phrase.len(), value)).max_by_key(|(length, _)| *length)
