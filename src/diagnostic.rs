@@ -50,7 +50,7 @@ codes! {
     UnsafeListener = "CFG-007", Error, "configure `access`, or set `access.anonymous = true` if anyone who can connect may call every tool";
     Unresolved = "BND-001", Error, "set the variable, or create the file";
     BindUnmatched = "BND-002", Error, "use the name that the spec gives the parameter or body field";
-    BaseUrl = "BND-005", Error, "set `base_url` to the API's address, such as \"https://api.example.com/v1\"";
+    BaseUrl = "BND-005", Error, "set `base_url` or --base-url to the API's address, such as \"https://api.example.com/v1\"";
     CredentialMissing = "AUT-001", Error, "set the variable, or create the file";
     LiteralSecret = "AUT-002", Error, "refer to it instead: { env = \"NAME\" } or { file = \"path\" }";
     BadTls = "AUT-003", Error, "give certificates and keys as PEM files";
@@ -68,6 +68,9 @@ codes! {
     NameClash = "TOL-003", Error, "give one of them another `name` under `[tools.<name>]`";
     NoTools = "TOL-004", Warning, "set `expose = \"read\"`, or enable tools by name";
     OtherServer = "TOL-005", Warning, "if it belongs there, set `base_url` under `[tools.<name>]`";
+    NotPublic = "TOL-007", Warning, "remove `public = true`";
+    QuotaUnmatched = "CFG-008", Warning, "correct the filter; a tool's name has no API prefix here";
+    NoPairs = "CFG-009", Warning, "add a file such as `orders.toml`, with `spec = \"<path or URL>\"`";
     PrefixClash = "TOL-006", Warning, "rename one of the tools or APIs; both still work on `/mcp/<api>`";
 }
 

@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 use std::io;
+
+use sha2::{Digest, Sha256};
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
@@ -84,5 +86,29 @@ pub fn count(number: usize, noun: &str) -> String {
 }
 
 pub fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+    bytes
+        .iter()
+        .flat_map(|byte| [byte >> 4, byte & 15])
+        .map(|digit| char::from(b"0123456789abcdef"[usize::from(digit)]))
+        .collect()
+}
+
+pub fn from_hex<const N: usize>(text: &str) -> Option<[u8; N]> {
+    let digit = |at: usize| char::from(text.as_bytes()[at]).to_digit(16).map(|digit| digit as u8);
+    let bytes = (0..N).map(|n| Some(digit(2 * n)? << 4 | digit(2 * n + 1)?));
+    (text.len() == 2 * N).then(|| bytes.collect::<Option<Vec<_>>>())??.try_into().ok()
+}
+
+/// The same in every process and release, so it can be stored and shared.
+pub fn short_hash(parts: &[&str]) -> u64 {
+    let digest = parts.iter().fold(Sha256::new(), |hash, part| hash.chain_update(part).chain_update([0xff])).finalize();
+    digest.iter().take(8).fold(0, |hash, byte| hash << 8 | u64::from(*byte))
+}
+
+/// `*` matches any run of characters.
+pub fn matches_glob(pattern: &str, name: &str) -> bool {
+    let Some((start, rest)) = pattern.split_once('*') else { return pattern == name };
+    let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
+    let between = name.strip_prefix(start).and_then(|name| name.strip_suffix(end));
+    between.and_then(|name| middle.split('*').try_fold(name, |name, part| Some(name.split_once(part)?.1))).is_some()
 }

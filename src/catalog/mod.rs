@@ -2,84 +2,24 @@
 //!
 //! A request loads one [`Catalog`] and keeps it to its end, so it never sees a mix of two.
 
+mod api;
 mod gateway;
+mod guides;
 pub mod search;
 mod surface;
 
 use std::collections::{BTreeMap, HashMap, hash_map};
 use std::sync::Arc;
-use std::time::SystemTime;
 
 use arc_swap::ArcSwap;
-use serde::Serialize;
 use tokio::sync::watch;
 
-use crate::diagnostic::{Code, Diagnostic};
-use crate::tool::{Tool, ToolTable};
-use crate::upstream::{Backend, Upstream};
-pub use gateway::{Gateway, Overrides};
+use crate::diagnostic::{Code, Diagnostic, has_errors};
+use crate::quota::Target;
+pub use api::{Api, Entry, State};
+pub use gateway::{Gateway, Overrides, Shelves};
+pub use guides::{Guide, Guides};
 pub use surface::{Listed, Surface};
-
-/// One pair, compiled.
-pub struct Api {
-    pub name: String,
-    pub table: ToolTable,
-    pub upstream: Upstream,
-    /// A hash of its source files.
-    pub revision: String,
-    pub loaded_at: SystemTime,
-    by_name: HashMap<String, usize>,
-}
-
-impl Api {
-    pub fn new(name: String, table: ToolTable, upstream: Upstream, revision: String) -> Self {
-        let by_name = table.tools.iter().enumerate().map(|(n, tool)| (tool.name.clone(), n)).collect();
-        Self { name, table, upstream, revision, loaded_at: SystemTime::now(), by_name }
-    }
-
-    /// Does what would otherwise fall to the first listing and the first call.
-    pub fn warm_up(&self) {
-        self.table.tools.iter().for_each(|tool| _ = tool.definition());
-        if let Backend::Http(client) = &self.upstream.backend
-            && self.table.tools.iter().any(|tool| tool.base().scheme == http::uri::Scheme::HTTPS)
-        {
-            client.prepare_for_tls();
-        }
-    }
-
-    pub fn tool(&self, name: &str) -> Option<&Tool> {
-        Some(&self.table.tools[*self.by_name.get(name)?])
-    }
-}
-
-/// A pair of the directory, whether or not it can be served.
-#[derive(Clone, Default)]
-pub struct Entry {
-    /// The last version that loaded.
-    pub api: Option<Arc<Api>>,
-    /// Those of the latest attempt.
-    pub findings: Arc<[Diagnostic]>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum State {
-    Ready,
-    /// Its files are broken, and its last good version is served.
-    Stale,
-    /// It has no good version yet.
-    Unavailable,
-}
-
-impl Entry {
-    pub fn state(&self) -> State {
-        match &self.api {
-            None => State::Unavailable,
-            Some(_) if crate::diagnostic::has_errors(&self.findings) => State::Stale,
-            Some(_) => State::Ready,
-        }
-    }
-}
 
 #[derive(Default)]
 pub struct Catalog {
@@ -87,8 +27,9 @@ pub struct Catalog {
     /// What the latest reading of gateway.toml found. An error means that `gateway` is an earlier one.
     pub gateway_findings: Arc<[Diagnostic]>,
     pub entries: BTreeMap<String, Entry>,
-    /// Prefixed names that two tools share.
-    pub clashes: Vec<Diagnostic>,
+    /// What is amiss between the files, though each is fine alone.
+    pub warnings: Vec<Diagnostic>,
+    has_clashes: bool,
     apis: Vec<Arc<Api>>,
     by_name: HashMap<String, usize>,
     /// Indexes of an API and of its tool. `None` for a name that clashes.
@@ -112,7 +53,25 @@ impl Catalog {
             }
         }
         let by_name = apis.iter().enumerate().map(|(n, api)| (api.name.clone(), n)).collect();
-        Self { gateway, gateway_findings, entries, clashes, apis, by_name, by_prefixed_name }
+        let (has_clashes, mut warnings) = (!clashes.is_empty(), clashes);
+        let targets = || {
+            apis.iter().flat_map(|api| {
+                api.table.tools.iter().map(|tool| Target { api: &api.name, api_hash: api.hash, tool: &tool.name })
+            })
+        };
+        for rule in gateway
+            .quotas
+            .rules()
+            .iter()
+            .filter(|rule| rule.is_filtered() && !targets().any(|target| rule.covers(target)))
+        {
+            warnings.push(Code::QuotaUnmatched.says(format!(
+                "the quota for apis {:?} and tools {:?} matches no tool",
+                rule.config.apis, rule.config.tools
+            )));
+        }
+        warnings.extend(entries.is_empty().then(|| Code::NoPairs.says("the directory holds no API config")));
+        Self { gateway, gateway_findings, entries, warnings, has_clashes, apis, by_name, by_prefixed_name }
     }
 
     pub fn apis(&self) -> &[Arc<Api>] {
@@ -121,6 +80,10 @@ impl Catalog {
 
     pub fn api(&self, name: &str) -> Option<&Arc<Api>> {
         Some(&self.apis[*self.by_name.get(name)?])
+    }
+
+    pub fn is_gateway_stale(&self) -> bool {
+        has_errors(&self.gateway_findings)
     }
 
     pub fn tool_count(&self) -> usize {

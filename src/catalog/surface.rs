@@ -1,13 +1,17 @@
-//! What one endpoint shows of a catalog: one API's tools, or every API's under prefixed names.
+//! What one caller sees of a catalog at one endpoint: one API's tools, or every API's under prefixed names.
 
 use std::sync::Arc;
 
-use super::{Api, Catalog};
+use super::{Api, Catalog, Guide, search};
+use crate::access::{Caller, Door};
+use crate::telemetry::meters::ToolMeters;
 use crate::tool::Tool;
 
 #[derive(Clone, Copy)]
 pub struct Surface<'a> {
     pub catalog: &'a Catalog,
+    pub caller: &'a Arc<Caller>,
+    pub door: Door,
     apis: &'a [Arc<Api>],
     is_prefixed: bool,
 }
@@ -18,36 +22,88 @@ pub struct Listed<'a> {
     pub name: &'a str,
     pub api: &'a Api,
     pub tool: &'a Tool,
+    index: usize,
+}
+
+impl<'a> Listed<'a> {
+    pub fn meters(self) -> &'a ToolMeters {
+        &self.api.meters[self.index]
+    }
 }
 
 impl<'a> Surface<'a> {
     /// The surface of the API with this name, which is empty if there is none, or else of all APIs.
-    pub fn new(catalog: &'a Catalog, api: Option<&str>) -> Self {
+    pub fn new(catalog: &'a Catalog, api: Option<&str>, caller: &'a Arc<Caller>, door: Door) -> Self {
         let apis = api.map_or(catalog.apis(), |name| catalog.api(name).map_or(&[], std::slice::from_ref));
-        Self { catalog, apis, is_prefixed: api.is_none() }
+        Self { catalog, caller, door, apis, is_prefixed: api.is_none() }
     }
 
     pub fn apis(self) -> &'a [Arc<Api>] {
         self.apis
     }
 
+    pub fn only_api(self) -> Option<&'a Api> {
+        self.apis.first().filter(|_| !self.is_prefixed).map(|api| &**api)
+    }
+
+    /// Whether or not the caller may run it.
     pub fn find(self, name: &str) -> Option<Listed<'a>> {
-        if self.is_prefixed {
-            let (api, tool) = (*self.catalog.by_prefixed_name.get(name)?)?;
-            Some(self.listed(&self.apis[api], &self.apis[api].table.tools[tool]))
+        let (api, tool) = if self.is_prefixed {
+            (*self.catalog.by_prefixed_name.get(name)?)?
         } else {
-            let api = self.apis.first()?;
-            Some(self.listed(api, api.tool(name)?))
-        }
+            (0, *self.apis.first()?.by_name.get(name)?)
+        };
+        Some(self.listed(api, tool))
     }
 
-    /// In a stable order.
+    pub fn find_allowed(self, name: &str) -> Option<Listed<'a>> {
+        self.find(name).filter(|listed| self.shows(*listed))
+    }
+
+    /// Those that the caller may run, in a stable order.
     pub fn tools(self) -> impl Iterator<Item = Listed<'a>> {
-        let all = self.apis.iter().flat_map(move |api| api.table.tools.iter().map(move |tool| self.listed(api, tool)));
-        all.filter(move |listed| self.catalog.clashes.is_empty() || self.find(listed.name).is_some())
+        let of_api =
+            move |(n, api): (usize, &Arc<Api>)| (0..api.table.tools.len()).map(move |tool| self.listed(n, tool));
+        self.apis.iter().enumerate().flat_map(of_api).filter(move |listed| self.shows(*listed))
     }
 
-    fn listed(self, api: &'a Api, tool: &'a Tool) -> Listed<'a> {
-        Listed { name: if self.is_prefixed { &tool.prefixed_name } else { &tool.name }, api, tool }
+    /// The best of those that the caller may run.
+    pub fn search(self, query: &str, count: usize) -> Vec<Listed<'a>> {
+        let indexes: Vec<_> = self.apis.iter().map(|api| (api.name.as_str(), api.index())).collect();
+        let found = search::rank(query, &indexes, |api, tool| self.shows(self.listed(api, tool)), count);
+        found.into_iter().map(|(api, tool)| self.listed(api, tool)).collect()
+    }
+
+    /// The APIs whose guides the caller may read.
+    pub fn documented_apis(self) -> impl Iterator<Item = &'a Api> {
+        self.apis.iter().map(|api| &**api).filter(move |api| self.caller.may(&api.table.docs_permit, self.door).is_ok())
+    }
+
+    /// Each guide with its name here.
+    pub fn guides(self) -> impl Iterator<Item = (String, &'a Guide)> {
+        self.documented_apis().flat_map(move |api| api.guides.pages.iter().map(move |guide| self.named(api, guide)))
+    }
+
+    pub fn search_guides(self, query: &str, count: usize) -> Vec<(String, &'a Guide)> {
+        let apis: Vec<_> = self.documented_apis().filter(|api| !api.guides.pages.is_empty()).collect();
+        let indexes: Vec<_> = apis.iter().map(|api| (api.name.as_str(), &api.guides.index)).collect();
+        search::rank(query, &indexes, |_, _| true, count)
+            .into_iter()
+            .map(|(api, page)| self.named(apis[api], &apis[api].guides.pages[page]))
+            .collect()
+    }
+
+    fn named(self, api: &Api, guide: &'a Guide) -> (String, &'a Guide) {
+        (if self.is_prefixed { format!("{}/{}", api.name, guide.name) } else { guide.name.clone() }, guide)
+    }
+
+    fn shows(self, listed: Listed<'_>) -> bool {
+        self.caller.may(&listed.tool.permit, self.door).is_ok()
+            && (!self.catalog.has_clashes || self.find(listed.name).is_some())
+    }
+
+    fn listed(self, api: usize, index: usize) -> Listed<'a> {
+        let (api, tool) = (&self.apis[api], &self.apis[api].table.tools[index]);
+        Listed { name: if self.is_prefixed { &tool.prefixed_name } else { &tool.name }, api, tool, index }
     }
 }

@@ -1,15 +1,21 @@
 //! `toolgate serve`.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::runtime::Builder;
 
 use super::Error;
 use super::sources::{self, Sources};
+use crate::call::Services;
 use crate::catalog::{Catalog, Hub, Overrides};
+use crate::config::Environment;
 use crate::diagnostic::Code;
 use crate::reload::{Layout, Reloader, Workshop};
-use crate::server::{self, Signals, Transport, telemetry};
+use crate::server::{self, Signals, Sockets, Transport};
+use crate::store::Store;
+use crate::telemetry::{log, meters};
 
 /// Serve APIs as MCP tools, and reload them when their files change
 #[derive(clap::Args)]
@@ -28,6 +34,12 @@ pub struct Arguments {
     /// The port to listen on, in place of that in `listen`; 0 picks a free one
     #[arg(long)]
     port: Option<u16>,
+    /// Refuse to start unless gateway.toml configures issuers or keys
+    #[arg(long)]
+    require_access: bool,
+    /// Where counters, revocations and revisions are kept [env: TOOLGATE_STATE_DIR]
+    #[arg(long, value_name = "DIR")]
+    state_dir: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -37,28 +49,63 @@ enum TransportName {
 }
 
 pub fn run(arguments: Arguments) -> Result<(), Error> {
-    let Arguments { sources, transport, host, port } = arguments;
+    let Arguments { sources, transport, host, port, require_access, state_dir } = arguments;
+    let sockets = Sockets::inherit()?;
     let environment = sources.environment()?;
     let layout = sources.layout(&environment)?;
     let is_stdio = transport.map_or(layout.single_api().is_some() && host.is_none() && port.is_none(), |given| {
         given == TransportName::Stdio
     });
-    let transport = if is_stdio { Transport::Stdio(layout.single_api().map(Into::into)) } else { Transport::Http };
-    telemetry::start_logging(environment.get("TOOLGATE_LOG").as_deref());
+    // The rules about where an open gateway may listen hold for a socket that was handed over too.
+    let inherited = sockets.mcp.as_ref().map(std::net::TcpListener::local_addr).transpose()?;
+    let (host, port) = inherited.map_or((host, port), |address| (Some(address.ip().to_string()), Some(address.port())));
+    let transport =
+        if is_stdio { Transport::Stdio(layout.single_api().map(Into::into)) } else { Transport::Http(sockets) };
+    log::start(environment.get("TOOLGATE_LOG").as_deref()).map_err(Error::Failed)?;
+    meters::start();
+    // Each call in flight takes two descriptors, and the usual soft limit is 1,024.
+    _ = setrlimit(
+        Resource::Nofile,
+        Rlimit { current: getrlimit(Resource::Nofile).maximum, ..getrlimit(Resource::Nofile) },
+    );
 
     // With one core, a runtime that cannot share work out is the cheaper one.
     let has_one_core = is_stdio || std::thread::available_parallelism().is_ok_and(|cores| cores.get() == 1);
     let runtime =
         if has_one_core { Builder::new_current_thread() } else { Builder::new_multi_thread() }.enable_all().build()?;
-    let hub = Arc::new(Hub::default());
-    let workshop = sources::workshop(environment, Overrides { host, port, is_stdio }, &hub, &runtime);
-    let outcome = runtime.block_on(serve(layout, workshop, hub, transport));
+    let outcome = open_store(state_dir, is_stdio, &environment, &layout).and_then(|store| {
+        let hub = Arc::new(Hub::default());
+        let workshop =
+            sources::workshop(environment, Overrides { host, port, is_stdio, require_access }, &hub, &runtime);
+        let outcome = runtime.block_on(serve(layout, workshop, hub, Services::new(store.clone()), transport));
+        store.save();
+        outcome
+    });
     // A load that is still running has nothing to finish.
     runtime.shutdown_background();
+    log::flush();
     outcome
 }
 
-async fn serve(layout: Layout, workshop: Workshop, hub: Arc<Hub>, transport: Transport) -> Result<(), Error> {
+fn open_store(
+    given: Option<PathBuf>,
+    is_stdio: bool,
+    environment: &Environment,
+    layout: &Layout,
+) -> Result<Arc<Store>, Error> {
+    match sources::state_directory(given, environment, layout.directory()).filter(|_| !is_stdio) {
+        Some(directory) => Store::open(&directory).map_err(Error::Failed),
+        None => Ok(Store::in_memory()),
+    }
+}
+
+async fn serve(
+    layout: Layout,
+    workshop: Workshop,
+    hub: Arc<Hub>,
+    services: Arc<Services>,
+    transport: Transport,
+) -> Result<(), Error> {
     let mut signals = Signals::new()?;
     let starting = tokio::task::spawn_blocking({
         let (layout, hub) = (layout.clone(), hub.clone());
@@ -69,11 +116,13 @@ async fn serve(layout: Layout, workshop: Workshop, hub: Arc<Hub>, transport: Tra
         () = signals.until_stop(|| ()) => return Ok(()),
     };
     if is_hopeless(&layout, &hub.current()) {
-        return Err(Error::Reported);
+        return Err(Error::Findings(
+            hub.current().entries.values().flat_map(|entry| entry.findings.to_vec()).collect(),
+        ));
     }
     let trigger = reloader.trigger();
     std::thread::Builder::new().name("reload".into()).spawn(move || reloader.run())?;
-    Ok(server::serve(hub, transport, trigger, signals).await?)
+    Ok(server::serve(hub, services, transport, trigger, signals).await?)
 }
 
 /// A lone pair that is wrong leaves nothing to serve. One whose config names a spec URL may only be early.

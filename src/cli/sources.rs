@@ -1,15 +1,14 @@
 //! The flags that say what to work on, and what every command needs in order to load it.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use tokio::runtime::{Builder, Runtime};
 
 use super::Error;
-use crate::catalog::{Hub, Overrides};
+use crate::catalog::{Hub, Overrides, Shelves};
 use crate::config::Environment;
 use crate::manage;
-use crate::net::Clients;
 use crate::reload::{Layout, Pair, Workshop};
 
 #[derive(clap::Args)]
@@ -53,10 +52,32 @@ impl Sources {
 
 pub fn workshop(environment: Environment, overrides: Overrides, hub: &Arc<Hub>, runtime: &Runtime) -> Workshop {
     let in_process = (manage::DESCRIPTION, manage::service(hub));
-    Workshop { environment, overrides, clients: Clients::default(), in_process, runtime: runtime.handle().clone() }
+    Workshop { environment, overrides, shelves: Shelves::default(), in_process, runtime: runtime.handle().clone() }
 }
 
 /// For a command that loads on its own thread: the runtime serves only to fetch.
 pub fn background_runtime() -> std::io::Result<Runtime> {
     Builder::new_multi_thread().worker_threads(1).enable_all().build()
+}
+
+/// The flag, `TOOLGATE_STATE_DIR`, systemd's, or else a folder in the user's state directory for
+/// this config directory, so that two gateways of one user do not share their counters.
+pub fn state_directory(given: Option<PathBuf>, environment: &Environment, configs: &Path) -> Option<PathBuf> {
+    let of_systemd = || Some(environment.get("STATE_DIRECTORY")?.split(':').next()?.to_owned());
+    let of_user = || {
+        let configs = std::path::absolute(configs.join(".")).ok()?.components().collect::<PathBuf>();
+        Some(
+            user_state_directory(environment)?
+                .join(format!("{:016x}", crate::text::short_hash(&[&configs.to_string_lossy()]))),
+        )
+    };
+    given.or_else(|| environment.get("TOOLGATE_STATE_DIR").or_else(of_systemd).map(Into::into)).or_else(of_user)
+}
+
+pub fn user_state_directory(environment: &Environment) -> Option<PathBuf> {
+    let home = environment
+        .get("XDG_STATE_HOME")
+        .map(PathBuf::from)
+        .or_else(|| Some(std::env::home_dir()?.join(".local/state")))?;
+    Some(home.join("toolgate"))
 }

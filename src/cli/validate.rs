@@ -15,13 +15,20 @@ use crate::text::count;
 pub struct Arguments {
     #[command(flatten)]
     sources: Sources,
+    /// Fail unless gateway.toml configures issuers or keys, as `serve --require-access` would
+    #[arg(long)]
+    require_access: bool,
 }
 
 pub fn run(arguments: &Arguments) -> Result<(), Error> {
     let environment = arguments.sources.environment()?;
     let layout = arguments.sources.layout(&environment)?;
     let runtime = sources::background_runtime()?;
-    let overrides = Overrides { is_stdio: layout.single_api().is_some(), ..Overrides::default() };
+    let overrides = Overrides {
+        is_stdio: layout.single_api().is_some(),
+        require_access: arguments.require_access,
+        ..Overrides::default()
+    };
     let workshop = sources::workshop(environment, overrides, &Arc::default(), &runtime);
 
     let (gateway, mut findings, _) = workshop.load_gateway(layout.gateway_file().as_deref());
@@ -40,7 +47,7 @@ pub fn run(arguments: &Arguments) -> Result<(), Error> {
         )
     });
     let catalog = Catalog::new(gateway.clone(), Arc::default(), entries.collect());
-    findings.extend(catalog.clashes.iter().cloned());
+    findings.extend(catalog.warnings.iter().cloned());
 
     output::findings(&findings);
     let of = |severity| findings.iter().filter(|finding: &&Diagnostic| finding.severity == severity).count();

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Deserializer, Serialize, de};
 
-use super::{Resolver, Secret, Setting};
+use super::{Auth, Resolver, Setting};
 use crate::diagnostic::{Code, Diagnostic};
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
@@ -22,7 +22,19 @@ pub struct ApiConfig {
     pub server_variables: BTreeMap<String, String>,
     pub expose: Expose,
     pub exclude: Vec<String>,
+    pub mode: Mode,
     pub schemas: SchemaStyle,
+    /// Markdown files or folders, or the URL of an `llms.txt`.
+    pub guides: Vec<String>,
+    pub docs: Docs,
+    pub scopes: Scopes,
+    /// A caller needs one of them, if there are any.
+    pub roles: Vec<String>,
+    /// A caller must belong to one of them, if there are any.
+    pub orgs: Vec<String>,
+    /// For the destructive tools.
+    pub confirm: Confirm,
+    pub paging: PagingConfig,
     #[serde(with = "humantime_serde")]
     pub timeout: Duration,
     /// Speak HTTP/2 without negotiating it, which is the only way over plain `http`.
@@ -46,7 +58,15 @@ impl Default for ApiConfig {
             server_variables: BTreeMap::new(),
             expose: Expose::None,
             exclude: Vec::new(),
+            mode: Mode::Auto,
             schemas: SchemaStyle::Portable,
+            guides: Vec::new(),
+            docs: Docs::default(),
+            scopes: Scopes::default(),
+            roles: Vec::new(),
+            orgs: Vec::new(),
+            confirm: Confirm::Argument,
+            paging: PagingConfig::default(),
             timeout: Duration::from_secs(30),
             http2: false,
             results: Results::default(),
@@ -89,13 +109,17 @@ pub enum SchemaStyle {
 pub struct Results {
     pub structured: bool,
     pub max_chars: usize,
+    /// Kept, unless a call names its own `fields`.
+    pub fields: Vec<String>,
+    /// Never shown, whatever a call asks for.
+    pub remove: Vec<String>,
     /// Reply headers to show beside the usual ones.
     pub headers: Vec<String>,
 }
 
 impl Default for Results {
     fn default() -> Self {
-        Self { structured: false, max_chars: 32_000, headers: Vec::new() }
+        Self { structured: false, max_chars: 32_000, fields: Vec::new(), remove: Vec::new(), headers: Vec::new() }
     }
 }
 
@@ -108,31 +132,65 @@ pub struct ClientTls {
     pub key: Option<PathBuf>,
 }
 
-#[derive(Clone, Debug, Deserialize, Serialize)]
-#[serde(tag = "type", rename_all = "snake_case", deny_unknown_fields)]
-pub enum Auth {
-    Bearer {
-        token: Secret,
-    },
-    ApiKey {
-        #[serde(rename = "in")]
-        location: KeyLocation,
-        name: String,
-        value: Secret,
-    },
-    Basic {
-        username: Setting,
-        /// Some APIs take a key as the user name, and no password.
-        password: Option<Secret>,
-    },
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum KeyLocation {
-    Header,
-    Query,
-    Cookie,
+pub enum Mode {
+    /// Compact once a direct listing would be too long.
+    Auto,
+    /// Each operation is listed as a tool.
+    Direct,
+    /// `search_docs`, `read_docs` and `execute` are listed in their place.
+    Compact,
+}
+
+/// Who must agree before a call is sent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Confirm {
+    None,
+    /// The agent, with `confirm: true`, or else the person.
+    Argument,
+    Person,
+}
+
+impl<'de> Deserialize<'de> for Confirm {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        match Setting::deserialize(deserializer).ok().as_ref().and_then(Setting::as_literal) {
+            Some("none" | "false") => Ok(Self::None),
+            Some("argument" | "true") => Ok(Self::Argument),
+            Some("person") => Ok(Self::Person),
+            _ => Err(de::Error::custom(r#"expected "argument", "person" or "none""#)),
+        }
+    }
+}
+
+/// In place of `<api>:read` and `<api>:write`.
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Scopes {
+    pub read: Option<Vec<String>>,
+    pub write: Option<Vec<String>>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Docs {
+    /// Whether the guides, and feedback, are open on the public endpoint.
+    pub public: bool,
+    /// Whether agents may leave feedback.
+    pub feedback: bool,
+}
+
+/// Query parameters, by their names in the spec, where they are not detected.
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct PagingConfig {
+    pub cursor: Option<String>,
+    pub page: Option<String>,
+    pub offset: Option<String>,
+    pub size: Option<String>,
+    /// The dotted path in a reply of the next cursor, page or URL.
+    pub next: Option<String>,
 }
 
 /// The value that an operator pins a parameter or body field to.
@@ -163,6 +221,17 @@ pub struct ToolRule {
     pub name: Option<String>,
     pub description: Option<String>,
     pub risk: Option<Risk>,
+    /// All are needed, in place of the API's.
+    pub scopes: Option<Vec<String>>,
+    /// One is needed, in place of the API's.
+    pub roles: Option<Vec<String>>,
+    pub public: bool,
+    pub confirm: Option<Confirm>,
+    /// In place of `results.fields`.
+    pub fields: Option<Vec<String>>,
+    /// Beside `results.remove`.
+    pub remove: Vec<String>,
+    pub paging: Option<PagingConfig>,
     /// For an operation that lives on another server than the rest.
     pub base_url: Option<Setting>,
     /// Path parameters whose values may span several segments.
@@ -174,6 +243,35 @@ impl ApiConfig {
     /// Whether requests carry something that only the configured origin may see.
     pub fn sends_secrets(&self) -> bool {
         self.auth.is_some() || self.tls.key.is_some() || !self.headers.values().all(Setting::is_literal)
+    }
+
+    /// Reports the values that are of the right type and still cannot work.
+    pub fn check(&self, resolver: &mut Resolver<'_>) {
+        for (key, wait) in [("timeout", self.timeout), ("refresh", self.refresh)] {
+            let is_usable = (Duration::from_millis(1)..Duration::from_hours(24 * 366)).contains(&wait);
+            resolver.check(is_usable.then_some(()).ok_or("must be between a millisecond and a year"), &[key]);
+        }
+        resolver.check(
+            (self.results.max_chars >= 100).then_some(()).ok_or("must be at least 100"),
+            &["results", "max_chars"],
+        );
+        let of_tools = self.tools.iter().map(|(name, rule)| (vec!["tools", name, "scopes"], &rule.scopes));
+        for (key, scopes) in of_tools.chain([(vec!["scopes"], &self.scopes.read), (vec!["scopes"], &self.scopes.write)])
+        {
+            // They go into a header between quotes, with spaces between them.
+            let is_scope = |scope: &String| {
+                !scope.is_empty() && scope.bytes().all(|byte| byte.is_ascii_graphic() && !b"\"\\".contains(&byte))
+            };
+            resolver.check(
+                scopes
+                    .iter()
+                    .flatten()
+                    .all(is_scope)
+                    .then_some(())
+                    .ok_or("a scope has no spaces, quotes or backslashes"),
+                &key,
+            );
+        }
     }
 
     /// Replaces the references that tools are compiled from by their values.

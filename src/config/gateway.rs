@@ -1,10 +1,11 @@
 //! `gateway.toml`: what applies to the whole process.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::Setting;
+use super::{AccessConfig, QuotaConfig, Secret, Setting};
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
@@ -16,15 +17,41 @@ pub struct GatewayConfig {
     pub allowed_hosts: Vec<String>,
     /// Web origins whose pages may call the gateway.
     pub allowed_origins: Vec<String>,
-    pub access: AccessConfig,
+    /// Addresses or networks whose `X-Forwarded-For` is believed.
+    pub trusted_proxies: Vec<String>,
+    /// Mixed into the key that signs approvals.
+    pub signing_key: Option<Secret>,
+    pub tls: Option<ServerTls>,
+    pub store: StoreConfig,
+    pub telemetry: TelemetryConfig,
     pub limits: Limits,
+    pub access: AccessConfig,
+    pub quotas: Vec<QuotaConfig>,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct ServerTls {
+    pub cert: PathBuf,
+    pub key: PathBuf,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct AccessConfig {
-    /// Lets a gateway without credentials listen beyond loopback.
-    pub anonymous: bool,
+pub struct StoreConfig {
+    /// A `redis://` or `rediss://` URL, for replicas that share quotas and revocations.
+    pub redis: Option<Setting>,
+    /// Authorities to trust for it, in place of the system's.
+    pub ca: Option<PathBuf>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct TelemetryConfig {
+    /// The base URL of an OTLP/HTTP collector.
+    pub otlp_endpoint: Option<Setting>,
+    /// Whether audit lines hold the calls' arguments.
+    pub audit_arguments: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
@@ -35,6 +62,11 @@ pub struct Limits {
     pub batch: usize,
     pub reply_bytes: usize,
     pub spec_bytes: usize,
+    /// In flight at once.
+    pub calls_per_caller: usize,
+    pub calls_per_api: usize,
+    /// Whether a call beyond a quota gets HTTP 429 in place of 200. Some clients end their session on it.
+    pub http_429: bool,
     #[serde(with = "humantime_serde")]
     pub header_timeout: Duration,
     #[serde(with = "humantime_serde")]
@@ -56,6 +88,9 @@ impl Default for Limits {
             batch: 100,
             reply_bytes: 32 * MIB,
             spec_bytes: 128 * MIB,
+            calls_per_caller: 256,
+            calls_per_api: 1024,
+            http_429: false,
             header_timeout: Duration::from_secs(10),
             body_timeout: Duration::from_secs(30),
             idle_timeout: Duration::from_secs(120),
@@ -75,6 +110,8 @@ impl Limits {
             ("batch", self.batch, 10_000),
             ("reply_bytes", self.reply_bytes, GIB),
             ("spec_bytes", self.spec_bytes, GIB),
+            ("calls_per_caller", self.calls_per_caller, GIB),
+            ("calls_per_api", self.calls_per_api, GIB),
         ];
         let waits = [
             ("header_timeout", self.header_timeout),

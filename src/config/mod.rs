@@ -1,12 +1,18 @@
 //! TOML to typed settings, and references to the values and secrets that stay outside it.
 
+mod access;
 mod api;
+mod auth;
 mod gateway;
 mod reference;
 mod source;
 
-pub use api::{ApiConfig, Auth, Binding, Expose, KeyLocation, Results, Risk, SchemaStyle, ToolRule, check_api_name};
-pub use gateway::{GatewayConfig, Limits};
+pub use access::{AccessConfig, IntrospectionConfig, IssuerConfig, KeyConfig, Moment, Per, QuotaConfig};
+pub use api::{
+    ApiConfig, Binding, Confirm, Expose, Mode, PagingConfig, Results, Risk, SchemaStyle, ToolRule, check_api_name,
+};
+pub use auth::{Auth, ClientAuth, KeyLocation, OAuthClient};
+pub use gateway::{GatewayConfig, Limits, TelemetryConfig};
 pub use reference::{Environment, Files, Resolver, Secret, Setting, secret_files};
 pub use source::Source;
 

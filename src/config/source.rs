@@ -58,6 +58,10 @@ impl Source {
                 let finding = self.finding(Code::UnknownKey, &format!("unknown key `{path}`"), offset);
                 findings.push(finding.remedy(format!("the keys here are: {}", known.join(", "))).suggest(key, known));
             } else if !(message.starts_with("missing field") && taken_from.contains(&span)) {
+                let message = &message.replace("expected a duration", r#"expected a duration such as "30s" or "5m""#);
+                let message = &message
+                    .replace("expected usize", "expected a whole number")
+                    .replace("expected u32", "expected a whole number");
                 let finding = self.finding(Code::BadValue, &format!("`{path}`: {message}"), offset);
                 findings.push(match message.starts_with("unknown variant").then(|| quoted.next()).flatten() {
                     Some(given) => finding.suggest(given, quoted),
@@ -96,10 +100,11 @@ impl Source {
     /// Findings go to logs, and a line that is wrong may be wrong because it holds a secret.
     fn masked_place(&self, offset: usize) -> (Place, bool) {
         static SECRET: LazyLock<Regex> = LazyLock::new(|| {
-            pattern(r"(?i-u)auth|token|secret|passw|key|header|store|redis|bearer|://[^/]*@|\?[a-z_]+=")
+            pattern(r"(?i)auth|token|secret|passw|key|header|store|redis|bearer|://[^/]*@|\?[a-z_]+=")
         });
-        static VALUE: LazyLock<Regex> =
-            LazyLock::new(|| pattern(r#"([A-Za-z0-9_"'-]*)(\s*[=:]\s*)("(?:\\.|[^"\\])*"?|'[^']*'?|[^\s{\[][^,}]*)"#));
+        static VALUE: LazyLock<Regex> = LazyLock::new(|| {
+            pattern(r#"([A-Za-z0-9_"'-]*)(\s*[=:]\s*)('''.*|""".*|"(?:\\.|[^"\\])*"?|'[^']*'?|[^\s{\[][^,}]*)"#)
+        });
         const HARMLESS: [&str; 7] = ["env", "file", "type", "in", "name", "id", "enabled"];
 
         let mut place = Place::at_offset(&self.name, &self.text, offset);

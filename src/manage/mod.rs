@@ -32,7 +32,7 @@ fn route(catalog: &Catalog, request: &Request<Bytes>) -> Option<Value> {
     match (request.method(), &*request.uri().path().split('/').skip(1).collect::<Vec<_>>()) {
         (&Method::GET, ["api", "apis"]) => {
             let apis: Vec<_> = catalog.entries.iter().map(|(name, entry)| summary(name, entry)).collect();
-            let is_stale = crate::diagnostic::has_errors(&catalog.gateway_findings);
+            let is_stale = catalog.is_gateway_stale();
             Some(
                 json!({"apis": apis, "gateway": {"state": if is_stale { "stale" } else { "ready" }, "diagnostics": *catalog.gateway_findings}}),
             )

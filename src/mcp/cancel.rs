@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 #[derive(Default)]
@@ -19,18 +20,14 @@ pub type Key<'a> = (&'a str, &'a str, &'a str);
 impl Cancellations {
     pub fn register(self: &Arc<Self>, key: Key<'_>) -> Registration {
         let (key, signal) = (self.hasher.hash_one(key), Arc::new(Notify::new()));
-        self.in_flight().insert(key, signal.clone());
+        self.in_flight.lock().insert(key, signal.clone());
         Registration { all: self.clone(), key, signal }
     }
 
     pub fn cancel(&self, key: Key<'_>) {
-        if let Some(signal) = self.in_flight().get(&self.hasher.hash_one(key)) {
+        if let Some(signal) = self.in_flight.lock().get(&self.hasher.hash_one(key)) {
             signal.notify_one();
         }
-    }
-
-    fn in_flight(&self) -> MutexGuard<'_, HashMap<u64, Arc<Notify>>> {
-        self.in_flight.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -57,7 +54,7 @@ pub async fn unless_cancelled<T>(registration: Option<&Registration>, work: impl
 
 impl Drop for Registration {
     fn drop(&mut self) {
-        let mut in_flight = self.all.in_flight();
+        let mut in_flight = self.all.in_flight.lock();
         // A client that reuses an id has replaced this entry.
         if in_flight.get(&self.key).is_some_and(|signal| Arc::ptr_eq(signal, &self.signal)) {
             in_flight.remove(&self.key);

@@ -1,10 +1,13 @@
 //! JSON-RPC 2.0: the envelope of a request, borrowed from its text, and the frames of responses.
 
+use std::sync::Arc;
+
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::Version;
 use crate::json::{self, Kind, Node};
+use crate::tool::RateLimit;
 
 pub struct Message<'a> {
     /// A notification has none.
@@ -62,6 +65,9 @@ pub enum Verdict {
     Answered,
     /// `initialize` succeeded with this revision.
     Initialized(Version),
+    /// With every scope that the call needs.
+    LacksScope(Arc<[String]>),
+    RateLimited(RateLimit),
     Malformed,
     NoSuchMethod,
 }
@@ -86,6 +92,11 @@ impl Error {
 
     pub fn invalid_params(why: impl Into<String>) -> Self {
         Self::new(-32602, why, Verdict::Answered)
+    }
+
+    /// MCP defines no code for this, and leaves those outside JSON-RPC's range to applications.
+    pub fn lacks_scope(scopes: Arc<[String]>) -> Self {
+        Self::new(403, format!("insufficient_scope: this tool needs {}", scopes.join(" ")), Verdict::LacksScope(scopes))
     }
 
     pub fn missing_meta(key: &str) -> Self {

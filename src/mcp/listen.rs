@@ -1,20 +1,36 @@
 //! A client that waits to hear when its list of tools changes.
+//!
+//! Its credential is checked again whenever the rules change or its trust runs out, and the stream
+//! ends when that fails.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
+use std::time::{Duration, SystemTime};
 
+use secrecy::{ExposeSecret, SecretString};
 use tokio::sync::watch;
 
 use super::cancel::{Registration, unless_cancelled};
 use super::{Context, Server};
-use crate::catalog::Surface;
+use crate::access::{Audience, Caller, Door};
+use crate::call::Listing;
+use crate::catalog::{Catalog, Surface};
 
+/// However briefly an answer is trusted, a stream asks no more often than this.
+const MIN_RECHECK: Duration = Duration::from_millis(250);
 const LIST_CHANGED: &str = r#"{"jsonrpc":"2.0","method":"notifications/tools/list_changed""#;
 
 pub struct Listener {
     server: Arc<Server>,
     changes: watch::Receiver<()>,
+    revocations: watch::Receiver<()>,
     api: Option<String>,
+    door: Door,
+    caller: Arc<Caller>,
+    /// The credential, and the base URL and path that it was presented at.
+    credential: Option<(SecretString, String, String)>,
+    /// Set from a change until it has been looked at, so that no cancelled wait loses one.
+    must_look: bool,
     /// Of the list as the client last could have seen it.
     digest: u64,
     subscription: Option<Subscription>,
@@ -32,15 +48,20 @@ pub(super) struct Subscription {
 
 impl Listener {
     pub(super) fn new(server: &Arc<Server>, context: &Context<'_>, subscription: Option<Subscription>) -> Self {
-        let mut changes = server.hub.subscribe();
-        // The catalog may have changed since this request loaded it.
-        changes.mark_changed();
-        let digest = digest(context.surface());
+        metrics::gauge!("toolgate_open_streams").increment(1);
         Self {
             server: server.clone(),
-            changes,
+            changes: server.hub.subscribe(),
+            revocations: server.services.store.revocations.subscribe(),
             api: context.api.map(Into::into),
-            digest,
+            door: context.door,
+            caller: context.caller.clone(),
+            credential: context
+                .credential
+                .map(|(credential, at)| (credential.into(), at.base_url.into(), at.path.into())),
+            // The catalog may have changed since this request loaded it.
+            must_look: true,
+            digest: digest(context.surface()),
             subscription,
             has_ended: false,
         }
@@ -57,12 +78,16 @@ impl Listener {
             ));
         }
         while !self.has_ended {
-            let cancellation = self.subscription.as_ref().and_then(|subscription| subscription.cancellation.as_ref());
-            let changed = self.server.closing.run_until_cancelled(self.changes.changed());
-            if !matches!(unless_cancelled(cancellation, changed).await?, Some(Ok(()))) {
+            if !self.must_look {
+                self.wait().await?;
+                self.must_look = true;
+            }
+            let catalog = self.server.hub.current();
+            if self.server.closing.is_cancelled() || !Box::pin(self.is_still_admitted(&catalog)).await {
                 return self.end();
             }
-            let digest = digest(Surface::new(&self.server.hub.current(), self.api.as_deref()));
+            self.must_look = false;
+            let digest = digest(Surface::new(&catalog, self.api.as_deref(), &self.caller, self.door));
             match &self.subscription {
                 _ if std::mem::replace(&mut self.digest, digest) == digest => {}
                 None => return Some(format!("{LIST_CHANGED}}}")),
@@ -73,6 +98,34 @@ impl Listener {
             }
         }
         None
+    }
+
+    /// Returns when there is a reason to look again, and `None` if the client has cancelled.
+    async fn wait(&mut self) -> Option<()> {
+        let trusted_for = self
+            .caller
+            .trusted_until()
+            .map(|until| until.duration_since(SystemTime::now()).unwrap_or_default().max(MIN_RECHECK));
+        let reason = async {
+            tokio::select! {
+                _ = self.changes.changed() => {}
+                _ = self.revocations.changed() => {}
+                () = self.server.closing.cancelled() => {}
+                () = tokio::time::sleep(trusted_for.unwrap_or(Duration::MAX)) => {}
+            }
+        };
+        unless_cancelled(self.subscription.as_ref().and_then(|subscription| subscription.cancellation.as_ref()), reason)
+            .await
+    }
+
+    async fn is_still_admitted(&mut self, catalog: &Catalog) -> bool {
+        let Some(access) = catalog.gateway.access.as_ref().filter(|_| self.door != Door::Public) else { return true };
+        // A stream that opened before the gateway was secured has no credential.
+        let Some((credential, base_url, path)) = &self.credential else { return false };
+        let revocations = &self.server.services.store.revocations;
+        let caller =
+            access.authenticate(Some(credential.expose_secret()), Audience { base_url, path }, revocations).await;
+        caller.map(|caller| self.caller = caller).is_ok()
     }
 
     /// A subscription ends with the response to its request, so that the client knows it was meant.
@@ -87,6 +140,12 @@ impl Listener {
     }
 }
 
+impl Drop for Listener {
+    fn drop(&mut self) {
+        metrics::gauge!("toolgate_open_streams").decrement(1);
+    }
+}
+
 impl Subscription {
     fn meta(&self) -> String {
         format!(r#""_meta":{{"io.modelcontextprotocol/subscriptionId":{}}}"#, self.id)
@@ -95,6 +154,6 @@ impl Subscription {
 
 fn digest(surface: Surface<'_>) -> u64 {
     let mut hasher = DefaultHasher::new();
-    surface.tools().for_each(|listed| (listed.name, listed.tool.definition().digest).hash(&mut hasher));
+    Listing::of(surface).entries(surface).for_each(|(name, definition)| (name, definition.digest).hash(&mut hasher));
     hasher.finish()
 }

@@ -8,25 +8,28 @@ mod listen;
 mod results;
 mod version;
 
+use std::pin::pin;
 use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
-use crate::access::Caller;
-use crate::call;
+use crate::access::{Audience, Caller, Door};
+use crate::call::{Call, Outcome, Person, Services};
 use crate::catalog::{Catalog, Hub, Surface};
-use crate::diagnostic::nearest;
 use crate::json::{Kind, Node, Tree};
+use crate::telemetry::trace::Trace;
 use cancel::{Cancellations, Registration, unless_cancelled};
 pub use jsonrpc::{Error, Verdict};
 use jsonrpc::{Message, fields};
 pub use listen::Listener;
 use listen::Subscription;
 use results::Writer;
+use version::{CAPABILITIES_KEY, VERSION_KEY};
 pub use version::{Framing, Version};
 
 pub struct Server {
     pub hub: Arc<Hub>,
+    pub services: Arc<Services>,
     /// Ends every listener's stream.
     pub closing: CancellationToken,
     cancellations: Arc<Cancellations>,
@@ -37,10 +40,15 @@ pub struct Context<'a> {
     pub catalog: &'a Catalog,
     /// `None` where all APIs are served together.
     pub api: Option<&'a str>,
+    pub door: Door,
     pub caller: &'a Arc<Caller>,
+    /// What made the caller known, which a stream presents again for as long as it is open.
+    pub credential: Option<(&'a str, Audience<'a>)>,
     pub framing: Framing<'a>,
     /// Scopes request ids for cancellation. It gives no authority.
     pub session: Option<&'a str>,
+    /// From the transport. One in `_meta` is nearer to the call, and wins.
+    pub trace: Option<Trace>,
 }
 
 pub enum Response {
@@ -52,7 +60,7 @@ pub enum Response {
 
 impl<'a> Context<'a> {
     fn surface(&self) -> Surface<'a> {
-        Surface::new(self.catalog, self.api)
+        Surface::new(self.catalog, self.api, self.caller, self.door)
     }
 }
 
@@ -65,8 +73,8 @@ impl Error {
 }
 
 impl Server {
-    pub fn new(hub: Arc<Hub>) -> Arc<Self> {
-        Arc::new(Self { hub, closing: CancellationToken::new(), cancellations: Arc::default() })
+    pub fn new(hub: Arc<Hub>, services: Arc<Services>) -> Arc<Self> {
+        Arc::new(Self { hub, services, closing: CancellationToken::new(), cancellations: Arc::default() })
     }
 
     pub async fn handle(self: &Arc<Self>, context: &Context<'_>, body: &[u8]) -> Response {
@@ -142,9 +150,12 @@ impl Server {
         method: &str,
         params: Option<Node<'_>>,
     ) -> Result<Response, Error> {
-        let [name, arguments, meta] = fields(params, ["name", "arguments", "_meta"]);
+        let [name, arguments, meta, responses, state] =
+            fields(params, ["name", "arguments", "_meta", "inputResponses", "requestState"]);
+        let [stated, capabilities, parent, trace_state] =
+            fields(meta, [VERSION_KEY, CAPABILITIES_KEY, "traceparent", "tracestate"]);
         let name = name.and_then(Node::as_str).filter(|_| method == "tools/call");
-        let version = context.framing.check(method, name.as_deref(), meta)?;
+        let version = context.framing.check(method, name.as_deref(), stated, capabilities)?;
         let param = |key| params.and_then(|params| params.get(key)).filter(|value| !value.is_null());
 
         let (mut out, mut verdict) = (Vec::with_capacity(4096), Verdict::Answered);
@@ -154,11 +165,28 @@ impl Server {
         match (method, version.is_modern()) {
             ("tools/call", _) => {
                 let name = name.ok_or_else(|| Error::invalid_params("Invalid params: `name` must be a string"))?;
-                let listed = context.surface().find(&name).ok_or_else(|| unknown_tool(&name, context))?;
-                let called = call::call(context.catalog, listed, context.caller, arguments);
-                match unless_cancelled(self.register(context, id).as_ref(), called).await {
-                    Some(Ok(result)) => writer.tool_result(&result, listed.name),
-                    Some(Err(failure)) => writer.failure(&failure),
+                let (state, request_id) = (state.and_then(Node::as_str), id.text());
+                let trace =
+                    parent.and_then(|parent| Trace::parse(&parent.text(), trace_state.map(Node::text).as_deref()));
+                let call = Call {
+                    person: person(version, capabilities, responses, state.as_deref()),
+                    trace: trace.or_else(|| context.trace.clone()),
+                    request_id: &request_id,
+                    session: context.session,
+                    ..Call::new(context.surface(), &name, arguments)
+                };
+                match unless_cancelled(self.register(context, id).as_ref(), pin!(self.services.call(&call))).await {
+                    Some(Outcome::Done(result)) => writer.tool_result(&result, &name),
+                    Some(Outcome::Failed(failure)) => {
+                        writer.failure(&failure);
+                        verdict = failure.rate_limit.map_or(verdict, Verdict::RateLimited);
+                    }
+                    Some(Outcome::AskPerson(question)) => {
+                        writer.ask_person(&question);
+                        return Ok(Response::Message(out, verdict));
+                    }
+                    Some(Outcome::LacksScope(scopes)) => return Err(Error::lacks_scope(scopes)),
+                    Some(Outcome::Unknown(near)) => return Err(unknown_tool(&name, near)),
                     None => return Ok(Response::Nothing),
                 }
             }
@@ -166,7 +194,7 @@ impl Server {
                 return Err(Error::invalid_params("Invalid cursor: the list has one page"));
             }
             ("tools/list", _) => writer.tools(context.surface()),
-            ("server/discover", true) => writer.discover(),
+            ("server/discover", true) => writer.discover(context.surface()),
             ("subscriptions/listen", true) => {
                 let filter = param("notifications").filter(|filter| filter.is_object());
                 let filter =
@@ -186,7 +214,7 @@ impl Server {
                     &wanted
                         .ok_or_else(|| Error::invalid_params("Invalid params: `protocolVersion` must be a string"))?,
                 );
-                writer.initialize(version);
+                writer.initialize(version, context.surface());
                 verdict = Verdict::Initialized(version);
             }
             ("ping", false) => {}
@@ -201,8 +229,28 @@ impl Server {
     }
 }
 
-fn unknown_tool(name: &str, context: &Context<'_>) -> Error {
-    let near = nearest(name, context.surface().tools().take(2000).map(|listed| listed.name));
+/// Only 2026-07-28 lets a call ask a question without a session to hold it.
+fn person<'a>(
+    version: Version,
+    capabilities: Option<Node<'_>>,
+    responses: Option<Node<'_>>,
+    state: Option<&'a str>,
+) -> Person<'a> {
+    let elicitation =
+        capabilities.and_then(|capabilities| capabilities.get("elicitation")).filter(|declared| declared.is_object());
+    // An empty capability means forms.
+    let shows_forms = elicitation.is_some_and(|modes| modes.get("form").is_some() || modes.get("url").is_none());
+    match responses.and_then(|responses| responses.get(results::APPROVAL)) {
+        _ if !version.is_modern() || !shows_forms => Person::OutOfReach,
+        Some(answer) => Person::Answered {
+            approves: answer.get("action").is_some_and(|action| action.is_text("accept")),
+            state: state.unwrap_or_default(),
+        },
+        None => Person::CanBeAsked,
+    }
+}
+
+fn unknown_tool(name: &str, near: Option<String>) -> Error {
     let hint = near.map(|near| format!(". Did you mean {near}?")).unwrap_or_default();
     Error::invalid_params(format!("Unknown tool: {}{hint}", crate::text::shorten(name, 100)))
 }

@@ -3,11 +3,17 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
+use serde_json::json;
+
 use super::Version;
+use crate::access::Door;
+use crate::call::{Listing, Question};
 use crate::catalog::Surface;
 use crate::json;
 use crate::tool::{Content, Failure, ToolResult};
 
+/// Names the one question that a call may ask.
+pub const APPROVAL: &str = "approval";
 const CAPABILITIES: &str = r#""capabilities":{"tools":{"listChanged":true}}"#;
 const SERVER_INFO: &str = concat!(r#"{"name":"toolgate","version":""#, env!("CARGO_PKG_VERSION"), r#""}"#);
 /// A client that does not listen for changes sees one this soon.
@@ -36,29 +42,55 @@ impl Writer<'_> {
         self.put(["}}"]);
     }
 
-    pub fn initialize(&mut self, version: Version) {
-        self.put([r#""protocolVersion":""#, version.as_str(), "\",", CAPABILITIES, r#","serverInfo":"#, SERVER_INFO]);
+    pub fn initialize(&mut self, version: Version, surface: Surface<'_>) {
+        self.put([r#""protocolVersion":""#, version.as_str(), r#"","serverInfo":"#, SERVER_INFO]);
+        self.introduction(surface);
     }
 
-    pub fn discover(&mut self) {
-        self.put([r#""supportedVersions":"#, &json::to_string(&Version::ALL.map(Version::as_str)), ",", CAPABILITIES]);
-        self.caching_hints();
+    pub fn discover(&mut self, surface: Surface<'_>) {
+        self.put([r#""supportedVersions":"#, &json::to_string(&Version::ALL.map(Version::as_str))]);
+        self.introduction(surface);
+        self.caching_hints(surface);
+    }
+
+    fn introduction(&mut self, surface: Surface<'_>) {
+        self.put([",", CAPABILITIES, r#","instructions":"#]);
+        self.string(&Listing::of(surface).instructions(surface));
     }
 
     pub fn tools(&mut self, surface: Surface<'_>) {
         self.put([r#""tools":["#]);
-        for (n, listed) in surface.tools().enumerate() {
+        for (n, (name, definition)) in Listing::of(surface).entries(surface).enumerate() {
             self.put([if n == 0 { "" } else { "," }]);
-            listed.tool.definition().write(self.out, listed.name);
+            definition.write(self.out, name);
         }
         self.put(["]"]);
-        self.caching_hints();
+        self.caching_hints(surface);
     }
 
-    fn caching_hints(&mut self) {
+    fn caching_hints(&mut self, surface: Surface<'_>) {
+        let varies_by_caller = surface.catalog.gateway.access.is_some() && surface.door != Door::Public;
         if self.version.is_modern() {
-            self.put([r#","ttlMs":"#, TTL_MS, r#","cacheScope":"public""#]);
+            self.put([
+                r#","ttlMs":"#,
+                TTL_MS,
+                r#","cacheScope":"#,
+                if varies_by_caller { r#""private""# } else { r#""public""# },
+            ]);
         }
+    }
+
+    /// Asks the client to ask its user, and to repeat the call with the answer. It closes the response.
+    pub fn ask_person(&mut self, question: &Question) {
+        let form = json!({"mode": "form", "message": question.message, "requestedSchema": {"type": "object", "properties": {}}});
+        let requests = json!({APPROVAL: {"method": "elicitation/create", "params": form}}).to_string();
+        self.put([
+            r#""resultType":"input_required","inputRequests":"#,
+            &requests,
+            r#","requestState":"#,
+            &json::quote(&question.state),
+            "}}",
+        ]);
     }
 
     pub fn failure(&mut self, failure: &Failure) {

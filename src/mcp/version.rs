@@ -3,11 +3,11 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
-use super::jsonrpc::{Error, fields};
+use super::jsonrpc::Error;
 use crate::json::Node;
 
-const VERSION_KEY: &str = "io.modelcontextprotocol/protocolVersion";
-const CAPABILITIES_KEY: &str = "io.modelcontextprotocol/clientCapabilities";
+pub const VERSION_KEY: &str = "io.modelcontextprotocol/protocolVersion";
+pub const CAPABILITIES_KEY: &str = "io.modelcontextprotocol/clientCapabilities";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Version {
@@ -62,8 +62,14 @@ impl Framing<'_> {
         }
     }
 
-    pub fn check(self, method: &str, name: Option<&str>, meta: Option<Node<'_>>) -> Result<Version, Error> {
-        let [stated, capabilities] = fields(meta, [VERSION_KEY, CAPABILITIES_KEY]);
+    /// `stated` and `capabilities` are what the request's `_meta` has under their keys.
+    pub fn check(
+        self,
+        method: &str,
+        name: Option<&str>,
+        stated: Option<Node<'_>>,
+        capabilities: Option<Node<'_>>,
+    ) -> Result<Version, Error> {
         let version = match (stated.map(Node::text), self) {
             (Some(stated), Self::Mirrored { version, .. }) if version != Some(&stated) => {
                 return Err(Error::header_mismatch("MCP-Protocol-Version"));

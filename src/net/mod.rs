@@ -4,11 +4,11 @@
 //! reqwest. Everything rarer (specs, signing keys, tokens) goes through reqwest, with the same TLS.
 
 mod body;
+mod oauth;
 mod proxy;
 pub mod tls;
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -21,7 +21,9 @@ use hyper_util::client::legacy::connect::{Connect, HttpConnector};
 use hyper_util::rt::{TokioExecutor, TokioTimer};
 
 use crate::diagnostic::with_causes;
+use crate::shelf::Shelf;
 pub use body::{BodyError, collect};
+pub use oauth::{form_request, resolve_secure_url, secure_url};
 use proxy::MaybeProxied;
 pub use tls::Trust;
 
@@ -46,20 +48,12 @@ pub enum Error {
 
 /// One client for each distinct TLS set-up. A client outlasts reloads for as long as something uses it.
 #[derive(Default)]
-pub struct Clients(Mutex<HashMap<(Trust, bool), Weak<Client>>>);
+pub struct Clients(Shelf<(Trust, bool), Client>);
 
 impl Clients {
     /// The error says what is wrong with a certificate or key.
     pub fn get(&self, trust: Trust, only_http2: bool) -> Result<Arc<Client>, String> {
-        let mut clients = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        clients.retain(|_, client| client.strong_count() > 0);
-        let key = (trust, only_http2);
-        if let Some(client) = clients.get(&key).and_then(Weak::upgrade) {
-            return Ok(client);
-        }
-        let client = Arc::new(Client::new(&key.0, only_http2)?);
-        clients.insert(key, Arc::downgrade(&client));
-        Ok(client)
+        self.0.get_or_try((trust, only_http2), |(trust, only_http2)| Client::new(trust, *only_http2))
     }
 }
 

@@ -7,7 +7,7 @@ use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
-use rustls::{ClientConfig, RootCertStore};
+use rustls::{ClientConfig, RootCertStore, ServerConfig};
 
 static PROVIDER: LazyLock<Arc<CryptoProvider>> = LazyLock::new(|| rustls::crypto::aws_lc_rs::default_provider().into());
 
@@ -51,6 +51,17 @@ impl ClientTls {
             None => builder.with_no_client_auth(),
         }
     }
+}
+
+/// For the gateway's own listener.
+pub fn server_config(certificate: &[u8], key: &[u8]) -> Result<Arc<ServerConfig>, String> {
+    let builder = ServerConfig::builder_with_provider(PROVIDER.clone())
+        .with_safe_default_protocol_versions()
+        .map_err(|error| error.to_string())?;
+    let mut config =
+        builder.with_no_client_auth().with_cert_resolver(Arc::new(SingleCertAndKey::from(identity(certificate, key)?)));
+    config.alpn_protocols = vec![b"h2".into(), b"http/1.1".into()];
+    Ok(config.into())
 }
 
 fn identity(certificate: &[u8], key: &[u8]) -> Result<Arc<CertifiedKey>, String> {

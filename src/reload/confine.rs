@@ -97,7 +97,33 @@ impl<'a> SpecFiles<'a> {
         Ok(spec::File { address, name, bytes })
     }
 
-    fn fetch(&mut self, url: &Url, confined_to: Option<&Origin>) -> Result<spec::File, Diagnostic> {
+    /// The entries of a folder of guides, in order and without the hidden ones.
+    pub fn list(&mut self, folder: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
+        self.inputs
+            .list(folder)
+            .map_err(|error| Code::SpecUnreadable.says(format!("cannot read {}: {error}", folder.display())))
+    }
+
+    /// A file that was found in a folder, which a link must not lead out of.
+    pub fn guide_within(&mut self, folder: &Path, path: &Path) -> Result<spec::File, Diagnostic> {
+        let is_below = |directory: &Path| {
+            fs::canonicalize(path)
+                .ok()
+                .zip(fs::canonicalize(or_here(directory)).ok())
+                .is_some_and(|(real, directory)| real.starts_with(directory))
+        };
+        let is_markdown = fs::canonicalize(path).is_ok_and(|real| real.extension() == path.extension());
+        if (is_below(folder) || is_below(self.config_directory))
+            && is_markdown
+            && !self.secrets.holds(self.config_directory, path)
+        {
+            self.file(path)
+        } else {
+            Err(Code::SpecUnreadable.says(format!("{} is a link to something other than a guide", path.display())))
+        }
+    }
+
+    pub fn fetch(&mut self, url: &Url, confined_to: Option<&Origin>) -> Result<spec::File, Diagnostic> {
         let bytes = self.remote.get(url, confined_to).map_err(|error| match error {
             net::Error::TooLarge(limit) => spec::too_large(limit),
             error => Code::SpecUnreachable.says(format!("cannot fetch {}: {error}", remote::shown(url))),

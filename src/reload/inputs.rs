@@ -16,6 +16,9 @@ const MAX_SMALL_FILE: usize = 16 << 20;
 /// Two writes within the clock's grain leave the same time on a file. The coarsest in use is this.
 const CLOCK_GRAIN: Duration = Duration::from_secs(2);
 
+/// In place of a size: the input is a folder, and its content is the names in it.
+const LISTING: usize = 0;
+
 pub type Hash = [u8; 32];
 
 #[derive(Default)]
@@ -60,6 +63,13 @@ impl Input {
 }
 
 fn read_whole(path: &Path, metadata: &Metadata, max_bytes: usize) -> io::Result<Bytes> {
+    if metadata.is_dir() && max_bytes == LISTING {
+        let mut names = fs::read_dir(path)?
+            .map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()))
+            .collect::<io::Result<Vec<_>>>()?;
+        names.sort_unstable();
+        return Ok(names.join("/").into());
+    }
     // Opening a pipe would wait for ever.
     if !metadata.is_file() {
         return Err(io::Error::other("it is not a regular file"));
@@ -81,6 +91,16 @@ impl Inputs {
         let (input, bytes) = Input::read(path, max_bytes);
         self.0.push(input);
         bytes
+    }
+
+    /// Without hidden entries. One that comes or goes counts as a change.
+    pub fn list(&mut self, folder: &Path) -> io::Result<Vec<PathBuf>> {
+        let names = self.read_up_to(folder, LISTING)?;
+        Ok(String::from_utf8_lossy(&names)
+            .split('/')
+            .filter(|name| !name.is_empty() && !name.starts_with('.'))
+            .map(|name| folder.join(name))
+            .collect())
     }
 
     /// The hash of the file that was read last.

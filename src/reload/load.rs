@@ -13,23 +13,24 @@ use tokio::runtime::Handle;
 use url::Url;
 
 use super::confine::{SecretFiles, SpecFiles, as_url};
+use super::guides;
 use super::inputs::Inputs;
 use super::layout::Pair;
 use super::remote::{Copies, Remote};
-use crate::catalog::{Api, Gateway, Overrides};
+use crate::catalog::{Api, Gateway, Overrides, Shelves};
 use crate::config::{self, ApiConfig, Environment, Expose, Files, GatewayConfig, Limits, Resolver, Setting, Source};
 use crate::diagnostic::{Code, Diagnostic, Place, has_errors};
-use crate::net::{Clients, Trust};
+use crate::net::Trust;
 use crate::spec::{self, Description};
 use crate::tool::{self, IN_PROCESS_SPEC, Selection, ToolTable};
-use crate::upstream::{Backend, Credential, InProcess, Upstream};
+use crate::upstream::{Backend, Credential, Health, InProcess, Site, Upstream};
 use crate::{net, text};
 
 /// What loading needs beside the files, and what outlasts any one load.
 pub struct Workshop {
     pub environment: Environment,
     pub overrides: Overrides,
-    pub clients: Clients,
+    pub shelves: Shelves,
     /// The description of `builtin:management`, and the service behind it.
     pub in_process: (&'static str, InProcess),
     pub runtime: Handle,
@@ -110,7 +111,7 @@ impl Workshop {
                 files: &mut inputs,
                 findings: &mut findings,
             };
-            Gateway::resolve(&config, &self.overrides, &mut resolver)
+            Gateway::resolve(&config, &self.overrides, &self.shelves, &mut resolver)
         });
         (gateway.filter(|_| !has_errors(&findings)), findings, inputs)
     }
@@ -118,7 +119,9 @@ impl Workshop {
     pub fn load(&self, job: Job) -> Loaded {
         let mut loaded = Loaded::default();
         loaded.outcome = self.try_load(job, &mut loaded).unwrap_or(Outcome::Failed);
-        loaded.findings.sort_by_key(|finding| finding.severity);
+        loaded.findings.sort_by_cached_key(|finding| {
+            (finding.severity, finding.place.as_ref().map(|place| (place.file.clone(), place.line)))
+        });
         loaded
     }
 
@@ -137,17 +140,21 @@ impl Workshop {
             findings,
         };
         config.resolve_for_tools(&mut resolver);
-        let credential = Credential::resolve(&config, &mut resolver);
+        config.check(&mut resolver);
         let client = self.client(&config, &mut resolver)?;
+        let base_url = config.base_url.as_ref().and_then(Setting::as_literal).map(str::to_owned);
+        let site =
+            Site { api: &pair.name, base_url: base_url.as_deref(), client: &client, caches: &self.shelves.tokens };
+        let credential = Credential::resolve(&config, &site, &mut resolver);
         let (address, directory) = spec_address(&pair, &config, &mut resolver)?;
         let is_in_process = address == IN_PROCESS_SPEC;
         if is_in_process {
             config.base_url = Some(Setting::Literal("http://toolgate".into()));
         }
-        loaded.refresh_every = as_url(&address).map(|_| config.refresh);
+        loaded.refresh_every =
+            config.guides.iter().chain([&address]).find_map(|source| as_url(source)).map(|_| config.refresh);
 
-        let base_url = config.base_url.as_ref().and_then(|url| as_url(url.as_literal()?));
-        let credential_at = base_url.map(|url| (&credential, url.origin()));
+        let credential_at = base_url.as_deref().and_then(as_url).map(|url| (&credential, url.origin()));
         let (runtime, max_bytes) = (&self.runtime, limits.spec_bytes);
         let mut remote = Remote {
             runtime,
@@ -164,7 +171,10 @@ impl Workshop {
         let mut files = SpecFiles::new(inputs, remote, pair.directory(), &secrets, config_hash);
         let root = if is_in_process { Ok(self.in_process_spec()) } else { files.root(&address, &directory) };
         let description = root.and_then(|root| read_spec(root, &config, pair.directory(), &mut files, findings));
-        let revision = text::hex(&files.revision.finalize()[..6]);
+        let guides = guides::read(&config.guides, pair.directory(), &mut files, |finding| {
+            findings.push(source.locate(finding, &["guides"]))
+        });
+        let source_hash = files.revision.finalize().into();
         if !files.remote.used.is_empty() {
             loaded.copies = files.remote.used;
         }
@@ -175,9 +185,10 @@ impl Workshop {
         if has_errors(findings) {
             return Some(Outcome::Described(table));
         }
+        let health = self.shelves.health.get_or((pair.name.clone(), base_url), || Health::new(&pair.name));
         let backend = if is_in_process { Backend::InProcess(self.in_process.1.clone()) } else { Backend::Http(client) };
-        let upstream = Upstream { backend, credential, timeout: config.timeout };
-        Some(Outcome::Ready(Api::new(pair.name, table, upstream, revision).into()))
+        let upstream = Upstream::new(&pair.name, backend, credential, config.timeout, health);
+        Some(Outcome::Ready(Api::new(pair.name, table, guides, upstream, source_hash).into()))
     }
 
     fn client(&self, config: &ApiConfig, resolver: &mut Resolver<'_>) -> Option<Arc<net::Client>> {
@@ -185,12 +196,12 @@ impl Workshop {
         let (ca, certificate, key) =
             (read(&config.tls.ca, "ca"), read(&config.tls.cert, "cert"), read(&config.tls.key, "key"));
         let client = match config.tls.cert.is_some() == config.tls.key.is_some() {
-            true => self.clients.get(Trust { ca, certificate_and_key: certificate.zip(key) }, config.http2),
+            true => self.shelves.clients.get(Trust { ca, certificate_and_key: certificate.zip(key) }, config.http2),
             false => Err("`cert` and `key` go together".into()),
         };
         // With the usual client, the rest of the pair can still be checked.
         let client = client.map_err(|why| resolver.report(Code::BadTls.says(why), &["tls"]));
-        client.or_else(|()| self.clients.get(Trust::default(), false)).ok()
+        client.or_else(|()| self.shelves.clients.get(Trust::default(), false)).ok()
     }
 
     fn in_process_spec(&self) -> spec::File {

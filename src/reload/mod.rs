@@ -4,6 +4,7 @@
 //! slow or broken pair holds back no other.
 
 mod confine;
+mod guides;
 mod inputs;
 mod layout;
 mod load;
@@ -16,7 +17,9 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
-use crate::catalog::{Catalog, Gateway, Hub};
+use tokio::sync::oneshot;
+
+use crate::catalog::{Catalog, Gateway, Hub, State};
 use crate::diagnostic::{Code, Diagnostic, Place};
 use confine::SecretFiles;
 use inputs::Inputs;
@@ -45,7 +48,8 @@ const STARTUP_PATIENCE: Duration = Duration::from_secs(5);
 
 enum Message {
     Event(notify::Event),
-    LookNow,
+    /// The sender is dropped once all that changed has been loaded.
+    LookNow(oneshot::Sender<()>),
     /// With the API's name, and when the load began.
     Loaded(String, Instant, Box<Loaded>),
 }
@@ -55,8 +59,11 @@ enum Message {
 pub struct Trigger(mpsc::Sender<Message>);
 
 impl Trigger {
-    pub fn pull(&self) {
-        _ = self.0.send(Message::LookNow);
+    /// The look begins at once. The future ends when its loads have.
+    pub fn pull(&self) -> impl Future<Output = ()> + use<> {
+        let (done, wait) = oneshot::channel();
+        _ = self.0.send(Message::LookNow(done));
+        async { _ = wait.await }
     }
 }
 
@@ -78,6 +85,7 @@ pub struct Reloader {
     /// When the first event since the last look came.
     stirred_at: Option<Instant>,
     look_at: Instant,
+    awaited_by: Vec<oneshot::Sender<()>>,
     has_news: bool,
     is_directory_lost: bool,
 }
@@ -107,6 +115,7 @@ impl Reloader {
             secrets: Arc::default(),
             stirred_at: None,
             look_at: Instant::now(),
+            awaited_by: Vec::new(),
             has_news: false,
             is_directory_lost: false,
         };
@@ -133,6 +142,9 @@ impl Reloader {
             if self.has_news {
                 self.publish();
             }
+            if self.loading.is_empty() {
+                self.awaited_by.clear();
+            }
             let queue_moves_at =
                 self.slots.values().any(|slot| slot.wanted.is_some()).then(|| Instant::now() + SLOW_LOAD / 4);
             let wake_at = self
@@ -155,7 +167,8 @@ impl Reloader {
                     self.look_at = (Instant::now() + QUIET).min(first + LONGEST_WAIT);
                 }
                 Message::Event(_) => {}
-                Message::LookNow => {
+                Message::LookNow(done) => {
+                    self.awaited_by.push(done);
                     self.slots.values_mut().for_each(Slot::ask_for_remote_files);
                     self.look_at = Instant::now();
                 }
@@ -227,6 +240,7 @@ impl Reloader {
         let place = Place::file(file.unwrap_or_default().display().to_string());
         let gateway = gateway.and_then(|gateway| gateway.succeeding(&self.gateway, &place, &mut findings));
         findings.iter().for_each(|finding| slot::log("", finding));
+        slot::count_reload("gateway.toml", gateway.is_some());
         match gateway {
             Some(gateway) => {
                 if gateway.limits.spec_bytes != self.gateway.limits.spec_bytes {
@@ -290,7 +304,15 @@ impl Reloader {
         let entries = self.slots.iter().map(|(name, slot)| (name.clone(), slot.entry.clone())).collect();
         let (old, new) =
             (self.hub.current(), Catalog::new(self.gateway.clone(), self.gateway_findings.clone(), entries));
-        new.clashes.iter().filter(|clash| !old.clashes.contains(clash)).for_each(|clash| slot::log("", clash));
+        new.warnings
+            .iter()
+            .filter(|warning| !old.warnings.contains(warning))
+            .for_each(|warning| slot::log("", warning));
+        for name in old.entries.keys().chain(new.entries.keys()) {
+            let is_stale = new.entries.get(name).is_some_and(|entry| entry.state() != State::Ready);
+            metrics::gauge!("toolgate_api_stale", "api" => name.clone()).set(u8::from(is_stale));
+        }
+        metrics::gauge!("toolgate_gateway_stale").set(u8::from(new.is_gateway_stale()));
         self.hub.publish(new);
         self.has_news = false;
     }

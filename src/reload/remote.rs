@@ -87,7 +87,7 @@ impl Remote<'_> {
     async fn send(&self, url: &Url, etag: Option<&HeaderValue>) -> Result<http::Response<Bytes>, net::Error> {
         let (mut request, mut target) = (http::Request::new(Bytes::new()), url[..Position::AfterQuery].to_owned());
         if let Some((credential, _)) = self.credential.as_ref().filter(|(_, origin)| *origin == url.origin()) {
-            credential.add_to(request.headers_mut(), &mut target);
+            credential.present_own().await.map_err(net::Error::NotSent)?.add_to(request.headers_mut(), &mut target);
         }
         request
             .headers_mut()

@@ -60,7 +60,9 @@ impl Slot {
 
     pub fn ask_for_remote_files(&mut self) {
         if self.refresh_at.take().is_some() {
-            let is_settled = self.entry.state() == State::Ready && self.wanted.is_none() && self.lacked.is_empty();
+            let lacks_guides = self.entry.findings.iter().any(|finding| finding.code == Code::SpecUnreachable);
+            let is_settled =
+                self.entry.state() == State::Ready && !lacks_guides && self.wanted.is_none() && self.lacked.is_empty();
             self.wanted = Some(if is_settled { Refresh::IfChanged } else { Refresh::Yes });
         }
     }
@@ -73,7 +75,7 @@ impl Slot {
         if let Some((_, why)) = lost.filter(|(file, _)| self.had(file) || self.entry.state() == State::Stale) {
             findings.insert(0, Code::SpecUnreadable.says(format!("a file of the spec is broken: {why}")));
         }
-        let is_unreachable = findings.iter().any(|finding| finding.code == Code::SpecUnreachable);
+        let is_unreachable = findings.iter().any(|finding| finding.code == Code::SpecUnreachable && finding.is_error());
         if !is_unreachable {
             self.copies = copies;
         } else if !self.copies.is_empty() && self.inputs.have_changed() {
@@ -94,6 +96,7 @@ impl Slot {
         if is_news {
             findings.iter().for_each(|finding| log(name, finding));
         }
+        count_reload(name, api.is_some());
         match (&api, &self.entry.api) {
             (Some(api), _) => {
                 self.lacked = unreadable.into_iter().map(|(file, _)| file).collect();
@@ -116,6 +119,10 @@ impl Slot {
     fn had(&self, file: &url::Url) -> bool {
         file.to_file_path().map_or(true, |path| self.inputs.was_read(&path))
     }
+}
+
+pub fn count_reload(api: &str, has_loaded: bool) {
+    metrics::counter!("toolgate_reloads_total", "api" => api.to_owned(), "outcome" => if has_loaded { "ok" } else { "failed" }).increment(1);
 }
 
 pub fn log(api: &str, finding: &Diagnostic) {

@@ -16,7 +16,8 @@ use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use hyper_util::server::conn::auto;
 use hyper_util::service::TowerToHyperService;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
-use tokio::net::TcpListener;
+use tokio::net::{TcpListener, TcpStream};
+use tokio_rustls::TlsAcceptor;
 
 use super::Daemon;
 use super::routes::{self, Listener, Peer};
@@ -31,10 +32,14 @@ pub async fn accept(daemon: Arc<Daemon>, socket: TcpListener, listener: Listener
     let closing = if listener == Listener::Mcp { daemon.mcp.closing.clone() } else { Default::default() };
     while let Some(accepted) = closing.run_until_cancelled(socket.accept()).await {
         match accepted {
-            Ok((stream, _)) => {
+            Ok((stream, address)) => {
                 _ = stream.set_nodelay(true);
-                let peer = Peer { daemon: daemon.clone(), listener, activity: Activity::default() };
-                daemon.in_flight.spawn(serve(stream, peer.into()));
+                let Ok(local) = stream.local_addr() else { continue };
+                let peer = Arc::new(Peer::new(daemon.clone(), listener, address, local));
+                match daemon.mcp.hub.current().gateway.tls.clone().filter(|_| listener == Listener::Mcp) {
+                    Some(tls) => daemon.in_flight.spawn(serve_tls(tls.into(), stream, peer)),
+                    None => daemon.in_flight.spawn(serve(stream, peer)),
+                };
             }
             Err(error) if error.kind() == io::ErrorKind::ConnectionAborted => {}
             Err(error) => {
@@ -42,6 +47,15 @@ pub async fn accept(daemon: Arc<Daemon>, socket: TcpListener, listener: Listener
                 tokio::time::sleep(Duration::from_millis(250)).await;
             }
         }
+    }
+}
+
+async fn serve_tls(acceptor: TlsAcceptor, stream: TcpStream, peer: Arc<Peer>) {
+    let patience = peer.daemon.mcp.hub.current().gateway.limits.header_timeout;
+    match tokio::time::timeout(patience, acceptor.accept(stream)).await {
+        Ok(Ok(stream)) => serve(stream, peer).await,
+        Ok(Err(error)) => tracing::debug!(%error, "a TLS handshake failed"),
+        Err(_) => {}
     }
 }
 

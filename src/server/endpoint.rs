@@ -1,7 +1,5 @@
 //! Streamable HTTP: one MCP endpoint's requests to the `mcp` module, and its responses back.
 
-use std::sync::Arc;
-
 use bytes::Bytes;
 use http::header::{ALLOW, CONTENT_TYPE, HeaderName};
 use http::request::Parts;
@@ -9,33 +7,56 @@ use http::{HeaderValue, Method, StatusCode};
 use hyper::body::Incoming;
 
 use super::body::{self, Response};
+use super::challenge;
 use super::routes::Peer;
-use crate::access::Caller;
+use crate::access::{Audience, Door};
 use crate::catalog::Catalog;
 use crate::config::Limits;
 use crate::mcp::{self, Framing, Verdict};
 use crate::net::{self, BodyError};
+use crate::telemetry::trace::Trace;
 use crate::text;
+use crate::tool::RateLimit;
 
 const SESSION: HeaderName = HeaderName::from_static("mcp-session-id");
 
 #[derive(Clone, Copy)]
 pub struct Endpoint<'a> {
+    path: &'a str,
     /// `None` where all APIs are served together.
     pub api: Option<&'a str>,
+    pub door: Door,
 }
 
 impl<'a> Endpoint<'a> {
     pub fn at(path: &'a str) -> Option<Self> {
-        match path.strip_prefix("/mcp")? {
-            "" => Some(Self { api: None }),
-            rest => rest.strip_prefix('/').filter(|api| !api.contains('/')).map(|api| Self { api: Some(api) }),
-        }
+        let rest = path.strip_prefix("/mcp")?;
+        let doors = [("/readonly", Door::ReadOnly), ("/public", Door::Public), ("", Door::Full)];
+        let (api, door) = doors.into_iter().find_map(|(ending, door)| Some((rest.strip_suffix(ending)?, door)))?;
+        let api = if api.is_empty() { None } else { Some(api.strip_prefix('/').filter(|api| !api.contains('/'))?) };
+        Some(Self { path, api, door })
     }
 }
 
-pub async fn serve(head: &Parts, body: Incoming, endpoint: Endpoint<'_>, catalog: &Catalog, peer: &Peer) -> Response {
-    let caller = Arc::new(Caller::local());
+pub async fn serve(
+    head: &Parts,
+    body: &mut Incoming,
+    endpoint: Endpoint<'_>,
+    catalog: &Catalog,
+    peer: &Peer,
+) -> Response {
+    let (gateway, server) = (&*catalog.gateway, &peer.daemon.mcp);
+    let access = gateway.access.as_ref().filter(|_| endpoint.door != Door::Public);
+    let base_url = access.map(|_| challenge::base_url(head, gateway, peer)).unwrap_or_default();
+    let (credential, at) =
+        (access.and_then(|_| challenge::credential(head)), Audience { base_url: &base_url, path: endpoint.path });
+    let caller = match access {
+        Some(access) => match access.authenticate(credential, at, &server.services.store.revocations).await {
+            Ok(caller) => caller,
+            Err(refusal) => return challenge::refuse(&refusal, at),
+        },
+        None => peer.anonymous_caller(challenge::client_address(head, gateway, peer), endpoint.door),
+    };
     match endpoint.api {
         Some(api) if catalog.api(api).is_none() && catalog.entries.contains_key(api) => {
             return body::refusal(
@@ -46,16 +67,20 @@ pub async fn serve(head: &Parts, body: Incoming, endpoint: Endpoint<'_>, catalog
         Some(api) if catalog.api(api).is_none() => return body::refusal(StatusCode::NOT_FOUND, "no API has this name"),
         _ => {}
     }
-    let [version, method, name, session] =
-        headers(head, ["mcp-protocol-version", "mcp-method", "mcp-name", "mcp-session-id"]);
+    let [version, method, name, session, parent, trace_state] = headers(
+        head,
+        ["mcp-protocol-version", "mcp-method", "mcp-name", "mcp-session-id", "traceparent", "tracestate"],
+    );
     let context = mcp::Context {
         catalog,
         api: endpoint.api,
+        door: endpoint.door,
         caller: &caller,
+        credential: credential.map(|credential| (credential, at)),
         framing: Framing::Mirrored { version, method, name },
         session,
+        trace: parent.and_then(|parent| Trace::parse(parent, trace_state)),
     };
-    let server = &peer.daemon.mcp;
     let has_sessions = || context.framing.version().map(|version| !version.is_modern());
     let response = match head.method {
         Method::POST => match read(head, body, &catalog.gateway.limits).await {
@@ -83,11 +108,42 @@ pub async fn serve(head: &Parts, body: Incoming, endpoint: Endpoint<'_>, catalog
                 Verdict::Initialized(_) => response
                     .headers_mut()
                     .extend(format!("{:032x}", fastrand::u128(..)).parse().map(|label| (SESSION, label))),
+                Verdict::LacksScope(scopes) => {
+                    let issuer = access
+                        .zip(caller.token())
+                        .and_then(|(access, token)| access.issuers.iter().find(|issuer| issuer.name() == token.issuer));
+                    challenge::demand_scopes(
+                        &mut response,
+                        &scopes,
+                        issuer.map_or("", |issuer| &issuer.config.scope_prefix),
+                        at,
+                    );
+                }
+                Verdict::RateLimited(limit) => announce_limit(&mut response, limit, &gateway.limits),
                 Verdict::Malformed => *response.status_mut() = StatusCode::BAD_REQUEST,
                 Verdict::NoSuchMethod => *response.status_mut() = StatusCode::NOT_FOUND,
             }
             response
         }
+    }
+}
+
+/// In the form of the IETF's RateLimit fields.
+fn announce_limit(
+    response: &mut Response,
+    RateLimit { limit, window_seconds, wait_seconds }: RateLimit,
+    limits: &Limits,
+) {
+    let fields = [
+        ("retry-after", wait_seconds.to_string()),
+        ("ratelimit", format!("\"quota\";r=0;t={wait_seconds}")),
+        ("ratelimit-policy", format!("\"quota\";q={limit};w={window_seconds}")),
+    ];
+    response.headers_mut().extend(
+        fields.into_iter().filter_map(|(name, value)| Some((HeaderName::from_static(name), value.parse().ok()?))),
+    );
+    if limits.http_429 {
+        *response.status_mut() = StatusCode::TOO_MANY_REQUESTS;
     }
 }
 
@@ -102,7 +158,7 @@ fn headers<'a, const N: usize>(head: &'a Parts, names: [&str; N]) -> [Option<&'a
     found
 }
 
-async fn read(head: &Parts, body: Incoming, limits: &Limits) -> Result<Bytes, (StatusCode, String)> {
+pub async fn read(head: &Parts, body: &mut Incoming, limits: &Limits) -> Result<Bytes, (StatusCode, String)> {
     // A page can post any other type without the browser asking us first.
     let media_type =
         head.headers.get(CONTENT_TYPE).and_then(|given| given.as_bytes().split(|byte| *byte == b';').next());

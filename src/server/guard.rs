@@ -2,9 +2,10 @@
 
 use std::net::IpAddr;
 
-use http::header::{HOST, ORIGIN};
+use http::header::{self, HOST, ORIGIN};
 use http::request::Parts;
 use http::uri::Authority;
+use http::{HeaderMap, HeaderValue, Method};
 
 use crate::catalog::Gateway;
 
@@ -35,6 +36,34 @@ pub fn check(request: &Parts, gateway: &Gateway) -> Result<(), &'static str> {
 pub fn authority(request: &Parts) -> Option<&str> {
     let given = request.uri.authority().map(Authority::as_str).or_else(|| request.headers.get(HOST)?.to_str().ok())?;
     Some(given).filter(|given| given.bytes().all(|byte| byte.is_ascii_alphanumeric() || b".-_:[]".contains(&byte)))
+}
+
+/// The request's origin, if it is one of those whose pages may read our responses.
+pub fn listed_origin<'a>(request: &'a Parts, gateway: &Gateway) -> Option<&'a HeaderValue> {
+    gateway
+        .origins
+        .first()
+        .and_then(|_| request.headers.get(ORIGIN))
+        .filter(|origin| gateway.origins.iter().any(|allowed| *origin == allowed))
+}
+
+/// CORS. Credentials are bearer tokens, so cookies are never allowed.
+pub fn allow_origin(origin: &HeaderValue, request: &Parts, response: &mut HeaderMap) {
+    let exposed = "WWW-Authenticate, Mcp-Session-Id, MCP-Protocol-Version, Retry-After, RateLimit, RateLimit-Policy";
+    response.insert(header::ACCESS_CONTROL_ALLOW_ORIGIN, origin.clone());
+    response.insert(header::ACCESS_CONTROL_EXPOSE_HEADERS, HeaderValue::from_static(exposed));
+    response.insert(header::VARY, HeaderValue::from_static("Origin"));
+    if request.method == Method::OPTIONS {
+        let usual = HeaderValue::from_static(
+            "Authorization, Content-Type, MCP-Protocol-Version, Mcp-Method, Mcp-Name, Mcp-Session-Id",
+        );
+        response.insert(
+            header::ACCESS_CONTROL_ALLOW_HEADERS,
+            request.headers.get(header::ACCESS_CONTROL_REQUEST_HEADERS).cloned().unwrap_or(usual),
+        );
+        response.insert(header::ACCESS_CONTROL_ALLOW_METHODS, HeaderValue::from_static("GET, POST, DELETE"));
+        response.insert(header::ACCESS_CONTROL_MAX_AGE, HeaderValue::from_static("600"));
+    }
 }
 
 pub fn without_port(authority: &str) -> &str {

@@ -1,26 +1,30 @@
 //! The process as others meet it: listeners, transports, signals and shutdown.
 
 mod body;
+mod challenge;
 mod connection;
 mod endpoint;
 mod guard;
 mod routes;
 mod stdio;
-pub mod telemetry;
+mod systemd;
 
 use std::io;
 use std::net::SocketAddr;
 use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use crate::call::Services;
 use crate::catalog::{Catalog, Hub};
 use crate::mcp;
 use crate::reload::Trigger;
 use routes::Listener;
+pub use systemd::Sockets;
 
 /// What the connections of one process share.
 pub struct Daemon {
@@ -32,7 +36,7 @@ pub struct Daemon {
 }
 
 pub enum Transport {
-    Http,
+    Http(Sockets),
     /// With the name of the only API, or `None` for all of them under prefixed names.
     Stdio(Option<String>),
 }
@@ -66,10 +70,16 @@ impl Signals {
 }
 
 /// Serves until a signal or the end of stdin, then lets the calls in flight finish.
-pub async fn serve(hub: Arc<Hub>, transport: Transport, reload: Trigger, mut signals: Signals) -> io::Result<()> {
+pub async fn serve(
+    hub: Arc<Hub>,
+    services: Arc<Services>,
+    transport: Transport,
+    reload: Trigger,
+    mut signals: Signals,
+) -> io::Result<()> {
     let catalog = hub.current();
     let daemon = Arc::new(Daemon {
-        mcp: mcp::Server::new(hub.clone()),
+        mcp: mcp::Server::new(hub.clone(), services),
         stopping: CancellationToken::new(),
         in_flight: TaskTracker::new(),
     });
@@ -78,22 +88,43 @@ pub async fn serve(hub: Arc<Hub>, transport: Transport, reload: Trigger, mut sig
             stdio::start(&daemon, api);
             announce(&catalog, "stdio", None);
         }
-        Transport::Http => {
-            let admin = catalog.gateway.admin_listen.map(bind).transpose()?;
-            let main = bind(catalog.gateway.listen)?;
-            announce(
-                &catalog,
-                &format!("http://{}", main.local_addr()?),
-                admin.as_ref().map(TcpListener::local_addr).transpose()?,
-            );
+        Transport::Http(sockets) => {
+            let gateway = &catalog.gateway;
+            if let Some((client, _)) = &gateway.redis {
+                daemon.mcp.services.store.share_through(client.clone()).await;
+            }
+            let admin_address =
+                sockets.admin.as_ref().map(std::net::TcpListener::local_addr).transpose()?.or(gateway.listeners.admin);
+            let admin = admin_address.map(|address| bind(address, sockets.admin)).transpose()?;
+            let main = bind(gateway.listeners.mcp, sockets.mcp)?;
+            let address = format!("{}://{}", if gateway.tls.is_some() { "https" } else { "http" }, main.local_addr()?);
+            announce(&catalog, &address, admin.as_ref().map(TcpListener::local_addr).transpose()?);
             daemon.in_flight.spawn(connection::accept(daemon.clone(), main, Listener::Mcp));
             admin.map(|admin| tokio::spawn(connection::accept(daemon.clone(), admin, Listener::Admin)));
+            // The first caller then need not wait for them, and an issuer that is down shows in the log now.
+            for keys in
+                gateway.access.iter().flat_map(|access| &access.issuers).map(|issuer| issuer.signing_keys.clone())
+            {
+                tokio::spawn(async move { keys.prefetch().await });
+            }
+            systemd::ready(&catalog);
+            systemd::keep_informed(hub.clone());
         }
     }
     drop(catalog);
-    daemon.stopping.run_until_cancelled(signals.until_stop(|| reload.pull())).await;
+    let on_hangup = || {
+        systemd::reloading();
+        let (reloaded, hub) = (reload.pull(), hub.clone());
+        tokio::spawn(async move {
+            // A spec's server may hang, and the unit must not wait for that.
+            _ = tokio::time::timeout(Duration::from_secs(10), reloaded).await;
+            systemd::ready(&hub.current());
+        });
+    };
+    daemon.stopping.run_until_cancelled(signals.until_stop(on_hangup)).await;
 
     tracing::info!("stopping");
+    systemd::stopping();
     daemon.stopping.cancel();
     let limits = hub.current().gateway.limits;
     let drain = async {
@@ -109,10 +140,18 @@ pub async fn serve(hub: Arc<Hub>, transport: Transport, reload: Trigger, mut sig
         () = drain => {}
         () = signals.until_stop(|| ()) => tracing::warn!("stopping at once, on a second signal"),
     }
+    if let Some(exporter) = &hub.current().gateway.exporter {
+        exporter.export().await;
+    }
     Ok(())
 }
 
-fn bind(address: SocketAddr) -> io::Result<TcpListener> {
+/// A socket that was handed over takes the place of binding one.
+fn bind(address: SocketAddr, inherited: Option<std::net::TcpListener>) -> io::Result<TcpListener> {
+    if let Some(socket) = inherited {
+        socket.set_nonblocking(true)?;
+        return TcpListener::from_std(socket);
+    }
     let listen = || {
         let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
         socket.set_reuseaddr(true)?;
@@ -129,7 +168,7 @@ fn announce(catalog: &Catalog, address: &str, admin: Option<SocketAddr>) {
         admin_address,
         apis = catalog.apis().len(),
         tools = catalog.tool_count(),
-        authorization = "none",
+        authorization = catalog.gateway.authorization(),
         "serving"
     );
 }

@@ -1,16 +1,26 @@
 //! The layers that every HTTP request passes, and the paths behind them.
 
 use std::convert::Infallible;
-use std::sync::Arc;
+use std::net::{IpAddr, SocketAddr};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
-use http::{Request, StatusCode};
+use http::header::CONNECTION;
+use http::request::Parts;
+use http::{HeaderValue, Method, Request, StatusCode};
+use http_body::Body;
+use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use tower::{Service, ServiceBuilder};
 
 use super::body::{self, Response};
 use super::connection::{Activity, Busy};
 use super::endpoint::{self, Endpoint};
-use super::{Daemon, guard};
+use super::{Daemon, challenge, guard};
+use crate::access::{Caller, Door};
+use crate::catalog::Catalog;
+use crate::config::Limits;
+use crate::telemetry::meters;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Listener {
@@ -22,7 +32,29 @@ pub enum Listener {
 pub struct Peer {
     pub daemon: Arc<Daemon>,
     pub listener: Listener,
+    pub address: IpAddr,
+    /// Our end of it.
+    pub local: SocketAddr,
     pub activity: Activity,
+    /// The caller that this address is on an open gateway, and at a public endpoint.
+    anonymous: [OnceLock<Arc<Caller>>; 2],
+}
+
+impl Peer {
+    pub fn new(daemon: Arc<Daemon>, listener: Listener, address: SocketAddr, local: SocketAddr) -> Self {
+        let (address, local) = (address.ip().to_canonical(), SocketAddr::new(local.ip().to_canonical(), local.port()));
+        Self { daemon, listener, address, local, activity: Activity::default(), anonymous: Default::default() }
+    }
+
+    /// `client` differs from the peer's own address behind a proxy.
+    pub fn anonymous_caller(&self, client: IpAddr, door: Door) -> Arc<Caller> {
+        let make = || Arc::new(Caller::at(client, door));
+        if client == self.address {
+            self.anonymous[usize::from(door == Door::Public)].get_or_init(make).clone()
+        } else {
+            make()
+        }
+    }
 }
 
 pub fn service(
@@ -38,13 +70,29 @@ pub fn service(
         // Boxed, so that an idle connection does not hold the room that a call needs.
         .map_future(Box::pin)
         .service_fn(|(request, busy): (Request<Incoming>, Busy)| async move {
-            Ok((route(request, busy.peer()).await, busy))
+            Ok((respond(request, busy.peer()).await, busy))
         })
 }
 
-async fn route(request: Request<Incoming>, peer: &Peer) -> Response {
-    let (head, body) = request.into_parts();
+async fn respond(request: Request<Incoming>, peer: &Peer) -> Response {
+    let (head, mut body) = request.into_parts();
     let catalog = peer.daemon.mcp.hub.current();
+    let mut response = route(&head, &mut body, &catalog, peer).await;
+    if let Some(origin) = guard::listed_origin(&head, &catalog.gateway).filter(|_| peer.listener == Listener::Mcp) {
+        guard::allow_origin(origin, &head, response.headers_mut());
+    }
+    if response.status().as_u16() >= 400
+        && !body.is_end_stream()
+        && !Box::pin(discard(&head, &mut body, &catalog.gateway.limits)).await
+    {
+        response
+            .headers_mut()
+            .extend((head.version < http::Version::HTTP_2).then_some((CONNECTION, HeaderValue::from_static("close"))));
+    }
+    response
+}
+
+async fn route(head: &Parts, body: &mut Incoming, catalog: &Catalog, peer: &Peer) -> Response {
     let path = head.uri.path();
     match (path.strip_suffix('/').unwrap_or(path), peer.listener) {
         ("/health", _) => body::json(StatusCode::OK, r#"{"status":"ok"}"#),
@@ -52,11 +100,44 @@ async fn route(request: Request<Incoming>, peer: &Peer) -> Response {
             body::json(StatusCode::SERVICE_UNAVAILABLE, r#"{"status":"stopping"}"#)
         }
         ("/ready", _) => body::json(StatusCode::OK, r#"{"status":"ready"}"#),
-        (path, Listener::Mcp) => match (guard::check(&head, &catalog.gateway), Endpoint::at(path)) {
-            (Err(why), _) => body::refusal(StatusCode::FORBIDDEN, why),
-            (Ok(()), Some(endpoint)) => endpoint::serve(&head, body, endpoint, &catalog, peer).await,
-            (Ok(()), None) => body::refusal(StatusCode::NOT_FOUND, "nothing is here; MCP is at /mcp and /mcp/<api>"),
-        },
+        ("/metrics", Listener::Admin) => {
+            let text = tokio::task::spawn_blocking(meters::render).await.unwrap_or_default();
+            body::whole(StatusCode::OK, HeaderValue::from_static("text/plain; version=0.0.4; charset=utf-8"), text)
+        }
         (_, Listener::Admin) => body::empty(StatusCode::NOT_FOUND),
+        (path, Listener::Mcp) => match (guard::check(head, &catalog.gateway), Endpoint::at(path)) {
+            (Err(why), _) => {
+                meters::count_refusal("host_or_origin");
+                body::refusal(StatusCode::FORBIDDEN, why)
+            }
+            // A browser asks before it sends any credential.
+            (Ok(()), _) if head.method == Method::OPTIONS => body::empty(StatusCode::NO_CONTENT),
+            (Ok(()), Some(endpoint)) => endpoint::serve(head, body, endpoint, catalog, peer).await,
+            (Ok(()), None) => {
+                let wanted = path.strip_prefix(challenge::METADATA_PATH).zip(catalog.gateway.access.as_ref());
+                let metadata = wanted.and_then(|(path, access)| {
+                    challenge::metadata(path, &challenge::base_url(head, &catalog.gateway, peer), catalog, access)
+                });
+                metadata.unwrap_or_else(|| {
+                    body::refusal(StatusCode::NOT_FOUND, "nothing is here; MCP is at /mcp and /mcp/<api>")
+                })
+            }
+        },
     }
+}
+
+/// Reads what a refused client is still sending, since most clients cannot read the refusal before
+/// they have sent it all. Returns whether the connection can be used again.
+async fn discard(head: &Parts, body: &mut Incoming, limits: &Limits) -> bool {
+    /// A client that is silent for this long is waiting for our answer.
+    const PAUSE: Duration = Duration::from_millis(500);
+    let mut room = limits.request_bytes.saturating_mul(4).max(1 << 20);
+    let all = async {
+        while let Some(frame) = tokio::time::timeout(PAUSE, body.frame()).await.ok()? {
+            room = room.checked_sub(frame.ok()?.data_ref().map_or(0, bytes::Bytes::len))?;
+        }
+        Some(())
+    };
+    !head.headers.contains_key(http::header::EXPECT)
+        && matches!(tokio::time::timeout(limits.header_timeout, all).await, Ok(Some(())))
 }

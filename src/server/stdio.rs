@@ -9,7 +9,7 @@ use futures_util::FutureExt;
 use tokio::sync::{Semaphore, mpsc};
 
 use super::Daemon;
-use crate::access::Caller;
+use crate::access::{Caller, Door};
 use crate::mcp::{self, Framing, Response, Verdict, Version};
 use crate::text;
 
@@ -85,6 +85,9 @@ impl Stream {
             catalog: &catalog,
             api: self.api.as_deref(),
             caller: &self.caller,
+            door: Door::Full,
+            credential: None,
+            trace: None,
             framing,
             session: Some("stdio"),
         };

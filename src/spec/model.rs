@@ -35,6 +35,8 @@ pub struct Operation {
     pub body: Option<Body>,
     /// The media types of successful replies.
     pub produces: Vec<String>,
+    /// The schema of the first successful reply that has one. It is shown, and never enforced.
+    pub returns: Option<SchemaId>,
 }
 
 #[derive(Clone, Debug)]

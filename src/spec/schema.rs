@@ -21,6 +21,9 @@ impl SchemaId {
     pub const STRING: Self = Self(2);
     pub const BYTES: Self = Self(3);
     pub const BOOLEAN: Self = Self(4);
+    pub const INTEGER: Self = Self(5);
+    pub const OBJECT: Self = Self(6);
+    pub const STRINGS: Self = Self(7);
 }
 
 #[derive(Debug)]
@@ -185,7 +188,18 @@ impl Default for Schemas {
     fn default() -> Self {
         let of = |types| Schema::new([Rule::Type(types)]);
         let bytes = Schema { binary: true, ..of(Types::STRING) };
-        Self(vec![Schema::default(), of(Types::empty()), of(Types::STRING), bytes, of(Types::BOOLEAN)])
+        let strings =
+            Schema::new([Rule::Type(Types::ARRAY), Rule::Items { prefix: [].into(), rest: SchemaId::STRING }]);
+        Self(vec![
+            Schema::default(),
+            of(Types::empty()),
+            of(Types::STRING),
+            bytes,
+            of(Types::BOOLEAN),
+            of(Types::INTEGER),
+            of(Types::OBJECT),
+            strings,
+        ])
     }
 }
 

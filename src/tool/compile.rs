@@ -3,13 +3,15 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::{Arc, OnceLock};
 
+use super::permit::{Identity, Permit, Permits};
 use super::request::RequestPlan;
-use super::result::Shaping;
+use super::result::{Fitting, Knob, Shaping};
 use super::servers::{Base, Choice, Servers};
 use super::signature::Division;
 use super::{Shared, Tool, ToolTable, names, policy};
-use crate::config::{ApiConfig, Binding, Risk, Setting, Source, ToolRule};
+use crate::config::{ApiConfig, Binding, Confirm, Risk, Setting, Source, ToolRule};
 use crate::diagnostic::{Code, Diagnostic};
+use crate::spec::schema::Schemas;
 use crate::spec::{Description, Location, Operation};
 use crate::text;
 
@@ -42,7 +44,14 @@ pub fn compile(
     let mut candidates: Vec<_> = operations.into_iter().zip(words).zip(names).map(candidate).collect();
     let total = candidates.len();
 
-    let mut compiler = Compiler { config, source, division: Division::new(&description, config), findings };
+    let mut compiler = Compiler {
+        config,
+        source,
+        schemas: &description.schemas,
+        division: Division::new(&description, config),
+        permits: Permits::new(api, config),
+        findings,
+    };
     compiler.check_rules(&candidates);
     if selection == Selection::Enabled {
         compiler.keep_enabled(&mut candidates);
@@ -52,10 +61,19 @@ pub fn compile(
     let parts: Vec<_> =
         candidates.into_iter().zip(bases).map(|(candidate, base)| compiler.tool(api, candidate, base)).collect();
 
+    let docs_permit = Permit { is_public: config.docs.public, identity: Identity::Gateway, ..compiler.permits.read };
+
     let shared = Arc::new(Shared { schemas: description.schemas, style: config.schemas, shaping });
     let mut tools: Vec<_> = parts.into_iter().map(|finish| Arc::new(finish(shared.clone()))).collect();
     tools.sort_unstable_by(|a, b| a.name.cmp(&b.name));
-    ToolTable { title: description.title, tools, operations: total }
+    ToolTable {
+        title: description.title,
+        tools,
+        operations: total,
+        mode: config.mode,
+        docs_permit,
+        takes_feedback: config.docs.feedback,
+    }
 }
 
 struct Candidate<'a> {
@@ -70,7 +88,9 @@ struct Candidate<'a> {
 struct Compiler<'a, 'f> {
     config: &'a ApiConfig,
     source: &'a Source,
+    schemas: &'a Schemas,
     division: Division<'a>,
+    permits: Permits,
     findings: &'f mut Vec<Diagnostic>,
 }
 
@@ -85,7 +105,7 @@ impl<'a> Compiler<'a, '_> {
             self.report(unmatched(name), &["tools", name]);
         }
         for (n, pattern) in self.config.exclude.iter().enumerate() {
-            if !names.iter().any(|name| policy::matches_glob(pattern, name)) {
+            if !names.iter().any(|name| text::matches_glob(pattern, name)) {
                 let finding = unmatched(pattern);
                 self.report(
                     if pattern.contains('*') { finding.as_warning() } else { finding },
@@ -136,7 +156,7 @@ impl<'a> Compiler<'a, '_> {
         let mut held_back = BTreeMap::<String, Vec<String>>::new();
         candidates.retain(|candidate| {
             let Candidate { name, rule, risk, .. } = candidate;
-            if self.config.exclude.iter().any(|pattern| policy::matches_glob(pattern, name)) {
+            if self.config.exclude.iter().any(|pattern| text::matches_glob(pattern, name)) {
                 if rule.enabled == Some(true) {
                     let finding =
                         Code::BadValue.says(format!("`{name}` is enabled, but `exclude` matches it and wins"));
@@ -229,24 +249,67 @@ impl<'a> Compiler<'a, '_> {
     }
 
     /// The tool, but for what it shares with the others, which is borrowed until all are made.
-    fn tool(&self, api: &str, candidate: Candidate<'a>, base: Arc<Base>) -> impl FnOnce(Arc<Shared>) -> Tool + use<> {
+    fn tool(
+        &mut self,
+        api: &str,
+        candidate: Candidate<'a>,
+        base: Arc<Base>,
+    ) -> impl FnOnce(Arc<Shared>) -> Tool + use<> {
+        let permit = self.permit(&candidate);
         let Candidate { mut operation, name, rule, risk, .. } = candidate;
-        let name = rule.name.clone().unwrap_or(name);
-        let (prefixed_name, route) = (names::prefixed(api, &name), format!("{} {}", operation.method, operation.path));
+        let confirm =
+            rule.confirm.unwrap_or(if risk == Risk::Destructive { self.config.confirm } else { Confirm::None });
+        let (route, returns) = (format!("{} {}", operation.method, operation.path), operation.returns);
         let (summary, description) = prose(&mut operation, rule, &route);
-        let (signature, plan) = RequestPlan::new(operation, base, |operation| self.division.divide(operation, rule));
+        let (mut signature, plan) =
+            RequestPlan::new(operation, base, |operation| self.division.divide(operation, rule));
+        signature.add_own(risk, confirm);
+        let knobs = plan
+            .query_arguments()
+            .filter(|_| risk == Risk::Read)
+            .map(|(parameter, slot)| Knob::new(parameter, &signature.arguments[slot], self.schemas));
+        let fitting = Fitting::new(self.config, rule, knobs.collect());
+        for parameter in
+            rule.paging.iter().flat_map(|paging| [&paging.cursor, &paging.page, &paging.offset, &paging.size]).flatten()
+        {
+            if plan.query_arguments().all(|(known, _)| known != parameter) {
+                self.report(
+                    Code::BindUnmatched.says(format!("`{name}` has no query parameter `{parameter}`")),
+                    &["tools", &name, "paging"],
+                );
+            }
+        }
+        let name = rule.name.clone().unwrap_or(name);
+        let (prefixed_name, definition) = (names::prefixed(api, &name), OnceLock::new());
         move |shared| Tool {
             name,
             prefixed_name,
             risk,
+            permit,
+            confirm,
             summary,
             description,
             route,
             signature,
             plan,
+            returns,
+            fitting,
             shared,
-            definition: OnceLock::new(),
+            definition,
         }
+    }
+
+    fn permit(&mut self, Candidate { name, rule, risk, .. }: &Candidate<'_>) -> Permit {
+        let permit = self.permits.of(*risk, rule);
+        let bar =
+            permit.bar_to_public(*risk, rule.bind.values().chain(self.config.bind.values())).filter(|_| rule.public);
+        if let Some(why) = bar {
+            self.report(
+                Code::NotPublic.says(format!("`{name}` is not made public, because {why}")),
+                &["tools", name, "public"],
+            );
+        }
+        Permit { is_public: rule.public && bar.is_none(), ..permit }
     }
 
     fn report(&mut self, finding: Diagnostic, key: &[&str]) {

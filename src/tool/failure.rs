@@ -1,5 +1,7 @@
 //! Why a call failed, in the form that the agent reads.
 
+use std::time::{Duration, SystemTime};
+
 use serde::Serialize;
 use serde_json::value::RawValue;
 
@@ -18,22 +20,54 @@ pub struct Details {
     pub body: Option<Box<RawValue>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub issues: Vec<Issue>,
-    #[serde(skip_serializing_if = "Option::is_none", with = "humantime_serde")]
-    pub retry_at: Option<std::time::SystemTime>,
+    #[serde(skip_serializing_if = "Option::is_none", serialize_with = "write_time")]
+    pub retry_at: Option<SystemTime>,
     pub next_steps: Vec<String>,
+    /// For the transport's headers.
+    #[serde(skip)]
+    pub rate_limit: Option<RateLimit>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct RateLimit {
+    pub limit: u32,
+    pub window_seconds: u64,
+    pub wait_seconds: u64,
+}
+
+/// Rounded up, so that a retry at that time is never early.
+fn write_time<S: serde::Serializer>(time: &Option<SystemTime>, serializer: S) -> Result<S::Ok, S::Error> {
+    time.map(|time| humantime::format_rfc3339_millis(time + Duration::from_millis(1)).to_string()).serialize(serializer)
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::IntoStaticStr)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+#[strum(serialize_all = "snake_case")]
 pub enum FailureCode {
     InvalidArguments,
+    ConfirmationRequired,
+    RateLimited,
+    /// Too many calls are in flight.
+    Overloaded,
     /// The caller's credential lacks a claim that the call is bound to.
     ClaimMissing,
+    /// The API is called as the caller, who has no token to exchange.
+    TokenRequired,
+    TokenExchangeFailed,
     /// The upstream answered with a status that is not a success.
     UpstreamError,
     UpstreamUnreachable,
     UpstreamTimeout,
+    /// The upstream's breaker is open, or something of the gateway's own is down.
+    Unavailable,
     ReplyTooLarge,
+}
+
+impl FailureCode {
+    /// For metrics and the audit line.
+    pub fn label(self) -> &'static str {
+        self.into()
+    }
 }
 
 /// One thing that is wrong with the arguments.
@@ -62,6 +96,7 @@ impl Failure {
             body: None,
             issues: Vec::new(),
             retry_at: None,
+            rate_limit: None,
             next_steps,
         }))
     }

@@ -5,30 +5,40 @@
 mod advertise;
 mod arguments;
 mod compile;
+mod contract;
 mod failure;
 mod names;
 mod outline;
+mod own;
+mod permit;
 mod policy;
 mod request;
 mod result;
 mod servers;
 mod signature;
 
+use std::fmt::Write;
 use std::sync::{Arc, OnceLock};
 
 pub use advertise::Definition;
 pub use compile::{Selection, compile};
-pub use failure::{Failure, FailureCode, Issue};
+pub use failure::{Failure, FailureCode, Issue, RateLimit};
+pub use own::OwnTool;
+pub use permit::{Identity, Permit};
 pub use request::{Claims, Request};
-pub use result::{Content, Reply, ToolResult};
+pub use result::{Content, Reply, ToolResult, Wishes};
 pub use servers::{Base, IN_PROCESS_SPEC};
 
-use crate::config::{Risk, SchemaStyle};
+use crate::config::{Confirm, Mode, Risk, SchemaStyle};
 use crate::json::Node;
-use crate::spec::schema::Schemas;
+use crate::spec::schema::{SchemaId, Schemas};
+use crate::text;
 use request::RequestPlan;
-use result::Shaping;
-use signature::Signature;
+use result::{Fitting, Shaping};
+use signature::{Role, Signature};
+
+const MAX_FIELDS: usize = 200;
+const MAX_PREVIEW_BODY: usize = 8000;
 
 /// The enabled tools of one API, in the order of their names.
 pub struct ToolTable {
@@ -36,6 +46,10 @@ pub struct ToolTable {
     pub tools: Vec<Arc<Tool>>,
     /// How many operations the spec has, enabled or not.
     pub operations: usize,
+    pub mode: Mode,
+    /// For reading the guides, and leaving feedback.
+    pub docs_permit: Permit,
+    pub takes_feedback: bool,
 }
 
 pub struct Tool {
@@ -43,12 +57,16 @@ pub struct Tool {
     /// Its name where all APIs are served together.
     pub prefixed_name: String,
     pub risk: Risk,
+    pub permit: Permit,
+    pub confirm: Confirm,
     pub summary: String,
     pub description: String,
     /// The method and path, as the spec has them.
     pub route: String,
     signature: Signature,
     plan: RequestPlan,
+    returns: Option<SchemaId>,
+    fitting: Fitting,
     shared: Arc<Shared>,
     definition: OnceLock<Definition>,
 }
@@ -60,16 +78,76 @@ struct Shared {
     shaping: Shaping,
 }
 
+/// What a call's arguments ask for.
+pub struct Prepared {
+    pub request: Request,
+    pub is_confirmed: bool,
+    pub wishes: Wishes,
+}
+
 impl Tool {
     /// Repairs and validates `arguments`, and builds the request that they ask for.
-    pub fn request(&self, arguments: Option<Node<'_>>, claims: &dyn Claims) -> Result<Request, Failure> {
-        arguments::with_checked(&self.signature, &self.shared.schemas, arguments, |values| {
-            self.plan.build(values, claims)
+    pub fn prepare(&self, arguments: Option<Node<'_>>, claims: &dyn Claims) -> Result<Prepared, Failure> {
+        arguments::with_checked(&self.signature, &self.shared.schemas, arguments, |root, values| {
+            let wishes =
+                Wishes { arguments: (self.risk == Risk::Read).then(|| root.raw().into()), ..Wishes::default() };
+            let mut prepared = Prepared { request: self.plan.build(values, claims)?, is_confirmed: false, wishes };
+            for (argument, value) in self.signature.arguments.iter().zip(values) {
+                match (&argument.role, value) {
+                    (Role::Fields, Some(paths)) if paths.size() > MAX_FIELDS + 1 => {
+                        return Err(
+                            Issue::new(&argument.name, "too many paths", format!("at most {MAX_FIELDS}")).into()
+                        );
+                    }
+                    (Role::Fields, Some(paths)) => {
+                        prepared.wishes.fields =
+                            Some(paths.items().map(|path| result::normalise(&path.text())).collect())
+                    }
+                    (Role::Confirm, Some(flag)) => prepared.is_confirmed = flag.raw() == "true",
+                    (Role::Skip, Some(count)) => {
+                        prepared.wishes.skip = count.raw().parse::<u32>().unwrap_or_default() as usize
+                    }
+                    _ => {}
+                }
+            }
+            Ok(prepared)
         })
     }
 
-    pub fn result(&self, reply: &Reply) -> Result<ToolResult, Failure> {
-        self.shared.shaping.shape(reply, &self.plan.method)
+    pub fn result(&self, reply: &Reply, wishes: &Wishes) -> Result<ToolResult, Failure> {
+        self.shared.shaping.shape(reply, &self.plan.method, &self.fitting, wishes)
+    }
+
+    /// A request for someone to approve: with no credential, and with the operator's own values masked.
+    pub fn preview(&self, request: &Request) -> String {
+        let mut shown = format!("{} {}", request.method, request.target);
+        for (name, value) in request.headers.iter().filter(|(name, _)| *name != http::header::ACCEPT) {
+            _ = write!(shown, "\n{name}: {}", String::from_utf8_lossy(value.as_bytes()));
+        }
+        _ = match std::str::from_utf8(&request.body) {
+            Ok("") => Ok(()),
+            Ok(body) => write!(shown, "\n\n{body}"),
+            Err(_) => write!(shown, "\n\n({} bytes)", request.body.len()),
+        };
+        let shown = self.plan.fixed_values().fold(shown, |shown, value| {
+            let encoded =
+                url::form_urlencoded::byte_serialize(value.as_bytes()).collect::<String>().replace('+', "%20");
+            shown.replace(value, "[set by the operator]").replace(&encoded, "[set by the operator]")
+        });
+        let rest = shown
+            .len()
+            .checked_sub(MAX_PREVIEW_BODY + 1)
+            .map(|_| format!(" (cut; the whole is {} bytes)", shown.len()));
+        text::shorten(&shown, MAX_PREVIEW_BODY).into_owned() + &rest.unwrap_or_default()
+    }
+
+    /// `confirm`, unless the API has a parameter of that name.
+    pub fn confirm_argument(&self) -> &str {
+        self.signature
+            .arguments
+            .iter()
+            .find(|argument| argument.role == Role::Confirm)
+            .map_or("confirm", |argument| &argument.name)
     }
 
     pub fn base(&self) -> &Base {

@@ -23,7 +23,7 @@ pub struct Field<'a> {
 impl Tool {
     /// The arguments that an agent may give and the fields within them: the outermost first, and only so many.
     pub fn outline(&self) -> Vec<Field<'_>> {
-        let arguments = self.signature.arguments.iter().take(MAX_FIELDS);
+        let arguments = self.signature.arguments.iter().filter(|argument| argument.is_the_apis()).take(MAX_FIELDS);
         let mut waiting: VecDeque<_> =
             arguments.map(|argument| (&*argument.name, argument.schema, 0, Some(argument))).collect();
         let mut fields = Vec::new();

@@ -116,16 +116,8 @@ pub fn is_guarded(location: Location, name: &str) -> bool {
     // Servers that speak CGI read `_` in a header's name as `-`.
     let header = || name.to_ascii_lowercase().replace('_', "-");
     match location {
-        Location::Header => GUARDED_HEADERS.iter().any(|pattern| matches_glob(pattern, &header())),
+        Location::Header => GUARDED_HEADERS.iter().any(|pattern| text::matches_glob(pattern, &header())),
         Location::Query => GUARDED_FIELDS.iter().any(|field| field.eq_ignore_ascii_case(name)),
         Location::Path | Location::Cookie => false,
     }
-}
-
-/// `*` matches any run of characters.
-pub fn matches_glob(pattern: &str, name: &str) -> bool {
-    let Some((start, rest)) = pattern.split_once('*') else { return pattern == name };
-    let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let between = name.strip_prefix(start).and_then(|name| name.strip_suffix(end));
-    between.and_then(|name| middle.split('*').try_fold(name, |name, part| Some(name.split_once(part)?.1))).is_some()
 }

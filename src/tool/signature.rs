@@ -1,8 +1,10 @@
 //! An operation's inputs, divided between the agent, the operator and nobody.
 
+use std::borrow::Cow;
+
 use super::request::{BodyPlan, Bound, Input, ParameterPlan, Reserved};
 use super::{names, policy};
-use crate::config::{ApiConfig, Auth, Binding, KeyLocation, ToolRule};
+use crate::config::{ApiConfig, Auth, Binding, Confirm, KeyLocation, Risk, ToolRule};
 use crate::spec::schema::{SchemaId, Schemas, Types};
 use crate::spec::{Body, BodyFormat, Description, Location, Operation, Parameter};
 
@@ -15,7 +17,7 @@ pub struct Signature {
 #[derive(Debug)]
 pub struct Argument {
     pub name: String,
-    pub description: String,
+    pub description: Cow<'static, str>,
     pub schema: SchemaId,
     pub required: bool,
     pub role: Role,
@@ -30,9 +32,44 @@ pub enum Role {
         /// Fields that the operator sets.
         bound: Vec<String>,
     },
+    Fields,
+    Confirm,
+    /// Not listed: a result that was cut gives it among the arguments of the next call.
+    Skip,
+}
+
+pub const SKIP: &str = "_skip";
+
+impl Signature {
+    /// Adds the gateway's own arguments, which make way for the API's parameters of the same names.
+    pub fn add_own(&mut self, risk: Risk, confirm: Confirm) {
+        let mut add = |name: &str, role, schema, description: &'static str| {
+            let mut name = name.to_owned();
+            while self.arguments.iter().any(|argument| argument.name == name) {
+                name.insert(0, '_');
+            }
+            self.arguments.push(Argument { name, description: description.into(), schema, required: false, role });
+        };
+        add("fields", Role::Fields, SchemaId::STRINGS, "Return only these dotted paths of the result.");
+        match confirm {
+            Confirm::None => {}
+            Confirm::Argument => {
+                add("confirm", Role::Confirm, SchemaId::BOOLEAN, "Must be true. Set it only if the user wants this.")
+            }
+            Confirm::Person => add("confirm", Role::Confirm, SchemaId::BOOLEAN, "Has no effect: the user is asked."),
+        }
+        if risk == Risk::Read {
+            add(SKIP, Role::Skip, SchemaId::INTEGER, "How much of a result that was cut has been seen.");
+        }
+        self.arguments.shrink_to_fit();
+    }
 }
 
 impl Argument {
+    pub fn is_the_apis(&self) -> bool {
+        matches!(self.role, Role::Parameter | Role::Body { .. })
+    }
+
     pub fn hides(&self, field: &str) -> bool {
         matches!(&self.role, Role::Body { bound, .. } if bound.iter().any(|name| name == field))
     }
@@ -58,7 +95,7 @@ impl<'a> Division<'a> {
         let mut withheld: Vec<_> =
             description.credentials.iter().map(|(location, name)| (*location, name.as_str())).collect();
         withheld.extend(config.headers.keys().map(|name| (Location::Header, name.as_str())));
-        if let Some(Auth::ApiKey { location, name, .. }) = &config.auth {
+        if let Some((location, name)) = config.auth.as_ref().and_then(Auth::key_place) {
             let location = match location {
                 KeyLocation::Header => Location::Header,
                 KeyLocation::Query => Location::Query,
@@ -83,7 +120,7 @@ impl<'a> Division<'a> {
         };
         let is_argument = |parameter: &&Parameter| binding_of(parameter).is_none() && !self.is_withheld(parameter);
         let given: Vec<_> = operation.parameters.iter().filter(is_argument).collect();
-        let mut names = names::of_parameters(&given, &["body"]).into_iter();
+        let mut names = names::of_parameters(&given, &["body", SKIP]).into_iter();
 
         let protected =
             bindings.iter().map(|(name, _)| name.as_str()).chain(self.withheld.iter().map(|(_, name)| *name));
@@ -98,7 +135,7 @@ impl<'a> Division<'a> {
                         (names.next().unwrap_or_default(), parameter.schema, parameter.required);
                     signature.arguments.push(Argument {
                         name: name.clone(),
-                        description: parameter.description,
+                        description: parameter.description.into(),
                         schema,
                         required,
                         role: Role::Parameter,
@@ -127,7 +164,7 @@ impl<'a> Division<'a> {
                 is_patch: body.media_type.contains("merge-patch"),
                 bound: bound.iter().map(|bound| bound.name.clone()).collect(),
             };
-            let description = body.description.clone();
+            let description = body.description.clone().into();
             signature.arguments.push(Argument {
                 name: "body".into(),
                 description,

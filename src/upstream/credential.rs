@@ -1,27 +1,50 @@
 //! What config adds to every request of an API: its headers and its credential.
 
+use std::sync::Arc;
+
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use bytes::Bytes;
 use http::header::{AUTHORIZATION, COOKIE};
 use http::{HeaderMap, HeaderName, HeaderValue};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use secrecy::ExposeSecret;
 
+use super::oauth::{Grant, Issued, TokenCaches, TokenSource};
 use super::redact::Redactor;
+use crate::access::{Caller, CallerKind};
 use crate::config::{ApiConfig, Auth, KeyLocation, Resolver, Secret};
 use crate::diagnostic::Code;
+use crate::net;
 
 #[derive(Default)]
 pub struct Credential {
     headers: Vec<(HeaderName, HeaderValue)>,
     /// An encoded `name=value`.
     query: Option<String>,
-    pub redactors: Vec<Redactor>,
+    redactors: Vec<Redactor>,
+    pub tokens: Option<TokenSource>,
+    /// In place of an exchange, for callers who hold an API key.
+    for_keys: Option<Box<Credential>>,
+}
+
+/// The API that a credential is for.
+pub struct Site<'a> {
+    pub api: &'a str,
+    pub base_url: Option<&'a str>,
+    pub client: &'a Arc<net::Client>,
+    pub caches: &'a TokenCaches,
+}
+
+/// A credential as it is for one caller, with the token that was got for them.
+pub struct Presented<'a> {
+    credential: &'a Credential,
+    token: Option<Arc<Issued>>,
 }
 
 impl Credential {
     /// Whatever cannot be resolved is reported, and left out.
-    pub fn resolve(config: &ApiConfig, resolver: &mut Resolver<'_>) -> Self {
+    pub fn resolve(config: &ApiConfig, site: &Site<'_>, resolver: &mut Resolver<'_>) -> Self {
         let mut credential = Self::default();
         for (name, setting) in &config.headers {
             let key = ["headers", name.as_str()];
@@ -36,41 +59,85 @@ impl Credential {
                 credential.header(resolver, name, &value, &key);
             }
         }
-        if let Some(auth) = &config.auth {
-            credential.auth(auth, resolver);
+        let Some(auth) = &config.auth else { return credential };
+        if let Some(of_keys) = auth.exchange().and_then(|exchange| exchange.keys.as_deref()) {
+            let at = ["auth", "keys"];
+            resolver.check(of_keys.exchange().map_or(Ok(()), |_| Err("a key holder has no token to exchange")), &at);
+            let mut for_keys = Self {
+                headers: credential.headers.clone(),
+                redactors: credential.redactors.clone(),
+                ..Self::default()
+            };
+            for_keys.auth(of_keys, &at, site, resolver);
+            credential.for_keys = Some(for_keys.into());
         }
+        credential.auth(auth, &["auth"], site, resolver);
         credential
     }
 
-    fn auth(&mut self, auth: &Auth, resolver: &mut Resolver<'_>) -> Option<()> {
+    /// The error says why no token could be had.
+    pub async fn present(&self, caller: &Caller) -> Result<Presented<'_>, String> {
+        let credential =
+            self.for_keys.as_deref().filter(|_| matches!(caller.kind, CallerKind::Key { .. })).unwrap_or(self);
+        let token = match &credential.tokens {
+            Some(tokens) => Some(tokens.token(caller).await?),
+            None => None,
+        };
+        Ok(Presented { credential, token })
+    }
+
+    /// For the gateway's own requests, such as for a spec. An exchange has no caller to exchange for, so it adds no token.
+    pub async fn present_own(&self) -> Result<Presented<'_>, String> {
+        match (&self.for_keys, &self.tokens) {
+            (Some(for_keys), _) => for_keys.present(&Caller::local()).await,
+            (None, Some(tokens)) if tokens.grant != Grant::ClientCredentials => {
+                Ok(Presented { credential: self, token: None })
+            }
+            (None, _) => self.present(&Caller::local()).await,
+        }
+    }
+
+    fn auth(&mut self, auth: &Auth, at: &[&str], site: &Site<'_>, resolver: &mut Resolver<'_>) -> Option<()> {
+        let key = |name| [at, &[name]].concat();
         match auth {
             Auth::Bearer { token } => {
-                let key = ["auth", "token"];
-                let token = self.secret(resolver, token, &key)?;
+                let token = self.secret(resolver, token, &key("token"))?;
                 // People paste tokens with their scheme.
                 let value = format!("Bearer {}", token.strip_prefix("Bearer ").unwrap_or(&token));
-                self.header(resolver, AUTHORIZATION.as_str(), &value, &key);
+                self.header(resolver, AUTHORIZATION.as_str(), &value, &key("token"));
             }
             Auth::ApiKey { location, name, value } => {
-                let key = ["auth", "value"];
-                let value = self.secret(resolver, value, &key)?;
+                let value = self.secret(resolver, value, &key("value"))?;
                 match location {
-                    KeyLocation::Header => self.header(resolver, name, &value, &key),
-                    KeyLocation::Cookie => self.header(resolver, COOKIE.as_str(), &format!("{name}={value}"), &key),
+                    KeyLocation::Header => self.header(resolver, name, &value, &key("value")),
+                    KeyLocation::Cookie => {
+                        self.header(resolver, COOKIE.as_str(), &format!("{name}={value}"), &key("value"))
+                    }
                     KeyLocation::Query => self.query = Some(format!("{}={}", encode(name), encode(&value))),
                 }
             }
             Auth::Basic { username, password } => {
-                let user = resolver.value_or(Code::CredentialMissing, username, &["auth", "username"]);
-                let password = match password {
-                    Some(password) => self.secret(resolver, password, &["auth", "password"])?,
-                    None => self
-                        .secret(resolver, &Secret(user.as_ref().and(Some(username.clone()))?), &["auth", "username"])
-                        .map(|_| String::new())?,
+                let pair = match password {
+                    Some(password) => {
+                        let user = resolver.value_or(Code::CredentialMissing, username, &key("username"));
+                        let password = self.secret(resolver, password, &key("password"))?;
+                        format!("{}:{password}", user?)
+                    }
+                    // Then the user name is the secret.
+                    None => self.secret(resolver, &Secret(username.clone()), &key("username"))? + ":",
                 };
-                let encoded = STANDARD.encode(format!("{}:{password}", user?));
+                let encoded = STANDARD.encode(pair);
                 self.hide(encoded.trim_end_matches('='));
-                self.header(resolver, AUTHORIZATION.as_str(), &format!("Basic {encoded}"), &["auth"]);
+                self.header(resolver, AUTHORIZATION.as_str(), &format!("Basic {encoded}"), at);
+            }
+            Auth::ClientCredentials(client) => {
+                self.tokens = TokenSource::resolve(Grant::ClientCredentials, client, at, site, resolver)
+            }
+            Auth::TokenExchange(client) => {
+                self.tokens = TokenSource::resolve(Grant::TokenExchange, client, at, site, resolver)
+            }
+            Auth::OnBehalfOf(client) => {
+                self.tokens = TokenSource::resolve(Grant::OnBehalfOf, client, at, site, resolver)
             }
         }
         Some(())
@@ -107,10 +174,24 @@ impl Credential {
             self.headers.push((name, value));
         }
     }
+}
+
+impl Presented<'_> {
+    /// Drops the token, because the upstream has refused it. Returns whether another can be tried.
+    pub async fn withdraw(&self, caller: &Caller) -> bool {
+        let Some((tokens, token)) = self.credential.tokens.as_ref().zip(self.token.as_ref()) else { return false };
+        tokens.forget(caller, token).await;
+        true
+    }
+
+    pub fn redact(&self, headers: &mut HeaderMap, body: &mut Bytes) {
+        let of_token = self.token.as_ref().and_then(|token| token.redactor.as_ref());
+        self.credential.redactors.iter().chain(of_token).for_each(|redactor| redactor.clean(headers, body));
+    }
 
     /// `target` is a path and query, or a whole URL.
     pub fn add_to(&self, headers: &mut HeaderMap, target: &mut String) {
-        for (name, value) in &self.headers {
+        for (name, value) in &self.credential.headers {
             let cookies = (name == COOKIE)
                 .then(|| headers.get(COOKIE))
                 .flatten()
@@ -120,9 +201,12 @@ impl Credential {
                 cookies.and_then(|joined| HeaderValue::from_bytes(&joined).ok()).unwrap_or_else(|| value.clone()),
             );
         }
+        if let Some(token) = &self.token {
+            headers.insert(AUTHORIZATION, token.authorization.clone());
+        }
         // A redirect may have kept the key.
         if let Some(pair) =
-            self.query.as_ref().filter(|pair| !target.split(['?', '&']).skip(1).any(|given| given == *pair))
+            self.credential.query.as_ref().filter(|pair| !target.split(['?', '&']).skip(1).any(|given| given == *pair))
         {
             target.push(if target.contains('?') { '&' } else { '?' });
             target.push_str(pair);

@@ -2,11 +2,15 @@
 //! reply that holds no secret.
 
 mod credential;
+mod failures;
+mod health;
+mod oauth;
 mod redact;
+mod retry;
 
 use std::convert::Infallible;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use http::header::{ACCEPT_ENCODING, CONTENT_LENGTH, CONTENT_TYPE, USER_AGENT};
@@ -16,9 +20,12 @@ use tower::ServiceExt;
 use url::{Position, Url};
 
 use crate::access::Caller;
+use crate::config::Risk;
 use crate::net;
-use crate::tool::{Failure, FailureCode, Reply, Request};
-pub use credential::Credential;
+use crate::tool::{Failure, Reply, Request};
+pub use credential::{Credential, Presented, Site};
+pub use health::Health;
+pub use oauth::TokenCaches;
 
 const MAX_REDIRECTS: usize = 5;
 
@@ -33,44 +40,105 @@ pub enum Backend {
 pub struct Upstream {
     pub backend: Backend,
     pub credential: Credential,
-    /// For the whole call, the reply's body included.
-    pub timeout: Duration,
+    /// For the whole call: its token, its retries and the reply's body.
+    timeout: Duration,
+    health: Arc<Health>,
+    latency: metrics::Histogram,
+    retries: metrics::Counter,
+}
+
+/// Where one call stands, which is what its deadline finds if it strikes.
+#[derive(Clone, Copy, PartialEq)]
+enum Stage {
+    Unsent,
+    Sent,
 }
 
 impl Upstream {
+    pub fn new(api: &str, backend: Backend, credential: Credential, timeout: Duration, health: Arc<Health>) -> Self {
+        let latency = metrics::histogram!("toolgate_upstream_duration_seconds", "api" => api.to_owned());
+        let retries = metrics::counter!("toolgate_upstream_retries_total", "api" => api.to_owned());
+        Self { backend, credential, timeout, health, latency, retries }
+    }
+
     /// Dropping the future abandons the upstream request.
-    pub async fn send(&self, request: Request, caller: &Arc<Caller>, max_bytes: usize) -> Result<Reply, Failure> {
-        let is_safe = request.method.is_safe();
-        let mut reply =
-            match tokio::time::timeout(self.timeout, self.follow_redirects(request, caller, max_bytes)).await {
-                Ok(reply) => reply.map_err(|error| failure(&error, is_safe))?,
-                Err(_) => return Err(timed_out(self.timeout, is_safe)),
-            };
+    pub async fn send(
+        &self,
+        request: Request,
+        risk: Risk,
+        caller: &Arc<Caller>,
+        max_bytes: usize,
+    ) -> Result<Reply, Failure> {
+        self.health.admit().map_err(failures::breaker_open)?;
+        let (deadline, mut stage) = (Instant::now() + self.timeout, Stage::Unsent);
+        let attempts = self.attempts(request, risk, caller, max_bytes, deadline, &mut stage);
+        tokio::time::timeout_at(deadline.into(), attempts).await.unwrap_or_else(|_| {
+            if stage == Stage::Sent {
+                self.health.record(false);
+            }
+            Err(failures::timed_out(self.timeout, risk == Risk::Read || stage == Stage::Unsent))
+        })
+    }
+
+    async fn attempts(
+        &self,
+        mut request: Request,
+        risk: Risk,
+        caller: &Arc<Caller>,
+        max_bytes: usize,
+        deadline: Instant,
+        stage: &mut Stage,
+    ) -> Result<Reply, Failure> {
+        let mut presented = self.credential.present(caller).await.map_err(|cause| failures::no_token(&cause))?;
+        let mut is_repeatable = retry::is_repeatable(&request, risk);
+        let (mut retries, mut redirects, mut has_renewed) = (0, 0, false);
+        let outcome = loop {
+            *stage = Stage::Sent;
+            let outcome = self.exchange(&request, &presented, caller, max_bytes).await;
+            match &outcome {
+                Ok(reply) if reply.status.is_success() => break outcome,
+                Ok(reply) if redirects < MAX_REDIRECTS && redirect(&mut request, reply).is_some() => {
+                    (redirects, is_repeatable) = (
+                        redirects + 1,
+                        is_repeatable || request.method == Method::GET && reply.status == StatusCode::SEE_OTHER,
+                    );
+                }
+                // The request was turned away unread, so it is safe to send again whatever it does.
+                Ok(reply)
+                    if reply.status == StatusCode::UNAUTHORIZED
+                        && !has_renewed
+                        && Box::pin(presented.withdraw(caller)).await =>
+                {
+                    (presented, has_renewed) =
+                        (self.credential.present(caller).await.map_err(|cause| failures::no_token(&cause))?, true);
+                }
+                _ => match retry::pause(&outcome, is_repeatable, retries)
+                    .filter(|pause| Instant::now() + *pause < deadline && self.health.may_retry())
+                {
+                    Some(pause) => {
+                        retries += 1;
+                        self.retries.increment(1);
+                        tokio::time::sleep(pause).await;
+                    }
+                    None => break outcome,
+                },
+            }
+        };
+        self.health.record(!retry::is_outage(&outcome));
+        let mut reply = outcome.map_err(|error| failures::of_network(error, risk == Risk::Read, redirects > 0))?;
         to_utf8(&mut reply);
-        for redactor in &self.credential.redactors {
-            redactor.clean(&mut reply.headers, &mut reply.body);
-        }
+        presented.redact(&mut reply.headers, &mut reply.body);
         Ok(reply)
     }
 
-    async fn follow_redirects(
+    async fn exchange(
         &self,
-        mut request: Request,
+        request: &Request,
+        presented: &Presented<'_>,
         caller: &Arc<Caller>,
         max_bytes: usize,
     ) -> Result<Reply, net::Error> {
-        let mut reply = self.exchange(&request, caller, max_bytes).await?;
-        for _ in 0..MAX_REDIRECTS {
-            if !reply.status.is_redirection() || redirect(&mut request, &reply).is_none() {
-                break;
-            }
-            reply = self.exchange(&request, caller, max_bytes).await?;
-        }
-        Ok(reply)
-    }
-
-    async fn exchange(&self, request: &Request, caller: &Arc<Caller>, max_bytes: usize) -> Result<Reply, net::Error> {
-        let mut outbound = self.outbound(request)?;
+        let (mut outbound, started) = (outbound(request, presented)?, Instant::now());
         let response = match &self.backend {
             Backend::Http(client) => client.send(outbound, max_bytes).await?,
             Backend::InProcess(service) => {
@@ -79,32 +147,34 @@ impl Upstream {
                 response
             }
         };
+        self.latency.record(started.elapsed());
         let (head, body) = response.into_parts();
         Ok(Reply { status: head.status, headers: head.headers, body })
     }
+}
 
-    fn outbound(&self, request: &Request) -> Result<http::Request<Bytes>, net::Error> {
-        let (mut headers, mut target) = (request.headers.clone(), request.target.clone());
-        headers.entry(USER_AGENT).or_insert(const { HeaderValue::from_static(net::USER_AGENT) });
-        // Packing pays where the API is far away, and what is far away speaks TLS.
-        if request.base.scheme == Scheme::HTTPS {
-            headers.insert(ACCEPT_ENCODING, const { HeaderValue::from_static("gzip") });
-        }
-        if request.body.is_empty() && matches!(request.method, Method::POST | Method::PUT | Method::PATCH) {
-            headers.insert(CONTENT_LENGTH, const { HeaderValue::from_static("0") });
-        }
-        self.credential.add_to(&mut headers, &mut target);
-        let invalid = |error: http::Error| net::Error::NotSent(format!("its URL cannot be sent: {error}"));
-        let target = PathAndQuery::from_maybe_shared(Bytes::from(target)).map_err(|error| invalid(error.into()))?;
-        let uri = Uri::builder()
-            .scheme(request.base.scheme.clone())
-            .authority(request.base.authority.clone())
-            .path_and_query(target);
-        let mut outbound = http::Request::new(request.body.clone());
-        (*outbound.method_mut(), *outbound.uri_mut(), *outbound.headers_mut()) =
-            (request.method.clone(), uri.build().map_err(invalid)?, headers);
-        Ok(outbound)
+/// The request as it goes on the wire.
+pub fn outbound(request: &Request, presented: &Presented<'_>) -> Result<http::Request<Bytes>, net::Error> {
+    let (mut headers, mut target) = (request.headers.clone(), request.target.clone());
+    headers.entry(USER_AGENT).or_insert(const { HeaderValue::from_static(net::USER_AGENT) });
+    // Packing pays where the API is far away, and what is far away speaks TLS.
+    if request.base.scheme == Scheme::HTTPS {
+        headers.insert(ACCEPT_ENCODING, const { HeaderValue::from_static("gzip") });
     }
+    if request.body.is_empty() && matches!(request.method, Method::POST | Method::PUT | Method::PATCH) {
+        headers.insert(CONTENT_LENGTH, const { HeaderValue::from_static("0") });
+    }
+    presented.add_to(&mut headers, &mut target);
+    let invalid = |error: http::Error| net::Error::NotSent(format!("its URL cannot be sent: {error}"));
+    let target = PathAndQuery::from_maybe_shared(Bytes::from(target)).map_err(|error| invalid(error.into()))?;
+    let uri = Uri::builder()
+        .scheme(request.base.scheme.clone())
+        .authority(request.base.authority.clone())
+        .path_and_query(target);
+    let mut outbound = http::Request::new(request.body.clone());
+    (*outbound.method_mut(), *outbound.uri_mut(), *outbound.headers_mut()) =
+        (request.method.clone(), uri.build().map_err(invalid)?, headers);
+    Ok(outbound)
 }
 
 /// Makes `request` the one that `reply` points to, if that stays within the origin.
@@ -152,33 +222,4 @@ fn to_utf8(reply: &mut Reply) {
     if let Some(encoding) = encoding.filter(|encoding| *encoding != encoding_rs::UTF_8 && is_text()) {
         reply.body = encoding.decode(&reply.body).0.into_owned().into();
     }
-}
-
-const CHECK_FIRST: &str = "Its outcome is unknown: check whether it took effect before you repeat it.";
-
-fn failure(error: &net::Error, is_safe: bool) -> Failure {
-    let next_step = if is_safe { "Try again later." } else { CHECK_FIRST };
-    match error {
-        net::Error::NotSent(cause) => Failure::new(
-            FailureCode::UpstreamUnreachable,
-            format!("The API cannot be reached: {cause}. Nothing was sent."),
-            "Try again later.",
-        ),
-        net::Error::Broken(cause) => {
-            Failure::new(FailureCode::UpstreamUnreachable, format!("The API's reply broke off: {cause}."), next_step)
-        }
-        net::Error::TooLarge(_) => {
-            let next_step = if is_safe { "Ask for less: use a filter or a smaller page." } else { CHECK_FIRST };
-            Failure::new(FailureCode::ReplyTooLarge, format!("The API answered, but {error}."), next_step)
-        }
-    }
-}
-
-fn timed_out(timeout: Duration, is_safe: bool) -> Failure {
-    let message = format!("The API timed out: it gave no whole reply within {}.", humantime::format_duration(timeout));
-    Failure::new(
-        FailureCode::UpstreamTimeout,
-        message,
-        if is_safe { "Try again later, or ask for less." } else { CHECK_FIRST },
-    )
 }

@@ -8,6 +8,7 @@ use memchr::memmem::Finder;
 const MIN_LENGTH: usize = 4;
 const MASK: &[u8] = b"[redacted]";
 
+#[derive(Clone)]
 pub struct Redactor {
     secret: String,
     /// Its longest run of letters and digits, which no escaping changes. A reply without that is clean.

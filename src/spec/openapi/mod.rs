@@ -182,6 +182,7 @@ impl<'a> Reader<'a, '_> {
             tags: texts(node.get("tags")),
             deprecated: flag(node, "deprecated") == Some(true),
             produces: self.produces(node),
+            returns: self.returns(node),
             ..Operation::default()
         };
         if operation.summary.is_empty() && operation.description.is_empty() {
@@ -193,15 +194,36 @@ impl<'a> Reader<'a, '_> {
         Ok(operation)
     }
 
+    fn successes(&mut self, operation: Node<'a>) -> Vec<Node<'a>> {
+        let responses =
+            self.documents.member(operation, "responses").ok().flatten().into_iter().flat_map(Node::members);
+        responses
+            .filter(|(status, _)| status.starts_with('2'))
+            .filter_map(|(_, response)| self.documents.follow(response).ok())
+            .collect()
+    }
+
     fn produces(&mut self, operation: Node<'a>) -> Vec<String> {
+        let contents = self.successes(operation).into_iter().filter_map(|response| response.get("content"));
         let mut types = texts(operation.get("produces").or_else(|| self.root.get("produces")));
-        let responses = self.documents.member(operation, "responses").ok().flatten();
-        for (_, response) in responses.into_iter().flat_map(Node::members).filter(|(status, _)| status.starts_with('2'))
-        {
-            let content = self.documents.follow(response).ok().and_then(|response| response.get("content"));
-            types.extend(content.into_iter().flat_map(Node::members).map(|(media_type, _)| media_type.into_owned()));
-        }
+        types.extend(contents.flat_map(Node::members).map(|(media_type, _)| media_type.into_owned()));
         types
+    }
+
+    /// No call depends on it, so its flaws are not worth a warning.
+    fn returns(&mut self, operation: Node<'a>) -> Option<SchemaId> {
+        let schema_of = |response: Node<'a>| {
+            let media = response
+                .get("content")
+                .into_iter()
+                .flat_map(Node::members)
+                .min_by_key(|(media_type, _)| !media_type.contains("json"));
+            media.map_or(response, |(_, media)| media).get("schema")
+        };
+        let (schema, flaws) = (self.successes(operation).into_iter().find_map(schema_of)?, self.flaws.len());
+        let id = self.root_schema(Some(schema)).ok();
+        self.flaws.truncate(flaws);
+        id
     }
 
     fn credentials(&mut self) -> Vec<(Location, String)> {

@@ -78,7 +78,7 @@ impl Writer<'_> {
         let hides_fields = matches!(&argument.role, Role::Body { bound, .. } if !bound.is_empty());
         let mut schema = self.inline(argument.schema, 0, hides_fields.then_some(argument));
         if !argument.description.is_empty() {
-            schema["description"] = argument.description.as_str().into();
+            schema["description"] = argument.description.clone().into();
         }
         schema
     }

@@ -1,7 +1,7 @@
 //! How a tool appears in a listing.
 
 mod faithful;
-mod portable;
+pub(super) mod portable;
 mod shape;
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};

@@ -97,8 +97,12 @@ struct Merged<'s> {
 
 impl<'s> Painter<'s> {
     fn root(&mut self, signature: &'s Signature) -> Shape<'s> {
-        let properties =
-            signature.arguments.iter().map(|argument| (argument.name.as_str(), self.argument(argument))).collect();
+        let properties = signature
+            .arguments
+            .iter()
+            .filter(|argument| argument.role != Role::Skip)
+            .map(|argument| (argument.name.as_str(), self.argument(argument)))
+            .collect();
         let required =
             signature.arguments.iter().filter(|argument| argument.required).map(|argument| argument.name.as_str());
         Shape { properties: Some(properties), required: required.collect(), ..Shape::of_kind("object") }

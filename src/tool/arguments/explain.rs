@@ -9,7 +9,7 @@ use crate::diagnostic::nearest;
 use crate::json::{Node, Step};
 use crate::spec::schema::{Bound, Rule, SchemaId, Schemas, Types};
 use crate::text;
-use crate::tool::signature::Signature;
+use crate::tool::signature::{Role, Signature};
 use crate::tool::{Failure, Issue};
 
 const MAX_ISSUES: usize = 50;
@@ -63,12 +63,15 @@ fn issue(signature: &Signature, schemas: &Schemas, root: Node<'_>, finding: &Fin
         What::UnknownProperty(object) => {
             ("unknown property".into(), among(&schemas.properties(object).map(|(name, _)| name).collect::<Vec<_>>()))
         }
-        What::UnknownArgument if signature.arguments.is_empty() => {
-            ("unknown argument".into(), ("no arguments".into(), None))
-        }
         What::UnknownArgument => {
-            let (expected, near) =
-                among(&signature.arguments.iter().map(|argument| argument.name.as_str()).collect::<Vec<_>>());
+            let (expected, near) = among(
+                &signature
+                    .arguments
+                    .iter()
+                    .filter(|argument| argument.role != Role::Skip)
+                    .map(|argument| argument.name.as_str())
+                    .collect::<Vec<_>>(),
+            );
             let body = signature.arguments.iter().find(|argument| argument.name == "body" && !argument.hides(&key));
             let is_field = body.is_some_and(|body| schemas.properties(body.schema).any(|(name, _)| name == key));
             ("unknown argument".into(), (expected, is_field.then(|| "Put it inside `body`.".into()).or(near)))

@@ -14,12 +14,12 @@ use check::{Checker, Finding, What};
 /// Text inside text is decoded this many times over.
 const MAX_REPAIR_ROUNDS: usize = 8;
 
-/// Calls `then` with the value of each of the signature's arguments, if all are in order.
+/// Calls `then` with the repaired arguments, and the value of each of the signature's arguments, if all are in order.
 pub fn with_checked<T>(
     signature: &Signature,
     schemas: &Schemas,
     arguments: Option<Node<'_>>,
-    then: impl FnOnce(&[Option<Node<'_>>]) -> Result<T, Failure>,
+    then: impl FnOnce(Node<'_>, &[Option<Node<'_>>]) -> Result<T, Failure>,
 ) -> Result<T, Failure> {
     static NONE: LazyLock<Tree<'static>> = LazyLock::new(|| Tree::parse("{}", 1).expect("the text is a constant"));
     let given = arguments.filter(|arguments| !arguments.is_null()).unwrap_or_else(|| NONE.root());
@@ -30,7 +30,7 @@ pub fn with_checked<T>(
         let values = assign(signature, root, &mut checker);
         let findings = checker.finish();
         if findings.is_empty() {
-            return then(&values);
+            return then(root, &values);
         }
         match repair(root, &findings) {
             Some(tree) => (repaired, rounds) = (Some(tree), rounds + 1),
@@ -51,7 +51,7 @@ fn assign<'s, 'n>(signature: &'s Signature, root: Node<'n>, checker: &mut Checke
             continue;
         };
         let argument = &signature.arguments[slot];
-        if value.is_null() && !(argument.required && argument.role != Role::Parameter) {
+        if value.is_null() && !(argument.required && matches!(argument.role, Role::Body { .. })) {
             continue;
         }
         if values[slot].replace(value).is_some() {

@@ -23,7 +23,7 @@ pub struct BodyPlan {
     fields: Vec<(String, FieldEncoding)>,
     /// The fields of a multipart body that are files.
     files: Vec<String>,
-    bound: Vec<Bound>,
+    pub(super) bound: Vec<Bound>,
 }
 
 impl BodyPlan {

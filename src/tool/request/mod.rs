@@ -89,6 +89,28 @@ impl RequestPlan {
         (signature, Self { method, base, template, parameters, body, reserved, accept })
     }
 
+    /// What the operator put into every request, where that is long enough to tell from other text.
+    pub fn fixed_values(&self) -> impl Iterator<Item = &str> {
+        let of_parameters = self
+            .parameters
+            .iter()
+            .filter_map(|parameter| if let Input::Bound(bound) = &parameter.input { Some(bound) } else { None });
+        let bound = of_parameters.chain(self.body.iter().flat_map(|body| &body.bound));
+        let values = bound
+            .filter_map(|bound| if let Binding::Value(value) = &bound.binding { value.as_literal() } else { None });
+        values.chain(self.base.query.as_deref()).filter(|value| value.len() >= 4)
+    }
+
+    /// Each argument that goes into the query, with its parameter's name.
+    pub fn query_arguments(&self) -> impl Iterator<Item = (&str, usize)> {
+        self.parameters.iter().filter_map(|parameter| match parameter.input {
+            Input::Argument { slot, .. } if parameter.location == Location::Query => {
+                Some((parameter.name.as_str(), slot))
+            }
+            _ => None,
+        })
+    }
+
     /// `values` has one entry for each argument of the signature.
     pub fn build(&self, values: &[Option<Node<'_>>], claims: &dyn Claims) -> Result<Request, Failure> {
         let mut target = self.path(values, claims)?;

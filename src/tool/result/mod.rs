@@ -1,5 +1,10 @@
 //! An upstream's reply to what the agent reads.
 
+mod cut;
+mod fit;
+mod paging;
+mod paths;
+
 use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
@@ -11,6 +16,9 @@ use super::{Failure, FailureCode};
 use crate::config::Results;
 use crate::spec::Operation;
 use crate::{json, text};
+pub use fit::{Fitting, Wishes};
+pub use paging::Knob;
+pub use paths::normalise;
 
 /// Headers that tell an agent something. Cookies are never among them.
 const USEFUL_HEADERS: [&str; 11] = [
@@ -79,8 +87,14 @@ impl Shaping {
         Self { structured: results.structured, headers }
     }
 
-    pub fn shape(&self, reply: &Reply, method: &Method) -> Result<ToolResult, Failure> {
-        let content = content(reply);
+    pub fn shape(
+        &self,
+        reply: &Reply,
+        method: &Method,
+        fitting: &Fitting,
+        wishes: &Wishes,
+    ) -> Result<ToolResult, Failure> {
+        let content = content(reply).map(|content| fitting.without_removed(content));
         if !reply.status.is_success() && reply.status != StatusCode::NOT_MODIFIED {
             return Err(failure(reply, content));
         }
@@ -94,7 +108,14 @@ impl Shaping {
         for (name, value) in reply.headers.iter().filter(|(name, _)| is_shown(name)) {
             notes.push(format!("{name}: {}", text::shorten(&String::from_utf8_lossy(value.as_bytes()), 2000)));
         }
+        let content = content.map(|content| fitting.apply(content, reply, wishes, &mut notes));
         Ok(ToolResult { content, notes, structured: self.structured })
+    }
+}
+
+impl ToolResult {
+    pub fn of(content: Content) -> Self {
+        Self { content: Some(content), notes: Vec::new(), structured: false }
     }
 }
 

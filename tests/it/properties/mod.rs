@@ -68,5 +68,6 @@ fn tool_of(path: &str, operation: &Value, schemas: SchemaStyle) -> std::sync::Ar
 }
 
 fn request(tool: &Tool, arguments: &Value) -> Result<Request, Failure> {
-    tool.request(Some(Tree::parse(arguments.to_string(), 64).unwrap().root()), &Nothing)
+    tool.prepare(Some(Tree::parse(arguments.to_string(), 64).unwrap().root()), &Nothing)
+        .map(|prepared| prepared.request)
 }

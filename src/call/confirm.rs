@@ -1,0 +1,103 @@
+//! Nothing destructive is sent until the agent, or the person behind it, has said so.
+//!
+//! A person is asked through the client, which comes back with the answer and with the state that
+//! it was given. That state is signed, so nothing is kept here and any replica can check it.
+
+use std::time::{Duration, SystemTime};
+
+use aws_lc_rs::hmac;
+
+use super::{Call, Outcome};
+use crate::catalog::Listed;
+use crate::config::Confirm;
+use crate::text;
+use crate::tool::{Failure, FailureCode, Prepared};
+
+const APPROVAL_LIFE: Duration = Duration::from_mins(5);
+
+/// What a client can do about asking its user.
+#[derive(Clone, Copy)]
+pub enum Person<'a> {
+    OutOfReach,
+    CanBeAsked,
+    Answered { approves: bool, state: &'a str },
+}
+
+pub struct Question {
+    pub message: String,
+    pub state: String,
+}
+
+pub fn check(call: &Call<'_>, listed: Listed<'_>, prepared: &Prepared) -> Result<(), Outcome> {
+    let (needed, name) = (listed.tool.confirm, listed.name);
+    let would = || listed.tool.preview(&prepared.request);
+    let refuse = |message: String, next_step: &str| {
+        Err(Failure::new(FailureCode::ConfirmationRequired, message + "\nNothing was sent.", next_step).into())
+    };
+    let state_until =
+        |expires: u64| format!("{expires}.{}", text::hex(signature(call, listed, prepared, expires).as_ref()));
+    let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+    match call.person {
+        _ if needed == Confirm::None => Ok(()),
+        Person::Answered { approves: false, .. } => {
+            refuse(format!("The user declined `{name}`."), "Do not try again unless the user asks.")
+        }
+        Person::Answered { state, .. } => {
+            let expires = state
+                .split('.')
+                .next()
+                .and_then(|expires| expires.parse().ok())
+                .filter(|expires| *expires > now.as_secs());
+            let is_ours = |expires| {
+                aws_lc_rs::constant_time::verify_slices_are_equal(state_until(expires).as_bytes(), state.as_bytes())
+                    .is_ok()
+            };
+            if expires.is_some_and(is_ours) {
+                Ok(())
+            } else {
+                refuse(
+                    "The approval has expired, or is for another call.".into(),
+                    "Call the tool afresh, and the user is asked again.",
+                )
+            }
+        }
+        _ if needed == Confirm::Argument && prepared.is_confirmed => Ok(()),
+        Person::CanBeAsked => {
+            let message = format!("Allow `{name}`? It will send this request:\n\n{}", would());
+            Err(Outcome::AskPerson(Question { message, state: state_until((now + APPROVAL_LIFE).as_secs()) }))
+        }
+        Person::OutOfReach if needed == Confirm::Person => refuse(
+            format!(
+                "`{name}` needs a person's approval, which this client cannot ask for. It would send:\n{}",
+                would()
+            ),
+            "Tell the user. `confirm` does not help here; a client that supports elicitation does.",
+        ),
+        Person::OutOfReach => refuse(
+            format!("`{name}` needs confirmation. It would send:\n{}", would()),
+            &format!("If the user wants this, call again with `{}: true`.", listed.tool.confirm_argument()),
+        ),
+    }
+}
+
+/// Binds the caller, the tool, the request itself and the expiry. The key comes from the API's own
+/// files, which replicas share and callers cannot read, so an edit to them also ends an approval.
+fn signature(call: &Call<'_>, listed: Listed<'_>, prepared: &Prepared, expires: u64) -> hmac::Tag {
+    let key = [&listed.api.source_hash[..], &call.surface.catalog.gateway.signing_key].concat();
+    let mut signer = hmac::Context::with_key(&hmac::Key::new(hmac::HMAC_SHA256, &key));
+    let request = &prepared.request;
+    let about = [
+        &call.surface.caller.id,
+        &listed.api.name,
+        &listed.tool.name,
+        request.method.as_str(),
+        &request.target,
+        &expires.to_string(),
+    ];
+    let headers = request.headers.iter().flat_map(|(name, value)| [name.as_str().as_bytes(), value.as_bytes()]);
+    for part in about.into_iter().map(str::as_bytes).chain(headers).chain([&*request.body]) {
+        signer.update(&(part.len() as u64).to_le_bytes());
+        signer.update(part);
+    }
+    signer.sign()
+}

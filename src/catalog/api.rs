@@ -1,0 +1,97 @@
+//! One pair, compiled, and its standing in the directory.
+
+use std::collections::HashMap;
+use std::sync::{Arc, OnceLock};
+use std::time::SystemTime;
+
+use serde::Serialize;
+
+use super::Guides;
+use super::search::Index;
+use crate::config::Mode;
+use crate::diagnostic::{Diagnostic, has_errors};
+use crate::telemetry::meters::ToolMeters;
+use crate::text;
+use crate::tool::ToolTable;
+use crate::upstream::{Backend, Upstream};
+
+pub struct Api {
+    pub name: String,
+    /// Of the name, for counters.
+    pub hash: u64,
+    pub table: ToolTable,
+    pub guides: Guides,
+    pub upstream: Upstream,
+    /// Of its source files. It keys approvals, so only its start is ever shown, as the revision.
+    pub source_hash: [u8; 32],
+    pub revision: String,
+    pub loaded_at: SystemTime,
+    pub(super) by_name: HashMap<String, usize>,
+    /// One for each tool.
+    pub(super) meters: Vec<ToolMeters>,
+    index: OnceLock<Index>,
+}
+
+impl Api {
+    pub fn new(name: String, table: ToolTable, guides: Guides, upstream: Upstream, source_hash: [u8; 32]) -> Self {
+        Self {
+            hash: text::short_hash(&["api", &name]),
+            by_name: table.tools.iter().enumerate().map(|(n, tool)| (tool.name.clone(), n)).collect(),
+            meters: table.tools.iter().map(|_| ToolMeters::default()).collect(),
+            revision: text::hex(&source_hash[..6]),
+            loaded_at: SystemTime::now(),
+            index: OnceLock::new(),
+            name,
+            table,
+            guides,
+            upstream,
+            source_hash,
+        }
+    }
+
+    pub fn index(&self) -> &Index {
+        self.index.get_or_init(|| Index::of_tools(&self.table.tools))
+    }
+
+    /// Does what would otherwise fall to the first listing, search and call.
+    pub fn warm_up(&self) {
+        if self.table.mode == Mode::Direct {
+            self.table.tools.iter().for_each(|tool| _ = tool.definition());
+        }
+        self.index();
+        if let Backend::Http(client) = &self.upstream.backend
+            && self.table.tools.iter().any(|tool| tool.base().scheme == http::uri::Scheme::HTTPS)
+        {
+            client.prepare_for_tls();
+        }
+    }
+}
+
+/// A pair of the directory, whether or not it can be served.
+#[derive(Clone, Default)]
+pub struct Entry {
+    /// The last version that loaded.
+    pub api: Option<Arc<Api>>,
+    /// Those of the latest attempt.
+    pub findings: Arc<[Diagnostic]>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum State {
+    Ready,
+    /// Its files are broken, and its last good version is served.
+    Stale,
+    /// It has no good version yet.
+    Unavailable,
+}
+
+impl Entry {
+    pub fn state(&self) -> State {
+        match &self.api {
+            None => State::Unavailable,
+            Some(_) if has_errors(&self.findings) => State::Stale,
+            Some(_) => State::Ready,
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! An API's `auth` table: how the gateway proves itself, or its caller, to the upstream.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Secret, Setting};
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
+#[serde(tag = "type", rename_all = "snake_case", deny_unknown_fields)]
+pub enum Auth {
+    Bearer {
+        token: Secret,
+    },
+    ApiKey {
+        #[serde(rename = "in")]
+        location: KeyLocation,
+        name: String,
+        value: Secret,
+    },
+    Basic {
+        username: Setting,
+        /// Some APIs take a key as the user name, and no password.
+        password: Option<Secret>,
+    },
+    ClientCredentials(OAuthClient),
+    /// RFC 8693.
+    TokenExchange(OAuthClient),
+    /// Microsoft Entra's form of exchange.
+    OnBehalfOf(OAuthClient),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum KeyLocation {
+    Header,
+    Query,
+    Cookie,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct OAuthClient {
+    pub token_url: Setting,
+    pub client_id: Setting,
+    pub client_secret: Option<Secret>,
+    /// A PEM key, for `private_key_jwt`.
+    pub private_key: Option<Secret>,
+    /// The `kid` of that key.
+    pub key_id: Option<String>,
+    /// By default `private_key_jwt` with a key, `post` for `on_behalf_of`, and otherwise `basic`.
+    pub client_auth: Option<ClientAuth>,
+    pub audience: Option<String>,
+    pub resource: Option<String>,
+    #[serde(default)]
+    pub scopes: Vec<String>,
+    /// The credential for callers who hold an API key, and so have no token to exchange.
+    pub keys: Option<Box<Auth>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ClientAuth {
+    Basic,
+    Post,
+    PrivateKeyJwt,
+}
+
+impl Auth {
+    /// The settings of an exchange, if the upstream is called as the caller.
+    pub fn exchange(&self) -> Option<&OAuthClient> {
+        if let Self::TokenExchange(client) | Self::OnBehalfOf(client) = self { Some(client) } else { None }
+    }
+
+    /// Where an API key goes, whether it serves all callers or only key holders.
+    pub fn key_place(&self) -> Option<(KeyLocation, &str)> {
+        match self {
+            Self::ApiKey { location, name, .. } => Some((*location, name)),
+            _ => self.exchange()?.keys.as_ref()?.key_place(),
+        }
+    }
+}

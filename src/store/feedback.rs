@@ -1,0 +1,41 @@
+//! What agents report about the docs. Only the latest reports are kept, so that nobody can fill the disk.
+
+use std::sync::Arc;
+
+use super::Store;
+
+const KEPT: u32 = 1000;
+/// So that one caller cannot push out everyone else's.
+const KEPT_PER_CALLER: u32 = 50;
+
+pub struct Feedback {
+    pub api: String,
+    pub caller: String,
+    pub page: Option<String>,
+    pub text: String,
+}
+
+impl Store {
+    /// Returns whether it was stored.
+    pub async fn add_feedback(self: &Arc<Self>, feedback: Feedback) -> bool {
+        let store = self.clone();
+        let add = move || {
+            let (connection, Feedback { api, caller, page, text }) = (store.database.connection(), feedback);
+            let write = || {
+                connection.execute(
+                    "INSERT INTO feedback (at, api, caller, page, text) VALUES (unixepoch(), ?, ?, ?, ?)",
+                    (api, &caller, page, text),
+                )?;
+                let older = "SELECT id FROM feedback WHERE caller = ?1 ORDER BY id DESC LIMIT -1 OFFSET ?2";
+                connection
+                    .execute(&format!("DELETE FROM feedback WHERE id IN ({older})"), (&caller, KEPT_PER_CALLER))?;
+                connection.execute(
+                    "DELETE FROM feedback WHERE id IN (SELECT id FROM feedback ORDER BY id DESC LIMIT -1 OFFSET ?)",
+                    [KEPT],
+                )
+            };
+            store.database.report("store feedback", write()).is_some()
+        };
+        tokio::task::spawn_blocking(add).await.unwrap_or(false)
+    }
+}

@@ -1,0 +1,5 @@
+//! Where logs, metrics and spans go. None of them can make a call wait.
+
+pub mod log;
+pub mod meters;
+pub mod trace;

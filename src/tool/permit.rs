@@ -1,0 +1,81 @@
+//! What a caller needs in order to run a tool.
+
+use std::sync::Arc;
+
+use crate::config::{ApiConfig, Binding, Risk, ToolRule};
+
+#[derive(Clone, Debug)]
+pub struct Permit {
+    /// All of them.
+    pub scopes: Arc<[String]>,
+    /// Any one of them, if there are any.
+    pub roles: Arc<[String]>,
+    /// Any one of them, if there are any.
+    pub orgs: Arc<[String]>,
+    pub is_read: bool,
+    pub is_public: bool,
+    pub identity: Identity,
+}
+
+/// Whom the upstream sees.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Identity {
+    Gateway,
+    /// The caller, whose token is exchanged.
+    Caller,
+    /// The same, and a credential of their own for those who hold a key.
+    CallerOrKeys,
+}
+
+/// An API's permits before any tool's own rule.
+pub struct Permits {
+    pub read: Permit,
+    write: Permit,
+}
+
+impl Permits {
+    pub fn new(api: &str, config: &ApiConfig) -> Self {
+        let identity = match config.auth.as_ref().and_then(|auth| auth.exchange()) {
+            None => Identity::Gateway,
+            Some(exchange) if exchange.keys.is_some() => Identity::CallerOrKeys,
+            Some(_) => Identity::Caller,
+        };
+        let permit = |given: &Option<Vec<String>>, kind| Permit {
+            scopes: given.clone().unwrap_or_else(|| vec![format!("{api}:{kind}")]).into(),
+            roles: config.roles.clone().into(),
+            orgs: config.orgs.clone().into(),
+            is_read: kind == "read",
+            is_public: false,
+            identity,
+        };
+        Self { read: permit(&config.scopes.read, "read"), write: permit(&config.scopes.write, "write") }
+    }
+
+    pub fn of(&self, risk: Risk, rule: &ToolRule) -> Permit {
+        let usual = if risk == Risk::Read { &self.read } else { &self.write };
+        let own = |given: &Option<Vec<String>>, usual: &Arc<[String]>| {
+            given.clone().map_or_else(|| usual.clone(), Into::into)
+        };
+        Permit { scopes: own(&rule.scopes, &usual.scopes), roles: own(&rule.roles, &usual.roles), ..usual.clone() }
+    }
+}
+
+impl Permit {
+    /// Why a tool with this permit cannot be given to callers whom nobody knows.
+    pub fn bar_to_public<'a>(
+        &self,
+        risk: Risk,
+        mut bindings: impl Iterator<Item = &'a Binding>,
+    ) -> Option<&'static str> {
+        if risk == Risk::Destructive {
+            Some("it is destructive")
+        } else if self.identity != Identity::Gateway || bindings.any(|binding| matches!(binding, Binding::Claim { .. }))
+        {
+            Some("it uses the caller's identity")
+        } else if !self.roles.is_empty() || !self.orgs.is_empty() {
+            Some("it is limited to roles or organisations")
+        } else {
+            None
+        }
+    }
+}

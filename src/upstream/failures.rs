@@ -1,0 +1,63 @@
+//! What the agent is told when no reply came. Above all, whether its call may have taken effect.
+
+use std::time::{Duration, SystemTime};
+
+use crate::net;
+use crate::tool::{Failure, FailureCode};
+
+const LATER: &str = "Try again later.";
+
+/// `is_harmless` if the call changes nothing, or was not sent.
+fn of_unknown_outcome(code: FailureCode, message: &str, is_harmless: bool, next_step: &str) -> Failure {
+    match is_harmless {
+        true => Failure::new(code, message, next_step),
+        false => Failure::new(
+            code,
+            format!("{message} Its outcome is unknown."),
+            "Check whether it took effect before you repeat it.",
+        ),
+    }
+}
+
+pub fn of_network(error: net::Error, is_read: bool, was_redirected: bool) -> Failure {
+    match error {
+        net::Error::NotSent(cause) if !was_redirected => Failure::new(
+            FailureCode::UpstreamUnreachable,
+            format!("The API cannot be reached: {cause}. Nothing was sent."),
+            LATER,
+        ),
+        net::Error::NotSent(cause) | net::Error::Broken(cause) => of_unknown_outcome(
+            FailureCode::UpstreamUnreachable,
+            &format!("The API's reply broke off: {cause}."),
+            is_read,
+            LATER,
+        ),
+        net::Error::TooLarge(_) => of_unknown_outcome(
+            FailureCode::ReplyTooLarge,
+            &format!("The API answered, but {error}."),
+            is_read,
+            "Ask for less: use a filter or a smaller page.",
+        ),
+    }
+}
+
+pub fn timed_out(timeout: Duration, is_harmless: bool) -> Failure {
+    let message = format!("The call timed out: no whole reply came within {}.", humantime::format_duration(timeout));
+    of_unknown_outcome(FailureCode::UpstreamTimeout, &message, is_harmless, "Try again later, or ask for less.")
+}
+
+pub fn no_token(cause: &str) -> Failure {
+    let message = format!("The token exchange for this API failed: {cause}. Nothing was sent.");
+    Failure::new(FailureCode::TokenExchangeFailed, message, "Tell the user; no change of arguments will help.")
+}
+
+pub fn breaker_open(wait: Duration) -> Failure {
+    crate::telemetry::meters::count_refusal("breaker_open");
+    let mut failure = Failure::new(
+        FailureCode::Unavailable,
+        "The API keeps failing, so its circuit breaker is open. Nothing was sent.",
+        LATER,
+    );
+    failure.retry_at = Some(SystemTime::now() + wait);
+    failure
+}
