@@ -6,6 +6,7 @@
 mod output;
 mod print_tools;
 mod serve;
+mod setup;
 mod sources;
 mod validate;
 
@@ -36,6 +37,8 @@ enum Command {
     Serve(serve::Arguments),
     Validate(validate::Arguments),
     PrintTools(print_tools::Arguments),
+    #[command(flatten)]
+    Setup(setup::Command),
 }
 
 /// Why a command did not succeed.
@@ -60,6 +63,7 @@ pub fn main() -> ExitCode {
         Command::Serve(arguments) => serve::run(arguments),
         Command::Validate(arguments) => validate::run(&arguments),
         Command::PrintTools(arguments) => print_tools::run(&arguments),
+        Command::Setup(command) => setup::run(&command),
     };
     match outcome {
         Ok(()) => return ExitCode::SUCCESS,

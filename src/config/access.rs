@@ -3,11 +3,12 @@
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use super::{Secret, Setting};
 
-#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct AccessConfig {
     /// Lets a gateway without credentials listen beyond loopback.
@@ -17,7 +18,7 @@ pub struct AccessConfig {
     pub keys: Option<Vec<KeyConfig>>,
 }
 
-#[derive(Clone, Debug, Deserialize, Serialize)]
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct IssuerConfig {
     /// Exactly as its tokens have it in `iss`.
@@ -38,7 +39,7 @@ pub struct IssuerConfig {
     pub introspection: Option<IntrospectionConfig>,
 }
 
-#[derive(Clone, Debug, Deserialize, Serialize)]
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct IntrospectionConfig {
     pub client_id: Setting,
@@ -52,10 +53,11 @@ pub struct IntrospectionConfig {
     pub jwts: bool,
     /// How long an answer is believed. By default 30 seconds.
     #[serde(default, with = "humantime_serde")]
+    #[schemars(with = "String")]
     pub cache: Option<Duration>,
 }
 
-#[derive(Clone, Debug, Deserialize, Serialize)]
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct KeyConfig {
     pub id: String,
@@ -108,12 +110,13 @@ impl Serialize for Moment {
     }
 }
 
-#[derive(Clone, Debug, Deserialize, Serialize)]
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct QuotaConfig {
     pub per: Per,
     pub limit: u32,
     #[serde(with = "humantime_serde")]
+    #[schemars(with = "String")]
     pub window: Duration,
     /// Count only calls to these APIs. `*` matches any run of characters.
     #[serde(default)]
@@ -123,7 +126,7 @@ pub struct QuotaConfig {
     pub tools: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Per {
     Caller,

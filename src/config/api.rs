@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de};
 
-use super::{Auth, Resolver, Setting};
+use super::{Auth, GraphqlConfig, Resolver, Setting};
 use crate::diagnostic::{Code, Diagnostic};
 
-#[derive(Clone, Debug, Deserialize, Serialize)]
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ApiConfig {
     /// A path, a URL, or `builtin:management`.
@@ -17,6 +18,7 @@ pub struct ApiConfig {
     pub overlays: Vec<PathBuf>,
     /// How often a spec that came from a URL is fetched again.
     #[serde(with = "humantime_serde")]
+    #[schemars(with = "String")]
     pub refresh: Duration,
     pub base_url: Option<Setting>,
     pub server_variables: BTreeMap<String, String>,
@@ -36,10 +38,12 @@ pub struct ApiConfig {
     pub confirm: Confirm,
     pub paging: PagingConfig,
     #[serde(with = "humantime_serde")]
+    #[schemars(with = "String")]
     pub timeout: Duration,
     /// Speak HTTP/2 without negotiating it, which is the only way over plain `http`.
     pub http2: bool,
     pub results: Results,
+    pub graphql: GraphqlConfig,
     pub tls: ClientTls,
     pub auth: Option<Auth>,
     pub headers: BTreeMap<String, Setting>,
@@ -70,6 +74,7 @@ impl Default for ApiConfig {
             timeout: Duration::from_secs(30),
             http2: false,
             results: Results::default(),
+            graphql: GraphqlConfig::default(),
             tls: ClientTls::default(),
             auth: None,
             headers: BTreeMap::new(),
@@ -79,7 +84,7 @@ impl Default for ApiConfig {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Expose {
     None,
@@ -87,7 +92,7 @@ pub enum Expose {
     Write,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Risk {
     Read,
@@ -95,7 +100,7 @@ pub enum Risk {
     Destructive,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum SchemaStyle {
     /// What every client and model API accepts.
@@ -104,7 +109,7 @@ pub enum SchemaStyle {
     Faithful,
 }
 
-#[derive(Clone, Debug, Deserialize, Serialize)]
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Results {
     pub structured: bool,
@@ -123,7 +128,7 @@ impl Default for Results {
     }
 }
 
-#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ClientTls {
     /// Authorities to trust beside the system's.
@@ -132,7 +137,7 @@ pub struct ClientTls {
     pub key: Option<PathBuf>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Mode {
     /// Compact once a direct listing would be too long.
@@ -165,14 +170,14 @@ impl<'de> Deserialize<'de> for Confirm {
 }
 
 /// In place of `<api>:read` and `<api>:write`.
-#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Scopes {
     pub read: Option<Vec<String>>,
     pub write: Option<Vec<String>>,
 }
 
-#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Docs {
     /// Whether the guides, and feedback, are open on the public endpoint.
@@ -182,7 +187,7 @@ pub struct Docs {
 }
 
 /// Query parameters, by their names in the spec, where they are not detected.
-#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct PagingConfig {
     pub cursor: Option<String>,
@@ -214,7 +219,7 @@ impl<'de> Deserialize<'de> for Binding {
     }
 }
 
-#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ToolRule {
     pub enabled: Option<bool>,

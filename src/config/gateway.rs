@@ -3,11 +3,12 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{AccessConfig, QuotaConfig, Secret, Setting};
+use super::{AccessConfig, ManagementConfig, QuotaConfig, Secret, Setting};
 
-#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct GatewayConfig {
     pub listen: Option<Setting>,
@@ -24,19 +25,20 @@ pub struct GatewayConfig {
     pub tls: Option<ServerTls>,
     pub store: StoreConfig,
     pub telemetry: TelemetryConfig,
+    pub management: ManagementConfig,
     pub limits: Limits,
     pub access: AccessConfig,
     pub quotas: Vec<QuotaConfig>,
 }
 
-#[derive(Clone, Debug, Deserialize, Serialize)]
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ServerTls {
     pub cert: PathBuf,
     pub key: PathBuf,
 }
 
-#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct StoreConfig {
     /// A `redis://` or `rediss://` URL, for replicas that share quotas and revocations.
@@ -45,7 +47,7 @@ pub struct StoreConfig {
     pub ca: Option<PathBuf>,
 }
 
-#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct TelemetryConfig {
     /// The base URL of an OTLP/HTTP collector.
@@ -54,7 +56,7 @@ pub struct TelemetryConfig {
     pub audit_arguments: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Limits {
     pub request_bytes: usize,
@@ -68,14 +70,19 @@ pub struct Limits {
     /// Whether a call beyond a quota gets HTTP 429 in place of 200. Some clients end their session on it.
     pub http_429: bool,
     #[serde(with = "humantime_serde")]
+    #[schemars(with = "String")]
     pub header_timeout: Duration,
     #[serde(with = "humantime_serde")]
+    #[schemars(with = "String")]
     pub body_timeout: Duration,
     #[serde(with = "humantime_serde")]
+    #[schemars(with = "String")]
     pub idle_timeout: Duration,
     #[serde(with = "humantime_serde")]
+    #[schemars(with = "String")]
     pub drain_delay: Duration,
     #[serde(with = "humantime_serde")]
+    #[schemars(with = "String")]
     pub drain_timeout: Duration,
 }
 

@@ -4,7 +4,10 @@ mod access;
 mod api;
 mod auth;
 mod gateway;
+mod graphql;
+mod manage;
 mod reference;
+mod schema;
 mod source;
 
 pub use access::{AccessConfig, IntrospectionConfig, IssuerConfig, KeyConfig, Moment, Per, QuotaConfig};
@@ -13,6 +16,8 @@ pub use api::{
 };
 pub use auth::{Auth, ClientAuth, KeyLocation, OAuthClient};
 pub use gateway::{GatewayConfig, Limits, TelemetryConfig};
+pub use graphql::GraphqlConfig;
+pub use manage::ManagementConfig;
 pub use reference::{Environment, Files, Resolver, Secret, Setting, secret_files};
 pub use source::Source;
 

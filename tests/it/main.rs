@@ -5,13 +5,21 @@
 
 mod rig;
 
+mod access;
+mod agent;
+mod authoring;
 mod commands;
+mod graphql;
 mod lifecycle;
 mod limits;
+mod manage;
+mod manual;
 mod properties;
 mod protocol;
+mod quotas;
 mod reload;
 mod remote_specs;
+mod setup;
 mod specs;
 mod stdio;
 mod upstream;

@@ -1,0 +1,39 @@
+//! JSON Schemas of the settings that read more forms than their types show.
+
+use std::borrow::Cow;
+
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde_json::{Value, json};
+
+use super::{Binding, Confirm, Moment, Secret, Setting};
+
+/// A table with this one key, such as `{ env = "NAME" }`.
+fn reference(key: &str) -> Value {
+    json!({"type": "object", "properties": {key: {"type": "string"}}, "required": [key], "additionalProperties": false})
+}
+
+fn literal() -> Value {
+    json!({"type": ["string", "number", "boolean"]})
+}
+
+macro_rules! schemas {
+    ($($name:ident = $schema:tt;)*) => {$(
+        impl JsonSchema for $name {
+            fn schema_name() -> Cow<'static, str> {
+                stringify!($name).into()
+            }
+
+            fn json_schema(_: &mut SchemaGenerator) -> Schema {
+                json_schema!($schema)
+            }
+        }
+    )*};
+}
+
+schemas! {
+    Setting = {"anyOf": [literal(), reference("env"), reference("file")]};
+    Secret = {"anyOf": [reference("env"), reference("file")]};
+    Binding = {"anyOf": [literal(), reference("env"), reference("file"), reference("claim")]};
+    Confirm = {"enum": ["argument", "person", "none", true, false]};
+    Moment = {"type": "string"};
+}

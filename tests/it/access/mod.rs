@@ -1,0 +1,1 @@
+//! Who may call, and as whom the upstream is called.

@@ -1,0 +1,1 @@
+//! What the agent sees: compact mode, confirmation, and results that fit.

@@ -1,0 +1,1 @@
+//! GraphQL APIs as pairs.

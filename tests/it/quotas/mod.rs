@@ -1,0 +1,1 @@
+//! Quotas, the stores, resilience and telemetry.

@@ -1,0 +1,1 @@
+//! The commands that connect people and clients.
