@@ -7,7 +7,7 @@ use std::time::{Instant, SystemTime};
 
 use tracing::Level;
 
-use super::{Call, Outcome};
+use super::{Call, Journal, Outcome, PastCall};
 use crate::catalog::Listed;
 use crate::json;
 use crate::telemetry::trace::Trace;
@@ -15,6 +15,7 @@ use crate::telemetry::{log, meters};
 
 pub struct Record<'a> {
     call: &'a Call<'a>,
+    journal: &'a Journal,
     /// Known once the name has been looked up. `execute` counts as the operation that it runs.
     pub listed: Option<Listed<'a>>,
     pub built_in: Option<&'static str>,
@@ -25,11 +26,12 @@ pub struct Record<'a> {
 }
 
 impl<'a> Record<'a> {
-    pub fn begin(call: &'a Call<'a>) -> Self {
+    pub fn begin(call: &'a Call<'a>, journal: &'a Journal) -> Self {
         let is_exported = call.surface.catalog.gateway.exporter.is_some();
         let trace = if is_exported { Some(Trace::with_span(call.trace.clone())) } else { call.trace.clone() };
         Self {
             call,
+            journal,
             listed: None,
             built_in: None,
             trace,
@@ -112,6 +114,18 @@ impl Drop for Record<'_> {
         meters.record(api_name.unwrap_or_default(), known_tool.unwrap_or_default(), outcome, duration);
 
         let (caller, tool) = (surface.caller, known_tool.unwrap_or_else(|| clip(self.call.name)));
+        if surface.catalog.gateway.listeners.admin.is_some() {
+            let (api, tool) = (api_name.unwrap_or_default().into(), known_tool.unwrap_or_default().into());
+            self.journal.add(PastCall {
+                at: SystemTime::now(),
+                caller: caller.clone(),
+                api,
+                tool,
+                outcome,
+                upstream_status: self.upstream_status,
+                duration,
+            });
+        }
         if tracing::enabled!(target: "audit", Level::INFO) {
             let (org, revision, request_id) =
                 (caller.org.as_deref(), api.map(|api| api.revision.as_str()), clip(self.call.request_id));

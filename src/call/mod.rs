@@ -4,6 +4,7 @@ mod audit;
 mod built_in;
 mod confirm;
 mod docs;
+mod journal;
 
 use std::sync::Arc;
 
@@ -18,10 +19,12 @@ use crate::tool::{Failure, FailureCode, ToolResult};
 use audit::Record;
 pub use built_in::{BuiltIn, Listing};
 pub use confirm::{Person, Question};
+pub use journal::{Journal, PastCall, Totals};
 
 /// What calls share, and what outlasts every catalog.
 pub struct Services {
     pub store: Arc<Store>,
+    pub journal: Journal,
     in_flight: InFlight,
 }
 
@@ -62,12 +65,12 @@ impl<'a> Call<'a> {
 
 impl Services {
     pub fn new(store: Arc<Store>) -> Arc<Self> {
-        Arc::new(Self { store, in_flight: InFlight::default() })
+        Arc::new(Self { store, journal: Journal::default(), in_flight: InFlight::default() })
     }
 
     /// Dropping the future cancels the upstream request.
-    pub async fn call(&self, call: &Call<'_>) -> Outcome {
-        let mut record = Record::begin(call);
+    pub async fn call<'a>(&'a self, call: &'a Call<'a>) -> Outcome {
+        let mut record = Record::begin(call, &self.journal);
         let outcome = match (call.surface.find(call.name), BuiltIn::named(call.name)) {
             (Some(listed), _) => self.run(call, listed, call.arguments, false, &mut record).await,
             (None, Some(built_in)) => Box::pin(self.run_built_in(call, built_in, &mut record)).await,

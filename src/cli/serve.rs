@@ -10,7 +10,7 @@ use super::Error;
 use super::sources::{self, Sources};
 use crate::call::Services;
 use crate::catalog::{Catalog, Hub, Overrides};
-use crate::config::Environment;
+use crate::config::{Environment, TransportName};
 use crate::diagnostic::Code;
 use crate::reload::{Layout, Reloader, Workshop};
 use crate::server::{self, Signals, Sockets, Transport};
@@ -40,12 +40,6 @@ pub struct Arguments {
     /// Where counters, revocations and revisions are kept [env: TOOLGATE_STATE_DIR]
     #[arg(long, value_name = "DIR")]
     state_dir: Option<PathBuf>,
-}
-
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum TransportName {
-    Stdio,
-    Http,
 }
 
 pub fn run(arguments: Arguments) -> Result<(), Error> {

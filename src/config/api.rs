@@ -44,6 +44,7 @@ pub struct ApiConfig {
     pub http2: bool,
     pub results: Results,
     pub graphql: GraphqlConfig,
+    pub package: Package,
     pub tls: ClientTls,
     pub auth: Option<Auth>,
     pub headers: BTreeMap<String, Setting>,
@@ -75,6 +76,7 @@ impl Default for ApiConfig {
             http2: false,
             results: Results::default(),
             graphql: GraphqlConfig::default(),
+            package: Package::default(),
             tls: ClientTls::default(),
             auth: None,
             headers: BTreeMap::new(),
@@ -184,6 +186,24 @@ pub struct Docs {
     pub public: bool,
     /// Whether agents may leave feedback.
     pub feedback: bool,
+}
+
+/// What `toolgate generate` builds.
+#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Package {
+    /// The npm package's.
+    pub name: Option<String>,
+    /// The command that it installs.
+    pub bin: Option<String>,
+    pub transport: Option<TransportName>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum TransportName {
+    Stdio,
+    Http,
 }
 
 /// Query parameters, by their names in the spec, where they are not detected.

@@ -12,7 +12,8 @@ mod source;
 
 pub use access::{AccessConfig, IntrospectionConfig, IssuerConfig, KeyConfig, Moment, Per, QuotaConfig};
 pub use api::{
-    ApiConfig, Binding, Confirm, Expose, Mode, PagingConfig, Results, Risk, SchemaStyle, ToolRule, check_api_name,
+    ApiConfig, Binding, Confirm, Expose, Mode, Package, PagingConfig, Results, Risk, SchemaStyle, ToolRule,
+    TransportName, check_api_name,
 };
 pub use auth::{Auth, ClientAuth, KeyLocation, OAuthClient};
 pub use gateway::{GatewayConfig, Limits, TelemetryConfig};

@@ -1,5 +1,6 @@
 //! The process as others meet it: listeners, transports, signals and shutdown.
 
+mod admin;
 mod body;
 mod challenge;
 mod connection;

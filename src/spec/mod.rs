@@ -3,6 +3,7 @@
 //! A spec is not trusted. It is read without recursion over its references, a flaw costs only what
 //! it touches, and every file comes through a [`Loader`], which decides what may be read.
 
+pub mod bundle;
 mod document;
 mod model;
 mod openapi;
@@ -19,6 +20,7 @@ use url::Url;
 use crate::diagnostic::Diagnostic;
 use document::Document;
 pub use model::{Body, BodyFormat, Description, FieldEncoding, Location, Operation, Parameter, Serialization, Style};
+pub use openapi::security;
 
 /// A file as it is stored, with the name that findings call it by.
 pub struct File {

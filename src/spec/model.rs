@@ -12,6 +12,7 @@ pub struct Description {
     pub server: Option<String>,
     /// Where the security schemes put their keys.
     pub credentials: Vec<(Location, String)>,
+    pub security: super::security::Security,
     pub operations: Vec<Operation>,
     pub schemas: Schemas,
     /// Files that the spec refers to and that could not be used, and why.

@@ -5,8 +5,9 @@
 
 mod counters;
 mod database;
-mod feedback;
+pub mod feedback;
 mod ledger;
+pub mod revisions;
 mod revocations;
 mod shared;
 

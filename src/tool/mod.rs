@@ -7,6 +7,7 @@ mod arguments;
 mod compile;
 mod contract;
 mod failure;
+pub mod inspect;
 mod names;
 mod outline;
 mod own;

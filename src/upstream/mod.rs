@@ -4,6 +4,7 @@
 mod credential;
 mod failures;
 mod health;
+pub mod login;
 mod oauth;
 mod redact;
 mod retry;

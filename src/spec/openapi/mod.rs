@@ -6,6 +6,7 @@
 mod bodies;
 mod parameters;
 mod schemas;
+pub mod security;
 mod servers;
 
 use std::collections::{HashMap, HashSet};
@@ -67,12 +68,13 @@ pub fn read(
         return Err(refusal(&reader, Flaw::new(first.node, message)));
     }
     let title = root.get("info").map(|info| reader.prose(info, "title")).unwrap_or_default();
-    let credentials = reader.credentials();
+    let (credentials, security) = (reader.credentials(), reader.security());
     reader.report(findings);
     Ok(Description {
         title,
         server,
         credentials,
+        security,
         operations,
         schemas: reader.schemas,
         unreadable: reader.documents.unreadable,

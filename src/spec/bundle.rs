@@ -1,0 +1,1 @@
+//! A spec as one file, with only some of its operations.

@@ -1,0 +1,1 @@
+//! The source files of each load that succeeded.

@@ -1,0 +1,1 @@
+//! What those who judge a tool need to know of it.

@@ -1,0 +1,1 @@
+//! A personal credential, saved by `toolgate login`.
