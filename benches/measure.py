@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from subprocess import Popen
 from tempfile import TemporaryDirectory
 
 from rig.gateway import Gateway
@@ -36,7 +37,7 @@ def quiet_gateway() -> Iterator[Gateway]:
         yield gateway
 
 
-def cpu_seconds(process: Process) -> float:
+def cpu_seconds(process: Process | Popen[str]) -> float:
     """User and system time, of all its threads."""
     # This is the clock that clock_getcpuclockid(3) names. /proc/<pid>/stat counts only in hundredths.
     return time.clock_gettime(~process.pid << 3 | 2)

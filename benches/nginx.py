@@ -55,7 +55,7 @@ def _running(launcher: Command, in_server: str, in_http: str = "") -> Iterator[N
         pid nginx.pid;
         events {{ }}
         http {{
-            access_log off; {KEEP_ALIVE} {spill} {in_http}
+            access_log off; client_body_buffer_size 1m; {KEEP_ALIVE} {spill} {in_http}
             server {{ listen {address}; location = /counters {{ stub_status; }} {in_server} }}
         }}
     """

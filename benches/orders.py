@@ -48,6 +48,7 @@ def replies() -> dict[str, str]:
     return {
         "1kb": _order(1_000),
         "100kb": _order(100_000),
+        "1mb": _order(1_000_000),
         "100kb-pretty": _order(100_000, indent=2),
         "100kb-non-ascii": _order(100_000, name="Größe 特大 чашка 🍵"),
         "100kb-long-strings": _order(100_000, name='A line of prose, with "quoted" words in it, goes on.\n' * 90),

@@ -1,25 +1,13 @@
-"""What `calls` measures. A row is a `Scenario`; one that needs more than the usual config has a `setup`."""
+"""What `calls` measures. Unless a row says otherwise, the caller has an API key and a quota."""
 
 from collections.abc import Callable
-from contextlib import ExitStack
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from functools import partial
 
+import stage
 from orders import MARK, NEW_ORDER
 
 from rig.client import HANDSHAKE, STATELESS, Json
-from rig.gateway import Gateway
-
-
-@dataclass
-class Stage:
-    """What a `setup` may change before the gateway starts."""
-
-    gateway: Gateway
-    upstream_url: str
-    services: ExitStack
-    """Holds whatever else the scenario starts, until it ends."""
-    headers: dict[str, str] = field(default_factory=dict)
-    """Sent with every request."""
 
 
 @dataclass(frozen=True)
@@ -34,33 +22,53 @@ class Scenario:
     """Found in a right answer, and in no error."""
     revision: str = STATELESS
     tools: int = 2
-    settings: str = "results = { max_chars = 1_000_000 }"
+    settings: str = "results = { max_chars = 1_000_000, structured = true }"
     """Added to orders.toml."""
-    setup: Callable[[Stage], None] | None = None
+    setup: Callable[[stage.Stage], None] | None = stage.key_and_quota
+    http2: bool = False
+
+    @property
+    def reaches_upstream(self) -> bool:
+        return self.method == "tools/call" and self.params["name"] != "search_docs"
 
 
-def read(name: str, order: str) -> Scenario:
-    call = {"name": "get_order", "arguments": {"id": order, "currency": "EUR"}}
+def read(name: str, order: str, **more: object) -> Scenario:
+    call = {"name": "get_order", "arguments": {"id": order, "currency": "EUR", **more}}
     return Scenario(name, call, f"/orders/{order}?currency=EUR")
+
+
+def write(name: str, order: Json) -> Scenario:
+    return Scenario(name, {"name": "create_order", "arguments": {"body": order}}, "/orders", order)
 
 
 READ = read("read 1 KB", "1kb")
 LARGE_READ = read("read 100 KB", "100kb")
-WRITE = Scenario("write 20 lines", {"name": "create_order", "arguments": {"body": NEW_ORDER}}, "/orders", NEW_ORDER)
-STRUCTURED = "results = { max_chars = 1_000_000, structured = true }"
+WRITE = write("write 20 lines", NEW_ORDER)
+SEARCH = {"name": "search_docs", "arguments": {"query": "fetch one order"}}
+EXECUTE = {"name": "execute", "arguments": {"operation": "get_order", "arguments": READ.params["arguments"]}}
+
+HEADLINE = [READ, WRITE, LARGE_READ, replace(READ, name="read 1 KB among 1,000 tools", tools=1000)]
 
 SCENARIOS = [
-    READ,
+    *HEADLINE,
+    replace(READ, name="read 1 KB, open gateway", setup=None),
     replace(READ, name=f"read 1 KB, {HANDSHAKE}", revision=HANDSHAKE),
-    replace(READ, name="read 1 KB, structured", settings=STRUCTURED),
-    replace(READ, name="read 1 KB among 1,000 tools", tools=1000),
-    WRITE,
-    replace(WRITE, name=f"write 20 lines, {HANDSHAKE}", revision=HANDSHAKE),
-    LARGE_READ,
-    replace(LARGE_READ, name="read 100 KB, structured", settings=STRUCTURED),
+    replace(READ, name="read 1 KB, by execute", params=EXECUTE),
+    replace(READ, name="read 1 KB, audit line", setup=stage.audit_line),
+    replace(READ, name="read 1 KB, TLS", setup=stage.tls),
+    replace(READ, name="read 1 KB, HTTP/2", http2=True),
+    replace(READ, name="read 1 KB, quota in Valkey", setup=stage.shared_quota),
+    replace(READ, name="read 1 KB, JWT and exchange", setup=stage.token_exchange),
+    replace(READ, name="read 1 KB, 10,000 JWTs", setup=partial(stage.token_exchange, callers=10_000)),
+    write("write 2,000 lines", NEW_ORDER | {"items": NEW_ORDER["items"] * 100}),
     read("read 100 KB, pretty-printed", "100kb-pretty"),
     read("read 100 KB, non-ASCII", "100kb-non-ascii"),
     read("read 100 KB, long strings", "100kb-long-strings"),
-    # A listing has no exchange to proxy, so it stands beside the small read.
+    read("read 100 KB, two fields", "100kb", fields=["kind", "items.product"]),
+    replace(LARGE_READ, name="read 100 KB, cut to fit", settings=""),
+    replace(read("read 1 MB, cut to fit", "1mb"), settings=""),
+    # These have no exchange to proxy, so they stand beside the small read.
     replace(READ, name="list 30 tools", method="tools/list", params={}, tools=30, expected="get_order"),
+    replace(READ, name="list 1,000 tools, compact", method="tools/list", params={}, tools=1000, expected="execute"),
+    replace(READ, name="search 1,000 tools", params=SEARCH, tools=1000, expected="get_order"),
 ]

@@ -1,0 +1,165 @@
+"""Many APIs, many listeners, and latency at a fixed rate while something else goes on.
+
+Latency is that of 5,000 calls a second on one connection, each timed from when it was due, so a
+stall counts against every call that it delays. "Added" is less the same figure for the upstream alone.
+"""
+
+import resource
+import selectors
+import shutil
+import socket
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from multiprocessing import Process as Fork
+from statistics import median, quantiles
+from urllib.parse import urlsplit
+
+import nginx
+import orders
+from load import GITHUB
+from measure import command_line, memory_mb, print_row, quiet_gateway
+from pressure import LOAD_CORE
+from stage import Stage, key_and_quota
+
+from rig.client import Client
+from rig.gateway import Gateway
+from rig.process import wait_for
+
+RATE, SECONDS = 5000, 6
+READ = {"name": "get_order", "arguments": {"id": "1kb"}}
+
+
+def as_bytes(url: str, headers: dict[str, str], body: str) -> bytes:
+    address = urlsplit(url)
+    lines = [f"{'POST' if body else 'GET'} {address.path} HTTP/1.1", f"Host: {address.netloc}"]
+    lines += [f"{name}: {value}" for name, value in (headers | {"Content-Length": str(len(body))}).items()]
+    return "\r\n".join([*lines, "", body]).encode()
+
+
+def connect(url: str) -> socket.socket:
+    return socket.create_connection(("127.0.0.1", urlsplit(url).port))
+
+
+def many_apis(upstream: nginx.Nginx) -> None:
+    with quiet_gateway() as gateway:
+        spec, config = orders.pair(upstream.url, tools=50).values()
+        for n in range(1000):
+            gateway.write({f"api{n}.json": spec, f"api{n}.toml": str(config).replace("orders.json", f"api{n}.json")})
+        began = time.perf_counter()
+        server, client = gateway.spawn(), Client(gateway.url("/mcp/api999"))
+        server.wait_until(lambda: orders.MARK.encode() in client.send("tools/call", READ).body, interval=0.005)
+        serving = time.perf_counter() - began
+        time.sleep(3)
+        began = time.perf_counter()
+        gateway.write({"api999.json": orders.description(tools=51)})
+        added = {"name": "get_archive48", "arguments": {"id": "1"}}
+        wait_for("the new tool", lambda: "result" in client.send("tools/call", added).json(), interval=0.002)
+        edit = time.perf_counter() - began
+        memory = f"{memory_mb(server, 'VmRSS'):.0f} MB"
+        print_row("1,000 APIs, 50,000 tools", f"up {serving:.2f} s", memory, f"edit {edit * 1e3:.0f} ms")
+
+
+def many_listeners(upstream: nginx.Nginx) -> None:
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+    with quiet_gateway() as gateway, ExitStack() as open_streams, selectors.DefaultSelector() as waiting:
+        gateway.write(orders.pair(upstream.url, tools=30))
+        server, client = gateway.start(), Client(gateway.url("/mcp/orders"))
+        listen = client.request("subscriptions/listen", {"notifications": {"toolsListChanged": True}})
+        for _ in range(10_000):
+            stream = open_streams.enter_context(connect(client.url))
+            stream.sendall(as_bytes(client.url, *listen))
+            while b"acknowledged" not in stream.recv(4096):
+                pass
+            waiting.register(stream, selectors.EVENT_READ, stream)
+        memory, began = memory_mb(server, "VmRSS"), time.perf_counter()
+        gateway.write({"orders.json": orders.description(tools=31)})
+        while waiting.get_map():
+            for ready, _ in waiting.select():
+                if b"list_changed" in ready.data.recv(4096):
+                    waiting.unregister(ready.data)
+        print_row("10,000 listeners", f"{memory:.0f} MB", f"told {(time.perf_counter() - began) * 1e3:.0f} ms")
+
+
+def latencies(url: str, request: bytes) -> tuple[float, float]:
+    """The median and the 99th percentile, in milliseconds."""
+    with connect(url) as connection:
+        times, start, free_at = [], time.perf_counter(), 0.0
+        for n in range(RATE * SECONDS):
+            due = start + n / RATE
+            if (early := due - time.perf_counter()) > 0:
+                time.sleep(early)
+            # Oversleeping is this script's fault, and being behind with earlier calls is the server's.
+            sent = time.perf_counter()
+            connection.sendall(request)
+            reply = connection.recv(1 << 16)
+            while not reply.endswith(b"}"):
+                reply += connection.recv(1 << 16)
+            assert orders.MARK.encode() in reply, reply
+            free_at = max(free_at, due) + time.perf_counter() - sent
+            times.append((free_at - due) * 1e3)
+    return median(times), quantiles(times, n=100)[98]
+
+
+@contextmanager
+def meanwhile(work: Callable[[], None]) -> Iterator[None]:
+    other = Fork(target=work)
+    other.start()
+    try:
+        yield
+    finally:
+        other.terminate()
+        other.join()
+
+
+def recompile_github(gateway: Gateway) -> None:
+    for n in range(1, SECONDS * 4):
+        settings = f'spec = "github.json"\nbase_url = "http://127.0.0.1:1"\nexpose = "write"\ntimeout = "{n}s"'
+        gateway.write({"github.toml": settings})
+        time.sleep(0.5)
+
+
+def call_a_hung_upstream(gateway: Gateway, headers: dict[str, str]) -> None:
+    client = Client(gateway.url("/mcp/hung"), headers=headers)
+    calls = [connect(client.url) for _ in range(200)]
+    for call in calls:
+        call.sendall(as_bytes(client.url, *client.request("tools/call", READ)))
+    time.sleep(SECONDS * 2)
+
+
+def latency(upstream: nginx.Nginx) -> None:
+    with ExitStack() as services, socket.create_server(("127.0.0.1", 0), backlog=1000) as hung:
+        stage = Stage(services.enter_context(quiet_gateway()), upstream.url, services)
+        gateway, hung_url = stage.gateway, f"http://127.0.0.1:{hung.getsockname()[1]}"
+        hung_pair = orders.pair(hung_url, settings='scopes.read = ["orders:read"]')
+        gateway.write(orders.pair(upstream.url) | {"hung.toml": hung_pair["orders.toml"]})
+        shutil.copy(GITHUB, gateway.directory / "github.json")
+        key_and_quota(stage)
+        gateway.start()
+        headers = stage.headers()
+        client, direct = Client(gateway.url("/mcp/orders"), headers=headers), f"{upstream.url}/orders/1kb"
+        floor = latencies(direct, as_bytes(direct, {}, ""))
+        conditions: dict[str, Callable[[], None]] = {
+            "latency": lambda: None,
+            "latency, GitHub recompiling": lambda: recompile_github(gateway),
+            "latency, another API hung": lambda: call_a_hung_upstream(gateway, headers),
+        }
+        for name, work in conditions.items():
+            with meanwhile(work):
+                time.sleep(0.3)
+                middle, tail = latencies(client.url, as_bytes(client.url, *client.request("tools/call", READ)))
+            added = f"added {middle - floor[0]:.3f}", f"added {tail - floor[1]:.3f}"
+            print_row(name, f"p50 {middle:.3f} ms", added[0], f"p99 {tail:.3f} ms", added[1])
+
+
+def main() -> None:
+    options = command_line(__doc__, rounds=1).parse_args()
+    with nginx.upstream(LOAD_CORE) as upstream:
+        for measure in (many_apis, many_listeners, latency):
+            for _ in range(options.rounds if options.filter in measure.__name__ else 0):
+                measure(upstream)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,84 @@
+"""A gateway about to be measured, and the features that a scenario can turn on before it starts."""
+
+import hashlib
+import json
+import time
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import jwt
+import trustme
+from cryptography.hazmat.primitives.asymmetric import rsa
+from jwt.algorithms import RSAAlgorithm
+
+from rig.gateway import Gateway
+from rig.process import Process, free_port
+from rig.upstream import Reply, Upstream
+
+SCOPES = ["orders:read", "orders:write"]
+QUOTA = '[[quotas]]\nper = "caller"\nlimit = 1_000_000_000\nwindow = "1m"\n'
+
+
+@dataclass
+class Stage:
+    gateway: Gateway
+    upstream_url: str
+    services: ExitStack
+    """Holds whatever else the scenario starts, until it ends."""
+    credentials: list[str] = field(default_factory=list)
+    """Requests take turns among them."""
+    ca: Path | None = None
+    """Set if the gateway speaks TLS."""
+
+    def headers(self) -> dict[str, str]:
+        return {"Authorization": f"Bearer {self.credentials[0]}"} if self.credentials else {}
+
+    def prepend(self, file: str, settings: str) -> None:
+        """At the top, where a key belongs to no table."""
+        path = self.gateway.directory / file
+        self.gateway.write({file: f"{settings}\n{path.read_text() if path.exists() else ''}"})
+
+
+def key_and_quota(stage: Stage) -> None:
+    key = "ak_" + "benchmark" * 5
+    digest = hashlib.sha256(key.encode()).hexdigest()
+    stage.prepend("gateway.toml", f'[[access.keys]]\nid = "bench"\nsha256 = "{digest}"\nscopes = {SCOPES}\n{QUOTA}')
+    stage.credentials = [key]
+
+
+def audit_line(stage: Stage) -> None:
+    key_and_quota(stage)
+    stage.gateway.env["TOOLGATE_LOG"] = "info"
+
+
+def tls(stage: Stage) -> None:
+    key_and_quota(stage)
+    authority, stage.ca = trustme.CA(), stage.gateway.directory / "ca.pem"
+    authority.cert_pem.write_to_path(stage.ca)
+    authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(stage.ca.with_name("own.pem"))
+    stage.prepend("gateway.toml", 'tls = { cert = "own.pem", key = "own.pem" }')
+
+
+def shared_quota(stage: Stage) -> None:
+    key_and_quota(stage)
+    port, log = free_port(), stage.gateway.directory.with_name("valkey.log")
+    command = ["valkey-server", "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
+    valkey = stage.services.enter_context(Process(command, log))
+    valkey.wait_until(lambda: "Ready to accept" in valkey.log())
+    stage.prepend("gateway.toml", f'store = {{ redis = "redis://127.0.0.1:{port}" }}')
+
+
+def token_exchange(stage: Stage, callers: int = 1) -> None:
+    """Each caller brings an RS256 token, which is exchanged for the upstream's."""
+    issuer, key = stage.services.enter_context(Upstream()), rsa.generate_private_key(65537, 2048)
+    issuer.routes["/keys"] = Reply(json.dumps({"keys": [RSAAlgorithm.to_jwk(key.public_key(), True)]}).encode())
+    claims = {"iss": issuer.url, "aud": "toolgate", "exp": int(time.time()) + 3600, "scope": " ".join(SCOPES)}
+    stage.credentials = [jwt.encode(claims | {"sub": f"caller-{n}"}, key, "RS256") for n in range(callers)]
+    exchanged = jwt.encode(claims | {"aud": "orders"}, key, "RS256")
+    issuer.routes["/token"] = Reply(json.dumps({"access_token": exchanged, "expires_in": 3600}).encode())
+
+    trust = f'[[access.issuers]]\nissuer = "{issuer.url}"\njwks_url = "{issuer.url}/keys"\naudiences = ["toolgate"]'
+    stage.prepend("gateway.toml", f"{trust}\n{QUOTA}")
+    client = f'client_id = "toolgate", client_secret = {stage.gateway.secret_reference("bench-client-secret")}'
+    stage.prepend("orders.toml", f'auth = {{ type = "token_exchange", token_url = "{issuer.url}/token", {client} }}')
