@@ -1,0 +1,1 @@
+{{ include "toolgate.sidecar.configMap" . }}

@@ -1,0 +1,3 @@
+{{- if eq .Values.mode "gateway" }}
+{{ include "toolgate.configMap" (dict "chart" . "files" .Files) }}
+{{- end }}

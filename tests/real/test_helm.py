@@ -1,0 +1,256 @@
+"""The chart and the sidecar example, on a real API server."""
+
+import base64
+import gzip
+import json
+import re
+import shutil
+import sys
+import tomllib
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from http.client import HTTPConnection
+from threading import Event
+
+import pytest
+import yaml
+
+from parts.deployed import KEY_ENTRY, REPOSITORY, orders_client, orders_config, orders_spec, serves_orders
+from parts.helm import Namespace
+from parts.kubelet import Pod
+from rig.client import HANDSHAKE, Client
+from rig.process import PATIENCE, Process, free_port, output_of, wait_for
+
+CHART = REPOSITORY / "helm/toolgate"
+SECURED = {"access": {"keys": [KEY_ENTRY]}}
+SHARED = {**SECURED, "store": {"redis": {"env": "REDIS_URL"}}}
+
+
+@pytest.fixture
+def namespace(kubernetes, tmp_path):
+    return Namespace(kubernetes, tmp_path)
+
+
+@pytest.fixture
+def example(tmp_path):
+    charts = shutil.copytree(REPOSITORY / "helm", tmp_path / "helm")
+    output_of(["env", f"HOME={tmp_path}", "helm", "dependency", "update", charts / "sidecar-example"])
+    return charts / "sidecar-example"
+
+
+@pytest.fixture
+def render(tmp_path):
+    def render(values, *flags, chart=CHART):
+        (tmp_path / "values.json").write_text(json.dumps(values))
+        rendered = output_of(["helm", "template", "shop", chart, f"--values={tmp_path}/values.json", *flags])
+        return {document["kind"]: document for document in yaml.safe_load_all(rendered) if document}
+
+    return render
+
+
+@pytest.fixture
+def local():
+    """The values with which a container can run on this machine."""
+    return {"bindAddress": "127.0.0.1", "ports": {"mcp": free_port(), "admin": free_port()}}
+
+
+def test_the_charts_pass_lint_and_have_the_version_of_the_crate(example):
+    output_of(["helm", "lint", "--strict", CHART, f"--set-json=gateway={json.dumps(SECURED)}"])
+    output_of(["helm", "lint", "--strict", example])
+    version = tomllib.loads((REPOSITORY / "Cargo.toml").read_text())["package"]["version"]
+    assert yaml.safe_load((CHART / "Chart.yaml").read_text())["appVersion"] == version
+
+
+@pytest.mark.parametrize(
+    ("values", "reason"),
+    [
+        ({}, "needs access settings"),
+        ({"gateway": {"access": {"issuers": [], "anonymous": False}}}, "needs access settings"),
+        ({"gateway": SECURED, "replicaCount": 2}, "need a shared store"),
+        ({"gateway": SECURED, "autoscaling": {"enabled": True}}, "need a shared store"),
+        ({"gateway": SHARED, "replicaCount": 2, "persistence": {"existingClaim": "state"}}, "cannot share"),
+        ({"gateway": {**SECURED, "listen": "0.0.0.0:1"}}, "`ports`"),
+        ({"gateway": SECURED, "files": {"gateway.toml": ""}}, "under `gateway`"),
+        ({"gateway": SECURED, "files": {"big.json.gz": ""}}, "under `binaryFiles`"),
+        ({"gateway": SECURED, "files": {"big.json": "x" * 2**20}}, "gzip the specs"),
+        ({"gateway": SECURED, "ingress": {"enabled": True}}, "ingress.hosts"),
+        ({"gateway": SECURED, "httpRoute": {"enabled": True}}, "httpRoute.parentRefs"),
+        ({"gateway": SECURED, "replicas": 1}, "'replicas' not allowed"),
+        ({"gateway": {"access": {"anonymous": "false"}}}, "want boolean"),
+    ],
+)
+def test_values_that_are_unsafe_or_wrong_are_refused_with_the_reason(render, values, reason):
+    with pytest.raises(RuntimeError, match=re.escape(reason)):
+        render(values)
+
+
+def test_files_arrive_unchanged_from_values_from_flags_and_from_the_chart(render, tmp_path):
+    text = '  indented: "é😀\\n" {{ .Values }}\r\n---\n\ttab \n\n'
+    settings = {"size": 16_777_216, "flag": False, "list": [{"a b": text}, {}], "tools": {"x.y": {"fields": []}}}
+    chart = shutil.copytree(CHART, tmp_path / "chart")
+    (chart / "toolgate").mkdir()
+    (chart / "toolgate/own.md").write_text(text)
+    (chart / "toolgate/own.json.gz").write_bytes(gzip.compress(b"{}"))
+    (tmp_path / "values.yaml").write_text(yaml.safe_dump({"files": {"a.toml": settings, "a.json": settings}}))
+    flags = [f"--values={tmp_path}/values.yaml", rf"--set-file=files.flag\.md={chart}/toolgate/own.md"]
+    files = render({"gateway": SECURED}, *flags, chart=chart)["ConfigMap"]
+    assert repr(tomllib.loads(files["data"]["a.toml"])) == repr(json.loads(files["data"]["a.json"]))
+    assert tomllib.loads(files["data"]["a.toml"]) == settings
+    assert files["data"]["own.md"] == files["data"]["flag.md"] == text
+    assert gzip.decompress(base64.b64decode(files["binaryData"]["own.json.gz"])) == b"{}"
+
+
+def test_a_network_policy_with_no_peers_admits_no_one(render):
+    policy = render({"gateway": SECURED, "networkPolicy": {"enabled": True, "from": []}})["NetworkPolicy"]["spec"]
+    assert (policy["policyTypes"], policy["ingress"]) == (["Ingress"], [])
+
+
+def test_the_gateway_installs_upgrades_to_every_option_and_rolls_back(namespace):
+    namespace.define("HTTPRoute", "gateway.networking.k8s.io")
+    namespace.define("ServiceMonitor", "monitoring.coreos.com")
+    kinds = "ingress,httproute,hpa,pdb,networkpolicy,servicemonitor"
+    namespace.helm("install", "toolgate", CHART, values={"gateway": SECURED})
+    first = namespace.get("deployment", "toolgate")["spec"]["template"]
+    namespace.admit(first["spec"])
+    with pytest.raises(RuntimeError, match="violates PodSecurity"):
+        namespace.admit({**first["spec"], "hostPID": True})
+
+    everything = {
+        "gateway": SHARED,
+        "image": {"repository": "registry.example.com/toolgate", "tag": "next"},
+        "secrets": ["orders.v1"],
+        "existingConfigMaps": ["more"],
+        "envFrom": [{"secretRef": {"name": "valkey"}}],
+        "nodeSelector": {"pool": "edge"},
+        "ingress": {"enabled": True, "className": "nginx", "hosts": ["a.example.com"], "tlsSecretName": "tls"},
+        "httpRoute": {"enabled": True, "parentRefs": [{"name": "edge"}], "hostnames": ["b.example.com"]},
+        "networkPolicy": {"enabled": True, "adminFrom": [{"podSelector": {}}], "egress": [{"ports": [{"port": 443}]}]},
+        **{option: {"enabled": True} for option in ("autoscaling", "podDisruptionBudget", "serviceMonitor")},
+    }
+    namespace.helm("upgrade", "toolgate", CHART, values=everything)
+    second = namespace.get("deployment", "toolgate")["spec"]["template"]["spec"]
+    namespace.admit(second)
+    assert second["containers"][0]["image"] == "registry.example.com/toolgate:next"
+    assert len(namespace.kubectl("get", kinds, "--output=name").split()) == 6
+    assert [port["name"] for port in namespace.get("service", "toolgate")["spec"]["ports"]] == ["mcp"]
+    hosts = tomllib.loads(namespace.get("configmap", "toolgate")["data"]["gateway.toml"])["allowed_hosts"]
+    assert {"a.example.com", "b.example.com"} < set(hosts)
+
+    namespace.helm("rollback", "toolgate")
+    assert namespace.get("deployment", "toolgate")["spec"]["template"] == first
+    assert namespace.kubectl("get", kinds, "--output=name") == ""
+
+    namespace.helm("upgrade", "toolgate", CHART, values={"gateway": SECURED, "persistence": {"existingClaim": "state"}})
+    assert namespace.get("deployment", "toolgate")["spec"]["strategy"] == {"type": "Recreate"}
+
+
+def test_a_running_gateway_follows_its_config_maps_and_secrets_with_no_rollout(namespace, upstream, local, tmp_path):
+    def store(kind, name, **content):
+        namespace.apply({"apiVersion": "v1", "kind": kind, "metadata": {"name": name}, **content})
+
+    def deploy(*operations):
+        config = orders_config(upstream, "/run/secrets/toolgate/orders/token", "orders.json.gz")
+        spec = base64.encodebytes(gzip.compress(orders_spec(*operations).encode())).decode()
+        gateway = {**SECURED, "quotas": [{"per": "caller", "limit": 1_000_000, "window": "1h"}]}
+        files = {"files": {"orders.toml": config}, "binaryFiles": {"orders.json.gz": spec}}
+        references = {"secrets": ["orders"], "existingConfigMaps": ["more"], "drain": {"delaySeconds": 0}}
+        namespace.helm("upgrade", "--install", "toolgate", CHART, values={"gateway": gateway} | local | files | references)
+
+    store("Secret", "orders", stringData={"token": "first-token"})
+    store("ConfigMap", "more")
+    deploy()
+    pod, client = Pod(namespace, "toolgate", tmp_path), orders_client(local["ports"]["mcp"])
+    client.headers["Host"] = f"toolgate.{namespace.name}.svc:8080"
+    assert "--require-access" in pod.container["args"]
+    assert not any("subPath" in mount for mount in pod.container["volumeMounts"])
+    with pod.start() as process:
+        process.wait_until(lambda: pod.passes("startupProbe"))
+        assert serves_orders(client)
+        assert upstream.requests[-1].headers["Authorization"] == "Bearer first-token"
+
+        deploy("list_refunds")
+        pod.sync_volumes()
+        process.wait_until(lambda: "list_refunds" in client.tools())
+        namespace.helm("rollback", "toolgate")
+        pod.sync_volumes()
+        process.wait_until(lambda: "list_refunds" not in client.tools())
+
+        store("Secret", "orders", stringData={"token": "second-token"})
+        store("ConfigMap", "more", data={"more.toml": orders_config(upstream, spec="orders.json.gz")})
+        pod.sync_volumes()
+        process.wait_until(lambda: serves_orders(client) and "second" in upstream.requests[-1].headers["Authorization"])
+        more = Client(client.url.replace("orders", "more"), headers=client.headers)
+        process.wait_until(lambda: more.send("tools/list", {}).status == 200)
+    assert namespace.get("deployment", "toolgate")["metadata"]["generation"] == 1
+
+
+def test_a_pod_drains_by_dropping_readiness_then_ending_streams_then_finishing_calls(
+    namespace, upstream, local, tmp_path
+):
+    files = {"orders.toml": orders_config(upstream), "orders.json": orders_spec()}
+    namespace.helm("install", "toolgate", CHART, values={"gateway": SECURED, "files": files, **local})
+    pod, port = Pod(namespace, "toolgate", tmp_path), local["ports"]["mcp"]
+    release, reply = Event(), upstream.routes["/list_orders"]
+    upstream.routes["/list_orders"] = lambda _: release.wait(PATIENCE) and reply
+    listener = HTTPConnection("127.0.0.1", port, timeout=PATIENCE)
+    with pod.start() as process, ThreadPoolExecutor() as pool, closing(listener):
+        process.wait_until(lambda: pod.passes("readinessProbe"))
+        client = orders_client(port)
+        listener.request("GET", "/mcp/orders", headers=Client(client.url, HANDSHAKE, client.headers).headers)
+        stream = listener.getresponse()
+        assert stream.status == 200
+        call = pool.submit(serves_orders, client)
+        wait_for("the call", lambda: upstream.requests)
+
+        exit_status = pool.submit(process.stop)
+        wait_for("readiness to drop", lambda: not pod.passes("readinessProbe"))
+        assert client.tools()
+        stream.read()  # It raises if the stream is cut off.
+        assert pod.passes("livenessProbe")
+        release.set()
+        assert call.result()
+        assert exit_status.result() == 0
+
+
+def test_the_sidecar_installs_opens_its_port_only_with_access_and_rolls_back(namespace, example):
+    def listening():
+        pod = namespace.get("deployment", "shop")["spec"]["template"]["spec"]
+        namespace.admit(pod)
+        [sidecar] = pod["initContainers"]
+        assert sidecar["restartPolicy"] == "Always"
+        return sidecar["args"][sidecar["args"].index("--host") + 1], [port["name"] for port in sidecar["ports"]]
+
+    namespace.helm("install", "shop", example)
+    assert namespace.kubectl("get", "deployment,service", "--output=name").split() == ["deployment.apps/shop"]
+    assert listening() == ("127.0.0.1", ["mcp-admin"])
+    namespace.helm("upgrade", "shop", example, values={"toolgate": {"gateway": SECURED}})
+    assert listening() == ("0.0.0.0", ["mcp", "mcp-admin"])
+    namespace.helm("rollback", "shop")
+    assert listening() == ("127.0.0.1", ["mcp-admin"])
+
+
+def test_the_sidecar_takes_files_from_the_applications_chart_and_needs_its_mode(render, example):
+    (example / "toolgate").mkdir()
+    (example / "toolgate/guide.md").write_text("# Orders\n")
+    assert render({}, chart=example)["ConfigMap"]["data"]["guide.md"] == "# Orders\n"
+    with pytest.raises(RuntimeError, match="mode: sidecar"):
+        render({"toolgate": {"mode": "gateway", "gateway": SECURED}}, chart=example)
+
+
+def test_the_sidecar_is_ready_before_its_application_and_serves_it_once_it_starts(
+    namespace, example, upstream, local, tmp_path
+):
+    orders_config(upstream)
+    port = free_port()
+    pair = {"spec": f"http://127.0.0.1:{port}/openapi.json", "base_url": upstream.url}
+    namespace.helm("install", "shop", example, values={"toolgate": {"files": {"orders.toml": pair}, **local}})
+    pod, client = Pod(namespace, "shop", tmp_path), Client(f"http://127.0.0.1:{local['ports']['mcp']}/mcp/orders")
+    with pod.start() as process:
+        process.wait_until(lambda: pod.passes("startupProbe"))
+        assert pod.passes("readinessProbe")
+        (tmp_path / "application").mkdir()
+        (tmp_path / "application/openapi.json").write_text(orders_spec())
+        serve = [sys.executable, "-m", "http.server", "--bind=127.0.0.1", f"--directory={tmp_path}/application"]
+        with Process([*serve, str(port)], tmp_path / "application.log"):
+            process.wait_until(lambda: client.send("tools/list", {}).status == 200 and client.tools())
+            assert serves_orders(client)
