@@ -37,7 +37,21 @@ from_pypi() {
   "$1/bin/pip" install --quiet --requirement "$2"
 }
 
+# provide_debian_packages NAME...: installs those that are missing, system-wide, which needs root.
+provide_debian_packages() {
+  local package missing=()
+  for package; do
+    [[ $(dpkg-query --show --showformat '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  echo "installing ${missing[*]}" >&2
+  apt-get update -qq >&2
+  DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}" >&2
+}
+
 provide_test_parts() {
+  provide_debian_packages buildah ca-certificates chromium dpkg-dev shellcheck systemd
   provide python from_pypi tests/real/requirements.txt
   provide python-sdk-1 from_pypi tests/real/clients/requirements-1.txt
   provide conda from_conda tests/real/environment.yml

@@ -154,7 +154,9 @@ def test_a_running_gateway_follows_its_config_maps_and_secrets_with_no_rollout(n
         gateway = {**SECURED, "quotas": [{"per": "caller", "limit": 1_000_000, "window": "1h"}]}
         files = {"files": {"orders.toml": config}, "binaryFiles": {"orders.json.gz": spec}}
         references = {"secrets": ["orders"], "existingConfigMaps": ["more"], "drain": {"delaySeconds": 0}}
-        namespace.helm("upgrade", "--install", "toolgate", CHART, values={"gateway": gateway} | local | files | references)
+        namespace.helm(
+            "upgrade", "--install", "toolgate", CHART, values={"gateway": gateway} | local | files | references
+        )
 
     store("Secret", "orders", stringData={"token": "first-token"})
     store("ConfigMap", "more")

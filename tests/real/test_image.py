@@ -21,7 +21,9 @@ def buildah(tmp_path_factory):
     for name in ("Dockerfile", ".dockerignore"):
         shutil.copy(REPOSITORY / name, context)
     buildah = ["buildah", "--storage-driver=vfs", f"--root={root}/store", f"--runroot={root}/run"]
-    output_of([*buildah, "build", "--isolation=chroot", "--pull-never", "--build-arg=ORIGIN=binary", "-t=toolgate", context])
+    output_of(
+        [*buildah, "build", "--isolation=chroot", "--pull-never", "--build-arg=ORIGIN=binary", "-t=toolgate", context]
+    )
     output_of([*buildah, "from", "--pull-never", "--name=toolgate", "toolgate"])
     yield buildah
     shutil.rmtree(root)
@@ -46,7 +48,9 @@ def test_the_image_serves_a_call_as_a_user_other_than_root(buildah, upstream, tm
     command = [*image["Entrypoint"], *(word.replace("0.0.0.0", "127.0.0.1") for word in image["Cmd"]), f"--port={port}"]
     run = [*buildah, "run", "--isolation=chroot", f"--volume={config}:/etc/toolgate:ro", "toolgate", "--"]
     # buildah passes no signal on, so the container gets a PID namespace that ends with it.
-    with Process(["unshare", "--pid", "--kill-child", "--mount-proc", *run, *command], tmp_path / "image.log") as container:
+    with Process(
+        ["unshare", "--pid", "--kill-child", "--mount-proc", *run, *command], tmp_path / "image.log"
+    ) as container:
         try:
             container.wait_until(lambda: fetch(f"http://127.0.0.1:{port}/ready").status == 200)
             assert serves_orders(orders_client(port))

@@ -125,6 +125,15 @@ def test_a_good_reload_applies_and_a_bad_one_fails_while_the_same_process_serves
     assert machine.show(SERVICE, "MainPID") == process
 
 
+def test_a_reload_checks_with_the_rights_of_the_service_and_no_more(machine):
+    override(machine, SERVICE, "[Service]\nSupplementaryGroups=adm\n")
+    machine.run("systemctl", "start", SERVICE)
+    machine.run("chmod", "640", "/etc/toolgate/orders.json")
+    assert not machine.succeeds("systemctl", "reload", SERVICE)
+    machine.run("chgrp", "adm", "/etc/toolgate/orders.json")
+    machine.run("systemctl", "reload", SERVICE)
+
+
 def test_it_says_that_it_is_reloading_until_the_specs_are_fetched(machine, client, upstream):
     upstream.routes["/spec"] = Reply(orders_spec().encode())
     machine.write("/etc/toolgate/orders.toml", orders_config(upstream, spec=f"{upstream.url}/spec"))

@@ -14,7 +14,9 @@ class Namespace:
     def __init__(self, cluster: Kubernetes, root: Path) -> None:
         self.name, self._root = f"test-{secrets.token_hex(4)}", root
         settings = {
-            "clusters": [{"name": "test", "cluster": {"server": cluster.url, "certificate-authority": str(cluster.ca)}}],
+            "clusters": [
+                {"name": "test", "cluster": {"server": cluster.url, "certificate-authority": str(cluster.ca)}}
+            ],
             "users": [{"name": "test", "user": {"token": cluster.token}}],
             "contexts": [{"name": "test", "context": {"cluster": "test", "user": "test", "namespace": self.name}}],
             "current-context": "test",
