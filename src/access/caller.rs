@@ -148,10 +148,12 @@ pub fn find_claim<'a>(claims: &'a Value, name: &str) -> Option<&'a Value> {
     claims.get(name).or_else(|| name.split('.').try_fold(claims, |value, step| value.get(step)))
 }
 
+/// A list of one counts, which is how Keycloak names an organisation. Of several, none is picked.
 pub fn scalar(value: &Value) -> Option<Cow<'_, str>> {
     match value {
         Value::String(text) if !text.is_empty() => Some(text.into()),
         Value::Number(_) | Value::Bool(_) => Some(value.to_string().into()),
+        Value::Array(values) if values.len() == 1 => scalar(&values[0]),
         _ => None,
     }
 }

@@ -23,20 +23,20 @@ pub async fn endpoint(client: &net::Client, issuer: &str, name: &str) -> Result<
         format!("{origin}{path}/.well-known/openid-configuration"),
     ];
     candidates.dedup();
-    let mut fault = format!("{issuer} publishes no metadata");
+    let (mut fault, mut misses) = (None, Vec::new());
     for candidate in candidates {
-        let Ok(metadata) = ask(client, get(&candidate)?).await? else { continue };
+        let Ok(metadata) = ask(client, get(&candidate)?).await?.map_err(|miss| misses.push(miss)) else { continue };
         match (metadata["issuer"].as_str(), metadata[name].as_str()) {
             (Some(stated), Some(endpoint)) if stated == issuer => {
                 return net::secure_url(endpoint).map_err(|why| format!("its `{name}` {why}"));
             }
             (Some(stated), _) if stated != issuer => {
-                fault = format!("its metadata calls it {stated:?}, and `issuer` must be exactly that")
+                fault = Some(format!("its metadata calls it {stated:?}, and `issuer` must be exactly that"))
             }
-            _ => fault = format!("the metadata of {issuer} has no `{name}`"),
+            _ => fault = Some(format!("the metadata of {issuer} has no `{name}`")),
         }
     }
-    Err(fault)
+    Err(fault.unwrap_or_else(|| format!("{issuer} publishes no metadata: {}", misses.join("; "))))
 }
 
 pub fn get(url: &str) -> Result<Request<Bytes>, String> {

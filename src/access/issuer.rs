@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
-use tokio::sync::OnceCell;
+use tokio::sync::{OnceCell, Semaphore};
 use url::Url;
 
 use super::caller::{find_claim, scalar};
@@ -21,6 +21,10 @@ const INTROSPECTION_MEMORY: Duration = Duration::from_secs(30);
 /// An issuer's clock may be this far ahead of ours. Expiry gets no such grace.
 const CLOCK_SKEW: Duration = Duration::from_secs(30);
 const MAX_REMEMBERED: u64 = 50_000;
+/// Anyone can make up an opaque token, so only this many questions are put to an issuer at once.
+const MAX_QUESTIONS: usize = 64;
+/// For a question, with its wait for a turn and for discovery.
+const QUESTION_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// By a hash of all that shaped them.
 pub type Issuers = Shelf<u64, Issuer>;
@@ -39,6 +43,7 @@ struct Introspection {
     client_id: String,
     client_secret: SecretString,
     memory: Duration,
+    turns: Semaphore,
     /// Calls that bring the same token at once share one question.
     answers: moka::future::Cache<TokenHash, (Arc<Value>, SystemTime)>,
 }
@@ -80,6 +85,11 @@ impl Issuer {
         &self.name
     }
 
+    /// The URL that its metadata gives under `name`.
+    pub async fn discover(&self, name: &str) -> Result<Url, String> {
+        discovery::endpoint(&self.client, &self.name, name).await
+    }
+
     pub fn takes_opaque_tokens(&self) -> bool {
         self.config.introspection.as_ref().is_some_and(|introspection| introspection.opaque != Some(false))
     }
@@ -95,7 +105,9 @@ impl Issuer {
             self.signing_keys.verify(token).await?;
             claims = jsonwebtoken::dangerous::insecure_decode_claims(token)
                 .map_err(|_| Refusal::Invalid("the token is malformed"))?;
-            check_times(&claims)?.ok_or(Refusal::Invalid("the token has no expiry"))?;
+            check_kind(&claims)?;
+            trusted_until =
+                trusted_until.min(check_times(&claims)?.ok_or(Refusal::Invalid("the token has no expiry"))?);
         }
         let is_introspected =
             !is_jwt || self.config.introspection.as_ref().is_some_and(|introspection| introspection.jwts);
@@ -120,23 +132,17 @@ impl Issuer {
 
     /// An answer that describes the subject replaces a JWT's claims, so that a lost role is lost here too.
     fn with_answer(&self, signed: &Value, answer: &Value) -> Result<Value, Refusal> {
-        let is_refresh_token = ["token_type", "typ", "token_use"]
-            .iter()
-            .any(|key| answer[key].as_str().is_some_and(|kind| kind.to_ascii_lowercase().contains("refresh")));
-        if answer["active"] != true || is_refresh_token || answer.get("iss").is_some_and(|issuer| *issuer != *self.name)
-        {
+        if answer["active"] != true || !(answer["iss"].is_null() || answer["iss"] == *self.name) {
             return Err(Refusal::Invalid("the token is not active"));
         }
-        let carries_over = |name: &str| answer.get("sub").is_none() || ["aud", "exp", "cnf"].contains(&name);
+        check_kind(answer)?;
+        let carries_over = |name: &str| answer.get("sub").is_none() || ["aud", "exp"].contains(&name);
         let kept = signed.as_object().into_iter().flatten().filter(|(name, _)| carries_over(name));
         Ok(kept.chain(answer.as_object().into_iter().flatten()).map(|(name, value)| (name, value.clone())).collect())
     }
 
     fn caller(&self, claims: Value, text: &str, hash: TokenHash, trusted_until: SystemTime) -> Result<Caller, Refusal> {
         let expires = check_times(&claims)?;
-        if claims.get("cnf").is_some_and(|confirmation| !confirmation.is_null()) {
-            return Err(Refusal::Invalid("the token is bound to a key, and cannot be used as a bearer token"));
-        }
         let one = |name: &str| find_claim(&claims, name).and_then(scalar).map(String::from);
         let subject = one("sub").or_else(|| one("client_id")).ok_or(Refusal::Invalid("the token has no subject"))?;
         let org = self.config.org_claim.as_deref().and_then(one);
@@ -177,6 +183,7 @@ impl Introspection {
             client_id: client_id?,
             client_secret: client_secret?,
             memory,
+            turns: Semaphore::new(MAX_QUESTIONS),
             answers,
         })
     }
@@ -184,19 +191,35 @@ impl Introspection {
     /// RFC 7662. The answer comes with the time at which it was asked for.
     async fn ask(&self, issuer: &Issuer, token: &str, hash: TokenHash) -> Result<(Arc<Value>, SystemTime), Refusal> {
         let question = async {
+            let _turn = self.turns.acquire().await;
             let asked_at = SystemTime::now();
-            let url = self
-                .url
-                .get_or_try_init(|| discovery::endpoint(&issuer.client, &issuer.name, "introspection_endpoint"))
-                .await?;
+            let url = self.url.get_or_try_init(|| issuer.discover("introspection_endpoint")).await?;
             let form = [("token", token), ("token_type_hint", "access_token")];
             let request = net::form_request(url, &form, Some((&self.client_id, self.client_secret.expose_secret())))?;
             Ok::<_, String>((Arc::new(discovery::ask(&issuer.client, request).await??), asked_at))
         };
-        let answer = self.answers.try_get_with(hash, question).await;
+        let in_time = async {
+            let answer = tokio::time::timeout(QUESTION_TIMEOUT, question).await;
+            answer.unwrap_or_else(|_| Err("no answer came in time".into()))
+        };
+        let answer = self.answers.try_get_with(hash, in_time).await;
         answer
             .inspect_err(|cause| tracing::warn!(issuer = issuer.name, cause = **cause, "cannot introspect a token"))
             .map_err(|cause| Refusal::Unavailable((*cause).clone()))
+    }
+}
+
+/// An issuer vouches for its ID and refresh tokens too, but they give no access.
+fn check_kind(claims: &Value) -> Result<(), Refusal> {
+    let mut kinds = ["token_type", "typ", "token_use", "token_class"].iter().filter_map(|name| claims[name].as_str());
+    if kinds
+        .any(|kind| ["id", "id_token", "refresh", "refresh_token", "offline"].contains(&&*kind.to_ascii_lowercase()))
+    {
+        Err(Refusal::Invalid("the token is not an access token"))
+    } else if claims["cnf"].is_null() {
+        Ok(())
+    } else {
+        Err(Refusal::Invalid("the token is bound to a key, and cannot be used as a bearer token"))
     }
 }
 
@@ -207,6 +230,7 @@ fn check_times(claims: &Value) -> Result<Option<SystemTime>, Refusal> {
     let time = |name| {
         claims
             .get(name)
+            .filter(|seconds| !seconds.is_null())
             .map(|seconds| moment(seconds).ok_or(Refusal::Invalid("the token has a time that is not a number")))
             .transpose()
     };

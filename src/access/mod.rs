@@ -56,11 +56,14 @@ pub struct Audience<'a> {
 }
 
 impl Audience<'_> {
+    /// A scheme and a host mean the same in any case, and a path does not.
     fn is_named_by(self, audience: &str) -> bool {
-        audience
-            .trim_end_matches('/')
-            .strip_prefix(self.base_url)
-            .is_some_and(|path| path == self.path || path == "/mcp")
+        audience.trim_end_matches('/').split_at_checked(self.base_url.len()).is_some_and(|(base, path)| {
+            let origin = self.base_url.match_indices('/').nth(2).map_or(base.len(), |(slash, _)| slash);
+            base.eq_ignore_ascii_case(self.base_url)
+                && base.ends_with(&self.base_url[origin..])
+                && (path == self.path || path == "/mcp")
+        })
     }
 }
 
@@ -104,11 +107,14 @@ impl Access {
         revocations: &Revocations,
     ) -> Result<Arc<Caller>, Refusal> {
         let credential = credential.ok_or(Refusal::Missing)?;
+        if !(1..=MAX_CREDENTIAL).contains(&credential.len()) {
+            return Err(Refusal::Invalid("expected one Authorization header, with Bearer and a token or an API key"));
+        }
         let hash = hash(credential);
         if let Some(key) = self.keys.find(&hash) {
             return key.admit(revocations);
         }
-        if credential.starts_with(KEY_PREFIX) || !(1..=MAX_CREDENTIAL).contains(&credential.len()) {
+        if credential.starts_with(KEY_PREFIX) {
             return Err(Refusal::Invalid("the API key is not known"));
         }
         let (issuer, caller) = match self.issuers.iter().find_map(|issuer| Some((issuer, issuer.recall(&hash)?))) {

@@ -4,6 +4,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use arc_swap::ArcSwapOption;
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use jsonwebtoken::jwk::Jwk;
 use jsonwebtoken::{Algorithm, AlgorithmFamily, DecodingKey};
 use serde_json::Value;
@@ -38,47 +40,52 @@ struct SigningKey {
     key: DecodingKey,
 }
 
+/// A JWT, taken apart.
+struct Signed<'a> {
+    algorithm: Algorithm,
+    key_id: Option<String>,
+    message: &'a str,
+    signature: &'a str,
+}
+
 impl SigningKeys {
     pub fn new(client: Arc<net::Client>, issuer: String, url: Option<Url>) -> Arc<Self> {
         Arc::new(Self { client, issuer, url, set: ArcSwapOption::empty(), last_attempt: None.into() })
     }
 
+    /// How many usable keys the last good fetch brought.
+    pub fn count(&self) -> usize {
+        self.set.load().as_ref().map_or(0, |set| set.keys.len())
+    }
+
     /// Checks a JWT's signature, and nothing else.
     pub async fn verify(self: &Arc<Self>, token: &str) -> Result<(), Refusal> {
-        let header = jsonwebtoken::decode_header(token)
-            .ok()
-            .filter(|header| header.alg.family() != AlgorithmFamily::Hmac && header.crit.is_none());
-        let header = header.ok_or(Refusal::Invalid("the token's algorithm is not accepted"))?;
-        let (message, signature) = token.rsplit_once('.').unwrap_or_default();
-        // `None` if the set has no key of that id.
-        let verdict = || {
-            let set = self.set.load_full()?;
-            let mut named = set
-                .keys
-                .iter()
-                .filter(|key| header.kid.is_none() || key.id.is_none() || key.id == header.kid)
-                .peekable();
-            named.peek()?;
-            let mut fitting = named.filter(|key| {
-                key.key.family() == header.alg.family() && key.algorithm.is_none_or(|algorithm| algorithm == header.alg)
-            });
-            let is_signed = fitting.any(|key| {
-                jsonwebtoken::crypto::verify(signature, message.as_bytes(), &key.key, header.alg).unwrap_or(false)
-            });
-            (is_signed || header.kid.is_some()).then_some((is_signed, set.fetched_at))
+        let signed = Signed::parse(token).ok_or(Refusal::Invalid("the token's algorithm is not accepted"))?;
+        self.renew_if_old().await;
+        let verdict = || self.set.load().as_ref()?.verdict(&signed);
+        let is_signed = match verdict() {
+            Some(is_signed) => is_signed,
+            None => {
+                let fetched = self.refresh().await;
+                let unknown = Refusal::Invalid("the token is signed by an unknown key");
+                verdict().ok_or_else(|| fetched.map_or_else(Refusal::Unavailable, |()| unknown))?
+            }
         };
-        let mut found = verdict();
-        if found.is_none() {
-            let fetched = self.refresh().await;
-            found = verdict();
-            fetched.or_else(|cause| found.map(drop).ok_or(Refusal::Unavailable(cause)))?;
-        }
-        let (is_signed, fetched_at) = found.ok_or(Refusal::Invalid("the token is signed by an unknown key"))?;
-        if fetched_at.elapsed() > MAX_AGE && self.last_attempt.try_lock().is_ok() {
-            let keys = self.clone();
-            tokio::spawn(async move { keys.refresh().await });
-        }
         is_signed.then_some(()).ok_or(Refusal::Invalid("the token's signature is wrong"))
+    }
+
+    /// One caller waits for this, or else the first token after a quiet week could use a withdrawn key.
+    /// Nobody waits for an issuer that is known to be down.
+    async fn renew_if_old(self: &Arc<Self>) {
+        if self.set.load().as_ref().is_none_or(|set| set.fetched_at.elapsed() < MAX_AGE) {
+            return;
+        }
+        let Ok(is_down) = self.last_attempt.try_lock().map(|last| matches!(*last, Some((_, Err(_))))) else { return };
+        let keys = self.clone();
+        let renewal = tokio::spawn(async move { keys.refresh().await });
+        if !is_down {
+            _ = renewal.await;
+        }
     }
 
     /// A failure here is not held against the first token, whose issuer may have started since.
@@ -121,10 +128,48 @@ impl SigningKeys {
     }
 }
 
+impl KeySet {
+    /// Whether the signature is right, or `None` if a newer set might have its key.
+    fn verdict(&self, token: &Signed<'_>) -> Option<bool> {
+        let mut fitting = self.keys.iter().filter(|key| {
+            (token.key_id.is_none() || key.id.is_none() || key.id == token.key_id)
+                && key.key.family() == token.algorithm.family()
+                && key.algorithm.is_none_or(|algorithm| algorithm == token.algorithm)
+        });
+        let is_signed = fitting.any(|key| {
+            jsonwebtoken::crypto::verify(token.signature, token.message.as_bytes(), &key.key, token.algorithm)
+                .unwrap_or(false)
+        });
+        let is_known = || token.key_id.is_some() && self.keys.iter().any(|key| key.id == token.key_id);
+        (is_signed || is_known()).then_some(is_signed)
+    }
+}
+
+impl<'a> Signed<'a> {
+    /// Of the header only `alg` and `kid` are used, so a token cannot bring its own key.
+    fn parse(token: &'a str) -> Option<Self> {
+        let (message, signature) = token.rsplit_once('.')?;
+        let header = URL_SAFE_NO_PAD.decode(message.split_once('.')?.0).ok()?;
+        let header = serde_json::from_slice::<Value>(&header).ok().filter(|header| header["crit"].is_null())?;
+        let key_id = header["kid"].as_str().map(Into::into);
+        Some(Self { algorithm: algorithm(header["alg"].as_str()?)?, key_id, message, signature })
+    }
+}
+
+/// Never HMAC, whose key would be one that anyone can fetch.
+fn algorithm(name: &str) -> Option<Algorithm> {
+    // RFC 9864 gives EdDSA on this curve a name of its own.
+    let algorithm = if name == "Ed25519" { Algorithm::EdDSA } else { name.parse().ok()? };
+    (algorithm.family() != AlgorithmFamily::Hmac).then_some(algorithm)
+}
+
 /// A key of a kind that cannot be used is passed over, and costs the others nothing.
 fn signing_key(jwk: &Value) -> Option<SigningKey> {
-    let parsed = serde_json::from_str::<Jwk>(&jwk.to_string()).ok().filter(|_| jwk["use"] != "enc")?;
-    let key = DecodingKey::from_jwk(&parsed).ok().filter(|key| key.family() != AlgorithmFamily::Hmac)?;
-    let algorithm = jwk["alg"].as_str().filter(|name| *name != "Ed25519").map(str::parse).transpose().ok()?;
-    Some(SigningKey { id: parsed.common.key_id, algorithm, key })
+    let algorithm = jwk["alg"].as_str().map_or(Some(None), |name| algorithm(name).map(Some))?;
+    // Only the public key itself, so that no unusual member beside it can spoil it.
+    let material =
+        ["kty", "crv", "n", "e", "x", "y"].into_iter().filter_map(|name| Some((name, jwk.get(name)?.clone())));
+    let parsed = serde_json::from_value::<Jwk>(material.collect()).ok().filter(|_| jwk["use"] != "enc")?;
+    let key = DecodingKey::from_jwk(&parsed).ok()?;
+    Some(SigningKey { id: jwk["kid"].as_str().map(Into::into), algorithm, key })
 }

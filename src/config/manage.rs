@@ -41,8 +41,10 @@ impl TryFrom<String> for WebOrigin {
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
         let url = Url::parse(&text).ok().filter(|url| matches!(url.scheme(), "http" | "https") && !text.contains('*'));
-        url.and_then(|url| Some(url.origin().ascii_serialization()).filter(|origin| url.as_str() == format!("{origin}/")))
-            .map(Self)
-            .ok_or("expected an origin such as \"https://api.example.com\", with no path and no `*`")
+        url.and_then(|url| {
+            Some(url.origin().ascii_serialization()).filter(|origin| url.as_str() == format!("{origin}/"))
+        })
+        .map(Self)
+        .ok_or("expected an origin such as \"https://api.example.com\", with no path and no `*`")
     }
 }

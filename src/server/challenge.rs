@@ -19,6 +19,8 @@ use crate::catalog::{Catalog, Gateway};
 use crate::telemetry::meters::count_refusal;
 
 pub const METADATA_PATH: &str = "/.well-known/oauth-protected-resource";
+/// Clients read a challenge with patterns that know no escapes.
+const UNQUOTABLE: [char; 2] = ['"', '\\'];
 
 /// From `Authorization: Bearer` or `X-API-Key`. Anything else in `Authorization` is a wrong credential, not none.
 pub fn credential(head: &Parts) -> Option<&str> {
@@ -92,6 +94,7 @@ pub fn refuse(refusal: &Refusal, at: Audience<'_>) -> Response {
 /// `prefix` is what the caller's issuer wants before each scope.
 pub fn demand_scopes(response: &mut Response, scopes: &[String], prefix: &str, at: Audience<'_>) {
     let scopes = scopes.iter().map(|scope| format!("{prefix}{scope}")).collect::<Vec<_>>().join(" ");
+    let scopes = scopes.replace(UNQUOTABLE, "");
     *response.status_mut() = StatusCode::FORBIDDEN;
     challenge(response, &format!(r#"error="insufficient_scope", scope="{scopes}", "#), at);
 }
@@ -100,7 +103,7 @@ fn challenge(response: &mut Response, parameters: &str, at: Audience<'_>) {
     let value = format!(
         r#"Bearer {parameters}resource_metadata="{}{METADATA_PATH}{}""#,
         at.base_url,
-        at.path.replace(['"', '\\'], "")
+        at.path.replace(UNQUOTABLE, "")
     );
     response.headers_mut().extend(value.parse().map(|value| (WWW_AUTHENTICATE, value)));
 }

@@ -9,8 +9,7 @@ use http::HeaderValue;
 use jsonwebtoken::{Algorithm, EncodingKey};
 use moka::future::Cache;
 use moka::ops::compute::Op;
-use oauth2::TokenResponse;
-use oauth2::basic::{BasicErrorResponse, BasicTokenResponse};
+use oauth2::basic::BasicErrorResponse;
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Value, json};
 use url::Url;
@@ -66,6 +65,17 @@ struct ByLife;
 
 impl moka::Expiry<TokenHash, Arc<Issued>> for ByLife {
     fn expire_after_create(&self, _: &TokenHash, token: &Arc<Issued>, _: Instant) -> Option<Duration> {
+        Some(token.life)
+    }
+
+    /// A token that takes the place of an expired one must not inherit its end.
+    fn expire_after_update(
+        &self,
+        _: &TokenHash,
+        token: &Arc<Issued>,
+        _: Instant,
+        _: Option<Duration>,
+    ) -> Option<Duration> {
         Some(token.life)
     }
 }
@@ -246,14 +256,12 @@ fn signer(pem: &str) -> Result<Proof, &'static str> {
 fn issued(body: &[u8], subject_expires: Option<SystemTime>) -> Result<Issued, String> {
     let unusable = || "the token endpoint's answer holds no usable access token".to_owned();
     let answer: Value = serde_json::from_slice(body).map_err(|_| unusable())?;
-    // Some servers quote the number, and some leave the type out.
+    // Some servers quote the number.
     let seconds = answer["expires_in"].as_f64().or_else(|| answer["expires_in"].as_str()?.parse().ok());
-    let plain = json!({"access_token": answer["access_token"], "token_type": "bearer", "expires_in": seconds.map(|seconds| seconds as u64)});
-    let response: BasicTokenResponse = serde_json::from_str(&plain.to_string()).map_err(|_| unusable())?;
-    let token = Some(response.access_token().secret()).filter(|token| !token.is_empty()).ok_or_else(unusable)?;
+    let token = answer["access_token"].as_str().filter(|token| !token.is_empty()).ok_or_else(unusable)?;
     let mut authorization = HeaderValue::try_from(format!("Bearer {token}")).map_err(|_| unusable())?;
     authorization.set_sensitive(true);
-    let life = response.expires_in().unwrap_or(ASSUMED_LIFE).min(LONGEST_LIFE);
+    let life = seconds.map_or(ASSUMED_LIFE, |seconds: f64| Duration::from_secs(seconds as u64)).min(LONGEST_LIFE);
     let life = life - (life / 5).min(Duration::from_mins(1));
     let life = subject_expires.map_or(life, |end| life.min(end.duration_since(SystemTime::now()).unwrap_or_default()));
     Ok(Issued { authorization, redactor: Redactor::new(token), life })
