@@ -15,6 +15,7 @@ use crate::tool::{Definition, Failure, Issue, OwnTool, ToolResult};
 /// Clients cap tools at 40, and above about 10,000 tokens a listing crowds out the work.
 const MAX_DIRECT_TOOLS: usize = 40;
 const MAX_DIRECT_BYTES: usize = 40_000;
+const MAX_NAMED_APIS: usize = 20;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum BuiltIn {
@@ -136,14 +137,14 @@ pub struct Listing {
 
 impl Listing {
     pub fn of(surface: Surface<'_>) -> Self {
-        let modes = || surface.apis().iter().map(|api| api.table.mode);
+        let modes = || surface.usable_apis().map(|api| api.table.mode);
         let is_too_much = || {
             let tools: Vec<_> = surface.tools().take(MAX_DIRECT_TOOLS + 1).collect();
             tools.len() > MAX_DIRECT_TOOLS
                 || tools.iter().map(|listed| listed.tool.definition().size()).sum::<usize>() > MAX_DIRECT_BYTES
         };
-        let is_compact = surface.tools().next().is_some()
-            && (modes().any(|mode| mode == Mode::Compact) || (modes().any(|mode| mode == Mode::Auto) && is_too_much()));
+        let is_compact =
+            modes().any(|mode| mode == Mode::Compact) || (modes().any(|mode| mode == Mode::Auto) && is_too_much());
         let needs_docs = is_compact
             || BuiltIn::QueryDocs.is_offered(surface)
             || surface.tools().any(|listed| listed.tool.definition().is_folded);
@@ -166,21 +167,33 @@ impl Listing {
 
     /// How to work with this surface.
     pub fn instructions(&self, surface: Surface<'_>) -> String {
-        let usable = surface
-            .apis()
-            .iter()
-            .filter(|api| api.table.tools.iter().any(|tool| surface.caller.may(&tool.permit, surface.door).is_ok()));
-        let mut names: Vec<_> = usable.take(21).map(|api| api.name.as_str()).collect();
-        names.iter_mut().skip(20).for_each(|last| *last = "and more");
-        let how = match self.is_compact {
-            true => "Find an operation with search_docs, read its arguments with read_docs, then run it with execute.",
-            false => "Each tool is one operation.",
-        };
-        format!(
-            "These tools call HTTP APIs ({}). {how} Give `fields` to get only what you need of a result. A result that is cut or paged ends with \
-             the arguments of the next call. A destructive operation needs `confirm: true`; set it only if the user wants that.",
-            names.join(", ")
-        )
+        let mut names: Vec<_> = surface.usable_apis().take(MAX_NAMED_APIS + 1).map(|api| api.name.as_str()).collect();
+        names.iter_mut().skip(MAX_NAMED_APIS).for_each(|last| *last = "and more");
+        let has_tools = !names.is_empty();
+        let opening = format!("These tools call HTTP APIs ({}).", names.join(", "));
+        let sentences = [
+            (has_tools, opening.as_str()),
+            (!has_tools, "No operation is open to you here."),
+            (
+                self.is_compact,
+                "Find an operation with search_docs, read its arguments with read_docs, then run it with execute.",
+            ),
+            (has_tools, "Give `fields` to get only what you need of a result."),
+            (has_tools, "A result that is cut or paged ends with the operation's arguments for the next call."),
+            (
+                has_tools && !matches!(surface.door, Door::ReadOnly | Door::Public),
+                "A destructive operation needs `confirm: true`; set it only if the user wants that.",
+            ),
+            (
+                self.built_in.contains(&BuiltIn::QueryDocs),
+                "There are guides: find them with search_docs or query_docs, and read them with read_docs.",
+            ),
+        ];
+        sentences
+            .into_iter()
+            .filter_map(|(applies, sentence)| applies.then_some(sentence))
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 }
 

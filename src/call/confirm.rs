@@ -5,7 +5,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use aws_lc_rs::hmac;
+use aws_lc_rs::{constant_time, hmac};
 
 use super::{Call, Outcome};
 use crate::catalog::Listed;
@@ -34,37 +34,22 @@ pub fn check(call: &Call<'_>, listed: Listed<'_>, prepared: &Prepared) -> Result
     let refuse = |message: String, next_step: &str| {
         Err(Failure::new(FailureCode::ConfirmationRequired, message + "\nNothing was sent.", next_step).into())
     };
-    let state_until =
-        |expires: u64| format!("{expires}.{}", text::hex(signature(call, listed, prepared, expires).as_ref()));
+    let approval = || Approval::of(call, listed, prepared);
     let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
     match call.person {
         _ if needed == Confirm::None => Ok(()),
         Person::Answered { approves: false, .. } => {
             refuse(format!("The user declined `{name}`."), "Do not try again unless the user asks.")
         }
-        Person::Answered { state, .. } => {
-            let expires = state
-                .split('.')
-                .next()
-                .and_then(|expires| expires.parse().ok())
-                .filter(|expires| *expires > now.as_secs());
-            let is_ours = |expires| {
-                aws_lc_rs::constant_time::verify_slices_are_equal(state_until(expires).as_bytes(), state.as_bytes())
-                    .is_ok()
-            };
-            if expires.is_some_and(is_ours) {
-                Ok(())
-            } else {
-                refuse(
-                    "The approval has expired, or is for another call.".into(),
-                    "Call the tool afresh, and the user is asked again.",
-                )
-            }
-        }
+        Person::Answered { state, .. } if approval().is_shown_by(state, now) => Ok(()),
+        Person::Answered { .. } => refuse(
+            "The approval has expired, or is for another call.".into(),
+            "Call the tool afresh, and the user is asked again.",
+        ),
         _ if needed == Confirm::Argument && prepared.is_confirmed => Ok(()),
         Person::CanBeAsked => {
             let message = format!("Allow `{name}`? It will send this request:\n\n{}", would());
-            Err(Outcome::AskPerson(Question { message, state: state_until((now + APPROVAL_LIFE).as_secs()) }))
+            Err(Outcome::AskPerson(Question { message, state: approval().state_until(now + APPROVAL_LIFE) }))
         }
         Person::OutOfReach if needed == Confirm::Person => refuse(
             format!(
@@ -80,24 +65,48 @@ pub fn check(call: &Call<'_>, listed: Listed<'_>, prepared: &Prepared) -> Result
     }
 }
 
-/// Binds the caller, the tool, the request itself and the expiry. The key comes from the API's own
-/// files, which replicas share and callers cannot read, so an edit to them also ends an approval.
-fn signature(call: &Call<'_>, listed: Listed<'_>, prepared: &Prepared, expires: u64) -> hmac::Tag {
-    let key = [&listed.api.source_hash[..], &call.surface.catalog.gateway.signing_key].concat();
-    let mut signer = hmac::Context::with_key(&hmac::Key::new(hmac::HMAC_SHA256, &key));
-    let request = &prepared.request;
-    let about = [
-        &call.surface.caller.id,
-        &listed.api.name,
-        &listed.tool.name,
-        request.method.as_str(),
-        &request.target,
-        &expires.to_string(),
-    ];
-    let headers = request.headers.iter().flat_map(|(name, value)| [name.as_str().as_bytes(), value.as_bytes()]);
-    for part in about.into_iter().map(str::as_bytes).chain(headers).chain([&*request.body]) {
-        signer.update(&(part.len() as u64).to_le_bytes());
-        signer.update(part);
+/// A signature in the making, which so far covers the caller, the tool and the request itself.
+struct Approval(hmac::Context);
+
+impl Approval {
+    /// The key comes from the API's own files, which replicas share, so an edit to them also ends an approval.
+    fn of(call: &Call<'_>, listed: Listed<'_>, prepared: &Prepared) -> Self {
+        let key = [&listed.api.source_hash[..], &call.surface.catalog.gateway.signing_key].concat();
+        let mut signer = hmac::Context::with_key(&hmac::Key::new(hmac::HMAC_SHA256, &key));
+        let request = &prepared.request;
+        let about =
+            [&call.surface.caller.id, &listed.api.name, &listed.tool.name, request.method.as_str(), &request.target];
+        let headers = request.headers.iter().flat_map(|(name, value)| [name.as_str().as_bytes(), value.as_bytes()]);
+        for part in about.into_iter().map(str::as_bytes).chain(headers).chain([&*request.body]) {
+            signer.update(&(part.len() as u64).to_le_bytes());
+            signer.update(part);
+        }
+        Self(signer)
     }
-    signer.sign()
+
+    /// Times count from the Unix epoch.
+    fn state_until(mut self, expires: Duration) -> String {
+        self.0.update(&expires.as_secs().to_le_bytes());
+        format!("{}.{}", expires.as_secs(), text::hex(self.0.sign().as_ref()))
+    }
+
+    fn is_shown_by(self, state: &str, now: Duration) -> bool {
+        let expires = state.split('.').next().and_then(|seconds| seconds.parse().ok()).map(Duration::from_secs);
+        expires.filter(|expires| *expires > now).is_some_and(|expires| {
+            constant_time::verify_slices_are_equal(self.state_until(expires).as_bytes(), state.as_bytes()).is_ok()
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_approval_holds_until_it_expires() {
+        let approval = || Approval(hmac::Context::with_key(&hmac::Key::new(hmac::HMAC_SHA256, b"key")));
+        let state = approval().state_until(Duration::from_secs(1000));
+        assert!(approval().is_shown_by(&state, Duration::from_secs(999)));
+        assert!(!approval().is_shown_by(&state, Duration::from_secs(1000)));
+    }
 }

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::Outcome;
 use super::built_in::no_such;
 use crate::catalog::Surface;
+use crate::diagnostic::nearest;
 use crate::store::{Feedback, Store};
 use crate::text;
 use crate::tool::{Content, Failure, FailureCode, Issue, ToolResult};
@@ -16,19 +17,19 @@ const PAGE_SIZE: usize = 10;
 const MAX_PAGES: usize = 100;
 const PART_BYTES: usize = 12_000;
 const MAX_MATCHES: usize = 50;
+const EXCERPT_BYTES: usize = 300;
 const MAX_PATTERN: usize = 200;
 const MAX_FEEDBACK: usize = 2000;
 
 pub fn search(surface: Surface<'_>, query: &str, page: usize) -> ToolResult {
     let page = page.clamp(1, MAX_PAGES + 1);
     let (skipped, wanted) = ((page - 1) * PAGE_SIZE, page * PAGE_SIZE + 1);
-    // With no words to rank by, the operations come in the order of their names.
-    let found = if query.contains(char::is_alphanumeric) {
-        surface.search(query, wanted)
+    // With no words to rank by, everything comes in the order of its name.
+    let (found, guides) = if query.contains(char::is_alphanumeric) {
+        (surface.search(query, wanted), surface.search_guides(query, wanted))
     } else {
-        surface.tools().take(wanted).collect()
+        (surface.tools().take(wanted).collect(), surface.guides().take(wanted).collect())
     };
-    let guides = surface.search_guides(query, wanted);
     let has_more = found.len().max(guides.len()) == wanted && page < MAX_PAGES;
     let operations = found
         .iter()
@@ -48,10 +49,7 @@ pub fn read(surface: Surface<'_>, page: &str, path: Option<&str>, offset: usize)
     let whole = match (surface.find_allowed(page), surface.guides().find(|(name, _)| name == page)) {
         (Some(listed), _) => listed.tool.contract(listed.name, path.filter(|path| !path.is_empty()))?.into(),
         (None, Some((_, guide))) => std::borrow::Cow::from(&*guide.text),
-        (None, None) => {
-            let near = if let Outcome::Unknown(near) = super::unknown(surface, page) { near } else { None };
-            return Err(no_such("page", page, near.as_deref(), surface));
-        }
+        (None, None) => return Err(no_such_page(surface, page)),
     };
     let start = whole.floor_char_boundary(offset);
     let part = &whole[start..whole.floor_char_boundary(start + PART_BYTES)];
@@ -64,6 +62,16 @@ pub fn read(surface: Surface<'_>, page: &str, path: Option<&str>, offset: usize)
     let notes =
         vec![format!("This is part of {} bytes. For the rest, call again with these arguments: {next}", whole.len())];
     Ok(ToolResult { notes, ..ToolResult::of(Content::Text(part.into())) })
+}
+
+fn no_such_page(surface: Surface<'_>, page: &str) -> Failure {
+    let guides: Vec<_> = surface.guides().map(|(name, _)| name).collect();
+    let near = match (nearest(page, guides.iter().map(String::as_str)), super::unknown(surface, page)) {
+        (Some(guide), _) => Some(guide.into()),
+        (None, Outcome::Unknown(operation)) => operation,
+        _ => None,
+    };
+    no_such("page", page, near.as_deref(), surface)
 }
 
 /// The regex crate takes time linear in the text, whatever the pattern.
@@ -83,15 +91,20 @@ pub fn grep(surface: Surface<'_>, pattern: &str, page: Option<&str>) -> Result<T
         .size_limit(256 << 10)
         .build()
         .map_err(|error| refuse(error.to_string()))?;
+    if let Some(page) = page.filter(|page| surface.guides().all(|(name, _)| name != *page)) {
+        return Err(no_such_page(surface, page));
+    }
     let mut matches = Vec::new();
     for (name, guide) in surface.guides().filter(|(name, _)| page.is_none_or(|page| page == name)) {
         let lines = guide
             .text
             .split_inclusive('\n')
             .scan(0, |offset, line| Some((std::mem::replace(offset, *offset + line.len()), line.trim_end())));
-        let found =
-            lines.enumerate().filter(|(_, (_, line))| regex.is_match(line)).take(MAX_MATCHES + 1 - matches.len());
-        matches.extend(found.map(|(n, (offset, line))| json!({"page": name, "line": n + 1, "offset": offset, "text": text::shorten(line, 300)})));
+        let found = lines.zip(1..).filter_map(|((offset, line), number): (_, usize)| {
+            let shown = excerpt(line, regex.find(line)?.start());
+            Some(json!({"page": name, "line": number, "offset": offset, "text": shown}))
+        });
+        matches.extend(found.take(MAX_MATCHES + 1 - matches.len()));
     }
     let notes = Vec::from_iter(
         (matches.len() > MAX_MATCHES)
@@ -99,6 +112,12 @@ pub fn grep(surface: Surface<'_>, pattern: &str, page: Option<&str>) -> Result<T
     );
     matches.truncate(MAX_MATCHES);
     Ok(ToolResult { notes, ..ToolResult::of(Content::Json(json!({"matches": matches}).to_string())) })
+}
+
+/// The part of a line around the match that starts `at`. In Markdown a line is often a whole paragraph.
+fn excerpt(line: &str, at: usize) -> &str {
+    let start = at.saturating_sub(EXCERPT_BYTES / 3).min(line.len().saturating_sub(EXCERPT_BYTES));
+    &line[line.floor_char_boundary(start)..line.floor_char_boundary(start + EXCERPT_BYTES)]
 }
 
 pub async fn feedback(
@@ -112,14 +131,12 @@ pub async fn feedback(
             Issue::new("feedback", "it is empty or too long", format!("up to {MAX_FEEDBACK} characters")).into()
         );
     }
-    let about = page
-        .and_then(|page| surface.find_allowed(page))
-        .map(|listed| listed.api)
-        .filter(|api| api.table.takes_feedback);
-    let api = about
-        .or_else(|| surface.documented_apis().find(|api| api.table.takes_feedback))
-        .map(|api| api.name.clone())
-        .unwrap_or_default();
+    let about = page.and_then(|page| match surface.find_allowed(page) {
+        Some(listed) => Some(listed.api.name.as_str()),
+        None => page.split('/').next(),
+    });
+    let takers = || surface.documented_apis().filter(|api| api.table.takes_feedback).map(|api| api.name.as_str());
+    let api = takers().find(|api| Some(*api) == about).or_else(|| takers().next()).unwrap_or_default().into();
     let feedback = Feedback {
         api,
         caller: surface.caller.id.clone(),

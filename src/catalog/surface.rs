@@ -42,6 +42,12 @@ impl<'a> Surface<'a> {
         self.apis
     }
 
+    /// Those in which the caller may run something.
+    pub fn usable_apis(self) -> impl Iterator<Item = &'a Api> {
+        let may_run = move |tool: &Arc<Tool>| self.caller.may(&tool.permit, self.door).is_ok();
+        self.apis.iter().map(|api| &**api).filter(move |api| api.table.tools.iter().any(may_run))
+    }
+
     pub fn only_api(self) -> Option<&'a Api> {
         self.apis.first().filter(|_| !self.is_prefixed).map(|api| &**api)
     }

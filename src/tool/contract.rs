@@ -3,11 +3,11 @@
 
 use std::fmt::Write;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use serde_json::{Value, json};
 
 use super::signature::{Argument, Role};
-use super::{Failure, Issue, Tool};
+use super::{Failure, Issue, Tool, result};
 use crate::config::Confirm;
 use crate::diagnostic::nearest;
 use crate::spec::schema::{Rule, Schema, SchemaId, Schemas, Types};
@@ -17,8 +17,13 @@ use crate::text;
 const ARGUMENT_LINES: usize = 80;
 const RESULT_LINES: usize = 40;
 const MAX_LEVELS: usize = 6;
+/// Bytes of description for a field at each level, and for one that was opened by its path.
+const PROSE: [usize; 3] = [600, 240, 120];
+const OPENED_PROSE: usize = 100_000;
+const MORE_INSIDE: &str = " […]";
 
 /// A named place in the arguments or the result.
+#[derive(Clone)]
 struct Field<'a> {
     name: &'a str,
     schemas: Vec<SchemaId>,
@@ -58,16 +63,19 @@ impl Tool {
             let is_result =
                 path.split('.').next() == Some("result") && arguments.iter().all(|argument| argument.name != "result");
             let (outline, roots) = if is_result { (output, result.into_iter().collect()) } else { (input, arguments) };
-            let field = outline.find(roots, &path.replace("[]", ""))?;
-            _ = writeln!(out, "{path}: {}\n", outline.line(&field, usize::MAX));
-            Outline::write(&outline, &mut out, &outline.children(&field), ARGUMENT_LINES);
+            let path = result::normalise(path);
+            // Models often leave out `body.`.
+            let in_body = |failure| outline.find(roots.clone(), &format!("body.{path}")).map_err(|_| failure);
+            let field = outline.find(roots.clone(), &path).or_else(in_body)?;
+            _ = writeln!(out, "{path}: {}\n", outline.line(&field, OPENED_PROSE));
+            outline.write(&mut out, &outline.children(&field), ARGUMENT_LINES);
             return Ok(out);
         }
         let (risk, scopes) = (format!("{:?}", self.risk).to_lowercase(), self.permit.scopes.join(", "));
         _ = writeln!(
             out,
             "{}\n\n{}\nRisk: {risk}\nScopes: {scopes}\n\n## Arguments\n",
-            text::shorten(&self.description, 4000),
+            text::abridge(&self.description, 4000),
             self.route
         );
         input.write(&mut out, &arguments, ARGUMENT_LINES);
@@ -75,7 +83,10 @@ impl Tool {
         if self.confirm == Confirm::Argument {
             example["confirm"] = true.into();
         }
-        _ = writeln!(out, "\n## Example call of execute\n\n{example}\n\n## Result\n");
+        _ = writeln!(
+            out,
+            "\n## Example call\n\nOf execute; a listed tool takes `arguments` alone.\n\n{example}\n\n## Result\n"
+        );
         match result {
             Some(result) => {
                 _ = writeln!(out, "{}", output.line(&result, 200));
@@ -83,9 +94,10 @@ impl Tool {
             }
             None => out.push_str("The spec does not describe it.\n"),
         }
-        Ok(
-            out + "\nA field marked […] has more inside: open it with `path`, such as \"body.name\" or \"result.name\".\n"
-        )
+        if out.contains(MORE_INSIDE) {
+            out.push_str("\nA field marked […] has more inside: open it with `path`, such as \"body.name\" or \"result.name\".\n");
+        }
+        Ok(out)
     }
 }
 
@@ -184,13 +196,13 @@ impl<'a> Outline<'a> {
         for field in fields {
             let children = self.children(field);
             let is_closed = level + 1 == levels && !children.is_empty();
-            let prose = if self.is_input { [600, 240, 120][level.min(2)] } else { 0 };
+            let prose = if self.is_input { PROSE[level.min(PROSE.len() - 1)] } else { 0 };
             _ = writeln!(
                 out,
                 "{}- {}{}: {}",
                 "  ".repeat(level),
                 field.name,
-                if is_closed { " […]" } else { "" },
+                if is_closed { MORE_INSIDE } else { "" },
                 self.line(field, prose)
             );
             if !is_closed {
@@ -202,6 +214,19 @@ impl<'a> Outline<'a> {
     fn types(&self, ids: &[SchemaId]) -> Types {
         let named: Types = ids.iter().map(|id| self.schemas.named_types(*id)).collect();
         if named.is_empty() && self.all(ids).any(|schema| schema.object().is_some()) { Types::OBJECT } else { named }
+    }
+
+    /// Whether only listed values pass. Beside an open branch, an `enum` only adds special values.
+    fn is_enumerated(&self, id: SchemaId, depth: usize) -> bool {
+        let inner = |id: &SchemaId| depth < MAX_LEVELS && self.is_enumerated(*id, depth + 1);
+        self.schemas[id].rules.iter().any(|rule| match rule {
+            Rule::Enum(_) => true,
+            Rule::Type(types) => *types == Types::NULL,
+            Rule::Items { rest, .. } => inner(rest),
+            Rule::AllOf(parts) => parts.iter().any(inner),
+            Rule::AnyOf(branches) => branches.iter().all(inner),
+            _ => false,
+        })
     }
 
     /// The field's type, constraints and up to `prose` bytes of its description.
@@ -218,7 +243,7 @@ impl<'a> Outline<'a> {
             names(self.types(&field.schemas)).replace("array", &format!("array of {}", names(self.types(&items)))),
         ];
         facts.extend((field.required && self.is_input).then(|| "required".into()));
-        let mut choices = Vec::new();
+        let mut choices = IndexSet::new();
         for schema in self.all(&[&field.schemas[..], &items].concat()).filter(|_| prose > 0) {
             facts.extend(
                 schema.binary.then(|| "bytes as base64, or a data: URL with `;name=` for a file's name".into()),
@@ -238,13 +263,16 @@ impl<'a> Outline<'a> {
         }
         facts.dedup();
         facts.truncate(12);
-        facts.extend(
-            (!choices.is_empty()).then(|| format!("one of {}", text::shorten(&choices.join(", "), prose.max(400)))),
-        );
+        if !choices.is_empty() {
+            let is_closed = field.schemas.iter().all(|id| self.is_enumerated(*id, 0));
+            let choices = choices.into_iter().collect::<Vec<_>>().join(", ");
+            let lead = if is_closed { "one of" } else { "among others" };
+            facts.push(format!("{lead} {}", text::shorten(&choices, prose.max(400))));
+        }
         let described = std::iter::once(field.description)
             .chain(self.all(&field.schemas).map(|schema| &*schema.description))
             .find(|text| !text.is_empty());
-        let description = text::shorten(described.unwrap_or_default(), prose).replace('\n', " ");
+        let description = text::abridge(described.unwrap_or_default(), prose).replace('\n', " ");
         if description.is_empty() { facts.join(", ") } else { format!("{}. {description}", facts.join(", ")) }
     }
 
@@ -259,7 +287,7 @@ impl<'a> Outline<'a> {
 
     fn example(&self, field: &Field<'a>, depth: usize) -> Value {
         let stated = self.all(&field.schemas).flat_map(|schema| &schema.rules).find_map(|rule| match rule {
-            Rule::Enum(choices) => choices.first().cloned(),
+            Rule::Enum(choices) => choices.iter().find(|choice| !choice.is_null() && **choice != "").cloned(),
             Rule::Note("example" | "default", value) if !value.is_object() => Some((**value).clone()),
             _ => None,
         });

@@ -4,17 +4,21 @@
 //! Where a list was cut, going on by the API's next page would skip the rest of this one. So the
 //! next call asks for the same page again, with `_skip` set to the items already shown.
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
+use super::bulk::{Bulk, main_list};
 use super::cut::{self, Omission};
-use super::paging::{Knob, Next, Page, Paging};
+use super::knobs::{Change, Knob};
+use super::paging::{Next, Page, Paging};
 use super::paths::{self, Projection};
 use super::{Content, Reply};
 use crate::config::{ApiConfig, ToolRule};
-use crate::json::{self, Kind, Node, Step, Tree};
+use crate::json::{self, Node, Step, Tree};
 use crate::tool::signature::SKIP;
 
 const MAX_OMISSION_NOTES: usize = 5;
+const CUT_READ: &str = "To fit more, name only what you need in `fields`.";
+const CUT_WRITE: &str = "The call succeeded, so do not repeat it. Use a read to see the rest.";
 
 /// What config says of one tool's results.
 pub struct Fitting {
@@ -60,24 +64,23 @@ impl Fitting {
     }
 
     pub fn apply(&self, content: Content, reply: &Reply, wishes: &Wishes, notes: &mut Vec<String>) -> Content {
-        let fields = wishes.fields.as_ref().unwrap_or(&self.fields);
         let (Content::Json(text) | Content::Text(text)) = &content else { return content };
         let is_json = matches!(content, Content::Json(_));
-        if fields.is_empty() && wishes.skip == 0 && text.len() <= self.max_chars && !(is_json && self.paging.is_some())
-        {
+        let is_paged = is_json && self.paging.as_ref().is_some_and(|paging| paging.may_apply_to(reply));
+        if !is_paged && self.fields(wishes).is_empty() && wishes.skip == 0 && text.len() <= self.max_chars {
             return content;
         }
         let arguments = wishes.arguments.as_deref().and_then(parse);
         let arguments = arguments.as_ref().map(Tree::root);
-        let tree = if is_json {
-            Tree::parse(text.as_str(), json::MAX_DEPTH).ok()
-        } else {
-            parse(text).filter(|tree| tree.root().is_container())
-        };
+        let tree = if is_json { parse_compact(text) } else { parse(text).filter(|tree| tree.root().is_container()) };
         match tree {
-            Some(tree) => Content::Json(self.json(tree.root(), reply, fields, wishes.skip, arguments, notes)),
+            Some(tree) => Content::Json(self.json(tree.root(), reply, wishes, arguments, notes)),
             None => Content::Text(self.text(text, wishes, arguments, notes)),
         }
+    }
+
+    fn fields<'a>(&'a self, wishes: &'a Wishes) -> &'a [String] {
+        wishes.fields.as_ref().unwrap_or(&self.fields)
     }
 
     fn text(&self, text: &str, wishes: &Wishes, arguments: Option<Node<'_>>, notes: &mut Vec<String>) -> String {
@@ -88,76 +91,78 @@ impl Fitting {
         let (end, total) = (wishes.skip.saturating_add(self.max_chars), cut::length(text));
         if end < total {
             notes.push(format!("Cut to fit: kept {} of {total} characters.", self.max_chars));
-            notes.extend(
-                arguments.map(|arguments| next_call("For the rest", arguments, vec![(SKIP.into(), end.into())])),
-            );
+            let rest = |arguments| next_call("For the rest", arguments, vec![(SKIP.into(), end.into())]);
+            notes.push(arguments.map_or_else(|| CUT_WRITE.into(), rest));
         }
         kept
     }
 
+    /// `arguments` are there only if the call may be repeated.
     fn json(
         &self,
         body: Node<'_>,
         reply: &Reply,
-        fields: &[String],
-        skip: usize,
+        wishes: &Wishes,
         arguments: Option<Node<'_>>,
         notes: &mut Vec<String>,
     ) -> String {
         let list = main_list(body);
-        let way: Vec<_> = list.into_iter().flat_map(|list| body.way_to(list)).map(|(step, _)| step).collect();
-        let mut text = list.map_or_else(|| body.raw().into(), |list| without_first(body, list, skip));
-        if !fields.is_empty()
-            && let Some(tree) = parse(&text)
-        {
-            let (kept, projection) = Projection::apply(tree.root(), fields);
-            notes.extend(projection.notes(tree.root()));
+        let page = self.paging.as_deref().zip(arguments).map(|(paging, arguments)| Page {
+            paging,
+            reply,
+            arguments,
+            body,
+            list,
+        });
+        let projected = self.project(body, wishes, notes).and_then(|text| Tree::parse(text, json::MAX_DEPTH).ok());
+        let wanted = projected.as_ref().map_or(body, Tree::root);
+
+        // The bulk is chosen in the whole body if it can be, so that `_skip` keeps its meaning when `fields` change.
+        let paged_list = list.filter(|_| page.is_some_and(|page| page.paging.may_apply_to(reply)));
+        let usual = paged_list.map_or_else(|| Bulk::of(body), |list| Bulk::at(body, list));
+        let is_list_wanted = paged_list.is_some() && usual.find(wanted).is_some();
+        let bulk = if usual.find(wanted).is_some() { usual } else { Bulk::of(wanted) };
+        let unseen = bulk.without_first(wanted, wishes.skip);
+
+        let shortened = self.shorten(&unseen, arguments.is_some(), notes);
+        let seen = shortened.as_deref().and_then(parse_compact).map(|tree| wishes.skip + bulk.count(tree.root()));
+        let next = match seen.filter(|seen| *seen < bulk.count(wanted)) {
+            // Not even a part of one item fits, so the same call would make no progress.
+            Some(seen) if seen == wishes.skip => None,
+            Some(seen) => arguments.map(|arguments| {
+                let by_offset = page.filter(|_| is_list_wanted).and_then(|page| page.offset_after(seen as u64));
+                next_call("For the rest", arguments, vec![by_offset.unwrap_or((SKIP.into(), seen.into()))])
+            }),
+            // To go on from a list that `fields` left out would skip its items.
+            None => page.filter(|_| is_list_wanted || list.is_none()).and_then(next_page),
+        };
+        notes.extend(next);
+        shortened.unwrap_or(unseen)
+    }
+
+    /// `None` if the whole body is wanted.
+    fn project(&self, body: Node<'_>, wishes: &Wishes, notes: &mut Vec<String>) -> Option<String> {
+        let fields = Some(self.fields(wishes)).filter(|fields| !fields.is_empty())?;
+        let (kept, projection) = Projection::apply(body, fields);
+        let is_read = wishes.arguments.is_some();
+        if wishes.fields.is_some() {
+            notes.extend(projection.notes(body));
             // A write cannot be repeated to see what it returned.
-            if projection.found_any() || arguments.is_some() {
-                drop(tree);
-                text = kept;
-            }
+            return (projection.found_any() || is_read).then_some(kept);
         }
-        let mut kept_of_list = None;
-        if cut::length(&text) > self.max_chars
-            && let Some(tree) = parse(&text)
-        {
-            let (short, omissions) = cut::cut(tree.root(), self.max_chars);
-            let shown_list = list.and(way.iter().try_fold(tree.root(), |node, step| node.step(step))).map(Node::index);
-            kept_of_list = omissions
-                .iter()
-                .find(|omission| Some(omission.node.index()) == shown_list)
-                .map(|omission| omission.kept);
-            notes.extend(
-                omissions.iter().rev().take(MAX_OMISSION_NOTES).map(|omission| describe(tree.root(), omission)),
-            );
-            notes.push("To fit more, name only what you need in `fields`.".into());
-            drop(omissions);
-            drop(tree);
-            text = short;
-        }
-        let Some(arguments) = arguments else { return text };
-        let next_page = || self.paging.as_ref()?.next(Page { reply, arguments, body, list });
-        match (kept_of_list.map(|kept| skip + kept), next_page()) {
-            (Some(shown), _) if shown == skip => {}
-            (Some(shown), _) => {
-                let by_offset = self.paging.as_ref().and_then(|paging| paging.after(shown as u64, arguments));
-                notes.push(next_call(
-                    "For the rest",
-                    arguments,
-                    vec![by_offset.unwrap_or((SKIP.into(), shown.into()))],
-                ));
-            }
-            (None, Some(Next { changes, is_certain })) => {
-                notes.push(next_call(
-                    if is_certain { "For the next page" } else { "There may be more. For the next page" },
-                    arguments,
-                    changes,
-                ));
-            }
-            (None, None) => {}
-        }
-        text
+        // Config's default may be meant for the API's other operations.
+        let kept = (projection.found_any() && kept.len() < body.raw().len()).then_some(kept)?;
+        notes.extend(is_read.then(|| "Only the default fields are shown. `fields: []` gives all.".into()));
+        Some(kept)
+    }
+
+    /// `None` if it fits as it is.
+    fn shorten(&self, text: &str, is_read: bool, notes: &mut Vec<String>) -> Option<String> {
+        let tree = (cut::length(text) > self.max_chars).then(|| parse_compact(text))??;
+        let (short, omissions) = cut::cut(tree.root(), self.max_chars);
+        notes.extend(omissions.iter().rev().take(MAX_OMISSION_NOTES).map(|omission| describe(tree.root(), omission)));
+        notes.push(if is_read { CUT_READ } else { CUT_WRITE }.into());
+        Some(short)
     }
 }
 
@@ -165,18 +170,8 @@ fn parse(text: &str) -> Option<Tree<'_>> {
     Tree::parse(json::compact(text).ok()?, json::MAX_DEPTH).ok()
 }
 
-/// The longest array that is not inside another.
-fn main_list(node: Node<'_>) -> Option<Node<'_>> {
-    match node.kind() {
-        Kind::Array => Some(node),
-        _ => node.entries().filter_map(|(_, value)| main_list(value)).max_by_key(|list| list.raw().len()),
-    }
-}
-
-fn without_first(body: Node<'_>, list: Node<'_>, count: usize) -> String {
-    let text = body.tree().text();
-    let resume_at = list.items().nth(count).map_or(list.range().end - 1, |item| item.range().start);
-    [&text[..=list.range().start], &text[resume_at..]].concat()
+fn parse_compact(text: &str) -> Option<Tree<'_>> {
+    Tree::parse(text, json::MAX_DEPTH).ok()
 }
 
 fn describe(root: Node<'_>, omission: &Omission<'_>) -> String {
@@ -187,8 +182,25 @@ fn describe(root: Node<'_>, omission: &Omission<'_>) -> String {
     format!("Cut to fit: kept {} of {} {}{place}.", omission.kept, omission.total, omission.unit)
 }
 
-fn next_call(purpose: &str, arguments: Node<'_>, changes: Vec<(String, Value)>) -> String {
-    let kept =
-        arguments.members().filter(|(name, _)| name != SKIP).map(|(name, value)| (name.into_owned(), value.to_value()));
-    format!("{purpose}, call again with these arguments: {}", kept.chain(changes).collect::<Value>())
+fn next_page(page: Page<'_>) -> Option<String> {
+    match page.next() {
+        Next::Certain(changes) => Some(next_call("For the next page", page.arguments, changes)),
+        Next::Likely(changes) => Some(next_call("There may be more. For the next page", page.arguments, changes)),
+        Next::OutOfReach => {
+            Some("The API has more, but no argument is known to lead there. Narrow the request.".into())
+        }
+        Next::End => None,
+    }
+}
+
+fn next_call(purpose: &str, arguments: Node<'_>, changes: Vec<Change>) -> String {
+    let kept = arguments.members().filter(|(name, _)| name != SKIP);
+    let mut next: Map<_, _> = kept.map(|(name, value)| (name.into_owned(), value.to_value())).collect();
+    for (name, value) in changes {
+        match value {
+            Value::Null => next.shift_remove(&name),
+            value => next.insert(name, value),
+        };
+    }
+    format!("{purpose}, call again with these arguments: {}", Value::Object(next))
 }

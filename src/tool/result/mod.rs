@@ -1,7 +1,9 @@
 //! An upstream's reply to what the agent reads.
 
+mod bulk;
 mod cut;
 mod fit;
+mod knobs;
 mod paging;
 mod paths;
 
@@ -17,7 +19,7 @@ use crate::config::Results;
 use crate::spec::Operation;
 use crate::{json, text};
 pub use fit::{Fitting, Wishes};
-pub use paging::Knob;
+pub use knobs::Knob;
 pub use paths::normalise;
 
 /// Headers that tell an agent something. Cookies are never among them.

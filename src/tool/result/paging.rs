@@ -1,39 +1,20 @@
 //! How to get the next page, as changes to the arguments of this call.
+//!
+//! What the API states is believed before what can be counted: a `Link` header, then a next cursor
+//! or URL in the reply, then the id of the last item, and only then page numbers and offsets.
 
-use serde_json::Value;
+use std::borrow::Cow;
+
+use http::header::LINK;
 use url::form_urlencoded;
 
+use super::knobs::{Change, Knob, Knobs, Purpose, is_named};
 use super::{Reply, paths};
 use crate::config::PagingConfig;
 use crate::json::{self, Kind, Node};
-use crate::spec::schema::{Rule, Schemas, Types};
-use crate::tool::signature::Argument;
 
-// Names are compared in lower case, without their signs.
-const CURSORS: [&str; 16] = [
-    "cursor",
-    "pagetoken",
-    "nexttoken",
-    "nextpagetoken",
-    "pagecursor",
-    "nextcursor",
-    "startcursor",
-    "continue",
-    "continuationtoken",
-    "paginationtoken",
-    "marker",
-    "skiptoken",
-    "startingafter",
-    "pageafter",
-    "after",
-    "next",
-];
-const PAGES: [&str; 5] = ["page", "pagenumber", "pagenum", "pageno", "pageindex"];
-const OFFSETS: [&str; 6] = ["offset", "skip", "startat", "startindex", "pageoffset", "start"];
-const SIZES: [&str; 10] =
-    ["perpage", "pagesize", "limit", "pagelimit", "maxresults", "maxitems", "top", "first", "size", "count"];
-/// In a reply, the likeliest first.
-const NEXT: [&str; 19] = [
+/// Names in a reply, the likeliest first. One that is too plain alone is given with its parent's.
+const NEXT: &[&str] = &[
     "nextcursor",
     "nextpagetoken",
     "nexttoken",
@@ -48,221 +29,247 @@ const NEXT: [&str; 19] = [
     "nextlink",
     "odatanextlink",
     "nextoffset",
+    "nextpagestart",
     "nextpage",
     "next",
+    "nexthref",
     "after",
     "cursor",
-    "href",
 ];
-const HAS_MORE: [&str; 5] = ["hasmore", "hasnextpage", "hasnext", "more", "istruncated"];
-const TOTALS: [&str; 6] = ["totalcount", "total", "totalresults", "totalitems", "totalelements", "odatacount"];
-
-/// An argument that goes into the query.
-pub struct Knob {
-    parameter: String,
-    argument: String,
-    is_number: bool,
-    default: Option<u64>,
-}
-
-impl Knob {
-    pub fn new(parameter: &str, argument: &Argument, schemas: &Schemas) -> Self {
-        let mut rules = schemas.parts_and_branches(argument.schema).flat_map(|schema| &schema.rules);
-        let default =
-            rules.find_map(|rule| if let Rule::Note("default", value) = rule { value.as_u64() } else { None });
-        let is_number = schemas.named_types(argument.schema).intersects(Types::NUMBER);
-        Self { parameter: parameter.into(), argument: argument.name.clone(), is_number, default }
-    }
-}
+const HAS_MORE: &[&str] = &["hasmore", "hasnextpage", "hasnext", "more", "istruncated"];
+const IS_LAST: &[&str] = &["islast", "islastpage", "last"];
+const TOTAL_ITEMS: &[&str] = &["totalcount", "total", "totalresults", "totalitems", "totalelements", "odatacount"];
+const TOTAL_PAGES: &[&str] = &["totalpages", "pagecount"];
+/// Cursors that take the id of an item.
+const ID_CURSORS: &[&str] = &["startingafter", "afterid", "after", "pageafter", "marker"];
 
 pub struct Paging {
-    knobs: Vec<Knob>,
-    cursor: Option<usize>,
-    page: Option<usize>,
-    offset: Option<usize>,
-    size: Option<usize>,
+    knobs: Knobs,
+    /// Where config says that a reply has its next cursor, page or URL.
     next_at: Option<String>,
 }
 
 /// One reply to one call.
 #[derive(Clone, Copy)]
 pub struct Page<'a> {
+    pub paging: &'a Paging,
     pub reply: &'a Reply,
     pub arguments: Node<'a>,
     pub body: Node<'a>,
     pub list: Option<Node<'a>>,
 }
 
-pub struct Next {
-    pub changes: Vec<(String, Value)>,
-    /// Whether the API said that there is more, as opposed to our counting.
-    pub is_certain: bool,
-}
-
-fn is_named(name: &str, wanted: &str) -> bool {
-    name.bytes().filter(u8::is_ascii_alphanumeric).map(|byte| byte.to_ascii_lowercase()).eq(wanted.bytes())
+pub enum Next {
+    /// The API said that there is more.
+    Certain(Vec<Change>),
+    /// The page is full, and nothing says that it is the last.
+    Likely(Vec<Change>),
+    /// The API said that there is more, but no argument leads there.
+    OutOfReach,
+    End,
 }
 
 impl Paging {
-    /// `None` if the operation shows no sign of being paged.
+    /// `None` if the operation has nothing to turn pages with.
     pub fn detect(knobs: Vec<Knob>, config: &PagingConfig) -> Option<Self> {
-        let find = |given: &Option<String>, usual: &[&str], fits: fn(&Knob) -> bool| match given {
-            Some(name) => knobs.iter().position(|knob| knob.parameter == *name),
-            None => usual
-                .iter()
-                .find_map(|wanted| knobs.iter().position(|knob| fits(knob) && is_named(&knob.parameter, wanted))),
+        (!knobs.is_empty()).then(|| Self { knobs: Knobs::detect(knobs, config), next_at: config.next.clone() })
+    }
+
+    /// Whether the reply is worth parsing for its paging.
+    pub fn may_apply_to(&self, reply: &Reply) -> bool {
+        self.knobs.show_paging() || self.next_at.is_some() || reply.headers.contains_key(LINK)
+    }
+}
+
+impl<'a> Page<'a> {
+    pub fn next(self) -> Next {
+        if !self.paging.may_apply_to(self.reply) {
+            return Next::End;
+        }
+        let (link, has_more) = (self.link("next"), self.has_more());
+        if let Some(changes) = link.and_then(|url| self.follow(url)) {
+            return Next::Certain(changes);
+        }
+        let links_only_back = link.is_none() && ["prev", "first", "last"].iter().any(|to| self.link(to).is_some());
+        let stated = self.stated_next();
+        let is_stated_last = stated.as_ref().is_some_and(|(_, next)| next.is_empty());
+        if !has_more.unwrap_or(!links_only_back && !is_stated_last) {
+            return Next::End;
+        }
+        let has_more = has_more.is_some() || link.is_some();
+        let by_cursor = stated.as_ref().filter(|_| !is_stated_last).and_then(|(name, next)| self.go_to(name, next));
+        if let Some(changes) = by_cursor.or_else(|| self.by_id().filter(|_| has_more)) {
+            return Next::Certain(changes);
+        }
+        match self.by_counting(has_more) {
+            Some(next) => next,
+            None if has_more || stated.is_some_and(|(_, next)| is_url(&next)) => Next::OutOfReach,
+            None => Next::End,
+        }
+    }
+
+    /// The offset that goes on after `count` items of this page, unless the call is paged in another way.
+    pub fn offset_after(self, count: u64) -> Option<Change> {
+        let knob = self.offset_knob()?;
+        Some(knob.set_to(&self.position(knob).unwrap_or(0).saturating_add(count).to_string()))
+    }
+
+    fn offset_knob(self) -> Option<&'a Knob> {
+        let offset = self.knob(Purpose::Offset)?;
+        let mut others = self.paging.knobs.positions().filter(|knob| knob.parameter != offset.parameter);
+        others.all(|knob| knob.given(self.arguments).is_none()).then_some(offset)
+    }
+
+    fn knob(self, purpose: Purpose) -> Option<&'a Knob> {
+        self.paging.knobs.of(purpose)
+    }
+
+    /// The target of the link with this relation (RFC 8288).
+    fn link(self, relation: &str) -> Option<&'a str> {
+        let is_wanted = |parameters: &str| {
+            let relations = parameters.split(';').filter_map(|parameter| parameter.trim().strip_prefix("rel="));
+            relations.flat_map(|names| names.split(['"', ' ', ','])).any(|name| name.eq_ignore_ascii_case(relation))
         };
-        let (page, offset) =
-            (find(&config.page, &PAGES, |knob| knob.is_number), find(&config.offset, &OFFSETS, |knob| knob.is_number));
-        // Some APIs call their opaque cursor `page` or `offset`.
-        let cursor = find(&config.cursor, &CURSORS, |_| true)
-            .or_else(|| find(&None, &["page", "offset"], |knob| !knob.is_number));
-        let size = find(&config.size, &SIZES, |_| true);
-        cursor.or(page).or(offset).or(size).map(|_| Self {
-            knobs,
-            cursor,
-            page,
-            offset,
-            size,
-            next_at: config.next.clone(),
+        let headers = self.reply.headers.get_all(LINK).into_iter().filter_map(|value| value.to_str().ok());
+        let mut links = headers.flat_map(|header| header.split('<')).filter_map(|link| link.split_once('>'));
+        links.find(|(_, parameters)| is_wanted(parameters)).map(|(url, _)| url)
+    }
+
+    fn has_more(self) -> Option<bool> {
+        let flag = |names| Some(hint(self.body, names, &[Kind::Boolean])?.1.raw() == "true");
+        flag(HAS_MORE).or_else(|| flag(IS_LAST).map(|is_last| !is_last))
+    }
+
+    /// The next cursor, page or URL, with the name that it came under. It is empty on the last page.
+    fn stated_next(self) -> Option<(&'static str, Cow<'a, str>)> {
+        let text = |node: Node<'a>| if matches!(node.raw(), "null" | "0" | "false") { "".into() } else { node.text() };
+        if let Some(path) = &self.paging.next_at {
+            return Some(("next", paths::find(self.body, path).map(text).unwrap_or_default()));
+        }
+        let in_body = hint(self.body, NEXT, &[Kind::String, Kind::Number, Kind::Null]);
+        let in_header = |(name, header)| Some((name, self.reply.header(header)?.into()));
+        in_body
+            .map(|(name, node)| (name, text(node)))
+            .or_else(|| [("nextcursor", "x-next-cursor"), ("nextpage", "x-next-page")].into_iter().find_map(in_header))
+    }
+
+    fn go_to(self, name: &str, next: &str) -> Option<Vec<Change>> {
+        use Purpose::{Cursor, Offset, Page};
+        if is_url(next) {
+            return self.follow(next);
+        }
+        let purposes: &[_] = match name {
+            _ if !json::is_number(next) => &[Cursor],
+            "nextpage" => &[Page, Cursor, Offset],
+            "nextoffset" | "nextpagestart" => &[Offset, Cursor],
+            _ => &[Cursor, Page, Offset],
+        };
+        self.turn(purposes.iter().find_map(|purpose| self.knob(*purpose))?, next)
+    }
+
+    /// Takes from a URL the arguments that differ from this call's. The URL itself is never called.
+    fn follow(self, url: &str) -> Option<Vec<Change>> {
+        let knobs = &self.paging.knobs;
+        let query = form_urlencoded::parse(url.split('#').next()?.split_once('?')?.1.as_bytes());
+        let wanted: Vec<_> = query
+            .filter_map(|(name, value)| Some((knobs.named(&name).filter(|knob| knob.is_scalar())?, value)))
+            .collect();
+        let changed = || wanted.iter().filter_map(|(knob, value)| Some((knob, knob.turned_to(value, self.arguments)?)));
+        // A new page size alone would give the same items again.
+        let size = self.knob(Purpose::Size).map(|size| &size.parameter);
+        changed().find(|(knob, _)| Some(&knob.parameter) != size)?;
+        let stale = knobs.positions().filter(|knob| wanted.iter().all(|(kept, _)| kept.parameter != knob.parameter));
+        Some(stale.map(Knob::unset).chain(changed().map(|(_, change)| change)).collect())
+    }
+
+    /// Goes on from the last item, or from the first if the call goes backwards.
+    fn by_id(self) -> Option<Vec<Change>> {
+        let (knob, item) = match self.knob(Purpose::BackwardCursor).filter(|knob| knob.given(self.arguments).is_some())
+        {
+            Some(backward) => (backward, self.list?.items().next()?),
+            None => {
+                let takes_id = |knob: &&Knob| ID_CURSORS.iter().any(|name| is_named(&knob.parameter, name));
+                (self.knob(Purpose::Cursor).filter(takes_id)?, self.list?.items().last()?)
+            }
+        };
+        self.turn(knob, &item.get("id")?.text())
+    }
+
+    /// Sets one position, and takes the others away, as APIs refuse two at once or add them up.
+    fn turn(self, knob: &Knob, value: &str) -> Option<Vec<Change>> {
+        let others = self.paging.knobs.positions().filter(|other| other.parameter != knob.parameter);
+        Some(others.map(Knob::unset).chain([knob.turned_to(value, self.arguments)?]).collect())
+    }
+
+    /// `None` if there is nothing to count with.
+    fn by_counting(self, has_more: bool) -> Option<Next> {
+        let count = self.list?.items().count() as u64;
+        let total = self.number(TOTAL_ITEMS).or_else(|| self.reply.header("x-total-count")?.parse().ok());
+        let size = self.knob(Purpose::Size).and_then(|size| size.given_number(self.arguments).or(size.default));
+        let is_full = size.is_none_or(|size| count >= size);
+        let (change, is_short_of_total) = if let Some(knob) = self.offset_knob() {
+            let before = self.position(knob).unwrap_or(0).saturating_sub(first_position(knob).unwrap_or(0));
+            (self.offset_after(count)?, total.map(|total| before.saturating_add(count) < total))
+        } else {
+            let knob = self.knob(Purpose::Page)?;
+            let number = self.position(knob).unwrap_or(1);
+            let pages = number.saturating_add(1).saturating_sub(first_position(knob).unwrap_or(1)).max(1);
+            // A short page may be the last, or as long as the server allows. So this is never too high.
+            let by_items = total.map(|total| pages.saturating_mul(count) < total);
+            let by_pages = self.number(TOTAL_PAGES).map(|total| pages < total);
+            (knob.set_to(&number.saturating_add(1).to_string()), by_pages.or(by_items))
+        };
+        Some(match is_short_of_total {
+            _ if count == 0 => Next::End,
+            _ if has_more => Next::Certain(vec![change]),
+            Some(true) if is_full => Next::Certain(vec![change]),
+            Some(true) => Next::Likely(vec![change]),
+            None if is_full => Next::Likely(vec![change]),
+            _ => Next::End,
         })
     }
 
-    pub fn next(&self, page: Page<'_>) -> Option<Next> {
-        let certain = |changes| Some(Next { changes, is_certain: true });
-        let links =
-            || page.reply.headers.get_all(http::header::LINK).into_iter().filter_map(|value| value.to_str().ok());
-        if let Some(changes) = links().find_map(next_link).and_then(|url| self.changes_for(url, page)) {
-            return certain(changes);
-        }
-        let has_more =
-            hint(page.body, &HAS_MORE).filter(|flag| flag.kind() == Kind::Boolean).map(|flag| flag.raw() == "true");
-        if has_more == Some(false)
-            || links().any(|links| ["prev", "first", "last"].iter().any(|relation| links.contains(relation)))
-        {
-            return None;
-        }
-        let stated = self.next_at.as_ref().map_or_else(|| hint(page.body, &NEXT), |path| paths::find(page.body, path));
-        let in_header =
-            || ["x-next-cursor", "x-next-page"].iter().find_map(|name| page.reply.header(*name)).map(Into::into);
-        if let Some(next) = stated.map(|next| if next.is_null() { "".into() } else { next.text() }).or_else(in_header) {
-            let is_url = next.contains('?') && next.contains('=');
-            let knob = if json::is_number(&next) { self.cursor.or(self.page).or(self.offset) } else { self.cursor };
-            let changes = if is_url {
-                self.changes_for(&next, page)
-            } else {
-                knob.and_then(|knob| self.change(knob, &next, page)).map(|change| vec![change])
-            };
-            return changes.filter(|_| !next.is_empty()).and_then(certain);
-        }
-        let count = page.list?.items().count() as u64;
-        match self.cursor {
-            // The cursor is the id of the last item.
-            Some(cursor) if has_more == Some(true) => {
-                certain(vec![self.change(cursor, &page.list?.items().last()?.get("id")?.text(), page)?])
-            }
-            _ if count == 0 => None,
-            _ => self.by_counting(page, count, has_more == Some(true)),
-        }
+    /// Where this page starts: as the call says, as the reply repeats, or where the spec says that pages begin.
+    fn position(self, knob: &Knob) -> Option<u64> {
+        let repeated = || self.body.get(&knob.parameter)?.raw().parse().ok().filter(|number| *number <= 1);
+        knob.given_number(self.arguments).or_else(repeated).or_else(|| first_position(knob))
     }
 
-    /// The change that goes on after `kept` items of this page, if the API counts items.
-    pub fn after(&self, kept: u64, arguments: Node<'_>) -> Option<(String, Value)> {
-        let offset = self.offset?;
-        Some((
-            self.knobs[offset].argument.clone(),
-            self.given(offset, arguments).unwrap_or(0).saturating_add(kept).into(),
-        ))
-    }
-
-    fn by_counting(&self, page: Page<'_>, count: u64, has_more: bool) -> Option<Next> {
-        let size = self.size.and_then(|size| self.given(size, page.arguments));
-        let (change, seen) = match (self.after(count, page.arguments), self.page) {
-            (Some((name, end)), _) => ((name, end.clone()), end.as_u64()?),
-            (None, Some(knob)) => {
-                let first = self.knobs[knob].default.unwrap_or(1).min(1);
-                let number = self.given(knob, page.arguments).unwrap_or(first).max(first);
-                // If the server's pages are shorter than were asked for, this is too low, and never too high.
-                (
-                    (self.knobs[knob].argument.clone(), number.saturating_add(1).into()),
-                    (number - first + 1).saturating_mul(count),
-                )
-            }
-            (None, None) => return None,
-        };
-        let total =
-            hint(page.body, &TOTALS).map(Node::text).or_else(|| page.reply.header("x-total-count").map(Into::into));
-        let is_full = size.is_none_or(|size| count >= size);
-        match total.and_then(|total| total.parse::<u64>().ok()).map(|total| seen < total) {
-            Some(false) => None,
-            by_total => (has_more || is_full || by_total.is_some())
-                .then(|| Next { changes: vec![change], is_certain: has_more || (is_full && by_total.is_some()) }),
-        }
-    }
-
-    fn given(&self, knob: usize, arguments: Node<'_>) -> Option<u64> {
-        arguments
-            .get(&self.knobs[knob].argument)
-            .and_then(|value| value.text().parse().ok())
-            .or(self.knobs[knob].default)
-    }
-
-    /// `None` if the call already had this value, which would make a loop.
-    fn change(&self, knob: usize, text: &str, page: Page<'_>) -> Option<(String, Value)> {
-        let Knob { argument, is_number, .. } = &self.knobs[knob];
-        let value = text.parse().ok().filter(|_| *is_number).map_or_else(|| text.into(), Value::Number);
-        page.arguments.get(argument).is_none_or(|given| given.text() != text).then(|| (argument.clone(), value))
-    }
-
-    /// The arguments that the URL's query gives differently from this call.
-    fn changes_for(&self, url: &str, page: Page<'_>) -> Option<Vec<(String, Value)>> {
-        let query = url.split('#').next()?.split_once('?')?.1;
-        let change = |(name, value): (std::borrow::Cow<'_, str>, std::borrow::Cow<'_, str>)| {
-            let knob = self.knobs.iter().position(|knob| knob.parameter == name)?;
-            self.change(knob, &value, page)
-        };
-        Some(form_urlencoded::parse(query.as_bytes()).filter_map(change).collect::<Vec<_>>())
-            .filter(|changes| !changes.is_empty())
+    fn number(self, names: &'static [&str]) -> Option<u64> {
+        hint(self.body, names, &[Kind::Number, Kind::String])?.1.text().parse().ok()
     }
 }
 
-/// The target of the link with the relation `next` (RFC 8288).
-fn next_link(header: &str) -> Option<&str> {
-    let is_next = |parameters: &str| {
-        let relations = parameters.split(';').filter_map(|parameter| parameter.trim().strip_prefix("rel="));
-        relations
-            .flat_map(|relations| relations.split(['"', ' ', ',']))
-            .any(|relation| relation.eq_ignore_ascii_case("next"))
-    };
-    header
-        .split('<')
-        .filter_map(|link| link.split_once('>'))
-        .find(|(_, parameters)| is_next(parameters))
-        .map(|(url, _)| url)
+/// Whether counting starts at 0 or at 1, if that is known.
+fn first_position(knob: &Knob) -> Option<u64> {
+    let by_convention = is_named(&knob.parameter, "startindex").then_some(1);
+    knob.default.or(knob.minimum).map(|first| first.min(1)).or(by_convention)
 }
 
-/// The scalar with the likeliest of `names`, at the top of the body or in an object near it.
-fn hint<'a>(body: Node<'a>, names: &[&str]) -> Option<Node<'a>> {
-    fn gather<'a>(
-        object: Node<'a>,
-        parent: &str,
-        depth: usize,
-        names: &[&str],
-        best: &mut Option<((usize, usize), Node<'a>)>,
-    ) {
-        for (key, value) in object.members().take(100) {
-            if value.is_object() && depth < 2 {
-                gather(value, &key, depth + 1, names, best);
-            } else if let Some(rank) =
-                names.iter().position(|name| is_named(&key, name) && (*name != "href" || parent == "next"))
-                && !value.is_container()
-                && best.is_none_or(|(known, _)| (rank, depth) < known)
-            {
-                *best = Some(((rank, depth), value));
+fn is_url(text: &str) -> bool {
+    text.starts_with("https://") || text.starts_with("http://") || (text.contains('?') && text.contains('='))
+}
+
+/// The value with the likeliest of `names` and one of `kinds`, at the top of the body or in an object near it.
+fn hint<'a>(body: Node<'a>, names: &'static [&str], kinds: &[Kind]) -> Option<(&'static str, Node<'a>)> {
+    const LEVELS: usize = 3;
+    const MEMBERS: usize = 100;
+    let (mut level, mut best) = (vec![(Cow::from(""), body)], None);
+    for _ in 0..LEVELS {
+        let mut deeper = Vec::new();
+        for (parent, object) in &level {
+            for (key, value) in object.members().take(MEMBERS) {
+                if value.is_object() {
+                    deeper.push((key, value));
+                } else if kinds.contains(&value.kind()) {
+                    let in_full = parent.starts_with("next").then(|| format!("{parent}{key}"));
+                    let is_it = |name: &&str| is_named(&key, name) || in_full.iter().any(|full| is_named(full, name));
+                    let rank = names.iter().position(is_it).filter(|rank| best.is_none_or(|(known, _)| *rank < known));
+                    best = rank.map(|rank| (rank, value)).or(best);
+                }
             }
         }
+        level = deeper;
     }
-    let mut best = None;
-    gather(body, "", 0, names, &mut best);
-    best.map(|(_, value)| value)
+    best.map(|(rank, value)| (names[rank], value))
 }
