@@ -5,11 +5,17 @@ use crate::json::{self, Kind, Node, Step};
 /// A place, which can be found again in a projected or cut copy of the body.
 pub struct Bulk<'a>(Vec<Step<'a>>);
 
-/// The longest array that is not inside another.
-pub fn main_list(node: Node<'_>) -> Option<Node<'_>> {
+/// The list under one of the usual names, or else the longest.
+pub fn main_list(body: Node<'_>) -> Option<Node<'_>> {
+    let mut usual = ["data", "items", "results", "value"].into_iter().filter_map(|name| body.get(name));
+    usual.find(|list| list.kind() == Kind::Array).or_else(|| longest_list(body))
+}
+
+/// Of those that are not inside another.
+fn longest_list(node: Node<'_>) -> Option<Node<'_>> {
     match node.kind() {
         Kind::Array => Some(node),
-        _ => node.entries().filter_map(|(_, value)| main_list(value)).max_by_key(|list| list.raw().len()),
+        _ => node.entries().filter_map(|(_, value)| longest_list(value)).max_by_key(|list| list.raw().len()),
     }
 }
 

@@ -57,10 +57,24 @@ impl Fitting {
     /// An error's body may hold the hidden fields too.
     pub fn without_removed(&self, content: Content) -> Content {
         let (Content::Json(text) | Content::Text(text)) = &content else { return content };
-        let Some(tree) = (!self.remove.is_empty()).then(|| parse(text)).flatten() else { return content };
-        let mut out = String::with_capacity(text.len());
-        paths::remove(tree.root(), &self.remove.iter().map(String::as_str).collect::<Vec<_>>(), &mut out);
-        Content::Json(out)
+        if self.remove.is_empty() {
+            return content;
+        }
+        let hidden: Vec<_> = self.remove.iter().map(String::as_str).collect();
+        let cleaned = |text: &str| {
+            let (tree, mut out) = (parse(text).filter(|tree| tree.root().is_container())?, String::new());
+            paths::remove(tree.root(), &hidden, &mut out);
+            Some(out)
+        };
+        match (cleaned(text), &content) {
+            (Some(json), _) => Content::Json(json),
+            // Logs and exports come as a JSON value on each line.
+            (None, Content::Text(_)) => {
+                let lines: Vec<_> = text.split('\n').map(|line| cleaned(line).unwrap_or_else(|| line.into())).collect();
+                Content::Text(lines.join("\n"))
+            }
+            (None, _) => content,
+        }
     }
 
     pub fn apply(&self, content: Content, reply: &Reply, wishes: &Wishes, notes: &mut Vec<String>) -> Content {
