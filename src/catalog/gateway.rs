@@ -8,7 +8,7 @@ use secrecy::ExposeSecret;
 use url::Url;
 
 use crate::access::{Access, Issuers};
-use crate::config::{GatewayConfig, Limits, Resolver, Setting};
+use crate::config::{GatewayConfig, Limits, ManagementConfig, Resolver, Setting};
 use crate::diagnostic::{Code, Diagnostic, Place};
 use crate::net::{self, Clients};
 use crate::quota::Quotas;
@@ -38,6 +38,7 @@ pub struct Gateway {
     pub redis: Option<(redis::Client, u64)>,
     pub exporter: Option<Arc<Exporter>>,
     pub audit_arguments: bool,
+    pub management: ManagementConfig,
 }
 
 #[derive(Clone, Copy)]
@@ -89,6 +90,7 @@ impl Gateway {
             limits: config.limits,
             exporter,
             audit_arguments: config.telemetry.audit_arguments,
+            management: config.management.clone(),
             ..Self::default()
         };
         if overrides.is_stdio {

@@ -116,7 +116,7 @@ async fn serve(
     }
     let trigger = reloader.trigger();
     std::thread::Builder::new().name("reload".into()).spawn(move || reloader.run())?;
-    Ok(server::serve(hub, services, transport, trigger, signals).await?)
+    Ok(server::serve(hub.clone(), services, crate::manage::service(&hub), transport, trigger, signals).await?)
 }
 
 /// A lone pair that is wrong leaves nothing to serve. One whose config names a spec URL may only be early.

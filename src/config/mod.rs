@@ -15,7 +15,7 @@ pub use api::{
     ApiConfig, Binding, Confirm, Expose, Mode, Package, PagingConfig, Results, Risk, SchemaStyle, ToolRule,
     TransportName, check_api_name,
 };
-pub use auth::{Auth, ClientAuth, KeyLocation, OAuthClient};
+pub use auth::*;
 pub use gateway::{GatewayConfig, Limits, TelemetryConfig};
 pub use graphql::GraphqlConfig;
 pub use manage::ManagementConfig;

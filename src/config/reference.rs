@@ -89,6 +89,14 @@ impl Environment {
         let set = |value: &String| !value.trim().is_empty();
         std::env::var(name).ok().filter(set).or_else(|| self.dotenv.get(name).cloned().filter(set))
     }
+
+    pub fn user_state_directory(&self) -> Option<PathBuf> {
+        let home = self
+            .get("XDG_STATE_HOME")
+            .map(PathBuf::from)
+            .or_else(|| Some(std::env::home_dir()?.join(".local/state")))?;
+        Some(home.join("toolgate"))
+    }
 }
 
 impl fmt::Debug for Environment {

@@ -80,7 +80,7 @@ impl<'a> Tree<'a> {
     /// Hides each member whose key comes again in the same object, and returns the hidden keys.
     pub fn keep_last_of_repeated_keys(&mut self) -> Vec<u32> {
         let (mut keys, mut hidden) = (Vec::new(), Vec::new());
-        for object in self.nodes().filter(|node| node.kind() == Kind::Object) {
+        for object in self.nodes().filter(|node| node.kind() == Kind::Object && node.may_repeat_a_key()) {
             keys.clear();
             keys.extend(object.entries().map(|(key, _)| (key.text(), key.index)));
             keys.sort_unstable_by(|a, b| a.0.len().cmp(&b.0.len()).then_with(|| a.cmp(b)));
@@ -256,6 +256,18 @@ impl<'a> Node<'a> {
             Step::Key(key) => self.get(key),
             Step::Index(n) => self.items().nth(*n),
         }
+    }
+
+    /// A quick look that clears nearly every object: keys that are the same leave the same mark.
+    fn may_repeat_a_key(self) -> bool {
+        let mut seen = [false; 256];
+        self.entries().any(|(key, _)| {
+            let text = key.raw().as_bytes();
+            let mark = [text.len() as u8, text[1], text[text.len() / 2], text[text.len() - 2]]
+                .iter()
+                .fold(0_u8, |mark, byte| mark.wrapping_mul(31).wrapping_add(*byte));
+            key.token().escaped || std::mem::replace(&mut seen[usize::from(mark)], true)
+        })
     }
 
     #[inline]

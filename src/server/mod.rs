@@ -12,7 +12,7 @@ mod systemd;
 
 use std::io;
 use std::net::SocketAddr;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use tokio::net::{TcpListener, TcpSocket};
@@ -24,6 +24,7 @@ use crate::call::Services;
 use crate::catalog::{Catalog, Hub};
 use crate::mcp;
 use crate::reload::Trigger;
+use crate::upstream::InProcess;
 use routes::Listener;
 pub use systemd::Sockets;
 
@@ -34,6 +35,9 @@ pub struct Daemon {
     stopping: CancellationToken,
     /// The connections and calls that a stop waits for.
     in_flight: TaskTracker,
+    pub management: InProcess,
+    /// Set once the MCP listener is bound.
+    pub mcp_address: OnceLock<SocketAddr>,
 }
 
 pub enum Transport {
@@ -74,6 +78,7 @@ impl Signals {
 pub async fn serve(
     hub: Arc<Hub>,
     services: Arc<Services>,
+    management: InProcess,
     transport: Transport,
     reload: Trigger,
     mut signals: Signals,
@@ -83,6 +88,8 @@ pub async fn serve(
         mcp: mcp::Server::new(hub.clone(), services),
         stopping: CancellationToken::new(),
         in_flight: TaskTracker::new(),
+        management,
+        mcp_address: OnceLock::new(),
     });
     match transport {
         Transport::Stdio(api) => {
@@ -98,6 +105,7 @@ pub async fn serve(
                 sockets.admin.as_ref().map(std::net::TcpListener::local_addr).transpose()?.or(gateway.listeners.admin);
             let admin = admin_address.map(|address| bind(address, sockets.admin)).transpose()?;
             let main = bind(gateway.listeners.mcp, sockets.mcp)?;
+            _ = daemon.mcp_address.set(main.local_addr()?);
             let address = format!("{}://{}", if gateway.tls.is_some() { "https" } else { "http" }, main.local_addr()?);
             announce(&catalog, &address, admin.as_ref().map(TcpListener::local_addr).transpose()?);
             daemon.in_flight.spawn(connection::accept(daemon.clone(), main, Listener::Mcp));
