@@ -12,6 +12,7 @@ use crate::catalog::Listed;
 use crate::json;
 use crate::telemetry::trace::Trace;
 use crate::telemetry::{log, meters};
+use crate::text::shorten;
 
 pub struct Record<'a> {
     call: &'a Call<'a>,
@@ -79,20 +80,15 @@ impl<'a> Record<'a> {
         ] {
             value.inspect(|value| _ = write!(line, r#","{name}":{}"#, json::quote(value)));
         }
-        if let Some(arguments) = self.call.arguments.filter(|_| self.call.surface.catalog.gateway.audit_arguments) {
-            let text = arguments.compact();
-            _ = write!(
-                line,
-                r#","arguments":{}"#,
-                if text.len() <= MAX_ARGUMENTS {
-                    text
-                } else {
-                    json::quote(&crate::text::shorten(&text, MAX_ARGUMENTS)).into()
-                }
-            );
-        }
+        self.arguments().inspect(|arguments| _ = write!(line, r#","arguments":{arguments}"#));
         line.extend(b"}\n");
         log::append(&line);
+    }
+
+    /// As JSON, if config asks for them.
+    fn arguments(&self) -> Option<String> {
+        let text = self.call.arguments.filter(|_| self.call.surface.catalog.gateway.audit_arguments)?.compact();
+        Some(if text.len() <= MAX_ARGUMENTS { text.into() } else { json::quote(&shorten(&text, MAX_ARGUMENTS)) })
     }
 }
 
@@ -131,7 +127,7 @@ impl Drop for Record<'_> {
                 (caller.org.as_deref(), api.map(|api| api.revision.as_str()), clip(self.call.request_id));
             let duration_ms = duration.as_micros() as f64 / 1000.0;
             if log::is_text() {
-                tracing::info!(target: "audit", caller = caller.id, org, api = api_name, tool, outcome, status = self.upstream_status, duration_ms, "tool call");
+                tracing::info!(target: "audit", caller = caller.id, org, api = api_name, tool, outcome, status = self.upstream_status, duration_ms, revision, request_id, arguments = self.arguments(), "tool call");
             } else {
                 let named = [
                     ("caller", Some(&*caller.id)),
@@ -155,7 +151,7 @@ impl Drop for Record<'_> {
             ];
             exporter.record(
                 trace,
-                format!("tools/call {tool}"),
+                known_tool.map_or_else(|| "tools/call".into(), |tool| format!("tools/call {tool}")),
                 duration,
                 (outcome != "ok").then_some(outcome),
                 attributes,

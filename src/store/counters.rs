@@ -47,7 +47,7 @@ impl Counters {
             }
         }
         let (mut ledger, now) = (self.ledger.lock(), now_ms());
-        ledger.check(charges, now).map(|()| ledger.spend(charges, now))
+        ledger.check(charges, now).map(|()| ledger.spend_alone(charges, now))
     }
 
     /// How many calls a counter holds now.
@@ -59,11 +59,23 @@ impl Counters {
         }
     }
 
-    /// This replica's live counters, a shard at a time.
-    pub(super) fn each_shard(&self) -> impl Iterator<Item = Vec<(u64, Vec<Bucket>)>> {
+    /// This replica's counters, a shard at a time. What it then spends alone is kept for [`Self::take_owed`].
+    pub(super) fn copy_shards(&self) -> impl Iterator<Item = Vec<(u64, Vec<Bucket>)>> {
         (0..SHARDS).map(|shard| {
-            self.ledger.lock().shards[shard].iter().map(|(key, counter)| (*key, counter.buckets.clone())).collect()
+            let mut ledger = self.ledger.lock();
+            ledger.copied = shard + 1;
+            ledger.shards[shard].iter().map(|(key, counter)| (*key, counter.buckets.to_vec())).collect()
         })
+    }
+
+    pub(super) fn take_owed(&self) -> Vec<Charge> {
+        std::mem::take(&mut self.ledger.lock().owed)
+    }
+
+    /// For when the shared store is down, and the next copy will hold everything.
+    pub(super) fn stop_owing(&self) {
+        let mut ledger = self.ledger.lock();
+        (ledger.copied, ledger.owed) = (0, Vec::new());
     }
 
     pub(super) fn load(&self, database: &Database) -> rusqlite::Result<()> {

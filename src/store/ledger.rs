@@ -22,18 +22,28 @@ pub struct Bucket {
 
 #[derive(Default)]
 pub struct Counter {
-    pub buckets: Vec<Bucket>,
+    /// Not a vector, whose spare field would make the tables a third larger.
+    pub buckets: Box<[Bucket]>,
 }
 
 pub struct Ledger {
     pub shards: Vec<HashMap<u64, Counter>>,
     /// Counters that have changed since they were last saved.
     pub unsaved: HashSet<u64>,
+    /// How many shards have been copied for the shared store since it was last down.
+    pub copied: usize,
+    /// What was spent alone in those shards after their copy, and is still owed to the shared store.
+    pub owed: Vec<Charge>,
 }
 
 impl Default for Ledger {
     fn default() -> Self {
-        Self { shards: (0..SHARDS).map(|_| HashMap::new()).collect(), unsaved: HashSet::new() }
+        Self {
+            shards: (0..SHARDS).map(|_| HashMap::new()).collect(),
+            unsaved: HashSet::new(),
+            copied: 0,
+            owed: Vec::new(),
+        }
     }
 }
 
@@ -85,13 +95,18 @@ impl Ledger {
                     *last = Bucket { until: last.until.max(until), count: last.count.saturating_add(1) };
                 }
                 _ => {
-                    buckets.retain(|bucket| bucket.until > now);
-                    buckets.reserve_exact(1);
-                    buckets.push(Bucket { until, count: 1 });
+                    let live = &buckets[buckets.partition_point(|bucket| bucket.until <= now)..];
+                    *buckets = [live, &[Bucket { until, count: 1 }]].concat().into();
                 }
             }
             self.unsaved.insert(key);
         }
+    }
+
+    /// Spends without the shared store.
+    pub fn spend_alone(&mut self, charges: &[Charge], now: u64) {
+        self.spend(charges, now);
+        self.owed.extend(charges.iter().filter(|charge| charge.key as usize % SHARDS < self.copied));
     }
 
     /// Forgets the idle counters of one shard.

@@ -34,7 +34,7 @@ pub struct Store {
 impl Store {
     /// Keeps nothing beyond the process.
     pub fn in_memory() -> Arc<Self> {
-        Self::with(Database::in_memory(), Revocations::default())
+        Self::with(Database::in_memory(), Revocations::default()).kept_up()
     }
 
     /// The error is for state that must not be used or ignored, such as a newer release's.
@@ -42,13 +42,18 @@ impl Store {
         let database = Database::open(directory)?;
         let store = Self::with(database, Revocations::open(directory)?);
         store.database.report("load the counters", store.counters.load(&store.database));
-        let keeper = Arc::downgrade(&store);
+        Ok(store.kept_up())
+    }
+
+    /// Saving also forgets idle counters, so a store in memory needs it too.
+    fn kept_up(self: Arc<Self>) -> Arc<Self> {
+        let keeper = Arc::downgrade(&self);
         std::thread::spawn(move || {
             while keeper.upgrade().map(|store| store.save()).is_some() {
                 std::thread::sleep(SAVE_EVERY);
             }
         });
-        Ok(store)
+        self
     }
 
     fn with(database: Database, revocations: Revocations) -> Arc<Self> {

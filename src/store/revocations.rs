@@ -39,7 +39,7 @@ pub enum Reach {
 }
 
 impl Revocations {
-    pub(super) fn open(directory: &Path) -> Result<Self, String> {
+    pub fn open(directory: &Path) -> Result<Self, String> {
         let file = directory.join("revoked-keys");
         let revocations = Self { file: Some(file.clone()), ..Self::default() };
         revocations

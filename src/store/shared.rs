@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use arc_swap::ArcSwapOption;
 use redis::aio::MultiplexedConnection;
-use redis::{AsyncConnectionConfig, RedisResult, Script};
+use redis::{AsyncConnectionConfig, RedisResult, Script, ScriptInvocation};
 
 use super::{Charge, Exhausted, Store};
 use crate::text;
@@ -17,6 +17,8 @@ const PATIENCE: Duration = Duration::from_millis(250);
 const BACKGROUND_PATIENCE: Duration = Duration::from_secs(2);
 /// How often revocations are compared, which also shows whether the server is there.
 const HEARTBEAT: Duration = Duration::from_millis(250);
+/// Few enough that a call behind them on the connection does not run out of patience.
+const OWED_AT_ONCE: usize = 200;
 const REVOKED: &str = "toolgate:revoked";
 const REJOIN: &str = include_str!("rejoin.lua");
 static SPEND: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("spend.lua")));
@@ -43,10 +45,7 @@ impl Shared {
 
     /// One atomic round trip. `None` if the server cannot say; otherwise its time, or the refusal.
     pub(super) async fn spend(&self, charges: &[Charge]) -> Option<Result<u64, Exhausted>> {
-        let mut script = SPEND.arg(&self.replica);
-        for charge in charges {
-            script.key(counter_name(charge.key)).arg(charge.limit).arg(charge.window_ms);
-        }
+        let script = self.spending(charges);
         let (refused, time): (usize, u64) =
             self.ask(async move |mut connection| script.invoke_async(&mut connection).await).await?;
         Some(refused.checked_sub(1).map_or(Ok(time), |index| Err(Exhausted { index, wait_ms: time })))
@@ -99,7 +98,7 @@ impl Shared {
             loop {
                 tokio::time::sleep(HEARTBEAT).await;
                 let outcome = match self.connection.load_full() {
-                    Some(connection) => compare_revocations(&mut (*connection).clone(), &store).await,
+                    Some(connection) => self.catch_up(&mut (*connection).clone(), &store).await,
                     None => self.join(&store).await,
                 };
                 outcome.unwrap_or_else(|error| self.lose(&error.to_string()));
@@ -108,6 +107,7 @@ impl Shared {
     }
 
     async fn join(&self, store: &Arc<Store>) -> RedisResult<()> {
+        store.counters.stop_owing();
         let config = AsyncConnectionConfig::new()
             .set_connection_timeout(Some(BACKGROUND_PATIENCE))
             .set_response_timeout(Some(BACKGROUND_PATIENCE));
@@ -116,7 +116,7 @@ impl Shared {
         // A server that is full or read-only answers, and still cannot count.
         redis::Cmd::pset_ex("toolgate:probe", 1, 1000).exec_async(&mut connection).await?;
         SPEND.load_async(&mut connection).await?;
-        for counters in store.counters.each_shard().filter(|counters| !counters.is_empty()) {
+        for counters in store.counters.copy_shards().filter(|counters| !counters.is_empty()) {
             let mut batch = redis::pipe();
             for (key, buckets) in counters {
                 let buckets: Vec<_> = buckets.iter().map(|bucket| (bucket.until, bucket.count)).collect();
@@ -124,11 +124,32 @@ impl Shared {
             }
             batch.exec_async(&mut connection).await?;
         }
-        compare_revocations(&mut connection, store).await?;
-        self.connection.store(Some(connection.into()));
+        self.catch_up(&mut connection, store).await?;
+        self.connection.store(Some(connection.clone().into()));
+        self.catch_up(&mut connection, store).await?;
         metrics::gauge!("toolgate_shared_store_up").set(1);
         tracing::info!("the shared store is connected");
         Ok(())
+    }
+
+    /// Adds the calls that were admitted alone while this replica was joining, and trades revocations.
+    async fn catch_up(&self, connection: &mut MultiplexedConnection, store: &Arc<Store>) -> RedisResult<()> {
+        for charges in store.counters.take_owed().chunks(OWED_AT_ONCE) {
+            let mut batch = redis::pipe();
+            for charge in charges {
+                batch.invoke_script(&self.spending(&[Charge { limit: u32::MAX, ..*charge }]));
+            }
+            batch.exec_async(connection).await?;
+        }
+        compare_revocations(connection, store).await
+    }
+
+    fn spending(&self, charges: &[Charge]) -> ScriptInvocation<'static> {
+        let mut script = SPEND.arg(&self.replica);
+        for charge in charges {
+            script.key(counter_name(charge.key)).arg(charge.limit).arg(charge.window_ms);
+        }
+        script
     }
 }
 

@@ -61,7 +61,7 @@ pub fn append(lines: &[u8]) {
     let mut waiting = WAITING.lock();
     if waiting.len() > MAX_WAITING {
         drop(waiting);
-        metrics::counter!("toolgate_log_lines_dropped_total").increment(1);
+        count_dropped(lines);
     } else {
         waiting.extend_from_slice(lines);
         HAS_LINES.notify_one();
@@ -77,9 +77,22 @@ pub fn flush() {
 
 fn write_batch(batch: &mut Vec<u8>) {
     std::mem::swap(batch, &mut WAITING.lock());
-    // There is nowhere left to report that stderr has failed.
-    _ = stderr().write_all(batch);
+    let mut rest = &batch[..];
+    while !rest.is_empty() {
+        match stderr().write(rest) {
+            Ok(written @ 1..) => rest = &rest[written..],
+            // A parent process may hand over a pipe that does not block.
+            Err(error) if matches!(error.kind(), io::ErrorKind::WouldBlock | io::ErrorKind::Interrupted) => {
+                std::thread::sleep(BATCH_PAUSE);
+            }
+            _ => count_dropped(std::mem::take(&mut rest)),
+        }
+    }
     batch.clear();
+}
+
+fn count_dropped(lines: &[u8]) {
+    metrics::counter!("toolgate_log_lines_dropped_total").increment(memchr::memchr_iter(b'\n', lines).count() as u64);
 }
 
 struct Buffered;

@@ -31,6 +31,7 @@ pub fn start() {
     describe_gauge!("toolgate_gateway_stale", "1 while gateway.toml is rejected.");
     describe_gauge!("toolgate_shared_store_up", "1 while Redis or Valkey is reachable.");
     metrics::counter!("toolgate_log_lines_dropped_total").absolute(0);
+    metrics::counter!("toolgate_spans_dropped_total").absolute(0);
     metrics::gauge!("toolgate_open_streams").set(0);
     std::thread::spawn(|| {
         loop {

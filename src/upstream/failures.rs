@@ -19,9 +19,10 @@ fn of_unknown_outcome(code: FailureCode, message: &str, is_harmless: bool, next_
     }
 }
 
-pub fn of_network(error: net::Error, is_read: bool, was_redirected: bool) -> Failure {
+/// `has_left` if any attempt was sent, which the last one's error cannot tell.
+pub fn of_network(error: net::Error, is_read: bool, has_left: bool) -> Failure {
     match error {
-        net::Error::NotSent(cause) if !was_redirected => Failure::new(
+        net::Error::NotSent(cause) if !has_left => Failure::new(
             FailureCode::UpstreamUnreachable,
             format!("The API cannot be reached: {cause}. Nothing was sent."),
             LATER,

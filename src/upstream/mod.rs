@@ -92,10 +92,11 @@ impl Upstream {
     ) -> Result<Reply, Failure> {
         let mut presented = self.credential.present(caller).await.map_err(|cause| failures::no_token(&cause))?;
         let mut is_repeatable = retry::is_repeatable(&request, risk);
-        let (mut retries, mut redirects, mut has_renewed) = (0, 0, false);
+        let (mut retries, mut redirects, mut has_renewed, mut has_left) = (0, 0, false, false);
         let outcome = loop {
             *stage = Stage::Sent;
             let outcome = self.exchange(&request, &presented, caller, max_bytes).await;
+            has_left |= !matches!(outcome, Err(net::Error::NotSent(_)));
             match &outcome {
                 Ok(reply) if reply.status.is_success() => break outcome,
                 Ok(reply) if redirects < MAX_REDIRECTS && redirect(&mut request, reply).is_some() => {
@@ -126,7 +127,7 @@ impl Upstream {
             }
         };
         self.health.record(!retry::is_outage(&outcome));
-        let mut reply = outcome.map_err(|error| failures::of_network(error, risk == Risk::Read, redirects > 0))?;
+        let mut reply = outcome.map_err(|error| failures::of_network(error, risk == Risk::Read, has_left))?;
         to_utf8(&mut reply);
         presented.redact(&mut reply.headers, &mut reply.body);
         Ok(reply)

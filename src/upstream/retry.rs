@@ -14,8 +14,9 @@ const LONGEST_WAIT: Duration = Duration::from_secs(3);
 /// Whether sending it twice does no more than sending it once. The header can only be there if
 /// the spec declares it; one that config adds to every request does not count.
 pub fn is_repeatable(request: &Request, risk: Risk) -> bool {
-    risk == Risk::Read
-        || (risk == Risk::Write && request.headers.keys().any(|name| name.as_str().ends_with("idempotency-key")))
+    let has_key =
+        || request.headers.iter().any(|(name, key)| name.as_str().ends_with("idempotency-key") && !key.is_empty());
+    risk == Risk::Read || (risk == Risk::Write && has_key())
 }
 
 /// Whether the outcome says that the upstream is down, and not merely that it dislikes this request.
