@@ -1,4 +1,5 @@
-# Your application. It serves its API and /openapi.json on this port, and runs as a user other than root.
+# Your application. It runs as a user other than root, and serves its API and /openapi.json on this port,
+# which orders.toml below names too.
 image: orders
 port: 8080
 

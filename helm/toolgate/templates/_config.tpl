@@ -88,15 +88,13 @@
 {{- end -}}
 apiVersion: v1
 kind: ConfigMap
-metadata:
-  {{- include "toolgate.metadata" .chart | nindent 2 }}
+{{- /* Not last, where a file would lose its final newlines. */}}
+data:
+  {{- toYaml $text | nindent 2 }}
 {{- with $binary }}
 binaryData:
   {{- toYaml . | nindent 2 }}
 {{- end }}
-data:
-  {{- /* Quoted, which keeps every byte of a file as it is. */}}
-  {{- range $name, $content := $text }}
-  {{ quote $name }}: {{ quote $content }}
-  {{- end }}
+metadata:
+  {{- include "toolgate.metadata" .chart | nindent 2 }}
 {{- end -}}
