@@ -6,7 +6,7 @@ if [[ -v TOOLGATE ]]; then TOOLGATE=$(realpath --canonicalize-existing "$TOOLGAT
 cd "$(dirname "${BASH_SOURCE[0]}")/../.." || exit
 
 export TOOLGATE_PARTS=${TOOLGATE_PARTS:-$PWD/target/parts}
-export PATH=$TOOLGATE_PARTS/python/bin:$TOOLGATE_PARTS/conda/bin:$PATH
+export PATH=$TOOLGATE_PARTS/python/bin:$TOOLGATE_PARTS/conda/bin:$TOOLGATE_PARTS/debian/usr/bin:$PATH
 export PYTHONPYCACHEPREFIX=$TOOLGATE_PARTS/pycache
 mkdir -p "$TOOLGATE_PARTS"
 
@@ -37,6 +37,16 @@ from_pypi() {
   "$1/bin/pip" install --quiet --requirement "$2"
 }
 
+# Unpacked only, because installing a server's package would start it on every address.
+from_debian() (
+  mapfile -t packages <"$2"
+  mkdir "$1"
+  cd "$1" || exit
+  apt-get update -qq
+  apt-get download -qq -o APT::Sandbox::User=root "${packages[@]}"
+  for package in ./*.deb; do dpkg-deb --extract "$package" .; done
+)
+
 # provide_debian_packages NAME...: installs those that are missing, system-wide, which needs root.
 provide_debian_packages() {
   local package missing=()
@@ -55,6 +65,7 @@ provide_test_parts() {
   provide python from_pypi tests/real/requirements.txt
   provide python-sdk-1 from_pypi tests/real/clients/requirements-1.txt
   provide conda from_conda tests/real/environment.yml
+  provide debian from_debian tests/real/debian-unpacked.txt
   provide npm from_npm tests/real/package.json
   # Node looks for a module's imports only in the directories above it.
   ln -sfn "$TOOLGATE_PARTS/npm/node_modules" tests/real/node_modules

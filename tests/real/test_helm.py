@@ -84,7 +84,9 @@ def test_values_that_are_unsafe_or_wrong_are_refused_with_the_reason(render, val
         render(values)
 
 
-@pytest.mark.parametrize("text", ['a: "é😀\\n" {{ .Values }}\r\n\ttab \n', "  indented\n\n---\nkind: Pod\n\n\n", "a\nb"])
+@pytest.mark.parametrize(
+    "text", ['a: "é😀\\n" {{ .Values }}\r\n\ttab \n', "  indented\n\n---\nkind: Pod\n\n\n", "a\nb"]
+)
 def test_files_arrive_unchanged_from_values_from_flags_and_from_the_chart(render, tmp_path, text):
     settings = {"size": 16_777_216, "flag": False, "list": [{"a b": text}, {}], "tools": {"x.y": {"fields": []}}}
     chart = shutil.copytree(CHART, tmp_path / "chart")
