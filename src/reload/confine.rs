@@ -68,10 +68,13 @@ impl<'a> SpecFiles<'a> {
     }
 
     /// The spec itself, which sets how far its references reach. A relative path starts from `directory`.
-    pub fn root(&mut self, address: &str, directory: &Path) -> Result<spec::File, Diagnostic> {
+    pub fn root(&mut self, address: &str, directory: &Path, base_url: Option<&str>) -> Result<spec::File, Diagnostic> {
         if let Some(url) = as_url(address) {
             self.reach = Reach::Origin(url.origin());
-            return self.fetch(&url, None).map_err(|finding| finding.at(Place::file(remote::shown(&url))));
+            let is_base_url = base_url.and_then(as_url).is_some_and(|base_url| base_url == url);
+            let found = self.remote.discover(&url, is_base_url).map_err(|error| unreachable(&url, error));
+            let file = found.and_then(|()| self.fetch(&url, None));
+            return file.map_err(|finding| finding.at(Place::file(remote::shown(&url))));
         }
         let path = directory.join(address);
         let directories = [Some(self.config_directory), path.parent()]
@@ -124,10 +127,7 @@ impl<'a> SpecFiles<'a> {
     }
 
     pub fn fetch(&mut self, url: &Url, confined_to: Option<&Origin>) -> Result<spec::File, Diagnostic> {
-        let bytes = self.remote.get(url, confined_to).map_err(|error| match error {
-            net::Error::TooLarge(limit) => spec::too_large(limit),
-            error => Code::SpecUnreachable.says(format!("cannot fetch {}: {error}", remote::shown(url))),
-        })?;
+        let bytes = self.remote.get(url, confined_to).map_err(|error| unreachable(url, error))?;
         self.revision.update(Sha256::digest(&bytes));
         Ok(spec::File { address: url.clone(), name: remote::shown(url), bytes })
     }
@@ -168,6 +168,13 @@ impl spec::Loader for SpecFiles<'_> {
             _ => return Err("a spec from a file may refer only to files".into()),
         };
         loaded.map_err(|finding| finding.message)
+    }
+}
+
+fn unreachable(url: &Url, error: net::Error) -> Diagnostic {
+    match error {
+        net::Error::TooLarge(limit) => spec::too_large(limit),
+        error => Code::SpecUnreachable.says(format!("cannot fetch {}: {error}", remote::shown(url))),
     }
 }
 

@@ -169,7 +169,7 @@ impl Workshop {
             return Some(Outcome::Unchanged);
         }
         let mut files = SpecFiles::new(inputs, remote, pair.directory(), &secrets, config_hash);
-        let root = if is_in_process { Ok(self.in_process_spec()) } else { files.root(&address, &directory) };
+        let root = if is_in_process { Ok(self.in_process_spec()) } else { files.root(&address, &directory, base_url.as_deref()) };
         let description = root.and_then(|root| read_spec(root, &config, pair.directory(), &mut files, findings));
         let guides = guides::read(&config.guides, pair.directory(), &mut files, |finding| {
             findings.push(source.locate(finding, &["guides"]))
@@ -255,8 +255,11 @@ fn read_spec(
     files: &mut SpecFiles<'_>,
     findings: &mut Vec<Diagnostic>,
 ) -> Result<Description, Diagnostic> {
-    let overlays =
-        config.overlays.iter().map(|overlay| files.file(&directory.join(overlay))).collect::<Result<_, _>>()?;
+    let mut read =
+        |paths: &[PathBuf]| paths.iter().map(|path| files.file(&directory.join(path))).collect::<Result<Vec<_>, _>>();
+    let additions = spec::Additions { overlays: read(&config.overlays)?, operations: read(&config.graphql.operations)? };
+    let endpoint = files.remote.used.is_endpoint(&root.address).then(|| root.address.to_string());
     let options = spec::Options { max_bytes: files.remote.max_bytes, server_variables: &config.server_variables };
-    spec::read(root, overlays, files, &options, findings)
+    let description = spec::read(root, additions, files, &options, findings)?;
+    Ok(Description { server: endpoint.or(description.server), ..description })
 }

@@ -8,6 +8,15 @@ use super::{File, yaml};
 use crate::diagnostic::{Code, Diagnostic, Place};
 use crate::json::{self, Node, Tree};
 
+pub const GZIP_MARK: [u8; 2] = [0x1f, 0x8b];
+
+/// A file, unpacked and decoded.
+pub struct Text {
+    pub address: Url,
+    pub name: String,
+    pub text: String,
+}
+
 pub struct Document {
     pub address: Url,
     pub name: String,
@@ -27,10 +36,21 @@ enum Origin {
     Patched(Box<Document>),
 }
 
-impl Document {
-    pub fn parse(file: File, max_bytes: usize) -> Result<Self, Diagnostic> {
-        let File { address, name, bytes } = file;
+impl Text {
+    pub fn of(File { address, name, bytes }: File, max_bytes: usize) -> Result<Self, Diagnostic> {
         let text = unpack(bytes.into(), max_bytes).map_err(|finding| finding.at(Place::file(&name)))?;
+        Ok(Self { address, name, text })
+    }
+
+    pub fn is_sdl(&self) -> bool {
+        let name = self.name.trim_end_matches(".gz");
+        let is_named_so = [".graphql", ".graphqls", ".gql"].iter().any(|ending| name.ends_with(ending));
+        (is_named_so && !self.text.trim_start().starts_with('{')) || super::graphql::is_sdl(self.text.as_bytes())
+    }
+}
+
+impl Document {
+    pub fn parse(Text { address, name, text }: Text, max_bytes: usize) -> Result<Self, Diagnostic> {
         let is_json = name.trim_end_matches(".gz").ends_with(".json") && text.trim_start().starts_with(['{', '[']);
         let is_json = is_json || (text.trim_start().starts_with('{') && json::compact(&text).is_ok());
         let (tree, origin) = if is_json {
@@ -91,7 +111,7 @@ impl Document {
 }
 
 fn unpack(mut bytes: Vec<u8>, max_bytes: usize) -> Result<String, Diagnostic> {
-    if bytes.starts_with(&[0x1f, 0x8b]) {
+    if bytes.starts_with(&GZIP_MARK) {
         let mut plain = Vec::new();
         let read = flate2::read::MultiGzDecoder::new(&*bytes).take(max_bytes as u64 + 1).read_to_end(&mut plain);
         read.map_err(|error| Code::SpecUnreadable.says(format!("cannot unpack it: {error}")))?;

@@ -5,6 +5,7 @@
 
 pub mod bundle;
 mod document;
+pub mod graphql;
 mod model;
 mod openapi;
 mod overlay;
@@ -17,8 +18,8 @@ use std::collections::BTreeMap;
 use bytes::Bytes;
 use url::Url;
 
-use crate::diagnostic::Diagnostic;
-use document::Document;
+use crate::diagnostic::{Code, Diagnostic, Place};
+use document::{Document, Text};
 pub use model::{Body, BodyFormat, Description, FieldEncoding, Location, Operation, Parameter, Serialization, Style};
 pub use openapi::security;
 
@@ -42,26 +43,61 @@ pub struct Options<'a> {
     pub server_variables: &'a BTreeMap<String, String>,
 }
 
+/// What an operator adds to a spec.
+#[derive(Default)]
+pub struct Additions {
+    pub overlays: Vec<File>,
+    /// Files of named GraphQL operations.
+    pub operations: Vec<File>,
+}
+
 /// Reads a description. Flaws that leave it usable are added to `findings`.
 pub fn read(
     spec: File,
-    overlays: Vec<File>,
+    Additions { overlays, operations }: Additions,
     loader: &mut dyn Loader,
     options: &Options<'_>,
     findings: &mut Vec<Diagnostic>,
 ) -> Result<Description, Diagnostic> {
-    let mut document = Document::parse(spec, options.max_bytes)?;
+    let max_bytes = options.max_bytes;
+    let operations: Vec<_> = operations.into_iter().map(|file| Text::of(file, max_bytes)).collect::<Result<_, _>>()?;
+    let overlays: Vec<_> =
+        overlays.into_iter().map(|file| Document::parse(Text::of(file, max_bytes)?, max_bytes)).collect::<Result<_, _>>()?;
+    let spec = Text::of(spec, max_bytes)?;
+    if spec.is_sdl() {
+        if let Some(overlay) = overlays.first() {
+            let finding = Code::BadOverlay.says("an overlay cannot patch GraphQL SDL").at(Place::file(&overlay.name));
+            return Err(finding.remedy("remove it, or give the schema as introspection JSON"));
+        }
+        return graphql::read(&spec, &operations, findings);
+    }
+    let mut document = Document::parse(spec, max_bytes)?;
     if !overlays.is_empty() {
-        let overlays: Vec<_> =
-            overlays.into_iter().map(|file| Document::parse(file, options.max_bytes)).collect::<Result<_, _>>()?;
-        document = overlay::apply(document, &overlays, options.max_bytes, findings)?;
+        document = overlay::apply(document, &overlays, max_bytes, findings)?;
+    }
+    if let Some(schema) = graphql::introspection::schema_in(document.tree.root()) {
+        let (text, name) = (graphql::introspection::to_sdl(schema), format!("{} (as SDL)", document.name));
+        return graphql::read(&Text { address: document.address, name, text }, &operations, findings);
+    }
+    if let Some(file) = operations.first() {
+        let finding = Code::BadValue.says("named operations need a GraphQL schema as `spec`");
+        return Err(finding.remedy("remove `graphql.operations`").at(Place::file(&file.name)));
     }
     let arena = typed_arena::Arena::new();
-    openapi::read(references::Documents::new(&arena, document, loader, options.max_bytes), options, findings)
+    openapi::read(references::Documents::new(&arena, document, loader, max_bytes), options, findings)
+}
+
+/// A glance that tells a description from what a GraphQL endpoint answers to a GET: an error, or a web page.
+pub fn may_be_description(bytes: &[u8]) -> bool {
+    let mentions = |key: &&str| memchr::memmem::find(bytes, key.as_bytes()).is_some();
+    let is_page = bytes.trim_ascii_start().starts_with(b"<");
+    bytes.starts_with(&document::GZIP_MARK)
+        || graphql::is_sdl(bytes)
+        || (!is_page && ["openapi", "swagger", "__schema"].iter().any(mentions))
 }
 
 /// The finding for a spec beyond `limits.spec_bytes`.
 pub fn too_large(max_bytes: usize) -> Diagnostic {
     let limit = crate::text::byte_size(max_bytes);
-    crate::diagnostic::Code::SpecTooLarge.says(format!("the spec is too large: it is above the limit of {limit}"))
+    Code::SpecTooLarge.says(format!("the spec is too large: it is above the limit of {limit}"))
 }

@@ -3,6 +3,7 @@
 use http::Method;
 use url::Url;
 
+use super::graphql::{Entry, Graph};
 use super::schema::{SchemaId, Schemas};
 
 #[derive(Debug, Default)]
@@ -15,6 +16,8 @@ pub struct Description {
     pub security: super::security::Security,
     pub operations: Vec<Operation>,
     pub schemas: Schemas,
+    /// The types of a GraphQL API.
+    pub graph: Option<Graph>,
     /// Files that the spec refers to and that could not be used, and why.
     pub unreadable: Vec<(Url, String)>,
 }
@@ -23,7 +26,7 @@ pub struct Description {
 pub struct Operation {
     pub id: Option<String>,
     pub method: Method,
-    /// A template with `{placeholders}`, as the spec has it.
+    /// A template with `{placeholders}`, as the spec has it. In GraphQL, the field's or the operation's name.
     pub path: String,
     /// Set only where it is not the description's.
     pub server: Option<String>,
@@ -31,13 +34,14 @@ pub struct Operation {
     pub description: String,
     pub tags: Vec<String>,
     pub deprecated: bool,
-    /// Every placeholder of the path has one.
+    /// Every placeholder of the path has one. GraphQL's arguments count as being in the query.
     pub parameters: Vec<Parameter>,
     pub body: Option<Body>,
     /// The media types of successful replies.
     pub produces: Vec<String>,
     /// The schema of the first successful reply that has one. It is shown, and never enforced.
     pub returns: Option<SchemaId>,
+    pub graphql: Option<Entry>,
 }
 
 #[derive(Clone, Debug)]
@@ -128,6 +132,11 @@ pub struct FieldEncoding {
 }
 
 impl Operation {
+    /// Such as `GET /orders/{id}` or `query order`.
+    pub fn route(&self) -> String {
+        format!("{} {}", self.graphql.as_ref().map_or(self.method.as_str(), |entry| entry.keyword()), self.path)
+    }
+
     /// The path without the fragment that some specs add to tell operations apart.
     pub fn template(&self) -> &str {
         self.path.split('#').next().unwrap_or_default()

@@ -8,7 +8,7 @@ use typed_arena::Arena;
 use url::Url;
 
 use super::Loader;
-use super::document::Document;
+use super::document::{Document, Text};
 use crate::diagnostic::Place;
 use crate::json::{Kind, Node, Tree};
 
@@ -165,7 +165,8 @@ impl<'a> Documents<'a> {
             return known.clone();
         }
         let opened = self.loader.load(&address).and_then(|file| {
-            let document = &*self.arena.alloc(Document::parse(file, self.room).map_err(|finding| finding.to_string())?);
+            let document = Text::of(file, self.room).and_then(|text| Document::parse(text, self.room));
+ let document = &*self.arena.alloc(document.map_err(|finding| finding.to_string())?);
             self.room = self.room.saturating_sub(document.tree.text().len());
             self.by_tree.insert(identity(document.tree.root()).0, document);
             Ok(document)

@@ -52,7 +52,7 @@ impl Api {
         let file = File { address, name: "spec.json".into(), bytes: spec.to_string().into() };
         let options = spec::Options { max_bytes: 1 << 20, server_variables: &BTreeMap::new() };
         let (findings, source) = (&mut Vec::new(), Source::new("api.toml", config));
-        let description = spec::read(file, Vec::new(), &mut Nothing, &options, findings).unwrap();
+        let description = spec::read(file, spec::Additions::default(), &mut Nothing, &options, findings).unwrap();
         let config: ApiConfig = source.read(findings).unwrap();
         let tools = tool::compile("api", description, &config, &source, Selection::All, findings).tools;
         Self { index: Index::of_tools(&tools), tools }

@@ -77,6 +77,7 @@ pub fn read(
         security,
         operations,
         schemas: reader.schemas,
+        graph: None,
         unreadable: reader.documents.unreadable,
     })
 }

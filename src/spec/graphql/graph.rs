@@ -1,0 +1,150 @@
+//! The types of a GraphQL schema, with every reference resolved, and how an operation enters them.
+
+use indexmap::IndexMap;
+use serde_json::Value;
+
+use crate::spec::schema::SchemaId;
+
+#[derive(Debug, Default)]
+pub struct Graph {
+    pub(super) types: IndexMap<Box<str>, NamedType>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct TypeId(pub(super) usize);
+
+#[derive(Debug)]
+pub struct NamedType {
+    pub kind: TypeKind,
+    /// Of an object, an interface or an input object.
+    pub fields: Vec<Field>,
+    /// The objects that a union or an interface stands for.
+    pub members: Vec<TypeId>,
+    /// Whether operations start from it.
+    pub is_root: bool,
+    /// Holds its description and an enum's values too.
+    pub schema: SchemaId,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TypeKind {
+    Scalar,
+    Enum,
+    Object,
+    Interface,
+    Union,
+    Input,
+    /// An input object that takes exactly one of its fields.
+    OneOf,
+}
+
+/// A field, an argument or a variable.
+#[derive(Clone, Debug)]
+pub struct Field {
+    pub name: Box<str>,
+    pub description: Box<str>,
+    /// The type within any lists.
+    pub of: TypeId,
+    /// The whole type as GraphQL writes it, such as `[ID!]!`.
+    pub written: Box<str>,
+    pub default: Option<Box<Value>>,
+    pub arguments: Box<[Field]>,
+    pub is_deprecated: bool,
+}
+
+/// What is sent for one operation.
+#[derive(Debug)]
+pub struct Entry {
+    pub is_mutation: bool,
+    /// One for each of the operation's parameters, in their order.
+    pub variables: Box<[Field]>,
+    pub document: Document,
+}
+
+#[derive(Debug)]
+pub enum Document {
+    /// It is generated around a field of a root type.
+    OfField { root: TypeId, name: Box<str>, returns: TypeId },
+    /// An operator wrote it. `uses` are the fields that it selects.
+    Written { text: String, uses: Vec<(TypeId, Box<str>)> },
+}
+
+impl Graph {
+    pub fn find(&self, name: &str) -> Option<TypeId> {
+        self.types.get_index_of(name).map(TypeId)
+    }
+
+    pub fn name(&self, id: TypeId) -> &str {
+        self.types.get_index(id.0).map_or("", |(name, _)| name)
+    }
+
+    pub fn ids(&self) -> impl Iterator<Item = TypeId> + use<> {
+        (0..self.types.len()).map(TypeId)
+    }
+
+    /// Whether the type is a page of a list, as Relay defines one.
+    pub fn is_connection(&self, id: TypeId) -> bool {
+        let has = |name| self[id].field(name).is_some_and(|field| !self[field.of].is_leaf());
+        has("pageInfo") && (has("nodes") || has("edges"))
+    }
+
+    /// The argument that limits how many items the field gives.
+    pub fn page_size<'f>(&self, field: &'f Field) -> Option<&'f Field> {
+        let is_size = |argument: &&Field| &*argument.name == "first" && argument.written.trim_end_matches('!') == "Int";
+        field.arguments.iter().find(is_size).filter(|size| self.is_connection(field.of) && size.default.is_none())
+    }
+
+    /// Whether the field can be selected without a value from the caller.
+    pub fn is_selectable(&self, field: &Field) -> bool {
+        let is_given = |argument: &Field| self.page_size(field).is_some_and(|size| size.name == argument.name);
+        field.arguments.iter().all(|argument| !argument.is_required() || is_given(argument))
+    }
+}
+
+impl std::ops::Index<TypeId> for Graph {
+    type Output = NamedType;
+
+    fn index(&self, id: TypeId) -> &NamedType {
+        &self.types[id.0]
+    }
+}
+
+impl std::ops::IndexMut<TypeId> for Graph {
+    fn index_mut(&mut self, id: TypeId) -> &mut NamedType {
+        &mut self.types[id.0]
+    }
+}
+
+impl NamedType {
+    pub fn field(&self, name: &str) -> Option<&Field> {
+        self.fields.iter().find(|field| *field.name == *name)
+    }
+
+    pub fn is_leaf(&self) -> bool {
+        matches!(self.kind, TypeKind::Scalar | TypeKind::Enum)
+    }
+
+    pub fn is_input_object(&self) -> bool {
+        matches!(self.kind, TypeKind::Input | TypeKind::OneOf)
+    }
+
+    pub fn is_abstract(&self) -> bool {
+        matches!(self.kind, TypeKind::Interface | TypeKind::Union)
+    }
+}
+
+impl Field {
+    pub fn is_required(&self) -> bool {
+        self.written.ends_with('!') && self.default.is_none()
+    }
+
+    pub fn is_list(&self) -> bool {
+        self.written.starts_with('[')
+    }
+}
+
+impl Entry {
+    pub fn keyword(&self) -> &'static str {
+        if self.is_mutation { "mutation" } else { "query" }
+    }
+}
