@@ -74,7 +74,7 @@ fn tools(file: &Path) -> Result<Vec<Arc<Tool>>> {
     let root = File { address: Url::parse("file:///spec")?, name: name.clone(), bytes };
     let options = spec::Options { max_bytes: 1 << 30, server_variables: &BTreeMap::new() };
     let findings = &mut Vec::new();
-    let description = spec::read(root, Vec::new(), &mut NoOtherFiles, &options, findings)
+    let description = spec::read(root, spec::Additions::default(), &mut NoOtherFiles, &options, findings)
         .map_err(|finding| format!("{name}: {}", finding.message))?;
     Ok(tool::compile("api", description, &ApiConfig::default(), &Source::default(), Selection::All, findings).tools)
 }

@@ -49,6 +49,8 @@ pub struct SpecFiles<'a> {
     inputs: &'a mut Inputs,
     pub remote: Remote<'a>,
     pub revision: Sha256,
+    /// If set, it gets each file that is read.
+    pub kept: Option<Vec<spec::File>>,
     config_directory: &'a Path,
     secrets: &'a SecretFiles,
     reach: Reach,
@@ -64,7 +66,7 @@ impl<'a> SpecFiles<'a> {
         config: Hash,
     ) -> Self {
         let revision = Sha256::new_with_prefix(config);
-        Self { inputs, remote, revision, config_directory, secrets, reach: Reach::Nothing, count: 0 }
+        Self { inputs, remote, revision, kept: None, config_directory, secrets, reach: Reach::Nothing, count: 0 }
     }
 
     /// The spec itself, which sets how far its references reach. A relative path starts from `directory`.
@@ -97,7 +99,7 @@ impl<'a> SpecFiles<'a> {
         let address = address.map_err(unreadable)?;
         let bytes = self.inputs.read_up_to(path, self.remote.max_bytes).map_err(unreadable)?;
         self.revision.update(self.inputs.last_hash());
-        Ok(spec::File { address, name, bytes })
+        Ok(self.keep(spec::File { address, name, bytes }))
     }
 
     /// The entries of a folder of guides, in order and without the hidden ones.
@@ -129,7 +131,12 @@ impl<'a> SpecFiles<'a> {
     pub fn fetch(&mut self, url: &Url, confined_to: Option<&Origin>) -> Result<spec::File, Diagnostic> {
         let bytes = self.remote.get(url, confined_to).map_err(|error| unreachable(url, error))?;
         self.revision.update(Sha256::digest(&bytes));
-        Ok(spec::File { address: url.clone(), name: remote::shown(url), bytes })
+        Ok(self.keep(spec::File { address: url.clone(), name: remote::shown(url), bytes }))
+    }
+
+    fn keep(&mut self, file: spec::File) -> spec::File {
+        self.kept.iter_mut().for_each(|kept| kept.push(file.clone()));
+        file
     }
 
     fn permit(&self, path: &Path, directories: &[PathBuf]) -> Result<(), &'static str> {

@@ -44,6 +44,8 @@ pub struct Job {
     /// The spec's remote files, as the previous load had them.
     pub copies: Copies,
     pub refresh: Refresh,
+    /// Whether [`Loaded::files`] is filled.
+    pub keeps_files: bool,
 }
 
 /// Whether remote files are asked for again.
@@ -65,6 +67,8 @@ pub struct Loaded {
     pub refresh_every: Option<Duration>,
     /// Files that the spec refers to and that could not be used, and why.
     pub unreadable: Vec<(Url, String)>,
+    /// The spec, and then every other file that went into it and the guides.
+    pub files: Vec<spec::File>,
 }
 
 #[derive(Default)]
@@ -86,6 +90,7 @@ impl Job {
             secrets: Arc::default(),
             copies: Copies::default(),
             refresh: Refresh::No,
+            keeps_files: false,
         }
     }
 }
@@ -126,7 +131,7 @@ impl Workshop {
     }
 
     fn try_load(&self, job: Job, loaded: &mut Loaded) -> Option<Outcome> {
-        let Job { pair, limits, selection, secrets, copies, refresh } = job;
+        let Job { pair, limits, selection, secrets, copies, refresh, keeps_files } = job;
         loaded.copies = copies.clone();
         let (findings, inputs) = (&mut loaded.findings, &mut loaded.inputs);
         let (source, mut config) = read_config(&pair, inputs, findings)?;
@@ -169,11 +174,17 @@ impl Workshop {
             return Some(Outcome::Unchanged);
         }
         let mut files = SpecFiles::new(inputs, remote, pair.directory(), &secrets, config_hash);
-        let root = if is_in_process { Ok(self.in_process_spec()) } else { files.root(&address, &directory, base_url.as_deref()) };
+        files.kept = keeps_files.then(Vec::new);
+        let root = if is_in_process {
+            Ok(self.in_process_spec())
+        } else {
+            files.root(&address, &directory, base_url.as_deref())
+        };
         let description = root.and_then(|root| read_spec(root, &config, pair.directory(), &mut files, findings));
         let guides = guides::read(&config.guides, pair.directory(), &mut files, |finding| {
             findings.push(source.locate(finding, &["guides"]))
         });
+        loaded.files = files.kept.unwrap_or_default();
         let source_hash = files.revision.finalize().into();
         if !files.remote.used.is_empty() {
             loaded.copies = files.remote.used;
@@ -257,7 +268,8 @@ fn read_spec(
 ) -> Result<Description, Diagnostic> {
     let mut read =
         |paths: &[PathBuf]| paths.iter().map(|path| files.file(&directory.join(path))).collect::<Result<Vec<_>, _>>();
-    let additions = spec::Additions { overlays: read(&config.overlays)?, operations: read(&config.graphql.operations)? };
+    let additions =
+        spec::Additions { overlays: read(&config.overlays)?, operations: read(&config.graphql.operations)? };
     let endpoint = files.remote.used.is_endpoint(&root.address).then(|| root.address.to_string());
     let options = spec::Options { max_bytes: files.remote.max_bytes, server_variables: &config.server_variables };
     let description = spec::read(root, additions, files, &options, findings)?;

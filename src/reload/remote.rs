@@ -133,7 +133,7 @@ impl Remote<'_> {
                 (StatusCode::NOT_MODIFIED, Some(old), _) => return Ok(old.clone()),
                 (StatusCode::OK, ..) => {
                     let etag = response.headers().get(ETAG).cloned();
- return Ok(Fetched { etag, bytes: response.into_body(), asked_with: None });
+                    return Ok(Fetched { etag, bytes: response.into_body(), asked_with: None });
                 }
                 (status, _, Some(next)) if status.is_redirection() && may_follow(&next) => url = next,
                 (status, ..) => return Err(net::Error::Broken(format!("the server answered {status}"))),
@@ -146,7 +146,7 @@ impl Remote<'_> {
         let (mut target, mut presented) = (url[..Position::AfterQuery].to_owned(), None);
         if let Some((credential, _)) = self.credential.as_ref().filter(|(_, origin)| *origin == url.origin()) {
             let own = credential.present_own().await.map_err(net::Error::NotSent)?;
- presented.insert(own).add_to(request.headers_mut(), &mut target);
+            presented.insert(own).add_to(request.headers_mut(), &mut target);
         }
         request
             .headers_mut()

@@ -69,7 +69,7 @@ impl Slot {
 
     /// Takes in the result of a load. Returns whether the catalog changes.
     pub fn apply(&mut self, loaded: Loaded) -> bool {
-        let Loaded { outcome, mut findings, inputs, copies, refresh_every, unreadable } = loaded;
+        let Loaded { outcome, mut findings, inputs, copies, refresh_every, unreadable, .. } = loaded;
         // A file that the spec has lost is a pair caught halfway, not a spec with fewer operations.
         let lost = unreadable.iter().find(|(file, _)| self.entry.api.is_some() && !self.lacked.contains(file));
         if let Some((_, why)) = lost.filter(|(file, _)| self.had(file) || self.entry.state() == State::Stale) {

@@ -24,6 +24,7 @@ pub use model::{Body, BodyFormat, Description, FieldEncoding, Location, Operatio
 pub use openapi::security;
 
 /// A file as it is stored, with the name that findings call it by.
+#[derive(Clone)]
 pub struct File {
     pub address: Url,
     pub name: String,
@@ -61,8 +62,10 @@ pub fn read(
 ) -> Result<Description, Diagnostic> {
     let max_bytes = options.max_bytes;
     let operations: Vec<_> = operations.into_iter().map(|file| Text::of(file, max_bytes)).collect::<Result<_, _>>()?;
-    let overlays: Vec<_> =
-        overlays.into_iter().map(|file| Document::parse(Text::of(file, max_bytes)?, max_bytes)).collect::<Result<_, _>>()?;
+    let overlays: Vec<_> = overlays
+        .into_iter()
+        .map(|file| Document::parse(Text::of(file, max_bytes)?, max_bytes))
+        .collect::<Result<_, _>>()?;
     let spec = Text::of(spec, max_bytes)?;
     if spec.is_sdl() {
         if let Some(overlay) = overlays.first() {

@@ -166,7 +166,7 @@ impl<'a> Documents<'a> {
         }
         let opened = self.loader.load(&address).and_then(|file| {
             let document = Text::of(file, self.room).and_then(|text| Document::parse(text, self.room));
- let document = &*self.arena.alloc(document.map_err(|finding| finding.to_string())?);
+            let document = &*self.arena.alloc(document.map_err(|finding| finding.to_string())?);
             self.room = self.room.saturating_sub(document.tree.text().len());
             self.by_tree.insert(identity(document.tree.root()).0, document);
             Ok(document)

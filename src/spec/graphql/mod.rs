@@ -135,7 +135,8 @@ impl Reader<'_> {
             }
         }
         for id in self.graph.ids().filter(|id| !self.graph[*id].is_leaf()) {
-            let mut translator = Translator { graph: &self.graph, schemas: &mut self.schemas, replaced: &HashMap::new() };
+            let mut translator =
+                Translator { graph: &self.graph, schemas: &mut self.schemas, replaced: &HashMap::new() };
             let rules = translator.rules(id, |_| true);
             self.schemas[self.graph[id].schema].rules = rules;
         }
@@ -146,7 +147,8 @@ impl Reader<'_> {
             Ok(field) => self.graph[owner].fields.push(field),
             Err(why) => {
                 let code = if self.graph[owner].is_root { Code::OperationSkipped } else { Code::SpecFlaw };
-                self.flaws.push((code.says(format!("`{}.{name}` is left out: {why}", self.graph.name(owner))), location));
+                self.flaws
+                    .push((code.says(format!("`{}.{name}` is left out: {why}", self.graph.name(owner))), location));
             }
         }
     }
@@ -223,7 +225,8 @@ fn subscriptions(schema: &apollo_compiler::Schema) -> Option<Diagnostic> {
     let root = schema.get_object(schema.root_operation(ast::OperationType::Subscription)?)?;
     let names: Vec<_> = root.fields.keys().map(apollo_compiler::Name::as_str).collect();
     let listed = text::shorten(&names.join(", "), 500).into_owned();
-    let finding = Code::OperationSkipped.says(format!("{} not served: {listed}", text::count(names.len(), "subscription")));
+    let finding =
+        Code::OperationSkipped.says(format!("{} not served: {listed}", text::count(names.len(), "subscription")));
     let finding = finding.remedy("a tool call has one result; use a query for the same data");
     (!names.is_empty()).then_some(Diagnostic { severity: Severity::Note, ..finding })
 }
@@ -252,7 +255,9 @@ fn first_error(code: Code, errors: &DiagnosticList, sources: &SourceMap) -> Diag
 
 fn located(finding: Diagnostic, location: Option<SourceSpan>, sources: &SourceMap) -> Diagnostic {
     match location.and_then(|location| Some((sources.get(&location.file_id())?, location.offset()))) {
-        Some((file, offset)) => finding.at(Place::at_offset(&file.path().to_string_lossy(), file.source_text(), offset)),
+        Some((file, offset)) => {
+            finding.at(Place::at_offset(&file.path().to_string_lossy(), file.source_text(), offset))
+        }
         None => finding,
     }
 }

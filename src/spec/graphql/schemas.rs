@@ -62,10 +62,15 @@ impl Translator<'_> {
         let schema = match (items, built_in(bare)) {
             (Some(items), _) => {
                 let items = self.of_type(items, of);
-                Schema::new([Rule::Type(Types::ARRAY), Rule::Items { prefix: [].into(), rest: self.schemas.add(items) }])
+                Schema::new([
+                    Rule::Type(Types::ARRAY),
+                    Rule::Items { prefix: [].into(), rest: self.schemas.add(items) },
+                ])
             }
             (None, Some(types)) => Schema::new([Rule::Type(types)]),
-            (None, None) => Schema::new([Rule::AllOf([*self.replaced.get(&of).unwrap_or(&self.graph[of].schema)].into())]),
+            (None, None) => {
+                Schema::new([Rule::AllOf([*self.replaced.get(&of).unwrap_or(&self.graph[of].schema)].into())])
+            }
         };
         Schema { nullable: bare == written, ..schema }
     }

@@ -19,7 +19,8 @@ impl Reader<'_> {
         for file in files {
             let parsed = file.parse()?;
             whole.definitions.extend(parsed.definitions);
-            std::sync::Arc::make_mut(&mut whole.sources).extend(parsed.sources.iter().map(|(id, file)| (*id, file.clone())));
+            std::sync::Arc::make_mut(&mut whole.sources)
+                .extend(parsed.sources.iter().map(|(id, file)| (*id, file.clone())));
         }
         // A schema's flaws have been reported, and matter here only where an operation touches them.
         let document = whole
@@ -29,11 +30,15 @@ impl Reader<'_> {
             super::located(Code::SpecSyntax.says(why), operation.location(), &whole.sources)
         };
         let read = |operation: &Node<executable::Operation>| match &operation.name {
-            None => Err(refusal(operation, "the operation has no name").remedy("name it, as in `query OpenOrders { … }`")),
+            None => {
+                Err(refusal(operation, "the operation has no name").remedy("name it, as in `query OpenOrders { … }`"))
+            }
             Some(_) if operation.is_subscription() => {
                 Err(refusal(operation, "a subscription cannot be served").remedy("remove it"))
             }
-            Some(name) => self.written(name, operation, &document).map_err(|why| refusal(operation, &why).remedy(REMEDY)),
+            Some(name) => {
+                self.written(name, operation, &document).map_err(|why| refusal(operation, &why).remedy(REMEDY))
+            }
         };
         document.operations.iter().map(read).collect()
     }
@@ -65,7 +70,9 @@ impl Reader<'_> {
                     }
                     Selection::InlineFragment(fragment) => waiting.push(&fragment.selection_set),
                     Selection::FragmentSpread(used) => {
-                        if let Some(fragment) = used.fragment_def(document).filter(|_| spread.insert(&used.fragment_name)) {
+                        if let Some(fragment) =
+                            used.fragment_def(document).filter(|_| spread.insert(&used.fragment_name))
+                        {
                             text = format!("{text} {}", fragment.serialize().no_indent());
                             waiting.push(&fragment.selection_set);
                         }
@@ -73,7 +80,8 @@ impl Reader<'_> {
                 }
             }
         }
-        let entry = Entry { is_mutation: operation.is_mutation(), variables, document: Document::Written { text, uses } };
+        let entry =
+            Entry { is_mutation: operation.is_mutation(), variables, document: Document::Written { text, uses } };
         let description = comment_above(operation, document).unwrap_or_default();
         Ok(Operation { id: Some(name.into()), description, ..self.operation(name, entry) })
     }
@@ -82,7 +90,8 @@ impl Reader<'_> {
 fn comment_above(operation: &Node<executable::Operation>, document: &ExecutableDocument) -> Option<String> {
     let location = operation.location()?;
     let before = document.sources.get(&location.file_id())?.source_text().get(..location.offset())?;
-    let mut lines: Vec<_> = before.lines().rev().map_while(|line| Some(line.trim().strip_prefix('#')?.trim())).collect();
+    let mut lines: Vec<_> =
+        before.lines().rev().map_while(|line| Some(line.trim().strip_prefix('#')?.trim())).collect();
     lines.reverse();
     Some(lines.join("\n"))
 }
