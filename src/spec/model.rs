@@ -134,7 +134,11 @@ pub struct FieldEncoding {
 impl Operation {
     /// Such as `GET /orders/{id}` or `query order`.
     pub fn route(&self) -> String {
-        format!("{} {}", self.graphql.as_ref().map_or(self.method.as_str(), |entry| entry.keyword()), self.path)
+        format!("{} {}", self.verb(), self.path)
+    }
+
+    pub fn verb(&self) -> &str {
+        self.graphql.as_ref().map_or(self.method.as_str(), |entry| entry.keyword())
     }
 
     /// The path without the fragment that some specs add to tell operations apart.

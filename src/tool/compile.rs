@@ -3,11 +3,13 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::{Arc, OnceLock};
 
+use super::graphql::{self, GraphqlPlan, Pins, View};
 use super::permit::{Identity, Permit, Permits};
+use super::plan::Plan;
 use super::request::RequestPlan;
-use super::result::{Fitting, Knob, Shaping};
+use super::result::{Fitting, Knob, Shaping, normalise};
 use super::servers::{Base, Choice, Servers};
-use super::signature::Division;
+use super::signature::{Division, Signature, bindings};
 use super::{Shared, Tool, ToolTable, names, policy};
 use crate::config::{ApiConfig, Binding, Confirm, Risk, Setting, Source, ToolRule};
 use crate::diagnostic::{Code, Diagnostic};
@@ -35,20 +37,36 @@ pub fn compile(
     let operations = std::mem::take(&mut description.operations);
     let words: Vec<_> = operations.iter().map(names::words).collect();
     let names = names::of_operations(&operations, &words);
+    let view = description
+        .graph
+        .take()
+        .map(|graph| Arc::new(View::new(graph, &mut description.schemas, config, source, findings)));
     let no_rule = ToolRule::default();
-    let candidate = |((operation, words), name): ((Operation, Vec<String>), String)| {
+    let candidate = |((operation, mut words), name): ((Operation, Vec<String>), String)| {
+        words.extend(view.iter().zip(&operation.graphql).flat_map(|(view, entry)| view.telling_words(entry)));
         let rule = config.tools.get(&name).unwrap_or(&no_rule);
         let risk = rule.risk.unwrap_or_else(|| policy::risk(&operation, &words));
-        Candidate { sensitive_word: policy::sensitive_word(&operation, &words), operation, name, rule, risk }
+        Candidate {
+            sensitive_word: policy::sensitive_word(&operation, &words),
+            operation,
+            name,
+            rule,
+            risk,
+            pins: None,
+        }
     };
     let mut candidates: Vec<_> = operations.into_iter().zip(words).zip(names).map(candidate).collect();
     let total = candidates.len();
+    if let Some(view) = &view {
+        pin_input_fields(view, &mut description.schemas, config, &mut candidates);
+    }
 
     let mut compiler = Compiler {
         config,
         source,
         schemas: &description.schemas,
-        division: Division::new(&description, config),
+        division: Division::new(&description, config, view.as_deref()),
+        view: view.as_ref(),
         permits: Permits::new(api, config),
         findings,
     };
@@ -68,6 +86,8 @@ pub fn compile(
     tools.sort_unstable_by(|a, b| a.name.cmp(&b.name));
     ToolTable {
         title: description.title,
+        server: description.server,
+        security: description.security,
         tools,
         operations: total,
         mode: config.mode,
@@ -83,6 +103,16 @@ struct Candidate<'a> {
     rule: &'a ToolRule,
     risk: Risk,
     sensitive_word: Option<&'static str>,
+    /// Set for every GraphQL operation.
+    pins: Option<Arc<Pins>>,
+}
+
+fn pin_input_fields(view: &View, schemas: &mut Schemas, config: &ApiConfig, candidates: &mut [Candidate<'_>]) {
+    let usual = Pins::new(view, schemas, &Vec::from_iter(&config.bind));
+    for Candidate { operation, rule, pins, .. } in candidates {
+        let own = (!rule.bind.is_empty()).then(|| Pins::new(view, schemas, &bindings(config, rule)));
+        pins.insert(own.unwrap_or_else(|| usual.clone())).apply(view, schemas, operation);
+    }
 }
 
 struct Compiler<'a, 'f> {
@@ -90,6 +120,7 @@ struct Compiler<'a, 'f> {
     source: &'a Source,
     schemas: &'a Schemas,
     division: Division<'a>,
+    view: Option<&'a Arc<View>>,
     permits: Permits,
     findings: &'f mut Vec<Diagnostic>,
 }
@@ -105,7 +136,8 @@ impl<'a> Compiler<'a, '_> {
             self.report(unmatched(name), &["tools", name]);
         }
         for (n, pattern) in self.config.exclude.iter().enumerate() {
-            if !names.iter().any(|name| text::matches_glob(pattern, name)) {
+            let names_fields = self.view.is_some() && graphql::is_coordinate(pattern);
+            if !names_fields && !names.iter().any(|name| text::matches_glob(pattern, name)) {
                 let finding = unmatched(pattern);
                 self.report(
                     if pattern.contains('*') { finding.as_warning() } else { finding },
@@ -156,8 +188,19 @@ impl<'a> Compiler<'a, '_> {
         let mut held_back = BTreeMap::<String, Vec<String>>::new();
         candidates.retain(|candidate| {
             let Candidate { name, rule, risk, .. } = candidate;
-            if self.config.exclude.iter().any(|pattern| text::matches_glob(pattern, name)) {
-                if rule.enabled == Some(true) {
+            let field = self
+                .view
+                .zip(candidate.operation.graphql.as_ref())
+                .and_then(|(view, entry)| view.excluded_field(entry));
+            if field.is_some() || self.config.exclude.iter().any(|pattern| text::matches_glob(pattern, name)) {
+                if let Some(field) = field.filter(|_| candidate.operation.returns.is_none()) {
+                    let finding =
+                        Code::OperationSkipped.says(format!("`{name}` is not served, because it selects `{field}`"));
+                    self.report(
+                        finding.remedy("take the field out of the operation, or out of `exclude`"),
+                        &["exclude"],
+                    );
+                } else if rule.enabled == Some(true) {
                     let finding =
                         Code::BadValue.says(format!("`{name}` is enabled, but `exclude` matches it and wins"));
                     self.report(finding.as_warning().remedy("remove one of the two"), &["tools", name, "enabled"]);
@@ -184,16 +227,20 @@ impl<'a> Compiler<'a, '_> {
         let is_unpinned = |(name, binding): &(&String, &Binding)| {
             matches!(binding, Binding::Claim { .. }) && !self.division.has_input(&candidate.operation, name)
         };
-        let destructive = (candidate.risk == Risk::Destructive).then(|| "as destructive".to_owned());
-        destructive.or_else(|| candidate.sensitive_word.map(|word| format!("for the sensitive word `{word}`"))).or_else(
-            || {
-                self.config
-                    .bind
-                    .iter()
-                    .find(is_unpinned)
-                    .map(|(name, _)| format!("for lacking `{name}`, which is bound to a claim"))
-            },
-        )
+        let is_empty = |(view, entry): &(&Arc<View>, _)| view.leads_to_root(*entry);
+        (candidate.risk == Risk::Destructive)
+            .then(|| "as destructive".to_owned())
+            .or_else(|| candidate.sensitive_word.map(|word| format!("for the sensitive word `{word}`")))
+            .or_else(|| {
+                let (name, _) = self.config.bind.iter().find(is_unpinned)?;
+                Some(format!("for lacking `{name}`, which is bound to a claim"))
+            })
+            .or_else(|| {
+                self.view
+                    .zip(candidate.operation.graphql.as_ref())
+                    .filter(is_empty)
+                    .map(|_| "for only leading back to the root".into())
+            })
     }
 
     fn bases(&mut self, candidates: &[Candidate<'_>], spec_server: Option<&str>) -> Vec<Arc<Base>> {
@@ -256,14 +303,13 @@ impl<'a> Compiler<'a, '_> {
         base: Arc<Base>,
     ) -> impl FnOnce(Arc<Shared>) -> Tool + use<> {
         let permit = self.permit(&candidate);
-        let Candidate { mut operation, name, rule, risk, .. } = candidate;
+        let Candidate { mut operation, name, rule, risk, sensitive_word, pins } = candidate;
         let confirm =
             rule.confirm.unwrap_or(if risk == Risk::Destructive { self.config.confirm } else { Confirm::None });
-        let (route, returns) = (format!("{} {}", operation.method, operation.path), operation.returns);
+        let (route, returns) = (operation.route(), operation.returns);
         let (summary, description) = prose(&mut operation, rule, &route);
-        let (mut signature, plan) =
-            RequestPlan::new(operation, base, |operation| self.division.divide(operation, rule));
-        signature.add_own(risk, confirm);
+        let (mut signature, plan) = self.plan(operation, &name, rule, base, pins);
+        signature.add_own(risk, confirm, plan.advice_on_fields());
         let knobs = plan
             .query_arguments()
             .filter(|_| risk == Risk::Read)
@@ -285,6 +331,7 @@ impl<'a> Compiler<'a, '_> {
             name,
             prefixed_name,
             risk,
+            sensitive_word,
             permit,
             confirm,
             summary,
@@ -297,6 +344,29 @@ impl<'a> Compiler<'a, '_> {
             shared,
             definition,
         }
+    }
+
+    fn plan(
+        &mut self,
+        mut operation: Operation,
+        name: &str,
+        rule: &'a ToolRule,
+        base: Arc<Base>,
+        pins: Option<Arc<Pins>>,
+    ) -> (Signature, Plan) {
+        let Some((entry, shared)) = operation.graphql.take().zip(self.view.cloned().zip(pins)) else {
+            let (signature, plan) =
+                RequestPlan::new(operation, base, |operation| self.division.divide(operation, rule));
+            return (signature, Plan::Http(plan));
+        };
+        let divided = self.division.divide(operation, rule);
+        let paths = rule.fields.iter().flatten().map(|path| normalise(path)).collect();
+        let plan = GraphqlPlan::new(entry, base, divided.parameters, paths, shared);
+        for fault in plan.faults() {
+            let remedy = fault.suggestion.clone().unwrap_or_else(|| format!("give {}", fault.expected));
+            self.report(Code::BadValue.says(&fault.problem).remedy(remedy), &["tools", name, "fields"]);
+        }
+        (divided.signature, Plan::Graphql(plan))
     }
 
     fn permit(&mut self, Candidate { name, rule, risk, .. }: &Candidate<'_>) -> Permit {

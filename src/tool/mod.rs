@@ -7,11 +7,13 @@ mod arguments;
 mod compile;
 mod contract;
 mod failure;
+mod graphql;
 pub mod inspect;
 mod names;
 mod outline;
 mod own;
 mod permit;
+mod plan;
 mod policy;
 mod request;
 mod result;
@@ -33,8 +35,9 @@ pub use servers::{Base, IN_PROCESS_SPEC};
 use crate::config::{Confirm, Mode, Risk, SchemaStyle};
 use crate::json::Node;
 use crate::spec::schema::{SchemaId, Schemas};
+use crate::spec::security::Security;
 use crate::text;
-use request::RequestPlan;
+use plan::Plan;
 use result::{Fitting, Shaping};
 use signature::{Role, Signature};
 
@@ -44,6 +47,9 @@ const MAX_PREVIEW_BODY: usize = 8000;
 /// The enabled tools of one API, in the order of their names.
 pub struct ToolTable {
     pub title: String,
+    /// The address that the spec gives, and the credentials that it asks for.
+    pub server: Option<String>,
+    pub security: Security,
     pub tools: Vec<Arc<Tool>>,
     /// How many operations the spec has, enabled or not.
     pub operations: usize,
@@ -58,14 +64,16 @@ pub struct Tool {
     /// Its name where all APIs are served together.
     pub prefixed_name: String,
     pub risk: Risk,
+    /// The word that keeps `expose` from enabling it.
+    pub sensitive_word: Option<&'static str>,
     pub permit: Permit,
     pub confirm: Confirm,
     pub summary: String,
     pub description: String,
-    /// The method and path, as the spec has them.
+    /// The method and path, as the spec has them, or `query` or `mutation` and a name.
     pub route: String,
     signature: Signature,
-    plan: RequestPlan,
+    plan: Plan,
     returns: Option<SchemaId>,
     fitting: Fitting,
     shared: Arc<Shared>,
@@ -90,9 +98,9 @@ impl Tool {
     /// Repairs and validates `arguments`, and builds the request that they ask for.
     pub fn prepare(&self, arguments: Option<Node<'_>>, claims: &dyn Claims) -> Result<Prepared, Failure> {
         arguments::with_checked(&self.signature, &self.shared.schemas, arguments, |root, values| {
-            let wishes =
+            let mut wishes =
                 Wishes { arguments: (self.risk == Risk::Read).then(|| root.raw().into()), ..Wishes::default() };
-            let mut prepared = Prepared { request: self.plan.build(values, claims)?, is_confirmed: false, wishes };
+            let mut is_confirmed = false;
             for (argument, value) in self.signature.arguments.iter().zip(values) {
                 match (&argument.role, value) {
                     (Role::Fields, Some(paths)) if paths.size() > MAX_FIELDS + 1 => {
@@ -101,22 +109,28 @@ impl Tool {
                         );
                     }
                     (Role::Fields, Some(paths)) => {
-                        prepared.wishes.fields =
-                            Some(paths.items().map(|path| result::normalise(&path.text())).collect())
+                        wishes.fields = Some(paths.items().map(|path| result::normalise(&path.text())).collect())
                     }
-                    (Role::Confirm, Some(flag)) => prepared.is_confirmed = flag.raw() == "true",
-                    (Role::Skip, Some(count)) => {
-                        prepared.wishes.skip = count.raw().parse::<u32>().unwrap_or_default() as usize
-                    }
+                    (Role::Confirm, Some(flag)) => is_confirmed = flag.raw() == "true",
+                    (Role::Skip, Some(count)) => wishes.skip = count.raw().parse::<u32>().unwrap_or_default() as usize,
                     _ => {}
                 }
             }
-            Ok(prepared)
+            let request = match &self.plan {
+                Plan::Http(plan) => plan.build(values, claims),
+                Plan::Graphql(plan) => {
+                    plan.build(values, claims, &mut wishes, self.signature.name_of(&Role::Fields).unwrap_or_default())
+                }
+            };
+            Ok(Prepared { request: request?, is_confirmed, wishes })
         })
     }
 
     pub fn result(&self, reply: &Reply, wishes: &Wishes) -> Result<ToolResult, Failure> {
-        self.shared.shaping.shape(reply, &self.plan.method, &self.fitting, wishes)
+        match &self.plan {
+            Plan::Http(plan) => self.shared.shaping.shape(reply, &plan.method, &self.fitting, wishes),
+            Plan::Graphql(plan) => plan.result(reply, &self.shared.shaping, &self.fitting, wishes),
+        }
     }
 
     /// A request for someone to approve: with no credential, and with the operator's own values masked.
@@ -144,15 +158,11 @@ impl Tool {
 
     /// `confirm`, unless the API has a parameter of that name.
     pub fn confirm_argument(&self) -> &str {
-        self.signature
-            .arguments
-            .iter()
-            .find(|argument| argument.role == Role::Confirm)
-            .map_or("confirm", |argument| &argument.name)
+        self.signature.name_of(&Role::Confirm).unwrap_or("confirm")
     }
 
     pub fn base(&self) -> &Base {
-        &self.plan.base
+        self.plan.base()
     }
 
     /// How a listing shows the tool. Built when first asked for.

@@ -27,8 +27,8 @@ pub fn words(operation: &Operation) -> Vec<String> {
 pub fn of_operations(operations: &[Operation], words: &[Vec<String>]) -> Vec<String> {
     let mut names: Vec<_> = words.iter().map(|words| fit(&words.join("_"))).collect();
     let is_taken = |name: &str| BUILT_IN.contains(&name);
-    let by_method = |n: usize| text::words(operations[n].method.as_str()).join("_");
-    let by_route = |n: usize| digest(&format!("{} {}", operations[n].method, operations[n].path));
+    let by_method = |n: usize| text::words(operations[n].verb()).join("_");
+    let by_route = |n: usize| digest(&operations[n].route());
     tell_apart(&mut names, is_taken, &[&by_method, &by_route]);
     names
 }

@@ -90,9 +90,10 @@ pub const GUARDED_FIELDS: [&str; 4] = ["_method", "_httpmethod", "x-http-method-
 
 /// `words` are those of the operation's name.
 pub fn risk(operation: &Operation, words: &[String]) -> Risk {
+    let is_query = operation.graphql.as_ref().is_some_and(|entry| !entry.is_mutation);
     if operation.method == Method::DELETE || words.iter().any(|word| DESTRUCTIVE_VERBS.contains(&word.as_str())) {
         Risk::Destructive
-    } else if matches!(operation.method.as_str(), "GET" | "HEAD" | "QUERY") {
+    } else if is_query || matches!(operation.method.as_str(), "GET" | "HEAD" | "QUERY") {
         Risk::Read
     } else {
         Risk::Write
@@ -105,11 +106,14 @@ pub fn is_exposed(expose: Expose, risk: Risk) -> bool {
 
 /// The first sensitive word, singular or plural, in the operation's name or path.
 pub fn sensitive_word(operation: &Operation, words: &[String]) -> Option<&'static str> {
+    sensitive_among(words).or_else(|| sensitive_among(&text::words(&operation.path)))
+}
+
+pub fn sensitive_among(words: &[String]) -> Option<&'static str> {
     let is = |word: &str, sensitive: &str| {
         word.strip_suffix('s').unwrap_or(word) == sensitive || (sensitive, word) == ("proxy", "proxies")
     };
-    let of_path = text::words(&operation.path);
-    words.iter().chain(&of_path).find_map(|word| SENSITIVE_WORDS.into_iter().find(|sensitive| is(word, sensitive)))
+    words.iter().find_map(|word| SENSITIVE_WORDS.into_iter().find(|sensitive| is(word, sensitive)))
 }
 
 pub fn is_guarded(location: Location, name: &str) -> bool {

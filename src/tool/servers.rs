@@ -19,6 +19,7 @@ pub struct Base {
     pub authority: Authority,
     pub path: String,
     pub query: Option<String>,
+    ends_with_slash: bool,
 }
 
 impl Base {
@@ -35,12 +36,19 @@ impl Base {
             authority: authority.parse().map_err(|_| "has no valid host")?,
             path: url.path().trim_end_matches('/').into(),
             query: url.query().filter(|query| !query.is_empty()).map(Into::into),
+            ends_with_slash: url.path().ends_with('/'),
         })
     }
 
     /// Stands in where tools are only described. Nothing is served while one has it.
     pub fn unresolved() -> Self {
         Self::parse("http://unresolved.invalid").expect("the URL is a constant")
+    }
+
+    /// The path and query as they were given, for an API that has only this one endpoint.
+    pub fn whole_target(&self) -> String {
+        let query = self.query.as_deref().map_or(["", ""], |query| ["?", query]);
+        [&self.path, if self.ends_with_slash { "/" } else { "" }, query[0], query[1]].concat()
     }
 
     pub fn origin(&self) -> String {

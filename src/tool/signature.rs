@@ -2,10 +2,11 @@
 
 use std::borrow::Cow;
 
+use super::graphql::View;
 use super::request::{BodyPlan, Bound, Input, ParameterPlan, Reserved};
 use super::{names, policy};
 use crate::config::{ApiConfig, Auth, Binding, Confirm, KeyLocation, Risk, ToolRule};
-use crate::spec::schema::{SchemaId, Schemas, Types};
+use crate::spec::schema::{SchemaId, Schemas};
 use crate::spec::{Body, BodyFormat, Description, Location, Operation, Parameter};
 
 /// The arguments that an agent may give.
@@ -41,8 +42,12 @@ pub enum Role {
 pub const SKIP: &str = "_skip";
 
 impl Signature {
+    pub fn name_of(&self, role: &Role) -> Option<&str> {
+        self.arguments.iter().find(|argument| argument.role == *role).map(|argument| &*argument.name)
+    }
+
     /// Adds the gateway's own arguments, which make way for the API's parameters of the same names.
-    pub fn add_own(&mut self, risk: Risk, confirm: Confirm) {
+    pub fn add_own(&mut self, risk: Risk, confirm: Confirm, of_fields: &'static str) {
         let mut add = |name: &str, role, schema, description: &'static str| {
             let mut name = name.to_owned();
             while self.arguments.iter().any(|argument| argument.name == name) {
@@ -50,7 +55,7 @@ impl Signature {
             }
             self.arguments.push(Argument { name, description: description.into(), schema, required: false, role });
         };
-        add("fields", Role::Fields, SchemaId::STRINGS, "Return only these dotted paths of the result.");
+        add("fields", Role::Fields, SchemaId::STRINGS, of_fields);
         match confirm {
             Confirm::None => {}
             Confirm::Argument => {
@@ -81,6 +86,7 @@ pub struct Division<'a> {
     /// Places that hold a credential or a configured header.
     withheld: Vec<(Location, &'a str)>,
     config: &'a ApiConfig,
+    view: Option<&'a View>,
 }
 
 pub struct Divided {
@@ -91,7 +97,7 @@ pub struct Divided {
 }
 
 impl<'a> Division<'a> {
-    pub fn new(description: &'a Description, config: &'a ApiConfig) -> Self {
+    pub fn new(description: &'a Description, config: &'a ApiConfig, view: Option<&'a View>) -> Self {
         let mut withheld: Vec<_> =
             description.credentials.iter().map(|(location, name)| (*location, name.as_str())).collect();
         withheld.extend(config.headers.keys().map(|name| (Location::Header, name.as_str())));
@@ -103,24 +109,25 @@ impl<'a> Division<'a> {
             };
             withheld.push((location, name));
         }
-        Self { schemas: &description.schemas, withheld, config }
+        Self { schemas: &description.schemas, withheld, config, view }
     }
 
-    /// Whether the operation has a parameter or a body field that `name` would bind.
+    /// Whether the operation has a parameter, or a field of its body or input objects, that `name` would bind.
     pub fn has_input(&self, operation: &Operation, name: &str) -> bool {
         operation.parameters.iter().any(|parameter| is_named(parameter, name))
             || operation.body.as_ref().is_some_and(|body| self.field(body, name).is_some())
+            || self.view.zip(operation.graphql.as_ref()).is_some_and(|(view, entry)| view.can_pin(entry, name))
     }
 
     pub fn divide(&self, operation: Operation, rule: &'a ToolRule) -> Divided {
-        let inherited = self.config.bind.iter().filter(|(name, _)| !rule.bind.contains_key(*name));
-        let bindings: Vec<_> = rule.bind.iter().chain(inherited).collect();
+        let bindings = bindings(self.config, rule);
         let binding_of = |parameter: &Parameter| {
             bindings.iter().find(|(name, _)| is_named(parameter, name)).map(|(_, binding)| *binding)
         };
         let is_argument = |parameter: &&Parameter| binding_of(parameter).is_none() && !self.is_withheld(parameter);
         let given: Vec<_> = operation.parameters.iter().filter(is_argument).collect();
-        let mut names = names::of_parameters(&given, &["body", SKIP]).into_iter();
+        let taken: &[_] = if self.view.is_some() { &[SKIP] } else { &["body", SKIP] };
+        let mut names = names::of_parameters(&given, taken).into_iter();
 
         let protected =
             bindings.iter().map(|(name, _)| name.as_str()).chain(self.withheld.iter().map(|(_, name)| *name));
@@ -128,7 +135,7 @@ impl<'a> Division<'a> {
         let (mut signature, mut parameters) = (Signature::default(), Vec::new());
         for parameter in operation.parameters {
             let input = match binding_of(&parameter) {
-                Some(binding) => Input::Bound(self.bound(&parameter.name, binding, parameter.schema)),
+                Some(binding) => Input::Bound(Bound::new(&parameter.name, binding, parameter.schema, self.schemas)),
                 None if self.is_withheld(&parameter) => continue,
                 None => {
                     let (name, schema, required) =
@@ -153,8 +160,9 @@ impl<'a> Division<'a> {
             });
         }
         let body = operation.body.map(|body| {
-            let bound =
-                bindings.iter().filter_map(|(name, binding)| Some(self.bound(name, binding, self.field(&body, name)?)));
+            let bound = bindings
+                .iter()
+                .filter_map(|(name, binding)| Some(Bound::new(name, binding, self.field(&body, name)?, self.schemas)));
             let bound: Vec<_> = bound.collect();
             // A field that the spec declares is the API's own, even if a credential elsewhere has its name.
             reserved.allow_in_body(|name| {
@@ -190,15 +198,11 @@ impl<'a> Division<'a> {
         let (_, schema) = self.schemas.properties(body.schema).find(|(field, _)| has_fields && *field == name)?;
         Some(schema)
     }
+}
 
-    fn bound(&self, name: &str, binding: &Binding, schema: SchemaId) -> Bound {
-        let types = self.schemas.named_types(schema);
-        Bound {
-            name: name.into(),
-            binding: binding.clone(),
-            is_text: types.is_empty() || types.contains(Types::STRING),
-        }
-    }
+/// A tool's own bindings, and those of its API that they do not replace.
+pub fn bindings<'a>(config: &'a ApiConfig, rule: &'a ToolRule) -> Vec<(&'a String, &'a Binding)> {
+    rule.bind.iter().chain(config.bind.iter().filter(|(name, _)| !rule.bind.contains_key(*name))).collect()
 }
 
 fn is_named(parameter: &Parameter, name: &str) -> bool {

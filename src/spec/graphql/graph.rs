@@ -66,7 +66,7 @@ pub enum Document {
     /// It is generated around a field of a root type.
     OfField { root: TypeId, name: Box<str>, returns: TypeId },
     /// An operator wrote it. `uses` are the fields that it selects.
-    Written { text: String, uses: Vec<(TypeId, Box<str>)> },
+    Written { name: Box<str>, text: String, uses: Vec<(TypeId, Box<str>)> },
 }
 
 impl Graph {

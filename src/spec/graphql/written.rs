@@ -80,8 +80,11 @@ impl Reader<'_> {
                 }
             }
         }
-        let entry =
-            Entry { is_mutation: operation.is_mutation(), variables, document: Document::Written { text, uses } };
+        let entry = Entry {
+            is_mutation: operation.is_mutation(),
+            variables,
+            document: Document::Written { name: name.into(), text, uses },
+        };
         let description = comment_above(operation, document).unwrap_or_default();
         Ok(Operation { id: Some(name.into()), description, ..self.operation(name, entry) })
     }

@@ -6,7 +6,6 @@ mod shape;
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
-use http::Method;
 use serde::Serialize;
 use serde_json::value::RawValue;
 
@@ -49,7 +48,7 @@ impl Definition {
             SchemaStyle::Portable => portable::schema(&tool.signature, &tool.shared.schemas),
             SchemaStyle::Faithful => (raw(&faithful::schema(&tool.signature, &tool.shared.schemas)), false),
         };
-        let is_idempotent = matches!(tool.plan.method, Method::PUT | Method::DELETE);
+        let is_idempotent = tool.plan.is_idempotent();
         let description = Some(text::abridge(&tool.description, MAX_DESCRIPTION)).filter(|text| !text.is_empty());
         Self { is_folded, ..Self::new(description.as_ref().unwrap_or(&tool.route), &schema, tool.risk, is_idempotent) }
     }

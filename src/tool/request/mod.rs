@@ -18,6 +18,7 @@ use super::signature::{Divided, Signature};
 use super::{Base, Failure, FailureCode, Issue};
 use crate::config::{Binding, Setting};
 use crate::json::{self, Node, Tree};
+use crate::spec::schema::{SchemaId, Schemas, Types};
 use crate::spec::{Location, Operation, Serialization, Style};
 pub use body::BodyPlan;
 use styles::{Escape, Pairs};
@@ -47,7 +48,7 @@ pub struct RequestPlan {
     pub base: Arc<Base>,
     /// Literal text, each followed by the parameter with that index.
     template: Vec<(String, Option<usize>)>,
-    parameters: Vec<ParameterPlan>,
+    pub parameters: Vec<ParameterPlan>,
     body: Option<BodyPlan>,
     reserved: Reserved,
     accept: HeaderValue,
@@ -71,7 +72,7 @@ pub struct Bound {
     pub name: String,
     pub binding: Binding,
     /// Whether its schema takes a string.
-    pub is_text: bool,
+    is_text: bool,
 }
 
 impl RequestPlan {
@@ -89,26 +90,8 @@ impl RequestPlan {
         (signature, Self { method, base, template, parameters, body, reserved, accept })
     }
 
-    /// What the operator put into every request, where that is long enough to tell from other text.
-    pub fn fixed_values(&self) -> impl Iterator<Item = &str> {
-        let of_parameters = self
-            .parameters
-            .iter()
-            .filter_map(|parameter| if let Input::Bound(bound) = &parameter.input { Some(bound) } else { None });
-        let bound = of_parameters.chain(self.body.iter().flat_map(|body| &body.bound));
-        let values = bound
-            .filter_map(|bound| if let Binding::Value(value) = &bound.binding { value.as_literal() } else { None });
-        values.chain(self.base.query.as_deref()).filter(|value| value.len() >= 4)
-    }
-
-    /// Each argument that goes into the query, with its parameter's name.
-    pub fn query_arguments(&self) -> impl Iterator<Item = (&str, usize)> {
-        self.parameters.iter().filter_map(|parameter| match parameter.input {
-            Input::Argument { slot, .. } if parameter.location == Location::Query => {
-                Some((parameter.name.as_str(), slot))
-            }
-            _ => None,
-        })
+    pub fn bound_fields(&self) -> impl Iterator<Item = &Bound> {
+        self.body.iter().flat_map(|body| &body.bound)
     }
 
     /// `values` has one entry for each argument of the signature.
@@ -205,7 +188,12 @@ impl ParameterPlan {
 }
 
 impl Bound {
-    fn value(&self, claims: &dyn Claims) -> Result<Tree<'static>, Failure> {
+    pub fn new(name: &str, binding: &Binding, schema: SchemaId, schemas: &Schemas) -> Self {
+        let types = schemas.named_types(schema);
+        Self { name: name.into(), binding: binding.clone(), is_text: types.is_empty() || types.contains(Types::STRING) }
+    }
+
+    pub fn value(&self, claims: &dyn Claims) -> Result<Tree<'static>, Failure> {
         let text = match &self.binding {
             Binding::Value(Setting::Literal(text)) => Some(text.into()),
             Binding::Value(_) => None,
