@@ -48,7 +48,7 @@ impl Base {
     /// The path and query as they were given, for an API that has only this one endpoint.
     pub fn whole_target(&self) -> String {
         let query = self.query.as_deref().map_or(["", ""], |query| ["?", query]);
-        [&self.path, if self.ends_with_slash { "/" } else { "" }, query[0], query[1]].concat()
+        [&*self.path, if self.ends_with_slash { "/" } else { "" }, query[0], query[1]].concat()
     }
 
     pub fn origin(&self) -> String {

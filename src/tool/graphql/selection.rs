@@ -224,7 +224,7 @@ impl<'g> Selector<'g> {
         let fields = owners.flat_map(|id| &graph[*id].fields).filter(|field| graph.is_selectable(field));
         let names: indexmap::IndexSet<_> = fields.map(|field| &*field.name).collect();
         let further =
-            [&["nodes", step][..], &["edges", "node", step]].into_iter().find(|path| self.check(of, path).is_ok());
+            [vec!["nodes", step], vec!["edges", "node", step]].into_iter().find(|path| self.check(of, path).is_ok());
         let meant = further.map(|path| path.join(".")).or_else(|| nearest(step, names.iter().copied()).map(Into::into));
         let expected = format!("one of: {}", text::shorten(&Vec::from_iter(names).join(", "), 1500));
         Issue {

@@ -56,7 +56,7 @@ fn read(text: &str) -> Description {
     let file =
         spec::File { address: "file:///spec".parse().unwrap(), name: "spec".into(), bytes: text.to_owned().into() };
     let options = spec::Options { max_bytes: 1 << 20, server_variables: &BTreeMap::new() };
-    spec::read(file, Vec::new(), &mut Nothing, &options, &mut Vec::new())
+    spec::read(file, spec::Additions::default(), &mut Nothing, &options, &mut Vec::new())
         .unwrap_or_else(|flaw| panic!("{flaw}\n{text}"))
 }
 

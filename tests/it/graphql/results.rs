@@ -1,0 +1,61 @@
+use super::*;
+
+fn error(message: &str) -> Value {
+    json!([{"message": message, "path": ["order", "total"], "extensions": {"code": "FORBIDDEN"}}])
+}
+
+#[test]
+fn data_with_errors_is_a_partial_result_that_shows_both() {
+    let response = json!({"data": {"order": {"id": "1", "total": null}}, "errors": error("Not yours")});
+    let result = Shop::open("").answered(&response, "query_order", json!({"id": 1}));
+    assert_eq!(result.json(), json!({"id": "1", "total": null}));
+    assert_contains(result.notes(), &["partial", "Not yours", "FORBIDDEN", "order.total"]);
+}
+
+#[test]
+fn errors_alone_are_a_failure_with_the_servers_message_and_code() {
+    let shop = Shop::open("");
+    for (status, data) in [(200, json!({"order": null})), (200, Value::Null), (400, Value::Null)] {
+        shop.upstream.reply(Reply::json(json!({"data": data, "errors": error("Not yours")})).with_status(status));
+        let failure = shop.client.call("query_order", json!({"id": 1})).failure("UPSTREAM_ERROR");
+        assert_contains(&failure["message"], &["Not yours", "FORBIDDEN"]);
+    }
+    shop.upstream.reply(Reply::bytes("text/html", "<p>Sign in</p>"));
+    assert_contains(shop.client.call("query_order", json!({"id": 1})).failure("UPSTREAM_ERROR"), &["no GraphQL data"]);
+}
+
+#[test]
+fn null_without_errors_is_a_result() {
+    let response = json!({"data": {"order": null}});
+    assert_eq!(
+        Shop::open("").answered(&response, "query_order", json!({"id": 1, "fields": ["id"]})).json(),
+        Value::Null
+    );
+}
+
+#[test]
+fn a_query_is_retried_and_a_mutation_is_not() {
+    let shop = Shop::open("");
+    shop.upstream.reply(Reply::status(503));
+    shop.client.call("mutation_comment", json!({"tenant": "a", "body": "Hi"})).failure("UPSTREAM_ERROR");
+    assert_eq!(shop.upstream.requests().len(), 1);
+    shop.client.call("query_settings", json!({})).failure("UPSTREAM_ERROR");
+    assert!(shop.upstream.requests().len() > 2);
+}
+
+#[test]
+fn a_connection_gives_the_arguments_of_the_next_call() {
+    let shop = Shop::open("");
+    let page = |has_next: bool, arguments: Value| {
+        let info = json!({"hasNextPage": has_next, "endCursor": "z", "hasPreviousPage": true, "startCursor": "a"});
+        shop.answered(
+            &json!({"data": {"allOrders": {"nodes": [{"id": "1"}], "pageInfo": info}}}),
+            "query_all_orders",
+            arguments,
+        )
+    };
+    let forward = page(true, json!({"first": 1, "fields": ["nodes.id"]}));
+    assert_eq!(forward.json(), json!({"nodes": [{"id": "1"}]}));
+    assert_contains(forward.notes(), &[r#"{"first":1,"fields":["nodes.id"],"after":"z"}"#]);
+    assert_eq!(page(false, json!({"first": 1})).0["content"].as_array().unwrap().len(), 1);
+}
