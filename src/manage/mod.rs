@@ -1,63 +1,97 @@
 //! The gateway's own API. It is described in OpenAPI, and so becomes tools like any other.
+//!
+//! A request comes from the admin listener or from a tool call, with its caller already known.
+//! What that caller may do is decided here for both, so no pair's config can widen it.
 
-use std::sync::Arc;
+mod account;
+mod activity;
+mod apis;
+mod keys;
+mod operations;
+mod problem;
+mod request;
+mod tools;
+
+use std::sync::{Arc, OnceLock, Weak};
 
 use bytes::Bytes;
 use http::header::CONTENT_TYPE;
-use http::{HeaderValue, Method, Request, Response, StatusCode};
-use serde_json::{Value, json};
+use http::{HeaderValue, Method, Response, StatusCode};
 
-use crate::catalog::{Catalog, Entry, Hub};
+use crate::call::Services;
+use crate::catalog::Hub;
+use crate::reload::{Layout, Trigger, Workshop};
 use crate::upstream::InProcess;
+pub use operations::OPERATIONS;
+pub use problem::Problem;
 
 pub const DESCRIPTION: &str = include_str!("openapi.yaml");
 
-pub fn service(hub: &Arc<Hub>) -> InProcess {
-    // The catalog holds this service.
-    let hub = Arc::downgrade(hub);
-    InProcess::new(tower::service_fn(move |request: Request<Bytes>| {
-        let catalog = hub.upgrade().map(|hub| hub.current()).unwrap_or_default();
-        let (status, body) = match route(&catalog, &request) {
-            Some(body) => (StatusCode::OK, body),
-            None => (StatusCode::NOT_FOUND, json!({"error": "not found"})),
-        };
-        let mut response = Response::new(Bytes::from(body.to_string()));
-        *response.status_mut() = status;
-        response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
-        std::future::ready(Ok(response))
-    }))
+/// The catalog holds this, so it holds nothing that holds the catalog.
+pub struct Management {
+    hub: Weak<Hub>,
+    running: OnceLock<Running>,
 }
 
-fn route(catalog: &Catalog, request: &Request<Bytes>) -> Option<Value> {
-    match (request.method(), &*request.uri().path().split('/').skip(1).collect::<Vec<_>>()) {
-        (&Method::GET, ["api", "apis"]) => {
-            let apis: Vec<_> = catalog.entries.iter().map(|(name, entry)| summary(name, entry)).collect();
-            let is_stale = catalog.is_gateway_stale();
-            Some(
-                json!({"apis": apis, "gateway": {"state": if is_stale { "stale" } else { "ready" }, "diagnostics": *catalog.gateway_findings}}),
-            )
+/// What only `serve` has. Under any other command, the operations that need it say so.
+pub struct Running {
+    pub services: Arc<Services>,
+    pub workshop: Weak<Workshop>,
+    pub layout: Layout,
+    pub reload: Trigger,
+}
+
+/// The extension of a request that came to the admin listener.
+#[derive(Clone)]
+pub struct Direct {
+    /// What clients put before `/mcp`.
+    pub mcp_url: String,
+}
+
+/// For a command that is not `serve`.
+pub fn service(hub: &Arc<Hub>) -> InProcess {
+    Management::new(hub).service()
+}
+
+impl Management {
+    pub fn new(hub: &Arc<Hub>) -> Arc<Self> {
+        Arc::new(Self { hub: Arc::downgrade(hub), running: OnceLock::new() })
+    }
+
+    pub fn start(&self, running: Running) {
+        self.running.get_or_init(|| running);
+    }
+
+    pub fn service(self: &Arc<Self>) -> InProcess {
+        let management = self.clone();
+        InProcess::new(tower::service_fn(move |request| {
+            let management = management.clone();
+            async move { Ok(management.respond(request).await) }
+        }))
+    }
+
+    async fn respond(self: Arc<Self>, request: http::Request<Bytes>) -> Response<Bytes> {
+        if (request.method(), request.uri().path()) == (&Method::GET, "/api/openapi.yaml") {
+            return response(StatusCode::OK, "application/yaml", DESCRIPTION);
         }
-        (&Method::GET, ["api", "apis", name]) => {
-            let entry = catalog.entries.get(*name)?;
-            let tools = entry.api.iter().flat_map(|api| &api.table.tools);
-            let mut details = summary(name, entry);
-            details["tools"] =
-                tools.map(|tool| json!({"name": tool.name, "risk": tool.risk, "summary": tool.summary})).collect();
-            details["diagnostics"] = json!(*entry.findings);
-            Some(details)
+        match operations::perform(self, request).await {
+            Ok(body) => response(StatusCode::OK, "application/json", body.to_string()),
+            Err(problem) => problem.into_response(),
         }
-        _ => None,
     }
 }
 
-fn summary(name: &str, entry: &Entry) -> Value {
-    let api = entry.api.as_ref();
-    json!({
-        "name": name,
-        "title": api.map(|api| &api.table.title),
-        "state": entry.state(),
-        "revision": api.map(|api| &api.revision),
-        "loaded_at": api.map(|api| humantime::format_rfc3339_seconds(api.loaded_at).to_string()),
-        "tool_count": api.map_or(0, |api| api.table.tools.len()),
-    })
+fn response(status: StatusCode, media_type: &'static str, body: impl Into<Bytes>) -> Response<Bytes> {
+    let mut response = Response::new(body.into());
+    *response.status_mut() = status;
+    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(media_type));
+    response
+}
+
+fn timestamp(time: std::time::SystemTime) -> String {
+    humantime::format_rfc3339_millis(time).to_string()
+}
+
+fn milliseconds(duration: std::time::Duration) -> f64 {
+    duration.as_micros() as f64 / 1000.0
 }

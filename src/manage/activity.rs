@@ -1,0 +1,70 @@
+//! What callers have done and said: totals, the latest calls, and feedback on the docs.
+
+use std::collections::BTreeMap;
+use std::time::SystemTime;
+
+use serde_json::{Value, json};
+
+use super::problem::Answer;
+use super::request::Request;
+use super::{milliseconds, timestamp};
+use crate::call::{PastCall, Totals};
+
+const FEEDBACK_PAGE: usize = 20;
+
+pub fn retrieve(request: &Request) -> Answer {
+    let journal = &request.running()?.services.journal;
+    // Totals sum up other people's calls too.
+    let totals = request.is_admin().then(|| journal.totals()).unwrap_or_default();
+    let totals: BTreeMap<_, _> = totals.into_iter().filter(|(api, _)| is_wanted(request, api)).collect();
+    let total = |(api, Totals { calls, errors, duration })| {
+        json!({"api": api, "calls": calls, "errors": errors, "duration_ms": milliseconds(duration)})
+    };
+    let is_shown = |call: &PastCall| {
+        let caller = &call.caller;
+        // Callers without an organisation include the public, whom every admin answers for.
+        let is_theirs = caller.id == request.caller.id
+            || request.administers(caller.org.as_deref())
+            || (request.is_admin() && caller.org.is_none());
+        is_theirs && is_wanted(request, &call.api)
+    };
+    let call = |call: PastCall| {
+        json!({
+            "at": timestamp(call.at),
+            "caller": call.caller.id,
+            "api": call.api,
+            "tool": call.tool,
+            "outcome": call.outcome,
+            "upstream_status": call.upstream_status,
+            "duration_ms": milliseconds(call.duration),
+        })
+    };
+    Ok(json!({
+        "at": timestamp(SystemTime::now()),
+        "totals": totals.into_iter().map(total).collect::<Value>(),
+        "calls": journal.recent().into_iter().filter(is_shown).map(call).collect::<Value>(),
+    }))
+}
+
+pub fn feedback(request: &Request) -> Answer {
+    let mut reports = request.store()?.feedback_before(request.optional("cursor")?.unwrap_or(i64::MAX))?;
+    reports.retain(|report| is_wanted(request, &report.feedback.api));
+    let page = reports.iter().take(FEEDBACK_PAGE).map(|report| {
+        let said = &report.feedback;
+        json!({
+            "id": report.id,
+            "at": timestamp(report.at),
+            "api": said.api,
+            "caller": said.caller,
+            "page": said.page,
+            "text": said.text,
+        })
+    });
+    let next_cursor = (reports.len() > FEEDBACK_PAGE).then(|| reports[FEEDBACK_PAGE - 1].id);
+    Ok(json!({"next_cursor": next_cursor, "feedback": page.collect::<Value>()}))
+}
+
+/// What a built-in tool does on `/mcp` belongs to no API.
+fn is_wanted(request: &Request, api: &str) -> bool {
+    ["", api].contains(&request.text("api")) && (api.is_empty() || request.entry_named(api).is_some())
+}
