@@ -12,6 +12,7 @@ use crate::call::Services;
 use crate::catalog::{Catalog, Hub, Overrides};
 use crate::config::{Environment, TransportName};
 use crate::diagnostic::Code;
+use crate::manage::{Management, Running};
 use crate::reload::{Layout, Reloader, Workshop};
 use crate::server::{self, Signals, Sockets, Transport};
 use crate::store::Store;
@@ -95,12 +96,14 @@ fn open_store(
 
 async fn serve(
     layout: Layout,
-    workshop: Workshop,
+    mut workshop: Workshop,
     hub: Arc<Hub>,
     services: Arc<Services>,
     transport: Transport,
 ) -> Result<(), Error> {
     let mut signals = Signals::new()?;
+    let management = Management::new(&hub);
+    workshop.in_process.1 = management.service();
     let starting = tokio::task::spawn_blocking({
         let (layout, hub) = (layout.clone(), hub.clone());
         move || Reloader::start(layout, workshop, hub)
@@ -115,6 +118,8 @@ async fn serve(
         ));
     }
     let trigger = reloader.trigger();
+    let workshop = Arc::downgrade(reloader.workshop());
+    management.start(Running { services: services.clone(), workshop, layout, reload: trigger.clone() });
     std::thread::Builder::new().name("reload".into()).spawn(move || reloader.run())?;
     Ok(server::serve(hub.clone(), services, crate::manage::service(&hub), transport, trigger, signals).await?)
 }

@@ -128,6 +128,10 @@ impl Reloader {
         Ok(reloader)
     }
 
+    pub fn workshop(&self) -> &Arc<Workshop> {
+        &self.workshop
+    }
+
     pub fn trigger(&self) -> Trigger {
         Trigger(self.sender.clone())
     }

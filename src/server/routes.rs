@@ -16,7 +16,7 @@ use tower::{Service, ServiceBuilder};
 use super::body::{self, Response};
 use super::connection::{Activity, Busy};
 use super::endpoint::{self, Endpoint};
-use super::{Daemon, challenge, guard};
+use super::{Daemon, admin, challenge, guard};
 use crate::access::{Caller, Door};
 use crate::catalog::Catalog;
 use crate::config::Limits;
@@ -103,6 +103,9 @@ async fn route(head: &Parts, body: &mut Incoming, catalog: &Catalog, peer: &Peer
         ("/metrics", Listener::Admin) => {
             let text = tokio::task::spawn_blocking(meters::render).await.unwrap_or_default();
             body::whole(StatusCode::OK, HeaderValue::from_static("text/plain; version=0.0.4; charset=utf-8"), text)
+        }
+        (path, Listener::Admin) if path == "/api" || path.starts_with("/api/") => {
+            Box::pin(admin::serve_api(head, body, &catalog.gateway, peer)).await
         }
         (_, Listener::Admin) => body::empty(StatusCode::NOT_FOUND),
         (path, Listener::Mcp) => match (guard::check(head, &catalog.gateway), Endpoint::at(path)) {

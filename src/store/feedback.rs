@@ -1,6 +1,7 @@
 //! What agents report about the docs. Only the latest reports are kept, so that nobody can fill the disk.
 
 use std::sync::Arc;
+use std::time::{Duration, SystemTime};
 
 use super::Store;
 
@@ -15,7 +16,26 @@ pub struct Feedback {
     pub text: String,
 }
 
+pub struct Report {
+    pub id: i64,
+    pub at: SystemTime,
+    pub feedback: Feedback,
+}
+
 impl Store {
+    /// The latest first. It blocks.
+    pub fn feedback_before(&self, id: i64) -> rusqlite::Result<Vec<Report>> {
+        let connection = self.database.connection();
+        let mut query =
+            connection.prepare("SELECT id, at, api, caller, page, text FROM feedback WHERE id < ? ORDER BY id DESC")?;
+        let report = |row: &rusqlite::Row<'_>| {
+            let (id, at, api, caller, page, text): (_, i64, _, _, _, _) = row.try_into()?;
+            let at = SystemTime::UNIX_EPOCH + Duration::from_secs(at.unsigned_abs());
+            Ok(Report { id, at, feedback: Feedback { api, caller, page, text } })
+        };
+        query.query_map([id], report)?.collect()
+    }
+
     /// Returns whether it was stored.
     pub async fn add_feedback(self: &Arc<Self>, feedback: Feedback) -> bool {
         let store = self.clone();
