@@ -121,7 +121,7 @@ async fn serve(
     let workshop = Arc::downgrade(reloader.workshop());
     management.start(Running { services: services.clone(), workshop, layout, reload: trigger.clone() });
     std::thread::Builder::new().name("reload".into()).spawn(move || reloader.run())?;
-    Ok(server::serve(hub.clone(), services, crate::manage::service(&hub), transport, trigger, signals).await?)
+    Ok(server::serve(hub, services, management.service(), transport, trigger, signals).await?)
 }
 
 /// A lone pair that is wrong leaves nothing to serve. One whose config names a spec URL may only be early.

@@ -17,9 +17,7 @@ pub fn retrieve(request: &Request) -> Answer {
     // Totals sum up other people's calls too.
     let totals = request.is_admin().then(|| journal.totals()).unwrap_or_default();
     let totals: BTreeMap<_, _> = totals.into_iter().filter(|(api, _)| is_wanted(request, api)).collect();
-    let total = |(api, Totals { calls, errors, duration })| {
-        json!({"api": api, "calls": calls, "errors": errors, "duration_ms": milliseconds(duration)})
-    };
+    let total = |(api, Totals { calls, errors, duration })| json!({"api": api, "calls": calls, "errors": errors, "duration_ms": milliseconds(duration)});
     let is_shown = |call: &PastCall| {
         let caller = &call.caller;
         // Callers without an organisation include the public, whom every admin answers for.

@@ -71,7 +71,8 @@ pub async fn perform(management: Arc<Management>, request: http::Request<Bytes>)
     for (name, value) in url::form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes()) {
         // A misspelt `dry_run` must not be taken for a real run.
         let known = operation.query.iter().find(|known| **known == name);
-        let known = known.ok_or_else(|| Problem::bad_request(format!("`{}` has no parameter `{name}`", operation.id)))?;
+        let known =
+            known.ok_or_else(|| Problem::bad_request(format!("`{}` has no parameter `{name}`", operation.id)))?;
         parameters.insert(known, value.into());
     }
     let request = Request {

@@ -48,7 +48,8 @@ pub fn retrieve(request: &Request) -> Answer {
     let tool = named(request)?;
     let (mut details, mut definition) = (summary(request, tool), Vec::new());
     tool.definition().write(&mut definition, &tool.name);
-    details["definition"] = serde_json::from_slice(&definition).map_err(|error| Problem::internal(error.to_string()))?;
+    details["definition"] =
+        serde_json::from_slice(&definition).map_err(|error| Problem::internal(error.to_string()))?;
     details["confirm_argument"] = tool.confirm_argument().into();
     Ok(details)
 }
@@ -81,7 +82,9 @@ pub async fn try_out(request: &Request) -> Answer {
     let outcome = request.running()?.services.call(&call).await;
     let mut report = json!({"request": preview.ok(), "duration_ms": milliseconds(started.elapsed())});
     match outcome {
-        Outcome::Done(result) => (report["text"], report["notes"]) = (shown(result.content).into(), result.notes.into()),
+        Outcome::Done(result) => {
+            (report["text"], report["notes"]) = (shown(result.content).into(), result.notes.into())
+        }
         Outcome::Failed(failure) => report["failure"] = json!(*failure),
         Outcome::LacksScope(_) => return Err(not_allowed(Denial::Scope)),
         Outcome::Unknown(_) | Outcome::AskPerson(_) => return Err(not_allowed(Denial::Hidden)),

@@ -61,7 +61,9 @@ async fn admit(head: &Parts, body: &mut Incoming, gateway: &Gateway, peer: &Peer
     let caller = identify(head, host, &mcp_url, gateway, peer).await?;
     let content = match head.method.is_safe() {
         true => Bytes::new(),
-        false => endpoint::read(head, body, &gateway.limits).await.map_err(|(status, why)| Problem::new(status, why))?,
+        false => {
+            endpoint::read(head, body, &gateway.limits).await.map_err(|(status, why)| Problem::new(status, why))?
+        }
     };
     let mut request = Request::new(content);
     (*request.method_mut(), *request.uri_mut()) = (head.method.clone(), head.uri.clone());
@@ -88,9 +90,10 @@ async fn identify(
     };
     // A token that was issued for one API, or for a read-only endpoint, does not count here.
     let (at, store) = (Audience { base_url: mcp_url, path: "/api" }, &peer.daemon.mcp.services.store);
-    access.authenticate(challenge::credential(head), at, &store.revocations).await.map_err(|refusal: Refusal| {
-        Problem::new(challenge::refuse(&refusal, at).status(), refusal.to_string())
-    })
+    access
+        .authenticate(challenge::credential(head), at, &store.revocations)
+        .await
+        .map_err(|refusal: Refusal| Problem::new(challenge::refuse(&refusal, at).status(), refusal.to_string()))
 }
 
 /// Where someone who reaches the admin listener as `host` finds the MCP listener.
