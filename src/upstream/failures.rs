@@ -48,7 +48,7 @@ pub fn timed_out(timeout: Duration, is_harmless: bool) -> Failure {
 }
 
 pub fn no_token(cause: &str) -> Failure {
-    let message = format!("The token exchange for this API failed: {cause}. Nothing was sent.");
+    let message = format!("No token could be had for this API: {cause}. Nothing was sent.");
     Failure::new(FailureCode::TokenExchangeFailed, message, "Tell the user; no change of arguments will help.")
 }
 
