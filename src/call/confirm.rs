@@ -41,7 +41,7 @@ pub fn check(call: &Call<'_>, listed: Listed<'_>, prepared: &Prepared) -> Result
         Person::Answered { approves: false, .. } => {
             refuse(format!("The user declined `{name}`."), "Do not try again unless the user asks.")
         }
-        Person::Answered { state, .. } if approval().is_shown_by(state, now) => Ok(()),
+        Person::Answered { state, .. } if approval().accepts(state, now) => Ok(()),
         Person::Answered { .. } => refuse(
             "The approval has expired, or is for another call.".into(),
             "Call the tool afresh, and the user is asked again.",
@@ -90,7 +90,7 @@ impl Approval {
         format!("{}.{}", expires.as_secs(), text::hex(self.0.sign().as_ref()))
     }
 
-    fn is_shown_by(self, state: &str, now: Duration) -> bool {
+    fn accepts(self, state: &str, now: Duration) -> bool {
         let expires = state.split('.').next().and_then(|seconds| seconds.parse().ok()).map(Duration::from_secs);
         expires.filter(|expires| *expires > now).is_some_and(|expires| {
             constant_time::verify_slices_are_equal(self.state_until(expires).as_bytes(), state.as_bytes()).is_ok()
@@ -106,7 +106,7 @@ mod tests {
     fn an_approval_holds_until_it_expires() {
         let approval = || Approval(hmac::Context::with_key(&hmac::Key::new(hmac::HMAC_SHA256, b"key")));
         let state = approval().state_until(Duration::from_secs(1000));
-        assert!(approval().is_shown_by(&state, Duration::from_secs(999)));
-        assert!(!approval().is_shown_by(&state, Duration::from_secs(1000)));
+        assert!(approval().accepts(&state, Duration::from_secs(999)));
+        assert!(!approval().accepts(&state, Duration::from_secs(1000)));
     }
 }

@@ -266,7 +266,7 @@ impl<'a> Outline<'a> {
         if !choices.is_empty() {
             let is_closed = field.schemas.iter().all(|id| self.is_enumerated(*id, 0));
             let choices = choices.into_iter().collect::<Vec<_>>().join(", ");
-            let lead = if is_closed { "one of" } else { "among others" };
+            let lead = if is_closed { "one of" } else { "also takes" };
             facts.push(format!("{lead} {}", text::shorten(&choices, prose.max(400))));
         }
         let described = std::iter::once(field.description)

@@ -66,7 +66,7 @@ fn an_operation_is_found_by_a_nested_argument_and_its_example_call_runs() {
     assert_eq!(found["operations"][0], json!({"name": "create_order", "summary": "Create an order"}));
     let page = client.call("read_docs", json!({"page": "create_order"}));
     assert_contains(page.text(), &["Places it at once.", "POST /orders", "Risk: write", "Scopes: shop:write"]);
-    assert_contains(page.text(), &[r#"required, one of "slow", "fast""#, r#"among others """#, "- total: number"]);
+    assert_contains(page.text(), &[r#"required, one of "slow", "fast""#, r#"also takes """#, "- total: number"]);
 
     let example = page.text().lines().find(|line| line.starts_with('{')).unwrap();
     client.call("execute", serde_json::from_str(example).unwrap()).json();

@@ -6,14 +6,14 @@ const PERSON: &str = r#"tools.delete_order.confirm = "person""#;
 const REQUIRED: &str = "CONFIRMATION_REQUIRED";
 
 /// A call from a client that declares this `elicitation`.
-fn call_with(client: &Client, elicitation: Value, mut params: Value) -> ToolResult {
+fn call_with(client: &Client, elicitation: &Value, mut params: Value) -> ToolResult {
     params["_meta"] = json!({"io.modelcontextprotocol/clientCapabilities": {"elicitation": elicitation}});
     ToolResult::of(client.request("tools/call", params))
 }
 
 /// The state that comes with the question.
 fn ask(client: &Client, id: &str) -> String {
-    let asked = call_with(client, json!({}), json!({"name": "delete_order", "arguments": {"id": id}})).0;
+    let asked = call_with(client, &json!({}), json!({"name": "delete_order", "arguments": {"id": id}})).0;
     assert_eq!(asked["resultType"], "input_required", "{asked}");
     let question = &asked["inputRequests"]["approval"];
     assert_eq!(question["method"], "elicitation/create");
@@ -25,7 +25,7 @@ fn answer(client: &Client, id: &str, action: &str, state: &str) -> ToolResult {
     let responses = json!({"approval": {"action": action}});
     let params =
         json!({"name": "delete_order", "arguments": {"id": id}, "inputResponses": responses, "requestState": state});
-    call_with(client, json!({"form": {}}), params)
+    call_with(client, &json!({"form": {}}), params)
 }
 
 #[test]
@@ -97,7 +97,7 @@ fn where_a_person_must_approve_nothing_else_will_do() {
     client
         .call("execute", json!({"operation": "delete_order", "arguments": arguments, "confirm": true}))
         .failure(REQUIRED);
-    call_with(&client, json!({"url": {}}), params.clone()).failure(REQUIRED);
-    assert_eq!(call_with(&client, json!({}), params).0["resultType"], "input_required");
+    call_with(&client, &json!({"url": {}}), params.clone()).failure(REQUIRED);
+    assert_eq!(call_with(&client, &json!({}), params).0["resultType"], "input_required");
     assert!(upstream.requests().is_empty());
 }
