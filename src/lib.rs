@@ -14,6 +14,7 @@ pub mod mcp;
 pub mod net;
 pub mod quota;
 pub mod reload;
+pub mod review;
 pub mod server;
 pub mod shelf;
 pub mod spec;

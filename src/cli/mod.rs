@@ -3,8 +3,14 @@
 //! Exit codes: 0 for success, 1 for a command that ran and failed, 2 for wrong usage. stdout carries
 //! only a command's data or the protocol.
 
+mod call;
+mod diff;
+mod init;
+mod lint;
 mod output;
+mod print_config;
 mod print_tools;
+mod progress;
 mod serve;
 mod setup;
 mod sources;
@@ -20,7 +26,7 @@ use crate::diagnostic::Diagnostic;
 #[derive(Parser)]
 #[command(name = "toolgate", version, disable_version_flag = true, args_conflicts_with_subcommands = true)]
 #[command(
-    after_help = "Examples:\n  toolgate serve --dir config\n  toolgate serve --spec openapi.yaml --base-url http://localhost:3000"
+    after_help = "Examples:\n  toolgate init --spec orders.yaml --enable-read-only\n  toolgate serve --dir config\n  toolgate serve --spec openapi.yaml --base-url http://localhost:3000"
 )]
 struct Cli {
     #[command(subcommand)]
@@ -35,8 +41,13 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Serve(serve::Arguments),
+    Init(init::Arguments),
     Validate(validate::Arguments),
+    Lint(lint::Arguments),
     PrintTools(print_tools::Arguments),
+    PrintConfig(print_config::Arguments),
+    Diff(diff::Arguments),
+    Call(call::Arguments),
     #[command(flatten)]
     Setup(setup::Command),
 }
@@ -62,13 +73,18 @@ pub fn main() -> ExitCode {
     let outcome = match cli.command.unwrap_or(Command::Serve(cli.serve)) {
         Command::Serve(arguments) => serve::run(arguments),
         Command::Validate(arguments) => validate::run(&arguments),
+        Command::Init(arguments) => init::run(&arguments),
+        Command::Lint(arguments) => lint::run(&arguments),
         Command::PrintTools(arguments) => print_tools::run(&arguments),
+        Command::PrintConfig(arguments) => print_config::run(&arguments),
+        Command::Diff(arguments) => diff::run(&arguments),
+        Command::Call(arguments) => call::run(&arguments),
         Command::Setup(command) => setup::run(&command),
     };
     match outcome {
         Ok(()) => return ExitCode::SUCCESS,
         Err(Error::Usage(why)) => {
-            eprintln!("error: {why}\n\n{}", Cli::command().render_help());
+            eprintln!("error: {why}\n\n{}", help());
             return ExitCode::from(2);
         }
         Err(Error::Failed(why)) => eprintln!("error: {why}"),
@@ -76,6 +92,12 @@ pub fn main() -> ExitCode {
         Err(Error::Reported) => {}
     }
     ExitCode::FAILURE
+}
+
+/// That of the command that was given.
+fn help() -> String {
+    let words = std::env::args_os().chain(["-h".into()]).collect();
+    Cli::try_parse_from(help_first(words)).err().map(|help| help.to_string()).unwrap_or_default()
 }
 
 /// `--help` wins wherever it stands, even over a mistake before it.

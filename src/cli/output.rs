@@ -1,21 +1,55 @@
-//! Data to stdout, findings to stderr.
+//! Data to stdout or to a file, and findings to stderr.
 
+use std::fs::{self, File};
 use std::io::{self, IsTerminal, Write};
+use std::path::Path;
 
 use crate::diagnostic::Diagnostic;
 
-/// A reader that has seen enough, such as `head`, is no failure.
+/// Ends it with a line break.
 pub fn data(bytes: &[u8]) -> io::Result<()> {
+    raw(bytes).and_then(|()| raw(b"\n"))
+}
+
+/// A reader that has seen enough, such as `head`, is no failure.
+pub fn raw(bytes: &[u8]) -> io::Result<()> {
     let mut stdout = io::stdout().lock();
-    match stdout.write_all(bytes).and_then(|()| stdout.write_all(b"\n")) {
+    match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         written => written,
     }
 }
 
+pub fn json(value: &impl serde::Serialize) -> io::Result<()> {
+    data(&serde_json::to_vec_pretty(value)?)
+}
+
+/// A line for the person at the terminal.
+pub fn remark(line: &str) {
+    _ = writeln!(io::stderr(), "{line}");
+}
+
 pub fn findings<'a>(findings: impl IntoIterator<Item = &'a Diagnostic>) {
     let colour = io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
     for finding in findings {
-        _ = writeln!(io::stderr(), "{}\n", finding.render(colour));
+        remark(&(finding.render(colour) + "\n"));
     }
+}
+
+/// A reader finds the old file or the new one. A link stays a link, and permissions are kept.
+pub fn write_atomically(file: &Path, bytes: &[u8]) -> io::Result<()> {
+    let target = fs::canonicalize(file).unwrap_or_else(|_| file.into());
+    // Hidden, so that a gateway that watches the directory does not take it for a config.
+    let draft = target.with_file_name(format!(".toolgate-{:016x}", fastrand::u64(..)));
+    let write = || {
+        let mut out = File::create_new(&draft)?;
+        fs::metadata(&target).map_or(Ok(()), |old| out.set_permissions(old.permissions()))?;
+        out.write_all(bytes)?;
+        out.sync_all()?;
+        fs::rename(&draft, &target)
+    };
+    write().map_err(|error| {
+        _ = fs::remove_file(&draft);
+        io::Error::new(error.kind(), format!("cannot write {}: {error}", file.display()))
+    })
 }

@@ -1,61 +1,62 @@
 //! `toolgate print-tools`.
 
-use std::sync::Arc;
-
-use super::sources::{self, Sources};
+use super::sources::Sources;
 use super::{Error, output};
-use crate::catalog::Overrides;
-use crate::diagnostic::{Code, Severity, has_errors};
-use crate::reload::{self, Job, Outcome};
-use crate::tool::Selection;
-
-/// What only matters for calling an API, not for describing it.
-const OF_CALLING: [Code; 4] = [Code::BaseUrl, Code::CredentialMissing, Code::Unresolved, Code::BadTls];
+use crate::access::{Caller, Denial, Door};
+use crate::tool::{Permit, Selection};
 
 /// Print the tools as a client would list them
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  toolgate print-tools --spec openapi.yaml --all")]
+#[command(after_help = "Examples:\n  toolgate print-tools --spec openapi.yaml --all\n  \
+                        toolgate print-tools --dir config --scopes orders:read")]
 pub struct Arguments {
     #[command(flatten)]
     sources: Sources,
     /// Print every operation, as if it were enabled
     #[arg(long)]
     all: bool,
+    /// Print only what this endpoint serves
+    #[arg(long, default_value = "full")]
+    door: DoorName,
+    /// Print only what these scopes allow, whatever the caller's roles
+    #[arg(long, alias = "scope", value_name = "SCOPE,…", value_delimiter = ',')]
+    scopes: Option<Vec<String>>,
+    /// Changes nothing: the output is always JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum DoorName {
+    Full,
+    Readonly,
+    Public,
 }
 
 pub fn run(arguments: &Arguments) -> Result<(), Error> {
-    let environment = arguments.sources.environment()?;
-    let layout = arguments.sources.layout(&environment)?;
-    let runtime = sources::background_runtime()?;
-    let workshop =
-        sources::workshop(environment, Overrides { is_stdio: true, ..Overrides::default() }, &Arc::default(), &runtime);
-    let limits = workshop.load_gateway(layout.gateway_file().as_deref()).0.unwrap_or_default().limits;
-    let selection = if arguments.all { Selection::All } else { Selection::Enabled };
-
-    let mut out = br#"{"tools":["#.to_vec();
-    let mut separator = "\n";
-    for pair in layout
-        .pairs()
-        .map_err(|error| Error::Findings(vec![reload::unreadable_directory(&layout, &error)]))?
-        .into_values()
-    {
-        let mut loaded = workshop.load(Job { selection, ..Job::new(pair, limits) });
-        let table = match loaded.outcome {
-            Outcome::Ready(api) => api.table,
-            Outcome::Described(table) => table,
-            _ => return Err(Error::Findings(loaded.findings)),
-        };
-        loaded.findings.retain(|finding| !OF_CALLING.contains(&finding.code) && finding.severity != Severity::Note);
-        if has_errors(&loaded.findings) {
-            return Err(Error::Findings(loaded.findings));
-        }
-        output::findings(&loaded.findings);
-        for tool in &table.tools {
-            out.extend(std::mem::replace(&mut separator, ",\n").bytes());
-            tool.definition()
-                .write(&mut out, if layout.single_api().is_some() { &tool.name } else { &tool.prefixed_name });
-        }
+    let session = arguments.sources.load(if arguments.all { Selection::All } else { Selection::Enabled })?;
+    let (mut out, mut separator, caller) = (br#"{"tools":["#.to_vec(), "\n", Caller::local());
+    let tools = session.tables()?.into_values().flat_map(|table| &table.tools);
+    for tool in tools.filter(|tool| arguments.shows(&tool.permit, &caller)) {
+        out.extend(std::mem::replace(&mut separator, ",\n").bytes());
+        let name = if session.layout.single_api().is_some() { &tool.name } else { &tool.prefixed_name };
+        tool.definition().write(&mut out, name);
     }
     out.extend(b"\n]}");
     Ok(output::data(&out)?)
+}
+
+impl Arguments {
+    fn shows(&self, permit: &Permit, caller: &Caller) -> bool {
+        let door = match self.door {
+            DoorName::Full => Door::Full,
+            DoorName::Readonly => Door::ReadOnly,
+            DoorName::Public => Door::Public,
+        };
+        let are_enough = |given: &Vec<String>| {
+            permit.scopes.iter().all(|needed| given.iter().flat_map(|list| list.split(' ')).any(|scope| scope == needed))
+        };
+        caller.may(permit, door) != Err(Denial::Hidden)
+            && (door == Door::Public || self.scopes.as_ref().is_none_or(are_enough))
+    }
 }

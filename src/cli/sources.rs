@@ -1,22 +1,30 @@
 //! The flags that say what to work on, and what every command needs in order to load it.
 
+use std::collections::BTreeMap;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use tokio::runtime::{Builder, Runtime};
 
-use super::Error;
-use crate::catalog::{Hub, Overrides, Shelves};
-use crate::config::Environment;
-use crate::manage;
-use crate::reload::{Layout, Pair, Workshop};
+use super::progress::Progress;
+use super::{Error, output};
+use crate::catalog::{Catalog, Entry, Gateway, Hub, Overrides, Shelves};
+use crate::config::{Environment, Source};
+use crate::diagnostic::{Code, Diagnostic, Place, Severity, has_errors};
+use crate::reload::{self, Job, Layout, Loaded, Outcome, Pair, Workshop};
+use crate::tool::{Selection, ToolTable};
+use crate::{manage, text};
+
+/// What only matters for calling an API, not for describing it.
+const OF_CALLING: [Code; 4] = [Code::BaseUrl, Code::CredentialMissing, Code::Unresolved, Code::BadTls];
 
 #[derive(clap::Args)]
 pub struct Sources {
     /// A directory of API configs [env: TOOLGATE_DIR]
     #[arg(long, value_name = "DIR", conflicts_with_all = ["config", "spec", "base_url"])]
     dir: Option<PathBuf>,
-    /// One API's config [env: TOOLGATE_CONFIG]
+    /// One API's config [default: the only one in the working directory] [env: TOOLGATE_CONFIG]
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
     /// A spec, in place of the config's; alone, it gives the API's reads [env: TOOLGATE_SPEC]
@@ -27,7 +35,18 @@ pub struct Sources {
     base_url: Option<String>,
     /// Read variables from a file; real variables win. May be repeated
     #[arg(long, value_name = "FILE")]
-    dotenv: Vec<PathBuf>,
+    pub dotenv: Vec<PathBuf>,
+}
+
+/// Every pair of a layout, loaded once, as `serve` would load it.
+pub struct Session {
+    pub layout: Layout,
+    /// The defaults, if gateway.toml has errors.
+    pub gateway: Arc<Gateway>,
+    pub gateway_findings: Vec<Diagnostic>,
+    pub pairs: BTreeMap<String, Loaded>,
+    pub runtime: Runtime,
+    hub: Arc<Hub>,
 }
 
 impl Sources {
@@ -44,10 +63,116 @@ impl Sources {
         let spec = self.spec.clone().or_else(|| environment.get("TOOLGATE_SPEC"));
         match directory {
             Some(directory) => Ok(Layout::Directory(directory)),
-            None if config.is_none() && spec.is_none() => Err(Error::Usage("give --dir, --config or --spec".into())),
-            None => Ok(Layout::Single(Pair::new(config, spec, self.base_url.clone()))),
+            None => {
+                let config = if config.is_none() && spec.is_none() { Some(only_config()?) } else { config };
+                Ok(Layout::Single(Pair::new(config, spec, self.base_url.clone())))
+            }
         }
     }
+
+    /// For a command that listens nowhere.
+    pub fn load(&self, selection: Selection) -> Result<Session, Error> {
+        let environment = self.environment()?;
+        Session::local(self.layout(&environment)?, environment, selection)
+    }
+}
+
+impl Session {
+    pub fn local(layout: Layout, environment: Environment, selection: Selection) -> Result<Self, Error> {
+        Self::open(layout, environment, Overrides { is_stdio: true, ..Overrides::default() }, selection)
+    }
+
+    pub fn open(
+        layout: Layout,
+        environment: Environment,
+        overrides: Overrides,
+        selection: Selection,
+    ) -> Result<Self, Error> {
+        let (runtime, hub, pairs) = (background_runtime()?, Arc::default(), pairs(&layout)?);
+        let workshop = workshop(environment, overrides, &hub, &runtime);
+        let (gateway, gateway_findings, _) = workshop.load_gateway(layout.gateway_file().as_deref());
+        let (gateway, secrets) = (Arc::new(gateway.unwrap_or_default()), Arc::default());
+        let pairs = Progress::map("loading", &Vec::from_iter(pairs), |(name, pair)| {
+            let job = Job { selection, secrets: Arc::clone(&secrets), ..Job::new(pair.clone(), gateway.limits) };
+            (name.clone(), workshop.load(job))
+        });
+        Ok(Self { layout, gateway, gateway_findings, pairs: pairs.into_iter().collect(), runtime, hub })
+    }
+
+    /// Each API's tools, for a command that calls none and so needs no address or secret. Warnings are shown.
+    pub fn tables(&self) -> Result<BTreeMap<&str, &ToolTable>, Error> {
+        let matters = |finding: &&Diagnostic| !OF_CALLING.contains(&finding.code) && finding.severity != Severity::Note;
+        let mut tables = BTreeMap::new();
+        let mut findings = Vec::new();
+        for (name, loaded) in &self.pairs {
+            let table = table_of(loaded).inspect(|table| _ = tables.insert(name.as_str(), *table));
+            findings.extend(loaded.findings.iter().filter(|finding| table.is_none() || matters(finding)).cloned());
+        }
+        if has_errors(&findings) {
+            return Err(Error::Findings(findings));
+        }
+        output::findings(&findings);
+        Ok(tables)
+    }
+
+    /// What would be served, with each pair's findings in its entry. It takes the pairs.
+    pub fn catalog(&mut self) -> Arc<Catalog> {
+        let entry = |(name, loaded): (String, Loaded)| {
+            let api = if let Outcome::Ready(api) = loaded.outcome { Some(api.into()) } else { None };
+            (name, Entry { api, findings: loaded.findings.into() })
+        };
+        let entries = std::mem::take(&mut self.pairs).into_iter().map(entry).collect();
+        self.hub.publish(Catalog::new(self.gateway.clone(), self.gateway_findings.clone().into(), entries));
+        self.hub.current()
+    }
+}
+
+/// Even if errors keep it from being served.
+pub fn table_of(loaded: &Loaded) -> Option<&ToolTable> {
+    match &loaded.outcome {
+        Outcome::Ready(api) => Some(&api.table),
+        Outcome::Described(table) => Some(table),
+        _ => None,
+    }
+}
+
+/// Those of gateway.toml, of each pair, and between them.
+pub fn findings_of(catalog: &Catalog) -> impl Iterator<Item = &Diagnostic> {
+    let of_pairs = catalog.entries.values().flat_map(|entry| &*entry.findings);
+    catalog.gateway_findings.iter().chain(of_pairs).chain(&catalog.warnings)
+}
+
+pub fn pairs(layout: &Layout) -> Result<BTreeMap<String, Pair>, Error> {
+    layout.pairs().map_err(|error| Error::Findings(vec![reload::unreadable_directory(layout, &error)]))
+}
+
+/// The working directory may hold a `Cargo.toml` or the like, so only a file with a `spec` counts.
+pub fn only_config() -> Result<PathBuf, Error> {
+    let has_spec = |file: &PathBuf| {
+        let text = Some(file).filter(|file| file.is_file()).and_then(|file| read_text(file).ok());
+        text.is_some_and(|text| toml::de::DeTable::parse_recoverable(&text).0.get_ref().contains_key("spec"))
+    };
+    let pairs = pairs(&Layout::Directory(PathBuf::new()))?.into_values();
+    let mut configs: Vec<_> = pairs.filter_map(|pair| pair.config).filter(has_spec).collect();
+    match configs.len() {
+        1 => Ok(configs.remove(0)),
+        0 => Err(Error::Usage("the working directory has no API config; give --dir, --config or --spec".into())),
+        many => Err(Error::Usage(format!("the working directory has {many} API configs; give --config or --dir"))),
+    }
+}
+
+pub fn read_text(file: &Path) -> Result<String, Error> {
+    fs::read(file).and_then(text::decode).map_err(|error| {
+        let finding = Code::ConfigUnreadable.says(format!("cannot read it: {error}"));
+        Error::Findings(vec![finding.at(Place::file(file.display().to_string()))])
+    })
+}
+
+/// A config as it is written, with its references unresolved.
+pub fn read_config<T: serde::de::DeserializeOwned>(file: &Path) -> Result<T, Error> {
+    let mut findings = Vec::new();
+    let config = Source::new(file.display().to_string(), read_text(file)?).read(&mut findings);
+    config.filter(|_| findings.is_empty()).ok_or(Error::Findings(findings))
 }
 
 pub fn workshop(environment: Environment, overrides: Overrides, hub: &Arc<Hub>, runtime: &Runtime) -> Workshop {

@@ -1,13 +1,13 @@
 //! `toolgate validate`.
 
-use std::sync::Arc;
+use serde_json::json;
 
-use super::sources::{self, Sources};
+use super::sources::{self, Session, Sources};
 use super::{Error, output};
-use crate::catalog::{Catalog, Entry, Overrides};
-use crate::diagnostic::{Diagnostic, Severity};
-use crate::reload::{self, Job, Outcome};
+use crate::catalog::Overrides;
+use crate::diagnostic::Severity;
 use crate::text::count;
+use crate::tool::Selection;
 
 /// Check configs, specs and the environment without starting anything
 #[derive(clap::Args)]
@@ -18,45 +18,38 @@ pub struct Arguments {
     /// Fail unless gateway.toml configures issuers or keys, as `serve --require-access` would
     #[arg(long)]
     require_access: bool,
+    /// Print the findings and counts as JSON
+    #[arg(long)]
+    json: bool,
 }
 
 pub fn run(arguments: &Arguments) -> Result<(), Error> {
     let environment = arguments.sources.environment()?;
     let layout = arguments.sources.layout(&environment)?;
-    let runtime = sources::background_runtime()?;
     let overrides = Overrides {
         is_stdio: layout.single_api().is_some(),
         require_access: arguments.require_access,
         ..Overrides::default()
     };
-    let workshop = sources::workshop(environment, overrides, &Arc::default(), &runtime);
-
-    let (gateway, mut findings, _) = workshop.load_gateway(layout.gateway_file().as_deref());
-    let gateway = Arc::new(gateway.unwrap_or_default());
-    let pairs = layout.pairs().map_err(|error| Error::Findings(vec![reload::unreadable_directory(&layout, &error)]))?;
-    let secrets = Arc::default();
-    let entries = pairs.into_iter().map(|(name, pair)| {
-        let loaded = workshop.load(Job { secrets: Arc::clone(&secrets), ..Job::new(pair, gateway.limits) });
-        findings.extend(loaded.findings);
-        (
-            name,
-            Entry {
-                api: if let Outcome::Ready(api) = loaded.outcome { Some(api.into()) } else { None },
-                ..Entry::default()
-            },
-        )
-    });
-    let catalog = Catalog::new(gateway.clone(), Arc::default(), entries.collect());
-    findings.extend(catalog.warnings.iter().cloned());
-
-    output::findings(&findings);
-    let of = |severity| findings.iter().filter(|finding: &&Diagnostic| finding.severity == severity).count();
-    let counts = [
-        (catalog.apis().len(), "API"),
-        (catalog.tool_count(), "tool"),
-        (of(Severity::Error), "error"),
-        (of(Severity::Warning), "warning"),
-    ];
-    output::data(counts.map(|(number, noun)| count(number, noun)).join(", ").as_bytes())?;
-    if of(Severity::Error) == 0 { Ok(()) } else { Err(Error::Reported) }
+    let (findings, apis, tools) = match Session::open(layout, environment, overrides, Selection::Enabled) {
+        Ok(mut session) => {
+            let catalog = session.catalog();
+            (sources::findings_of(&catalog).cloned().collect(), catalog.apis().len(), catalog.tool_count())
+        }
+        Err(Error::Findings(findings)) => (findings, 0, 0),
+        Err(error) => return Err(error),
+    };
+    let of = |severity| findings.iter().filter(|finding| finding.severity == severity).count();
+    let (errors, warnings) = (of(Severity::Error), of(Severity::Warning));
+    if arguments.json {
+        output::json(&json!({
+            "valid": errors == 0, "apis": apis, "tools": tools, "errors": errors, "warnings": warnings,
+            "diagnostics": findings,
+        }))?;
+    } else {
+        output::findings(&findings);
+        let counts = [count(apis, "API"), count(tools, "tool"), count(errors, "error"), count(warnings, "warning")];
+        output::data(counts.join(", ").as_bytes())?;
+    }
+    if errors == 0 { Ok(()) } else { Err(Error::Reported) }
 }

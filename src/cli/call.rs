@@ -1,0 +1,137 @@
+//! `toolgate call`.
+
+use std::io::{self, IsTerminal};
+use std::sync::Arc;
+
+use http::header::{ACCEPT, AUTHORIZATION, COOKIE};
+use http::{HeaderName, HeaderValue};
+
+use super::progress::Progress;
+use super::sources::{self, Session, Sources};
+use super::{Error, output};
+use crate::access::{Caller, Door};
+use crate::call::{BuiltIn, Call, Outcome, Services};
+use crate::catalog::Surface;
+use crate::config::{ApiConfig, Auth, KeyLocation};
+use crate::diagnostic::{Diagnostic, nearest};
+use crate::json::{self, Tree};
+use crate::store::Store;
+use crate::tool::{Content, Failure, Request, Selection, ToolResult};
+use crate::upstream::{self, Credential};
+
+const MASK: &str = "[redacted]";
+
+/// Run one tool, as the server would for the local user
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  toolgate call get_order '{\"id\": 7}'\n  \
+                        toolgate call --dir config orders_list_orders --dry-run")]
+pub struct Arguments {
+    /// With --dir, it is named <api>_<tool>
+    tool: String,
+    /// Its arguments as an object, or - to read them from stdin
+    #[arg(value_name = "JSON", default_value = "{}")]
+    arguments: String,
+    #[command(flatten)]
+    sources: Sources,
+    /// Print the HTTP request, without its secrets, and do not send it
+    #[arg(long)]
+    dry_run: bool,
+}
+
+pub fn run(arguments: &Arguments) -> Result<(), Error> {
+    let text = if arguments.arguments == "-" { io::read_to_string(io::stdin())? } else { arguments.arguments.clone() };
+    let tree = Tree::parse(text, json::MAX_DEPTH).map_err(|error| error.to_string());
+    let tree = tree.and_then(|tree| if tree.root().is_object() { Ok(tree) } else { Err(r#"try {"id": 7}"#.into()) });
+    let tree = tree.map_err(|why| Error::Usage(format!("the arguments are not a JSON object: {why}")))?;
+
+    let mut session = arguments.sources.load(Selection::Enabled)?;
+    let (catalog, caller) = (session.catalog(), Arc::new(Caller::local()));
+    let surface = Surface::new(&catalog, session.layout.single_api(), &caller, Door::Full);
+    // Another API's errors do not keep this tool from running.
+    let errors: Vec<_> = sources::findings_of(&catalog).filter(|finding| Diagnostic::is_error(finding)).cloned().collect();
+    if !errors.is_empty() && (catalog.is_gateway_stale() || surface.find(&arguments.tool).is_none()) {
+        return Err(Error::Findings(errors));
+    }
+    let call = Call::new(surface, &arguments.tool, Some(tree.root()));
+    if arguments.dry_run {
+        return rehearse(&call, &session);
+    }
+    let outcome = session.runtime.block_on(async {
+        let _progress = Progress::start("calling", 1);
+        Services::new(Store::in_memory()).call(&call).await
+    });
+    match outcome {
+        Outcome::Done(result) => print(&result),
+        Outcome::Failed(failure) => Err(failed(&failure)),
+        Outcome::Unknown(nearest) => Err(unknown(call.name, nearest.as_deref())),
+        Outcome::AskPerson(_) | Outcome::LacksScope(_) => Err(Error::Failed("only a client can make this call".into())),
+    }
+}
+
+fn print(result: &ToolResult) -> Result<(), Error> {
+    match &result.content {
+        Some(Content::Json(text) | Content::Text(text)) => output::data(text.as_bytes())?,
+        Some(Content::Bytes { media_type, bytes }) if io::stdout().is_terminal() => {
+            output::remark(&format!("{} bytes of {media_type}; redirect the output to keep them", bytes.len()));
+        }
+        Some(Content::Bytes { bytes, .. }) => output::raw(bytes)?,
+        None => {}
+    }
+    result.notes.iter().for_each(|note| output::remark(note));
+    Ok(())
+}
+
+/// Prints it as an agent would read it.
+fn failed(failure: &Failure) -> Error {
+    output::data(json::to_string(failure).as_bytes()).map_or_else(Error::from, |()| Error::Reported)
+}
+
+fn unknown(name: &str, nearest: Option<&str>) -> Error {
+    let hint = nearest.map_or("`toolgate print-tools` lists them".into(), |name| format!("did you mean `{name}`?"));
+    Error::Failed(format!("no enabled tool is named `{name}`; {hint}"))
+}
+
+/// The API's credential is never presented here, so it can neither be printed nor ask for a token.
+fn rehearse(call: &Call<'_>, session: &Session) -> Result<(), Error> {
+    let surface = call.surface;
+    let listed = surface.find(call.name).ok_or_else(|| match BuiltIn::named(call.name) {
+        Some(_) => Error::Failed(format!("`{}` is the gateway's own tool; name an operation", call.name)),
+        None => unknown(call.name, nearest(call.name, surface.tools().map(|listed| listed.name))),
+    })?;
+    let prepared = listed.tool.prepare(call.arguments, &**surface.caller).map_err(|failure| failed(&failure))?;
+    let (mut request, nobody) = (prepared.request, Credential::default());
+    let presented = session.runtime.block_on(nobody.present_own()).map_err(Error::Failed)?;
+    let outbound = upstream::outbound(&request, &presented).map_err(|error| Error::Failed(error.to_string()))?;
+    (request.target, request.headers) = (outbound.uri().to_string(), outbound.into_parts().0.headers);
+    if let Some(file) = sources::pairs(&session.layout)?.remove(&listed.api.name).and_then(|pair| pair.config) {
+        add_masks(&mut request, &sources::read_config(&file)?);
+    }
+    // A preview is for someone to approve, and so leaves this header out.
+    let accept = request.headers.get(ACCEPT).and_then(|value| value.to_str().ok()).unwrap_or("*/*");
+    let shown = listed.tool.preview(&request).replacen('\n', &format!("\n{ACCEPT}: {accept}\n"), 1);
+    Ok(output::data(shown.as_bytes())?)
+}
+
+/// Marks each place that config fills.
+fn add_masks(request: &mut Request, config: &ApiConfig) {
+    let cookies = request.headers.get(COOKIE).map(|given| format!("; {}", String::from_utf8_lossy(given.as_bytes())));
+    let mut set = |name: &str, value: &str| {
+        if let (Ok(name), Ok(value)) = (HeaderName::try_from(name), HeaderValue::try_from(value)) {
+            request.headers.insert(name, value);
+        }
+    };
+    config.headers.iter().for_each(|(name, value)| set(name, value.as_literal().unwrap_or(MASK)));
+    match &config.auth {
+        None => {}
+        Some(Auth::ApiKey { location: KeyLocation::Header, name, .. }) => set(name, MASK),
+        Some(Auth::ApiKey { location: KeyLocation::Cookie, name, .. }) => {
+            set(COOKIE.as_str(), &format!("{name}={MASK}{}", cookies.unwrap_or_default()));
+        }
+        Some(Auth::ApiKey { location: KeyLocation::Query, name, .. }) => {
+            let joint = if request.target.contains('?') { '&' } else { '?' };
+            request.target += &format!("{joint}{name}={MASK}");
+        }
+        Some(Auth::Basic { .. }) => set(AUTHORIZATION.as_str(), &format!("Basic {MASK}")),
+        Some(_) => set(AUTHORIZATION.as_str(), &format!("Bearer {MASK}")),
+    }
+}

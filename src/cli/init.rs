@@ -1,0 +1,194 @@
+//! `toolgate init`.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
+
+use super::sources::{self, Session};
+use super::{Error, output};
+use crate::config::{self, ApiConfig, Environment, GATEWAY_FILE, Package, TransportName};
+use crate::diagnostic::Code;
+use crate::reload::{Layout, Pair};
+use crate::review::{self, Draft, Wishes};
+use crate::text::{self, count};
+use crate::tool::{Selection, ToolTable};
+
+/// Names of files and URLs that say nothing of the API in them.
+const HOLLOW_NAMES: [&str; 8] = ["api", "api-docs", "graphql", "index", "openapi", "schema", "spec", "swagger"];
+
+/// Write a draft config for a spec, with every operation as a disabled tool
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  toolgate init --spec orders.yaml --enable-read-only\n  toolgate init --update\n  \
+                        toolgate init --from mcp.config.json --spec orders.yaml")]
+pub struct Arguments {
+    /// The API's description; with --update, one to use from now on
+    #[arg(long, value_name = "FILE|URL", required_unless_present = "update")]
+    spec: Option<String>,
+    /// The config to write [default: <name>.toml; with --update, the only config here]
+    #[arg(long, visible_alias = "config", value_name = "FILE")]
+    out: Option<PathBuf>,
+    /// What its variables start with [default: the name of --out, or of the spec]
+    #[arg(long, value_parser = api_name)]
+    name: Option<String>,
+    /// Enable the reads, but none that is destructive or sensitive
+    #[arg(long)]
+    enable_read_only: bool,
+    /// Enable the tool with exactly this name. May be repeated
+    #[arg(long, value_name = "NAME", value_parser = exact_name)]
+    enable: Vec<String>,
+    /// The npm package that `generate` builds
+    #[arg(long, value_name = "NAME", value_parser = package_name)]
+    package_name: Option<String>,
+    /// The command that the package installs
+    #[arg(long, value_name = "NAME", value_parser = bin_name)]
+    bin_name: Option<String>,
+    /// The transport that the package serves
+    #[arg(long)]
+    transport: Option<TransportName>,
+    /// Convert a config of mcpgen, and report what does not carry over
+    #[arg(long, value_name = "mcp.config.json")]
+    from: Option<PathBuf>,
+    /// Add the spec's new operations to a config, disabled, and keep its edits and comments
+    #[arg(long, conflicts_with_all = [
+        "name", "enable_read_only", "enable", "package_name", "bin_name", "transport", "from", "force"
+    ])]
+    update: bool,
+    /// Replace the config if it exists
+    #[arg(long)]
+    force: bool,
+    /// Print the summary as JSON
+    #[arg(long)]
+    json: bool,
+    /// Read variables from a file; real variables win. May be repeated
+    #[arg(long, value_name = "FILE")]
+    dotenv: Vec<PathBuf>,
+}
+
+pub fn run(arguments: &Arguments) -> Result<(), Error> {
+    let environment = Environment::with_dotenv(&arguments.dotenv).map_err(Error::Failed)?;
+    let (out, draft) = match &arguments.spec {
+        Some(spec) if !arguments.update => create(arguments, spec, environment)?,
+        _ => update(arguments, environment)?,
+    };
+    output::write_atomically(&out, draft.toml.as_bytes())?;
+
+    let Draft { operations, enabled, variables, warnings, .. } = draft;
+    let out = out.display().to_string();
+    if arguments.json {
+        return Ok(output::json(&json!({
+            "out": out, "operations": operations, "enabled": enabled, "variables": variables, "warnings": warnings,
+        }))?);
+    }
+    warnings.iter().for_each(|warning| output::remark(&format!("warning: {warning}")));
+    let (operations, enabled, variables) = (count(operations, "operation"), enabled.len(), variables.join(", "));
+    let summary = match arguments.update {
+        true => format!("Added {operations} to {out}, disabled."),
+        false if variables.is_empty() => format!("Wrote {out}: {operations}, {enabled} enabled."),
+        false => format!("Wrote {out}: {operations}, {enabled} enabled.\nSet {variables}."),
+    };
+    Ok(output::data(format!("{summary}\nThen run: toolgate validate --config {out}").as_bytes())?)
+}
+
+fn create(arguments: &Arguments, spec: &str, environment: Environment) -> Result<(PathBuf, Draft), Error> {
+    let pair = Pair::new(None, Some(spec.into()), None);
+    let session = Session::local(Layout::Single(pair.clone()), environment, Selection::All)?;
+    let table = session.tables()?[pair.name.as_str()];
+    let of_out = arguments.out.clone().map(|out| Pair::new(Some(out), None, None).name);
+    let name = arguments.name.clone().or_else(|| of_out.clone()).unwrap_or_else(|| name_for(&pair, table));
+    let out = arguments.out.clone().unwrap_or_else(|| format!("{name}.toml").into());
+    config::check_api_name(of_out.as_ref().unwrap_or(&name)).map_err(|finding| Error::Findings(vec![finding]))?;
+    if out.ends_with(GATEWAY_FILE) {
+        return Err(Error::Failed(format!("{GATEWAY_FILE} is the gateway's own config; give another --out")));
+    }
+    if !arguments.force && out.symlink_metadata().is_ok() {
+        return Err(Error::Failed(format!("{} exists; --update adds to it, and --force replaces it", out.display())));
+    }
+    let wishes = Wishes {
+        name,
+        spec: as_seen_from(&out, spec)?,
+        enable_read_only: arguments.enable_read_only,
+        enable: arguments.enable.clone(),
+        package: Package {
+            name: arguments.package_name.clone(),
+            bin: arguments.bin_name.clone(),
+            transport: arguments.transport,
+        },
+    };
+    let draft = match &arguments.from {
+        Some(file) => review::convert(&sources::read_text(file)?, table, &wishes)
+            .map_err(|why| format!("cannot convert {}: {why}", file.display())),
+        None => review::draft(table, &wishes),
+    };
+    Ok((out, draft.map_err(Error::Failed)?))
+}
+
+fn update(arguments: &Arguments, environment: Environment) -> Result<(PathBuf, Draft), Error> {
+    let out = arguments.out.clone().map_or_else(sources::only_config, Ok)?;
+    let (text, config) = (sources::read_text(&out)?, sources::read_config::<ApiConfig>(&out)?);
+    let load = |spec, environment, selection| {
+        Session::local(Layout::Single(Pair::new(Some(out.clone()), spec, None)), environment, selection)
+    };
+    let mut newer = load(arguments.spec.clone(), environment.clone(), Selection::All)?;
+    // The update says which entries have lost their operations.
+    newer.pairs.values_mut().for_each(|loaded| loaded.findings.retain(|finding| finding.code != Code::RuleUnmatched));
+    let tables = newer.tables()?;
+    let table = tables.values().next().expect("a lone pair that loaded has a table");
+
+    let is_exposing = config.expose != config::Expose::None;
+    let current = is_exposing.then(|| load(None, environment, Selection::Enabled)).transpose()?;
+    let loaded = current.as_ref().and_then(|session| session.pairs.values().next());
+    let without_table = |loaded: &crate::reload::Loaded| Error::Findings(loaded.findings.clone());
+    let served = loaded.map(|loaded| sources::table_of(loaded).ok_or_else(|| without_table(loaded))).transpose()?;
+    let served = served.iter().flat_map(|table| &table.tools).map(|tool| tool.name.as_str()).collect();
+
+    let spec = arguments.spec.as_ref().map(|spec| as_seen_from(&out, spec)).transpose()?;
+    let draft = review::update(&text, &config, table, &served, spec.as_deref()).map_err(Error::Failed)?;
+    Ok((out, draft))
+}
+
+/// The spec's file name if that says something, and else its title.
+fn name_for(pair: &Pair, table: &ToolTable) -> String {
+    let is_hollow = HOLLOW_NAMES.contains(&&*pair.name.to_ascii_lowercase());
+    is_hollow.then(|| api_name(&table.title).ok()).flatten().unwrap_or_else(|| pair.name.clone())
+}
+
+/// A config names its spec from its own directory, so that the two can move together.
+fn as_seen_from(config: &Path, spec: &str) -> Result<String, Error> {
+    let spec_path = Path::new(spec);
+    let Some(file_name) = spec_path.file_name().filter(|_| spec_path.is_file()) else { return Ok(spec.into()) };
+    let directory = |file: &Path| {
+        let directory = Path::new(".").join(file.parent().unwrap_or(file));
+        directory.canonicalize().map_err(|error| Error::Failed(format!("{}: {error}", directory.display())))
+    };
+    let (from, to) = (directory(config)?, directory(spec_path)?.join(file_name));
+    if spec_path.is_absolute() && !to.starts_with(&from) {
+        return Ok(spec.into());
+    }
+    let common = from.iter().zip(&to).take_while(|(a, b)| a == b).count();
+    let way: PathBuf = from.iter().skip(common).map(|_| "..".as_ref()).chain(to.iter().skip(common)).collect();
+    Ok(way.to_string_lossy().into_owned())
+}
+
+/// A name as it is, or a title such as `Order Service API` as `order-service`.
+fn api_name(given: &str) -> Result<String, String> {
+    let words = text::words(&given.to_lowercase()).into_iter().filter(|word| word != "api").take(4);
+    let name = if given.contains(' ') { words.collect::<Vec<_>>().join("-") } else { given.to_lowercase() };
+    config::check_api_name(&name).map(|()| name).map_err(|finding| finding.message)
+}
+
+fn exact_name(given: &str) -> Result<String, &'static str> {
+    let is_glob = given.contains(['*', '?', '[', '{']);
+    if is_glob { Err("it takes an exact name, and no glob") } else { Ok(given.into()) }
+}
+
+fn package_name(given: &str) -> Result<String, &'static str> {
+    let parts = given.strip_prefix('@').and_then(|scoped| scoped.split_once('/')).unwrap_or((given, given));
+    let is_valid = given.len() <= 214 && bin_name(parts.0).is_ok() && bin_name(parts.1).is_ok();
+    is_valid.then(|| given.into()).ok_or("npm takes lower-case names such as `orders-mcp` or `@acme/orders-mcp`")
+}
+
+fn bin_name(given: &str) -> Result<String, &'static str> {
+    let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
+    let is_valid = given.starts_with(is_plain) && given.chars().all(|c| is_plain(c) || "-_.".contains(c));
+    is_valid.then(|| given.into()).ok_or("use lower-case letters and digits, with `-`, `_` or `.` between them")
+}
