@@ -48,7 +48,8 @@ pub fn run(arguments: &Arguments) -> Result<(), Error> {
     let (catalog, caller) = (session.catalog(), Arc::new(Caller::local()));
     let surface = Surface::new(&catalog, session.layout.single_api(), &caller, Door::Full);
     // Another API's errors do not keep this tool from running.
-    let errors: Vec<_> = sources::findings_of(&catalog).filter(|finding| Diagnostic::is_error(finding)).cloned().collect();
+    let errors: Vec<_> =
+        sources::findings_of(&catalog).filter(|finding| Diagnostic::is_error(finding)).cloned().collect();
     if !errors.is_empty() && (catalog.is_gateway_stale() || surface.find(&arguments.tool).is_none()) {
         return Err(Error::Findings(errors));
     }

@@ -18,8 +18,10 @@ const HOLLOW_NAMES: [&str; 8] = ["api", "api-docs", "graphql", "index", "openapi
 
 /// Write a draft config for a spec, with every operation as a disabled tool
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  toolgate init --spec orders.yaml --enable-read-only\n  toolgate init --update\n  \
-                        toolgate init --from mcp.config.json --spec orders.yaml")]
+#[command(
+    after_help = "Examples:\n  toolgate init --spec orders.yaml --enable-read-only\n  toolgate init --update\n  \
+                        toolgate init --from mcp.config.json --spec orders.yaml"
+)]
 pub struct Arguments {
     /// The API's description; with --update, one to use from now on
     #[arg(long, value_name = "FILE|URL", required_unless_present = "update")]

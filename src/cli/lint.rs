@@ -28,7 +28,8 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<(), Error> {
     let session = arguments.sources.load(if arguments.all { Selection::All } else { Selection::Enabled })?;
-    let reports: BTreeMap<_, _> = session.tables()?.into_iter().map(|(api, table)| (api, review::lint(table))).collect();
+    let reports: BTreeMap<_, _> =
+        session.tables()?.into_iter().map(|(api, table)| (api, review::lint(table))).collect();
     let Some((worst, score)) = reports.iter().map(|(api, report)| (api, report.score)).min_by_key(|(_, score)| *score)
     else {
         return Err(Error::Failed("the directory holds no API config".into()));

@@ -93,8 +93,16 @@ fn normalised<T: Default + DeserializeOwned + Serialize>(file: Option<&Path>) ->
 
 /// The path of a secret that was pasted in.
 fn literal_secret(table: &Table) -> Option<Vec<&str>> {
-    const SECRETS: [&str; 8] =
-        ["token", "value", "password", "client_secret", "private_key", "signing_key", "authorization", "proxy-authorization"];
+    const SECRETS: [&str; 8] = [
+        "token",
+        "value",
+        "password",
+        "client_secret",
+        "private_key",
+        "signing_key",
+        "authorization",
+        "proxy-authorization",
+    ];
     // These have keys of the API's choosing.
     const FREE: [&str; 2] = ["bind", "server_variables"];
     table.iter().filter(|(key, _)| !FREE.contains(&key.as_str())).find_map(|(key, value)| {

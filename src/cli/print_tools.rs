@@ -54,7 +54,10 @@ impl Arguments {
             DoorName::Public => Door::Public,
         };
         let are_enough = |given: &Vec<String>| {
-            permit.scopes.iter().all(|needed| given.iter().flat_map(|list| list.split(' ')).any(|scope| scope == needed))
+            permit
+                .scopes
+                .iter()
+                .all(|needed| given.iter().flat_map(|list| list.split(' ')).any(|scope| scope == needed))
         };
         caller.may(permit, door) != Err(Denial::Hidden)
             && (door == Door::Public || self.scopes.as_ref().is_none_or(are_enough))

@@ -193,7 +193,7 @@ pub fn state_directory(given: Option<PathBuf>, environment: &Environment, config
         let configs = std::path::absolute(configs.join(".")).ok()?.components().collect::<PathBuf>();
         Some(
             user_state_directory(environment)?
-                .join(format!("{:016x}", crate::text::short_hash(&[&configs.to_string_lossy()]))),
+                .join(format!("{:016x}", text::short_hash(&[&configs.to_string_lossy()]))),
         )
     };
     given.or_else(|| environment.get("TOOLGATE_STATE_DIR").or_else(of_systemd).map(Into::into)).or_else(of_user)

@@ -57,7 +57,8 @@ impl Changes {
                 None if now.is_required => self.breaking.push(format!("`{path}` is new, and required")),
                 None => self.added.push(path),
                 Some(before) => {
-                    self.breaking.extend((now.is_required && !before.is_required).then(|| format!("`{path}` is now required")));
+                    self.breaking
+                        .extend((now.is_required && !before.is_required).then(|| format!("`{path}` is now required")));
                     waiting.push_back((path, *before, *now));
                 }
             }
@@ -71,7 +72,11 @@ fn narrowings(old: Input<'_>, new: Input<'_>) -> Vec<String> {
     let named = |types: Types| types.each().map(|(name, _)| name).collect::<Vec<_>>().join(" or ");
     let (before, now) = (old.types(), new.types());
     if !now.contains(before) {
-        found.push(format!("was {}, and is now {}", if before.is_all() { "anything".into() } else { named(before) }, named(now)));
+        found.push(format!(
+            "was {}, and is now {}",
+            if before.is_all() { "anything".into() } else { named(before) },
+            named(now)
+        ));
     }
     let (before, now) = (old.choices(), new.choices());
     let lost: Vec<_> = before.difference(&now).map(String::as_str).collect();
@@ -89,7 +94,9 @@ fn narrowings(old: Input<'_>, new: Input<'_>) -> Vec<String> {
         }
     }
     let before: HashSet<_> = old.patterns().collect();
-    found.extend(new.patterns().filter(|pattern| !before.contains(pattern)).map(|pattern| format!("must now match {pattern}")));
+    found.extend(
+        new.patterns().filter(|pattern| !before.contains(pattern)).map(|pattern| format!("must now match {pattern}")),
+    );
     found
 }
 

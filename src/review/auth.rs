@@ -65,7 +65,9 @@ fn why_not(Scheme { name, kind, .. }: &Scheme) -> String {
             "no `auth` is derived from `{name}` ({flow}), in which a person signs in: use token exchange \
              (`type = \"token_exchange\"`) to call the API as each caller, or `type = \"login\"` on your own machine"
         ),
-        SchemeKind::Other(kind) if kind == "mutualtls" => format!("`{name}` is mutual TLS: set `tls.cert` and `tls.key`"),
+        SchemeKind::Other(kind) if kind == "mutualtls" => {
+            format!("`{name}` is mutual TLS: set `tls.cert` and `tls.key`")
+        }
         _ => format!("no `auth` can be derived from the security scheme `{name}`; write it by hand"),
     }
 }

@@ -93,7 +93,8 @@ impl Diff {
                 Some(earlier) => diff.compare(earlier, tool, &mut comparer),
                 None => {
                     diff.added.push(Entry::of(tool));
-                    diff.newly_reachable_writes.extend((tool.risk != Risk::Read).then(|| Remark::on(tool, "it is new")));
+                    diff.newly_reachable_writes
+                        .extend((tool.risk != Risk::Read).then(|| Remark::on(tool, "it is new")));
                 }
             }
         }
@@ -108,7 +109,8 @@ impl Diff {
 
     fn compare(&mut self, old: &Tool, new: &Tool, comparer: &mut Comparer) {
         let change = |(what, of): Aspect| {
-            Some(Change { tool: new.name.clone(), what, old: of(old), new: of(new) }).filter(|change| change.old != change.new)
+            Some(Change { tool: new.name.clone(), what, old: of(old), new: of(new) })
+                .filter(|change| change.old != change.new)
         };
         self.changed.extend(ASPECTS.into_iter().filter_map(change));
         self.reworded.extend(change(("description", |tool| tool.description.clone())));
@@ -150,7 +152,10 @@ fn openings(old: &Tool, new: &Tool) -> Vec<&'static str> {
         (before.scopes.iter().any(|scope| !now.scopes.contains(scope)), "it no longer needs a scope that it did"),
         (admits_more(&before.roles, &now.roles), "more roles may run it"),
         (admits_more(&before.orgs, &now.orgs), "more organisations may run it"),
-        (before.identity == Identity::Caller && now.identity != Identity::Caller, "it no longer needs the caller's token"),
+        (
+            before.identity == Identity::Caller && now.identity != Identity::Caller,
+            "it no longer needs the caller's token",
+        ),
         (strictness(new.confirm) < strictness(old.confirm), "it needs less confirmation"),
         (old.route != new.route, "it calls another operation"),
     ];
@@ -190,7 +195,13 @@ fn set(names: &[String]) -> String {
 impl Entry {
     fn of(tool: &Tool) -> Self {
         let Tool { name, route, risk, permit, .. } = tool;
-        Self { tool: name.clone(), route: route.clone(), risk: *risk, scopes: permit.scopes.to_vec(), doors: doors(permit) }
+        Self {
+            tool: name.clone(),
+            route: route.clone(),
+            risk: *risk,
+            scopes: permit.scopes.to_vec(),
+            doors: doors(permit),
+        }
     }
 }
 

@@ -71,8 +71,10 @@ pub fn update(
     served: &HashSet<&str>,
     spec: Option<&str>,
 ) -> Result<Draft, String> {
-    let mut draft = Draft { toml: spec.map_or_else(|| Ok(toml.into()), |spec| with_spec(toml, spec))?, ..Draft::default() };
-    let ruled: HashMap<_, _> = config.tools.iter().map(|(key, rule)| (rule.name.as_ref().unwrap_or(key), key)).collect();
+    let mut draft =
+        Draft { toml: spec.map_or_else(|| Ok(toml.into()), |spec| with_spec(toml, spec))?, ..Draft::default() };
+    let ruled: HashMap<_, _> =
+        config.tools.iter().map(|(key, rule)| (rule.name.as_ref().unwrap_or(key), key)).collect();
     let (kept, new): (Vec<_>, Vec<_>) = (table.tools.iter().map(|tool| &**tool))
         .filter(|tool| !ruled.contains_key(&tool.name))
         .partition(|tool| served.contains(tool.name.as_str()));
@@ -88,7 +90,9 @@ pub fn update(
     let known: HashSet<_> = table.tools.iter().map(|tool| &tool.name).collect();
     let gone = config.tools.iter().filter(|(key, rule)| !known.contains(rule.name.as_ref().unwrap_or(key)));
     draft.warnings.extend(
-        gone.map(|(key, _)| format!("the spec no longer has `{key}`: remove [tools.{key}], or the config will not load")),
+        gone.map(|(key, _)| {
+            format!("the spec no longer has `{key}`: remove [tools.{key}], or the config will not load")
+        }),
     );
     if !kept.is_empty() {
         let how_many = crate::text::count(kept.len(), "operation");
@@ -148,7 +152,8 @@ impl Sheet {
         }
         write_table(&mut out, &self.auth_comment, "auth", &self.auth);
         let Package { name, bin, transport } = &self.package;
-        let package = [("name", Value::try_from(name)), ("bin", Value::try_from(bin)), ("transport", Value::try_from(transport))];
+        let package =
+            [("name", Value::try_from(name)), ("bin", Value::try_from(bin)), ("transport", Value::try_from(transport))];
         let package: Entries = package.into_iter().filter_map(|(key, value)| Some((key, value.ok()?))).collect();
         write_table(&mut out, "What `toolgate generate` builds.", "package", &package);
 
@@ -157,7 +162,8 @@ impl Sheet {
         table.tools.iter().for_each(|tool| write_tool(&mut out, tool, is_enabled(tool), rule_of(tool)));
 
         let entries = self.settings.iter().chain(&self.auth).chain(table.tools.iter().flat_map(|tool| rule_of(tool)));
-        let values = entries.flat_map(|(_, value)| value.as_table().into_iter().flat_map(|inner| inner.values()).chain([value]));
+        let values =
+            entries.flat_map(|(_, value)| value.as_table().into_iter().flat_map(|inner| inner.values()).chain([value]));
         let variables: indexmap::IndexSet<_> = values.filter_map(|value| value.get("env")?.as_str()).collect();
         let draft = Draft {
             toml: out,

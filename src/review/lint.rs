@@ -178,7 +178,9 @@ fn is_undescribed(tool: &Tool) -> bool {
 fn why_vague(name: &str) -> Option<&'static str> {
     let words = text::words(name);
     let is_digest = |word: &str| {
-        word.len() == 8 && word.bytes().all(|byte| byte.is_ascii_hexdigit()) && word.contains(|c: char| c.is_ascii_digit())
+        word.len() == 8
+            && word.bytes().all(|byte| byte.is_ascii_hexdigit())
+            && word.contains(|c: char| c.is_ascii_digit())
     };
     let is_counter = |word: &str| word.len() == 1 && word.parse::<u8>().is_ok();
     if words.iter().all(|word| HOLLOW_WORDS.split(' ').any(|hollow| hollow == word)) {

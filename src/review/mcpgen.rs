@@ -21,7 +21,8 @@ pub fn convert(json: &str, table: &ToolTable, wishes: &Wishes) -> Result<Draft, 
         sheet: Sheet::new(table, wishes)?,
         names: table.tools.iter().map(|tool| tool.name.clone()).collect(),
     };
-    let known = ["$schema", "schemaVersion", "project", "api", "mcpAccess", "upstreamAuthentication", "tools", "generation"];
+    let known =
+        ["$schema", "schemaVersion", "project", "api", "mcpAccess", "upstreamAuthentication", "tools", "generation"];
     converter.report_others(&config, "", &known);
     converter.report_others(&config["project"], "project.", &["name"]);
     converter.report_others(&config["api"], "api.", &["baseUrl"]);
@@ -90,7 +91,8 @@ impl Converter {
         for &(theirs, ours) in keys {
             let Some(mut value) = setting(&auth[theirs]) else { continue };
             if ["value", "token", "password", "client_secret"].contains(&ours) && !value.is_table() {
-                value = self.sheet.variable(&if ours == "value" { "API_KEY".into() } else { ours.to_ascii_uppercase() });
+                value =
+                    self.sheet.variable(&if ours == "value" { "API_KEY".into() } else { ours.to_ascii_uppercase() });
                 let advice = format!("a secret is never a literal, so it is read from {value}");
                 self.lose(&format!("upstreamAuthentication.{theirs}"), &advice);
             }
@@ -120,8 +122,12 @@ impl Converter {
         self.report_others(given, &at, &["enabled", "name", "description", "risk", "sourceOperation", "bindings"]);
         self.sheet.enabled.extend((given["enabled"] == true).then(|| tool.name.clone()));
         match given["name"].as_str().filter(|name| *name != tool.name) {
-            Some(name) if Tool::can_be_named(name) && self.names.insert(name.into()) => rule.push(("name", name.into())),
-            Some(name) => self.lose(&format!("{at}name"), &format!("`{name}` is taken or invalid; it is `{}`", tool.name)),
+            Some(name) if Tool::can_be_named(name) && self.names.insert(name.into()) => {
+                rule.push(("name", name.into()))
+            }
+            Some(name) => {
+                self.lose(&format!("{at}name"), &format!("`{name}` is taken or invalid; it is `{}`", tool.name))
+            }
             None => {}
         }
         let is_own = |text: &&str| *text != tool.summary && *text != tool.description;

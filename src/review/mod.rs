@@ -29,7 +29,8 @@ fn risk_name(risk: Risk) -> &'static str {
 /// A spec's text, made unable to end a TOML comment or to command a terminal.
 fn one_line(text: &str) -> String {
     const MAX_LENGTH: usize = 400;
-    let is_gap = |c: char| c.is_control() || c.is_whitespace() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let is_gap =
+        |c: char| c.is_control() || c.is_whitespace() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     let words: Vec<_> = text.split(is_gap).filter(|word| !word.is_empty()).collect();
     text::shorten(&words.join(" "), MAX_LENGTH).into_owned()
 }

@@ -71,7 +71,8 @@ impl<'a> Input<'a> {
     }
 
     pub fn patterns(self) -> impl Iterator<Item = &'a str> {
-        self.sure_rules().filter_map(|rule| if let Rule::Pattern(pattern) = rule { Some(&*pattern.source) } else { None })
+        self.sure_rules()
+            .filter_map(|rule| if let Rule::Pattern(pattern) = rule { Some(&*pattern.source) } else { None })
     }
 
     /// Without those that the API or the operator sets.
