@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, IsTerminal, Write};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, fchown};
 use std::path::Path;
 
 use crate::diagnostic::Diagnostic;
@@ -36,14 +37,20 @@ pub fn findings<'a>(findings: impl IntoIterator<Item = &'a Diagnostic>) {
     }
 }
 
-/// A reader finds the old file or the new one. A link stays a link, and permissions are kept.
+/// A reader finds the old file or the new one. A link stays a link, and owner and permissions are kept.
 pub fn write_atomically(file: &Path, bytes: &[u8]) -> io::Result<()> {
     let target = fs::canonicalize(file).unwrap_or_else(|_| file.into());
     // Hidden, so that a gateway that watches the directory does not take it for a config.
     let draft = target.with_file_name(format!(".toolgate-{:016x}", fastrand::u64(..)));
     let write = || {
-        let mut out = File::create_new(&draft)?;
-        fs::metadata(&target).map_or(Ok(()), |old| out.set_permissions(old.permissions()))?;
+        let old = fs::metadata(&target).ok();
+        let mode = if old.is_some() { 0o600 } else { 0o666 };
+        let mut out = File::options().write(true).create_new(true).mode(mode).open(&draft)?;
+        if let Some(old) = old {
+            // Only root may give a file away.
+            fchown(&out, Some(old.uid()), Some(old.gid())).or_else(|_| fchown(&out, None, Some(old.gid())))?;
+            out.set_permissions(old.permissions())?;
+        }
         out.write_all(bytes)?;
         out.sync_all()?;
         fs::rename(&draft, &target)
