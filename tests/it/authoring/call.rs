@@ -22,7 +22,8 @@ fn a_call_prints_the_body_with_secrets_redacted() {
 
 #[test]
 fn in_a_directory_the_name_is_prefixed_and_another_broken_api_does_not_matter() {
-    let site = site_of(&Upstream::replying(Reply::json("[1]")), "");
+    let upstream = Upstream::replying(Reply::json("[1]"));
+    let site = site_of(&upstream, "");
     site.write("broken.toml", "spec = 'absent.yaml'");
     assert_eq!(run(&site, "call --dir . orders_list_orders").exited(0).stdout, "[1]\n");
     assert_contains(run(&site, "call --dir . broken_list").exited(1).stderr, &["SPC-001"]);
