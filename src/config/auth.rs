@@ -27,6 +27,8 @@ pub enum Auth {
     TokenExchange(OAuthClient),
     /// Microsoft Entra's form of exchange.
     OnBehalfOf(OAuthClient),
+    /// The local user's own credential, saved by `toolgate login`.
+    Login(LoginConfig),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
@@ -63,6 +65,27 @@ pub enum ClientAuth {
     Basic,
     Post,
     PrivateKeyJwt,
+}
+
+/// Without `authorize_url`, `token_url` and `client_id`, the user pastes a token.
+#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct LoginConfig {
+    /// A variable that overrides the saved credential when it is set. By default `<API>_TOKEN`.
+    pub token: Option<Secret>,
+    #[serde(alias = "authorization_url")]
+    pub authorize_url: Option<Setting>,
+    pub token_url: Option<Setting>,
+    pub client_id: Option<Setting>,
+    /// Only for a provider that has no public clients.
+    pub client_secret: Option<Secret>,
+    /// `basic`, the default, or `post`.
+    pub client_auth: Option<ClientAuth>,
+    pub audience: Option<String>,
+    pub resource: Option<String>,
+    pub scopes: Vec<String>,
+    /// Of `http://127.0.0.1:<port>/callback`. By default any free one.
+    pub redirect_port: u16,
 }
 
 impl Auth {

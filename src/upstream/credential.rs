@@ -10,6 +10,7 @@ use http::{HeaderMap, HeaderName, HeaderValue};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use secrecy::ExposeSecret;
 
+use super::login::{Login, Personal};
 use super::oauth::{Grant, Issued, TokenCaches, TokenSource};
 use super::redact::Redactor;
 use crate::access::{Caller, CallerKind};
@@ -24,6 +25,7 @@ pub struct Credential {
     query: Option<String>,
     redactors: Vec<Redactor>,
     pub tokens: Option<TokenSource>,
+    pub login: Option<Arc<Login>>,
     /// In place of an exchange, for callers who hold an API key.
     for_keys: Option<Box<Credential>>,
 }
@@ -40,6 +42,7 @@ pub struct Site<'a> {
 pub struct Presented<'a> {
     credential: &'a Credential,
     token: Option<Arc<Issued>>,
+    personal: Option<Box<Personal>>,
 }
 
 impl Credential {
@@ -83,17 +86,19 @@ impl Credential {
             Some(tokens) => Some(tokens.token(caller).await?),
             None => None,
         };
-        Ok(Presented { credential, token })
+        let personal = match &credential.login {
+            Some(login) => Some(Box::pin(login.token(caller)).await?.into()),
+            None => None,
+        };
+        Ok(Presented { credential, token, personal })
     }
 
-    /// For the gateway's own requests, such as for a spec. An exchange has no caller to exchange for, so it adds no token.
+    /// For the gateway's own requests, such as for a spec. An exchange and a login are a caller's, so they add no token.
     pub async fn present_own(&self) -> Result<Presented<'_>, String> {
         match (&self.for_keys, &self.tokens) {
             (Some(for_keys), _) => for_keys.present(&Caller::local()).await,
-            (None, Some(tokens)) if tokens.grant != Grant::ClientCredentials => {
-                Ok(Presented { credential: self, token: None })
-            }
-            (None, _) => self.present(&Caller::local()).await,
+            (None, Some(tokens)) if tokens.grant == Grant::ClientCredentials => self.present(&Caller::local()).await,
+            (None, _) => Ok(Presented { credential: self, token: None, personal: None }),
         }
     }
 
@@ -139,6 +144,10 @@ impl Credential {
             Auth::OnBehalfOf(client) => {
                 self.tokens = TokenSource::resolve(Grant::OnBehalfOf, client, at, site, resolver)
             }
+            Auth::Login(_) if at.len() > 1 => {
+                resolver.check(Err("a login is the local user's, and cannot serve key holders"), at)?
+            }
+            Auth::Login(login) => self.login = Login::resolve(login, site, resolver),
         }
         Some(())
     }
@@ -179,6 +188,9 @@ impl Credential {
 impl Presented<'_> {
     /// Drops the token, because the upstream has refused it. Returns whether another can be tried.
     pub async fn withdraw(&self, caller: &Caller) -> bool {
+        if let Some((login, refused)) = self.credential.login.as_ref().zip(self.personal.as_ref()) {
+            return login.replace(refused).await;
+        }
         let Some((tokens, token)) = self.credential.tokens.as_ref().zip(self.token.as_ref()) else { return false };
         tokens.forget(caller, token).await;
         true
@@ -186,7 +198,13 @@ impl Presented<'_> {
 
     pub fn redact(&self, headers: &mut HeaderMap, body: &mut Bytes) {
         let of_token = self.token.as_ref().and_then(|token| token.redactor.as_ref());
-        self.credential.redactors.iter().chain(of_token).for_each(|redactor| redactor.clean(headers, body));
+        let of_login = self.personal.as_ref().and_then(|token| token.redactor.as_ref());
+        self.credential
+            .redactors
+            .iter()
+            .chain(of_token)
+            .chain(of_login)
+            .for_each(|redactor| redactor.clean(headers, body));
     }
 
     /// `target` is a path and query, or a whole URL.
@@ -202,6 +220,9 @@ impl Presented<'_> {
             );
         }
         if let Some(token) = &self.token {
+            headers.insert(AUTHORIZATION, token.authorization.clone());
+        }
+        if let Some(token) = &self.personal {
             headers.insert(AUTHORIZATION, token.authorization.clone());
         }
         // A redirect may have kept the key.

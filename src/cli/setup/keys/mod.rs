@@ -1,0 +1,89 @@
+//! `toolgate keys`.
+
+mod blocks;
+mod create;
+mod list;
+
+use std::path::PathBuf;
+
+use serde_json::json;
+
+use super::rewrite::rewrite;
+use crate::cli::{Error, output};
+use crate::config::{Environment, GATEWAY_FILE};
+
+/// Create, list and revoke API keys
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  toolgate keys create ci --dir config --scope orders:read --expires 90d\n  toolgate keys list --dir config\n  toolgate keys revoke ci --dir config"
+)]
+pub struct Arguments {
+    #[command(subcommand)]
+    action: Action,
+    /// The directory of gateway.toml [env: TOOLGATE_DIR] [default: .]
+    #[arg(long, global = true, value_name = "DIR")]
+    dir: Option<PathBuf>,
+    /// Where the gateway keeps its revocations [env: TOOLGATE_STATE_DIR]
+    #[arg(long, global = true, value_name = "DIR")]
+    state_dir: Option<PathBuf>,
+    /// Read variables from a file; real variables win. May be repeated
+    #[arg(long, global = true, value_name = "FILE")]
+    dotenv: Vec<PathBuf>,
+    /// Print JSON
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    Create(create::Arguments),
+    /// List the keys, and whether each still works
+    #[command(after_help = "Example:\n  toolgate keys list --dir config --json")]
+    List,
+    /// Mark a key as revoked; a running gateway refuses it as soon as it reloads
+    #[command(after_help = "Example:\n  toolgate keys revoke ci --dir config")]
+    Revoke(Id),
+}
+
+#[derive(clap::Args)]
+struct Id {
+    /// The key's name in gateway.toml and in audit lines
+    #[arg(value_name = "ID")]
+    positional: Option<String>,
+    /// The same, as a flag
+    #[arg(long, conflicts_with = "positional")]
+    id: Option<String>,
+}
+
+impl Id {
+    fn given(&self) -> Option<&str> {
+        self.positional.as_deref().or(self.id.as_deref())
+    }
+}
+
+pub fn run(arguments: &Arguments) -> Result<(), Error> {
+    let environment = Environment::with_dotenv(&arguments.dotenv).map_err(Error::Failed)?;
+    let directory = arguments.dir.clone().or_else(|| environment.get("TOOLGATE_DIR").map(Into::into));
+    let directory = directory.unwrap_or_else(|| ".".into());
+    if !directory.is_dir() {
+        return Err(Error::Failed(format!("{} is not a directory", directory.display())));
+    }
+    let file = directory.join(GATEWAY_FILE);
+    match &arguments.action {
+        Action::Create(wishes) => create::run(wishes, &file, arguments.json),
+        Action::List => list::run(&directory, arguments.state_dir.clone(), &environment, arguments.json),
+        Action::Revoke(id) => {
+            let id = id.given().ok_or_else(|| Error::Usage("give the id of the key to revoke".into()))?;
+            let has_changed = rewrite(&file, |text| blocks::revoke(&file, text, id))?;
+            eprintln!(
+                "The key `{id}` {} revoked in {}.",
+                if has_changed { "is" } else { "was already" },
+                file.display()
+            );
+            if arguments.json {
+                output::data(json!({"id": id, "revoked": true}).to_string().as_bytes())?;
+            }
+            Ok(())
+        }
+    }
+}
