@@ -7,22 +7,25 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::stream::{self, BoxStream, StreamExt};
-use http::header::{CACHE_CONTROL, CONTENT_TYPE};
-use http::{HeaderValue, StatusCode};
+use http::header::{CACHE_CONTROL, CONNECTION, CONTENT_TYPE};
+use http::{HeaderValue, StatusCode, Version};
 use http_body::{Frame, SizeHint};
 
-use super::connection::Busy;
+use super::activity::Busy;
 use crate::mcp;
 
 /// Proxies close a stream that is silent for a minute, or for half of one.
 const KEEP_ALIVE: Duration = Duration::from_secs(25);
 
+pub type Events = BoxStream<'static, Bytes>;
 pub type Response = http::Response<Body>;
 
 #[derive(Default)]
 pub struct Body {
     whole: Bytes,
-    events: Option<BoxStream<'static, Bytes>>,
+    events: Option<Events>,
+    /// Whether the events go to the connection, to be sent without hyper.
+    hands_over: bool,
     /// The connection counts as busy for as long as the body lives.
     pub busy: Option<Busy>,
 }
@@ -51,7 +54,7 @@ pub fn refusal(status: StatusCode, why: &str) -> Response {
     json(status, out)
 }
 
-pub fn events(listener: Box<mcp::Listener>) -> Response {
+pub fn events(listener: Box<mcp::Listener>, version: Version) -> Response {
     const COMMENT: Bytes = Bytes::from_static(b":\n\n");
     let events = stream::unfold(listener, async |mut listener| {
         let event = match tokio::time::timeout(KEEP_ALIVE, listener.next()).await {
@@ -62,6 +65,10 @@ pub fn events(listener: Box<mcp::Listener>) -> Response {
     });
     let mut response = whole(StatusCode::OK, HeaderValue::from_static("text/event-stream"), Bytes::new());
     response.body_mut().events = Some(events.boxed());
+    if version == Version::HTTP_11 {
+        response.body_mut().hands_over = true;
+        response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+    }
     response.headers_mut().insert(CACHE_CONTROL, HeaderValue::from_static("no-cache"));
     response.headers_mut().insert("x-accel-buffering", HeaderValue::from_static("no"));
     response
@@ -75,6 +82,12 @@ impl http_body::Body for Body {
         mut self: Pin<&mut Self>,
         context: &mut Context<'_>,
     ) -> Poll<Option<Result<Frame<Bytes>, Infallible>>> {
+        if self.hands_over {
+            if let Some((events, busy)) = self.events.take().zip(self.busy.as_ref()) {
+                busy.peer().activity.hand_over(events);
+            }
+            return Poll::Pending;
+        }
         let next = match &mut self.events {
             Some(events) => events.poll_next_unpin(context),
             None => Poll::Ready(Some(std::mem::take(&mut self.whole)).filter(|bytes| !bytes.is_empty())),
@@ -83,7 +96,7 @@ impl http_body::Body for Body {
     }
 
     fn is_end_stream(&self) -> bool {
-        self.events.is_none() && self.whole.is_empty()
+        !self.hands_over && self.events.is_none() && self.whole.is_empty()
     }
 
     fn size_hint(&self) -> SizeHint {

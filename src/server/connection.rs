@@ -1,31 +1,33 @@
-//! Accepts connections, and closes those that are slow or idle.
-//!
-//! hyper has one timer for both, and arms it on every request. Here a connection is looked at a
-//! few times per timeout instead, so a request costs no timer, and an idle connection can stay far
-//! longer than a dribbling one.
+//! A connection from its accept to its close, over HTTP/1.1 or HTTP/2, with or without TLS.
 
+use std::future::poll_fn;
 use std::io;
-use std::pin::{Pin, pin};
+use std::pin::Pin;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicUsize};
-use std::task::{Context, Poll};
+use std::task::Poll;
 use std::time::Duration;
 
+use futures_util::StreamExt;
+use hyper::server::conn::{http1, http2};
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
-use hyper_util::server::conn::auto;
 use hyper_util::service::TowerToHyperService;
-use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 use tokio_rustls::TlsAcceptor;
 
 use super::Daemon;
+use super::activity::Observed;
+use super::body::Events;
 use super::routes::{self, Listener, Peer};
 use crate::config::Limits;
 
 const MAX_HEADER_BYTES: usize = 64 << 10;
-/// A connection that was just accepted gets this long to send its request during a stop.
+/// During a stop, a connection gets this long to send a request that is due.
 const LAST_CHANCE: Duration = Duration::from_millis(500);
+
+trait Stream: AsyncRead + AsyncWrite + Unpin + Send + 'static {}
+
+impl<S: AsyncRead + AsyncWrite + Unpin + Send + 'static> Stream for S {}
 
 pub async fn accept(daemon: Arc<Daemon>, socket: TcpListener, listener: Listener) {
     // Probes and metrics are answered to the very end.
@@ -35,11 +37,7 @@ pub async fn accept(daemon: Arc<Daemon>, socket: TcpListener, listener: Listener
             Ok((stream, address)) => {
                 _ = stream.set_nodelay(true);
                 let Ok(local) = stream.local_addr() else { continue };
-                let peer = Arc::new(Peer::new(daemon.clone(), listener, address, local));
-                match daemon.mcp.hub.current().gateway.tls.clone().filter(|_| listener == Listener::Mcp) {
-                    Some(tls) => daemon.in_flight.spawn(serve_tls(tls.into(), stream, peer)),
-                    None => daemon.in_flight.spawn(serve(stream, peer)),
-                };
+                daemon.in_flight.spawn(open(stream, Peer::new(daemon.clone(), listener, address, local).into()));
             }
             Err(error) if error.kind() == io::ErrorKind::ConnectionAborted => {}
             Err(error) => {
@@ -50,141 +48,107 @@ pub async fn accept(daemon: Arc<Daemon>, socket: TcpListener, listener: Listener
     }
 }
 
-async fn serve_tls(acceptor: TlsAcceptor, stream: TcpStream, peer: Arc<Peer>) {
-    let patience = peer.daemon.mcp.hub.current().gateway.limits.header_timeout;
-    match tokio::time::timeout(patience, acceptor.accept(stream)).await {
-        Ok(Ok(stream)) => serve(stream, peer).await,
-        Ok(Err(error)) => tracing::debug!(%error, "a TLS handshake failed"),
-        Err(_) => {}
+/// Learns which protocol the client speaks. Each protocol's state is boxed, so that only one takes room.
+async fn open(stream: TcpStream, peer: Arc<Peer>) -> Option<()> {
+    let gateway = peer.daemon.mcp.hub.current().gateway.clone();
+    let (tls, limits) = (gateway.tls.clone().filter(|_| peer.listener == Listener::Mcp), gateway.limits);
+    drop(gateway);
+    match tls {
+        Some(tls) => {
+            let stream = Box::new(in_time(Box::pin(TlsAcceptor::from(tls).accept(stream)), &peer, &limits).await?);
+            let is_http2 = stream.get_ref().1.alpn_protocol() == Some(b"h2");
+            serve(stream, is_http2, peer, &limits).await;
+        }
+        None => {
+            let mut start = [0; 3];
+            in_time(stream.peek(&mut start), &peer, &limits).await?;
+            serve(stream, start == *b"PRI", peer, &limits).await;
+        }
+    }
+    Some(())
+}
+
+async fn in_time<T>(greeting: impl Future<Output = io::Result<T>>, peer: &Peer, limits: &Limits) -> Option<T> {
+    tokio::select! {
+        greeted = greeting => greeted.inspect_err(|error| tracing::debug!(%error, "a connection failed to open")).ok(),
+        () = tokio::time::sleep(limits.header_timeout) => None,
+        () = async { peer.daemon.mcp.closing.cancelled().await; tokio::time::sleep(LAST_CHANCE).await } => None,
     }
 }
 
-async fn serve(stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static, peer: Arc<Peer>) {
-    let limits = peer.daemon.mcp.hub.current().gateway.limits;
-    let mut builder = auto::Builder::new(TokioExecutor::new());
-    builder.http1().max_buf_size(MAX_HEADER_BYTES);
-    builder
-        .http2()
-        .timer(TokioTimer::new())
-        .max_header_list_size(MAX_HEADER_BYTES as u32)
-        .keep_alive_interval(limits.idle_timeout);
+async fn serve(stream: impl Stream, is_http2: bool, peer: Arc<Peer>, limits: &Limits) {
+    let io = TokioIo::new(Observed { stream, peer: peer.clone() });
     let service = TowerToHyperService::new(routes::service(peer.clone()));
-    let mut connection = pin!(builder.serve_connection(TokioIo::new(Observed { stream, peer: peer.clone() }), service));
+    if is_http2 {
+        let mut builder = http2::Builder::new(TokioExecutor::new());
+        builder
+            .timer(TokioTimer::new())
+            .max_header_list_size(MAX_HEADER_BYTES as u32)
+            .keep_alive_interval(limits.idle_timeout);
+        let mut connection = Box::pin(builder.serve_connection(io, service));
+        drive(connection.as_mut(), http2::Connection::graceful_shutdown, &peer, limits).await;
+    } else {
+        let mut connection = Box::new(
+            http1::Builder::new()
+                .max_header_size(MAX_HEADER_BYTES)
+                .header_read_timeout(None)
+                .serve_connection(io, service),
+        );
+        if let Some(events) =
+            drive(Pin::new(&mut *connection), http1::Connection::graceful_shutdown, &peer, limits).await
+        {
+            let stream = connection.into_parts().io.into_inner().stream;
+            _ = send_events(stream, events).await;
+        }
+    }
+}
+
+/// Runs a connection until it ends, is overdue, or hands a stream of events over.
+async fn drive<C: Future>(
+    mut connection: Pin<&mut C>,
+    shut_down: fn(Pin<&mut C>),
+    peer: &Peer,
+    limits: &Limits,
+) -> Option<Events> {
+    let activity = &peer.activity;
+    let run = |connection: Pin<&mut C>, context: &mut std::task::Context<'_>| match connection.poll(context) {
+        Poll::Ready(_) => Poll::Ready(None),
+        Poll::Pending => activity.take_over().map_or(Poll::Pending, |events| Poll::Ready(Some(events))),
+    };
     let closing = async {
         peer.daemon.mcp.closing.cancelled().await;
-        if peer.activity.started.load(Relaxed) == 0 || peer.activity.has_partial_request() {
+        if activity.has_partial_request() {
             tokio::time::sleep(LAST_CHANCE).await;
         }
     };
     tokio::select! {
         biased;
-        _ = connection.as_mut() => return,
+        ended = poll_fn(|context| run(connection.as_mut(), context)) => return ended,
         () = closing => {}
-        () = peer.activity.until_overdue(&limits) => {}
+        () = activity.until_overdue(limits) => {}
     }
-    connection.as_mut().graceful_shutdown();
+    shut_down(connection.as_mut());
     // Half a request would keep it open for ever. A whole one is always answered.
-    let grace = Limits { header_timeout: LAST_CHANCE, idle_timeout: limits.body_timeout, ..limits };
+    let grace = Limits { header_timeout: LAST_CHANCE, idle_timeout: limits.body_timeout, ..*limits };
     tokio::select! {
-        _ = connection => {}
-        () = peer.activity.until_overdue(&grace) => {}
+        ended = poll_fn(|context| run(connection.as_mut(), context)) => ended,
+        () = activity.until_overdue(&grace) => None,
     }
 }
 
-#[derive(Default)]
-pub struct Activity {
-    started: AtomicUsize,
-    in_flight: AtomicUsize,
-    /// Bytes have come since the last request ended.
-    has_read: AtomicBool,
-}
-
-impl Activity {
-    fn has_partial_request(&self) -> bool {
-        self.in_flight.load(Relaxed) == 0 && self.has_read.load(Relaxed)
-    }
-
-    async fn until_overdue(&self, limits: &Limits) {
-        let tick = limits.header_timeout.min(limits.idle_timeout) / 4;
-        let (mut seen, mut idle, mut partial) = (self.started.load(Relaxed), Duration::ZERO, Duration::ZERO);
-        while idle < limits.idle_timeout && partial < limits.header_timeout {
-            tokio::time::sleep(tick).await;
-            let started = self.started.load(Relaxed);
-            if std::mem::replace(&mut seen, started) != started || self.in_flight.load(Relaxed) > 0 {
-                (idle, partial) = (Duration::ZERO, Duration::ZERO);
-            } else if started == 0 || self.has_partial_request() {
-                partial += tick;
-            } else {
-                idle += tick;
-            }
+/// The chunked body of an event stream. It idles for hours, and hyper would hold 16 KB of buffers for it.
+async fn send_events(mut stream: impl Stream, mut events: Events) -> io::Result<()> {
+    let mut unasked = [0];
+    loop {
+        let event = tokio::select! {
+            event = events.next() => event.unwrap_or_default(),
+            // The response said that the connection closes, so whatever comes now is the client leaving.
+            _ = stream.read(&mut unasked) => return Ok(()),
+        };
+        stream.write_all(&[format!("{:x}\r\n", event.len()).as_bytes(), &event, b"\r\n"].concat()).await?;
+        if event.is_empty() {
+            return stream.shutdown().await;
         }
-    }
-}
-
-/// Marks a request as in flight on its connection.
-pub struct Busy(Arc<Peer>);
-
-impl Busy {
-    pub fn new(peer: Arc<Peer>) -> Self {
-        peer.activity.started.fetch_add(1, Relaxed);
-        peer.activity.in_flight.fetch_add(1, Relaxed);
-        Self(peer)
-    }
-
-    pub fn peer(&self) -> &Peer {
-        &self.0
-    }
-}
-
-impl Drop for Busy {
-    fn drop(&mut self) {
-        self.0.activity.has_read.store(false, Relaxed);
-        self.0.activity.in_flight.fetch_sub(1, Relaxed);
-    }
-}
-
-/// A stream that notes when bytes come in.
-struct Observed<S> {
-    stream: S,
-    peer: Arc<Peer>,
-}
-
-impl<S: AsyncRead + Unpin> AsyncRead for Observed<S> {
-    fn poll_read(
-        mut self: Pin<&mut Self>,
-        context: &mut Context<'_>,
-        buffer: &mut ReadBuf<'_>,
-    ) -> Poll<io::Result<()>> {
-        let read = Pin::new(&mut self.stream).poll_read(context, buffer);
-        if read.is_ready() {
-            self.peer.activity.has_read.store(true, Relaxed);
-        }
-        read
-    }
-}
-
-impl<S: AsyncWrite + Unpin> AsyncWrite for Observed<S> {
-    fn poll_write(mut self: Pin<&mut Self>, context: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
-        Pin::new(&mut self.stream).poll_write(context, bytes)
-    }
-
-    fn poll_write_vectored(
-        mut self: Pin<&mut Self>,
-        context: &mut Context<'_>,
-        slices: &[io::IoSlice<'_>],
-    ) -> Poll<io::Result<usize>> {
-        Pin::new(&mut self.stream).poll_write_vectored(context, slices)
-    }
-
-    fn is_write_vectored(&self) -> bool {
-        self.stream.is_write_vectored()
-    }
-
-    fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.stream).poll_flush(context)
-    }
-
-    fn poll_shutdown(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.stream).poll_shutdown(context)
+        stream.flush().await?;
     }
 }

@@ -100,7 +100,7 @@ pub async fn serve(
     };
     match response {
         mcp::Response::Nothing => body::empty(StatusCode::ACCEPTED),
-        mcp::Response::Stream(listener) => body::events(listener),
+        mcp::Response::Stream(listener) => body::events(listener, head.version),
         mcp::Response::Message(message, verdict) => {
             let mut response = body::json(StatusCode::OK, message);
             match verdict {

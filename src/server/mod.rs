@@ -1,5 +1,6 @@
 //! The process as others meet it: listeners, transports, signals and shutdown.
 
+mod activity;
 mod admin;
 mod body;
 mod challenge;

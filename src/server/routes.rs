@@ -13,8 +13,8 @@ use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use tower::{Service, ServiceBuilder};
 
+use super::activity::{Activity, Busy};
 use super::body::{self, Response};
-use super::connection::{Activity, Busy};
 use super::endpoint::{self, Endpoint};
 use super::{Daemon, admin, challenge, guard};
 use crate::access::{Caller, Door};
