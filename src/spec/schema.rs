@@ -38,6 +38,8 @@ pub struct Schema {
     pub rules: Box<[Rule]>,
     /// Null passes, whatever the rules say.
     pub nullable: bool,
+    /// It takes other types only as a courtesy, so a portable listing shows just the first, and no null.
+    pub is_listed_plainly: bool,
     pub read_only: bool,
     /// Bytes, which an argument gives as base64.
     pub binary: bool,

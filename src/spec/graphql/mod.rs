@@ -101,9 +101,14 @@ impl Reader<'_> {
                 ExtendedType::InputObject(_) => (TypeKind::Input, None),
             };
             let is_text = (kind == TypeKind::Enum).then_some(Rule::Type(Types::STRING));
+            let description = match prose(definition.description()) {
+                // Its name is all that tells what it takes.
+                none if none.is_empty() && kind == TypeKind::Scalar => format!("Of the type {name}.").into(),
+                given => given,
+            };
             let schema = self.schemas.add(Schema {
                 name: name.as_str().into(),
-                description: prose(definition.description()),
+                description,
                 ..Schema::new(is_text.into_iter().chain(rule))
             });
             let is_root = self.schema.schema_definition.iter_root_operations().any(|(_, root)| root.name == *name);

@@ -26,7 +26,7 @@ impl Translator<'_> {
         let fields = || named.fields.iter().filter(|field| is_wanted(field) && graph.is_selectable(field));
         let is_one_of = named.kind == TypeKind::OneOf;
         let object = Object {
-            properties: fields().map(|field| (field.name.clone(), self.property(field, !is_one_of))).collect(),
+            properties: fields().map(|field| (field.name.clone(), self.property(field, id))).collect(),
             required: fields().filter(|field| field.is_required()).map(|field| field.name.clone()).collect(),
             patterns: [].into(),
             others: SchemaId::NOTHING,
@@ -42,10 +42,12 @@ impl Translator<'_> {
         self.schemas.add(schema)
     }
 
-    fn property(&mut self, field: &Field, may_be_null: bool) -> SchemaId {
+    fn property(&mut self, field: &Field, owner: TypeId) -> SchemaId {
         let value = self.value(field);
-        let nullable = value.nullable && may_be_null;
-        self.schemas.add(Schema { description: field.description.clone(), nullable, ..value })
+        let nullable = value.nullable && self.graph[owner].kind != TypeKind::OneOf;
+        // Nearly every field may be null, but only in a change does that differ from leaving it out.
+        let is_listed_plainly = !(nullable && ["Patch", "Update", "_set_"].iter().any(|word| self.graph.name(owner).contains(word)));
+        self.schemas.add(Schema { description: field.description.clone(), nullable, is_listed_plainly, ..value })
     }
 
     fn value(&mut self, field: &Field) -> Schema {
@@ -72,7 +74,7 @@ impl Translator<'_> {
                 Schema::new([Rule::AllOf([*self.replaced.get(&of).unwrap_or(&self.graph[of].schema)].into())])
             }
         };
-        Schema { nullable: bare == written, ..schema }
+        Schema { nullable: bare == written, is_listed_plainly: true, ..schema }
     }
 }
 

@@ -137,11 +137,12 @@ impl<'s> Painter<'s> {
         let is_cycle = merged.identity.is_some_and(|identity| self.around.contains(&identity));
         let is_open = is_cycle || self.around.len() >= MAX_NESTING;
         self.around.push(merged.identity.unwrap_or(SchemaId::ANY));
-        let types = merged.types();
+        let is_plain = ids.iter().any(|id| self.schemas[*id].is_listed_plainly);
+        let types = merged.types().each().next().filter(|_| is_plain).map_or_else(|| merged.types(), |(_, first)| first);
         let kinds =
             (types - Types::NULL).each().map(|(kind, types)| self.of_kind(kind, types, &merged, depth, is_open));
         let mut shape = Shape::any_of(kinds.collect(), false);
-        let mut nullable = merged.nullable || types.contains(Types::NULL);
+        let mut nullable = (merged.nullable && !is_plain) || types.contains(Types::NULL);
         for rule in &merged.rules {
             if let Rule::AnyOf(branches) = rule
                 && !self.unions.iter().any(|open| std::ptr::eq(*open, &**branches))

@@ -70,3 +70,14 @@ fn a_tools_own_binding_touches_no_other_tool() {
     let order = json!({"input": {"order": {"tenant": "other", "total": 5}}});
     assert_eq!(shop.sent("mutation_place_order", order.clone())["variables"], order);
 }
+
+#[test]
+fn a_listing_gives_each_value_one_plain_type() {
+    let tools = Shop::open("").client.list();
+    let arguments = |name| &tools.iter().find(|tool| tool["name"] == name).unwrap()["inputSchema"]["properties"];
+    assert_eq!(arguments("query_order")["id"], json!({"type": "string"}));
+    let filter = &arguments("query_all_orders")["filter"]["properties"];
+    assert_eq!(filter["state"], json!({"type": "string", "enum": ["OPEN", "SHIPPED"]}));
+    let order = &arguments("mutation_place_order")["input"]["properties"]["order"]["properties"];
+    assert_eq!(order["total"], json!({"description": "Of the type Money."}));
+}
