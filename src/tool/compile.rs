@@ -227,7 +227,6 @@ impl<'a> Compiler<'a, '_> {
         let is_unpinned = |(name, binding): &(&String, &Binding)| {
             matches!(binding, Binding::Claim { .. }) && !self.division.has_input(&candidate.operation, name)
         };
-        let is_empty = |(view, entry): &(&Arc<View>, _)| view.leads_to_root(*entry);
         (candidate.risk == Risk::Destructive)
             .then(|| "as destructive".to_owned())
             .or_else(|| candidate.sensitive_word.map(|word| format!("for the sensitive word `{word}`")))
@@ -236,10 +235,9 @@ impl<'a> Compiler<'a, '_> {
                 Some(format!("for lacking `{name}`, which is bound to a claim"))
             })
             .or_else(|| {
-                self.view
-                    .zip(candidate.operation.graphql.as_ref())
-                    .filter(is_empty)
-                    .map(|_| "for only leading back to the root".into())
+                self.view?
+                    .leads_to_root(candidate.operation.graphql.as_ref()?)
+                    .then(|| "for only leading back to the root".into())
             })
     }
 

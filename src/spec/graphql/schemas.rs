@@ -46,7 +46,8 @@ impl Translator<'_> {
         let value = self.value(field);
         let nullable = value.nullable && self.graph[owner].kind != TypeKind::OneOf;
         // Nearly every field may be null, but only in a change does that differ from leaving it out.
-        let is_listed_plainly = !(nullable && ["Patch", "Update", "_set_"].iter().any(|word| self.graph.name(owner).contains(word)));
+        let is_listed_plainly =
+            !(nullable && ["Patch", "Update", "_set_"].iter().any(|word| self.graph.name(owner).contains(word)));
         self.schemas.add(Schema { description: field.description.clone(), nullable, is_listed_plainly, ..value })
     }
 

@@ -138,7 +138,8 @@ impl<'s> Painter<'s> {
         let is_open = is_cycle || self.around.len() >= MAX_NESTING;
         self.around.push(merged.identity.unwrap_or(SchemaId::ANY));
         let is_plain = ids.iter().any(|id| self.schemas[*id].is_listed_plainly);
-        let types = merged.types().each().next().filter(|_| is_plain).map_or_else(|| merged.types(), |(_, first)| first);
+        let types =
+            merged.types().each().next().filter(|_| is_plain).map_or_else(|| merged.types(), |(_, first)| first);
         let kinds =
             (types - Types::NULL).each().map(|(kind, types)| self.of_kind(kind, types, &merged, depth, is_open));
         let mut shape = Shape::any_of(kinds.collect(), false);

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::selection::ALIAS_MARK;
+use super::set::ALIAS_MARK;
 use crate::json::Node;
 use crate::text;
 

@@ -3,6 +3,7 @@
 mod answer;
 mod pins;
 mod selection;
+mod set;
 mod view;
 
 use std::sync::{Arc, OnceLock};

@@ -1,24 +1,18 @@
-//! Selection sets, from the paths in `fields` or by default.
-//!
-//! A set refers to fields of the schema, and is written from their names. So no caller's text becomes query text.
+//! Chooses what to select: by the paths in `fields`, or by default.
 
 use std::cell::Cell;
-use std::collections::HashMap;
-use std::fmt::Write;
 
 use super::View;
+use super::set::{Set, TYPENAME};
 use crate::diagnostic::nearest;
 use crate::spec::graphql::{Field, Graph, TypeId, TypeKind};
 use crate::text;
 use crate::tool::Issue;
 
-/// Stands between a field's name and a number, in an alias that the reply loses again.
-pub const ALIAS_MARK: &str = "__alias";
-const TYPENAME: &str = "__typename";
 /// By default, an interface with more implementations than this gives only its own fields.
 const MAX_IMPLEMENTATIONS: usize = 8;
-/// Where not every scalar fits, these come first.
-const IDENTIFYING: [&str; 7] = ["id", "name", "title", "login", "number", "message", "url"];
+/// Enough for a payload's edge's node's scalars.
+const MAX_DEFAULT_DEPTH: usize = 4;
 /// The types that one call's paths may be tried against. Unions within unions multiply them.
 const MAX_STEPS: usize = 50_000;
 
@@ -30,17 +24,11 @@ pub struct Selection {
     pub paths: Vec<String>,
 }
 
-struct Set<'g> {
-    of: TypeId,
-    fields: Vec<(&'g Field, Set<'g>)>,
-    /// One for each member of a union or interface that adds fields.
-    fragments: Vec<Set<'g>>,
-}
-
 struct Selector<'g> {
     graph: &'g Graph,
     /// For each default selection that a path ends in.
     room: usize,
+    depth: usize,
     steps: Cell<usize>,
 }
 
@@ -55,35 +43,29 @@ impl Selection {
         if graph[of].is_leaf() {
             return Ok(Self { text: String::new(), paths: paths.to_vec() });
         }
-        let (mut set, room) = (Set::new(of), view.max_fields / paths.len().max(1));
-        let selector = Selector { graph, room: room.max(1), steps: Cell::new(0) };
-        let mut issues = Vec::new();
-        for (n, path) in paths.iter().enumerate() {
-            let (steps, at) =
-                (path.split('.').take(view.max_depth + 1).collect::<Vec<_>>(), format!("{argument}[{n}]"));
-            if steps.len() > view.max_depth {
-                issues.push(Issue::new(
-                    at,
-                    "the path is too deep",
-                    format!("a depth of at most {} steps", view.max_depth),
-                ));
-            } else if let Err(miss) = selector.check(of, &steps) {
-                issues.push(selector.explain(at, &miss));
-            } else {
-                selector.add(&mut set, &steps);
-            }
-        }
-        if selector.steps.get() > MAX_STEPS || set.size() > view.max_fields {
-            issues =
-                vec![Issue::new(argument, "the paths select too many fields", format!("at most {}", view.max_fields))];
-        }
-        if !issues.is_empty() {
-            return Err(issues);
-        }
-        let mut kept = Vec::new();
+        let depth = view.max_depth.min(MAX_DEFAULT_DEPTH);
+        let mut selector = Selector { graph, room: view.max_fields, depth, steps: Cell::new(0) };
+        let (mut set, mut kept) = (Set::new(of), Vec::new());
         if paths.is_empty() {
-            selector.fill(&mut set, room, true);
+            selector.fill(&mut set, view.max_fields, depth, true);
         } else {
+            let paths: Vec<Vec<_>> =
+                paths.iter().map(|path| path.split('.').take(view.max_depth + 1).collect()).collect();
+            let issue = |(n, path): (usize, &Vec<&str>)| match path.len() > view.max_depth {
+                true => Some(Issue::new(
+                    format!("{argument}[{n}]"),
+                    "the path is too deep",
+                    format!("a depth of at most {}", view.max_depth),
+                )),
+                false => selector.check(of, path).err().map(|miss| selector.explain(format!("{argument}[{n}]"), &miss)),
+            };
+            let issues: Vec<_> = paths.iter().enumerate().filter_map(issue).collect();
+            if !issues.is_empty() && !selector.is_spent() {
+                return Err(issues);
+            }
+            let too_many =
+                || Issue::new(argument, "the paths select too many fields", format!("at most {}", view.max_fields));
+            set = selector.select(of, &paths).ok_or_else(|| vec![too_many()])?;
             selector.mark_nested_pages(&mut set);
             set.paths(graph, "", &mut kept);
         }
@@ -97,6 +79,24 @@ impl Selection {
 }
 
 impl<'g> Selector<'g> {
+    /// The default selections that paths end in shrink until the whole fits the room.
+    fn select(&mut self, of: TypeId, paths: &[Vec<&str>]) -> Option<Set<'g>> {
+        let most = self.room;
+        while self.room > 0 && !self.is_spent() {
+            let mut set = Set::new(of);
+            paths.iter().for_each(|path| self.add(&mut set, path));
+            if set.size() <= most && !self.is_spent() {
+                return Some(set);
+            }
+            self.room /= 2;
+        }
+        None
+    }
+
+    fn is_spent(&self) -> bool {
+        self.steps.get() > MAX_STEPS
+    }
+
     fn check<'p>(&self, of: TypeId, path: &[&'p str]) -> Result<(), Miss<'p>> {
         let (named, Some((step, rest))) = (&self.graph[of], path.split_first()) else { return Ok(()) };
         let mut furthest = Miss(of, step, rest.len());
@@ -122,7 +122,7 @@ impl<'g> Selector<'g> {
     /// `path` has been checked.
     fn add(&self, set: &mut Set<'g>, path: &[&str]) {
         let Some((step, rest)) = path.split_first().filter(|(step, _)| **step != "*") else {
-            return self.fill(set, self.room, false);
+            return self.fill(set, self.room, self.depth, false);
         };
         if let Some(field) = self.selectable(set.of, step) {
             return self.add(set.field(field), rest);
@@ -150,19 +150,28 @@ impl<'g> Selector<'g> {
         self.graph[of].field(name).filter(|field| self.graph.is_selectable(field))
     }
 
-    /// Adds the default selection, in about `room` fields.
-    fn fill(&self, set: &mut Set<'g>, room: usize, is_whole_result: bool) {
+    fn node_of_edge(&self, of: TypeId) -> Option<&'g Field> {
+        self.selectable(of, "node")
+            .filter(|_| self.graph[of].field("cursor").is_some() || self.graph.name(of).ends_with("Edge"))
+    }
+
+    /// Adds the default selection, in about `room` fields and `depth` levels.
+    fn fill(&self, set: &mut Set<'g>, room: usize, depth: usize, is_whole_result: bool) {
         let (graph, named) = (self.graph, &self.graph[set.of]);
         let usable = || named.fields.iter().filter(|field| !field.is_deprecated && graph.is_selectable(field));
-        let inner: Vec<_> = if graph.is_connection(set.of) {
+        let inner: Vec<_> = if depth == 1 || self.is_spent() {
+            Vec::new()
+        } else if graph.is_connection(set.of) {
             self.selectable(set.of, "nodes").or_else(|| self.selectable(set.of, "edges")).into_iter().collect()
-        } else if named.field("cursor").is_some() {
-            self.selectable(set.of, "node").into_iter().collect()
+        } else if let Some(node) = self.node_of_edge(set.of) {
+            vec![node]
         } else if is_whole_result && named.field("id").is_none() && named.field("nodeId").is_none() {
             // With no identity of its own it is a wrapper, such as a mutation's payload.
-            let is_plain =
-                |of: TypeId| !graph[of].is_leaf() && !graph.is_connection(of) && graph[of].field("cursor").is_none();
-            usable().filter(|field| is_plain(field.of)).take(room / 4).collect()
+            let is_repeated = |node: &Field| usable().any(|field| field.of == node.of);
+            let is_wanted = |of: TypeId| {
+                !graph[of].is_leaf() && !graph.is_connection(of) && !self.node_of_edge(of).is_some_and(is_repeated)
+            };
+            usable().filter(|field| is_wanted(field.of)).take(room / 4).collect()
         } else {
             Vec::new()
         };
@@ -171,19 +180,21 @@ impl<'g> Selector<'g> {
         let mut scalars: Vec<_> = usable().filter(|field| graph[field.of].is_leaf()).collect();
         let own_room = if inner.is_empty() && members.is_empty() { room } else { room / 2 };
         if scalars.len() > own_room {
-            scalars.sort_by_key(|field| !IDENTIFYING.contains(&&*field.name));
+            // Short names, such as `id`, `title` and `state`, tend to say the most.
+            scalars.sort_by_key(|field| field.name.len());
             scalars.truncate(own_room);
         }
         let share = ((room - scalars.len()) / (inner.len() + members.len()).max(1)).saturating_sub(1);
+        self.steps.set(self.steps.get() + 1 + scalars.len());
         scalars.into_iter().for_each(|field| _ = set.field(field));
-        // Every step down leaves less room, so a cycle ends.
         for field in inner.into_iter().filter(|_| share > 0) {
-            self.fill(set.field(field), share, false);
+            self.fill(set.field(field), share, depth - 1, false);
         }
         for member in members.iter().filter(|_| share > 0) {
             self.fill(
                 set.fragment(*member),
                 share,
+                depth,
                 is_whole_result && named.kind == TypeKind::Union && is_payload(graph, *member),
             );
         }
@@ -236,78 +247,4 @@ impl<'g> Selector<'g> {
 
 fn is_payload(graph: &Graph, id: TypeId) -> bool {
     ["Payload", "Success", "Result"].iter().any(|ending| graph.name(id).ends_with(ending))
-}
-
-impl<'g> Set<'g> {
-    fn new(of: TypeId) -> Self {
-        Self { of, fields: Vec::new(), fragments: Vec::new() }
-    }
-
-    fn field(&mut self, field: &'g Field) -> &mut Self {
-        let at = self.fields.iter().position(|(known, _)| known.name == field.name).unwrap_or(self.fields.len());
-        self.fields.extend((at == self.fields.len()).then(|| (field, Self::new(field.of))));
-        &mut self.fields[at].1
-    }
-
-    /// Any fragment brings `__typename` with it, so an empty one asks for only that.
-    fn fragment(&mut self, member: TypeId) -> &mut Self {
-        let at = self.fragments.iter().position(|known| known.of == member).unwrap_or(self.fragments.len());
-        self.fragments.extend((at == self.fragments.len()).then(|| Self::new(member)));
-        &mut self.fragments[at]
-    }
-
-    fn size(&self) -> usize {
-        self.fields.iter().map(|(_, inner)| 1 + inner.size()).chain(self.fragments.iter().map(Self::size)).sum()
-    }
-
-    fn has_typename(&self, graph: &Graph) -> bool {
-        graph[self.of].is_abstract() || !self.fragments.is_empty() || self.fields.is_empty()
-    }
-
-    fn paths(&self, graph: &Graph, prefix: &str, out: &mut Vec<String>) {
-        out.extend(self.has_typename(graph).then(|| format!("{prefix}{TYPENAME}")));
-        for (field, inner) in self.fields.iter().chain(self.fragments.iter().flat_map(|fragment| &fragment.fields)) {
-            match graph[field.of].is_leaf() {
-                true => out.push(format!("{prefix}{}", field.name)),
-                false => inner.paths(graph, &format!("{prefix}{}.", field.name), out),
-            }
-        }
-    }
-
-    fn write(&self, view: &View, out: &mut String) {
-        let graph = &view.graph;
-        out.push_str(" {");
-        out.extend(self.has_typename(graph).then_some([" ", TYPENAME]).into_iter().flatten());
-        self.fields.iter().for_each(|(field, inner)| inner.write_field(view, field, out));
-        // Fields of one name must agree in type, even in fragments that exclude each other.
-        let mut written: HashMap<_, _> = self.fields.iter().map(|(field, _)| (&field.name, &field.written)).collect();
-        for (n, fragment) in self.fragments.iter().enumerate() {
-            let is_new = |(field, _): &&(&Field, _)| self.fields.iter().all(|(own, _)| own.name != field.name);
-            let mut fields = fragment.fields.iter().filter(is_new).peekable();
-            if fields.peek().is_none() {
-                continue;
-            }
-            _ = write!(out, " ... on {} {{", graph.name(fragment.of));
-            for (field, inner) in fields {
-                match written.get(&field.name) {
-                    None => _ = written.insert(&field.name, &field.written),
-                    Some(first) if **first == field.written && graph[field.of].is_leaf() => {}
-                    Some(_) => _ = write!(out, " {}{ALIAS_MARK}{n}:", field.name),
-                }
-                inner.write_field(view, field, out);
-            }
-            out.push_str(" }");
-        }
-        out.push_str(" }");
-    }
-
-    fn write_field(&self, view: &View, field: &Field, out: &mut String) {
-        out.extend([" ", &field.name]);
-        if let Some(size) = view.graph.page_size(field) {
-            _ = write!(out, "({}: {})", size.name, view.page_size);
-        }
-        if !view.graph[field.of].is_leaf() {
-            self.write(view, out);
-        }
-    }
 }
