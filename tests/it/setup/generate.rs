@@ -149,10 +149,23 @@ fn a_graphql_pair_is_packaged_with_its_named_operations() {
 }
 
 #[test]
+fn a_graphql_endpoint_is_asked_for_its_schema_only_when_the_package_is_built() {
+    let field = json!({"name": "motto", "args": [], "type": {"kind": "SCALAR", "name": "String"}});
+    let schema =
+        json!({"queryType": {"name": "Query"}, "types": [{"kind": "OBJECT", "name": "Query", "fields": [field]}]});
+    let (site, upstream) = (Site::new(), Upstream::replying(Reply::json(json!({"data": {"__schema": schema}}))));
+    site.write("firm.toml", format!("spec = '{0}/graphql'\nbase_url = '{0}/graphql'\nexpose = 'read'", upstream.url()));
+    run(&site, "generate --config firm.toml --out ../out").exited(0);
+    upstream.reply(Reply::json(json!({"data": {"motto": "Onward"}})));
+    assert_contains(run(&site, "call query_motto --config ../out/config/firm.toml").exited(0).stdout, &["Onward"]);
+}
+
+#[test]
 fn what_cannot_be_packaged_is_refused_before_anything_is_written() {
     let (site, upstream) = (Site::new(), Upstream::start());
     for (settings, said) in [
         ("auth = { type = 'bearer', token = 'pasted' }", "AUT-002"),
+        ("headers.X-Api-Key = 'pasted'", "headers.X-Api-Key"),
         ("exclude = ['*']", "no operation is enabled"),
         ("tools.gone.enabled = true", "TOL-001"),
         ("package.name = 'Not A Name'", "package.name"),

@@ -19,6 +19,9 @@ use crate::{spec, text};
 /// The folder beside the config for the other files that it names.
 pub const ANNEX: &str = "files";
 
+/// A header with one of these in its name is taken for a credential.
+const SECRET_WORDS: [&str; 7] = ["apikey", "auth", "cookie", "key", "password", "secret", "token"];
+
 pub struct Original<'a> {
     pub pair: &'a Pair,
     pub config: &'a ApiConfig,
@@ -38,6 +41,14 @@ impl Original<'_> {
             return Err(Error::Failed(
                 "`tls.key` is a secret file, which a package cannot hold; remove `tls.cert` and `tls.key`".into(),
             ));
+        }
+        let is_credential = |name: &str| text::words(name).iter().any(|word| SECRET_WORDS.contains(&word.as_str()));
+        if let Some((name, _)) =
+            self.config.headers.iter().find(|(name, value)| value.is_literal() && is_credential(name))
+        {
+            return Err(Error::Failed(format!(
+                "`headers.{name}` may be a secret, and would be published; give it as {{ env = \"NAME\" }}"
+            )));
         }
         if self.config.auth.as_ref().is_some_and(|auth| auth.exchange().is_some()) {
             eprintln!(
