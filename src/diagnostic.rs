@@ -70,6 +70,7 @@ codes! {
     OtherServer = "TOL-005", Warning, "if it belongs there, set `base_url` under `[tools.<name>]`";
     NotPublic = "TOL-007", Warning, "remove `public = true`";
     QuotaUnmatched = "CFG-008", Warning, "correct the filter; a tool's name has no API prefix here";
+    OutOfReach = "CFG-010", Warning, "complete `access` in gateway.toml";
     NoPairs = "CFG-009", Warning, "add a file such as `orders.toml`, with `spec = \"<path or URL>\"`";
     PrefixClash = "TOL-006", Warning, "rename one of the tools or APIs; both still work on `/mcp/<api>`";
 }

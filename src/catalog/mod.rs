@@ -16,6 +16,7 @@ use tokio::sync::watch;
 
 use crate::diagnostic::{Code, Diagnostic, has_errors};
 use crate::quota::Target;
+use crate::tool::Identity;
 pub use api::{Api, Entry, State};
 pub use gateway::{Gateway, Overrides, Shelves};
 pub use guides::{Guide, Guides};
@@ -70,6 +71,7 @@ impl Catalog {
                 rule.config.apis, rule.config.tools
             )));
         }
+        warnings.extend(apis.iter().filter_map(|api| out_of_reach(api, &gateway)));
         warnings.extend(entries.is_empty().then(|| Code::NoPairs.says("the directory holds no API config")));
         Self { gateway, gateway_findings, entries, warnings, has_clashes, apis, by_name, by_prefixed_name }
     }
@@ -89,6 +91,24 @@ impl Catalog {
     pub fn tool_count(&self) -> usize {
         self.apis.iter().map(|api| api.table.tools.len()).sum()
     }
+}
+
+/// Says if an API asks of its callers what no credential of this gateway can give.
+fn out_of_reach(api: &Api, gateway: &Gateway) -> Option<Diagnostic> {
+    let (permit, access) = (&api.table.tools.first()?.permit, gateway.access.as_ref());
+    let issuers = || access.into_iter().flat_map(|access| &access.issuers);
+    let knows_orgs = || {
+        issuers().any(|issuer| issuer.config.org_claim.is_some())
+            || access.is_some_and(|access| access.keys.iter().any(|key| key.config.org.is_some()))
+    };
+    let lack = if permit.identity == Identity::Caller && issuers().next().is_none() {
+        "it exchanges callers' tokens, and no issuer is configured"
+    } else if !permit.orgs.is_empty() && !knows_orgs() {
+        "it is limited to `orgs`, and no issuer has an `org_claim` and no key an `org`"
+    } else {
+        return None;
+    };
+    Some(Code::OutOfReach.says(format!("nobody can call `{}` over HTTP: {lack}", api.name)))
 }
 
 /// Holds the current catalog.

@@ -52,7 +52,7 @@ impl Counters {
 
     /// How many calls a counter holds now.
     pub async fn spent(&self, key: u64, shared: Option<&Shared>) -> u64 {
-        let own = self.ledger.lock().live(key, now_ms()).iter().map(|bucket| u64::from(bucket.count)).sum();
+        let own = self.ledger.lock().live(key, now_ms()).iter().map(|bucket| u64::from(bucket.count())).sum();
         match shared {
             Some(shared) => shared.spent(key).await.unwrap_or(own),
             None => own,
@@ -64,7 +64,7 @@ impl Counters {
         (0..SHARDS).map(|shard| {
             let mut ledger = self.ledger.lock();
             ledger.copied = shard + 1;
-            ledger.shards[shard].iter().map(|(key, counter)| (*key, counter.buckets.to_vec())).collect()
+            ledger.shards[shard].iter().map(|(key, counter)| (*key, counter.buckets().to_vec())).collect()
         })
     }
 
@@ -85,7 +85,7 @@ impl Counters {
             Ok((row.get::<_, i64>(0)?.cast_unsigned(), row.get::<_, Vec<u8>>(1)?))
         })? {
             let (key, bytes) = row?;
-            ledger.shard(key).insert(key, Counter { buckets: bytes.as_chunks().0.iter().map(unpack).collect() });
+            ledger.shard(key).insert(key, Counter::new(bytes.as_chunks().0.iter().map(unpack).collect()));
         }
         Ok(())
     }
@@ -103,7 +103,7 @@ impl Counters {
             let mut upsert = transaction.prepare_cached("INSERT OR REPLACE INTO counters VALUES (?, ?, ?)")?;
             for &key in &unsaved {
                 let buckets = self.ledger.lock().live(key, now).to_vec();
-                let until = buckets.last().map_or(0, |last| last.until.cast_signed());
+                let until = buckets.last().map_or(0, |last| last.until().cast_signed());
                 upsert.execute((key.cast_signed(), buckets.iter().flat_map(pack).collect::<Vec<_>>(), until))?;
             }
             drop(upsert);
@@ -122,9 +122,9 @@ impl Counters {
 }
 
 fn pack(bucket: &Bucket) -> impl Iterator<Item = u8> {
-    bucket.until.to_le_bytes().into_iter().chain(bucket.count.to_le_bytes())
+    bucket.until().to_le_bytes().into_iter().chain(bucket.count().to_le_bytes())
 }
 
 fn unpack(&[a, b, c, d, e, f, g, h, count @ ..]: &[u8; 12]) -> Bucket {
-    Bucket { until: u64::from_le_bytes([a, b, c, d, e, f, g, h]), count: u32::from_le_bytes(count) }
+    Bucket::new(u64::from_le_bytes([a, b, c, d, e, f, g, h]), u32::from_le_bytes(count))
 }

@@ -1,6 +1,6 @@
 //! A sliding window for each counter, so that no period of the window's length holds more than the limit.
 //!
-//! Calls are kept in buckets, at most 65 for a counter whatever its limit. A bucket runs out when
+//! Calls are kept in buckets, about 65 for a counter whatever its limit. A bucket runs out when
 //! its latest call does, so an earlier call may count for a 64th of a window longer, and never shorter.
 
 use std::collections::{HashMap, HashSet};
@@ -13,17 +13,51 @@ pub const SHARDS: usize = 256;
 /// About four million counters in all. Beyond that, new callers are refused until old ones are forgotten.
 const MAX_PER_SHARD: usize = 14_000;
 
-/// Times are Unix milliseconds.
+/// When it runs out, in Unix milliseconds, above its count.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Bucket {
-    pub until: u64,
-    pub count: u32,
+pub struct Bucket(u64);
+
+impl Bucket {
+    const COUNT_BITS: u32 = 21;
+    const MAX_COUNT: u32 = (1 << Self::COUNT_BITS) - 1;
+
+    pub fn new(until: u64, count: u32) -> Self {
+        Self(until << Self::COUNT_BITS | u64::from(count.min(Self::MAX_COUNT)))
+    }
+
+    pub fn until(self) -> u64 {
+        self.0 >> Self::COUNT_BITS
+    }
+
+    pub fn count(self) -> u32 {
+        self.0 as u32 & Self::MAX_COUNT
+    }
 }
 
-#[derive(Default)]
-pub struct Counter {
-    /// Not a vector, whose spare field would make the tables a third larger.
-    pub buckets: Box<[Bucket]>,
+/// Where there are very many callers most have one bucket, and that needs no allocation.
+pub enum Counter {
+    One(Bucket),
+    Several(Box<[Bucket]>),
+}
+
+impl Counter {
+    pub fn new(buckets: Vec<Bucket>) -> Self {
+        if let [only] = *buckets { Self::One(only) } else { Self::Several(buckets.into()) }
+    }
+
+    pub fn buckets(&self) -> &[Bucket] {
+        match self {
+            Self::One(only) => std::slice::from_ref(only),
+            Self::Several(buckets) => buckets,
+        }
+    }
+
+    fn last_mut(&mut self) -> Option<&mut Bucket> {
+        match self {
+            Self::One(only) => Some(only),
+            Self::Several(buckets) => buckets.last_mut(),
+        }
+    }
 }
 
 pub struct Ledger {
@@ -60,8 +94,8 @@ impl Ledger {
     }
 
     pub fn live(&mut self, key: u64, now: u64) -> &[Bucket] {
-        let buckets = self.shard(key).get(&key).map_or(&[][..], |counter| &counter.buckets);
-        &buckets[buckets.partition_point(|bucket| bucket.until <= now)..]
+        let buckets = self.shard(key).get(&key).map_or(&[][..], Counter::buckets);
+        &buckets[buckets.partition_point(|bucket| bucket.until() <= now)..]
     }
 
     /// Of the charges that have no room, the one with the longest wait.
@@ -69,17 +103,17 @@ impl Ledger {
         let wait_for = |(index, charge): (usize, &Charge)| {
             let is_full = self.shard(charge.key).len() >= MAX_PER_SHARD;
             let live = self.live(charge.key, now);
-            let mut spent: u64 = live.iter().map(|bucket| u64::from(bucket.count)).sum();
+            let mut spent: u64 = live.iter().map(|bucket| u64::from(bucket.count())).sum();
             if spent < u64::from(charge.limit) && !(is_full && live.is_empty()) {
                 return None;
             }
             let frees_room = |bucket: &&Bucket| {
-                spent -= u64::from(bucket.count);
+                spent -= u64::from(bucket.count());
                 spent < u64::from(charge.limit)
             };
             Some(Exhausted {
                 index,
-                wait_ms: live.iter().find(frees_room).map_or(charge.window_ms, |bucket| bucket.until - now),
+                wait_ms: live.iter().find(frees_room).map_or(charge.window_ms, |bucket| bucket.until() - now),
             })
         };
         charges.iter().enumerate().filter_map(wait_for).max_by_key(|exhausted| exhausted.wait_ms).map_or(Ok(()), Err)
@@ -87,16 +121,19 @@ impl Ledger {
 
     pub fn spend(&mut self, charges: &[Charge], now: u64) {
         for &Charge { key, window_ms, .. } in charges {
-            let buckets = &mut self.shard(key).entry(key).or_default().buckets;
+            let counter = self.shard(key).entry(key).or_insert_with(|| Counter::new(Vec::new()));
             let until = now + window_ms;
-            match buckets.last_mut() {
-                // A clock that went back joins the latest bucket, which keeps them in order.
-                Some(last) if Charge::slot(window_ms, until) <= Charge::slot(window_ms, last.until) => {
-                    *last = Bucket { until: last.until.max(until), count: last.count.saturating_add(1) };
-                }
-                _ => {
-                    let live = &buckets[buckets.partition_point(|bucket| bucket.until <= now)..];
-                    *buckets = [live, &[Bucket { until, count: 1 }]].concat().into();
+            // A clock that went back joins the latest bucket, which keeps them in order.
+            let until = counter.buckets().last().map_or(until, |last| until.max(last.until()));
+            let has_room = |last: &&mut Bucket| {
+                Charge::slot(window_ms, until) == Charge::slot(window_ms, last.until())
+                    && last.count() < Bucket::MAX_COUNT
+            };
+            match counter.last_mut().filter(has_room) {
+                Some(last) => *last = Bucket::new(until, last.count() + 1),
+                None => {
+                    let live = counter.buckets().iter().copied().filter(|bucket| bucket.until() > now);
+                    *counter = Counter::new(live.chain([Bucket::new(until, 1)]).collect());
                 }
             }
             self.unsaved.insert(key);
@@ -112,7 +149,7 @@ impl Ledger {
     /// Forgets the idle counters of one shard.
     pub fn sweep(&mut self, shard: usize, now: u64) {
         let shard = &mut self.shards[shard];
-        shard.retain(|_, counter| counter.buckets.last().is_some_and(|last| last.until > now));
+        shard.retain(|_, counter| counter.buckets().last().is_some_and(|last| last.until() > now));
         if shard.len() < shard.capacity() / 4 {
             shard.shrink_to_fit();
         }

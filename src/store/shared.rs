@@ -119,7 +119,7 @@ impl Shared {
         for counters in store.counters.copy_shards().filter(|counters| !counters.is_empty()) {
             let mut batch = redis::pipe();
             for (key, buckets) in counters {
-                let buckets: Vec<_> = buckets.iter().map(|bucket| (bucket.until, bucket.count)).collect();
+                let buckets: Vec<_> = buckets.iter().map(|bucket| (bucket.until(), bucket.count())).collect();
                 batch.cmd("EVALSHA").arg(&rejoin).arg(1).arg(counter_name(key)).arg(&self.replica).arg(buckets);
             }
             batch.exec_async(&mut connection).await?;

@@ -7,5 +7,4 @@ dependencies:
   - kubernetes-server=1.34.3
   - nodejs=26.10.0
   - postgresql=18.6
-  - prometheus=2.34.0
   - valkey-server=9.1.0
