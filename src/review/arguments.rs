@@ -10,10 +10,12 @@ use crate::tool::inspect::{Input, Inputs};
 const MAX_COMPARED: usize = 5000;
 
 #[derive(Default)]
-pub struct Changes {
+pub struct Changes<'a> {
     pub breaking: Vec<String>,
-    /// The paths of what an agent may now give, and need not.
+    /// What an agent may now give, and need not.
     pub added: Vec<String>,
+    /// A path, with its old and its new description.
+    pub reworded: Vec<(String, [&'a str; 2])>,
 }
 
 /// For the tools of two tables, which share their schemas.
@@ -25,7 +27,7 @@ pub struct Comparer {
 type Waiting<'a> = VecDeque<(String, Input<'a>, Input<'a>)>;
 
 impl Comparer {
-    pub fn compare(&mut self, old: &Tool, new: &Tool) -> Changes {
+    pub fn compare<'a>(&mut self, old: &'a Tool, new: &'a Tool) -> Changes<'a> {
         let (mut changes, mut waiting, mut seen) = (Changes::default(), Waiting::new(), HashSet::new());
         changes.of_members("", &old.inputs(), &new.inputs(), &mut waiting);
         while seen.len() < MAX_COMPARED
@@ -36,29 +38,35 @@ impl Comparer {
             if !old.is_body() && (self.alike.contains(&pair) || !seen.insert(pair)) {
                 continue;
             }
-            changes.breaking.extend(narrowings(old, new).into_iter().map(|how| format!("`{path}` {how}")));
+            let narrowed = narrowings(old, new);
+            let is_wider = narrowed.is_empty() && !narrowings(new, old).is_empty();
+            changes.added.extend(is_wider.then(|| format!("`{path}` takes more values")));
+            changes.breaking.extend(narrowed.iter().map(|how| format!("`{path}` {how}")));
             changes.of_members(&format!("{path}."), &old.fields(), &new.fields(), &mut waiting);
             waiting.extend(old.items().zip(new.items()).map(|(old, new)| (format!("{path}[]"), old, new)));
         }
-        if changes.breaking.is_empty() && changes.added.is_empty() && waiting.is_empty() {
+        if changes.breaking.is_empty() && changes.added.is_empty() && changes.reworded.is_empty() && waiting.is_empty()
+        {
             self.alike.extend(seen);
         }
         changes
     }
 }
 
-impl Changes {
-    fn of_members<'a>(&mut self, prefix: &str, old: &Inputs<'a>, new: &Inputs<'a>, waiting: &mut Waiting<'a>) {
+impl<'a> Changes<'a> {
+    fn of_members(&mut self, prefix: &str, old: &Inputs<'a>, new: &Inputs<'a>, waiting: &mut Waiting<'a>) {
         let gone = old.keys().filter(|name| !new.contains_key(*name));
         self.breaking.extend(gone.map(|name| format!("`{prefix}{name}` was removed")));
         for (name, now) in new {
             let (path, before) = (format!("{prefix}{name}"), old.get(name));
             match before {
                 None if now.is_required => self.breaking.push(format!("`{path}` is new, and required")),
-                None => self.added.push(path),
+                None => self.added.push(format!("`{path}`")),
                 Some(before) => {
                     self.breaking
                         .extend((now.is_required && !before.is_required).then(|| format!("`{path}` is now required")));
+                    let texts = [before.description(), now.description()];
+                    self.reworded.extend((texts[0] != texts[1]).then(|| (path.clone(), texts)));
                     waiting.push_back((path, *before, *now));
                 }
             }

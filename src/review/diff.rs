@@ -21,9 +21,9 @@ pub struct Diff {
     pub changed: Vec<Change>,
     /// Changes to arguments that make calls fail which worked.
     pub breaking: Vec<Remark>,
-    /// Optional ones, among them any that is no longer bound.
+    /// Optional ones, among them any that is no longer bound, and those that take more values.
     pub new_arguments: Vec<Remark>,
-    pub reworded: Vec<Change>,
+    pub reworded: Vec<Rewording>,
     pub listing: Listings,
 }
 
@@ -46,6 +46,16 @@ pub struct Remark {
 pub struct Change {
     pub tool: String,
     pub what: &'static str,
+    pub old: String,
+    pub new: String,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Rewording {
+    pub tool: String,
+    /// Absent for the tool's own description.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub argument: Option<String>,
     pub old: String,
     pub new: String,
 }
@@ -112,15 +122,31 @@ impl Diff {
             Some(Change { tool: new.name.clone(), what, old: of(old), new: of(new) })
                 .filter(|change| change.old != change.new)
         };
+        let entries = self.entries();
         self.changed.extend(ASPECTS.into_iter().filter_map(change));
-        self.reworded.extend(change(("description", |tool| tool.description.clone())));
         // A write that is relabelled as a read still writes.
         let openings = if old.risk.max(new.risk) == Risk::Read { Vec::new() } else { openings(old, new) };
         self.newly_reachable_writes.extend((!openings.is_empty()).then(|| Remark::on(new, &openings.join("; "))));
 
         let arguments = comparer.compare(old, new);
         self.breaking.extend(arguments.breaking.iter().map(|detail| Remark::on(new, detail)));
-        self.new_arguments.extend(arguments.added.iter().map(|path| Remark::on(new, &format!("`{path}`"))));
+        self.new_arguments.extend(arguments.added.iter().map(|detail| Remark::on(new, detail)));
+        let own = (old.description != new.description).then_some((None, [&*old.description, &new.description]));
+        let rewordings = own.into_iter().chain(arguments.reworded.into_iter().map(|(path, texts)| (Some(path), texts)));
+        self.reworded.extend(rewordings.map(|(argument, [before, now])| Rewording {
+            tool: new.name.clone(),
+            argument,
+            old: before.into(),
+            new: now.into(),
+        }));
+        // Such as a default or a format: whatever an agent reads, no change goes unreported.
+        if self.entries() == entries && old.definition().digest != new.definition().digest {
+            self.changed.extend(change(("schema", |tool| format!("{:016x}", tool.definition().digest))));
+        }
+    }
+
+    fn entries(&self) -> usize {
+        self.changed.len() + self.breaking.len() + self.new_arguments.len() + self.reworded.len()
     }
 
     fn sections(&self) -> [(&'static str, Vec<&dyn fmt::Display>); 7] {
@@ -253,14 +279,19 @@ impl fmt::Display for Remark {
 impl fmt::Display for Change {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { tool, what, old, new } = self;
-        if *what != "description" {
-            return write!(f, "{tool}: {what} {} -> {}", one_line(old), one_line(new));
-        }
+        write!(f, "{tool}: {what} {} -> {}", one_line(old), one_line(new))
+    }
+}
+
+impl fmt::Display for Rewording {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { tool, argument, old, new } = self;
+        let argument = argument.as_ref().map(|path| format!(" `{}`", one_line(path))).unwrap_or_default();
         // A long text is shown from shortly before where it starts to differ.
         let common = old.bytes().zip(new.bytes()).take_while(|(a, b)| a == b).count();
         let start = old.floor_char_boundary(common.saturating_sub(60));
         let cut = if start > 0 { "…" } else { "" };
-        write!(f, "{tool}:\n    - {cut}{}\n    + {cut}{}", one_line(&old[start..]), one_line(&new[start..]))
+        write!(f, "{tool}:{argument}\n    - {cut}{}\n    + {cut}{}", one_line(&old[start..]), one_line(&new[start..]))
     }
 }
 

@@ -124,7 +124,8 @@ const RULES: [Rule; 10] = [
         fix: "describe the parameter in the spec, or with an overlay",
         check: |tool, _| {
             let inputs = tool.inputs().into_iter();
-            let bare = inputs.filter(|(_, input)| input.is_required && !input.is_body() && !input.is_described());
+            let bare =
+                inputs.filter(|(_, input)| input.is_required && !input.is_body() && input.description().is_empty());
             let names: Vec<_> = bare.map(|(name, _)| format!("`{name}`")).collect();
             (!names.is_empty()).then(|| format!("it requires {}, with no description", names.join(", ")))
         },

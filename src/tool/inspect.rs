@@ -46,9 +46,11 @@ impl<'a> Input<'a> {
         self.argument.is_some_and(|argument| matches!(argument.role, Role::Body { .. }))
     }
 
-    pub fn is_described(self) -> bool {
-        self.argument.is_some_and(|argument| !argument.description.is_empty())
-            || self.schemas.parts_and_branches(self.schema).any(|part| !part.description.is_empty())
+    /// Empty if the spec has none.
+    pub fn description(self) -> &'a str {
+        let of_parts = self.schemas.parts_and_branches(self.schema).map(|part| &*part.description);
+        let own = self.argument.map(|argument| &*argument.description);
+        own.into_iter().chain(of_parts).find(|text| !text.is_empty()).unwrap_or_default()
     }
 
     pub fn types(self) -> Types {

@@ -85,3 +85,12 @@ fn a_dry_run_shows_the_request_without_secrets_and_asks_nobody_for_anything() {
     }
     assert_eq!(upstream.connections(), 0);
 }
+
+#[test]
+fn a_dry_run_masks_a_bound_value_however_it_is_escaped() {
+    let site = site_of(&Upstream::start(), "bind = { tenant = { env = 'BOUND' }, note = { env = 'BOUND' } }");
+    site.env("BOUND", r#"hunter2~*" \/"#).secret("hunter2");
+    for call in ["list_orders", r#"create_order {"body":{}}"#] {
+        assert_contains(run(&site, &format!("call {call} --dry-run")).exited(0).stdout, &["[set by the operator]"]);
+    }
+}

@@ -84,10 +84,19 @@ fn arguments_that_narrow_break_at_any_depth_and_those_that_widen_do_not() {
     ];
     assert_eq!(column(&diff(&site)["apis"]["orders"]["breaking"], "detail"), expected);
     let back = &run(&site, "diff new old --json").exited(0).json()["apis"]["orders"];
+    assert_eq!(back["breaking"], json!([]));
+    assert_contains(&back["new_arguments"], &["`body.lines[].sku`", "`status` takes more values"]);
+}
+
+#[test]
+fn no_change_to_what_an_agent_reads_goes_unreported_even_at_the_same_size() {
+    let reworded = &diff(&site_of(["", ""], &[("Its number", "Its rebmun")]))["apis"]["orders"]["reworded"];
     assert_eq!(
-        (&back["breaking"], column(&back["new_arguments"], "detail")),
-        (&json!([]), vec!["`body.lines[].sku`".into()])
+        *reworded,
+        json!([{"tool": "get_order", "argument": "orderId", "old": "Its number", "new": "Its rebmun"}])
     );
+    let changed = &diff(&site_of(["", ""], &[("[open, paid]", "[paid, open]")]))["apis"]["orders"]["changed"];
+    assert_eq!(column(changed, "what"), ["schema"]);
 }
 
 #[test]

@@ -190,3 +190,15 @@ fn update_leaves_a_config_that_it_cannot_extend() {
         assert_eq!(site.read("orders.toml"), text);
     }
 }
+
+#[test]
+fn a_graphql_schema_is_drafted_judged_and_tried_like_any_spec() {
+    let site = Site::new();
+    site.write("shop.graphql", "type Query { order(id: ID!): String }\ntype Mutation { placeOrder: String }");
+    let summary = run(&site, "init --spec shop.graphql --enable-read-only --json").exited(0).json();
+    assert_eq!((&summary["operations"], &summary["enabled"]), (&json!(2), &json!(["query_order"])));
+    assert_contains(run(&site, "lint").exited(0).stdout, &["missing-description"]);
+    site.env("SHOP_BASE_URL", "http://127.0.0.1:9/graphql");
+    let shown = run(&site, r#"call query_order {"id":"7"} --dry-run"#).exited(0).stdout;
+    assert_contains(shown, &["POST http://127.0.0.1:9/graphql", r#"{"id":"7"}"#]);
+}
