@@ -106,7 +106,9 @@ async fn serve(
     workshop.in_process.1 = management.service();
     let starting = tokio::task::spawn_blocking({
         let (layout, hub) = (layout.clone(), hub.clone());
-        move || Reloader::start(layout, workshop, hub)
+        // On stdio nothing outlives the process.
+        let store = matches!(transport, Transport::Http(_)).then(|| services.store.clone());
+        move || Reloader::start(layout, workshop, hub, store)
     });
     let reloader = tokio::select! {
         started = starting => started.map_err(std::io::Error::other)?.map_err(Error::Findings)?,
@@ -127,6 +129,7 @@ async fn serve(
 /// A lone pair that is wrong leaves nothing to serve. One whose config names a spec URL may only be early.
 fn is_hopeless(layout: &Layout, catalog: &Catalog) -> bool {
     let Layout::Single(pair) = layout else { return false };
-    let mut errors = catalog.entries.values().flat_map(|entry| &*entry.findings).filter(|finding| finding.is_error());
+    let unserved = catalog.entries.values().filter(|entry| entry.api.is_none());
+    let mut errors = unserved.flat_map(|entry| &*entry.findings).filter(|finding| finding.is_error());
     errors.any(|error| error.code != Code::SpecUnreachable || pair.config.is_none())
 }

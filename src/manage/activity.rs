@@ -1,6 +1,6 @@
 //! What callers have done and said: totals, the latest calls, and feedback on the docs.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::time::SystemTime;
 
 use serde_json::{Value, json};
@@ -15,7 +15,7 @@ const FEEDBACK_PAGE: usize = 20;
 pub fn retrieve(request: &Request) -> Answer {
     let journal = &request.running()?.services.journal;
     // Totals sum up other people's calls too.
-    let totals = request.is_admin().then(|| journal.totals()).unwrap_or_default();
+    let totals = if request.is_admin() { journal.totals() } else { HashMap::new() };
     let totals: BTreeMap<_, _> = totals.into_iter().filter(|(api, _)| is_wanted(request, api)).collect();
     let total = |(api, Totals { calls, errors, duration })| json!({"api": api, "calls": calls, "errors": errors, "duration_ms": milliseconds(duration)});
     let is_shown = |call: &PastCall| {

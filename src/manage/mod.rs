@@ -6,10 +6,14 @@
 mod account;
 mod activity;
 mod apis;
+pub mod difference;
+mod edit;
+mod generate;
 mod keys;
 mod operations;
 mod problem;
 mod request;
+mod revisions;
 mod tools;
 
 use std::sync::{Arc, OnceLock, Weak};
@@ -22,8 +26,9 @@ use crate::call::Services;
 use crate::catalog::Hub;
 use crate::reload::{Layout, Trigger, Workshop};
 use crate::upstream::InProcess;
-pub use operations::OPERATIONS;
+pub use operations::{OPERATIONS, Operation};
 pub use problem::Problem;
+pub use revisions::summary as revision_summary;
 
 pub const DESCRIPTION: &str = include_str!("openapi.yaml");
 
@@ -31,6 +36,8 @@ pub const DESCRIPTION: &str = include_str!("openapi.yaml");
 pub struct Management {
     hub: Weak<Hub>,
     running: OnceLock<Running>,
+    /// Held from an edit's look at the revision until its change is served.
+    editing: parking_lot::Mutex<()>,
 }
 
 /// What only `serve` has. Under any other command, the operations that need it say so.
@@ -55,7 +62,7 @@ pub fn service(hub: &Arc<Hub>) -> InProcess {
 
 impl Management {
     pub fn new(hub: &Arc<Hub>) -> Arc<Self> {
-        Arc::new(Self { hub: Arc::downgrade(hub), running: OnceLock::new() })
+        Arc::new(Self { hub: Arc::downgrade(hub), running: OnceLock::new(), editing: ().into() })
     }
 
     pub fn start(&self, running: Running) {

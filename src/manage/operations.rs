@@ -11,7 +11,7 @@ use percent_encoding::percent_decode_str;
 
 use super::problem::Answer;
 use super::request::{ADMIN_ROLE, Request};
-use super::{Management, Problem, account, activity, apis, keys, tools};
+use super::{Management, Problem, account, activity, apis, edit, generate, keys, revisions, tools};
 use crate::access::{Caller, CallerKind};
 use Handler::{Blocking, Waiting};
 
@@ -35,6 +35,8 @@ pub struct Access {
 const READ: Access = Access { scope: "toolgate:read", needs_admin: false, may_be_public: false };
 const WRITE: Access = Access { scope: "toolgate:write", ..READ };
 const ADMIN_READ: Access = Access { needs_admin: true, ..READ };
+const ADMIN_WRITE: Access = Access { needs_admin: true, ..WRITE };
+const ANYONE: Access = Access { may_be_public: true, ..READ };
 
 enum Handler {
     /// It runs off the serving threads, and to its end even if the caller hangs up.
@@ -57,12 +59,20 @@ pub static OPERATIONS: &[Operation] = &[
     operation("account_retrieve", "GET /api/account", &[], READ, Waiting(|request| account::retrieve(request).boxed())),
     operation("apis_list", "GET /api/apis", &[], READ, Blocking(apis::list)),
     operation("apis_retrieve", "GET /api/apis/{name}", &[], READ, Blocking(apis::retrieve)),
+    operation("apis_create", "POST /api/apis", &[], ADMIN_WRITE, Blocking(edit::create)),
+    operation("apis_update", "PATCH /api/apis/{name}", &[], ADMIN_WRITE, Blocking(edit::update)),
+    operation("apis_delete", "DELETE /api/apis/{name}", &["revision", "dry_run"], ADMIN_WRITE, Blocking(edit::delete)),
     operation("tools_retrieve", "GET /api/apis/{name}/tools/{tool}", &[], READ, Blocking(tools::retrieve)),
     operation("tools_try", "POST /api/apis/{name}/tools/{tool}/try", &[], READ, Waiting(|request| tools::try_out(request).boxed())),
+    operation("revisions_list", "GET /api/apis/{name}/revisions", &[], ADMIN_READ, Blocking(revisions::list)),
+    operation("revisions_retrieve", "GET /api/apis/{name}/revisions/{revision}", &[], ADMIN_READ, Blocking(revisions::retrieve)),
+    operation("revisions_retrieve_content", "GET /api/apis/{name}/revisions/{revision}/content", &["file", "offset"], ADMIN_READ, Blocking(revisions::content)),
+    operation("revisions_diff", "GET /api/apis/{name}/revisions/{revision}/diff", &["from"], ADMIN_READ, Blocking(revisions::diff)),
     operation("activity_retrieve", "GET /api/activity", &["api"], READ, Blocking(activity::retrieve)),
     operation("feedback_list", "GET /api/feedback", &["api", "cursor"], ADMIN_READ, Blocking(activity::feedback)),
     operation("api_keys_list", "GET /api/keys", &[], READ, Blocking(keys::list)),
     operation("api_keys_revoke", "POST /api/keys/{id}/revoke", &[], WRITE, Waiting(|request| keys::revoke(request).boxed())),
+    operation("generate_run", "POST /api/generate", &[], ANYONE, Blocking(generate::run)),
 ];
 
 pub async fn perform(management: Arc<Management>, request: http::Request<Bytes>) -> Answer {

@@ -11,6 +11,7 @@ use serde::de::DeserializeOwned;
 use super::{Direct, Management, Problem, Running};
 use crate::access::{Caller, CallerKind, Door};
 use crate::catalog::{Catalog, Entry};
+use crate::reload::Workshop;
 use crate::store::Store;
 use crate::tool::Tool;
 
@@ -90,6 +91,10 @@ impl Request {
     pub fn running(&self) -> Result<&Running, Problem> {
         let running = self.management.running.get();
         running.ok_or_else(|| Problem::new(StatusCode::NOT_IMPLEMENTED, "only a running gateway can answer this"))
+    }
+
+    pub fn workshop(&self) -> Result<Arc<Workshop>, Problem> {
+        self.running()?.workshop.upgrade().ok_or_else(|| Problem::internal("the gateway no longer loads anything"))
     }
 
     pub fn store(&self) -> Result<&Arc<Store>, Problem> {

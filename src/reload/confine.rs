@@ -12,6 +12,7 @@ use url::{Origin, Url};
 use super::inputs::{Hash, Inputs};
 use super::layout::{or_here, toml_files};
 use super::remote::{self, Remote};
+use super::snapshot::Replay;
 use crate::diagnostic::{Code, Diagnostic, Place};
 use crate::{config, net, spec};
 
@@ -51,6 +52,7 @@ pub struct SpecFiles<'a> {
     pub revision: Sha256,
     /// If set, it gets each file that is read.
     pub kept: Option<Vec<spec::File>>,
+    pub replay: Replay,
     config_directory: &'a Path,
     secrets: &'a SecretFiles,
     reach: Reach,
@@ -66,7 +68,17 @@ impl<'a> SpecFiles<'a> {
         config: Hash,
     ) -> Self {
         let revision = Sha256::new_with_prefix(config);
-        Self { inputs, remote, revision, kept: None, config_directory, secrets, reach: Reach::Nothing, count: 0 }
+        Self {
+            inputs,
+            remote,
+            revision,
+            kept: None,
+            replay: Replay::Nothing,
+            config_directory,
+            secrets,
+            reach: Reach::Nothing,
+            count: 0,
+        }
     }
 
     /// The spec itself, which sets how far its references reach. A relative path starts from `directory`.
@@ -74,7 +86,8 @@ impl<'a> SpecFiles<'a> {
         if let Some(url) = as_url(address) {
             self.reach = Reach::Origin(url.origin());
             let is_base_url = base_url.and_then(as_url).is_some_and(|base_url| base_url == url);
-            let found = self.remote.discover(&url, is_base_url).map_err(|error| unreachable(&url, error));
+            let found = self.recall(&url).and_then(|()| self.remote.discover(&url, is_base_url));
+            let found = found.map_err(|error| unreachable(&url, error));
             let file = found.and_then(|()| self.fetch(&url, None));
             return file.map_err(|finding| finding.at(Place::file(remote::shown(&url))));
         }
@@ -97,13 +110,27 @@ impl<'a> SpecFiles<'a> {
         let address = std::path::absolute(path)
             .and_then(|path| Url::from_file_path(path).map_err(|()| io::ErrorKind::InvalidInput.into()));
         let address = address.map_err(unreadable)?;
-        let bytes = self.inputs.read_up_to(path, self.remote.max_bytes).map_err(unreadable)?;
-        self.revision.update(self.inputs.last_hash());
+        let (bytes, hash) = match self.replay.of_local_files() {
+            Some(snapshot) => {
+                let bytes = snapshot.file(self.config_directory, path).map_err(unreadable)?;
+                (bytes.clone(), Sha256::digest(bytes).into())
+            }
+            None => (self.inputs.read_up_to(path, self.remote.max_bytes).map_err(unreadable)?, self.inputs.last_hash()),
+        };
+        self.revision.update(hash);
         Ok(self.keep(spec::File { address, name, bytes }))
+    }
+
+    pub fn is_folder(&self, path: &Path) -> bool {
+        let stored = self.replay.of_local_files();
+        stored.map_or_else(|| path.is_dir(), |snapshot| !snapshot.list(self.config_directory, path).is_empty())
     }
 
     /// The entries of a folder of guides, in order and without the hidden ones.
     pub fn list(&mut self, folder: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
+        if let Some(snapshot) = self.replay.of_local_files() {
+            return Ok(snapshot.list(self.config_directory, folder));
+        }
         self.inputs
             .list(folder)
             .map_err(|error| Code::SpecUnreadable.says(format!("cannot read {}: {error}", folder.display())))
@@ -111,6 +138,9 @@ impl<'a> SpecFiles<'a> {
 
     /// A file that was found in a folder, which a link must not lead out of.
     pub fn guide_within(&mut self, folder: &Path, path: &Path) -> Result<spec::File, Diagnostic> {
+        if self.replay.of_local_files().is_some() {
+            return self.file(path);
+        }
         let is_below = |directory: &Path| {
             fs::canonicalize(path)
                 .ok()
@@ -129,9 +159,21 @@ impl<'a> SpecFiles<'a> {
     }
 
     pub fn fetch(&mut self, url: &Url, confined_to: Option<&Origin>) -> Result<spec::File, Diagnostic> {
-        let bytes = self.remote.get(url, confined_to).map_err(|error| unreachable(url, error))?;
+        let bytes = self
+            .recall(url)
+            .and_then(|()| self.remote.get(url, confined_to))
+            .map_err(|error| unreachable(url, error))?;
         self.revision.update(Sha256::digest(&bytes));
         Ok(self.keep(spec::File { address: url.clone(), name: remote::shown(url), bytes }))
+    }
+
+    /// In a replay, nothing is fetched: a file is known from the snapshot, or not at all.
+    fn recall(&mut self, url: &Url) -> Result<(), net::Error> {
+        let Some(snapshot) = self.replay.of_remote_files() else { return Ok(()) };
+        let missing = || net::Error::NotSent("it is not one of the pair's own files".into());
+        let (bytes, is_endpoint) = snapshot.remote_file(url).ok_or_else(missing)?;
+        self.remote.known.insert(url, bytes, is_endpoint);
+        Ok(())
     }
 
     fn keep(&mut self, file: spec::File) -> spec::File {
@@ -169,7 +211,10 @@ impl spec::Loader for SpecFiles<'_> {
             }
             (Reach::Origin(_), _) => return Err("a spec from a URL may refer only to its own origin".into()),
             (Reach::Directories(directories), Some(path)) => {
-                self.permit(&path, directories)?;
+                // A snapshot holds only what was permitted, and its directories may be gone.
+                if self.replay.of_local_files().is_none() {
+                    self.permit(&path, directories)?;
+                }
                 self.file(&path)
             }
             _ => return Err("a spec from a file may refer only to files".into()),

@@ -31,7 +31,7 @@ pub fn read(
         let path = directory.join(source);
         let outcome = match as_url(source) {
             Some(url) => reader.site(&url).map_err(Diagnostic::as_warning),
-            None if path.is_dir() => reader.folder(&path, &path, 0),
+            None if reader.files.is_folder(&path) => reader.folder(&path, &path, 0),
             None => reader
                 .files
                 .file(&path)
@@ -45,7 +45,7 @@ pub fn read(
 impl Reader<'_, '_> {
     fn folder(&mut self, root: &Path, folder: &Path, depth: usize) -> Result<(), Diagnostic> {
         for path in self.files.list(folder)? {
-            if path.is_dir() && depth < MAX_FOLDER_DEPTH {
+            if self.files.is_folder(&path) && depth < MAX_FOLDER_DEPTH {
                 self.folder(root, &path, depth + 1)?;
             } else if path
                 .extension()

@@ -58,6 +58,14 @@ impl Layout {
         if let Self::Single(pair) = self { Some(&pair.name) } else { None }
     }
 
+    /// The pair of this name, whether or not it exists.
+    pub fn pair(&self, name: &str) -> Pair {
+        match self {
+            Self::Single(pair) if pair.name == name => pair.clone(),
+            _ => Pair::new(Some(self.directory().join(format!("{name}.toml"))), None, None),
+        }
+    }
+
     pub fn pairs(&self) -> io::Result<BTreeMap<String, Pair>> {
         let pairs = match self {
             Self::Single(pair) => vec![pair.clone()],

@@ -8,15 +8,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use sha2::Digest;
+use sha2::{Digest, Sha256};
 use tokio::runtime::Handle;
 use url::Url;
 
 use super::confine::{SecretFiles, SpecFiles, as_url};
-use super::guides;
 use super::inputs::Inputs;
 use super::layout::Pair;
 use super::remote::{Copies, Remote};
+use super::snapshot::Replay;
+use super::{built_in, guides};
 use crate::catalog::{Api, Gateway, Overrides, Shelves};
 use crate::config::{self, ApiConfig, Environment, Expose, Files, GatewayConfig, Limits, Resolver, Setting, Source};
 use crate::diagnostic::{Code, Diagnostic, Place, has_errors};
@@ -36,6 +37,7 @@ pub struct Workshop {
     pub runtime: Handle,
 }
 
+#[derive(Clone)]
 pub struct Job {
     pub pair: Pair,
     pub limits: Limits,
@@ -46,6 +48,7 @@ pub struct Job {
     pub refresh: Refresh,
     /// Whether [`Loaded::files`] is filled.
     pub keeps_files: bool,
+    pub replay: Replay,
 }
 
 /// Whether remote files are asked for again.
@@ -69,6 +72,8 @@ pub struct Loaded {
     pub unreadable: Vec<(Url, String)>,
     /// The spec, and then every other file that went into it and the guides.
     pub files: Vec<spec::File>,
+    /// The config file, as it was read.
+    pub config: Option<Bytes>,
 }
 
 #[derive(Default)]
@@ -91,6 +96,7 @@ impl Job {
             copies: Copies::default(),
             refresh: Refresh::No,
             keeps_files: false,
+            replay: Replay::Nothing,
         }
     }
 }
@@ -99,7 +105,7 @@ impl Workshop {
     /// A file that is not there gives the defaults.
     pub fn load_gateway(&self, file: Option<&Path>) -> (Option<Gateway>, Vec<Diagnostic>, Inputs) {
         let (mut findings, mut inputs) = (Vec::new(), Inputs::default());
-        let source = match file.map(|file| (file, read_source(file, &mut inputs))) {
+        let source = match file.map(|file| (file, read_source(file, inputs.read(file)))) {
             Some((_, Ok(source))) => source,
             // A dangling link is a file that someone meant to be there.
             Some((file, Err(error))) if error.kind() != io::ErrorKind::NotFound || file.is_symlink() => {
@@ -131,11 +137,17 @@ impl Workshop {
     }
 
     fn try_load(&self, job: Job, loaded: &mut Loaded) -> Option<Outcome> {
-        let Job { pair, limits, selection, secrets, copies, refresh, keeps_files } = job;
+        let Job { pair, limits, selection, secrets, copies, refresh, keeps_files, replay } = job;
         loaded.copies = copies.clone();
         let (findings, inputs) = (&mut loaded.findings, &mut loaded.inputs);
-        let (source, mut config) = read_config(&pair, inputs, findings)?;
-        let config_hash = inputs.last_hash();
+        let read = |file: &PathBuf| match replay.of_local_files() {
+            Some(snapshot) => snapshot.file(pair.directory(), file),
+            None => inputs.read(file),
+        };
+        let bytes = pair.config.as_ref().map(read);
+        loaded.config = bytes.as_ref().and_then(|bytes| bytes.as_ref().ok().cloned());
+        let (source, mut config) = read_config(&pair, bytes, findings)?;
+        let config_hash = loaded.config.as_ref().map(|bytes| Sha256::digest(bytes).into()).unwrap_or_default();
 
         let mut resolver = Resolver {
             source: &source,
@@ -154,7 +166,7 @@ impl Workshop {
         let (address, directory) = spec_address(&pair, &config, &mut resolver)?;
         let is_in_process = address == IN_PROCESS_SPEC;
         if is_in_process {
-            config.base_url = Some(Setting::Literal("http://toolgate".into()));
+            built_in::complete(&mut config);
         }
         loaded.refresh_every =
             config.guides.iter().chain([&address]).find_map(|source| as_url(source)).map(|_| config.refresh);
@@ -174,7 +186,7 @@ impl Workshop {
             return Some(Outcome::Unchanged);
         }
         let mut files = SpecFiles::new(inputs, remote, pair.directory(), &secrets, config_hash);
-        files.kept = keeps_files.then(Vec::new);
+        (files.kept, files.replay) = (keeps_files.then(Vec::new), replay);
         let root = if is_in_process {
             Ok(self.in_process_spec())
         } else {
@@ -221,18 +233,22 @@ impl Workshop {
     }
 }
 
-fn read_source(file: &Path, inputs: &mut Inputs) -> io::Result<Source> {
-    Ok(Source::new(file.display().to_string(), text::decode(inputs.read(file)?.into())?))
+fn read_source(file: &Path, bytes: io::Result<Bytes>) -> io::Result<Source> {
+    Ok(Source::new(file.display().to_string(), text::decode(bytes?.into())?))
 }
 
 fn unreadable(file: &Path, error: &io::Error) -> Diagnostic {
     Code::ConfigUnreadable.says(format!("cannot read it: {error}")).at(Place::file(file.display().to_string()))
 }
 
-fn read_config(pair: &Pair, inputs: &mut Inputs, findings: &mut Vec<Diagnostic>) -> Option<(Source, ApiConfig)> {
-    let (source, mut config) = match &pair.config {
-        Some(file) => {
-            let source = read_source(file, inputs).map_err(|error| findings.push(unreadable(file, &error))).ok()?;
+fn read_config(
+    pair: &Pair,
+    bytes: Option<io::Result<Bytes>>,
+    findings: &mut Vec<Diagnostic>,
+) -> Option<(Source, ApiConfig)> {
+    let (source, mut config) = match pair.config.as_ref().zip(bytes) {
+        Some((file, bytes)) => {
+            let source = read_source(file, bytes).map_err(|error| findings.push(unreadable(file, &error))).ok()?;
             findings
                 .extend(config::check_api_name(&pair.name).err().map(|finding| finding.at(Place::file(source.name()))));
             let config = source.read(findings)?;

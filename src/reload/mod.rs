@@ -3,17 +3,22 @@
 //! One thread owns all the state and never compiles. Each load runs on a thread of its own, so a
 //! slow or broken pair holds back no other.
 
+mod built_in;
 mod confine;
 mod guides;
+mod history;
 mod inputs;
 mod layout;
 mod load;
 mod remote;
 mod slot;
+mod snapshot;
+mod task;
 mod watch;
+mod withhold;
+mod write;
 
 use std::collections::BTreeMap;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
@@ -21,13 +26,19 @@ use tokio::sync::oneshot;
 
 use crate::catalog::{Catalog, Gateway, Hub, State};
 use crate::diagnostic::{Code, Diagnostic, Place};
+use crate::store::Store;
 use confine::SecretFiles;
+pub use history::stored_snapshot;
+use history::{Need, Unrecorded};
 use inputs::Inputs;
 pub use layout::{Layout, Pair};
 use load::Refresh;
 pub use load::{Job, Loaded, Outcome, Workshop};
-use slot::Slot;
+use slot::{Recall, Slot};
+pub use snapshot::{Replay, Snapshot, path_below};
+use task::{Finished, Task};
 use watch::Watcher;
+pub use write::write_atomically;
 
 /// A look waits until events have paused this long, so that files saved together are read together.
 const QUIET: Duration = Duration::from_millis(25);
@@ -41,8 +52,6 @@ const SLOW_LOAD: Duration = Duration::from_millis(100);
 const STALLED_LOAD: Duration = Duration::from_secs(1);
 /// Time for the event of a write that has just begun to reach us.
 const EVENT_DELAY: Duration = Duration::from_millis(5);
-/// Nothing tells what a load that panicked had read, so it is simply tried again.
-const RETRY_AFTER_PANIC: Duration = Duration::from_secs(5);
 /// How long start-up waits for specs that come from URLs, or are vast, while other APIs could be served.
 const STARTUP_PATIENCE: Duration = Duration::from_secs(5);
 
@@ -51,7 +60,8 @@ enum Message {
     /// The sender is dropped once all that changed has been loaded.
     LookNow(oneshot::Sender<()>),
     /// With the API's name, and when the load began.
-    Loaded(String, Instant, Box<Loaded>),
+    Loaded(String, Instant, Box<Finished>),
+    Recalled(String, Need, Option<Box<Finished>>),
 }
 
 /// Asks a running [`Reloader`] to look at everything now.
@@ -71,6 +81,9 @@ pub struct Reloader {
     layout: Layout,
     workshop: Arc<Workshop>,
     hub: Arc<Hub>,
+    /// `None` where no revisions are kept.
+    store: Option<Arc<Store>>,
+    unrecorded: Unrecorded,
     sender: mpsc::Sender<Message>,
     messages: mpsc::Receiver<Message>,
     watcher: Watcher,
@@ -92,7 +105,12 @@ pub struct Reloader {
 
 impl Reloader {
     /// Loads everything and publishes the first catalog. The error is what keeps the gateway from starting.
-    pub fn start(layout: Layout, workshop: Workshop, hub: Arc<Hub>) -> Result<Self, Vec<Diagnostic>> {
+    pub fn start(
+        layout: Layout,
+        workshop: Workshop,
+        hub: Arc<Hub>,
+        store: Option<Arc<Store>>,
+    ) -> Result<Self, Vec<Diagnostic>> {
         let (gateway, gateway_findings, gateway_inputs) = workshop.load_gateway(layout.gateway_file().as_deref());
         let Some(gateway) = gateway else { return Err(gateway_findings) };
         gateway_findings.iter().for_each(|finding| slot::log("", finding));
@@ -100,6 +118,9 @@ impl Reloader {
         let (sender, messages) = mpsc::channel();
         let events = sender.clone();
         let mut reloader = Self {
+            // A lone pair knows nothing of the others that share its state.
+            unrecorded: Unrecorded { has_removals: layout.single_api().is_none(), ..Unrecorded::default() },
+            store,
             layout,
             workshop: workshop.into(),
             hub,
@@ -142,15 +163,18 @@ impl Reloader {
             if self.look_at <= Instant::now() {
                 self.look();
             }
-            self.start_loads();
             if self.has_news {
                 self.publish();
             }
+            self.start_loads();
             if self.loading.is_empty() {
                 self.awaited_by.clear();
             }
-            let queue_moves_at =
-                self.slots.values().any(|slot| slot.wanted.is_some()).then(|| Instant::now() + SLOW_LOAD / 4);
+            let queue_moves_at = self
+                .slots
+                .values()
+                .any(|slot| slot.wanted.is_some() || slot.is_untried())
+                .then(|| Instant::now() + SLOW_LOAD / 4);
             let wake_at = self
                 .slots
                 .values()
@@ -176,7 +200,8 @@ impl Reloader {
                     self.slots.values_mut().for_each(Slot::ask_for_remote_files);
                     self.look_at = Instant::now();
                 }
-                Message::Loaded(name, began, loaded) => self.finish_load(&name, began, *loaded),
+                Message::Loaded(name, began, finished) => self.finish_load(&name, began, *finished),
+                Message::Recalled(name, need, finished) => self.finish_recall(name, need, finished),
             }
         }
     }
@@ -214,6 +239,7 @@ impl Reloader {
             let is_gone = slot.missing_since.get_or_insert_with(Instant::now).elapsed() >= REMOVAL_GRACE;
             if is_gone {
                 tracing::info!(api = name, "removed");
+                self.unrecorded.has_removals = true;
             }
             (self.has_news, look_again) = (self.has_news || is_gone, look_again || !is_gone);
             !is_gone
@@ -270,25 +296,44 @@ impl Reloader {
             if slot.torn.take_if(|inputs| !inputs.paths().any(|path| self.watcher.is_being_written(path))).is_some() {
                 slot.wanted = Some(Refresh::Yes);
             }
+            let task = |slot: &Slot, refresh| {
+                let job = Job {
+                    secrets: self.secrets.clone(),
+                    copies: slot.copies.clone(),
+                    refresh,
+                    keeps_files: self.store.is_some(),
+                    ..Job::new(slot.pair.clone(), self.gateway.limits)
+                };
+                (
+                    Task {
+                        workshop: self.workshop.clone(),
+                        store: self.store.clone(),
+                        job,
+                        is_first: slot.entry.api.is_none(),
+                    },
+                    self.sender.clone(),
+                    name.clone(),
+                )
+            };
+            let is_slow = self.loading.get(name).is_some_and(|since| now - *since > STALLED_LOAD);
+            if let Some(need) = slot.begin_recall(is_slow) {
+                let (task, sender, api) = task(slot, Refresh::No);
+                self.workshop
+                    .runtime
+                    .spawn_blocking(move || sender.send(Message::Recalled(api, need, task.recall(need))).ok());
+            }
             let may_start = room > 0 && !self.loading.contains_key(name) && slot.missing_since.is_none();
             let Some(refresh) = slot.wanted.take_if(|_| may_start) else { continue };
             slot.stamps_at_load = slot.stamps();
-            let job = Job {
-                secrets: self.secrets.clone(),
-                copies: slot.copies.clone(),
-                refresh,
-                ..Job::new(slot.pair.clone(), self.gateway.limits)
-            };
-            let (workshop, sender, api) = (self.workshop.clone(), self.sender.clone(), name.clone());
-            self.workshop.runtime.spawn_blocking(move || {
-                sender.send(Message::Loaded(api, now, load_to_serve(&workshop, job).into())).ok()
-            });
+            slot.used_copies = refresh == Refresh::No && !slot.copies.is_empty();
+            let (task, sender, api) = task(slot, refresh);
+            self.workshop.runtime.spawn_blocking(move || sender.send(Message::Loaded(api, now, task.load())).ok());
             self.loading.insert(name.clone(), now);
             room -= 1;
         }
     }
 
-    fn finish_load(&mut self, name: &str, began: Instant, mut loaded: Loaded) {
+    fn finish_load(&mut self, name: &str, began: Instant, Finished { mut loaded, revision }: Finished) {
         // A stalled load may have been replaced by a later one.
         if self.loading.get(name) != Some(&began) {
             return;
@@ -299,12 +344,32 @@ impl Reloader {
             slot.torn = Some(loaded.inputs);
         } else {
             self.has_news |= slot.apply(loaded);
+            let revision = revision.filter(|_| slot.entry.state() == State::Ready);
+            self.unrecorded.loads.extend(revision.map(|revision| (name.to_owned(), revision)));
         }
         // The load may have read files in directories that are not watched yet.
         self.look_at = self.look_at.min(Instant::now() + LONGEST_WAIT);
     }
 
+    fn finish_recall(&mut self, name: String, need: Need, finished: Option<Box<Finished>>) {
+        // A slot that is not waiting for this is a new pair of the same name.
+        let Some(slot) = self.slots.get_mut(&name).filter(|slot| slot.recall != Recall::Untried) else { return };
+        if slot.recall == Recall::Running {
+            slot.recall = Recall::Done;
+        }
+        if let Some(Finished { loaded, revision }) = finished.map(|finished| *finished)
+            && slot.stand_in(loaded, need)
+        {
+            self.unrecorded.loads.extend(revision.map(|revision| (name, revision)));
+            self.has_news = true;
+        }
+    }
+
     fn publish(&mut self) {
+        if let Some(store) = &self.store {
+            let keep = self.gateway.management.keep_revisions.get();
+            self.unrecorded.record(store, keep, &|api| self.slots.contains_key(api));
+        }
         let entries = self.slots.iter().map(|(name, slot)| (name.clone(), slot.entry.clone())).collect();
         let (old, new) =
             (self.hub.current(), Catalog::new(self.gateway.clone(), self.gateway_findings.clone(), entries));
@@ -330,22 +395,6 @@ fn is_due(inputs: &mut Inputs, watcher: &Watcher) -> bool {
 /// If a file changed under a load, it may have read half a file, or some old files and some new.
 fn is_torn(inputs: &mut Inputs, watcher: &Watcher) -> bool {
     inputs.paths().any(|path| watcher.is_being_written(path)) || inputs.have_changed()
-}
-
-fn load_to_serve(workshop: &Workshop, job: Job) -> Loaded {
-    let load = || {
-        let loaded = workshop.load(job);
-        if let Outcome::Ready(api) = &loaded.outcome {
-            api.warm_up();
-        }
-        loaded
-    };
-    catch_unwind(AssertUnwindSafe(load)).unwrap_or_else(|_| {
-        let finding = Code::NotASpec
-            .says("toolgate failed while compiling it")
-            .remedy("this is a bug in toolgate; please report it");
-        Loaded { findings: vec![finding], refresh_every: Some(RETRY_AFTER_PANIC), ..Loaded::default() }
-    })
 }
 
 pub fn unreadable_directory(layout: &Layout, error: &std::io::Error) -> Diagnostic {

@@ -48,6 +48,11 @@ impl Copies {
         self.0.is_empty()
     }
 
+    pub fn insert(&mut self, url: &Url, bytes: Bytes, is_endpoint: bool) {
+        let asked_with = introspection::requests().into_iter().next().filter(|_| is_endpoint).map(Bytes::from);
+        self.0.insert(url.clone(), Fetched { bytes, etag: None, asked_with });
+    }
+
     pub fn is_endpoint(&self, url: &Url) -> bool {
         self.0.get(url).is_some_and(|copy| copy.asked_with.is_some())
     }

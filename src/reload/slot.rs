@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use super::history::Need;
 use super::inputs::{Inputs, Stamp};
 use super::layout::Pair;
 use super::load::{Loaded, Outcome, Refresh};
@@ -12,6 +13,15 @@ use crate::diagnostic::{Code, Diagnostic, Severity};
 
 const FIRST_RETRY: Duration = Duration::from_millis(100);
 const LONGEST_RETRY: Duration = Duration::from_secs(3);
+
+/// Where the search for a stored revision stands, while a pair has nothing to serve.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Recall {
+    Untried,
+    Wanted(Need),
+    Running,
+    Done,
+}
 
 pub struct Slot {
     pub pair: Pair,
@@ -28,6 +38,9 @@ pub struct Slot {
     pub torn: Option<Inputs>,
     /// Of the pair's known files, when the latest load began.
     pub stamps_at_load: Vec<Option<Stamp>>,
+    /// Whether the latest load made do with the remote files that were known.
+    pub used_copies: bool,
+    pub recall: Recall,
     retry_after: Duration,
     /// Files that the served version already did without.
     lacked: Vec<url::Url>,
@@ -45,13 +58,41 @@ impl Slot {
             missing_since: None,
             torn: None,
             stamps_at_load: Vec::new(),
+            used_copies: false,
+            recall: Recall::Untried,
             retry_after: FIRST_RETRY,
             lacked: Vec::new(),
         }
     }
 
     pub fn is_untried(&self) -> bool {
-        self.entry.api.is_none() && self.entry.findings.is_empty()
+        self.entry.api.is_none() && (self.entry.findings.is_empty() || self.recall != Recall::Done)
+    }
+
+    pub fn begin_recall(&mut self, is_load_slow: bool) -> Option<Need> {
+        let need = match self.recall {
+            _ if self.entry.api.is_some() => return None,
+            Recall::Wanted(need) => need,
+            Recall::Untried if is_load_slow => Need::Slow,
+            _ => return None,
+        };
+        self.recall = Recall::Running;
+        Some(need)
+    }
+
+    /// Serves a stored revision, unless the pair has loaded meanwhile. Returns whether it does.
+    pub fn stand_in(&mut self, loaded: Loaded, need: Need) -> bool {
+        let (Outcome::Ready(api), None) = (loaded.outcome, &self.entry.api) else { return false };
+        tracing::warn!(api = self.pair.name, revision = api.revision, "serving its last good revision");
+        if self.entry.findings.is_empty() {
+            self.entry.findings = [Code::SpecUnreachable.says("the spec's server has not answered yet")].into();
+        }
+        if need != Need::Broken {
+            self.copies = loaded.copies;
+        }
+        self.lacked = loaded.unreadable.into_iter().map(|(file, _)| file).collect();
+        self.entry.api = Some(api.into());
+        true
     }
 
     pub fn stamps(&self) -> Vec<Option<Stamp>> {
@@ -73,9 +114,11 @@ impl Slot {
         // A file that the spec has lost is a pair caught halfway, not a spec with fewer operations.
         let lost = unreadable.iter().find(|(file, _)| self.entry.api.is_some() && !self.lacked.contains(file));
         if let Some((_, why)) = lost.filter(|(file, _)| self.had(file) || self.entry.state() == State::Stale) {
-            findings.insert(0, Code::SpecUnreadable.says(format!("a file of the spec is broken: {why}")));
+            findings.insert(0, lost_file(why));
         }
-        let is_unreachable = findings.iter().any(|finding| finding.code == Code::SpecUnreachable && finding.is_error());
+        let is_unreachable = tell_of_outage(&findings);
+        // An edit that loads from copies does not show that their server is back.
+        let must_ask_soon = is_unreachable || (self.used_copies && tell_of_outage(&self.entry.findings));
         if !is_unreachable {
             self.copies = copies;
         } else if !self.copies.is_empty() && self.inputs.have_changed() {
@@ -84,7 +127,7 @@ impl Slot {
         }
         self.retry_after = if is_unreachable { (self.retry_after * 2).min(LONGEST_RETRY) } else { FIRST_RETRY };
         self.refresh_at = refresh_every
-            .and_then(|every| Instant::now().checked_add(if is_unreachable { self.retry_after } else { every }));
+            .and_then(|every| Instant::now().checked_add(if must_ask_soon { self.retry_after } else { every }));
 
         let name = &self.pair.name;
         let is_news = *self.entry.findings != *findings;
@@ -110,6 +153,9 @@ impl Slot {
             (None, None) if is_news => tracing::error!(api = name, "not served"),
             (None, _) => {}
         }
+        if is_news && api.is_none() {
+            self.recall = Recall::Wanted(if is_unreachable { Need::Unreachable } else { Need::Broken });
+        }
         let has_changed = is_news || api.is_some();
         self.inputs = inputs;
         self.entry = Entry { api: api.or(self.entry.api.take()), findings: findings.into() };
@@ -119,6 +165,14 @@ impl Slot {
     fn had(&self, file: &url::Url) -> bool {
         file.to_file_path().map_or(true, |path| self.inputs.was_read(&path))
     }
+}
+
+fn tell_of_outage(findings: &[Diagnostic]) -> bool {
+    findings.iter().any(|finding| finding.code == Code::SpecUnreachable && finding.is_error())
+}
+
+pub fn lost_file(why: &str) -> Diagnostic {
+    Code::SpecUnreadable.says(format!("a file of the spec is broken: {why}"))
 }
 
 pub fn count_reload(api: &str, has_loaded: bool) {

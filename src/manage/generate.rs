@@ -1,0 +1,102 @@
+//! From a document in the request: a draft config, its tools and their lint findings.
+//!
+//! Anyone may be asking, so it touches no file, URL or store, and all that it does is bounded.
+
+use http::StatusCode;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tokio::sync::Semaphore;
+use url::Url;
+
+use super::Problem;
+use super::problem::Answer;
+use super::request::Request;
+use crate::access::CallerKind;
+use crate::config::{self, ApiConfig, Source};
+use crate::diagnostic::Code;
+use crate::tool::{self, Selection};
+use crate::{review, spec, text};
+
+const FILE: &str = "openapi.yaml";
+const MAX_DIAGNOSTICS: usize = 25;
+const MAX_OMITTED_NAMES: usize = 100;
+
+struct Allowance {
+    /// Also once YAML's aliases are expanded.
+    bytes: usize,
+    operations: usize,
+    /// Runs at once. The public have their own, so that they keep nobody else out.
+    turns: Semaphore,
+}
+
+static PUBLIC: Allowance = Allowance { bytes: 1 << 20, operations: 25, turns: Semaphore::const_new(1) };
+static KNOWN: Allowance = Allowance { bytes: 4 << 20, operations: 1000, turns: Semaphore::const_new(2) };
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Order {
+    spec: String,
+    name: Option<String>,
+}
+
+struct NoFiles;
+
+impl spec::Loader for NoFiles {
+    fn load(&mut self, _: &Url) -> Result<spec::File, String> {
+        Err("a document that is sent here may refer only to itself".into())
+    }
+}
+
+pub fn run(request: &Request) -> Answer {
+    let allowance = if matches!(request.caller.kind, CallerKind::Public) { &PUBLIC } else { &KNOWN };
+    let busy = |_| Problem::new(StatusCode::TOO_MANY_REQUESTS, "other drafts are being made; try again in a moment");
+    let _turn = allowance.turns.try_acquire().map_err(busy)?;
+    let Order { spec, name } = request.json()?;
+    let name = name.unwrap_or_else(|| "api".into());
+    if name.len() > 64 || config::check_api_name(&name).is_err() {
+        return Err(Problem::bad_request("`name` takes up to 64 letters, digits, `-`, `_` and `.`"));
+    }
+    if spec.len() > allowance.bytes {
+        let limit = text::byte_size(allowance.bytes);
+        let why = format!("the document is above the limit of {limit}; `toolgate init` takes larger ones");
+        return Err(Problem::new(StatusCode::PAYLOAD_TOO_LARGE, why));
+    }
+
+    let (config, mut findings) = (ApiConfig::default(), Vec::new());
+    let address = Url::parse(&format!("request:/{FILE}")).expect("the URL is a constant");
+    let file = spec::File { address, name: FILE.into(), bytes: spec.into() };
+    let options = spec::Options { max_bytes: allowance.bytes, server_variables: &config.server_variables };
+    let mut description = spec::read(file, spec::Additions::default(), &mut NoFiles, &options, &mut findings)
+        .map_err(|finding| Problem::invalid("the document cannot be read", vec![finding]))?;
+    let left_out = description.operations.split_off(allowance.operations.min(description.operations.len()));
+    let table = tool::compile(&name, description, &config, &Source::default(), Selection::All, &mut findings);
+    // The draft asks for a base URL itself.
+    findings.retain(|finding| finding.code != Code::BaseUrl);
+    let wishes = review::Wishes { name, spec: FILE.into(), ..review::Wishes::default() };
+    let draft = review::draft(&table, &wishes).map_err(|why| Problem::invalid(why, Vec::new()))?;
+
+    let names = left_out.iter().take(MAX_OMITTED_NAMES);
+    let names = names.map(|operation| format!("{} {}", operation.method, text::shorten(&operation.path, 100)));
+    let mut omitted = json!({
+        "operations": left_out.len(),
+        "names": names.collect::<Value>(),
+        "diagnostics": findings.len().saturating_sub(MAX_DIAGNOSTICS),
+    });
+    if !left_out.is_empty() {
+        let limit = allowance.operations;
+        omitted["reason"] =
+            format!("only the first {limit} operations are drafted here; `toolgate init` drafts all").into();
+    }
+    findings.truncate(MAX_DIAGNOSTICS);
+    let tools = table.tools.iter();
+    let tools =
+        tools.map(|tool| json!({"name": tool.name, "risk": tool.risk, "route": tool.route, "summary": tool.summary}));
+    Ok(json!({
+        "omitted": omitted,
+        "config": draft.toml,
+        "warnings": draft.warnings,
+        "tools": tools.collect::<Value>(),
+        "lint": review::lint(&table),
+        "diagnostics": findings,
+    }))
+}
