@@ -183,13 +183,13 @@ fn exact_name(given: &str) -> Result<String, &'static str> {
     if is_glob { Err("it takes an exact name, and no glob") } else { Ok(given.into()) }
 }
 
-fn package_name(given: &str) -> Result<String, &'static str> {
+pub(super) fn package_name(given: &str) -> Result<String, &'static str> {
     let parts = given.strip_prefix('@').and_then(|scoped| scoped.split_once('/')).unwrap_or((given, given));
     let is_valid = given.len() <= 214 && bin_name(parts.0).is_ok() && bin_name(parts.1).is_ok();
     is_valid.then(|| given.into()).ok_or("npm takes lower-case names such as `orders-mcp` or `@acme/orders-mcp`")
 }
 
-fn bin_name(given: &str) -> Result<String, &'static str> {
+pub(super) fn bin_name(given: &str) -> Result<String, &'static str> {
     let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
     let is_valid = given.starts_with(is_plain) && given.chars().all(|c| is_plain(c) || "-_.".contains(c));
     is_valid.then(|| given.into()).ok_or("use lower-case letters and digits, with `-`, `_` or `.` between them")

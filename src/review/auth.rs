@@ -18,16 +18,16 @@ pub fn derive(security: &Security, sheet: &mut Sheet) {
     if matches!(scheme.kind, SchemeKind::ClientCredentials { .. }) {
         sheet.auth_comment += " Check `token_url`: the client secret is sent there.";
     }
-    for other in security.schemes.iter().filter(|other| other.name != scheme.name) {
-        let (name, other_name) = (&scheme.name, &other.name);
-        sheet.warnings.push(match other.kind {
-            _ if scheme.companions.contains(other_name) => {
-                format!("the spec requires `{other_name}` along with `{name}`; add it under [headers] or [bind]")
-            }
-            SchemeKind::SignIn(_) => why_not(other),
-            _ => format!("`auth` follows the security scheme `{name}`; the spec also has `{other_name}`"),
-        });
+    let name = &scheme.name;
+    let along = |other| format!("the spec requires `{other}` along with `{name}`; add it under [headers] or [bind]");
+    sheet.warnings.extend(scheme.companions.iter().map(along));
+    let others =
+        security.schemes.iter().filter(|other| other.name != *name && !scheme.companions.contains(&other.name));
+    let names: Vec<_> = others.clone().map(|other| format!("`{}`", other.name)).collect();
+    if !names.is_empty() {
+        sheet.warnings.push(format!("`auth` follows the scheme `{name}`; the spec also has {}", names.join(", ")));
     }
+    sheet.warnings.extend(others.filter(|other| matches!(other.kind, SchemeKind::SignIn(_))).take(1).map(why_not));
 }
 
 fn entries(kind: &SchemeKind, sheet: &Sheet) -> Option<Entries> {

@@ -202,3 +202,11 @@ fn a_graphql_schema_is_drafted_judged_and_tried_like_any_spec() {
     let shown = run(&site, r#"call query_order {"id":"7"} --dry-run"#).exited(0).stdout;
     assert_contains(shown, &["POST http://127.0.0.1:9/graphql", r#"{"id":"7"}"#]);
 }
+
+#[test]
+fn schemes_that_auth_does_not_cover_are_named() {
+    let key = |name| format!("{name}: {{ type: apiKey, in: header, name: {name} }}");
+    let schemes = format!("{{ {}, {}, {} }}\nsecurity: [{{ key: [], app: [] }}]", key("spare"), key("key"), key("app"));
+    let output = run(&with_spec(&secured(&schemes)), "init --spec orders.yaml").exited(0);
+    assert_contains(output.stderr, &["requires `app` along with `key`", "also has `spare`"]);
+}
