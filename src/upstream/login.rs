@@ -72,7 +72,13 @@ pub struct Personal {
 
 /// The variable that overrides a login, unless `auth.token` names another.
 pub fn default_variable(api: &str) -> String {
-    format!("{}_TOKEN", api.to_ascii_uppercase().replace(['-', '.'], "_"))
+    variable_for(api, "token")
+}
+
+/// Such as `ORDERS_CLIENT_SECRET`. A shell takes no name that starts with a digit.
+pub fn variable_for(api: &str, setting: &str) -> String {
+    let start = if api.starts_with(|c: char| c.is_ascii_digit()) { "API_" } else { "" };
+    format!("{start}{api}_{setting}").to_ascii_uppercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_")
 }
 
 impl Login {

@@ -14,6 +14,7 @@ use crate::diagnostic::{Code, Diagnostic};
 use crate::reload::Pair;
 use crate::spec::bundle::{self, Bundle, Known};
 use crate::tool::{self, Selection, ToolTable};
+use crate::upstream::login;
 use crate::{spec, text};
 
 /// The folder beside the config for the other files that it names.
@@ -63,8 +64,8 @@ impl Original<'_> {
         self.carry_files(&mut settings, &mut files)?;
         each_reference(&mut settings, &[], &mut |way, reference| {
             if reference.remove("file").is_some() {
-                let words = text::words(&format!("{} {}", self.pair.name, way.join(" ").trim_start_matches("auth ")));
-                reference.insert("env".into(), words.join("_").to_ascii_uppercase().into());
+                let variable = login::variable_for(&self.pair.name, way.join(".").trim_start_matches("auth."));
+                reference.insert("env".into(), variable.into());
             }
         });
         // Written afresh, because a comment may hold anything.
