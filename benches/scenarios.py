@@ -41,11 +41,25 @@ def write(name: str, order: Json) -> Scenario:
     return Scenario(name, {"name": "create_order", "arguments": {"body": order}}, "/orders", order)
 
 
+def as_graphql(on: stage.Stage) -> None:
+    """The write of orders.py, as a mutation."""
+    schema = """
+        type Mutation { createOrder(order: NewOrder!): Order }
+        type Order { kind: String }
+        input NewOrder { customer: String!, comment: String, items: [Item!] }
+        input Item { product: String!, count: Int! }
+    """
+    config = f'spec = "orders.graphql"\nbase_url = "{on.upstream_url}/graphql"\nexpose = "write"\n{Scenario.settings}'
+    on.gateway.write({"orders.graphql": schema, "orders.toml": config})
+    stage.key_and_quota(on)
+
+
 READ = read("read 1 KB", "1kb")
 LARGE_READ = read("read 100 KB", "100kb")
 WRITE = write("write 20 lines", NEW_ORDER)
 SEARCH = {"name": "search_docs", "arguments": {"query": "fetch one order"}}
 EXECUTE = {"name": "execute", "arguments": {"operation": "get_order", "arguments": READ.params["arguments"]}}
+MUTATION = {"name": "mutation_create_order", "arguments": {"order": NEW_ORDER}}
 
 HEADLINE = [READ, WRITE, LARGE_READ, replace(READ, name="read 1 KB among 1,000 tools", tools=1000)]
 
@@ -60,6 +74,7 @@ SCENARIOS = [
     replace(READ, name="read 1 KB, quota in Valkey", setup=stage.shared_quota),
     replace(READ, name="read 1 KB, JWT and exchange", setup=stage.token_exchange),
     replace(READ, name="read 1 KB, 10,000 JWTs", setup=partial(stage.token_exchange, callers=10_000)),
+    replace(WRITE, name="write 20 lines, GraphQL", params=MUTATION, setup=as_graphql),
     write("write 2,000 lines", NEW_ORDER | {"items": NEW_ORDER["items"] * 100}),
     read("read 100 KB, pretty-printed", "100kb-pretty"),
     read("read 100 KB, non-ASCII", "100kb-non-ascii"),
