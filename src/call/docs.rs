@@ -49,7 +49,7 @@ pub fn read(surface: Surface<'_>, page: &str, path: Option<&str>, offset: usize)
     let whole = match (surface.find_allowed(page), surface.guides().find(|(name, _)| name == page)) {
         (Some(listed), _) => listed.tool.contract(listed.name, path.filter(|path| !path.is_empty()))?.into(),
         (None, Some((_, guide))) => std::borrow::Cow::from(&*guide.text),
-        (None, None) => return Err(no_such_page(surface, page)),
+        (None, None) => named_type(surface, page).ok_or_else(|| no_such_page(surface, page))?.into(),
     };
     let start = whole.floor_char_boundary(offset);
     let part = &whole[start..whole.floor_char_boundary(start + PART_BYTES)];
@@ -62,6 +62,14 @@ pub fn read(surface: Surface<'_>, page: &str, path: Option<&str>, offset: usize)
     let notes =
         vec![format!("This is part of {} bytes. For the rest, call again with these arguments: {next}", whole.len())];
     Ok(ToolResult { notes, ..ToolResult::of(Content::Text(part.into())) })
+}
+
+/// Where two APIs have a type of one name, the prefix that their tools have tells them apart.
+fn named_type(surface: Surface<'_>, page: &str) -> Option<String> {
+    surface.tools().find_map(|listed| {
+        let prefix = listed.name.strip_suffix(&listed.tool.name).unwrap_or_default();
+        listed.tool.named_type(page.strip_prefix(prefix).unwrap_or(page))
+    })
 }
 
 fn no_such_page(surface: Surface<'_>, page: &str) -> Failure {

@@ -6,6 +6,7 @@ use std::fmt::Write;
 use indexmap::{IndexMap, IndexSet};
 use serde_json::{Value, json};
 
+use super::plan::Plan;
 use super::signature::{Argument, Role};
 use super::{Failure, Issue, Tool, result};
 use crate::config::Confirm;
@@ -40,6 +41,12 @@ struct Outline<'a> {
 }
 
 impl Tool {
+    /// The page of a GraphQL type that the tool takes or can return.
+    pub fn named_type(&self, name: &str) -> Option<String> {
+        let Plan::Graphql(plan) = &self.plan else { return None };
+        plan.describe_type(name, &self.shared.schemas)
+    }
+
     /// `name` is the one that the caller knows the tool by. `path` opens one part, such as `body.address`.
     pub fn contract(&self, name: &str, path: Option<&str>) -> Result<String, Failure> {
         let schemas = &self.shared.schemas;
@@ -93,6 +100,9 @@ impl Tool {
                 output.write(&mut out, &output.children(&result), RESULT_LINES);
             }
             None => out.push_str("The spec does not describe it.\n"),
+        }
+        if let Plan::Graphql(plan) = &self.plan {
+            out.extend(plan.describe_selection());
         }
         if out.contains(MORE_INSIDE) {
             out.push_str("\nA field marked […] has more inside: open it with `path`, such as \"body.name\" or \"result.name\".\n");

@@ -1,10 +1,12 @@
 //! The kinds of request that a tool can make, and what they have in common.
 
+use std::collections::BTreeSet;
+
 use http::Method;
 
-use super::Base;
 use super::graphql::GraphqlPlan;
 use super::request::{Input, ParameterPlan, RequestPlan};
+use super::{Base, Tool, ToolTable};
 use crate::config::Binding;
 use crate::spec::Location;
 
@@ -66,6 +68,23 @@ impl Plan {
         match self {
             Self::Http(plan) => &plan.parameters,
             Self::Graphql(plan) => &plan.parameters,
+        }
+    }
+}
+
+impl Tool {
+    /// The text of a named GraphQL operation.
+    pub fn document(&self) -> Option<&str> {
+        if let Plan::Graphql(plan) = &self.plan { plan.document() } else { None }
+    }
+}
+
+impl ToolTable {
+    /// Each `Type.field` of a GraphQL schema that is excluded, or held back as sensitive.
+    pub fn hidden_fields(&self) -> BTreeSet<String> {
+        match self.tools.first().map(|tool| &tool.plan) {
+            Some(Plan::Graphql(plan)) => plan.view.hidden_fields().collect(),
+            _ => BTreeSet::new(),
         }
     }
 }

@@ -1,12 +1,14 @@
 //! A GraphQL response to the data that was asked for, or to the server's reason for giving none.
 
-use std::borrow::Cow;
-
 use super::set::ALIAS_MARK;
-use crate::json::Node;
+use crate::json::{self, Node, Tree};
 use crate::text;
 
 const MAX_ERRORS: usize = 10;
+
+pub fn parse(body: &str) -> Option<Tree<'_>> {
+    Tree::parse(json::compact(body.trim_start_matches('\u{feff}')).ok()?, json::MAX_DEPTH).ok()
+}
 
 /// `field` is the root field, whose value is the result. Without one, all the data is.
 pub fn data<'a>(response: Node<'a>, field: Option<&str>) -> Option<Node<'a>> {
@@ -39,7 +41,7 @@ fn errors(response: Node<'_>) -> impl Iterator<Item = Node<'_>> {
 }
 
 /// The data's text, with each field under its own name again.
-pub fn without_aliases(data: Node<'_>) -> Cow<'_, str> {
+pub fn without_aliases(data: Node<'_>) -> String {
     if !data.raw().contains(ALIAS_MARK) {
         return data.raw().into();
     }
@@ -57,5 +59,5 @@ pub fn without_aliases(data: Node<'_>) -> Cow<'_, str> {
         out.push_str(&whole[copied_to..suffix.start]);
         copied_to = suffix.end;
     }
-    (out + &whole[copied_to..data.range().end]).into()
+    out + &whole[copied_to..data.range().end]
 }

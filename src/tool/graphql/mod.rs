@@ -1,6 +1,7 @@
 //! Checked arguments to a GraphQL request, and its response to a result. Values travel only as variables.
 
 mod answer;
+mod docs;
 mod pins;
 mod selection;
 mod set;
@@ -8,13 +9,12 @@ mod view;
 
 use std::sync::{Arc, OnceLock};
 
-use bytes::Bytes;
 use http::header::{ACCEPT, CONTENT_TYPE};
 use http::{HeaderMap, HeaderValue, Method};
 
 use super::request::{Bound, Input, ParameterPlan};
-use super::result::{Fitting, Shaping};
-use super::{Base, Claims, Failure, FailureCode, Issue, Reply, Request, ToolResult, Wishes};
+use super::result::{self, Fitting, Shaping};
+use super::{Base, Claims, Content, Failure, Issue, Reply, Request, ToolResult, Wishes};
 use crate::json::{self, Node, Tree};
 use crate::spec::graphql::{Document, Entry, Field, TypeId};
 pub use pins::Pins;
@@ -29,7 +29,7 @@ pub struct GraphqlPlan {
     /// One for each parameter.
     variables: Vec<Variable>,
     source: Source,
-    view: Arc<View>,
+    pub view: Arc<View>,
     pins: Arc<Pins>,
 }
 
@@ -40,8 +40,11 @@ struct Variable {
 
 enum Source {
     Field(RootField),
-    /// The request's body, up to its variables.
-    Written(String),
+    /// `start` is the request's body, up to its variables.
+    Written {
+        text: String,
+        start: String,
+    },
 }
 
 struct RootField {
@@ -73,7 +76,7 @@ impl GraphqlPlan {
                 Source::Field(RootField { keyword, name, returns, paths, usual: OnceLock::new() })
             }
             Document::Written { text, name, .. } => {
-                Source::Written(format!(r#"{{"operationName":"{name}","query":{}"#, json::quote(&text)))
+                Source::Written { start: format!(r#"{{"operationName":"{name}","query":{}"#, json::quote(&text)), text }
             }
         };
         Self { base, parameters, variables, source, view, pins }
@@ -92,6 +95,10 @@ impl GraphqlPlan {
 
     pub fn is_connection(&self) -> bool {
         self.root().is_some_and(|root| self.view.graph.is_connection(root.returns))
+    }
+
+    pub fn document(&self) -> Option<&str> {
+        if let Source::Written { text, .. } = &self.source { Some(text) } else { None }
     }
 
     pub fn bound_fields(&self) -> impl Iterator<Item = &Bound> {
@@ -116,14 +123,14 @@ impl GraphqlPlan {
         });
         let mut body = String::with_capacity(512);
         match &self.source {
-            Source::Written(start) => body.push_str(start),
+            Source::Written { start, .. } => body.push_str(start),
             Source::Field(root) => {
                 let asked = wishes.fields.as_ref().map(|paths| self.select(root, paths, fields));
                 let selection = asked.as_ref().unwrap_or_else(|| self.usual(root)).as_ref().map_err(|issues| {
                     Failure::invalid_arguments(issues.iter().take(MAX_ISSUES).cloned().collect(), issues.len())
                 })?;
                 if !selection.paths.is_empty() {
-                    wishes.fields = Some(selection.paths.clone());
+                    (wishes.fields, wishes.are_fields_known) = (Some(selection.paths.clone()), self.is_selective());
                 }
                 root.write(sent.clone().map(|(_, variable)| &variable.field), selection, &mut body);
             }
@@ -159,31 +166,22 @@ impl GraphqlPlan {
         fitting: &Fitting,
         wishes: &Wishes,
     ) -> Result<ToolResult, Failure> {
-        let tree =
-            simdutf8::basic::from_utf8(&reply.body).ok().and_then(|text| Tree::parse(text, json::MAX_DEPTH).ok());
+        let tree = simdutf8::basic::from_utf8(&reply.body).ok().and_then(answer::parse);
         let response = tree.as_ref().map(Tree::root);
         let errors = response.and_then(answer::describe_errors);
         let data = response.and_then(|response| answer::data(response, self.root().map(|root| &*root.name)));
         let Some(data) = data.filter(|_| reply.status.is_success()) else {
-            let mut failure =
-                shaping.shape(reply, &Method::POST, fitting, &Wishes::default()).err().unwrap_or_else(|| {
-                    Failure::new(
-                        FailureCode::UpstreamError,
-                        "The API gave no GraphQL data.",
-                        "Read the message for what to correct.",
-                    )
-                });
-            if let Some(errors) = errors {
-                failure.message = format!("The API answered: {errors}");
+            let mut failure = result::failure(reply, fitting);
+            if errors.is_some() || reply.status.is_success() {
+                failure.message = format!("The API answered: {}", errors.as_deref().unwrap_or("no GraphQL data"));
             }
             return Err(failure);
         };
-        let body = Bytes::from(answer::without_aliases(data).into_owned());
-        let reply = Reply { status: reply.status, headers: reply.headers.clone(), body };
-        let mut result = shaping.shape(&reply, &Method::POST, fitting, wishes)?;
-        result
-            .notes
-            .splice(..0, errors.map(|errors| format!("This result is partial. The API also gave errors: {errors}")));
+        let content = Content::Json(answer::without_aliases(data));
+        let mut result = shaping.present(Some(content), reply, &Method::POST, fitting, wishes);
+        if let Some(errors) = errors {
+            result.notes.insert(0, format!("This result is partial. The API also gave errors: {errors}"));
+        }
         Ok(result)
     }
 

@@ -102,7 +102,7 @@ impl Pins {
         Ok(())
     }
 
-    fn holds(&self, id: TypeId, field: &Field) -> bool {
+    pub(super) fn holds(&self, id: TypeId, field: &Field) -> bool {
         self.fields.get(&id).is_some_and(|bound| bound.iter().any(|bound| *bound.name == *field.name))
     }
 }

@@ -102,6 +102,10 @@ impl View {
         }
     }
 
+    pub fn hidden_fields(&self) -> impl Iterator<Item = String> {
+        self.excluded.union(&self.sensitive).map(|(owner, name)| format!("{}.{name}", self.graph.name(*owner)))
+    }
+
     /// The excluded field that the operation selects, if there is one.
     pub fn excluded_field(&self, entry: &Entry) -> Option<String> {
         let uses = match &entry.document {

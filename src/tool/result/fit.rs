@@ -33,6 +33,8 @@ pub struct Fitting {
 pub struct Wishes {
     /// An empty list asks for everything, despite config's default.
     pub fields: Option<Vec<String>>,
+    /// Whether a schema has vouched for `fields`, so that one which the reply lacks is no mistake.
+    pub are_fields_known: bool,
     pub skip: usize,
     /// As JSON. Kept only for a read, which may be repeated.
     pub arguments: Option<String>,
@@ -159,6 +161,9 @@ impl Fitting {
         let fields = Some(self.fields(wishes)).filter(|fields| !fields.is_empty())?;
         let (kept, projection) = Projection::apply(body, fields);
         let is_read = wishes.arguments.is_some();
+        if wishes.are_fields_known {
+            return Some(kept);
+        }
         if wishes.fields.is_some() {
             notes.extend(projection.notes(body));
             // A write cannot be repeated to see what it returned.

@@ -96,10 +96,22 @@ impl Shaping {
         fitting: &Fitting,
         wishes: &Wishes,
     ) -> Result<ToolResult, Failure> {
-        let content = content(reply).map(|content| fitting.without_removed(content));
         if !reply.status.is_success() && reply.status != StatusCode::NOT_MODIFIED {
-            return Err(failure(reply, content));
+            return Err(failure(reply, fitting));
         }
+        Ok(self.present(content(reply), reply, method, fitting, wishes))
+    }
+
+    /// `content` is the reply's body, or the part of it that is the result.
+    pub fn present(
+        &self,
+        content: Option<Content>,
+        reply: &Reply,
+        method: &Method,
+        fitting: &Fitting,
+        wishes: &Wishes,
+    ) -> ToolResult {
+        let content = content.map(|content| fitting.without_removed(content));
         let mut notes = Vec::new();
         if content.is_none() || !matches!(reply.status, StatusCode::OK | StatusCode::CREATED) {
             notes.push(format!("HTTP {}", reply.status));
@@ -111,7 +123,7 @@ impl Shaping {
             notes.push(format!("{name}: {}", text::shorten(&String::from_utf8_lossy(value.as_bytes()), 2000)));
         }
         let content = content.map(|content| fitting.apply(content, reply, wishes, &mut notes));
-        Ok(ToolResult { content, notes, structured: self.structured })
+        ToolResult { content, notes, structured: self.structured }
     }
 }
 
@@ -165,7 +177,7 @@ fn content(reply: &Reply) -> Option<Content> {
     })
 }
 
-fn failure(reply: &Reply, content: Option<Content>) -> Failure {
+pub fn failure(reply: &Reply, fitting: &Fitting) -> Failure {
     let next_step = match reply.status.as_u16() {
         300..=399 => "The gateway follows redirects only within the API. Give the user the address if they need it.",
         401 => "The API refused the gateway's credential. Tell the user; no change of arguments will help.",
@@ -182,8 +194,8 @@ fn failure(reply: &Reply, content: Option<Content>) -> Failure {
         Failure::new(FailureCode::UpstreamError, format!("The API answered {}.{whither}", reply.status), next_step);
     failure.status = Some(reply.status.as_u16());
     failure.retry_at = reply.retry_after().map(|wait| SystemTime::now() + wait);
-    failure.body = content.and_then(|content| {
-        let json = match content {
+    failure.body = content(reply).and_then(|content| {
+        let json = match fitting.without_removed(content) {
             Content::Json(json) if json.len() <= MAX_ERROR_BODY => json,
             Content::Json(text) | Content::Text(text) => json::quote(&text::shorten(&text, MAX_ERROR_BODY)),
             Content::Bytes { media_type, bytes } => json::quote(&format!("{} bytes of {media_type}", bytes.len())),

@@ -1,7 +1,7 @@
 //! How to get the next page, as changes to the arguments of this call.
 //!
-//! What the API states is believed before what can be counted: a `Link` header, then a next cursor
-//! or URL in the reply, then the id of the last item, and only then page numbers and offsets.
+//! What the API states is believed before what can be counted: Relay's page info or a `Link` header, then a
+//! next cursor or URL in the reply, then the id of the last item, and only then page numbers and offsets.
 
 use std::borrow::Cow;
 
@@ -86,6 +86,9 @@ impl<'a> Page<'a> {
         if !self.paging.may_apply_to(self.reply) {
             return Next::End;
         }
+        if let Some(next) = self.by_page_info() {
+            return next;
+        }
         let (link, has_more) = (self.link("next"), self.has_more());
         if let Some(changes) = link.and_then(|url| self.follow(url)) {
             return Next::Certain(changes);
@@ -114,8 +117,28 @@ impl<'a> Page<'a> {
         Some(knob.set_to(&self.position(knob).unwrap_or(0).saturating_add(count).to_string()))
     }
 
+    /// A Relay connection. The cursor at the far end stays, as it bounds the range.
+    fn by_page_info(self) -> Option<Next> {
+        let [has_more, cursor, parameter] = match self.is_from_the_end() {
+            true => ["hasPreviousPage", "startCursor", "before"],
+            false => ["hasNextPage", "endCursor", "after"],
+        };
+        let info = self.body.get("pageInfo").filter(|_| self.paging.next_at.is_none())?;
+        let knob = self.paging.knobs.named(parameter)?;
+        if info.get(has_more)?.raw() != "true" {
+            return Some(Next::End);
+        }
+        let turned = knob.turned_to(&info.get_str(cursor)?, self.arguments)?;
+        Some(Next::Certain(self.knob(Purpose::Offset).map(Knob::unset).into_iter().chain([turned]).collect()))
+    }
+
+    fn is_from_the_end(self) -> bool {
+        let is_given = |name| self.paging.knobs.named(name).is_some_and(|knob| knob.given(self.arguments).is_some());
+        self.body.get("pageInfo").is_some() && is_given("last") && !is_given("first")
+    }
+
     fn offset_knob(self) -> Option<&'a Knob> {
-        let offset = self.knob(Purpose::Offset)?;
+        let offset = self.knob(Purpose::Offset).filter(|_| !self.is_from_the_end())?;
         let mut others = self.paging.knobs.positions().filter(|knob| knob.parameter != offset.parameter);
         others.all(|knob| knob.given(self.arguments).is_none()).then_some(offset)
     }

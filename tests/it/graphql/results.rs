@@ -57,5 +57,7 @@ fn a_connection_gives_the_arguments_of_the_next_call() {
     let forward = page(true, json!({"first": 1, "fields": ["nodes.id"]}));
     assert_eq!(forward.json(), json!({"nodes": [{"id": "1"}]}));
     assert_contains(forward.notes(), &[r#"{"first":1,"fields":["nodes.id"],"after":"z"}"#]);
+    assert_contains(page(true, json!({"first": 1, "offset": 4})).notes(), &[r#"{"first":1,"after":"z"}"#]);
+    assert_contains(page(false, json!({"last": 1})).notes(), &[r#"{"last":1,"before":"a"}"#]);
     assert_eq!(page(false, json!({"first": 1})).0["content"].as_array().unwrap().len(), 1);
 }

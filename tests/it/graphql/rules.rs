@@ -87,3 +87,21 @@ fn a_named_operation_that_does_not_fit_the_schema_is_an_error_at_its_line() {
         assert_contains(findings(site.write("own.graphql", format!("\n{operation}")), 1), &["own.graphql:2", said]);
     }
 }
+
+#[test]
+fn the_docs_show_the_types_that_a_callers_tools_lead_to_without_what_is_hidden() {
+    let shop = Shop::open("mode = 'compact'\nexclude = ['Customer.email', 'mutation_*']\nbind.tenant = 'acme'");
+    let page = |name: &str| shop.client.call("read_docs", json!({"page": name}));
+    assert_contains(page("query_order").text(), &["query order", "{ id state total placedAt }", "\"Order\""]);
+    assert_contains(page("Customer").text(), &["Someone who buys.", "- orders: OrderConnection!"]);
+    assert_contains(page("Found").text(), &["Order, Customer"]);
+    assert_contains(page("State").text(), &["OPEN, SHIPPED"]);
+    for (name, hidden) in
+        [("Customer", "email"), ("Customer", "password"), ("query_order", "email"), ("OrderFilter", "tenant")]
+    {
+        assert!(!page(name).text().contains(hidden), "{name} shows {hidden}");
+    }
+    assert!(page("OrderInput").is_error());
+    let found = shop.client.call("search_docs", json!({"query": "list all orders"})).json();
+    assert_eq!(found["operations"][0]["name"], "query_all_orders");
+}
