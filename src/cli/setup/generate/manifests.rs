@@ -6,8 +6,8 @@ use regex::{Captures, Regex};
 use serde_json::{Value, json};
 
 use super::{BINARY, Files};
-use crate::cli::Error;
 use crate::cli::setup::variables::Variable;
+use crate::cli::{Error, init};
 use crate::config::Risk;
 use crate::text;
 use crate::tool::ToolTable;
@@ -45,14 +45,10 @@ impl Package<'_> {
         if !matches(r"^[0-9]+\.[0-9]+\.[0-9]+(-[0-9A-Za-z.-]+)?$", self.version) {
             return Err(Error::Usage("--package-version takes a version such as 1.2.3".into()));
         }
-        let fault = if !matches("^(@[a-z0-9][a-z0-9._-]*/)?[a-z0-9][a-z0-9._-]*$", &self.name) || self.name.len() > 214
-        {
-            format!(
-                "`package.name`: `{}` cannot name an npm package; use lower-case letters, digits and `-`",
-                self.name
-            )
-        } else if !matches("^[A-Za-z0-9][A-Za-z0-9._-]*$", &self.bin) {
-            format!("`package.bin`: `{}` cannot name a command; use letters, digits and `-`", self.bin)
+        let fault = if let Err(why) = init::package_name(&self.name) {
+            format!("`package.name`: {why}")
+        } else if let Err(why) = init::bin_name(&self.bin) {
+            format!("`package.bin`: {why}")
         } else if let Some(name) = self.variables.keys().find(|name| !matches("^[A-Za-z0-9_.-]+$", name)) {
             format!("{name:?} cannot name a variable")
         } else {
@@ -132,7 +128,6 @@ impl Package<'_> {
         let value = |found: &Captures<'_>| match &found[1] {
             "name" => self.name.clone(),
             "bin" => self.bin.clone(),
-            "image" => self.bin.to_ascii_lowercase(),
             "api" => self.api.into(),
             "description" => cell(&self.description()),
             "platform" => platform(),
