@@ -125,6 +125,19 @@ def test_a_good_reload_applies_and_a_bad_one_fails_while_the_same_process_serves
     assert machine.show(SERVICE, "MainPID") == process
 
 
+@pytest.mark.parametrize("flag", ["--dir ", "--dir="])
+def test_a_reload_checks_with_the_program_and_paths_of_a_changed_command(machine, port, flag):
+    machine.run("mv", "/usr/bin/toolgate", "/etc/moved")
+    machine.run("cp", "-r", "/etc/toolgate", "/etc/other apis")
+    command = f'/etc/moved serve --port {port} {flag}"other apis" --require-access'
+    override(machine, SERVICE, f"[Service]\nWorkingDirectory=/etc\nExecStart=\nExecStart={command}\n")
+    machine.run("systemctl", "start", SERVICE)
+    machine.run("systemctl", "reload", SERVICE)
+    machine.write("/etc/other apis/gateway.toml", "")
+    assert not machine.succeeds("systemctl", "reload", SERVICE)
+    wait_for("validate's report", lambda: "1 error" in machine.journal())
+
+
 def test_a_reload_checks_with_the_rights_of_the_service_and_no_more(machine):
     override(machine, SERVICE, "[Service]\nSupplementaryGroups=adm\n")
     machine.run("systemctl", "start", SERVICE)
