@@ -69,7 +69,7 @@ readinessProbe: {periodSeconds: 2, failureThreshold: 2, timeoutSeconds: 2}
 livenessProbe: {periodSeconds: 10, failureThreshold: 3, timeoutSeconds: 5}
 
 persistence:
-  # For the state of one replica. Without this or `gateway.store`, counters, issued keys and revocations end with the pod.
+  # For the state of one replica. Without this or `gateway.store`, counters and revocations end with the pod.
   existingClaim: ""
 
 fullnameOverride: ""

@@ -77,6 +77,10 @@ def test_the_charts_pass_lint_and_have_the_version_of_the_crate(example):
         ({"gateway": SECURED, "httpRoute": {"enabled": True}}, "httpRoute.parentRefs"),
         ({"gateway": SECURED, "replicas": 1}, "'replicas' not allowed"),
         ({"gateway": {"access": {"anonymous": "false"}}}, "want boolean"),
+        ({"gateway": {**SECURED, "publicUrl": "https://a.example.com"}}, "'publicUrl' not allowed"),
+        ({"gateway": {"access": {"anonymous": True, "issuer": []}}}, "'issuer' not allowed"),
+        ({"gateway": SECURED, "files": {"orders": {"toml": ""}}}, r"'files.orders\.toml'"),
+        ({"gateway": SECURED, "ports": {"admin": 8080}}, "must differ"),
     ],
 )
 def test_values_that_are_unsafe_or_wrong_are_refused_with_the_reason(render, values, reason):
@@ -100,6 +104,13 @@ def test_files_arrive_unchanged_from_values_from_flags_and_from_the_chart(render
     assert tomllib.loads(files["data"]["a.toml"]) == settings
     assert files["data"]["own.md"] == files["data"]["flag.md"] == text
     assert gzip.decompress(base64.b64decode(files["binaryData"]["own.json.gz"])) == b"{}"
+
+
+def test_the_values_schema_names_the_same_gateway_settings_as_the_daemon():
+    daemon = json.loads((REPOSITORY / "schemas/gateway.schema.json").read_text())
+    chart = json.loads((CHART / "values.schema.json").read_text())["properties"]["gateway"]["properties"]
+    assert set(chart) == set(daemon["properties"])
+    assert set(chart["access"]["properties"]) == set(daemon["definitions"]["AccessConfig"]["properties"])
 
 
 def test_a_network_policy_with_no_peers_admits_no_one(render):

@@ -74,6 +74,9 @@
   {{- else if kindIs "string" $content -}}
     {{- $_ := set $text $name $content -}}
   {{- else if kindIs "map" $content -}}
+    {{- if not (contains "." $name) -}}
+      {{- fail (printf "the file `%s` has no extension; in a flag, escape the dots of a name: 'files.%s\\.toml'" $name $name) -}}
+    {{- end -}}
     {{- $_ := set $text $name (hasSuffix ".toml" $name | ternary (include "toolgate.toml" $content) (toRawJson $content)) -}}
   {{- end -}}
 {{- end -}}

@@ -10,6 +10,9 @@ toolgate-secret-{{ sha256sum . | trunc 8 }}
 {{- end -}}
 
 {{- define "toolgate.container" -}}
+{{- if eq (include "toolgate.mcpPort" . | int) (int .Values.ports.admin) -}}
+  {{- fail "`ports.mcp` and `ports.admin` must differ" -}}
+{{- end -}}
 {{- $image := .Values.image -}}
 {{- $hasAccess := include "toolgate.hasAccess" . -}}
 {{- $version := $image.digest | empty | ternary (printf ":%s" ($image.tag | default .Chart.AppVersion)) (printf "@%s" $image.digest) -}}
