@@ -1,7 +1,8 @@
 //! A TOML file: read into a type with every mistake reported, and kept to say where a key stands.
 
+use std::collections::HashMap;
 use std::ops::Range;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use regex::Regex;
 use serde::de::DeserializeOwned;
@@ -16,11 +17,13 @@ const MAX_FINDINGS: usize = 100;
 pub struct Source {
     name: String,
     text: String,
+    /// Where each key stands, by its path. Built for the first finding.
+    offsets: OnceLock<HashMap<Vec<String>, usize>>,
 }
 
 impl Source {
     pub fn new(name: impl Into<String>, text: impl Into<String>) -> Self {
-        Self { name: name.into(), text: text.into() }
+        Self { name: name.into(), text: text.into(), offsets: OnceLock::new() }
     }
 
     pub fn name(&self) -> &str {
@@ -80,13 +83,13 @@ impl Source {
 
     /// Where the key at `path` stands, or else the nearest table above it. An array's items are numbered.
     fn place(&self, path: &[&str]) -> Place {
-        let Ok(table) = DeTable::parse(&self.text) else { return Place::file(&self.name) };
-        let root = DeValue::Table(table.into_inner());
-        let (mut value, mut offset) = (&root, None);
-        for step in path {
-            let Some(inner) = value.get(*step).or_else(|| value.get(step.parse::<usize>().ok()?)) else { break };
-            (value, offset) = (inner.get_ref(), Some(inner.span().start));
-        }
+        let offsets = self.offsets.get_or_init(|| {
+            let mut offsets = HashMap::new();
+            index(&DeValue::Table(DeTable::parse_recoverable(&self.text).0.into_inner()), &[], &mut offsets);
+            offsets
+        });
+        let path: Vec<_> = path.iter().map(ToString::to_string).collect();
+        let offset = (1..=path.len()).rev().find_map(|length| offsets.get(&path[..length]).copied());
         offset.map_or_else(|| Place::file(&self.name), |offset| self.masked_place(offset).0)
     }
 
@@ -108,9 +111,8 @@ impl Source {
         const HARMLESS: [&str; 7] = ["env", "file", "type", "in", "name", "id", "enabled"];
 
         let mut place = Place::at_offset(&self.name, &self.text, offset);
-        let mut lines_so_far = self.text.lines().take(place.line.unwrap_or_default());
-        let section =
-            lines_so_far.by_ref().filter(|line| line.trim_start().starts_with('[')).last().unwrap_or_default();
+        let lines_so_far = self.text[..self.text.floor_char_boundary(offset)].lines();
+        let section = lines_so_far.rev().find(|line| line.trim_start().starts_with('[')).unwrap_or_default();
         let may_hold_secret =
             SECRET.is_match(&place.source) || (SECRET.is_match(section) && !section.contains("tools."));
         if may_hold_secret && !place.source.trim_start().starts_with('[') {
@@ -122,6 +124,16 @@ impl Source {
             place.source = if VALUE.is_match(&place.source) { masked.into_owned() } else { String::new() };
         }
         (place, may_hold_secret)
+    }
+}
+
+fn index(value: &DeValue<'_>, path: &[String], offsets: &mut HashMap<Vec<String>, usize>) {
+    let members = value.as_table().into_iter().flatten().map(|(key, inner)| (key.get_ref().to_string(), inner));
+    let items = value.as_array().into_iter().flatten().enumerate().map(|(n, inner)| (n.to_string(), inner));
+    for (step, inner) in members.chain(items) {
+        let path = [path, &[step]].concat();
+        index(inner.get_ref(), &path, offsets);
+        offsets.insert(path, inner.span().start);
     }
 }
 
