@@ -129,8 +129,11 @@ impl<'a> Compiler<'a, '_> {
     /// A rule that matches nothing is an error, so that none detaches in silence when a spec changes.
     fn check_rules(&mut self, candidates: &[Candidate<'_>]) {
         let names: HashSet<_> = candidates.iter().map(|candidate| candidate.name.as_str()).collect();
-        let unmatched = |name: &str| {
-            Code::RuleUnmatched.says(format!("no operation is named `{name}`")).suggest(name, names.iter().copied())
+        // A suggestion costs a look at every name, and a spec that shrinks can detach hundreds of rules.
+        let mut suggestions = 0..20;
+        let mut unmatched = |name: &str| {
+            let known = suggestions.next().map(|_| names.iter().copied()).into_iter().flatten();
+            Code::RuleUnmatched.says(format!("no operation is named `{name}`")).suggest(name, known)
         };
         for name in self.config.tools.keys().filter(|name| !names.contains(name.as_str())) {
             self.report(unmatched(name), &["tools", name]);

@@ -144,11 +144,8 @@ impl Tool {
             Ok(body) => write!(shown, "\n\n{body}"),
             Err(_) => write!(shown, "\n\n({} bytes)", request.body.len()),
         };
-        let shown = self.plan.fixed_values().fold(shown, |shown, value| {
-            let encoded =
-                url::form_urlencoded::byte_serialize(value.as_bytes()).collect::<String>().replace('+', "%20");
-            shown.replace(value, "[set by the operator]").replace(&encoded, "[set by the operator]")
-        });
+        let spellings = self.plan.fixed_values().flat_map(request::spellings);
+        let shown = spellings.fold(shown, |shown, spelling| shown.replace(&spelling, "[set by the operator]"));
         let rest = shown
             .len()
             .checked_sub(MAX_PREVIEW_BODY + 1)

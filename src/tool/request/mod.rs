@@ -21,6 +21,7 @@ use crate::json::{self, Node, Tree};
 use crate::spec::schema::{SchemaId, Schemas, Types};
 use crate::spec::{Location, Operation, Serialization, Style};
 pub use body::BodyPlan;
+pub use styles::spellings;
 use styles::{Escape, Pairs};
 
 /// What a spec's literal path cannot hold as it is.

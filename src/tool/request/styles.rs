@@ -205,3 +205,12 @@ impl<'a> Pairs<'a> {
         })
     }
 }
+
+/// Each way in which a request may spell `text`, so that it can be found there again.
+pub fn spellings(text: &str) -> Vec<String> {
+    let encoded = [RESERVED, BUT_SLASHES, BUT_HARMLESS].map(|set| utf8_percent_encode(text, set).to_string());
+    let (in_forms, quoted) = (encoded.clone().map(|encoded| encoded.replace("%20", "+")), crate::json::quote(text));
+    let in_json = &quoted[1..quoted.len() - 1];
+    let others = [utf8_percent_encode(in_json, RESERVED).to_string(), in_json.into(), text.into()];
+    encoded.into_iter().chain(in_forms).chain(others).collect()
+}
