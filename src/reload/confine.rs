@@ -56,7 +56,8 @@ pub struct SpecFiles<'a> {
     config_directory: &'a Path,
     secrets: &'a SecretFiles,
     reach: Reach,
-    count: usize,
+    /// Each file that the spec has asked for, whether or not it got it.
+    pub referred: Vec<Url>,
 }
 
 impl<'a> SpecFiles<'a> {
@@ -77,7 +78,7 @@ impl<'a> SpecFiles<'a> {
             config_directory,
             secrets,
             reach: Reach::Nothing,
-            count: 0,
+            referred: Vec::new(),
         }
     }
 
@@ -203,9 +204,9 @@ impl<'a> SpecFiles<'a> {
 
 impl spec::Loader for SpecFiles<'_> {
     fn load(&mut self, address: &Url) -> Result<spec::File, String> {
-        self.count += 1;
+        self.referred.push(address.clone());
         let loaded = match (&self.reach, address.to_file_path().ok().filter(|_| address.scheme() == "file")) {
-            _ if self.count > MAX_FILES => return Err(format!("the spec has more than {MAX_FILES} files")),
+            _ if self.referred.len() > MAX_FILES => return Err(format!("the spec has more than {MAX_FILES} files")),
             (Reach::Origin(origin), None) if *origin == address.origin() => {
                 self.fetch(address, Some(&address.origin()))
             }

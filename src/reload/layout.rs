@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use crate::config::{self, GATEWAY_FILE};
+use crate::diagnostic::{Code, Diagnostic};
 
 #[derive(Clone, Debug)]
 pub enum Layout {
@@ -76,6 +77,12 @@ impl Layout {
         };
         Ok(pairs.into_iter().map(|pair| (pair.name.clone(), pair)).collect())
     }
+}
+
+pub fn unreadable_directory(layout: &Layout, error: &io::Error) -> Diagnostic {
+    Code::ConfigUnreadable
+        .says(format!("cannot read the directory {}: {error}", layout.directory().display()))
+        .remedy("check the path and its permissions")
 }
 
 /// Without hidden files and what editors leave behind.

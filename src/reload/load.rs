@@ -72,6 +72,8 @@ pub struct Loaded {
     pub unreadable: Vec<(Url, String)>,
     /// The spec, and then every other file that went into it and the guides.
     pub files: Vec<spec::File>,
+    /// Each file that the spec refers to.
+    pub referred: Vec<Url>,
     /// The config file, as it was read.
     pub config: Option<Bytes>,
 }
@@ -196,7 +198,7 @@ impl Workshop {
         let guides = guides::read(&config.guides, pair.directory(), &mut files, |finding| {
             findings.push(source.locate(finding, &["guides"]))
         });
-        loaded.files = files.kept.unwrap_or_default();
+        (loaded.files, loaded.referred) = (files.kept.unwrap_or_default(), files.referred);
         let source_hash = files.revision.finalize().into();
         if !files.remote.used.is_empty() {
             loaded.copies = files.remote.used;

@@ -25,13 +25,13 @@ use std::time::{Duration, Instant};
 use tokio::sync::oneshot;
 
 use crate::catalog::{Catalog, Gateway, Hub, State};
-use crate::diagnostic::{Code, Diagnostic, Place};
+use crate::diagnostic::{Diagnostic, Place};
 use crate::store::Store;
 use confine::SecretFiles;
 pub use history::stored_snapshot;
 use history::{Need, Unrecorded};
 use inputs::Inputs;
-pub use layout::{Layout, Pair};
+pub use layout::{Layout, Pair, unreadable_directory};
 use load::Refresh;
 pub use load::{Job, Loaded, Outcome, Workshop};
 use slot::{Recall, Slot};
@@ -395,10 +395,4 @@ fn is_due(inputs: &mut Inputs, watcher: &Watcher) -> bool {
 /// If a file changed under a load, it may have read half a file, or some old files and some new.
 fn is_torn(inputs: &mut Inputs, watcher: &Watcher) -> bool {
     inputs.paths().any(|path| watcher.is_being_written(path)) || inputs.have_changed()
-}
-
-pub fn unreadable_directory(layout: &Layout, error: &std::io::Error) -> Diagnostic {
-    Code::ConfigUnreadable
-        .says(format!("cannot read the directory {}: {error}", layout.directory().display()))
-        .remedy("check the path and its permissions")
 }

@@ -7,6 +7,7 @@
 mod bounds;
 mod draft;
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 use std::{fs, io};
@@ -65,8 +66,8 @@ struct Editor<'a> {
 struct Existing {
     version: Version,
     config: ApiConfig,
-    /// Files that its spec refers to and does without.
-    lacks: Vec<url::Url>,
+    /// The files that the operator's own spec refers to.
+    referred: HashSet<url::Url>,
 }
 
 pub fn create(request: &Request) -> Answer {
@@ -129,7 +130,7 @@ impl<'a> Editor<'a> {
     /// The files decide, not the catalog: they may have been edited a moment ago.
     fn existing(&self, revision: &str) -> Result<Existing, Problem> {
         let mut loaded = self.workshop.load(self.job(Replay::Nothing));
-        let lacks = loaded.unreadable.drain(..).map(|(file, _)| file).collect();
+        let referred = loaded.referred.drain(..).collect();
         let version = Version::loaded(&self.pair, loaded)
             .ok_or_else(|| Problem::conflict("the API's files are broken; an operator must repair them first"))?;
         if version.revision != revision {
@@ -139,13 +140,14 @@ impl<'a> Editor<'a> {
         let source = Source::new("", version.snapshot.config(&self.pair).unwrap_or_default());
         let config = source.read(&mut Vec::new()).ok_or_else(|| Problem::internal("cannot read the API's config"))?;
         bounds::check_pair(&version)?;
-        Ok(Existing { version, config, lacks })
+        Ok(Existing { version, config, referred })
     }
 
     fn apply(&self, old: Option<&Existing>, mut draft: Draft<'_>, changes: &Changes) -> Answer {
         draft.change(changes, |url| self.fetch(url))?;
         let mut loaded = self.workshop.load(self.job(Replay::Everything(draft.snapshot().into())));
-        if loaded.unreadable.iter().any(|(file, _)| old.is_none_or(|old| !old.lacks.contains(file))) {
+        let was_referred = |file| !changes.has_spec() && old.is_some_and(|old| old.referred.contains(file));
+        if !loaded.referred.iter().all(was_referred) {
             return Err(Problem::forbidden("a spec or an overlay that is given here may not refer to a file or a URL"));
         }
         let findings = std::mem::take(&mut loaded.findings);

@@ -143,6 +143,12 @@ fn an_update_or_a_deletion_never_gets_around_a_credential_or_a_rule() {
         overlay("$.paths", json!({path: {"get": {"operationId": "alias", "parameters": parameters}}}))
     };
     for (api, changes, status, why) in [
+        (
+            "notes",
+            json!({"spec": NOTES.replace("{ type: integer }", "{ $ref: '../../notes.yaml#/info' }")}),
+            403,
+            "may not refer",
+        ),
         ("ruled", json!({"roles": []}), 400, "unknown field"),
         ("keyed", json!({"base_url": office.upstream.url()}), 400, "unknown field"),
         ("ruled", json!({"tools": {"purge": true}}), 403, "destructive"),
