@@ -24,19 +24,33 @@ const MAX_FILES: usize = 20_000;
 pub struct SecretFiles(OnceLock<HashSet<(u64, u64)>>);
 
 impl SecretFiles {
+    /// If the configs cannot be read just now, any file may be one of their secrets.
     fn holds(&self, directory: &Path, file: &Path) -> bool {
-        // By inode, so that no link leads around this.
-        let identity = |path: &Path| fs::metadata(path).ok().map(|file| (file.dev(), file.ino()));
-        let find = || {
-            let configs = toml_files(directory).unwrap_or_default().into_iter().filter(|config| config.is_file());
-            let texts = configs.filter_map(|config| fs::read(config).and_then(crate::text::decode).ok());
-            texts
-                .flat_map(|text| config::secret_files(&text))
-                .filter_map(|secret| identity(&directory.join(secret)))
-                .collect()
-        };
-        identity(file).is_some_and(|file| self.0.get_or_init(find).contains(&file))
+        let known = || self.0.get().or_else(|| Self::find(directory).ok().map(|found| self.0.get_or_init(|| found)));
+        identity(file).is_some_and(|file| known().is_none_or(|secrets| secrets.contains(&file)))
     }
+
+    fn find(directory: &Path) -> io::Result<HashSet<(u64, u64)>> {
+        // A config that can never be read is not served either, and must not cost the others their references.
+        let is_lasting =
+            |error: &io::Error| matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::PermissionDenied);
+        let configs =
+            toml_files(directory).or_else(|error| if is_lasting(&error) { Ok(Vec::new()) } else { Err(error) })?;
+        let mut secrets = HashSet::new();
+        for config in configs.into_iter().filter(|config| config.is_file()) {
+            let text = match fs::read(config) {
+                Err(error) if is_lasting(&error) => continue,
+                read => crate::text::decode(read?).unwrap_or_default(),
+            };
+            secrets.extend(config::secret_files(&text).iter().filter_map(|secret| identity(&directory.join(secret))));
+        }
+        Ok(secrets)
+    }
+}
+
+/// By inode, so that no link leads around it.
+fn identity(path: &Path) -> Option<(u64, u64)> {
+    fs::metadata(path).ok().map(|file| (file.dev(), file.ino()))
 }
 
 enum Reach {

@@ -57,6 +57,9 @@ impl Input {
         };
         let stamp = metadata.as_ref().ok().filter(is_settled).map(Stamp::of);
         let bytes = metadata.and_then(|metadata| read_whole(path, &metadata, max_bytes));
+        // A read can fail for a reason that passes, such as a lack of descriptors. A size does not pass.
+        let is_final = bytes.as_ref().err().is_none_or(|error| error.kind() == io::ErrorKind::FileTooLarge);
+        let stamp = stamp.filter(|_| is_final);
         let content = bytes.as_ref().map(|bytes| Sha256::digest(bytes).into()).map_err(io::Error::kind);
         (Self { path: path.into(), real_path: fs::canonicalize(path).ok(), max_bytes, stamp, content }, bytes)
     }

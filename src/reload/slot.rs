@@ -150,7 +150,7 @@ impl Slot {
                 revision = old.revision,
                 "not reloaded; its last good revision is still served"
             ),
-            (None, None) if is_news => tracing::error!(api = name, "not served"),
+            (None, None) if is_news => tracing::error!(api = name, "not loaded"),
             (None, _) => {}
         }
         if is_news && api.is_none() {
