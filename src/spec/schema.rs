@@ -236,6 +236,10 @@ impl std::ops::IndexMut<SchemaId> for Schemas {
 }
 
 impl Schemas {
+    pub fn shrink_to_fit(&mut self) {
+        self.0.shrink_to_fit();
+    }
+
     pub fn add(&mut self, schema: Schema) -> SchemaId {
         self.0.push(schema);
         SchemaId(self.0.len() as u32 - 1)

@@ -81,8 +81,11 @@ pub fn compile(
 
     let docs_permit = Permit { is_public: config.docs.public, identity: Identity::Gateway, ..compiler.permits.read };
 
+    description.schemas.shrink_to_fit();
     let shared = Arc::new(Shared { schemas: description.schemas, style: config.schemas, shaping });
-    let mut tools: Vec<_> = parts.into_iter().map(|finish| Arc::new(finish(shared.clone()))).collect();
+    // Collecting would reuse the buffer of `parts`, which is seventy times too large.
+    let mut tools = Vec::with_capacity(parts.len());
+    tools.extend(parts.into_iter().map(|finish| Arc::new(finish(shared.clone()))));
     tools.sort_unstable_by(|a, b| a.name.cmp(&b.name));
     ToolTable {
         title: description.title,

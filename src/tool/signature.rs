@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use http::Method;
+
 use super::graphql::View;
 use super::request::{BodyPlan, Bound, Input, ParameterPlan, Reserved};
 use super::{names, policy};
@@ -10,7 +12,7 @@ use crate::spec::schema::{SchemaId, Schemas};
 use crate::spec::{Body, BodyFormat, Description, Location, Operation, Parameter};
 
 /// The arguments that an agent may give.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Signature {
     pub arguments: Vec<Argument>,
 }
@@ -30,6 +32,8 @@ pub enum Role {
     Body {
         /// In a merge patch, null removes a field and no field is required.
         is_patch: bool,
+        /// Other patches take null to clear a field too, though their specs seldom say so.
+        takes_null: bool,
         /// Fields that the operator sets.
         bound: Vec<String>,
     },
@@ -66,7 +70,6 @@ impl Signature {
         if risk == Risk::Read {
             add(SKIP, Role::Skip, SchemaId::INTEGER, "How much of a result that was cut has been seen.");
         }
-        self.arguments.shrink_to_fit();
     }
 }
 
@@ -132,7 +135,10 @@ impl<'a> Division<'a> {
         let protected =
             bindings.iter().map(|(name, _)| name.as_str()).chain(self.withheld.iter().map(|(_, name)| *name));
         let mut reserved = Reserved::new(protected.chain(policy::GUARDED_FIELDS));
-        let (mut signature, mut parameters) = (Signature::default(), Vec::new());
+        // A gateway may hold 50,000 of these, so there is room for the body and its own two arguments, and no more.
+        let mut signature =
+            Signature { arguments: Vec::with_capacity(given.len() + usize::from(operation.body.is_some()) + 2) };
+        let mut parameters = Vec::with_capacity(operation.parameters.len());
         for parameter in operation.parameters {
             let input = match binding_of(&parameter) {
                 Some(binding) => Input::Bound(Bound::new(&parameter.name, binding, parameter.schema, self.schemas)),
@@ -168,8 +174,10 @@ impl<'a> Division<'a> {
             reserved.allow_in_body(|name| {
                 bindings.iter().all(|(bound, _)| !bound.eq_ignore_ascii_case(name)) && self.field(&body, name).is_some()
             });
+            let is_patch = body.media_type.contains("merge-patch");
             let role = Role::Body {
-                is_patch: body.media_type.contains("merge-patch"),
+                is_patch,
+                takes_null: is_patch || operation.method == Method::PATCH,
                 bound: bound.iter().map(|bound| bound.name.clone()).collect(),
             };
             let description = body.description.clone().into();

@@ -184,7 +184,10 @@ impl<'s> Checker<'s> {
 
     fn object(&mut self, object: &'s Object, node: Node<'_>, whole: SchemaId) {
         let schemas = self.schemas;
-        let is_patch = matches!(self.argument, Some((Argument { role: Role::Body { is_patch: true, .. }, .. }, _)));
+        let (is_patch, takes_null) = match self.argument {
+            Some((Argument { role: Role::Body { is_patch, takes_null, .. }, .. }, _)) => (*is_patch, *takes_null),
+            _ => (false, false),
+        };
         let table = (object.properties.len() > FEW && node.entries().nth(4 * FEW).is_some())
             .then(|| object.properties.iter().map(|(name, schema)| (&**name, *schema)).collect::<HashMap<_, _>>());
         let own = |name: &str| table.as_ref().map_or_else(|| object.property(name), |table| table.get(name).copied());
@@ -194,7 +197,7 @@ impl<'s> Checker<'s> {
             schemas.properties(whole).for_each(|(name, schema)| known.entry(name).or_default().push(schema));
             known
         });
-        for (name, value) in node.members().filter(|(_, value)| !(is_patch && value.is_null())) {
+        for (name, value) in node.members().filter(|(_, value)| !(takes_null && value.is_null())) {
             let by_pattern = || {
                 let verdict =
                     |(pattern, schema): &(crate::spec::schema::Pattern, SchemaId)| match pattern.matches(&name) {

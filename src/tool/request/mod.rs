@@ -48,7 +48,7 @@ pub struct RequestPlan {
     pub method: Method,
     pub base: Arc<Base>,
     /// Literal text, each followed by the parameter with that index.
-    template: Vec<(String, Option<usize>)>,
+    template: Box<[(Box<str>, Option<usize>)]>,
     pub parameters: Vec<ParameterPlan>,
     body: Option<BodyPlan>,
     reserved: Reserved,
@@ -86,8 +86,9 @@ impl RequestPlan {
         let Divided { signature, parameters, body, reserved } = divide(operation);
         let in_path = parameters.iter().enumerate().filter(|(_, parameter)| parameter.location == Location::Path);
         let indexes: HashMap<_, _> = in_path.map(|(index, parameter)| (parameter.name.as_str(), index)).collect();
-        let index_of = |name: String| Operation::names_for(&name).iter().find_map(|name| indexes.get(name).copied());
-        let template = parts.into_iter().map(|(literal, name)| (literal, name.and_then(index_of))).collect();
+        let index_of = |name: &str| Operation::names_for(name).iter().find_map(|name| indexes.get(name).copied());
+        let template =
+            parts.iter().map(|(literal, name)| (literal.as_str().into(), name.as_deref().and_then(index_of))).collect();
         (signature, Self { method, base, template, parameters, body, reserved, accept })
     }
 

@@ -157,3 +157,12 @@ a binary schema means bytes under any media type:
   operation: { requestBody: { content: { application/json: { schema: { type: string, format: binary } } } } }
   calls:
     - { with: { body: W10= }, body: "[]", headers: { content-type: application/json } }
+
+null clears a field in any patch:
+  route: PATCH /books
+  operation:
+    requestBody:
+      content:
+        application/json: { schema: { type: object, properties: { year: { type: integer } } } }
+  calls:
+    - { with: { body: { year: null } }, body: '{"year":null}' }
