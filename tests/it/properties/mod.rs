@@ -1,5 +1,6 @@
 //! Seeded property tests. They call the library, so that thousands of cases take a moment.
 
+mod fuzz;
 mod readers;
 mod requests;
 mod validation;
