@@ -5,7 +5,7 @@ use std::net::{IpAddr, SocketAddr};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use http::header::CONNECTION;
+use http::header::{ALLOW, CONNECTION, LOCATION};
 use http::request::Parts;
 use http::{HeaderValue, Method, Request, StatusCode};
 use http_body::Body;
@@ -20,6 +20,7 @@ use super::{Daemon, admin, challenge, guard};
 use crate::access::{Caller, Door};
 use crate::catalog::Catalog;
 use crate::config::Limits;
+use crate::manage::console;
 use crate::telemetry::meters;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -107,7 +108,7 @@ async fn route(head: &Parts, body: &mut Incoming, catalog: &Catalog, peer: &Peer
         (path, Listener::Admin) if path == "/api" || path.starts_with("/api/") => {
             Box::pin(admin::serve_api(head, body, &catalog.gateway, peer)).await
         }
-        (_, Listener::Admin) => body::empty(StatusCode::NOT_FOUND),
+        (path, Listener::Admin) => serve_console(&head.method, path),
         (path, Listener::Mcp) => match (guard::check(head, &catalog.gateway), Endpoint::at(path)) {
             (Err(why), _) => {
                 meters::count_refusal("host_or_origin");
@@ -126,6 +127,24 @@ async fn route(head: &Parts, body: &mut Incoming, catalog: &Catalog, peer: &Peer
                 })
             }
         },
+    }
+}
+
+fn serve_console(method: &Method, path: &str) -> Response {
+    let pointing = |status, name, value| {
+        let mut response = body::empty(status);
+        response.headers_mut().insert(name, HeaderValue::from_static(value));
+        response
+    };
+    match console::file(path) {
+        None if path == "/console" => pointing(StatusCode::TEMPORARY_REDIRECT, LOCATION, "/"),
+        None => body::empty(StatusCode::NOT_FOUND),
+        Some(file) if matches!(*method, Method::GET | Method::HEAD) => {
+            let mut response = body::whole(StatusCode::OK, HeaderValue::from_static(file.media_type), file.text);
+            response.headers_mut().extend(console::HEADERS);
+            response
+        }
+        Some(_) => pointing(StatusCode::METHOD_NOT_ALLOWED, ALLOW, "GET, HEAD"),
     }
 }
 

@@ -1,0 +1,104 @@
+// Who the gateway takes the reader for, what is left of their quotas, and the keys that they may revoke.
+
+import { el, fill, refresh } from "./dom.js";
+import { messageOf, whole } from "./format.js";
+import { post } from "./management.js";
+import { badge, button, card, chips, facts, heading, moment, nothing, notice, quiet } from "./parts.js";
+import { searchable, table } from "./table.js";
+
+/** @import { Account, Key, Quota } from "./types.js" */
+/** @import { Column } from "./table.js" */
+/** @import { Visit } from "./visit.js" */
+
+/** @type {Column<Quota>[]} */
+const QUOTAS = [
+  { title: "Per", cell: ({ per, api }) => (api ? `${per} ${api}` : per) },
+  { title: "Counts", cell: ({ apis, tools }) => (apis.length + tools.length ? chips([...apis, ...tools]) : "every call") },
+  { title: "Window", kind: "number", cell: (quota) => `${whole(quota.window_seconds)} s` },
+  {
+    title: "Remaining",
+    kind: "number",
+    cell: ({ remaining, limit }) => [
+      el("progress", { max: limit, value: remaining, "aria-hidden": "true" }),
+      ` ${whole(remaining)} of ${whole(limit)}`,
+    ],
+  },
+];
+
+/** @type {Column<Key>[]} */
+const KEYS = [
+  { title: "Key", cell: ({ id }) => el("code", {}, id) },
+  { title: "State", cell: ({ state }) => badge(state) },
+  { title: "Owner", kind: "extra", cell: ({ owner, org }) => [owner ?? "–", " ", quiet(org)] },
+  { title: "Roles", kind: "extra", cell: ({ roles }) => chips(roles) },
+  { title: "Scopes", kind: "extra", cell: ({ scopes }) => chips(scopes) },
+  { title: "Expires", kind: "extra", cell: ({ expires_at }) => (expires_at ? moment(expires_at) : "never") },
+  {
+    title: "Action",
+    kind: "number",
+    cell: ({ id, state }) => state !== "revoked" && el("button", { value: id, "aria-label": `Revoke ${id}` }, "Revoke"),
+  },
+];
+
+/** @param {Visit} visit */
+export async function accountPage(visit) {
+  const [identity, quotas] = [el("div", { class: "padded" }), el("div")];
+  /** @param {Account} account */
+  const show = (account) => {
+    refresh(identity, facts([
+      ["Caller", account.id],
+      ["Subject", account.subject],
+      ["Organisation", account.org],
+      ["Access", account.is_admin ? "admin" : "member"],
+      ["Roles", chips(account.roles)],
+      ["Scopes", account.gateway.authorization === "none" ? "all: the gateway is open" : chips(account.scopes)],
+      ["Expires", account.expires_at && moment(account.expires_at)],
+    ]));
+    refresh(quotas, account.quotas.length ? table(QUOTAS, account.quotas) : nothing("No quota limits you."));
+  };
+  const [keys] = await Promise.all([keyList(visit), visit.watch(["account"], show)]);
+  return [heading("Account"), card("Identity", [], identity), card("Quotas", [], quotas), ...keys];
+}
+
+/** @param {Visit} visit */
+async function keyList(visit) {
+  const outcome = el("div", { role: "status" });
+  const list = searchable({
+    title: "API keys",
+    empty: "You have no keys. `toolgate keys create` makes one.",
+    pageSize: 20,
+    words: (/** @type {Key} */ { id, owner, org, roles, scopes }) => [id, owner, org, roles, scopes],
+    facet: { label: "State", values: ["active", "expired", "revoked"], of: ({ state }) => state },
+    draw: (keys) => table(KEYS, keys),
+  });
+  list.element.addEventListener("click", async ({ target }) => {
+    const id = target instanceof HTMLButtonElement && target.value;
+    if (!id || !(await confirmsRevoking(id))) return;
+    try {
+      /** @type {Key} */
+      const { note } = await post(["keys", id, "revoke"], "{}");
+      fill(outcome, notice(note ? "warn" : "good", `${id} is revoked. `, note));
+    } catch (error) {
+      fill(outcome, notice("bad", messageOf(error)));
+    }
+  });
+  await visit.watch(["keys"], ({ keys }) => list.show(keys));
+  return [outcome, list.element];
+}
+
+/** @param {string} id @returns {Promise<boolean>} */
+function confirmsRevoking(id) {
+  const dialog = el("dialog", { class: "card", "aria-label": `Revoke ${id}?` });
+  const cancel = button("Cancel", () => dialog.close());
+  const revoke = button("Revoke for good", () => dialog.close("revoke"), { class: "danger" });
+  const warning = el("p", {}, "Whoever uses this key is refused at once. This cannot be undone.");
+  fill(dialog, el("div", { class: "stack padded" }, el("h2", {}, `Revoke ${id}?`), warning, el("p", { class: "row" }, cancel, revoke)));
+  document.querySelector("main")?.append(dialog);
+  dialog.showModal();
+  return new Promise((resolve) => {
+    dialog.addEventListener("close", () => {
+      dialog.remove();
+      resolve(dialog.returnValue === "revoke");
+    });
+  });
+}

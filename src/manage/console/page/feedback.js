@@ -1,0 +1,36 @@
+// What agents have reported about the docs.
+
+import { el, fill } from "./dom.js";
+import { messageOf } from "./format.js";
+import { button, card, heading, link, moment, nothing, notice, quiet } from "./parts.js";
+
+/** @import { Feedback } from "./types.js" */
+
+/** @param {import("./visit.js").Visit} visit */
+export async function feedbackPage(visit) {
+  const [reports, trouble] = [el("ul", { class: "entries" }), el("div", { role: "status" })];
+  const older = button("Show older", () => load().catch((error) => fill(trouble, notice("bad", messageOf(error)))));
+  const footer = el("footer", {}, older);
+  /** @type {number | null} */
+  let cursor = null;
+  async function load() {
+    const asked = cursor;
+    /** @type {{ feedback: Feedback[], next_cursor: number | null }} */
+    const page = await visit.get(["feedback"], asked === null ? {} : { cursor: String(asked) });
+    // A second click may have asked for the same page.
+    if (asked !== cursor) return;
+    reports.append(...page.feedback.map(report));
+    cursor = page.next_cursor;
+    footer.hidden = cursor === null;
+    fill(trouble);
+  }
+  await load();
+  const body = reports.hasChildNodes() ? reports : nothing("No agent has reported anything.");
+  return [heading("Feedback"), card("Reports", [quiet("in the callers' own words")], body, footer), trouble];
+}
+
+/** @param {Feedback} feedback */
+function report({ at, api, caller, page, text }) {
+  const about = [api && link(["apis", api], api), page && el("code", {}, page), quiet(`${caller}, `, moment(at))];
+  return el("li", {}, el("p", { class: "row" }, about), el("p", { class: "prose" }, text));
+}

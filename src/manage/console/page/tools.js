@@ -1,0 +1,41 @@
+// An API's tools, with what each one risks and needs.
+
+import { el } from "./dom.js";
+import { badge, chips, link, quiet } from "./parts.js";
+import { searchable, table } from "./table.js";
+
+/** @import { Tool } from "./types.js" */
+
+/** @param {string} api */
+export function toolList(api) {
+  /** @type {import("./table.js").Column<Tool>[]} */
+  const columns = [
+    {
+      title: "Tool",
+      kind: "lead",
+      cell: ({ name, summary }) => [link(["apis", api, "tools", name], el("code", {}, name)), el("p", {}, quiet(summary))],
+    },
+    { title: "Request", kind: "extra", cell: ({ route }) => el("code", { class: "quiet" }, route) },
+    { title: "Risk", cell: ({ risk }) => badge(risk) },
+    { title: "Scopes", cell: (tool) => el("span", { class: "row" }, chips(tool.scopes), conditions(tool)) },
+  ];
+  return searchable({
+    title: "Tools",
+    empty: "No tool is enabled for you. `expose` and `enabled` in the API's config turn tools on.",
+    pageSize: 50,
+    words: (/** @type {Tool} */ tool) => [tool.name, tool.summary, tool.route, tool.risk, tool.scopes, tool.roles],
+    facet: { label: "Risk", values: ["read", "write", "destructive"], of: ({ risk }) => risk },
+    draw: (tools) => table(columns, tools),
+  });
+}
+
+/** What else decides who may run it. @param {Tool} tool */
+export function conditions(tool) {
+  return [
+    ...tool.roles.map((role) => badge(`role: ${role}`)),
+    tool.public && badge("public", "info"),
+    tool.confirm === "argument" && badge("needs confirmation"),
+    tool.confirm === "person" && badge("needs a person"),
+    !tool.allowed && badge("not for you"),
+  ];
+}
