@@ -13,7 +13,10 @@ import { searchable, table } from "./table.js";
 /** @type {Column<Quota>[]} */
 const QUOTAS = [
   { title: "Per", cell: ({ per, api }) => (api ? `${per} ${api}` : per) },
-  { title: "Counts", cell: ({ apis, tools }) => (apis.length + tools.length ? chips([...apis, ...tools]) : "every call") },
+  {
+    title: "Counts",
+    cell: ({ apis, tools }) => (apis.length + tools.length ? chips([...apis, ...tools]) : "every call"),
+  },
   { title: "Window", kind: "number", cell: (quota) => `${whole(quota.window_seconds)} s` },
   {
     title: "Remaining",
@@ -45,15 +48,18 @@ export async function accountPage(visit) {
   const [identity, quotas] = [el("div", { class: "padded" }), el("div")];
   /** @param {Account} account */
   const show = (account) => {
-    refresh(identity, facts([
-      ["Caller", account.id],
-      ["Subject", account.subject],
-      ["Organisation", account.org],
-      ["Access", account.is_admin ? "admin" : "member"],
-      ["Roles", chips(account.roles)],
-      ["Scopes", account.gateway.authorization === "none" ? "all: the gateway is open" : chips(account.scopes)],
-      ["Expires", account.expires_at && moment(account.expires_at)],
-    ]));
+    refresh(
+      identity,
+      facts([
+        ["Caller", account.id],
+        ["Subject", account.subject],
+        ["Organisation", account.org],
+        ["Access", account.is_admin ? "admin" : "member"],
+        ["Roles", chips(account.roles)],
+        ["Scopes", account.gateway.authorization === "none" ? "all: the gateway is open" : chips(account.scopes)],
+        ["Expires", account.expires_at && moment(account.expires_at)],
+      ]),
+    );
     refresh(quotas, account.quotas.length ? table(QUOTAS, account.quotas) : nothing("No quota limits you."));
   };
   const [keys] = await Promise.all([keyList(visit), visit.watch(["account"], show)]);
@@ -92,7 +98,16 @@ function confirmsRevoking(id) {
   const cancel = button("Cancel", () => dialog.close());
   const revoke = button("Revoke for good", () => dialog.close("revoke"), { class: "danger" });
   const warning = el("p", {}, "Whoever uses this key is refused at once. This cannot be undone.");
-  fill(dialog, el("div", { class: "stack padded" }, el("h2", {}, `Revoke ${id}?`), warning, el("p", { class: "row" }, cancel, revoke)));
+  fill(
+    dialog,
+    el(
+      "div",
+      { class: "stack padded" },
+      el("h2", {}, `Revoke ${id}?`),
+      warning,
+      el("p", { class: "row" }, cancel, revoke),
+    ),
+  );
   document.querySelector("main")?.append(dialog);
   dialog.showModal();
   return new Promise((resolve) => {

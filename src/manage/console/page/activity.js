@@ -75,7 +75,10 @@ export async function liveActivity(visit, api, changed) {
   const [plots, calls] = [el("div", { class: "plots" }), recentCalls(isAdmin, api)];
   await visit.watch(["activity"], (/** @type {Activity} */ activity) => {
     record(activity);
-    refresh(plots, [CALLS, ERRORS, LATENCY].map((measure) => figure(measure, api)));
+    refresh(
+      plots,
+      [CALLS, ERRORS, LATENCY].map((measure) => figure(measure, api)),
+    );
     // Rows hold still under someone who is about to pick one.
     if (!calls.element.querySelector("tbody:hover, tbody:focus-within")) {
       calls.show(activity.calls.filter((call) => api === undefined || call.api === api));
@@ -135,7 +138,12 @@ function figure(measure, api) {
     "figure",
     { class: "card", "aria-label": measure.title },
     el("figcaption", {}, el("h2", {}, measure.title), quiet(measure.overall(totalsOf(api)))),
-    el("p", { class: "reading" }, el("strong", {}, now === null ? "–" : measure.written(now)), quiet(measure.written(ceiling))),
+    el(
+      "p",
+      { class: "reading" },
+      el("strong", {}, now === null ? "–" : measure.written(now)),
+      quiet(measure.written(ceiling)),
+    ),
     plot(points, span(), ceiling),
     el("p", { class: "axis" }, quiet(`${start} ago`), quiet("now")),
   );
@@ -159,6 +167,10 @@ function recentCalls(isAdmin, api) {
     pageSize: 15,
     words: (/** @type {Call} */ call) => [call.api, call.tool, call.caller, call.outcome, call.upstream_status],
     facet: { label: "Outcome", values: ["ok", "failed"], of: ({ outcome }) => (outcome === "ok" ? "ok" : "failed") },
-    draw: (calls) => table(columns.filter(({ title }) => api === undefined || title !== "API"), calls),
+    draw: (calls) =>
+      table(
+        columns.filter(({ title }) => api === undefined || title !== "API"),
+        calls,
+      ),
   });
 }

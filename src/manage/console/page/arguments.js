@@ -19,7 +19,11 @@ export function fieldsOf(schema, omitted, depth = 0) {
     .sort(([a], [b]) => Number(isRequired(b)) - Number(isRequired(a)))
     .map(([name, property]) => ({ name, ...field(name, property ?? {}, isRequired(name), depth) }));
   return {
-    element: el("div", { class: "stack" }, fields.map(({ element }) => element)),
+    element: el(
+      "div",
+      { class: "stack" },
+      fields.map(({ element }) => element),
+    ),
     json() {
       const members = fields.flatMap(({ name, json }) => {
         const value = json();

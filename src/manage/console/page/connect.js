@@ -41,7 +41,11 @@ const CLIENTS = {
 /** @param {import("./types.js").Account["gateway"]} gateway @param {string} name */
 export function connect(gateway, name) {
   const [door, client] = [choice("Endpoint", Object.keys(DOORS), show), choice("Client", Object.keys(CLIENTS), show)];
-  const credential = choice("Credential", gateway.authorization === "oauth2" ? ["OAuth", "API key"] : ["API key"], show);
+  const credential = choice(
+    "Credential",
+    gateway.authorization === "oauth2" ? ["OAuth", "API key"] : ["API key"],
+    show,
+  );
   const [endpoint, setUp] = [el("div", { class: "stack padded" }), el("div", { class: "stack padded" })];
   function show() {
     const suffix = Object.values(DOORS)[door.selectedIndex];

@@ -31,7 +31,8 @@ function entry({ severity, code, message, remedy, file, line, source }) {
     {},
     el("p", { class: "row" }, badge(severity), el("code", {}, code), place),
     el("p", { class: "prose" }, message ?? quiet("An admin can see the details.")),
-    source && el("pre", { class: "source" }, el("span", { class: "gutter" }, String(line ?? "")), el("code", {}, source)),
+    source &&
+      el("pre", { class: "source" }, el("span", { class: "gutter" }, String(line ?? "")), el("code", {}, source)),
     remedy && el("p", { class: "prose" }, el("strong", {}, "To fix: "), remedy),
   );
 }

@@ -5,7 +5,11 @@ const ROUGH = new Intl.NumberFormat("en", { notation: "compact", maximumSignific
 const RELATIVE = new Intl.RelativeTimeFormat("en");
 const CLOCK = new Intl.DateTimeFormat("en", { timeStyle: "medium", hourCycle: "h23" });
 /** @type {[Intl.RelativeTimeFormatUnit, number][]} */
-const UNITS = [["day", 86_400], ["hour", 3600], ["minute", 60]];
+const UNITS = [
+  ["day", 86_400],
+  ["hour", 3600],
+  ["minute", 60],
+];
 
 export const whole = WHOLE.format;
 export const rough = ROUGH.format;

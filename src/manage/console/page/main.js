@@ -17,7 +17,9 @@ import { Visit } from "./visit.js";
 const THEME = "toolgate.theme";
 const THEMES = ["System", "Light", "Dark"];
 
-const [bar, banner, main] = ["bar", "trouble", "page"].map((id) => /** @type {HTMLElement} */ (document.getElementById(id)));
+const [bar, banner, main] = ["bar", "trouble", "page"].map(
+  (id) => /** @type {HTMLElement} */ (document.getElementById(id)),
+);
 const theme = choice("Theme", THEMES, () => {
   localStorage.setItem(THEME, theme.value);
   applyTheme();
@@ -28,7 +30,9 @@ theme.value = localStorage.getItem(THEME) ?? THEMES[0];
 applyTheme();
 addEventListener("hashchange", open);
 addEventListener("keydown", searchOnSlash);
-session.addEventListener("refused", (event) => askForCredential(hasCredential() ? /** @type {CustomEvent} */ (event).detail : ""));
+session.addEventListener("refused", (event) =>
+  askForCredential(hasCredential() ? /** @type {CustomEvent} */ (event).detail : ""),
+);
 open();
 
 async function open() {
@@ -96,13 +100,15 @@ function masthead(section, account) {
   /** @type {(name: string, path: string[], label: string) => HTMLElement} */
   const item = (name, path, label) => link(path, label, { "aria-current": name === section && "page" });
   const brand = link([], [el("img", { src: "console/icon.svg", alt: "" }), "toolgate"], { class: "brand" });
-  const sections = account && el(
-    "nav",
-    { "aria-label": "Sections" },
-    item("apis", [], "Overview"),
-    account.is_admin && item("feedback", ["feedback"], "Feedback"),
-    item("account", ["account"], "Account"),
-  );
+  const sections =
+    account &&
+    el(
+      "nav",
+      { "aria-label": "Sections" },
+      item("apis", [], "Overview"),
+      account.is_admin && item("feedback", ["feedback"], "Feedback"),
+      item("account", ["account"], "Account"),
+    );
   const signOut = hasCredential() && button("Sign out", () => askForCredential(""));
   const who = account && quiet(hasCredential() ? account.id : "open gateway", ` · v${account.gateway.version}`);
   return [brand, sections, el("div", { class: "row" }, who, theme, signOut)];

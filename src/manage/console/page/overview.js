@@ -56,7 +56,14 @@ export async function overview(visit) {
     liveActivity(visit, undefined, () => list.show(apis)),
     visit.watch(["apis"], show),
   ]);
-  return [el("div", { class: "title" }, heading("Overview"), summary), warning, plots, list.element, gateway.element, calls];
+  return [
+    el("div", { class: "title" }, heading("Overview"), summary),
+    warning,
+    plots,
+    list.element,
+    gateway.element,
+    calls,
+  ];
 }
 
 /** @param {Api[]} apis */

@@ -8,10 +8,23 @@ import { relative } from "./format.js";
 
 /** @type {Map<string, Tone>} */
 const TONES = new Map([
-  ["ready", "good"], ["ok", "good"], ["active", "good"], ["added", "good"], ["current", "good"],
-  ["stale", "warn"], ["warning", "warn"], ["write", "warn"], ["expired", "warn"],
-  ["unavailable", "bad"], ["error", "bad"], ["destructive", "bad"], ["revoked", "bad"], ["removed", "bad"],
-  ["read", "info"], ["note", "info"], ["changed", "info"],
+  ["ready", "good"],
+  ["ok", "good"],
+  ["active", "good"],
+  ["added", "good"],
+  ["current", "good"],
+  ["stale", "warn"],
+  ["warning", "warn"],
+  ["write", "warn"],
+  ["expired", "warn"],
+  ["unavailable", "bad"],
+  ["error", "bad"],
+  ["destructive", "bad"],
+  ["revoked", "bad"],
+  ["removed", "bad"],
+  ["read", "info"],
+  ["note", "info"],
+  ["changed", "info"],
 ]);
 
 /** @param {string} word @param {Tone} [tone] */
@@ -48,7 +61,11 @@ export function button(label, act, attributes = {}) {
 
 /** @param {string} label @param {string[]} options @param {() => void} changed */
 export function choice(label, options, changed) {
-  const select = el("select", { "aria-label": label }, options.map((option) => el("option", {}, option)));
+  const select = el(
+    "select",
+    { "aria-label": label },
+    options.map((option) => el("option", {}, option)),
+  );
   select.addEventListener("change", changed);
   return select;
 }
@@ -80,15 +97,23 @@ export function notice(tone, ...children) {
   return el("p", { class: `notice ${tone}` }, children);
 }
 
-/** @param {string} text */
+/** @param {string} text What stands between backticks is set as code. */
 export function nothing(text) {
-  return el("p", { class: "nothing" }, text);
+  return el(
+    "p",
+    { class: "nothing" },
+    text.split("`").map((part, index) => (index % 2 ? el("code", {}, part) : part)),
+  );
 }
 
 /** @param {[string, Child][]} pairs */
 export function facts(pairs) {
   const known = pairs.filter(([, value]) => value);
-  return el("dl", { class: "facts" }, known.map(([term, value]) => el("div", {}, el("dt", {}, term), el("dd", {}, value))));
+  return el(
+    "dl",
+    { class: "facts" },
+    known.map(([term, value]) => el("div", {}, el("dt", {}, term), el("dd", {}, value))),
+  );
 }
 
 /** It takes the focus, so that the keyboard can scroll it. @param {Child | Child[]} text */
@@ -99,16 +124,20 @@ export function listing(text) {
 /** @param {string} text @param {string} what */
 export function copyable(text, what) {
   const shown = listing(text);
-  const copy = button("Copy", async () => {
-    try {
-      await navigator.clipboard.writeText(text);
-      copy.textContent = "Copied";
-    } catch {
-      // Browsers keep the clipboard from a page that came over plain HTTP from another machine.
-      getSelection()?.selectAllChildren(shown);
-      copy.textContent = "Selected: copy it now";
-    }
-    setTimeout(() => (copy.textContent = "Copy"), 2500);
-  }, { "aria-label": `Copy ${what}`, "aria-live": "polite" });
+  const copy = button(
+    "Copy",
+    async () => {
+      try {
+        await navigator.clipboard.writeText(text);
+        copy.textContent = "Copied";
+      } catch {
+        // Browsers keep the clipboard from a page that came over plain HTTP from another machine.
+        getSelection()?.selectAllChildren(shown);
+        copy.textContent = "Selected: copy it now";
+      }
+      setTimeout(() => (copy.textContent = "Copy"), 2500);
+    },
+    { "aria-label": `Copy ${what}`, "aria-live": "polite" },
+  );
   return el("div", { class: "copyable" }, shown, copy);
 }

@@ -19,7 +19,10 @@ export async function revisions(visit, api, wanted) {
   await visit.watch(path, (/** @type {{ revisions: Revision[] }} */ answer) => {
     history = answer.revisions;
     wanted ??= history[0]?.revision;
-    refresh(timeline, history.map((revision) => step(api, revision, revision.revision === wanted)));
+    refresh(
+      timeline,
+      history.map((revision) => step(api, revision, revision.revision === wanted)),
+    );
   });
   if (!wanted) return card("History", [], nothing("This API has never loaded."));
 
@@ -33,7 +36,9 @@ export async function revisions(visit, api, wanted) {
   );
   const compare = async () => {
     const from = base.value;
-    const shown = await visit.get(diffPath, from ? { from } : {}).then(difference, (error) => notice("bad", messageOf(error)));
+    const shown = await visit
+      .get(diffPath, from ? { from } : {})
+      .then(difference, (error) => notice("bad", messageOf(error)));
     if (from === base.value) fill(changes, shown);
   };
   base.addEventListener("change", compare);
@@ -92,11 +97,16 @@ function toolChanges(tools) {
 
 /** @param {string} diff A unified diff. */
 function patch(diff) {
-  const lines = diff.replace(/^--- .*\n\+\+\+ .*\n/, "").replace(/\n$/, "").split("\n");
-  const shown = listing(lines.map((line) => {
-    if (line.startsWith("@@")) return el("span", { class: "quiet" }, line);
-    return el(line.startsWith("+") ? "ins" : line.startsWith("-") ? "del" : "span", {}, line || " ");
-  }));
+  const lines = diff
+    .replace(/^--- .*\n\+\+\+ .*\n/, "")
+    .replace(/\n$/, "")
+    .split("\n");
+  const shown = listing(
+    lines.map((line) => {
+      if (line.startsWith("@@")) return el("span", { class: "quiet" }, line);
+      return el(line.startsWith("+") ? "ins" : line.startsWith("-") ? "del" : "span", {}, line || " ");
+    }),
+  );
   shown.classList.add("patch");
   return shown;
 }

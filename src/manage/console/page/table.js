@@ -16,8 +16,18 @@ import { button, card, choice, nothing } from "./parts.js";
 
 /** @template Row @param {Column<Row>[]} columns @param {Row[]} rows */
 export function table(columns, rows) {
-  const head = el("tr", {}, columns.map(({ title, kind }) => el("th", { scope: "col", class: kind }, title)));
-  const body = rows.map((row) => el("tr", {}, columns.map(({ cell, kind }) => el("td", { class: kind }, cell(row)))));
+  const head = el(
+    "tr",
+    {},
+    columns.map(({ title, kind }) => el("th", { scope: "col", class: kind }, title)),
+  );
+  const body = rows.map((row) =>
+    el(
+      "tr",
+      {},
+      columns.map(({ cell, kind }) => el("td", { class: kind }, cell(row))),
+    ),
+  );
   return el("div", { class: "scrolls" }, el("table", {}, el("thead", {}, head), el("tbody", {}, body)));
 }
 
@@ -46,7 +56,9 @@ export function searchable({ title, empty, pageSize, words, facet, draw }) {
     const terms = search.value.toLowerCase().split(/\s+/);
     const found = rows.filter((row) => {
       const text = words(row).join(" ").toLowerCase();
-      return (filter.selectedIndex === 0 || facet.of(row) === filter.value) && terms.every((term) => text.includes(term));
+      return (
+        (filter.selectedIndex === 0 || facet.of(row) === filter.value) && terms.every((term) => text.includes(term))
+      );
     });
     const last = Math.max(0, Math.ceil(found.length / pageSize) - 1);
     page = Math.max(0, Math.min(wanted, last));

@@ -13,7 +13,10 @@ export function toolList(api) {
     {
       title: "Tool",
       kind: "lead",
-      cell: ({ name, summary }) => [link(["apis", api, "tools", name], el("code", {}, name)), el("p", {}, quiet(summary))],
+      cell: ({ name, summary, route }) => [
+        link(["apis", api, "tools", name], el("code", {}, name)),
+        summary !== route && el("p", {}, quiet(summary)),
+      ],
     },
     { title: "Request", kind: "extra", cell: ({ route }) => el("code", { class: "quiet" }, route) },
     { title: "Risk", cell: ({ risk }) => badge(risk) },

@@ -18,11 +18,18 @@ export async function trial(visit, api, name) {
   const tool = await visit.get(path);
   if (!tool.allowed) return [about(tool), notice("warn", "You lack a scope, role or token that this tool needs.")];
 
-  const [request, result] = [el("div", { class: "stack padded" }), el("div", { class: "stack padded", role: "status" })];
+  const [request, result] = [
+    el("div", { class: "stack padded" }),
+    el("div", { class: "stack padded", role: "status" }),
+  ];
   const editor = argumentEditor(tool);
   const consent = el("input", { type: "checkbox", required: true });
   const needsPerson = tool.confirm === "person";
-  const send = el("button", { class: tool.risk === "destructive" ? "danger" : "primary", disabled: needsPerson }, "Send");
+  const send = el(
+    "button",
+    { class: tool.risk === "destructive" ? "danger" : "primary", disabled: needsPerson },
+    "Send",
+  );
   const form = el(
     "form",
     { class: "stack padded" },
@@ -32,7 +39,8 @@ export async function trial(visit, api, name) {
     el("p", { class: "row" }, send, quiet(`A real call, as ${visit.account.id}.`)),
   );
   /** @type {(json: string, isDryRun: boolean, signal?: AbortSignal) => Promise<Trial>} */
-  const attempt = (json, isDryRun, signal) => post([...path, "try"], `{"dry_run":${isDryRun},"arguments":${json}}`, signal);
+  const attempt = (json, isDryRun, signal) =>
+    post([...path, "try"], `{"dry_run":${isDryRun},"arguments":${json}}`, signal);
 
   let previewing = new AbortController();
   const preview = async () => {
@@ -69,7 +77,12 @@ export async function trial(visit, api, name) {
 
   fill(result, quiet("Nothing has been sent."));
   await preview();
-  const outcome = el("div", { class: "stack" }, card("Request", [quiet("without credentials")], request), card("Result", [], result));
+  const outcome = el(
+    "div",
+    { class: "stack" },
+    card("Request", [quiet("without credentials")], request),
+    card("Result", [], result),
+  );
   return [about(tool), el("div", { class: "halves" }, card("Arguments", [editor.toggle], form), outcome)];
 }
 
@@ -80,7 +93,7 @@ function about(tool) {
     "div",
     { class: "stack padded" },
     el("p", { class: "row" }, el("code", {}, tool.route), chips(tool.scopes)),
-    description && el("p", { class: "prose" }, description),
+    description !== tool.route && el("p", { class: "prose" }, description),
     el("details", {}, el("summary", {}, "Input schema"), listing(JSON.stringify(inputSchema, null, 2))),
   );
   return card(tool.name, [badge(tool.risk), ...conditions(tool)], body);
@@ -127,7 +140,13 @@ function shownRequest({ request, failure }) {
 /** @param {Trial} trial */
 function shownResult({ duration_ms = 0, text, notes = [], failure }) {
   const status = failure?.status !== undefined && badge(`HTTP ${failure.status}`);
-  const head = el("p", { class: "row" }, failure ? badge(failure.code, "bad") : badge("ok"), status, quiet(duration(duration_ms)));
+  const head = el(
+    "p",
+    { class: "row" },
+    failure ? badge(failure.code, "bad") : badge("ok"),
+    status,
+    quiet(duration(duration_ms)),
+  );
   /** @type {(remark: string) => HTMLElement} */
   const aside = (remark) => el("p", { class: "prose quiet" }, remark);
   if (!failure) return [head, text && copyable(indented(text), "the result"), ...notes.map(aside)];
