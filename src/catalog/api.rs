@@ -53,12 +53,11 @@ impl Api {
         self.index.get_or_init(|| Index::of_tools(&self.table.tools))
     }
 
-    /// Does what would otherwise fall to the first listing, search and call.
+    /// Does what would otherwise fall to the first listing and the first call.
     pub fn warm_up(&self) {
         if self.table.mode == Mode::Direct {
             self.table.tools.iter().for_each(|tool| _ = tool.definition());
         }
-        self.index();
         if let Backend::Http(client) = &self.upstream.backend
             && self.table.tools.iter().any(|tool| tool.base().scheme == http::uri::Scheme::HTTPS)
         {

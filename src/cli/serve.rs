@@ -57,7 +57,9 @@ pub fn run(arguments: Arguments) -> Result<(), Error> {
     let transport =
         if is_stdio { Transport::Stdio(layout.single_api().map(Into::into)) } else { Transport::Http(sockets) };
     log::start(environment.get("TOOLGATE_LOG").as_deref()).map_err(Error::Failed)?;
-    meters::start();
+    if !is_stdio {
+        meters::start();
+    }
     // Each call in flight takes two descriptors, and the usual soft limit is 1,024.
     _ = setrlimit(
         Resource::Nofile,

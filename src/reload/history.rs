@@ -45,16 +45,29 @@ pub fn stored_snapshot(database: &Database, api: &str, revision: &str) -> rusqli
     Ok(Snapshot { files: database.revision_files(api, revision, None)?.into_iter().collect() })
 }
 
-pub fn pack(database: &Database, pair: &Pair, api: &Api, loaded: &Loaded) -> Option<Packed> {
-    let revision = Revision {
-        name: api.revision.clone(),
-        source_hash: api.source_hash,
-        tool_count: api.table.tools.len() as u32,
-        loaded_at: api.loaded_at,
-        is_current: true,
-    };
-    let files = || Snapshot::of(pair, loaded).without_secrets(pair).files.into_iter().collect();
-    database.report("store a revision", database.pack(&pair.name, revision, files))
+/// A load that is to become a revision.
+pub struct Draft {
+    api: String,
+    revision: Revision,
+    snapshot: Snapshot,
+}
+
+impl Draft {
+    pub fn of(pair: &Pair, api: &Api, loaded: &Loaded) -> Self {
+        let revision = Revision {
+            name: api.revision.clone(),
+            source_hash: api.source_hash,
+            tool_count: api.table.tools.len() as u32,
+            loaded_at: api.loaded_at,
+            is_current: true,
+        };
+        Self { api: pair.name.clone(), revision, snapshot: Snapshot::of(pair, loaded).without_secrets(pair) }
+    }
+
+    pub fn pack(self, database: &Database) -> Option<Packed> {
+        let files = || self.snapshot.files.into_iter().collect();
+        database.report("store a revision", database.pack(&self.api, self.revision, files))
+    }
 }
 
 /// Why a file that the last good revision had cannot be read now. The pair is then broken, not smaller.

@@ -13,8 +13,10 @@ use crate::config::Files;
 
 /// For configs, secrets and certificates.
 const MAX_SMALL_FILE: usize = 16 << 20;
-/// Two writes within the clock's grain leave the same time on a file. The coarsest in use is this.
-const CLOCK_GRAIN: Duration = Duration::from_secs(2);
+/// Two writes within the clock's grain leave the same time on a file. That is a timer tick where
+/// times have fractions of a second, and up to two seconds where they do not.
+const FINE_GRAIN: Duration = Duration::from_millis(20);
+const COARSE_GRAIN: Duration = Duration::from_secs(2);
 
 /// In place of a size: the input is a folder, and its content is the names in it.
 const LISTING: usize = 0;
@@ -29,8 +31,9 @@ struct Input {
     /// With links resolved.
     real_path: Option<PathBuf>,
     max_bytes: usize,
-    /// `None` if the file was too fresh for its times to prove anything.
     stamp: Option<Stamp>,
+    /// Whether the same stamp proves the same content. For a file that was fresh when read, it does not.
+    is_settled: bool,
     content: Result<Hash, io::ErrorKind>,
 }
 
@@ -50,18 +53,23 @@ impl Stamp {
 impl Input {
     fn read(path: &Path, max_bytes: usize) -> (Self, io::Result<Bytes>) {
         let metadata = fs::metadata(path);
-        let is_settled = |file: &&Metadata| {
+        let is_settled = |file: &Metadata| {
             let changed_at =
                 SystemTime::UNIX_EPOCH + Duration::new(file.ctime().unsigned_abs(), file.ctime_nsec() as u32);
-            changed_at.elapsed().map_or(true, |age| age > CLOCK_GRAIN)
+            changed_at
+                .elapsed()
+                .map_or(true, |age| age > if file.ctime_nsec() == 0 { COARSE_GRAIN } else { FINE_GRAIN })
         };
-        let stamp = metadata.as_ref().ok().filter(is_settled).map(Stamp::of);
+        let (stamp, is_settled) = (metadata.as_ref().ok().map(Stamp::of), metadata.as_ref().is_ok_and(is_settled));
         let bytes = metadata.and_then(|metadata| read_whole(path, &metadata, max_bytes));
         // A read can fail for a reason that passes, such as a lack of descriptors. A size does not pass.
         let is_final = bytes.as_ref().err().is_none_or(|error| error.kind() == io::ErrorKind::FileTooLarge);
-        let stamp = stamp.filter(|_| is_final);
+        let is_settled = is_settled && is_final;
         let content = bytes.as_ref().map(|bytes| Sha256::digest(bytes).into()).map_err(io::Error::kind);
-        (Self { path: path.into(), real_path: fs::canonicalize(path).ok(), max_bytes, stamp, content }, bytes)
+        (
+            Self { path: path.into(), real_path: fs::canonicalize(path).ok(), max_bytes, stamp, is_settled, content },
+            bytes,
+        )
     }
 }
 
@@ -114,7 +122,7 @@ impl Inputs {
     /// Compares content: a file that was only touched or copied has not changed.
     pub fn have_changed(&mut self) -> bool {
         self.0.iter_mut().any(|input| {
-            if input.stamp.is_some() && Stamp::at(&input.path) == input.stamp {
+            if input.is_settled && Stamp::at(&input.path) == input.stamp {
                 return false;
             }
             let (now, _) = Input::read(&input.path, input.max_bytes);
@@ -124,6 +132,11 @@ impl Inputs {
             }
             has_changed
         })
+    }
+
+    /// Like [`Self::have_changed`], but takes any file's stamp on trust. The next look is thorough.
+    pub fn have_plainly_changed(&mut self) -> bool {
+        self.0.iter().any(|input| Stamp::at(&input.path) != input.stamp) && self.have_changed()
     }
 
     pub fn was_read(&self, path: &Path) -> bool {

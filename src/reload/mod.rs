@@ -23,10 +23,13 @@ use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
 use tokio::sync::oneshot;
+use tokio_util::task::TaskTracker;
+use tokio_util::task::task_tracker::TaskTrackerToken;
 
-use crate::catalog::{Catalog, Gateway, Hub, State};
+use crate::catalog::{Api, Catalog, Gateway, Hub, State};
 use crate::diagnostic::{Diagnostic, Place};
 use crate::store::Store;
+use crate::store::revisions::Packed;
 use confine::SecretFiles;
 pub use history::stored_snapshot;
 use history::{Need, Unrecorded};
@@ -36,7 +39,7 @@ use load::Refresh;
 pub use load::{Job, Loaded, Outcome, Workshop};
 use slot::{Recall, Slot};
 pub use snapshot::{Replay, Snapshot, path_below};
-use task::{Finished, Task};
+use task::{Chores, Finished, Task};
 use watch::Watcher;
 pub use write::write_atomically;
 
@@ -62,11 +65,13 @@ enum Message {
     /// With the API's name, and when the load began.
     Loaded(String, Instant, Box<Finished>),
     Recalled(String, Need, Option<Box<Finished>>),
+    /// The revision of a large API that is already served. The token keeps a stop waiting until it is stored.
+    Packed(Arc<Api>, Option<Packed>, TaskTrackerToken),
 }
 
 /// Asks a running [`Reloader`] to look at everything now.
 #[derive(Clone)]
-pub struct Trigger(mpsc::Sender<Message>);
+pub struct Trigger(mpsc::Sender<Message>, TaskTracker);
 
 impl Trigger {
     /// The look begins at once. The future ends when its loads have.
@@ -74,6 +79,12 @@ impl Trigger {
         let (done, wait) = oneshot::channel();
         _ = self.0.send(Message::LookNow(done));
         async { _ = wait.await }
+    }
+
+    /// Ends when all that is served has been stored as a revision.
+    pub async fn stored(&self) {
+        self.1.close();
+        self.1.wait().await;
     }
 }
 
@@ -84,6 +95,9 @@ pub struct Reloader {
     /// `None` where no revisions are kept.
     store: Option<Arc<Store>>,
     unrecorded: Unrecorded,
+    /// Begun after the next swap.
+    chores: Vec<(Arc<Api>, Chores)>,
+    unstored: TaskTracker,
     sender: mpsc::Sender<Message>,
     messages: mpsc::Receiver<Message>,
     watcher: Watcher,
@@ -120,6 +134,8 @@ impl Reloader {
         let mut reloader = Self {
             // A lone pair knows nothing of the others that share its state.
             unrecorded: Unrecorded { has_removals: layout.single_api().is_none(), ..Unrecorded::default() },
+            chores: Vec::new(),
+            unstored: TaskTracker::new(),
             store,
             layout,
             workshop: workshop.into(),
@@ -154,20 +170,20 @@ impl Reloader {
     }
 
     pub fn trigger(&self) -> Trigger {
-        Trigger(self.sender.clone())
+        Trigger(self.sender.clone(), self.unstored.clone())
     }
 
     /// Never returns.
     pub fn run(mut self) {
         loop {
             if self.look_at <= Instant::now() {
-                self.look();
+                task::tidily(|| self.look());
             }
             if self.has_news {
                 self.publish();
             }
             self.start_loads();
-            if self.loading.is_empty() {
+            if self.loading.is_empty() && self.unstored.is_empty() {
                 self.awaited_by.clear();
             }
             let queue_moves_at = self
@@ -202,6 +218,7 @@ impl Reloader {
                 }
                 Message::Loaded(name, began, finished) => self.finish_load(&name, began, *finished),
                 Message::Recalled(name, need, finished) => self.finish_recall(name, need, finished),
+                Message::Packed(api, packed, _unstored) => self.finish_packing(&api, packed),
             }
         }
     }
@@ -301,7 +318,7 @@ impl Reloader {
                     secrets: self.secrets.clone(),
                     copies: slot.copies.clone(),
                     refresh,
-                    keeps_files: self.store.is_some(),
+                    keeps_files: true,
                     ..Job::new(slot.pair.clone(), self.gateway.limits)
                 };
                 (
@@ -318,22 +335,27 @@ impl Reloader {
             let is_slow = self.loading.get(name).is_some_and(|since| now - *since > STALLED_LOAD);
             if let Some(need) = slot.begin_recall(is_slow) {
                 let (task, sender, api) = task(slot, Refresh::No);
-                self.workshop
-                    .runtime
-                    .spawn_blocking(move || sender.send(Message::Recalled(api, need, task.recall(need))).ok());
+                report_spawn(task::spawn(false, move || {
+                    _ = sender.send(Message::Recalled(api, need, task.recall(need)))
+                }));
             }
             let may_start = room > 0 && !self.loading.contains_key(name) && slot.missing_since.is_none();
             let Some(refresh) = slot.wanted.take_if(|_| may_start) else { continue };
             slot.stamps_at_load = slot.stamps();
             slot.used_copies = refresh == Refresh::No && !slot.copies.is_empty();
             let (task, sender, api) = task(slot, refresh);
-            self.workshop.runtime.spawn_blocking(move || sender.send(Message::Loaded(api, now, task.load())).ok());
-            self.loading.insert(name.clone(), now);
+            if report_spawn(task::spawn(!task.is_first, move || {
+                _ = sender.send(Message::Loaded(api, now, task.load()))
+            })) {
+                self.loading.insert(name.clone(), now);
+            } else {
+                slot.wanted = Some(refresh);
+            }
             room -= 1;
         }
     }
 
-    fn finish_load(&mut self, name: &str, began: Instant, Finished { mut loaded, revision }: Finished) {
+    fn finish_load(&mut self, name: &str, began: Instant, Finished { mut loaded, revision, chores }: Finished) {
         // A stalled load may have been replaced by a later one.
         if self.loading.get(name) != Some(&began) {
             return;
@@ -344,8 +366,10 @@ impl Reloader {
             slot.torn = Some(loaded.inputs);
         } else {
             self.has_news |= slot.apply(loaded);
-            let revision = revision.filter(|_| slot.entry.state() == State::Ready);
-            self.unrecorded.loads.extend(revision.map(|revision| (name.to_owned(), revision)));
+            if slot.entry.state() == State::Ready {
+                self.unrecorded.loads.extend(revision.map(|revision| (name.to_owned(), revision)));
+                self.chores.extend(slot.entry.api.clone().zip(chores));
+            }
         }
         // The load may have read files in directories that are not watched yet.
         self.look_at = self.look_at.min(Instant::now() + LONGEST_WAIT);
@@ -357,19 +381,34 @@ impl Reloader {
         if slot.recall == Recall::Running {
             slot.recall = Recall::Done;
         }
-        if let Some(Finished { loaded, revision }) = finished.map(|finished| *finished)
+        if let Some(Finished { loaded, revision, chores }) = finished.map(|finished| *finished)
             && slot.stand_in(loaded, need)
         {
+            self.chores.extend(slot.entry.api.clone().zip(chores));
             self.unrecorded.loads.extend(revision.map(|revision| (name, revision)));
             self.has_news = true;
         }
     }
 
-    fn publish(&mut self) {
+    fn finish_packing(&mut self, api: &Arc<Api>, packed: Option<Packed>) {
+        // Storing a revision makes it the current one, which a replaced API is not.
+        let served = self.slots.get(&api.name).and_then(|slot| slot.entry.api.as_ref());
+        if served.is_some_and(|served| Arc::ptr_eq(served, api)) {
+            self.unrecorded.loads.extend(packed.map(|packed| (api.name.clone(), packed)));
+            self.record();
+        }
+        mimalloc::collect(true);
+    }
+
+    fn record(&mut self) {
         if let Some(store) = &self.store {
             let keep = self.gateway.management.keep_revisions.get();
             self.unrecorded.record(store, keep, &|api| self.slots.contains_key(api));
         }
+    }
+
+    fn publish(&mut self) {
+        self.record();
         let entries = self.slots.iter().map(|(name, slot)| (name.clone(), slot.entry.clone())).collect();
         let (old, new) =
             (self.hub.current(), Catalog::new(self.gateway.clone(), self.gateway_findings.clone(), entries));
@@ -384,7 +423,17 @@ impl Reloader {
         metrics::gauge!("toolgate_gateway_stale").set(u8::from(new.is_gateway_stale()));
         self.hub.publish(new);
         self.has_news = false;
+        for (api, chores) in self.chores.drain(..) {
+            let (sender, unstored) = (self.sender.clone(), self.unstored.token());
+            report_spawn(task::spawn(true, move || {
+                _ = sender.send(Message::Packed(api.clone(), chores.run(&api), unstored))
+            }));
+        }
     }
+}
+
+fn report_spawn(spawned: std::io::Result<()>) -> bool {
+    spawned.inspect_err(|error| tracing::error!(%error, "cannot start a thread to load with")).is_ok()
 }
 
 /// Whether the files have changed, and are whole.
@@ -394,5 +443,5 @@ fn is_due(inputs: &mut Inputs, watcher: &Watcher) -> bool {
 
 /// If a file changed under a load, it may have read half a file, or some old files and some new.
 fn is_torn(inputs: &mut Inputs, watcher: &Watcher) -> bool {
-    inputs.paths().any(|path| watcher.is_being_written(path)) || inputs.have_changed()
+    inputs.paths().any(|path| watcher.is_being_written(path)) || inputs.have_plainly_changed()
 }

@@ -2,17 +2,23 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use super::history::{self, Need};
+use super::history::{self, Draft, Need};
 use super::load::{Job, Loaded, Outcome, Workshop};
 use super::slot;
+use crate::catalog::Api;
 use crate::diagnostic::Code;
 use crate::store::Store;
 use crate::store::revisions::Packed;
 
 /// Nothing tells what a load that panicked had read, so it is simply tried again.
 const RETRY_AFTER_PANIC: Duration = Duration::from_secs(5);
+
+/// Packing and indexing more than this takes long enough to be worth doing after the swap.
+const LARGE: usize = 1 << 20;
+/// How much less claim on a core a background thread has than a serving one.
+const NICENESS: i32 = 10;
 
 pub struct Task {
     pub workshop: Arc<Workshop>,
@@ -26,6 +32,8 @@ pub struct Task {
 pub struct Finished {
     pub loaded: Loaded,
     pub revision: Option<Packed>,
+    /// For a large spec, what is left to do once it is served.
+    pub chores: Option<Chores>,
 }
 
 impl Task {
@@ -44,7 +52,7 @@ impl Task {
                 .remedy("this is a bug in toolgate; please report it");
             let loaded =
                 Loaded { findings: vec![finding], refresh_every: Some(RETRY_AFTER_PANIC), ..Loaded::default() };
-            Box::new(Finished { loaded, revision: None })
+            Box::new(Finished { loaded, revision: None, chores: None })
         })
     }
 
@@ -55,13 +63,50 @@ impl Task {
     }
 
     fn finish(&self, mut loaded: Loaded) -> Box<Finished> {
-        let Outcome::Ready(api) = &loaded.outcome else { return Box::new(Finished { loaded, revision: None }) };
-        let pack = || history::pack(&self.store.as_ref()?.database, &self.job.pair, api, &loaded);
-        let revision = std::thread::scope(|scope| {
-            scope.spawn(|| api.warm_up());
-            pack()
-        });
+        let (mut revision, mut chores) = (None, None);
+        if let Outcome::Ready(api) = &loaded.outcome {
+            api.warm_up();
+            let draft = self.store.clone().map(|store| (Draft::of(&self.job.pair, api, &loaded), store));
+            if loaded.files.iter().map(|file| file.bytes.len()).sum::<usize>() > LARGE {
+                chores = Some(Chores { draft });
+            } else {
+                revision = Chores { draft }.run(api);
+            }
+        }
         loaded.files = Vec::new();
-        Box::new(Finished { loaded, revision })
+        Box::new(Finished { loaded, revision, chores })
+    }
+}
+
+/// What no call has to wait for.
+pub struct Chores {
+    draft: Option<(Draft, Arc<Store>)>,
+}
+
+impl Chores {
+    pub fn run(self, api: &Api) -> Option<Packed> {
+        api.index();
+        self.draft.and_then(|(draft, store)| draft.pack(&store.database))
+    }
+}
+
+/// Runs `work` on a thread of its own. With `gives_way`, calls that are being served come first.
+pub fn spawn(gives_way: bool, work: impl FnOnce() + Send + 'static) -> std::io::Result<()> {
+    let run = move || {
+        // Only on Linux is this a thread's own, and not the whole process's.
+        if gives_way && cfg!(target_os = "linux") {
+            _ = rustix::process::nice(NICENESS);
+        }
+        tidily(work);
+    };
+    std::thread::Builder::new().name("load".into()).spawn(run).map(drop)
+}
+
+/// Long work has freed many megabytes, which the allocator would keep until it is next busy.
+pub fn tidily(work: impl FnOnce()) {
+    let began = Instant::now();
+    work();
+    if began.elapsed() > Duration::from_millis(5) {
+        mimalloc::collect(true);
     }
 }

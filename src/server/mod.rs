@@ -150,6 +150,7 @@ pub async fn serve(
         () = drain => {}
         () = signals.until_stop(|| ()) => tracing::warn!("stopping at once, on a second signal"),
     }
+    _ = tokio::time::timeout(Duration::from_secs(5), reload.stored()).await;
     if let Some(exporter) = &hub.current().gateway.exporter {
         exporter.export().await;
     }
