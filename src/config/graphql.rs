@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 pub struct GraphqlConfig {
     /// Files of named operations, each of which becomes a tool.
     pub operations: Vec<PathBuf>,
-    /// Each `Type.field` that may be selected despite a sensitive word in its name.
+    /// Each `Type.field` that may be selected although it is held back, as for a sensitive word in its name.
     pub allow: Vec<String>,
     /// What each custom scalar takes.
     pub scalars: BTreeMap<String, ScalarKind>,

@@ -20,7 +20,7 @@ pub struct NamedType {
     pub fields: Vec<Field>,
     /// The objects that a union or an interface stands for.
     pub members: Vec<TypeId>,
-    /// Whether operations start from it.
+    /// Whether its fields are operations: it is a root of the schema, or groups mutations.
     pub is_root: bool,
     /// Holds its description and an enum's values too.
     pub schema: SchemaId,

@@ -4,6 +4,7 @@
 //! something missing is left out.
 
 mod graph;
+mod groups;
 pub mod introspection;
 mod schemas;
 mod written;
@@ -14,7 +15,7 @@ use std::sync::LazyLock;
 use apollo_compiler::diagnostic::ToCliReport;
 use apollo_compiler::parser::{SourceMap, SourceSpan};
 use apollo_compiler::schema::ExtendedType;
-use apollo_compiler::validation::DiagnosticList;
+use apollo_compiler::validation::{DiagnosticList, WithErrors};
 use apollo_compiler::{Node, ast};
 use http::Method;
 use regex::bytes::Regex;
@@ -49,7 +50,7 @@ pub(super) fn is_sdl(text: &[u8]) -> bool {
 
 pub(super) fn read(sdl: &Text, written: &[Text], findings: &mut Vec<Diagnostic>) -> Result<Description, Diagnostic> {
     let builder = apollo_compiler::Schema::builder().adopt_orphan_extensions().ignore_builtin_redefinitions();
-    let (schema, clashes) = match builder.add_ast(&sdl.parse()?).build() {
+    let (schema, clashes) = match builder.add_ast(&sdl.parse_schema()?).build() {
         Ok(schema) => (schema, None),
         Err(flawed) => (flawed.partial, Some(flawed.errors)),
     };
@@ -58,7 +59,9 @@ pub(super) fn read(sdl: &Text, written: &[Text], findings: &mut Vec<Diagnostic>)
     let mut reader = Reader { schema: &schema, graph: Graph::default(), schemas: Schemas::default(), flaws };
     reader.name_types();
     reader.fill_types();
-    let mut operations = reader.root_operations();
+    let (query, mutation) = (reader.root(ast::OperationType::Query), reader.root(ast::OperationType::Mutation));
+    let groups = mutation.map(|mutation| reader.graph.root_groups(mutation, query)).unwrap_or_default();
+    let mut operations = reader.root_operations(&groups);
     if operations.is_empty() {
         let finding = Code::NotASpec.says("the schema has no query or mutation field that can be served");
         return Err(finding.remedy("give a whole GraphQL schema, with its `Query` type").at(Place::file(&sdl.name)));
@@ -72,7 +75,15 @@ pub(super) fn read(sdl: &Text, written: &[Text], findings: &mut Vec<Diagnostic>)
     findings.extend(flaws.into_iter().map(|(flaw, location)| {
         located(flaw.remedy("correct the schema").at(Place::file(&sdl.name)), location, &schema.sources)
     }));
-    findings.extend(subscriptions(&schema).map(|finding| finding.at(Place::file(&sdl.name))));
+    let unserved = [
+        not_served(
+            &subscriptions(&schema),
+            "subscription",
+            "a tool call has one result; use a query for the same data",
+        ),
+        not_served(&groups, "mutation group", "write a named operation for each mutation that agents need from it"),
+    ];
+    findings.extend(unserved.into_iter().flatten().map(|finding| finding.at(Place::file(&sdl.name))));
     let title = schema.schema_definition.description.as_deref().and_then(|text| text.lines().next());
     let title = title.unwrap_or_default().into();
     Ok(Description { title, operations, schemas, graph: Some(graph), ..Description::default() })
@@ -80,8 +91,18 @@ pub(super) fn read(sdl: &Text, written: &[Text], findings: &mut Vec<Diagnostic>)
 
 impl Text {
     fn parse(&self) -> Result<ast::Document, Diagnostic> {
-        ast::Document::parse(&self.text, &self.name).map_err(|broken| {
-            first_error(Code::SpecSyntax, &broken.errors, &broken.partial.sources).remedy("correct the GraphQL")
+        ast::Document::parse(&self.text, &self.name).map_err(|broken| syntax_error(&broken))
+    }
+
+    /// The grammar forbids `type Mutation {}`, which some servers print all the same.
+    fn parse_schema(&self) -> Result<ast::Document, Diagnostic> {
+        let ends_empty_type = |location: SourceSpan| {
+            let halves = self.text.split_at_checked(location.offset());
+            halves.is_some_and(|(before, after)| before.trim_end().ends_with('{') && after.starts_with('}'))
+        };
+        ast::Document::parse(&self.text, &self.name).or_else(|broken| {
+            let is_whole = broken.errors.iter().all(|fault| fault.error.location().is_some_and(ends_empty_type));
+            if is_whole { Ok(broken.partial) } else { Err(syntax_error(&broken)) }
         })
     }
 }
@@ -188,11 +209,16 @@ impl Reader<'_> {
         if fits(&self.graph[id]) { Ok(id) } else { Err(format!("the type `{name}` cannot be {role}")) }
     }
 
-    fn root_operations(&mut self) -> Vec<Operation> {
+    fn root(&self, kind: ast::OperationType) -> Option<TypeId> {
+        self.schema.root_operation(kind).and_then(|name| self.graph.find(name))
+    }
+
+    fn root_operations(&mut self, groups: &[Box<str>]) -> Vec<Operation> {
         let mut operations = Vec::new();
         for kind in [ast::OperationType::Query, ast::OperationType::Mutation] {
-            let Some(root) = self.schema.root_operation(kind).and_then(|name| self.graph.find(name)) else { continue };
-            for field in self.graph[root].fields.clone() {
+            let Some(root) = self.root(kind) else { continue };
+            let is_served = |field: &Field| !(kind.is_mutation() && groups.contains(&field.name));
+            for field in self.graph[root].fields.clone().into_iter().filter(is_served) {
                 let result = Field { arguments: [].into(), ..field.clone() };
                 let document = Document::OfField { root, name: field.name.clone(), returns: field.of };
                 let entry = Entry { is_mutation: kind.is_mutation(), variables: field.arguments, document };
@@ -226,14 +252,15 @@ impl Reader<'_> {
     }
 }
 
-fn subscriptions(schema: &apollo_compiler::Schema) -> Option<Diagnostic> {
-    let root = schema.get_object(schema.root_operation(ast::OperationType::Subscription)?)?;
-    let names: Vec<_> = root.fields.keys().map(apollo_compiler::Name::as_str).collect();
+fn subscriptions(schema: &apollo_compiler::Schema) -> Vec<Box<str>> {
+    let root = schema.root_operation(ast::OperationType::Subscription).and_then(|name| schema.get_object(name));
+    root.into_iter().flat_map(|root| root.fields.keys()).map(|name| name.as_str().into()).collect()
+}
+
+fn not_served(names: &[Box<str>], noun: &str, remedy: &'static str) -> Option<Diagnostic> {
     let listed = text::shorten(&names.join(", "), 500).into_owned();
-    let finding =
-        Code::OperationSkipped.says(format!("{} not served: {listed}", text::count(names.len(), "subscription")));
-    let finding = finding.remedy("a tool call has one result; use a query for the same data");
-    (!names.is_empty()).then_some(Diagnostic { severity: Severity::Note, ..finding })
+    let finding = Code::OperationSkipped.says(format!("{} not served: {listed}", text::count(names.len(), noun)));
+    (!names.is_empty()).then_some(Diagnostic { severity: Severity::Note, ..finding.remedy(remedy) })
 }
 
 fn prose(description: Option<&Node<str>>) -> Box<str> {
@@ -250,6 +277,10 @@ fn to_json(value: &ast::Value) -> Value {
         ast::Value::List(items) => items.iter().map(|item| to_json(item)).collect(),
         ast::Value::Object(fields) => fields.iter().map(|(name, value)| (name.as_str(), to_json(value))).collect(),
     }
+}
+
+fn syntax_error(broken: &WithErrors<ast::Document>) -> Diagnostic {
+    first_error(Code::SpecSyntax, &broken.errors, &broken.partial.sources).remedy("correct the GraphQL")
 }
 
 fn first_error(code: Code, errors: &DiagnosticList, sources: &SourceMap) -> Diagnostic {

@@ -1,7 +1,7 @@
 //! A GraphQL response to the data that was asked for, or to the server's reason for giving none.
 
 use super::set::ALIAS_MARK;
-use crate::json::{self, Node, Tree};
+use crate::json::{self, Kind, Node, Tree};
 use crate::text;
 
 const MAX_ERRORS: usize = 10;
@@ -36,8 +36,16 @@ pub fn describe_errors(response: Node<'_>) -> Option<String> {
     (!described.is_empty()).then(|| described.join("; "))
 }
 
+/// Whether an error struck within a root field's result, and so after that field had done its work.
+pub fn failed_late(response: Node<'_>) -> bool {
+    errors(response).filter_map(|error| error.get("path")).any(|path| path.items().nth(1).is_some())
+}
+
+/// Some servers give one error, or only its message, in place of the list.
 fn errors(response: Node<'_>) -> impl Iterator<Item = Node<'_>> {
-    response.get("errors").into_iter().flat_map(Node::items)
+    let given = response.get("errors");
+    let single = given.filter(|given| given.kind() == Kind::String || given.entries().next().is_some());
+    given.into_iter().flat_map(Node::items).chain(single)
 }
 
 /// The data's text, with each field under its own name again.

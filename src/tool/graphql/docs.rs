@@ -39,7 +39,8 @@ impl GraphqlPlan {
             let default = field.default.as_ref().map(|default| format!(" = {default}")).unwrap_or_default();
             let deprecated = if field.is_deprecated { " (deprecated)" } else { "" };
             let prose = text::abridge(&field.description, 240).replace('\n', " ");
-            _ = writeln!(out, "- {}: {}{default}{deprecated}. {prose}", field.name, field.written);
+            let stop = if prose.is_empty() { "" } else { ". " };
+            _ = writeln!(out, "- {}: {}{default}{deprecated}{stop}{prose}", field.name, field.written);
         }
         let choices =
             schema.rules.iter().flat_map(|rule| if let Rule::Enum(choices) = rule { &**choices } else { &[] });

@@ -22,6 +22,7 @@ use selection::Selection;
 pub use view::{View, is_coordinate};
 
 const MAX_ISSUES: usize = 10;
+const MAY_HAVE_RUN: &str = "The mutation ran, and failed in giving its result. Check its effect before you repeat it.";
 
 pub struct GraphqlPlan {
     pub base: Arc<Base>,
@@ -29,6 +30,7 @@ pub struct GraphqlPlan {
     /// One for each parameter.
     variables: Vec<Variable>,
     source: Source,
+    is_mutation: bool,
     pub view: Arc<View>,
     pins: Arc<Pins>,
 }
@@ -79,7 +81,7 @@ impl GraphqlPlan {
                 Source::Written { start: format!(r#"{{"operationName":"{name}","query":{}"#, json::quote(&text)), text }
             }
         };
-        Self { base, parameters, variables, source, view, pins }
+        Self { base, parameters, variables, source, is_mutation: entry.is_mutation, view, pins }
     }
 
     /// What is wrong with the paths that config selects.
@@ -174,6 +176,9 @@ impl GraphqlPlan {
             let mut failure = result::failure(reply, fitting);
             if errors.is_some() || reply.status.is_success() {
                 failure.message = format!("The API answered: {}", errors.as_deref().unwrap_or("no GraphQL data"));
+            }
+            if self.is_mutation && response.is_some_and(answer::failed_late) {
+                failure.next_steps = vec![MAY_HAVE_RUN.into()];
             }
             return Err(failure);
         };

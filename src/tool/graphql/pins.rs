@@ -7,7 +7,7 @@ use super::View;
 use crate::config::Binding;
 use crate::json::{Kind, Node};
 use crate::spec::Operation;
-use crate::spec::graphql::{Entry, Field, Graph, Translator, TypeId};
+use crate::spec::graphql::{Entry, Field, Graph, Translator, TypeId, TypeKind};
 use crate::spec::schema::{Schema, SchemaId, Schemas};
 use crate::tool::request::Bound;
 use crate::tool::{Claims, Failure};
@@ -62,7 +62,7 @@ impl Pins {
 
     /// Whether the variable carries a bound field, and so is sent even if the agent leaves it out.
     pub fn is_always_sent(&self, graph: &Graph, variable: &Field) -> bool {
-        !self.fields.is_empty() && leads_to(graph, variable, false, MAX_DEPTH, &|id| self.fields.contains_key(&id))
+        leads_to(graph, variable, false, MAX_DEPTH, &|id| self.set_in(graph, id).next().is_some())
     }
 
     pub fn bound(&self) -> impl Iterator<Item = &Bound> {
@@ -94,12 +94,16 @@ impl Pins {
             self.write(graph, field.of, Some(member), claims, out)?;
             out.push(',');
         }
-        for bound in self.fields.get(&of).into_iter().flatten().filter(|_| !is_list) {
+        for bound in self.set_in(graph, of).filter(|_| !is_list) {
             out.extend(["\"", &bound.name, "\":", bound.value(claims)?.text(), ","]);
         }
         out.truncate(out.trim_end_matches(',').len());
         out.push(if is_list { ']' } else { '}' });
         Ok(())
+    }
+
+    fn set_in(&self, graph: &Graph, id: TypeId) -> impl Iterator<Item = &Bound> {
+        self.fields.get(&id).filter(|_| has_room(graph, id)).into_iter().flatten()
     }
 
     pub(super) fn holds(&self, id: TypeId, field: &Field) -> bool {
@@ -110,10 +114,15 @@ impl Pins {
 impl View {
     /// Whether binding `name` would pin a field of an input object in every call of the operation.
     pub fn can_pin(&self, entry: &Entry, name: &str) -> bool {
-        let has_it = |id| leaf(&self.graph, id, name).is_some();
+        let has_it = |id| has_room(&self.graph, id) && leaf(&self.graph, id, name).is_some();
         // An empty list writes nothing, but an empty list of filters may read everything.
         entry.variables.iter().any(|variable| leads_to(&self.graph, variable, entry.is_mutation, MAX_DEPTH, &has_it))
     }
+}
+
+/// A `@oneOf` object takes no field beside the agent's, so there a bound field is only taken away.
+fn has_room(graph: &Graph, id: TypeId) -> bool {
+    graph[id].kind == TypeKind::Input
 }
 
 fn leaf<'g>(graph: &'g Graph, id: TypeId, name: &str) -> Option<&'g Field> {

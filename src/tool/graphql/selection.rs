@@ -63,8 +63,10 @@ impl Selection {
             if !issues.is_empty() && !selector.is_spent() {
                 return Err(issues);
             }
-            let too_many =
-                || Issue::new(argument, "the paths select too many fields", format!("at most {}", view.max_fields));
+            let too_many = || Issue {
+                suggestion: Some("In a union or an interface, name the type that is meant, as in `Type.field`.".into()),
+                ..Issue::new(argument, "the paths select too many fields", format!("at most {}", view.max_fields))
+            };
             set = selector.select(of, &paths).ok_or_else(|| vec![too_many()])?;
             selector.mark_nested_pages(&mut set);
             set.paths(graph, "", &mut kept);

@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 
-use crate::config::{ApiConfig, Source};
+use crate::config::{ApiConfig, Binding, Source};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::spec::graphql::{Document, Entry, Graph, TypeId, TypeKind, built_in};
+use crate::spec::graphql::{Document, Entry, Field, Graph, TypeId, TypeKind, built_in};
 use crate::spec::schema::{Rule, Schemas, Types};
 use crate::text;
 use crate::tool::policy;
@@ -18,6 +18,8 @@ pub struct View {
     pub page_size: usize,
     excluded: Coordinates,
     sensitive: Coordinates,
+    /// Nested fields with an argument that is bound to a claim, which a selection would leave out.
+    unbound: Coordinates,
 }
 
 /// Whether an entry of `exclude` names fields, as `Type.field`, and not tools.
@@ -60,22 +62,21 @@ impl View {
                 }
             }
         }
-        // A root field is a tool, which is held back by its name.
-        let results = graph.ids().filter(|id| !graph[*id].is_input_object() && !graph[*id].is_root);
-        let sensitive = results
-            .flat_map(|id| {
-                graph[id]
-                    .fields
-                    .iter()
-                    .filter(|field| is_sensitive(&field.name))
-                    .map(move |field| (id, field.name.clone()))
-            })
-            .filter(|field| !allowed.contains(field))
-            .collect();
+        let is_claimed = |argument: &Field| matches!(config.bind.get(&*argument.name), Some(Binding::Claim { .. }));
+        let mut hold_back = |reason, is_meant: &dyn Fn(&Field) -> bool| {
+            let mut fields = result_fields(&graph, is_meant);
+            fields.retain(|field| !allowed.contains(field) && !excluded.contains(field));
+            held_back(&graph, &fields, reason).into_iter().for_each(|finding| report(finding, &["spec"]));
+            fields
+        };
+        let sensitive = hold_back("for a sensitive word", &|field| is_sensitive(&field.name));
+        let unbound = hold_back("for taking an argument that is bound to a claim", &|field| {
+            graph.is_selectable(field) && field.arguments.iter().any(is_claimed)
+        });
         let limits = &config.graphql;
         let (max_depth, max_fields, page_size) =
             (limits.max_depth.get().into(), limits.max_fields.get().into(), limits.page_size.get().into());
-        let mut view = Self { graph, max_depth, max_fields, page_size, excluded, sensitive };
+        let mut view = Self { graph, max_depth, max_fields, page_size, excluded, sensitive, unbound };
         view.hide(schemas);
         view
     }
@@ -83,14 +84,13 @@ impl View {
     /// Through a field that leads back to a root, one tool could do the work of all, without their rules.
     fn hide(&mut self, schemas: &mut Schemas) {
         let roots: Vec<_> = self.graph.ids().filter(|id| self.graph[*id].is_root).collect();
-        let hidden: HashSet<_> = self.excluded.iter().chain(&self.sensitive).map(|(id, name)| (*id, &**name)).collect();
+        let hidden: Coordinates = self.hidden().cloned().collect();
+        let is_hidden = |id, field: &Field| hidden.contains(&(id, field.name.clone()));
         for id in self.graph.ids() {
             let named = &mut self.graph[id];
             named.members.retain(|member| !roots.contains(member));
             let before = named.fields.len();
-            named
-                .fields
-                .retain(|field| !named.is_root && !roots.contains(&field.of) && !hidden.contains(&(id, &field.name)));
+            named.fields.retain(|field| !named.is_root && !roots.contains(&field.of) && !is_hidden(id, field));
             for rule in schemas[named.schema].rules.iter_mut().filter(|_| named.fields.len() < before) {
                 if let Rule::Object(object) = rule {
                     object.properties =
@@ -103,7 +103,11 @@ impl View {
     }
 
     pub fn hidden_fields(&self) -> impl Iterator<Item = String> {
-        self.excluded.union(&self.sensitive).map(|(owner, name)| format!("{}.{name}", self.graph.name(*owner)))
+        HashSet::<_>::from_iter(self.hidden()).into_iter().map(|field| coordinate(&self.graph, field))
+    }
+
+    fn hidden(&self) -> impl Iterator<Item = &(TypeId, Box<str>)> {
+        self.excluded.iter().chain(&self.sensitive).chain(&self.unbound)
     }
 
     /// The excluded field that the operation selects, if there is one.
@@ -112,8 +116,7 @@ impl View {
             Document::OfField { root, name, .. } => &[(*root, name.clone())][..],
             Document::Written { uses, .. } => uses,
         };
-        let (owner, name) = uses.iter().find(|field| self.excluded.contains(field))?;
-        Some(format!("{}.{name}", self.graph.name(*owner)))
+        uses.iter().find(|field| self.excluded.contains(field)).map(|field| coordinate(&self.graph, field))
     }
 
     /// The words of what a written operation does, which count towards its risk as those of its name do.
@@ -126,6 +129,25 @@ impl View {
     pub fn leads_to_root(&self, entry: &Entry) -> bool {
         matches!(entry.document, Document::OfField { returns, .. } if self.graph[returns].is_root)
     }
+}
+
+fn coordinate(graph: &Graph, (owner, name): &(TypeId, Box<str>)) -> String {
+    format!("{}.{name}", graph.name(*owner))
+}
+
+/// A root field is not among them: it is a tool, and is held back as one.
+fn result_fields(graph: &Graph, is_meant: impl Fn(&Field) -> bool) -> Coordinates {
+    let owners = graph.ids().filter(|id| !graph[*id].is_input_object() && !graph[*id].is_root);
+    let fields = owners.flat_map(|id| graph[id].fields.iter().map(move |field| (id, field)));
+    fields.filter(|(_, field)| is_meant(field)).map(|(id, field)| (id, field.name.clone())).collect()
+}
+
+fn held_back(graph: &Graph, fields: &Coordinates, reason: &str) -> Option<Diagnostic> {
+    let mut names: Vec<_> = fields.iter().map(|field| coordinate(graph, field)).collect();
+    names.sort_unstable();
+    let (count, listed) = (text::count(names.len(), "field"), names.join(", "));
+    let finding = Code::HeldBack.says(format!("{count} held back {reason}: {}", text::shorten(&listed, 2000)));
+    (!names.is_empty()).then(|| finding.remedy("to let agents select one, name it in `graphql.allow`"))
 }
 
 /// A token that only marks a page is no secret.

@@ -61,3 +61,23 @@ fn a_connection_gives_the_arguments_of_the_next_call() {
     assert_contains(page(false, json!({"last": 1})).notes(), &[r#"{"last":1,"before":"a"}"#]);
     assert_eq!(page(false, json!({"first": 1})).0["content"].as_array().unwrap().len(), 1);
 }
+
+#[test]
+fn an_error_that_is_not_in_a_list_is_shown_too() {
+    let shop = Shop::open("");
+    for errors in [json!({"message": "Not yours"}), json!("Not yours")] {
+        let response = json!({"data": {"order": {"id": "1"}}, "errors": errors});
+        assert_contains(shop.answered(&response, "query_order", json!({"id": 1})).notes(), &["partial", "Not yours"]);
+    }
+}
+
+#[test]
+fn a_mutation_that_failed_only_in_its_result_is_not_to_be_repeated_blindly() {
+    let (shop, input) = (Shop::open(""), json!({"input": {"order": {"tenant": "a", "total": 1}}}));
+    for (path, advice) in [(json!(["placeOrder", "order", "id"]), "Check its effect"), (json!(["placeOrder"]), "again")]
+    {
+        let response = json!({"data": null, "errors": [{"message": "No", "path": path}]});
+        let failure = shop.answered(&response, "mutation_place_order", input.clone()).failure("UPSTREAM_ERROR");
+        assert_contains(&failure["next_steps"], &[advice]);
+    }
+}

@@ -105,3 +105,43 @@ fn the_docs_show_the_types_that_a_callers_tools_lead_to_without_what_is_hidden()
     let found = shop.client.call("search_docs", json!({"query": "list all orders"})).json();
     assert_eq!(found["operations"][0]["name"], "query_all_orders");
 }
+
+#[test]
+fn a_group_of_mutations_is_reached_only_by_named_operations() {
+    let schema = "type Query { a: Int }
+        type Mutation { pages: PageMutation, graph(id: ID!): GraphMutation, users: Users, add(a: Int): AddMutation }
+        type PageMutation { flush: Boolean, drafts: DraftOps }
+        type DraftOps { deleteAll: Boolean }
+        type GraphMutation { delete: Boolean, rename(to: String!): Boolean }
+        type Users { reset: Boolean, create(name: String!): Boolean }
+        type AddMutation { ok: Boolean }";
+    let operations = "mutation Flush { pages { flush } } mutation Tidy { pages { drafts { deleteAll } } }";
+    let site = site(&Upstream::start(), "graphql.operations = ['own.graphql']");
+    site.write("shop.graphql", schema).write("own.graphql", operations);
+    assert_contains(findings(&site, 0), &["groups not served: pages, graph, users", "destructive: tidy"]);
+    assert_eq!(site.serve().client("/mcp/shop").names(), ["flush", "mutation_add", "query_a"]);
+}
+
+#[test]
+fn validate_names_the_fields_that_are_held_back() {
+    let site = site(&Upstream::start(), "");
+    assert_contains(findings(&site, 0), &["sensitive word: Customer.passwordHash", "`graphql.allow`"]);
+}
+
+#[test]
+fn a_nested_field_is_not_selected_without_its_claim() {
+    let site = site(&Upstream::start(), "bind.tenant = { claim = 'org' }");
+    site.write("shop.graphql", "type Query { me(tenant: ID): User } type User { id: ID, sales(tenant: ID): Int }");
+    let (key, access) = crate::access::api_key(&site, "ci", "org = 'acme'\nscopes = ['shop:read']");
+    assert_contains(findings(site.write("gateway.toml", access), 0), &["bound to a claim: User.sales"]);
+    let gateway = site.serve();
+    let refused = gateway.client("/mcp/shop").bearer(&key).call("query_me", json!({"fields": ["sales"]}));
+    assert_contains(refused.failure("INVALID_ARGUMENTS"), &["no field `sales`"]);
+}
+
+#[test]
+fn a_bound_field_is_taken_out_of_a_one_of_object_and_not_added_to_it() {
+    let shop = Shop::open("bind.id = '7'");
+    shop.refused("query_party", json!({"by": {"id": 1}}));
+    assert_eq!(shop.sent("query_party", json!({"by": {"name": "Ann"}}))["variables"], json!({"by": {"name": "Ann"}}));
+}

@@ -77,3 +77,10 @@ fn a_flaw_in_sdl_is_a_warning_at_its_line_and_broken_syntax_is_an_error() {
     assert_contains(findings(site.write("shop.graphql", "type Query {\n a: Int"), 1), &["SPC-002", "shop.graphql:2"]);
     assert_contains(findings(site.write("shop.graphql", "type Order { a: Int }"), 1), &["SPC-003", "`Query`"]);
 }
+
+#[test]
+fn a_type_with_empty_braces_costs_nothing_else() {
+    let site = site(&Upstream::start(), "");
+    site.write("shop.graphql", "type Mutation {}\ninput In {\n}\nenum Choice {}\ntype Query { a: Int }");
+    assert_eq!(site.serve().client("/mcp/shop").names(), ["query_a"]);
+}
