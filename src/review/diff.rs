@@ -16,6 +16,9 @@ use crate::tool::{Identity, Permit, Tool, ToolTable};
 pub struct Diff {
     /// Tools that change things, and that some caller can now run who could not.
     pub newly_reachable_writes: Vec<Remark>,
+    /// Each `Type.field` of a GraphQL schema that was hidden from agents, and is not.
+    pub unhidden_fields: Vec<String>,
+    pub hidden_fields: Vec<String>,
     pub added: Vec<Entry>,
     pub removed: Vec<Entry>,
     pub changed: Vec<Change>,
@@ -76,7 +79,7 @@ pub struct Listing {
 
 type Aspect = (&'static str, fn(&Tool) -> String);
 
-const ASPECTS: [Aspect; 9] = [
+const ASPECTS: [Aspect; 10] = [
     ("risk", |tool| risk_name(tool.risk).into()),
     ("scopes", |tool| set(&tool.permit.scopes)),
     ("doors", |tool| doors(&tool.permit).join(", ")),
@@ -85,6 +88,7 @@ const ASPECTS: [Aspect; 9] = [
     ("confirm", |tool| ["none", "argument", "person"][strictness(tool.confirm)].into()),
     ("identity", |tool| identity(tool.permit.identity).into()),
     ("route", |tool| tool.route.clone()),
+    ("document", |tool| tool.document().unwrap_or("(generated)").into()),
     ("origin", |tool| tool.base().origin()),
 ];
 
@@ -110,6 +114,11 @@ impl Diff {
         }
         diff.removed =
             tools_of(old).iter().filter(|tool| before.contains_key(&tool.name)).map(|tool| Entry::of(tool)).collect();
+        if let Some((old, new)) = old.zip(new).filter(|(old, new)| !old.tools.is_empty() && !new.tools.is_empty()) {
+            let (before, now) = (old.hidden_fields(), new.hidden_fields());
+            diff.unhidden_fields = before.difference(&now).cloned().collect();
+            diff.hidden_fields = now.difference(&before).cloned().collect();
+        }
         diff
     }
 
@@ -149,12 +158,14 @@ impl Diff {
         self.changed.len() + self.breaking.len() + self.new_arguments.len() + self.reworded.len()
     }
 
-    fn sections(&self) -> [(&'static str, Vec<&dyn fmt::Display>); 7] {
+    fn sections(&self) -> [(&'static str, Vec<&dyn fmt::Display>); 9] {
         fn lines<T: fmt::Display>(items: &[T]) -> Vec<&dyn fmt::Display> {
             items.iter().map(|item| item as _).collect()
         }
         [
             ("newly reachable writes", lines(&self.newly_reachable_writes)),
+            ("fields no longer hidden", lines(&self.unhidden_fields)),
+            ("fields now hidden", lines(&self.hidden_fields)),
             ("added", lines(&self.added)),
             ("removed", lines(&self.removed)),
             ("changed", lines(&self.changed)),
@@ -183,7 +194,7 @@ fn openings(old: &Tool, new: &Tool) -> Vec<&'static str> {
             "it no longer needs the caller's token",
         ),
         (strictness(new.confirm) < strictness(old.confirm), "it needs less confirmation"),
-        (old.route != new.route, "it calls another operation"),
+        (old.route != new.route || old.document() != new.document(), "it calls another operation"),
     ];
     ways.into_iter().filter(|(holds, _)| *holds).map(|(_, way)| way).collect()
 }

@@ -119,3 +119,20 @@ fn a_new_api_adds_all_its_tools_and_a_broken_side_fails() {
     let output = run(site.write("new/orders.yaml", "a: 1"), "diff old new").exited(1);
     assert_eq!((output.stdout.as_str(), output.stderr.contains("SPC-003")), ("", true));
 }
+
+#[test]
+fn a_graphql_field_that_is_no_longer_hidden_and_an_edited_operation_are_reported() {
+    let site = Site::new();
+    let schema = "type Query { me: User } type Mutation { rename: User } type User { name: String, email: String }";
+    let settings = "spec = 'shop.graphql'\nexpose = 'write'\ngraphql.operations = ['own.graphql']";
+    for (side, exclude, name) in [("old", "'User.email'", "name"), ("new", "", "email")] {
+        site.write(&format!("{side}/shop.graphql"), schema);
+        site.write(&format!("{side}/own.graphql"), format!("mutation Own {{ rename {{ {name} }} }}"));
+        site.write(&format!("{side}/shop.toml"), format!("{settings}\nexclude = [{exclude}]"));
+    }
+    let changes = &diff(&site)["apis"]["shop"];
+    assert_eq!(changes["unhidden_fields"], json!(["User.email"]));
+    assert_contains(&changes["changed"], &["document", "rename"]);
+    assert_contains(&changes["newly_reachable_writes"], &["another operation"]);
+    assert_contains(run(&site, "diff new old --exit-code").exited(1).stdout, &["fields now hidden", "User.email"]);
+}
