@@ -139,3 +139,13 @@ fn the_published_schemas_take_what_toolgate_writes_and_refuse_mistakes() {
         assert_eq!(jsonschema::is_valid(&published(kind), &instance), is_valid, "{instance}");
     }
 }
+
+#[test]
+fn the_man_page_has_the_options_of_each_command_and_refers_to_no_other_page() {
+    let page = run(&Site::new(), "completions --man").exited(0).stdout.replace(r"\-", "-");
+    assert_contains(
+        &page,
+        &[".SS \"toolgate keys create\"", "--expires", "--enable-read-only", "toolgate call get_order"],
+    );
+    assert!(!page.contains("(1)"), "{page}");
+}
