@@ -88,8 +88,9 @@ fn failed(failure: &Failure) -> Error {
 }
 
 fn unknown(name: &str, nearest: Option<&str>) -> Error {
-    let hint = nearest.map_or("`toolgate print-tools` lists them".into(), |name| format!("did you mean `{name}`?"));
-    Error::Failed(format!("no enabled tool is named `{name}`; {hint}"))
+    let hint = nearest.map(|name| format!("; did you mean `{name}`?")).unwrap_or_default();
+    let listing = "`toolgate print-tools` lists the enabled tools, and with --all the disabled ones too";
+    Error::Failed(format!("no enabled tool is named `{name}`{hint}\n{listing}"))
 }
 
 /// The API's credential is never presented here, so it can neither be printed nor ask for a token.

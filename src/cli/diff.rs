@@ -7,9 +7,9 @@ use serde_json::json;
 use toml::{Table, Value};
 
 use super::print_config::Configs;
-use super::sources::Session;
+use super::sources::{Dotenv, Session};
 use super::{Error, output};
-use crate::config::{Environment, GATEWAY_FILE};
+use crate::config::GATEWAY_FILE;
 use crate::reload::{Layout, Pair};
 use crate::review::Diff;
 use crate::tool::Selection;
@@ -33,13 +33,12 @@ pub struct Arguments {
     /// Print the differences as JSON
     #[arg(long)]
     json: bool,
-    /// Read variables from a file; real variables win. May be repeated
-    #[arg(long, value_name = "FILE")]
-    dotenv: Vec<PathBuf>,
+    #[command(flatten)]
+    dotenv: Dotenv,
 }
 
 pub fn run(arguments: &Arguments) -> Result<(), Error> {
-    let environment = Environment::with_dotenv(&arguments.dotenv).map_err(Error::Failed)?;
+    let environment = arguments.dotenv.environment()?;
     // Two lone configs are versions of one API, whatever their files are called.
     let name = Pair::new(Some(arguments.new.clone()), None, None).name;
     let layout = |path: &Path| match Pair::new(Some(path.into()), None, None) {

@@ -1,20 +1,24 @@
 //! `toolgate init`.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use super::sources::{self, Session};
+use super::sources::{self, Dotenv, Session};
 use super::{Error, output};
-use crate::config::{self, ApiConfig, Environment, GATEWAY_FILE, Package, TransportName};
+use crate::config::{self, ApiConfig, Environment, GATEWAY_FILE, Limits, Package, TransportName};
 use crate::diagnostic::Code;
 use crate::reload::{Layout, Pair};
-use crate::review::{self, Draft, Wishes};
+use crate::review::{self, Draft, Update, Wishes};
 use crate::text::{self, count};
 use crate::tool::{Selection, ToolTable};
 
 /// Names of files and URLs that say nothing of the API in them.
 const HOLLOW_NAMES: [&str; 8] = ["api", "api-docs", "graphql", "index", "openapi", "schema", "spec", "swagger"];
+
+const USUAL_SPECS: [&str; 6] =
+    ["openapi.json", "openapi.yaml", "openapi.yml", "swagger.json", "swagger.yaml", "swagger.yml"];
 
 /// Write a draft config for a spec, with every operation as a disabled tool
 #[derive(clap::Args)]
@@ -24,7 +28,8 @@ const HOLLOW_NAMES: [&str; 8] = ["api", "api-docs", "graphql", "index", "openapi
 )]
 pub struct Arguments {
     /// The API's description; with --update, one to use from now on
-    #[arg(long, value_name = "FILE|URL", required_unless_present = "update")]
+    /// [default with --from: openapi.json or the like, beside it]
+    #[arg(long, value_name = "FILE|URL", required_unless_present_any = ["update", "from"])]
     spec: Option<String>,
     /// The config to write [default: <name>.toml; with --update, the only config here]
     #[arg(long, visible_alias = "config", value_name = "FILE")]
@@ -61,15 +66,15 @@ pub struct Arguments {
     /// Print the summary as JSON
     #[arg(long)]
     json: bool,
-    /// Read variables from a file; real variables win. May be repeated
-    #[arg(long, value_name = "FILE")]
-    dotenv: Vec<PathBuf>,
+    #[command(flatten)]
+    dotenv: Dotenv,
 }
 
 pub fn run(arguments: &Arguments) -> Result<(), Error> {
-    let environment = Environment::with_dotenv(&arguments.dotenv).map_err(Error::Failed)?;
-    let (out, draft) = match &arguments.spec {
-        Some(spec) if !arguments.update => create(arguments, spec, environment)?,
+    let environment = arguments.dotenv.environment()?;
+    let (out, draft) = match (&arguments.spec, &arguments.from) {
+        (Some(spec), _) if !arguments.update => create(arguments, spec, environment)?,
+        (_, Some(file)) => convert_alone(arguments, file, environment)?,
         _ => update(arguments, environment)?,
     };
     output::write_atomically(&out, draft.toml.as_bytes())?;
@@ -94,11 +99,35 @@ pub fn run(arguments: &Arguments) -> Result<(), Error> {
 fn create(arguments: &Arguments, spec: &str, environment: Environment) -> Result<(PathBuf, Draft), Error> {
     let pair = Pair::new(None, Some(spec.into()), None);
     let session = Session::local(Layout::Single(pair.clone()), environment, Selection::All)?;
-    let table = session.tables()?[pair.name.as_str()];
+    draft(arguments, spec, session.tables()?[pair.name.as_str()])
+}
+
+/// A config of mcpgen does not name its spec, which usually lies beside it.
+fn convert_alone(arguments: &Arguments, file: &Path, environment: Environment) -> Result<(PathBuf, Draft), Error> {
+    if let Some(spec) = USUAL_SPECS.iter().map(|name| file.with_file_name(name)).find(|spec| spec.is_file()) {
+        return create(arguments, &spec.to_string_lossy(), environment);
+    }
+    let outline = review::outline(&sources::read_text(file)?).map_err(|why| inconvertible(file, &why))?;
+    let (table, _) = review::compile("api", &outline, &ApiConfig::default(), Selection::All, Limits::default())?;
+    let (out, mut draft) = draft(arguments, USUAL_SPECS[0], &table)?;
+    draft.warnings.push(format!(
+        "no spec was given or found, so nothing is checked against one: \
+         set `spec` in {}, then run `toolgate init --update`",
+        out.display()
+    ));
+    Ok((out, draft))
+}
+
+fn inconvertible(file: &Path, why: &str) -> Error {
+    Error::Failed(format!("cannot convert {}: {why}", file.display()))
+}
+
+/// `table` holds every operation of `spec`.
+fn draft(arguments: &Arguments, spec: &str, table: &ToolTable) -> Result<(PathBuf, Draft), Error> {
     let of_out = arguments.out.clone().map(|out| Pair::new(Some(out), None, None).name);
-    let name = arguments.name.clone().or_else(|| of_out.clone()).unwrap_or_else(|| name_for(&pair, table));
+    let name = arguments.name.clone().or_else(|| of_out.clone()).unwrap_or_else(|| name_for(spec, table));
     let out = arguments.out.clone().unwrap_or_else(|| format!("{name}.toml").into());
-    config::check_api_name(of_out.as_ref().unwrap_or(&name)).map_err(|finding| Error::Findings(vec![finding]))?;
+    config::check_api_name(of_out.as_ref().unwrap_or(&name))?;
     if out.ends_with(GATEWAY_FILE) {
         return Err(Error::Failed(format!("{GATEWAY_FILE} is the gateway's own config; give another --out")));
     }
@@ -117,11 +146,12 @@ fn create(arguments: &Arguments, spec: &str, environment: Environment) -> Result
         },
     };
     let draft = match &arguments.from {
-        Some(file) => review::convert(&sources::read_text(file)?, table, &wishes)
-            .map_err(|why| format!("cannot convert {}: {why}", file.display())),
-        None => review::draft(table, &wishes),
+        Some(file) => {
+            review::convert(&sources::read_text(file)?, table, &wishes).map_err(|why| inconvertible(file, &why))
+        }
+        None => review::draft(table, &wishes).map_err(Error::Failed),
     };
-    Ok((out, draft.map_err(Error::Failed)?))
+    Ok((out, draft?))
 }
 
 fn update(arguments: &Arguments, environment: Environment) -> Result<(PathBuf, Draft), Error> {
@@ -131,36 +161,45 @@ fn update(arguments: &Arguments, environment: Environment) -> Result<(PathBuf, D
         Session::local(Layout::Single(Pair::new(Some(out.clone()), spec, None)), environment, selection)
     };
     let mut newer = load(arguments.spec.clone(), environment.clone(), Selection::All)?;
-    // The update says which entries have lost their operations.
-    newer.pairs.values_mut().for_each(|loaded| loaded.findings.retain(|finding| finding.code != Code::RuleUnmatched));
+    // Names that have lost their operations are for the update to deal with.
+    let findings = newer.pairs.values_mut().map(|loaded| &mut loaded.findings);
+    let unmatched: Vec<_> =
+        findings.flat_map(|all| all.extract_if(.., |finding| finding.code == Code::RuleUnmatched)).collect();
+    let vanished =
+        unmatched.iter().filter(|finding| finding.is_error()).filter_map(|finding| finding.message.split('`').nth(1));
     let tables = newer.tables()?;
     let table = tables.values().next().expect("a lone pair that loaded has a table");
 
     let is_exposing = config.expose != config::Expose::None;
     let current = is_exposing.then(|| load(None, environment, Selection::Enabled)).transpose()?;
-    let loaded = current.as_ref().and_then(|session| session.pairs.values().next());
-    let without_table = |loaded: &crate::reload::Loaded| Error::Findings(loaded.findings.clone());
-    let served = loaded.map(|loaded| sources::table_of(loaded).ok_or_else(|| without_table(loaded))).transpose()?;
-    let served = served.iter().flat_map(|table| &table.tools).map(|tool| tool.name.as_str()).collect();
+    let mut served = HashSet::new();
+    for loaded in current.iter().flat_map(|session| session.pairs.values()) {
+        let table = sources::table_of(loaded).ok_or_else(|| Error::Findings(loaded.findings.clone()))?;
+        served.extend(table.tools.iter().map(|tool| tool.name.as_str()));
+    }
 
     let spec = arguments.spec.as_ref().map(|spec| as_seen_from(&out, spec)).transpose()?;
-    let draft = review::update(&text, &config, table, &served, spec.as_deref()).map_err(Error::Failed)?;
-    Ok((out, draft))
+    let update = Update { config: &config, table, served, vanished: vanished.collect(), spec: spec.as_deref() };
+    Ok((out, update.apply(&text).map_err(Error::Failed)?))
 }
 
 /// The spec's file name if that says something, and else its title.
-fn name_for(pair: &Pair, table: &ToolTable) -> String {
+fn name_for(spec: &str, table: &ToolTable) -> String {
+    let pair = Pair::new(None, Some(spec.into()), None);
     let is_hollow = HOLLOW_NAMES.contains(&&*pair.name.to_ascii_lowercase());
-    is_hollow.then(|| api_name(&table.title).ok()).flatten().unwrap_or_else(|| pair.name.clone())
+    is_hollow.then(|| api_name(&table.title).ok()).flatten().unwrap_or(pair.name)
 }
 
 /// A config names its spec from its own directory, so that the two can move together.
 fn as_seen_from(config: &Path, spec: &str) -> Result<String, Error> {
     let spec_path = Path::new(spec);
     let Some(file_name) = spec_path.file_name().filter(|_| spec_path.is_file()) else { return Ok(spec.into()) };
+    // The config's directory may be yet to be made.
     let directory = |file: &Path| {
-        let directory = Path::new(".").join(file.parent().unwrap_or(file));
-        directory.canonicalize().map_err(|error| Error::Failed(format!("{}: {error}", directory.display())))
+        let whole = std::path::absolute(file)?;
+        let real = |part: &Path| Some(part.canonicalize().ok()?.join(whole.parent()?.strip_prefix(part).ok()?));
+        let directory = whole.ancestors().skip(1).find_map(real);
+        directory.ok_or_else(|| Error::Failed(format!("{} is in no directory", file.display())))
     };
     let (from, to) = (directory(config)?, directory(spec_path)?.join(file_name));
     if spec_path.is_absolute() && !to.starts_with(&from) {
@@ -173,7 +212,8 @@ fn as_seen_from(config: &Path, spec: &str) -> Result<String, Error> {
 
 /// A name as it is, or a title such as `Order Service API` as `order-service`.
 fn api_name(given: &str) -> Result<String, String> {
-    let words = text::words(&given.to_lowercase()).into_iter().filter(|word| word != "api").take(4);
+    const FILLERS: [&str; 5] = ["api", "docs", "documentation", "reference", "s"];
+    let words = text::words(&given.to_lowercase()).into_iter().filter(|word| !FILLERS.contains(&word.as_str())).take(4);
     let name = if given.contains(' ') { words.collect::<Vec<_>>().join("-") } else { given.to_lowercase() };
     config::check_api_name(&name).map(|()| name).map_err(|finding| finding.message)
 }

@@ -68,6 +68,12 @@ impl From<std::io::Error> for Error {
     }
 }
 
+impl From<Diagnostic> for Error {
+    fn from(finding: Diagnostic) -> Self {
+        Self::Findings(vec![finding])
+    }
+}
+
 pub fn main() -> ExitCode {
     let cli = Cli::parse_from(help_first(std::env::args_os().collect()));
     let outcome = match cli.command.unwrap_or(Command::Serve(cli.serve)) {

@@ -23,6 +23,11 @@ pub fn json(value: &impl serde::Serialize) -> io::Result<()> {
     data(&serde_json::to_vec_pretty(value)?)
 }
 
+/// The same facts for a program, or for a person.
+pub fn summary(as_json: bool, value: &impl serde::Serialize, text: &str) -> io::Result<()> {
+    if as_json { json(value) } else { data(text.as_bytes()) }
+}
+
 /// A line for the person at the terminal.
 pub fn remark(line: &str) {
     _ = writeln!(io::stderr(), "{line}");

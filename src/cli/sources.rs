@@ -33,9 +33,15 @@ pub struct Sources {
     /// The API's address, in place of the config's or the spec's
     #[arg(long, value_name = "URL")]
     base_url: Option<String>,
+    #[command(flatten)]
+    pub dotenv: Dotenv,
+}
+
+#[derive(clap::Args)]
+pub struct Dotenv {
     /// Read variables from a file; real variables win. May be repeated
-    #[arg(long, value_name = "FILE")]
-    pub dotenv: Vec<PathBuf>,
+    #[arg(id = "dotenv", long = "dotenv", value_name = "FILE")]
+    pub files: Vec<PathBuf>,
 }
 
 /// Every pair of a layout, loaded once, as `serve` would load it.
@@ -49,9 +55,15 @@ pub struct Session {
     hub: Arc<Hub>,
 }
 
+impl Dotenv {
+    pub fn environment(&self) -> Result<Environment, Error> {
+        Environment::with_dotenv(&self.files).map_err(Error::Failed)
+    }
+}
+
 impl Sources {
     pub fn environment(&self) -> Result<Environment, Error> {
-        Environment::with_dotenv(&self.dotenv).map_err(Error::Failed)
+        self.dotenv.environment()
     }
 
     /// Flags beat variables, also where they name different kinds of source.
@@ -170,9 +182,13 @@ pub fn read_text(file: &Path) -> Result<String, Error> {
 
 /// A config as it is written, with its references unresolved.
 pub fn read_config<T: serde::de::DeserializeOwned>(file: &Path) -> Result<T, Error> {
+    parse_config(&Source::new(file.display().to_string(), read_text(file)?))
+}
+
+pub fn parse_config<T: serde::de::DeserializeOwned>(source: &Source) -> Result<T, Error> {
     let mut findings = Vec::new();
-    let config = Source::new(file.display().to_string(), read_text(file)?).read(&mut findings);
-    config.filter(|_| findings.is_empty()).ok_or(Error::Findings(findings))
+    let config = source.read(&mut findings);
+    config.filter(|_| !has_errors(&findings)).ok_or(Error::Findings(findings))
 }
 
 pub fn workshop(environment: Environment, overrides: Overrides, hub: &Arc<Hub>, runtime: &Runtime) -> Workshop {
@@ -191,18 +207,8 @@ pub fn state_directory(given: Option<PathBuf>, environment: &Environment, config
     let of_systemd = || Some(environment.get("STATE_DIRECTORY")?.split(':').next()?.to_owned());
     let of_user = || {
         let configs = std::path::absolute(configs.join(".")).ok()?.components().collect::<PathBuf>();
-        Some(
-            user_state_directory(environment)?
-                .join(format!("{:016x}", text::short_hash(&[&configs.to_string_lossy()]))),
-        )
+        let folder = format!("{:016x}", text::short_hash(&[&configs.to_string_lossy()]));
+        Some(environment.user_state_directory()?.join(folder))
     };
     given.or_else(|| environment.get("TOOLGATE_STATE_DIR").or_else(of_systemd).map(Into::into)).or_else(of_user)
-}
-
-pub fn user_state_directory(environment: &Environment) -> Option<PathBuf> {
-    let home = environment
-        .get("XDG_STATE_HOME")
-        .map(PathBuf::from)
-        .or_else(|| Some(std::env::home_dir()?.join(".local/state")))?;
-    Some(home.join("toolgate"))
 }

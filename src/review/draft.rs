@@ -62,55 +62,6 @@ pub fn draft(table: &ToolTable, wishes: &Wishes) -> Result<Draft, String> {
     sheet.write(table, wishes)
 }
 
-/// Adds the operations of `table` that `config`, whose text is `toml`, has no entry for, and points it
-/// at `spec` if that is given. Those in `served` get none, because a disabled one would withdraw them.
-pub fn update(
-    toml: &str,
-    config: &ApiConfig,
-    table: &ToolTable,
-    served: &HashSet<&str>,
-    spec: Option<&str>,
-) -> Result<Draft, String> {
-    let mut draft =
-        Draft { toml: spec.map_or_else(|| Ok(toml.into()), |spec| with_spec(toml, spec))?, ..Draft::default() };
-    let ruled: HashMap<_, _> =
-        config.tools.iter().map(|(key, rule)| (rule.name.as_ref().unwrap_or(key), key)).collect();
-    let (kept, new): (Vec<_>, Vec<_>) = (table.tools.iter().map(|tool| &**tool))
-        .filter(|tool| !ruled.contains_key(&tool.name))
-        .partition(|tool| served.contains(tool.name.as_str()));
-    let mut added = String::from(if new.is_empty() || toml.ends_with('\n') { "" } else { "\n" });
-    new.iter().for_each(|tool| write_tool(&mut added, tool, false, &[]));
-    // The file's own line ends are kept, which the editor of TOML does not do.
-    draft.toml += &added;
-    if toml.contains("\r\n") {
-        draft.toml = draft.toml.replace("\r\n", "\n").replace('\n', "\r\n");
-    }
-    draft.operations = new.len();
-
-    let known: HashSet<_> = table.tools.iter().map(|tool| &tool.name).collect();
-    let gone = config.tools.iter().filter(|(key, rule)| !known.contains(rule.name.as_ref().unwrap_or(key)));
-    draft.warnings.extend(
-        gone.map(|(key, _)| {
-            format!("the spec no longer has `{key}`: remove [tools.{key}], or the config will not load")
-        }),
-    );
-    if !kept.is_empty() {
-        let how_many = crate::text::count(kept.len(), "operation");
-        draft.warnings.push(format!("`expose` already serves {how_many} with no entry, and that stays so"));
-    }
-    draft.checked().map_err(|why| why + "; write `tools` as [tools.<name>] tables")
-}
-
-fn with_spec(toml: &str, spec: &str) -> Result<String, String> {
-    let mut document: toml_edit::DocumentMut = toml.parse().map_err(|_| "the config is not valid TOML")?;
-    let mut value = toml_edit::Value::from(spec);
-    if let Some(old) = document.get("spec").and_then(toml_edit::Item::as_value) {
-        *value.decor_mut() = old.decor().clone();
-    }
-    document["spec"] = value.into();
-    Ok(document.to_string())
-}
-
 impl Sheet {
     pub fn new(table: &ToolTable, wishes: &Wishes) -> Result<Self, String> {
         config::check_api_name(&wishes.name).map_err(|finding| finding.message)?;
@@ -178,7 +129,7 @@ impl Sheet {
 
 impl Draft {
     /// Reads it back as a gateway would.
-    fn checked(self) -> Result<Self, String> {
+    pub(super) fn checked(self) -> Result<Self, String> {
         let mut findings = Vec::new();
         Source::new("the draft", &self.toml).read::<ApiConfig>(&mut findings);
         findings.first().map_or(Ok(self), |finding| Err(format!("the draft is not valid: {}", finding.message)))
@@ -195,7 +146,7 @@ pub(super) fn reference(variable: &str) -> Value {
     Value::Table([("env".to_owned(), variable.into())].into_iter().collect())
 }
 
-fn write_tool(out: &mut String, tool: &Tool, is_enabled: bool, rule: &[(&'static str, Value)]) {
+pub(super) fn write_tool(out: &mut String, tool: &Tool, is_enabled: bool, rule: &[(&'static str, Value)]) {
     let sensitive = tool.sensitive_word.map(|word| format!(", sensitive: {word}")).unwrap_or_default();
     let summary = if tool.summary == tool.route { String::new() } else { format!(": {}", tool.summary) };
     let about = format!("{} ({}{sensitive}){summary}", tool.route, risk_name(tool.risk));

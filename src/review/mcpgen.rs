@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
 use toml::Value;
 
 use super::draft::{Draft, Entries, Sheet, Wishes, reference};
@@ -13,10 +13,7 @@ use crate::tool::{Tool, ToolTable};
 
 /// `table` holds every operation of the spec that `json` was made from.
 pub fn convert(json: &str, table: &ToolTable, wishes: &Wishes) -> Result<Draft, String> {
-    let config: Json = serde_json::from_str(json).map_err(|error| format!("it is not JSON: {error}"))?;
-    if config["schemaVersion"] != "1.0" || !config["tools"].is_object() {
-        return Err("it is not a config of mcpgen: that has `tools`, and \"1.0\" as `schemaVersion`".into());
-    }
+    let config = parse(json)?;
     let mut converter = Converter {
         sheet: Sheet::new(table, wishes)?,
         names: table.tools.iter().map(|tool| tool.name.clone()).collect(),
@@ -42,6 +39,29 @@ pub fn convert(json: &str, table: &ToolTable, wishes: &Wishes) -> Result<Draft, 
         }
     }
     converter.sheet.write(table, wishes)
+}
+
+/// As much of its spec as `json` tells, to convert it by where the spec itself is not at hand.
+pub fn outline(json: &str) -> Result<Json, String> {
+    let config = parse(json)?;
+    let mut spec = json!({"openapi": "3.1.0", "info": {"title": config["project"]["name"]}, "paths": {}});
+    for (_, given) in members(&config["tools"]) {
+        let source = &given["sourceOperation"];
+        let Some((method, path)) = source["method"].as_str().zip(source["path"].as_str()) else { continue };
+        let location = |name| if path.contains(&format!("{{{name}}}")) { "path" } else { "query" };
+        let parameters = members(&given["bindings"]).map(|(name, _)| json!({"name": name, "in": location(name)}));
+        spec["paths"][path][method.to_ascii_lowercase()] =
+            json!({"operationId": source["operationId"], "parameters": Vec::from_iter(parameters)});
+    }
+    Ok(spec)
+}
+
+fn parse(json: &str) -> Result<Json, String> {
+    let config: Json = serde_json::from_str(json).map_err(|error| format!("it is not JSON: {error}"))?;
+    if config["schemaVersion"] != "1.0" || !config["tools"].is_object() {
+        return Err("it is not a config of mcpgen: that has `tools`, and \"1.0\" as `schemaVersion`".into());
+    }
+    Ok(config)
 }
 
 struct Converter {

@@ -9,16 +9,38 @@ mod diff;
 mod draft;
 mod lint;
 mod mcpgen;
+mod update;
 
 pub use diff::{Diff, diff};
-pub use draft::{Draft, Wishes, draft, update};
+pub use draft::{Draft, Wishes, draft};
 pub use lint::{Report, lint};
-pub use mcpgen::convert;
+pub use mcpgen::{convert, outline};
+pub use update::Update;
 
-use crate::config::Risk;
-use crate::text;
+use crate::config::{ApiConfig, Limits, Risk, Source};
+use crate::diagnostic::Diagnostic;
+use crate::spec::bundle::Known;
+use crate::tool::{self, Selection, ToolTable};
+use crate::{spec, text};
 
-fn risk_name(risk: Risk) -> &'static str {
+/// The tools of an OpenAPI document that is in no file yet, and refers to none.
+pub fn compile(
+    api: &str,
+    spec: &serde_json::Value,
+    config: &ApiConfig,
+    selection: Selection,
+    limits: Limits,
+) -> Result<(ToolTable, Vec<Diagnostic>), Diagnostic> {
+    let address = url::Url::parse("file:///openapi.json").expect("the URL is a constant");
+    let file = spec::File { address, name: "openapi.json".into(), bytes: spec.to_string().into_bytes().into() };
+    let options = spec::Options { max_bytes: limits.spec_bytes, server_variables: &config.server_variables };
+    let mut findings = Vec::new();
+    let description = spec::read(file, spec::Additions::default(), &mut Known(&[]), &options, &mut findings)?;
+    let table = tool::compile(api, description, config, &Source::default(), selection, &mut findings);
+    Ok((table, findings))
+}
+
+pub fn risk_name(risk: Risk) -> &'static str {
     match risk {
         Risk::Read => "read",
         Risk::Write => "write",

@@ -6,7 +6,6 @@ use toml::{Table, Value};
 
 use crate::cli::{Error, sources};
 use crate::config::{ApiConfig, Source};
-use crate::diagnostic::has_errors;
 use crate::reload::Pair;
 use crate::upstream::login;
 
@@ -23,11 +22,8 @@ pub fn read_config(pair: &Pair) -> Result<(Source, ApiConfig, Table), Error> {
         Some(file) => (file.display().to_string(), sources::read_text(file)?),
         None => (String::new(), "expose = \"read\"".into()),
     };
-    let (table, source, mut findings) = (text.parse().ok(), Source::new(name, text), Vec::new());
-    match (source.read(&mut findings), table) {
-        (Some(config), Some(table)) if !has_errors(&findings) => Ok((source, config, table)),
-        _ => Err(Error::Findings(findings)),
-    }
+    let (table, source) = (text.parse().unwrap_or_default(), Source::new(name, text));
+    sources::parse_config(&source).map(|config| (source, config, table))
 }
 
 /// Calls `visit` with each `{ env = … }` and `{ file = … }`, and the keys that lead to it.

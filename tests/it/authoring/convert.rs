@@ -71,3 +71,19 @@ fn another_kind_of_file_is_refused() {
     assert_contains(run(&site, "init --from orders.yaml --spec orders.yaml").exited(1).stderr, &["not JSON"]);
     assert!(!site.path("orders.toml").exists());
 }
+
+#[test]
+fn with_no_spec_given_the_one_beside_it_is_used_or_else_what_the_config_tells() {
+    let mut find = tool("GET /orders", "find", "READ_ONLY", &json!({"tenant": {"source": "static", "value": "acme"}}));
+    find["sourceOperation"]["operationId"] = "listOrders".into();
+    let given = json!({"schemaVersion": "1.0", "project": {"name": "Orders"}, "tools": {"a": find}});
+    let site = Site::new();
+    let alone = run(site.write("mcp.config.json", given.to_string()), "init --from mcp.config.json").exited(0);
+    assert_contains(alone.stderr, &["no spec was given or found"]);
+    let rule = config(&site)["tools"]["list_orders"].clone();
+    assert_eq!(tool_names(site.write("openapi.json", ORDERS), ""), ["find"]);
+
+    site.remove("openapi.json").write("openapi.yaml", ORDERS);
+    assert_eq!(run(&site, "init --from mcp.config.json --name orders --force").exited(0).stderr, "");
+    assert_eq!((&config(&site)["spec"], &config(&site)["tools"]["list_orders"]), (&json!("openapi.yaml"), &rule));
+}

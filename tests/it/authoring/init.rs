@@ -125,7 +125,7 @@ fn bad_input_writes_nothing() {
         ("--spec orders.yaml --enable get_ordr", 1, "did you mean `get_order`"),
         ("--spec orders.yaml --out gateway.toml", 1, "gateway's own"),
         ("--spec orders.yaml --out public.toml", 1, "reserved"),
-        ("--spec orders.yaml --out absent/orders.toml", 1, "absent"),
+        ("--spec orders.yaml --out orders.yaml/orders.toml", 1, "cannot write"),
         ("--spec orders.yaml --enable get_*", 2, "glob"),
         ("--spec orders.yaml --package-name Orders", 2, "npm"),
         ("--spec orders.yaml --package-name @acme/a/b", 2, "npm"),
@@ -173,19 +173,38 @@ fn update_to_another_spec_withdraws_nothing_and_exposes_nothing() {
 }
 
 #[test]
-fn update_names_the_entries_whose_operations_are_gone() {
-    let site = with_spec(&spec_of(&["fresh"]));
-    site.write("orders.toml", "spec = 'orders.yaml'\n[tools.gone]\nenabled = true\n");
-    assert_contains(run(&site, "init --update").exited(0).stderr, &["no longer has `gone`"]);
-    assert_eq!(config(&site)["tools"], json!({"gone": {"enabled": true}, "fresh": {"enabled": false}}));
+fn update_comments_out_the_entries_whose_operations_are_gone() {
+    let site = with_spec(&spec_of(&["stays"]));
+    let stays = "[tools.stays]\nenabled = true\n";
+    let table = "[tools.gone]\nname = 'other'\ndescription = '''\nOne\n\nTwo'''\n[tools.gone.bind]\na = 'b'\n";
+    let dotted = "tools.gone.enabled = true\ntools.gone.roles = [\n  'a',\n]\n";
+    for gone in [table, dotted, "tools.gone = { enabled = true }\n"] {
+        site.write("orders.toml", format!("spec = 'orders.yaml'\n{gone}{stays}"));
+        assert_contains(run(&site, "init --update").exited(0).stderr, &["no longer has `gone`", "commented out"]);
+        let commented: String = gone.lines().map(|line| format!("# {line}\n")).collect();
+        assert_eq!(site.read("orders.toml"), format!("spec = 'orders.yaml'\n{commented}{stays}"));
+        assert_eq!(tool_names(&site, ""), ["stays"]);
+    }
+    site.write("orders.toml", "spec = 'orders.yaml'\nexclude = ['gone']");
+    assert_contains(run(&site, "init --update").exited(0).stderr, &["`gone`: take it out of `exclude`"]);
+}
+
+#[test]
+fn a_draft_in_a_new_directory_finds_its_spec() {
+    let site = with_spec(&spec_of(&["old"]));
+    run(&site, "init --spec orders.yaml --out new/config/orders.toml --enable old").exited(0);
+    assert_contains(site.read("new/config/orders.toml"), &["../../orders.yaml"]);
+    assert_eq!(tool_names(&site, "--config new/config/orders.toml"), ["old"]);
 }
 
 #[test]
 fn update_leaves_a_config_that_it_cannot_extend() {
     let site = with_spec(ORDERS);
-    for (text, said) in
-        [("spec = 'orders.yaml'\ntools = {}", "[tools.<name>]"), ("spec = 'orders.yaml'\nx = 1", "CFG-003")]
-    {
+    for (text, said) in [
+        ("spec = 'orders.yaml'\ntools = {}", "[tools.<name>]"),
+        ("spec = 'orders.yaml'\ntools = { gone = {}, get_order = { enabled = false } }", "[tools.<name>]"),
+        ("spec = 'orders.yaml'\nx = 1", "CFG-003"),
+    ] {
         assert_contains(run(site.write("orders.toml", text), "init --update").exited(1).stderr, &[said]);
         assert_eq!(site.read("orders.toml"), text);
     }

@@ -11,7 +11,10 @@ info: { title: Shop, version: "1" }
 paths:
   /items:
     parameters: [{ $ref: "parts/common.yaml#/tenant" }]
-    get: { operationId: find, responses: { "200": { description: Items } } }
+    get:
+      operationId: find
+      parameters: [{ name: filter, in: query, schema: { type: object } }]
+      responses: { "200": { description: Items } }
     put: { $ref: "parts/save.yaml" }
     post:
       operationId: find
@@ -86,7 +89,6 @@ fn a_package_has_the_same_tools_under_the_same_rules_and_nothing_else_of_the_spe
     let (site, upstream) = (shop(), Upstream::start());
     let built = run(&site, "generate --config shop.toml --out ../out").exited(0);
     assert_contains(built.stdout, &["@acme/shop-mcp", "2 tools"]);
-    assert_contains(built.stderr, &["bind.region"]);
     assert_same_tools(&site, "shop");
     let spec = site.read("../out/config/openapi.json");
     assert!(
@@ -96,6 +98,9 @@ fn a_package_has_the_same_tools_under_the_same_rules_and_nothing_else_of_the_spe
 
     site.env("SHOP_URL", &upstream.url()).secret_env("SHOP_TOKEN", "installers-token");
     let client = site.stdio(&["--config", "../out/config/shop.toml"], MODERN);
+    // No packaged operation has `region`, and it is bound all the same.
+    let refusal = client.call("find_get", json!({"filter": {"region": "us"}})).failure("INVALID_ARGUMENTS");
+    assert_contains(refusal, &["`region` cannot be set"]);
     client.call("find_get", json!({})).json();
     let sent = upstream.only_request();
     assert_eq!((&*sent.target, sent.header("authorization")), ("/items?tenant=acme", Some("Bearer installers-token")));
@@ -107,6 +112,7 @@ fn a_package_is_the_same_whatever_is_set_and_holds_no_secret() {
     let site = shop();
     let summary = run(&site, "generate --config shop.toml --out ../first --json").exited(0).json();
     site.secret_env("SHOP_URL", "http://127.0.0.1:1/of-this-machine").remove("token");
+    run(&site, "generate --config shop.toml --out ../second").exited(0);
     run(&site, "generate --config shop.toml --out ../second").exited(0);
     let files = texts(&site.path("../first"));
     assert_eq!(files, texts(&site.path("../second")));

@@ -58,7 +58,7 @@ pub fn run(arguments: &Arguments) -> Result<(), Error> {
         let examinations = apis.iter().map(|api| upstreams::examine(api, caller.as_deref()));
         futures_util::future::join_all(examinations).await.into_iter().for_each(|part| report.append(part));
     });
-    output::data(if arguments.json { format!("{:#}", report.to_json()) } else { report.to_string() }.as_bytes())?;
+    output::summary(arguments.json, &report.to_json(), &report.to_string())?;
     if report.is_healthy() { Ok(()) } else { Err(Error::Reported) }
 }
 

@@ -8,9 +8,9 @@ use serde_json::{Value, json};
 use super::{BINARY, Files};
 use crate::cli::setup::variables::Variable;
 use crate::cli::{Error, init};
-use crate::config::Risk;
+use crate::review::risk_name;
 use crate::text;
-use crate::tool::ToolTable;
+use crate::tool::{Tool, ToolTable};
 
 const SERVER_SCHEMA: &str = "https://static.modelcontextprotocol.io/schemas/2025-12-11/server.schema.json";
 
@@ -98,7 +98,12 @@ impl Package<'_> {
     }
 
     fn server_json(&self) -> Value {
-        let variable = |(name, Variable { setting, is_secret, is_required }): (&String, &Variable)| json!({"name": name, "description": format!("The value of `{setting}`"), "isRequired": is_required, "isSecret": is_secret});
+        let variable = |(name, variable): (&String, &Variable)| {
+            json!({
+                "name": name, "description": format!("The value of `{}`", variable.setting),
+                "isRequired": variable.is_required, "isSecret": variable.is_secret,
+            })
+        };
         let transport = match self.is_http {
             true => json!({"type": "streamable-http", "url": self.url()}),
             false => json!({"type": "stdio"}),
@@ -160,14 +165,8 @@ impl Package<'_> {
     }
 
     fn tools_table(&self) -> String {
-        let rows = self.table.tools.iter().map(|tool| {
-            let risk = match tool.risk {
-                Risk::Read => "read",
-                Risk::Write => "write",
-                Risk::Destructive => "destructive",
-            };
-            format!("\n| `{}` | {risk} | {} |", tool.name, cell(&tool.summary))
-        });
+        let row = |tool: &Tool| format!("\n| `{}` | {} | {} |", tool.name, risk_name(tool.risk), cell(&tool.summary));
+        let rows = self.table.tools.iter().map(|tool| row(tool));
         format!("| Tool | Risk | Does |\n|---|---|---|{}", rows.collect::<String>())
     }
 }

@@ -55,7 +55,6 @@ pub fn run(arguments: &Arguments) -> Result<(), Error> {
     let Layout::Single(pair) = arguments.sources.layout(&environment)? else {
         return Err(Error::Usage("a package is for one API; give its --config".into()));
     };
-    check_destination(arguments, pair.directory())?;
     let runtime = sources::background_runtime()?;
     let workshop =
         sources::workshop(environment, Overrides { is_stdio: true, ..Overrides::default() }, &Arc::default(), &runtime);
@@ -88,6 +87,7 @@ pub fn run(arguments: &Arguments) -> Result<(), Error> {
     };
     package.check()?;
     package.add_to(&mut files);
+    check_destination(arguments, pair.directory(), &files)?;
     write(&arguments.out, &files)
         .map_err(|error| Error::Failed(format!("cannot write to {}: {error}", arguments.out.display())))?;
 
@@ -97,7 +97,7 @@ pub fn run(arguments: &Arguments) -> Result<(), Error> {
         "variables": Vec::from_iter(package.variables.keys()),
     });
     let line = format!("Built {name} in {out}: {}, for {platform}", text::count(table.tools.len(), "tool"));
-    Ok(output::data(if arguments.json { format!("{summary:#}") } else { line }.as_bytes())?)
+    Ok(output::summary(arguments.json, &summary, &line)?)
 }
 
 /// A variable or a secret's file that is missing here is set where the package runs.
@@ -106,12 +106,14 @@ fn is_for_the_installer(finding: &Diagnostic) -> bool {
     is_unset && [Code::BaseUrl, Code::CredentialMissing, Code::Unresolved].contains(&finding.code)
 }
 
-fn check_destination(Arguments { out, force, .. }: &Arguments, sources: &Path) -> Result<(), Error> {
+fn check_destination(Arguments { out, force, .. }: &Arguments, sources: &Path, files: &Files) -> Result<(), Error> {
     let sources = fs::canonicalize(sources.join(".")).ok();
     if sources.is_some() && [out.clone(), out.join("config")].iter().any(|own| fs::canonicalize(own).ok() == sources) {
         return Err(Error::Failed(format!("{} holds the config itself; give another --out", out.display())));
     }
-    if !force && fs::read_dir(out).is_ok_and(|mut entries| entries.next().is_some()) {
+    // To build the same package again loses nothing.
+    let is_there = files.iter().all(|(name, bytes)| fs::read(out.join(name)).is_ok_and(|old| old == *bytes));
+    if !force && !is_there && fs::read_dir(out).is_ok_and(|mut entries| entries.next().is_some()) {
         return Err(Error::Failed(format!("{} is not empty; give --force to write into it", out.display())));
     }
     Ok(())

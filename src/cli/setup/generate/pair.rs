@@ -3,22 +3,26 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
+use serde_json::{Value as Json, json};
 use toml::{Table, Value};
 use url::Url;
 
 use super::Files;
 use crate::cli::Error;
 use crate::cli::setup::variables::each_reference;
-use crate::config::{ApiConfig, Limits, Source};
+use crate::config::{ApiConfig, Limits};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::reload::Pair;
 use crate::spec::bundle::{self, Bundle, Known};
-use crate::tool::{self, Selection, ToolTable};
+use crate::tool::{Selection, ToolTable};
 use crate::upstream::login;
-use crate::{spec, text};
+use crate::{review, spec, text};
 
 /// The folder beside the config for the other files that it names.
 pub const ANNEX: &str = "files";
+
+/// The operation that holds the names of bindings which no other has.
+const ANCHOR: &str = "toolgate_bound_names";
 
 /// A header with one of these in its name is taken for a credential.
 const SECRET_WORDS: [&str; 7] = ["apikey", "auth", "cookie", "key", "password", "secret", "token"];
@@ -79,16 +83,18 @@ impl Original<'_> {
         let routes = self.table.tools.iter().map(|tool| &*tool.route).collect();
         let bundle =
             bundle::bundle(root.clone(), overlays.collect(), &mut Known(self.files), &routes, self.limits.spec_bytes);
-        let (name, schema) = match bundle.map_err(|finding| Error::Findings(vec![finding]))? {
+        let (name, schema) = match bundle? {
             Bundle::Introspection(schema) => ("schema.json", schema),
             Bundle::Sdl(schema) => ("schema.graphql", schema),
             Bundle::OpenApi(mut bundle) => {
                 // A fetched spec's server may be relative to where it came from.
                 if let Some(url) = self.table.server.as_ref().filter(|_| root.address.scheme() != "file") {
-                    bundle["servers"] = serde_json::json!([{"url": url}]);
+                    bundle["servers"] = json!([{"url": url}]);
                 }
-                let spec = format!("{bundle:#}\n").into_bytes();
-                return self.fit_rules(settings, &spec).map(|()| ("openapi.json", spec));
+                self.fit_rules(settings, &bundle)?;
+                self.anchor_bindings(settings, &mut bundle)?;
+                self.verify(settings, &bundle)?;
+                return Ok(("openapi.json", format!("{bundle:#}\n").into()));
             }
         };
         // An endpoint that was asked for its schema is also where calls go.
@@ -101,7 +107,7 @@ impl Original<'_> {
 
     /// Rules for what is gone would be errors. And a name that had a suffix because of another
     /// operation loses it with that operation, so a rule gives it back.
-    fn fit_rules(&self, settings: &mut Table, spec: &[u8]) -> Result<(), Error> {
+    fn fit_rules(&self, settings: &mut Table, spec: &Json) -> Result<(), Error> {
         let (plain, _) = self.compile(spec, &ApiConfig::default(), Selection::All)?;
         let generated: HashMap<_, _> = plain.tools.iter().map(|tool| (&tool.route, &tool.name)).collect();
         let renamed: HashMap<_, _> =
@@ -117,21 +123,30 @@ impl Original<'_> {
         }
         settings.extend((!rules.is_empty()).then(|| ("tools".into(), rules.into())));
         settings.remove("exclude");
+        Ok(())
+    }
 
+    /// A binding that no enabled operation has still keeps its name out of exploded objects, and it
+    /// is an error if it matches nothing. So an operation that is never served takes those names.
+    fn anchor_bindings(&self, settings: &mut Table, spec: &mut Json) -> Result<(), Error> {
+        let mut parameters = Vec::new();
         for (name, binding) in &self.config.bind {
             let only_this = ApiConfig { bind: [(name.clone(), binding.clone())].into(), ..ApiConfig::default() };
             let (_, findings) = self.compile(spec, &only_this, Selection::All)?;
-            if findings.iter().any(|finding| finding.code == Code::BindUnmatched) {
-                eprintln!(
-                    "warning: `bind.{name}` is left out, because no enabled operation has such a parameter or field"
-                );
-                settings.get_mut("bind").and_then(Value::as_table_mut).map(|bindings| bindings.remove(name));
-            }
+            let is_unmatched = findings.iter().any(|finding| finding.code == Code::BindUnmatched);
+            parameters.extend(is_unmatched.then(|| json!({"name": name, "in": "query"})));
         }
-        self.verify(settings, spec)
+        if !parameters.is_empty() {
+            spec["paths"][format!("/{ANCHOR}")] = json!({"get": {
+                "operationId": ANCHOR, "summary": "Never served: it holds the names that only `bind` has",
+                "parameters": parameters, "responses": {"default": {"description": "None"}},
+            }});
+            settings.insert("exclude".into(), vec![ANCHOR].into());
+        }
+        Ok(())
     }
 
-    fn verify(&self, settings: &Table, spec: &[u8]) -> Result<(), Error> {
+    fn verify(&self, settings: &Table, spec: &Json) -> Result<(), Error> {
         let config =
             settings.clone().try_into().map_err(|error: toml::de::Error| Error::Failed(error.message().into()))?;
         let (packed, _) = self.compile(spec, &config, Selection::Enabled)?;
@@ -146,18 +161,11 @@ impl Original<'_> {
 
     fn compile(
         &self,
-        spec: &[u8],
+        spec: &Json,
         config: &ApiConfig,
         selection: Selection,
     ) -> Result<(ToolTable, Vec<Diagnostic>), Error> {
-        let address = Url::parse("file:///openapi.json").expect("the URL is a constant");
-        let file = spec::File { address, name: "openapi.json".into(), bytes: spec.to_vec().into() };
-        let options = spec::Options { max_bytes: self.limits.spec_bytes, server_variables: &config.server_variables };
-        let mut findings = Vec::new();
-        let description = spec::read(file, spec::Additions::default(), &mut Known(&[]), &options, &mut findings)
-            .map_err(|finding| Error::Findings(vec![finding]))?;
-        let table = tool::compile(&self.pair.name, description, config, &Source::default(), selection, &mut findings);
-        Ok((table, findings))
+        review::compile(&self.pair.name, spec, config, selection, self.limits).map_err(Error::from)
     }
 
     /// Copies guides, named operations and authorities into the package, and points the config at the copies.

@@ -25,9 +25,8 @@ const USUAL_KEY_VARIABLE: &str = "TOOLGATE_KEY";
 
 /// Add an API, or a running gateway, to the MCP clients on this machine
 #[derive(clap::Args)]
-#[command(
-    after_help = "Examples:\n  toolgate install --config orders.toml --all\n  toolgate install --url https://mcp.example.com/mcp/orders --key-env ORDERS_KEY --client cursor"
-)]
+#[command(after_help = "Examples:\n  toolgate install --config orders.toml --all\n  \
+                  toolgate install --url https://mcp.example.com/mcp/orders --key-env ORDERS_KEY --client cursor")]
 pub struct Arguments {
     #[command(flatten)]
     sources: Sources,
@@ -74,36 +73,33 @@ pub fn run(arguments: &Arguments) -> Result<(), Error> {
         return Err(Error::Failed("no MCP client was found; name one with --client".into()));
     }
 
+    let may_skip = arguments.client.is_empty() && clients.len() > 1;
     let (mut rows, mut lines, mut has_failed) = (Vec::new(), Vec::new(), false);
-    for &client in &clients {
+    for &client in clients {
         let (file, entry) = (client.file(&home, &environment), client.entry(&server));
-        let outcome = entry.clone().map(|entry| match add(*client, &file, &name, &entry, arguments) {
-            Err(Error::Failed(why)) => Err(why),
-            added => added.map_err(|_| "it cannot be changed".to_owned()),
-        });
-        let (status, reason) = match outcome {
-            Ok(Ok(false)) => ("unchanged", None),
-            Ok(Ok(true)) => (if arguments.dry_run { "would add" } else { "added" }, client.caveat(&server)),
-            Err(why) if arguments.client.is_empty() && clients.len() > 1 => ("skipped", Some(why.to_owned())),
-            Err(why) => ("failed", Some(why.to_owned())),
-            Ok(Err(why)) => ("failed", Some(why)),
+        let (status, reason) = match &entry {
+            Err(why) => (if may_skip { "skipped" } else { "failed" }, Some((*why).to_owned())),
+            Ok(entry) => match add(client, &file, &name, entry, arguments) {
+                Ok(false) => ("unchanged", None),
+                Ok(true) => (if arguments.dry_run { "would add" } else { "added" }, client.caveat(&server)),
+                Err(Error::Failed(why)) => ("failed", Some(why)),
+                Err(other) => return Err(other),
+            },
         };
         has_failed |= status == "failed";
-        reason
-            .iter()
-            .for_each(|reason| eprintln!("{}: {client}: {reason}", if status == "failed" { "error" } else { "note" }));
-        lines.push(format!("{client}: {status} `{name}` in {}", file.display()));
-        lines.extend(
-            entry
-                .iter()
-                .filter(|_| arguments.dry_run)
-                .filter_map(|entry| client.with_entry("", &name, entry, false).ok()),
-        );
-        let file = file.display().to_string();
-        rows.push(json!({"client": client.to_string(), "file": file, "status": status, "entry": entry.ok(), "reason": reason}));
+        if let Some(reason) = &reason {
+            let level = if status == "failed" { "error" } else { "note" };
+            output::remark(&format!("{level}: {client}: {reason}"));
+        }
+        let (file, entry) = (file.display().to_string(), entry.ok());
+        lines.push(format!("{client}: {status} `{name}` in {file}"));
+        if let Some(entry) = entry.as_ref().filter(|_| arguments.dry_run) {
+            lines.extend(client.with_entry("", &name, entry, false));
+        }
+        let client = client.to_string();
+        rows.push(json!({"client": client, "file": file, "status": status, "entry": entry, "reason": reason}));
     }
-    let shown = if arguments.json { format!("{:#}", json!({"name": name, "clients": rows})) } else { lines.join("\n") };
-    output::data(shown.as_bytes())?;
+    output::summary(arguments.json, &json!({"name": name, "clients": rows}), &lines.join("\n"))?;
     if has_failed { Err(Error::Reported) } else { Ok(()) }
 }
 
@@ -175,12 +171,14 @@ fn local(pair: &Pair, sources: &Sources) -> Result<Server, Error> {
         ("--base-url", pair.base_url.clone().map(Ok)),
     ];
     let mut arguments = vec!["serve".to_owned()];
-    for (flag, value) in flags.into_iter().chain(sources.dotenv.iter().map(|file| ("--dotenv", Some(whole(file))))) {
+    for (flag, value) in
+        flags.into_iter().chain(sources.dotenv.files.iter().map(|file| ("--dotenv", Some(whole(file)))))
+    {
         arguments.extend(value.transpose()?.into_iter().flat_map(|value| [flag.to_owned(), value]));
     }
     // A client may pass on a reference that it cannot fill as it stands, and that would beat --dotenv or a login.
     let needed = variables::of(&pair.name, &config).into_iter().filter(|(_, variable)| variable.is_required);
-    let variables = needed.map(|(name, _)| name).filter(|_| sources.dotenv.is_empty()).collect();
+    let variables = needed.map(|(name, _)| name).filter(|_| sources.dotenv.files.is_empty()).collect();
     Ok(Server::Local { command: whole(&std::env::current_exe()?)?, arguments, variables })
 }
 

@@ -5,15 +5,13 @@ use std::path::Path;
 use toml_edit::{DocumentMut, Item, Table, TableLike, value};
 
 use crate::access::KEY_PREFIX;
-use crate::cli::Error;
+use crate::cli::{Error, sources};
 use crate::config::{GatewayConfig, Source};
-use crate::diagnostic::{has_errors, nearest};
+use crate::diagnostic::nearest;
 
 /// A file with mistakes is not edited, because the gateway would not take the edit up.
 pub fn read(file: &Path, text: &str) -> Result<GatewayConfig, Error> {
-    let mut findings = Vec::new();
-    let config = Source::new(file.display().to_string(), text).read(&mut findings);
-    config.filter(|_| !has_errors(&findings)).ok_or(Error::Findings(findings))
+    sources::parse_config(&Source::new(file.display().to_string(), text))
 }
 
 pub fn add(text: &str, block: Table) -> Result<String, Error> {

@@ -29,7 +29,7 @@ pub fn run(directory: &Path, state: Option<PathBuf>, environment: &Environment, 
         eprintln!("{} has no keys. `toolgate keys create` adds one.", file.display());
         return Ok(());
     }
-    Ok(output::data(if as_json { format!("{:#}", json!({"keys": rows})) } else { table(&rows) }.as_bytes())?)
+    Ok(output::summary(as_json, &json!({"keys": rows}), &table(&rows))?)
 }
 
 fn hash(setting: &Setting, directory: &Path, environment: &Environment) -> Option<[u8; 32]> {

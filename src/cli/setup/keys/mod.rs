@@ -9,14 +9,15 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use super::rewrite::rewrite;
+use crate::cli::sources::Dotenv;
 use crate::cli::{Error, output};
-use crate::config::{Environment, GATEWAY_FILE};
+use crate::config::GATEWAY_FILE;
 
 /// Create, list and revoke API keys
 #[derive(clap::Args)]
-#[command(
-    after_help = "Examples:\n  toolgate keys create ci --dir config --scope orders:read --expires 90d\n  toolgate keys list --dir config\n  toolgate keys revoke ci --dir config"
-)]
+#[command(after_help = "Examples:\n  toolgate keys create ci --dir config --scope orders:read --expires 90d\n  \
+                  toolgate keys list --dir config\n  toolgate keys revoke ci --dir config")]
+#[command(mut_arg("dotenv", |dotenv| dotenv.global(true)))]
 pub struct Arguments {
     #[command(subcommand)]
     action: Action,
@@ -26,9 +27,8 @@ pub struct Arguments {
     /// Where the gateway keeps its revocations [env: TOOLGATE_STATE_DIR]
     #[arg(long, global = true, value_name = "DIR")]
     state_dir: Option<PathBuf>,
-    /// Read variables from a file; real variables win. May be repeated
-    #[arg(long, global = true, value_name = "FILE")]
-    dotenv: Vec<PathBuf>,
+    #[command(flatten)]
+    dotenv: Dotenv,
     /// Print JSON
     #[arg(long, global = true)]
     json: bool,
@@ -62,7 +62,7 @@ impl Id {
 }
 
 pub fn run(arguments: &Arguments) -> Result<(), Error> {
-    let environment = Environment::with_dotenv(&arguments.dotenv).map_err(Error::Failed)?;
+    let environment = arguments.dotenv.environment()?;
     let directory = arguments.dir.clone().or_else(|| environment.get("TOOLGATE_DIR").map(Into::into));
     let directory = directory.unwrap_or_else(|| ".".into());
     if !directory.is_dir() {
