@@ -74,6 +74,24 @@ pub fn words(text: &str) -> Vec<String> {
     words
 }
 
+/// Whether a header, parameter or setting of this name is likely to hold a credential.
+pub fn names_a_secret(name: &str) -> bool {
+    const WORDS: [&str; 11] = [
+        "apikey",
+        "auth",
+        "authorization",
+        "cookie",
+        "credential",
+        "key",
+        "password",
+        "secret",
+        "sig",
+        "signature",
+        "token",
+    ];
+    words(name).iter().any(|word| WORDS.contains(&word.as_str()))
+}
+
 /// A limit as its documentation states it.
 pub fn byte_size(bytes: usize) -> String {
     const MIB: usize = 1 << 20;

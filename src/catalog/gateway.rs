@@ -166,7 +166,7 @@ impl Gateway {
     /// These settings as they can apply to a process that runs with `old`, unless they must not.
     pub fn succeeding(mut self, old: &Self, file: &Place, findings: &mut Vec<Diagnostic>) -> Option<Self> {
         if old.access.is_some() && self.access.is_none() {
-            let finding = Code::UnsafeListener.says("a reload never turns a secured gateway into an open one");
+            let finding = Code::UnsafeListener.says("a reload never turns a secured gateway into an open one, so the keys and issuers that were removed still work");
             findings.push(
                 finding
                     .remedy("to refuse everyone, write `access.keys = []`; to open the gateway, restart it")

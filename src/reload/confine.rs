@@ -24,10 +24,13 @@ const MAX_FILES: usize = 20_000;
 pub struct SecretFiles(OnceLock<HashSet<(u64, u64)>>);
 
 impl SecretFiles {
-    /// If the configs cannot be read just now, any file may be one of their secrets.
-    fn holds(&self, directory: &Path, file: &Path) -> bool {
-        let known = || self.0.get().or_else(|| Self::find(directory).ok().map(|found| self.0.get_or_init(|| found)));
-        identity(file).is_some_and(|file| known().is_none_or(|secrets| secrets.contains(&file)))
+    /// If the configs cannot be read just now, any file may be one of their secrets, and the load is repeated.
+    fn holds(&self, directory: &Path, file: &Path, inputs: &mut Inputs) -> bool {
+        let known = self.0.get().or_else(|| Self::find(directory).ok().map(|found| self.0.get_or_init(|| found)));
+        if known.is_none() {
+            inputs.spoil(file);
+        }
+        known.is_none_or(|secrets| identity(file).is_some_and(|file| secrets.contains(&file)))
     }
 
     fn find(directory: &Path) -> io::Result<HashSet<(u64, u64)>> {
@@ -165,7 +168,7 @@ impl<'a> SpecFiles<'a> {
         let is_markdown = fs::canonicalize(path).is_ok_and(|real| real.extension() == path.extension());
         if (is_below(folder) || is_below(self.config_directory))
             && is_markdown
-            && !self.secrets.holds(self.config_directory, path)
+            && !self.secrets.holds(self.config_directory, path, self.inputs)
         {
             self.file(path)
         } else {
@@ -196,7 +199,7 @@ impl<'a> SpecFiles<'a> {
         file
     }
 
-    fn permit(&self, path: &Path, directories: &[PathBuf]) -> Result<(), &'static str> {
+    fn permit(&mut self, path: &Path, directories: &[PathBuf]) -> Result<(), &'static str> {
         // A file that is not there yet is judged by the nearest directory that is.
         let real = path
             .ancestors()
@@ -208,7 +211,7 @@ impl<'a> SpecFiles<'a> {
             Err("it is outside the config directory and the spec's own")
         } else if ![".json", ".yaml", ".yml"].iter().any(|ending| name.trim_end_matches(".gz").ends_with(ending)) {
             Err("only .json and .yaml files can be referred to")
-        } else if self.secrets.holds(self.config_directory, path) {
+        } else if self.secrets.holds(self.config_directory, path, self.inputs) {
             Err("config names that file as a secret")
         } else {
             Ok(())
@@ -228,7 +231,7 @@ impl spec::Loader for SpecFiles<'_> {
             (Reach::Directories(directories), Some(path)) => {
                 // A snapshot holds only what was permitted, and its directories may be gone.
                 if self.replay.of_local_files().is_none() {
-                    self.permit(&path, directories)?;
+                    self.permit(&path, &directories.clone())?;
                 }
                 self.file(&path)
             }

@@ -104,6 +104,19 @@ impl Inputs {
         bytes
     }
 
+    /// Notes a file that could not be judged, in a way that counts as a change at once.
+    pub fn spoil(&mut self, path: &Path) {
+        let content = Err(io::ErrorKind::Interrupted);
+        self.0.push(Input {
+            path: path.into(),
+            real_path: None,
+            max_bytes: MAX_SMALL_FILE,
+            stamp: None,
+            is_settled: false,
+            content,
+        });
+    }
+
     /// Without hidden entries. One that comes or goes counts as a change.
     pub fn list(&mut self, folder: &Path) -> io::Result<Vec<PathBuf>> {
         let names = self.read_up_to(folder, LISTING)?;

@@ -306,7 +306,8 @@ impl<'a> Compiler<'a, '_> {
         candidate: Candidate<'a>,
         base: Arc<Base>,
     ) -> impl FnOnce(Arc<Shared>) -> Tool + use<> {
-        let permit = self.permit(&candidate);
+        let claimed = self.division.claimed(&candidate.operation, candidate.rule);
+        let permit = self.permit(&candidate, !claimed.is_empty());
         let Candidate { mut operation, name, rule, risk, sensitive_word, pins } = candidate;
         let confirm =
             rule.confirm.unwrap_or(if risk == Risk::Destructive { self.config.confirm } else { Confirm::None });
@@ -337,6 +338,7 @@ impl<'a> Compiler<'a, '_> {
             risk,
             sensitive_word,
             permit,
+            claimed,
             confirm,
             summary,
             description,
@@ -373,10 +375,9 @@ impl<'a> Compiler<'a, '_> {
         (divided.signature, Plan::Graphql(plan))
     }
 
-    fn permit(&mut self, Candidate { name, rule, risk, .. }: &Candidate<'_>) -> Permit {
+    fn permit(&mut self, Candidate { name, rule, risk, .. }: &Candidate<'_>, uses_claims: bool) -> Permit {
         let permit = self.permits.of(*risk, rule);
-        let bar =
-            permit.bar_to_public(*risk, rule.bind.values().chain(self.config.bind.values())).filter(|_| rule.public);
+        let bar = permit.bar_to_public(*risk, uses_claims).filter(|_| rule.public);
         if let Some(why) = bar {
             self.report(
                 Code::NotPublic.says(format!("`{name}` is not made public, because {why}")),

@@ -72,6 +72,7 @@ pub struct Tool {
     pub description: String,
     /// The method and path, as the spec has them, or `query` or `mutation` and a name.
     pub route: String,
+    claimed: Box<[request::Claimed]>,
     signature: Signature,
     plan: Plan,
     returns: Option<SchemaId>,
@@ -98,6 +99,7 @@ impl Tool {
     /// Repairs and validates `arguments`, and builds the request that they ask for.
     pub fn prepare(&self, arguments: Option<Node<'_>>, claims: &dyn Claims) -> Result<Prepared, Failure> {
         arguments::with_checked(&self.signature, &self.shared.schemas, arguments, |root, values| {
+            self.claimed.iter().try_for_each(|claimed| claimed.check(root, claims))?;
             let mut wishes =
                 Wishes { arguments: (self.risk == Risk::Read).then(|| root.raw().into()), ..Wishes::default() };
             let mut is_confirmed = false;

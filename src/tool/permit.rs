@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::config::{ApiConfig, Binding, Risk, ToolRule};
+use crate::config::{ApiConfig, Risk, ToolRule};
 
 #[derive(Clone, Debug)]
 pub struct Permit {
@@ -62,15 +62,10 @@ impl Permits {
 
 impl Permit {
     /// Why a tool with this permit cannot be given to callers whom nobody knows.
-    pub fn bar_to_public<'a>(
-        &self,
-        risk: Risk,
-        mut bindings: impl Iterator<Item = &'a Binding>,
-    ) -> Option<&'static str> {
+    pub fn bar_to_public(&self, risk: Risk, uses_claims: bool) -> Option<&'static str> {
         if risk == Risk::Destructive {
             Some("it is destructive")
-        } else if self.identity != Identity::Gateway || bindings.any(|binding| matches!(binding, Binding::Claim { .. }))
-        {
+        } else if self.identity != Identity::Gateway || uses_claims {
             Some("it uses the caller's identity")
         } else if !self.roles.is_empty() || !self.orgs.is_empty() {
             Some("it is limited to roles or organisations")

@@ -91,7 +91,13 @@ pub const GUARDED_FIELDS: [&str; 4] = ["_method", "_httpmethod", "x-http-method-
 /// `words` are those of the operation's name.
 pub fn risk(operation: &Operation, words: &[String]) -> Risk {
     let is_query = operation.graphql.as_ref().is_some_and(|entry| !entry.is_mutation);
-    if operation.method == Method::DELETE || words.iter().any(|word| DESTRUCTIVE_VERBS.contains(&word.as_str())) {
+    // `POST /jobs/{id}/cancel` says what it does, whatever it is named.
+    let last_segment =
+        operation.template().rsplit('/').next().filter(|_| !operation.method.is_safe() && operation.graphql.is_none());
+    let of_path = last_segment.and_then(|segment| segment.rsplit('}').next()).map(text::words).unwrap_or_default();
+    if operation.method == Method::DELETE
+        || between_digits(words).chain(between_digits(&of_path)).any(|word| DESTRUCTIVE_VERBS.contains(&word))
+    {
         Risk::Destructive
     } else if is_query || matches!(operation.method.as_str(), "GET" | "HEAD" | "QUERY") {
         Risk::Read
@@ -113,7 +119,12 @@ pub fn sensitive_among(words: &[String]) -> Option<&'static str> {
     let is = |word: &str, sensitive: &str| {
         word.strip_suffix('s').unwrap_or(word) == sensitive || (sensitive, word) == ("proxy", "proxies")
     };
-    words.iter().find_map(|word| SENSITIVE_WORDS.into_iter().find(|sensitive| is(word, sensitive)))
+    between_digits(words).find_map(|word| SENSITIVE_WORDS.into_iter().find(|sensitive| is(word, sensitive)))
+}
+
+/// A name keeps `oauth2token` and `delete2` whole, and that must not hide what they say.
+fn between_digits(words: &[String]) -> impl Iterator<Item = &str> {
+    words.iter().flat_map(|word| word.split(|c: char| c.is_ascii_digit()))
 }
 
 pub fn is_guarded(location: Location, name: &str) -> bool {

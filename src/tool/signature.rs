@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use http::Method;
 
 use super::graphql::View;
-use super::request::{BodyPlan, Bound, Input, ParameterPlan, Reserved};
+use super::request::{BodyPlan, Bound, Claimed, Input, ParameterPlan, Reserved};
 use super::{names, policy};
 use crate::config::{ApiConfig, Auth, Binding, Confirm, KeyLocation, Risk, ToolRule};
 use crate::spec::schema::{SchemaId, Schemas};
@@ -32,7 +32,7 @@ pub enum Role {
     Body {
         /// In a merge patch, null removes a field and no field is required.
         is_patch: bool,
-        /// Other patches take null to clear a field too, though their specs seldom say so.
+        /// Any patch takes null to clear a field, though specs seldom say so. In a form it means absent.
         takes_null: bool,
         /// Fields that the operator sets.
         bound: Vec<String>,
@@ -122,6 +122,17 @@ impl<'a> Division<'a> {
             || self.view.zip(operation.graphql.as_ref()).is_some_and(|(view, entry)| view.can_pin(entry, name))
     }
 
+    /// The operation's inputs that are bound to a claim.
+    pub fn claimed(&self, operation: &Operation, rule: &ToolRule) -> Box<[Claimed]> {
+        let claimed = |(name, binding): (&String, &Binding)| match binding {
+            Binding::Claim { claim } if self.has_input(operation, name) => {
+                Some(Claimed { name: name.clone(), claim: claim.clone() })
+            }
+            _ => None,
+        };
+        bindings(self.config, rule).into_iter().filter_map(claimed).collect()
+    }
+
     pub fn divide(&self, operation: Operation, rule: &'a ToolRule) -> Divided {
         let bindings = bindings(self.config, rule);
         let binding_of = |parameter: &Parameter| {
@@ -177,7 +188,9 @@ impl<'a> Division<'a> {
             let is_patch = body.media_type.contains("merge-patch");
             let role = Role::Body {
                 is_patch,
-                takes_null: is_patch || operation.method == Method::PATCH,
+                takes_null: is_patch
+                    || operation.method == Method::PATCH
+                    || matches!(body.format, BodyFormat::Form | BodyFormat::Multipart),
                 bound: bound.iter().map(|bound| bound.name.clone()).collect(),
             };
             let description = body.description.clone().into();

@@ -14,9 +14,12 @@ use super::login::{Login, Personal};
 use super::oauth::{Grant, Issued, TokenCaches, TokenSource};
 use super::redact::Redactor;
 use crate::access::{Caller, CallerKind};
-use crate::config::{ApiConfig, Auth, KeyLocation, Resolver, Secret};
+use crate::config::{ApiConfig, Auth, Binding, KeyLocation, Resolver, Secret};
 use crate::diagnostic::Code;
-use crate::net;
+use crate::{net, text};
+
+/// Keys are at least this long, and names seldom are.
+const LIKELY_KEY: usize = 16;
 
 #[derive(Default)]
 pub struct Credential {
@@ -61,6 +64,19 @@ impl Credential {
                 }
                 credential.header(resolver, name, &value, &key);
             }
+        }
+        // A path can hold a credential only through `bind`, and a base URL may come with one in its query.
+        let bindings = config.bind.iter().chain(config.tools.values().flat_map(|rule| &rule.bind));
+        let bound = bindings.filter_map(|(name, binding)| {
+            if let Binding::Value(value) = binding { Some((name.into(), value.as_literal()?.into())) } else { None }
+        });
+        let query = site.base_url.and_then(|url| url.split_once('?')).map_or("", |(_, query)| query);
+        let of_url = url::form_urlencoded::parse(query.as_bytes())
+            .map(|(name, value)| (if name == "code" { "key".into() } else { name }, value));
+        for (_, value) in
+            of_url.chain(bound).filter(|(name, value)| value.len() >= LIKELY_KEY / 2 && text::names_a_secret(name))
+        {
+            credential.hide(&value);
         }
         let Some(auth) = &config.auth else { return credential };
         if let Some(of_keys) = auth.exchange().and_then(|exchange| exchange.keys.as_deref()) {
@@ -126,6 +142,10 @@ impl Credential {
                     Some(password) => {
                         let user = resolver.value_or(Code::CredentialMissing, username, &key("username"));
                         let password = self.secret(resolver, password, &key("password"))?;
+                        // Some APIs take their key as the user name, beside a password that means nothing.
+                        user.iter()
+                            .filter(|user| !username.is_literal() && user.len() >= LIKELY_KEY && !user.contains('@'))
+                            .for_each(|key| self.hide(key));
                         format!("{}:{password}", user?)
                     }
                     // Then the user name is the secret.

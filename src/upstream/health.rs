@@ -20,6 +20,9 @@ pub struct Health {
 #[derive(Default)]
 struct Breaker {
     failures: u32,
+    /// The hash of the one caller whose calls they all were. One agent can make an API slow or sick
+    /// with what it asks, so the breaker then opens for that caller alone.
+    blamed: Option<u64>,
     /// When the next probe may go, and how long the pause before it is.
     open: Option<(Instant, Duration)>,
 }
@@ -34,8 +37,11 @@ impl Health {
     }
 
     /// While the breaker is open, one call in each pause goes through as a probe. The error is the wait for the next.
-    pub fn admit(&self) -> Result<(), Duration> {
-        if let Some((probe_at, pause)) = &mut self.breaker.lock().open {
+    pub fn admit(&self, caller: u64) -> Result<(), Duration> {
+        let mut breaker = self.breaker.lock();
+        if breaker.blamed.is_none_or(|blamed| blamed == caller)
+            && let Some((probe_at, pause)) = &mut breaker.open
+        {
             let now = Instant::now();
             if now < *probe_at {
                 return Err(*probe_at - now);
@@ -51,8 +57,10 @@ impl Health {
         self.breaker.lock().open.is_none() && self.retries.withdraw()
     }
 
-    pub fn record(&self, is_healthy: bool) {
+    /// `caller` is `None` for a failure that no request can have caused, such as a refused connection.
+    pub fn record(&self, is_healthy: bool, caller: Option<u64>) {
         let mut breaker = self.breaker.lock();
+        breaker.blamed = caller.filter(|_| breaker.failures == 0 || breaker.blamed == caller);
         breaker.failures = if is_healthy { 0 } else { breaker.failures.saturating_add(1) };
         if is_healthy && breaker.open.take().is_some() {
             self.is_open.set(0);

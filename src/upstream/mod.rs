@@ -70,12 +70,12 @@ impl Upstream {
         caller: &Arc<Caller>,
         max_bytes: usize,
     ) -> Result<Reply, Failure> {
-        self.health.admit().map_err(failures::breaker_open)?;
+        self.health.admit(caller.hash).map_err(failures::breaker_open)?;
         let (deadline, mut stage) = (Instant::now() + self.timeout, Stage::Unsent);
         let attempts = self.attempts(request, risk, caller, max_bytes, deadline, &mut stage);
         tokio::time::timeout_at(deadline.into(), attempts).await.unwrap_or_else(|_| {
             if stage == Stage::Sent {
-                self.health.record(false);
+                self.health.record(false, Some(caller.hash));
             }
             Err(failures::timed_out(self.timeout, risk == Risk::Read || stage == Stage::Unsent))
         })
@@ -126,7 +126,7 @@ impl Upstream {
                 },
             }
         };
-        self.health.record(!retry::is_outage(&outcome));
+        self.health.record(!retry::is_outage(&outcome), has_left.then_some(caller.hash));
         let mut reply = outcome.map_err(|error| failures::of_network(error, risk == Risk::Read, has_left))?;
         to_utf8(&mut reply);
         presented.redact(&mut reply.headers, &mut reply.body);

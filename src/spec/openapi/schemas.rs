@@ -85,6 +85,9 @@ impl<'a> Reader<'a, '_> {
     fn schema(&mut self, node: Node<'a>) -> Schema {
         let (mut schema, mut rules) = (Schema::default(), Vec::new());
         let types = node.get("type").and_then(|written| self.types(written));
+        // Swagger has no unions, so Kubernetes says it this way.
+        let is_int_or_string = node.get("format").is_some_and(|format| format.is_text("int-or-string"));
+        let types = if is_int_or_string { Some(Types::STRING | Types::INTEGER) } else { types };
         rules.extend(types.map(Rule::Type));
         schema.nullable = types.is_some_and(|types| types.contains(Types::NULL)) && node.get("enum").is_none();
         let (mut is_object, mut is_array) = (false, false);

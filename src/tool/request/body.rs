@@ -52,7 +52,7 @@ impl BodyPlan {
         let bytes = match self.format {
             BodyFormat::Json => value.raw().as_bytes().to_vec(),
             BodyFormat::Text => value.text().into_owned().into(),
-            BodyFormat::Bytes => File::decode(&value.text()).map_err(|refusal| refusal.at("body"))?.bytes,
+            BodyFormat::Bytes => return self.file(&value.text()).map(Some).map_err(|refusal| refusal.at("body")),
             BodyFormat::Form | BodyFormat::Multipart if !value.is_object() => {
                 return Err(Refusal::NotAnObject.at("body"));
             }
@@ -60,6 +60,16 @@ impl BodyPlan {
             BodyFormat::Multipart => return self.multipart(value, reserved).map(Some),
         };
         Ok(Some((self.media_type.clone(), bytes.into())))
+    }
+
+    /// Where the spec takes any kind of file, a `data:` URL can say which this is.
+    fn file(&self, text: &str) -> Result<(HeaderValue, Bytes), Refusal> {
+        let file = File::decode(text)?;
+        let own_type = file
+            .media_type
+            .filter(|_| self.media_type == "application/octet-stream")
+            .map(|own| super::header_value(own.into()));
+        Ok((own_type.transpose()?.unwrap_or_else(|| self.media_type.clone()), file.bytes.into()))
     }
 
     fn with_bound_fields(&self, given: Option<Node<'_>>, claims: &dyn Claims) -> Result<Tree<'static>, Failure> {
@@ -81,7 +91,7 @@ impl BodyPlan {
     fn form(&self, fields: Node<'_>, reserved: &Reserved) -> Result<String, Failure> {
         let mut text = String::new();
         let mut form = Pairs::form(&mut text);
-        for (name, value) in fields.members() {
+        for (name, value) in fields.members().filter(|(_, value)| !value.is_null()) {
             let encoding = self.encoding(&name);
             let is_json = value.is_object()
                 || encoding
@@ -196,8 +206,13 @@ impl<'a> File<'a> {
         );
         let (head, data) = text.strip_prefix("data:").and_then(|url| url.split_once(";base64,")).unwrap_or(("", text));
         let name = head.split(';').find_map(|parameter| parameter.strip_prefix("name="));
-        // `base64` breaks its output into lines.
-        let data = if data.contains('\n') { Cow::from(data.replace(['\r', '\n'], "")) } else { data.into() };
+        // `base64` breaks its output into lines, and the URL-safe alphabet cannot be mistaken.
+        let is_plain = memchr::memchr3(b'\n', b'-', b'_', data.as_bytes()).is_none();
+        let data = if is_plain {
+            Cow::from(data)
+        } else {
+            data.replace(['\r', '\n'], "").replace('-', "+").replace('_', "/").into()
+        };
         Ok(Self {
             name: name.map(|name| percent_decode_str(name).decode_utf8_lossy()),
             media_type: head.split(';').next().filter(|media_type| media_type.contains('/')),

@@ -28,6 +28,9 @@ use styles::{Escape, Pairs};
 const NOT_IN_URI: &AsciiSet =
     &CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>').add(b'`').add(b'{').add(b'}').add(b'\\').add(b'^').add(b'|');
 
+/// Few servers take a quarter of this.
+const MAX_TARGET: usize = 60_000;
+
 /// An upstream request, before its credential is added.
 #[derive(Clone, Debug)]
 pub struct Request {
@@ -124,6 +127,14 @@ impl RequestPlan {
                 }
             })?;
         }
+        if target.len() > MAX_TARGET {
+            return Err(Issue::new(
+                "arguments",
+                "they make the URL too long",
+                format!("at most {MAX_TARGET} bytes of path and query"),
+            )
+            .into());
+        }
         if !cookies.is_empty() {
             headers.insert(COOKIE, header_value(cookies).map_err(|refusal| refusal.at("cookies"))?);
         }
@@ -218,6 +229,31 @@ impl Bound {
     }
 }
 
+/// An input that is bound to one of the caller's claims.
+pub struct Claimed {
+    pub name: String,
+    pub claim: String,
+}
+
+impl Claimed {
+    /// The name may come again deeper in the arguments, as in the items of a bulk request. There it
+    /// can only repeat the claim.
+    pub fn check(&self, arguments: Node<'_>, claims: &dyn Claims) -> Result<(), Failure> {
+        let Some(own) = claims.claim(&self.claim) else { return Ok(()) };
+        let nodes = (0..arguments.size() as u32).map(|n| arguments.tree().node(arguments.index() + n));
+        let stray = nodes.flat_map(Node::members).find(|(key, value)| reads_as(key, &self.name) && value.text() != own);
+        stray.map_or(Ok(()), |(key, _)| {
+            let expected = format!("that key left out, or set to your own `{}`", self.claim);
+            Err(Issue::new(
+                "arguments",
+                format!("`{}` is set to another value than yours", crate::text::shorten(&key, 80)),
+                expected,
+            )
+            .into())
+        })
+    }
+}
+
 /// The names of credentials and bound inputs, which no key of an argument may bring back.
 pub struct Reserved(Vec<(Box<str>, InBody)>);
 
@@ -298,7 +334,7 @@ impl Refusal {
 }
 
 fn header_value(text: String) -> Result<HeaderValue, Refusal> {
-    HeaderValue::try_from(text).map_err(|_| Refusal::NotAHeader)
+    HeaderValue::from_maybe_shared(Bytes::from(text)).map_err(|_| Refusal::NotAHeader)
 }
 
 fn accept(produces: &[String]) -> HeaderValue {

@@ -68,11 +68,26 @@ impl Fitting {
             paths::remove(tree.root(), &hidden, &mut out);
             Some(out)
         };
+        // What is nearly JSON, such as Python's with `NaN`, cannot be cleaned, and so is not shown.
+        let quoted_keys: Vec<_> =
+            hidden.iter().filter_map(|path| path.rsplit('.').next()).map(|key| format!("{key}\"")).collect();
+        let is_one_value = text.trim_start().starts_with(['{', '[']) && text.lines().next().and_then(cleaned).is_none();
+        let clean_line = |line: &str| {
+            let (label, rest) = line.split_at(if line.starts_with("data:") { "data:".len() } else { 0 });
+            match cleaned(rest) {
+                Some(json) => format!("{label}{json}"),
+                None if quoted_keys.iter().any(|key| line.contains(key)) => {
+                    "[withheld: this is not valid JSON, and may hold a hidden field]".into()
+                }
+                None => line.into(),
+            }
+        };
         match (cleaned(text), &content) {
             (Some(json), _) => Content::Json(json),
+            (None, Content::Text(_)) if is_one_value => Content::Text(clean_line(text)),
             // Logs and exports come as a JSON value on each line.
             (None, Content::Text(_)) => {
-                let lines: Vec<_> = text.split('\n').map(|line| cleaned(line).unwrap_or_else(|| line.into())).collect();
+                let lines: Vec<_> = text.split('\n').map(clean_line).collect();
                 Content::Text(lines.join("\n"))
             }
             (None, _) => content,

@@ -179,7 +179,9 @@ fn content(reply: &Reply) -> Option<Content> {
 
 pub fn failure(reply: &Reply, fitting: &Fitting) -> Failure {
     let next_step = match reply.status.as_u16() {
-        300..=399 => "The gateway follows redirects only within the API. Give the user the address if they need it.",
+        300..=399 => {
+            "The gateway follows no redirect that leaves the API, or that would turn a write into a read. Give the user the address if they need it."
+        }
         401 => "The API refused the gateway's credential. Tell the user; no change of arguments will help.",
         403 => "The API does not allow this. Do not repeat the call.",
         404 | 410 => "Check the identifiers; list or search to find the right ones.",

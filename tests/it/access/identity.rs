@@ -127,3 +127,15 @@ fn a_key_that_is_revoked_or_removed_is_refused_and_its_streams_close() {
     assert_eq!(surviving.next().unwrap()["method"], "notifications/tools/list_changed");
     assert_eq!(client.bearer(&kept.0).names(), ["create_note"]);
 }
+
+#[test]
+fn a_name_that_is_bound_to_a_claim_can_only_repeat_the_claim_further_in() {
+    let scene = Scene::new("");
+    scene.site.pair("notes", TENANTS, &scene.upstream, BINDINGS);
+    let gateway = scene.serve("");
+    let client = scene.caller(&gateway, json!({"org": "acme", "home": {"region": "eu"}}));
+    let copy_to = |tenant| client.call("create_note", json!({"body": {"copies": [{"Tenant": tenant}]}}));
+    copy_to("globex").failure("INVALID_ARGUMENTS");
+    copy_to("acme").json();
+    assert_eq!(scene.upstream.only_request().json()["copies"], json!([{"Tenant": "acme"}]));
+}

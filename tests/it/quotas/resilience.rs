@@ -157,3 +157,23 @@ fn a_hung_upstream_leaves_another_api_working() {
     (0..20).for_each(|_| _ = read(&other).json());
     assert_eq!(hung.hang_ups(), 0);
 }
+
+#[test]
+fn one_callers_failures_open_the_breaker_for_that_caller_alone() {
+    let (upstream, site) = (Upstream::replying(Reply::status(503)), Site::new());
+    let [(runaway, first), (other, second)] =
+        ["runaway", "other"].map(|id| crate::access::api_key(&site, id, "scopes = [\"notes:write\"]"));
+    let gateway = site.api("notes", &upstream, "").write("gateway.toml", first + &second).serve();
+    let create =
+        |key: &str| gateway.client("/mcp/notes").bearer(key).call("create_note", json!({"body": {"text": "a"}}));
+    wait_until("the breaker to open", || create(&runaway).0.to_string().contains("breaker"));
+    upstream.reply(Reply::json("{}"));
+    create(&other).json();
+}
+
+#[test]
+fn a_url_that_is_too_long_is_the_callers_mistake_and_no_outage() {
+    let upstream = Upstream::start();
+    let gateway = Site::new().api("notes", &upstream, "").serve();
+    gateway.client("/mcp/notes").call("get_note", json!({"id": "x".repeat(70_000)})).failure("INVALID_ARGUMENTS");
+}

@@ -115,3 +115,11 @@ fn the_faithful_schema_keeps_the_specs_names() {
     assert_eq!(schema["properties"]["body"]["items"], reference);
     assert_eq!(schema["$defs"]["Node"]["properties"]["next"], reference);
 }
+
+#[test]
+fn a_digit_or_a_neutral_name_hides_no_risk() {
+    let routes = ["POST /jobs/cancel doIt", "POST /a delete2", "GET /oauth2token b", "GET /jobs/cancel preview"];
+    let site = Site::new();
+    site.write("spec.yaml", spec_with(&routes)).write("api.toml", "spec = 'spec.yaml'\nexpose = 'write'");
+    assert_eq!(names(&site.run(&["print-tools", "--config", "api.toml"])), ["preview"]);
+}

@@ -166,3 +166,28 @@ null clears a field in any patch:
         application/json: { schema: { type: object, properties: { year: { type: integer } } } }
   calls:
     - { with: { body: { year: null } }, body: '{"year":null}' }
+
+null leaves a field out of a form:
+  route: POST /loans
+  operation:
+    requestBody:
+      content:
+        application/x-www-form-urlencoded: { schema: { properties: { card: { type: string }, days: { type: integer } } } }
+  calls:
+    - { with: { body: { card: null, days: 3 } }, body: days=3 }
+
+a data URL names the type of a file where the spec takes any:
+  route: PUT /cover
+  operation: { requestBody: { content: { image/*: {} } } }
+  calls:
+    - { with: { body: "data:image/png;base64,Pz8_" }, body: "???", headers: { content-type: image/png } }
+
+Kubernetes' int-or-string takes both:
+  route: POST /services
+  operation:
+    requestBody:
+      content:
+        application/json: { schema: { properties: { port: { type: string, format: int-or-string } } } }
+  calls:
+    - { with: { body: { port: 80 } }, body: '{"port":80}' }
+    - { with: { body: { port: http } }, body: '{"port":"http"}' }

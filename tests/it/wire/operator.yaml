@@ -75,3 +75,22 @@ bound values fill every place of their name:
     - { with: { body: { BRANCH: 1 } }, refused: [body] }
     - { with: { more: { "branch[]": 1 } }, refused: [more] }
     - { with: { more: { branch: { ne: 12 } } }, refused: [more] }
+
+a key that is bound into the path is redacted:
+  route: GET /bot{token}/me
+  config: bind = { token = { env = "API_KEY" } }
+  calls:
+    - { target: /botsk-7d41c09be2/me, reply: { status: 404, media_type: text/plain, text: no /botsk-7d41c09be2 }, shows: [no /bot] }
+
+a key in the base URL is redacted:
+  route: GET /books
+  base: /v1?code=k-0b1c2d3e4f
+  calls:
+    - { target: /v1/books?code=k-0b1c2d3e4f, reply: { media_type: text/plain, text: for k-0b1c2d3e4f }, hides: [k-0b1c2d3e4f] }
+
+a removed field stays hidden in what is only nearly JSON:
+  route: GET /books
+  config: results = { remove = ["ssn"] }
+  calls:
+    - { reply: { media_type: application/json, text: '{"ssn": "078-05", "score": NaN}' }, shows: [withheld], hides: [078-05] }
+    - { reply: { media_type: text/event-stream, text: "data: {\"ssn\": \"078-05\", \"a\": \"kept\"}\n\n" }, shows: [kept], hides: [078-05] }
