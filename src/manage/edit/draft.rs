@@ -76,7 +76,11 @@ impl<'a> Draft<'a> {
             self.config["overlays"] = value(names);
         }
         for (tool, is_enabled) in &changes.tools {
-            let rule = table(self.config.as_table_mut(), "tools").and_then(|tools| table(tools, tool));
+            let tools = table(self.config.as_table_mut(), "tools");
+            let rule = tools.and_then(|tools| {
+                let key = rule_key(tools, tool);
+                table(tools, &key)
+            });
             rule.ok_or_else(|| Problem::internal("`tools` is not a table"))?.insert("enabled", value(*is_enabled));
         }
         Ok(())
@@ -102,6 +106,12 @@ impl<'a> Draft<'a> {
         }
         self.pair.config.iter().try_for_each(|file| write_atomically(file, self.config.to_string().as_bytes()))
     }
+}
+
+/// Callers know a tool by its served name, while a rule that renames it stands under the operation's.
+fn rule_key(rules: &dyn TableLike, tool: &str) -> String {
+    let renaming = rules.iter().find(|(_, rule)| rule.get("name").and_then(Item::as_str) == Some(tool));
+    renaming.map_or(tool, |(key, _)| key).into()
 }
 
 fn table<'t>(parent: &'t mut dyn TableLike, key: &str) -> Option<&'t mut dyn TableLike> {

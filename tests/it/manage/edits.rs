@@ -87,6 +87,15 @@ fn an_update_keeps_the_rest_of_the_config_as_it_was_written() {
 }
 
 #[test]
+fn a_renamed_tool_is_disabled_by_the_name_that_callers_know() {
+    let office = Office::with("", |site, upstream| _ = site.api("notes", upstream, "tools.get_note.name = 'fetch'"));
+    let serves_it = || office.tools_of("notes").as_array().unwrap().contains(&json!("fetch"));
+    assert!(serves_it());
+    ok(&office.update("notes", json!({"tools": {"fetch": false}})));
+    assert!(!serves_it());
+}
+
+#[test]
 fn a_creation_never_names_a_secret_a_file_a_variable_or_another_origin() {
     let (office, elsewhere) = (Office::open(), Upstream::start());
     office.site.secret("far-away").write("part.json", r#"{"enum": ["far-away"]}"#);
