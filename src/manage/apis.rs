@@ -10,7 +10,7 @@ use crate::diagnostic::{Diagnostic, Severity};
 
 pub fn list(request: &Request) -> Answer {
     let catalog = &request.catalog;
-    let entries = catalog.entries.iter().filter(|(_, entry)| request.sees(entry));
+    let entries = catalog.entries.iter().filter(|(name, entry)| request.sees(name, entry));
     Ok(json!({
         "gateway": {
             "state": if catalog.is_gateway_stale() { State::Stale } else { State::Ready },

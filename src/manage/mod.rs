@@ -12,6 +12,7 @@ mod edit;
 mod generate;
 mod keys;
 mod operations;
+mod orgs;
 mod problem;
 mod request;
 mod revisions;

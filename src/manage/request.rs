@@ -8,7 +8,7 @@ use bytes::Bytes;
 use http::StatusCode;
 use serde::de::DeserializeOwned;
 
-use super::{Direct, Management, Problem, Running};
+use super::{Direct, Management, Problem, Running, orgs};
 use crate::access::{Caller, CallerKind, Door};
 use crate::catalog::{Catalog, Entry};
 use crate::reload::Workshop;
@@ -51,15 +51,22 @@ impl Request {
     }
 
     /// An admin sees every API but those that are kept for other organisations.
-    pub fn sees(&self, entry: &Entry) -> bool {
-        let Some(api) = &entry.api else { return self.is_admin() };
-        if !self.is_admin() {
-            return api.table.tools.iter().any(|tool| self.may_run(tool));
+    pub fn sees(&self, name: &str, entry: &Entry) -> bool {
+        match (&entry.api, self.is_admin()) {
+            (Some(api), true) => self.is_among(&api.table.docs_permit.orgs),
+            (Some(api), false) => api.table.tools.iter().any(|tool| self.may_run(tool)),
+            (None, true) => self.is_above_orgs() || orgs::admits_to_broken(self, name).unwrap_or(false),
+            (None, false) => false,
         }
-        let orgs = &api.table.docs_permit.orgs;
-        orgs.is_empty()
-            || matches!(self.caller.kind, CallerKind::Local | CallerKind::Open { .. })
-            || self.caller.org.as_ref().is_some_and(|org| orgs.contains(org))
+    }
+
+    /// Whether a config with these `orgs` lets the caller in.
+    pub fn is_among(&self, orgs: &[String]) -> bool {
+        orgs.is_empty() || self.is_above_orgs() || self.caller.org.as_ref().is_some_and(|org| orgs.contains(org))
+    }
+
+    fn is_above_orgs(&self) -> bool {
+        matches!(self.caller.kind, CallerKind::Local | CallerKind::Open { .. })
     }
 
     /// The API that the path names.
@@ -69,7 +76,7 @@ impl Request {
     }
 
     pub fn entry_named(&self, name: &str) -> Option<&Entry> {
-        self.catalog.entries.get(name).filter(|entry| self.sees(entry))
+        self.catalog.entries.get(name).filter(|entry| self.sees(name, entry))
     }
 
     /// Empty if it was not given.

@@ -5,14 +5,14 @@ use serde_json::{Value, json};
 use super::difference::{self, Version};
 use super::problem::Answer;
 use super::request::Request;
-use super::{Problem, timestamp};
+use super::{Problem, orgs, timestamp};
 use crate::store::revisions::Revision;
 
 /// With its escapes, a part still fits into a tool's result.
 const PART_BYTES: usize = 14_000;
 
 pub fn list(request: &Request) -> Answer {
-    let revisions = request.store()?.database.revisions(request.entry()?.0)?;
+    let revisions = orgs::revisions_seen(request, request.entry()?.0)?;
     Ok(json!({"revisions": revisions.iter().map(summary).collect::<Value>()}))
 }
 
@@ -53,7 +53,7 @@ pub fn diff(request: &Request) -> Answer {
 /// The API's name, the revision, and the one that was served before it.
 fn named<'a>(request: &'a Request, name: &str) -> Result<(&'a str, Revision, Option<Revision>), Problem> {
     let (api, _) = request.entry()?;
-    let mut older = request.store()?.database.revisions(api)?.into_iter().skip_while(|known| known.name != name);
+    let mut older = orgs::revisions_seen(request, api)?.into_iter().skip_while(|known| known.name != name);
     Ok((api, older.next().ok_or_else(|| Problem::no_such("revision", name))?, older.next()))
 }
 

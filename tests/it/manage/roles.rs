@@ -85,6 +85,28 @@ fn as_tools_each_role_gets_the_same_even_where_the_pair_asks_for_no_scope() {
 }
 
 #[test]
+fn a_broken_api_stays_hidden_from_another_organisation() {
+    let office = Office::with("", |site, upstream| _ = site.api("notes", upstream, "orgs = ['acme']\nbroken = ["));
+    assert_eq!(office.get("admin", "/api/apis/notes")["state"], "unavailable");
+    assert_eq!(column(&office.get("rival", "/api/apis")["apis"], "name"), json!(["ops"]));
+    assert_refused(&office.ask("rival", "GET /api/apis/notes/revisions", &Value::Null), 404, "no API");
+}
+
+#[test]
+fn taking_a_name_does_not_open_another_organisations_history() {
+    let office = office(|_| ());
+    let theirs = office.revision("notes");
+    std::fs::remove_file(office.site.path("notes.toml")).unwrap();
+    let creation =
+        json!({"name": "notes", "base_url": office.upstream.url(), "spec": NOTES, "tools": {"get_note": true}});
+    let own = ok(&office.ask("rival", "POST /api/apis", &creation))["to"].take();
+    let history = |who| column(&office.get(who, "/api/apis/notes/revisions")["revisions"], "revision");
+    assert_eq!((history("rival"), history("admin")), (json!([own]), json!([own, theirs])));
+    let content = format!("GET /api/apis/notes/revisions/{theirs}/content");
+    assert_refused(&office.ask("rival", &content, &Value::Null), 404, "no revision");
+}
+
+#[test]
 fn doors_and_confirmation_hold_for_the_management_tools() {
     let office = Office::open();
     let reads = office.client("admin", "/mcp/ops/readonly").names();
