@@ -15,10 +15,10 @@ use std::{fs, io};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::Problem;
 use super::difference::{self, Difference, Version};
 use super::problem::Answer;
 use super::request::Request;
+use super::{Problem, orgs};
 use crate::catalog::Catalog;
 use crate::config::{ApiConfig, Source};
 use crate::diagnostic::Diagnostic;
@@ -74,7 +74,9 @@ pub fn create(request: &Request) -> Answer {
     let Creation { name, base_url, changes } = read(request)?;
     bounds::check_name(&name)?;
     let editor = Editor::new(request, &name)?;
-    if editor.pair.config.as_ref().is_some_and(|config| config.symlink_metadata().is_ok()) {
+    // Its feedback would come with the name, and new revisions would prune theirs.
+    let was_anothers = orgs::revisions_seen(request, &name)?.len() < request.store()?.database.revisions(&name)?.len();
+    if was_anothers || editor.pair.config.as_ref().is_some_and(|config| config.symlink_metadata().is_ok()) {
         return Err(Problem::conflict(format!("the name `{name}` is taken")));
     }
     if !changes.has_spec() {

@@ -93,13 +93,14 @@ fn a_broken_api_stays_hidden_from_another_organisation() {
 }
 
 #[test]
-fn taking_a_name_does_not_open_another_organisations_history() {
+fn the_name_and_the_history_of_a_removed_api_stay_with_its_organisation() {
     let office = office(|_| ());
     let theirs = office.revision("notes");
     std::fs::remove_file(office.site.path("notes.toml")).unwrap();
     let creation =
         json!({"name": "notes", "base_url": office.upstream.url(), "spec": NOTES, "tools": {"get_note": true}});
-    let own = ok(&office.ask("rival", "POST /api/apis", &creation))["to"].take();
+    assert_refused(&office.ask("rival", "POST /api/apis", &creation), 409, "taken");
+    let own = ok(&office.ask("admin", "POST /api/apis", &creation))["to"].take();
     let history = |who| column(&office.get(who, "/api/apis/notes/revisions")["revisions"], "revision");
     assert_eq!((history("rival"), history("admin")), (json!([own]), json!([own, theirs])));
     let content = format!("GET /api/apis/notes/revisions/{theirs}/content");
