@@ -1,4 +1,4 @@
-"""Many APIs, many listeners, and latency at a fixed rate while something else goes on.
+"""Many APIs, listeners and callers, and latency at a fixed rate while something else goes on.
 
 Latency is that of 5,000 calls a second on one connection, each timed from when it was due, so a
 stall counts against every call that it delays. "Added" is less the same figure for the upstream alone.
@@ -82,6 +82,26 @@ def many_listeners(upstream: nginx.Nginx) -> None:
         print_row("10,000 listeners", f"{memory:.0f} MB", f"told {(time.perf_counter() - began) * 1e3:.0f} ms")
 
 
+def many_callers(upstream: nginx.Nginx) -> None:
+    """Each makes one call at the public endpoint, from an address of its own, under two quotas."""
+    rules = "".join(f'[[quotas]]\nper = "caller"\nlimit = 100\nwindow = "{window}"\n' for window in ("10m", "1d"))
+    with quiet_gateway() as gateway:
+        gateway.write(orders.pair(upstream.url) | {"gateway.toml": f'trusted_proxies = ["127.0.0.1"]\n{rules}'})
+        server, client = gateway.start(), Client(gateway.url("/mcp/orders/public"), headers={"X-Forwarded-For": "@"})
+        search = {"name": "search_docs", "arguments": {"query": "order"}}
+        before, after = as_bytes(client.url, *client.request("tools/call", search)).split(b"@")
+        with connect(client.url) as connection, connection.makefile("rb") as replies:
+            for batch in range(10_000):
+                addresses = (f"10.{batch // 100}.{batch % 100}.{n}".encode() for n in range(100))
+                connection.sendall(b"".join(before + address + after for address in addresses))
+                received = b""
+                while received.count(b"resultType") < 100:
+                    received += replies.read1()
+                assert b"isError" not in received, received
+        time.sleep(3)
+        print_row("1,000,000 callers", f"peak {memory_mb(server, 'VmHWM'):.0f} MB")
+
+
 def latencies(url: str, request: bytes) -> tuple[float, float]:
     """The median and the 99th percentile, in milliseconds."""
     with connect(url) as connection:
@@ -156,7 +176,7 @@ def latency(upstream: nginx.Nginx) -> None:
 def main() -> None:
     options = command_line(__doc__, rounds=1).parse_args()
     with nginx.upstream(LOAD_CORE) as upstream:
-        for measure in (many_apis, many_listeners, latency):
+        for measure in (many_apis, many_listeners, many_callers, latency):
             for _ in range(options.rounds if options.filter in measure.__name__ else 0):
                 measure(upstream)
 

@@ -125,15 +125,18 @@ fn write(out: &Path, files: &Files) -> io::Result<()> {
     if out.join(BINARY).exists() && annex.exists() {
         fs::remove_dir_all(annex)?;
     }
-    let binary = (BINARY.to_owned(), fs::read(std::env::current_exe()?)?);
-    for (name, bytes) in files.iter().chain([(&binary.0, &binary.1)]) {
+    let place = |name: &str, fill: &dyn Fn(&Path) -> io::Result<()>| {
         let path = out.join(name);
         fs::create_dir_all(path.parent().unwrap_or(out))?;
         // A binary that is running cannot be written to, and can be replaced.
         _ = fs::remove_file(&path);
-        fs::write(&path, bytes)?;
+        fill(&path)?;
         let is_program = name == BINARY || name.starts_with("bin/");
-        fs::set_permissions(&path, fs::Permissions::from_mode(if is_program { 0o755 } else { 0o644 }))?;
-    }
+        fs::set_permissions(&path, fs::Permissions::from_mode(if is_program { 0o755 } else { 0o644 }))
+    };
+    files.iter().try_for_each(|(name, bytes)| place(name, &|path| fs::write(path, bytes)))?;
+    // Opened first, in case it is the very file that is replaced.
+    let own = fs::File::open(std::env::current_exe()?)?;
+    place(BINARY, &|path| io::copy(&mut &own, &mut fs::File::create(path)?).map(drop))?;
     Ok(())
 }
