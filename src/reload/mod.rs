@@ -10,7 +10,9 @@ mod history;
 mod inputs;
 mod layout;
 mod load;
+mod look;
 mod remote;
+mod schedule;
 mod slot;
 mod snapshot;
 mod task;
@@ -27,7 +29,7 @@ use tokio_util::task::TaskTracker;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use crate::catalog::{Api, Catalog, Gateway, Hub, State};
-use crate::diagnostic::{Diagnostic, Place};
+use crate::diagnostic::Diagnostic;
 use crate::store::Store;
 use crate::store::revisions::Packed;
 use confine::SecretFiles;
@@ -35,26 +37,20 @@ pub use history::stored_snapshot;
 use history::{Need, Unrecorded};
 use inputs::Inputs;
 pub use layout::{Layout, Pair, unreadable_directory};
-use load::Refresh;
 pub use load::{Job, Loaded, Outcome, Workshop};
-use slot::{Recall, Slot};
+use slot::Slot;
 pub use snapshot::{Replay, Snapshot, path_below};
-use task::{Chores, Finished, Task};
+use task::{Chores, Finished};
 use watch::Watcher;
 pub use write::write_atomically;
 
 /// A look waits until events have paused this long, so that files saved together are read together.
 const QUIET: Duration = Duration::from_millis(25);
 const LONGEST_WAIT: Duration = Duration::from_millis(100);
-/// Editors and deployments remove a file just before they put it back.
-const REMOVAL_GRACE: Duration = Duration::from_millis(100);
-/// Loads at once. One that outlasts `SLOW_LOAD` no longer counts, so the rest never queue behind it.
-const PARALLEL_LOADS: usize = 4;
+/// A load this old no longer counts as one of the few that run at once, so the rest never queue behind it.
 const SLOW_LOAD: Duration = Duration::from_millis(100);
 /// A load this old may be waiting for a server, so an edit starts a new one in its place.
 const STALLED_LOAD: Duration = Duration::from_secs(1);
-/// Time for the event of a write that has just begun to reach us.
-const EVENT_DELAY: Duration = Duration::from_millis(5);
 /// How long start-up waits for specs that come from URLs, or are vast, while other APIs could be served.
 const STARTUP_PATIENCE: Duration = Duration::from_secs(5);
 
@@ -223,183 +219,6 @@ impl Reloader {
         }
     }
 
-    fn look(&mut self) {
-        let inputs = self.slots.values().map(|slot| &slot.inputs).chain([&self.gateway_inputs]);
-        let directories = inputs.flat_map(Inputs::paths).filter_map(std::path::Path::parent);
-        self.watcher.cover(directories.chain(self.layout.gateway_file().map(|_| self.layout.directory())));
-        self.watcher.forget_silent_writers();
-        (self.stirred_at, self.look_at, self.secrets) =
-            (None, Instant::now() + self.watcher.poll_interval(), Arc::default());
-
-        // While the directory is being replaced there is nothing to see, and nothing is dropped.
-        let pairs = self.layout.pairs();
-        if let (false, Err(error)) = (std::mem::replace(&mut self.is_directory_lost, pairs.is_err()), &pairs) {
-            slot::log("", &unreadable_directory(&self.layout, error).as_warning());
-        }
-        let Ok(mut pairs) = pairs else { return };
-        self.look_at_gateway();
-        let mut look_again = false;
-        self.slots.retain(|name, slot| {
-            if pairs.remove(name).is_some() {
-                slot.missing_since = None;
-                let is_due = match self.loading.get(name) {
-                    None => is_due(&mut slot.inputs, &self.watcher),
-                    Some(since) => since.elapsed() > STALLED_LOAD && slot.stamps() != slot.stamps_at_load,
-                };
-                if is_due {
-                    self.loading.remove(name);
-                    let was_to_refresh = slot.wanted.is_some_and(|wanted| wanted != Refresh::No);
-                    slot.wanted = Some(if was_to_refresh { Refresh::Yes } else { Refresh::No });
-                }
-                return true;
-            }
-            let is_gone = slot.missing_since.get_or_insert_with(Instant::now).elapsed() >= REMOVAL_GRACE;
-            if is_gone {
-                tracing::info!(api = name, "removed");
-                self.unrecorded.has_removals = true;
-            }
-            (self.has_news, look_again) = (self.has_news || is_gone, look_again || !is_gone);
-            !is_gone
-        });
-        self.slots.extend(pairs.into_iter().map(|(name, pair)| (name, Slot::new(pair))));
-        if look_again || self.gateway_missing_since.is_some() {
-            self.look_at = Instant::now() + QUIET;
-        }
-    }
-
-    fn look_at_gateway(&mut self) {
-        let file = self.layout.gateway_file();
-        let is_missing = file.as_ref().is_some_and(|file| !file.exists());
-        if !is_due(&mut self.gateway_inputs, &self.watcher) {
-            self.gateway_missing_since = None;
-            return;
-        }
-        if is_missing && self.gateway_missing_since.get_or_insert_with(Instant::now).elapsed() < REMOVAL_GRACE {
-            return;
-        }
-        let (gateway, mut findings, mut inputs) = self.workshop.load_gateway(file.as_deref());
-        // A file that was truncated a moment ago is valid, and has none of its rules.
-        std::thread::sleep(EVENT_DELAY);
-        self.receive(Duration::ZERO);
-        if is_torn(&mut inputs, &self.watcher) {
-            return;
-        }
-        let place = Place::file(file.unwrap_or_default().display().to_string());
-        let gateway = gateway.and_then(|gateway| gateway.succeeding(&self.gateway, &place, &mut findings));
-        findings.iter().for_each(|finding| slot::log("", finding));
-        slot::count_reload("gateway.toml", gateway.is_some());
-        match gateway {
-            Some(gateway) => {
-                if gateway.limits.spec_bytes != self.gateway.limits.spec_bytes {
-                    self.slots.values_mut().for_each(|slot| slot.wanted = Some(Refresh::No));
-                }
-                self.gateway = gateway.into();
-                tracing::info!("gateway.toml reloaded");
-            }
-            None => tracing::error!("gateway.toml is rejected; the previous settings stay in force"),
-        }
-        (self.gateway_findings, self.gateway_inputs, self.gateway_missing_since, self.has_news) =
-            (findings.into(), inputs, None, true);
-    }
-
-    fn start_loads(&mut self) {
-        let now = Instant::now();
-        let mut room =
-            PARALLEL_LOADS.saturating_sub(self.loading.values().filter(|since| now - **since < SLOW_LOAD).count());
-        for (name, slot) in &mut self.slots {
-            if slot.refresh_at.is_some_and(|at| at <= now) {
-                slot.ask_for_remote_files();
-            }
-            if slot.torn.take_if(|inputs| !inputs.paths().any(|path| self.watcher.is_being_written(path))).is_some() {
-                slot.wanted = Some(Refresh::Yes);
-            }
-            let task = |slot: &Slot, refresh| {
-                let job = Job {
-                    secrets: self.secrets.clone(),
-                    copies: slot.copies.clone(),
-                    refresh,
-                    keeps_files: true,
-                    ..Job::new(slot.pair.clone(), self.gateway.limits)
-                };
-                (
-                    Task {
-                        workshop: self.workshop.clone(),
-                        store: self.store.clone(),
-                        job,
-                        is_first: slot.entry.api.is_none(),
-                    },
-                    self.sender.clone(),
-                    name.clone(),
-                )
-            };
-            let is_slow = self.loading.get(name).is_some_and(|since| now - *since > STALLED_LOAD);
-            if let Some(need) = slot.begin_recall(is_slow) {
-                let (task, sender, api) = task(slot, Refresh::No);
-                report_spawn(task::spawn(false, move || {
-                    _ = sender.send(Message::Recalled(api, need, task.recall(need)))
-                }));
-            }
-            let may_start = room > 0 && !self.loading.contains_key(name) && slot.missing_since.is_none();
-            let Some(refresh) = slot.wanted.take_if(|_| may_start) else { continue };
-            slot.stamps_at_load = slot.stamps();
-            slot.used_copies = refresh == Refresh::No && !slot.copies.is_empty();
-            let (task, sender, api) = task(slot, refresh);
-            if report_spawn(task::spawn(!task.is_first, move || {
-                _ = sender.send(Message::Loaded(api, now, task.load()))
-            })) {
-                self.loading.insert(name.clone(), now);
-            } else {
-                slot.wanted = Some(refresh);
-            }
-            room -= 1;
-        }
-    }
-
-    fn finish_load(&mut self, name: &str, began: Instant, Finished { mut loaded, revision, chores }: Finished) {
-        // A stalled load may have been replaced by a later one.
-        if self.loading.get(name) != Some(&began) {
-            return;
-        }
-        self.loading.remove(name);
-        let Some(slot) = self.slots.get_mut(name) else { return };
-        if is_torn(&mut loaded.inputs, &self.watcher) {
-            slot.torn = Some(loaded.inputs);
-        } else {
-            self.has_news |= slot.apply(loaded);
-            if slot.entry.state() == State::Ready {
-                self.unrecorded.loads.extend(revision.map(|revision| (name.to_owned(), revision)));
-                self.chores.extend(slot.entry.api.clone().zip(chores));
-            }
-        }
-        // The load may have read files in directories that are not watched yet.
-        self.look_at = self.look_at.min(Instant::now() + LONGEST_WAIT);
-    }
-
-    fn finish_recall(&mut self, name: String, need: Need, finished: Option<Box<Finished>>) {
-        // A slot that is not waiting for this is a new pair of the same name.
-        let Some(slot) = self.slots.get_mut(&name).filter(|slot| slot.recall != Recall::Untried) else { return };
-        if slot.recall == Recall::Running {
-            slot.recall = Recall::Done;
-        }
-        if let Some(Finished { loaded, revision, chores }) = finished.map(|finished| *finished)
-            && slot.stand_in(loaded, need)
-        {
-            self.chores.extend(slot.entry.api.clone().zip(chores));
-            self.unrecorded.loads.extend(revision.map(|revision| (name, revision)));
-            self.has_news = true;
-        }
-    }
-
-    fn finish_packing(&mut self, api: &Arc<Api>, packed: Option<Packed>) {
-        // Storing a revision makes it the current one, which a replaced API is not.
-        let served = self.slots.get(&api.name).and_then(|slot| slot.entry.api.as_ref());
-        if served.is_some_and(|served| Arc::ptr_eq(served, api)) {
-            self.unrecorded.loads.extend(packed.map(|packed| (api.name.clone(), packed)));
-            self.record();
-        }
-        mimalloc::collect(true);
-    }
-
     fn record(&mut self) {
         if let Some(store) = &self.store {
             let keep = self.gateway.management.keep_revisions.get();
@@ -434,14 +253,4 @@ impl Reloader {
 
 fn report_spawn(spawned: std::io::Result<()>) -> bool {
     spawned.inspect_err(|error| tracing::error!(%error, "cannot start a thread to load with")).is_ok()
-}
-
-/// Whether the files have changed, and are whole.
-fn is_due(inputs: &mut Inputs, watcher: &Watcher) -> bool {
-    !inputs.paths().any(|path| watcher.is_being_written(path)) && inputs.have_changed()
-}
-
-/// If a file changed under a load, it may have read half a file, or some old files and some new.
-fn is_torn(inputs: &mut Inputs, watcher: &Watcher) -> bool {
-    inputs.paths().any(|path| watcher.is_being_written(path)) || inputs.have_plainly_changed()
 }
