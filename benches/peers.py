@@ -47,8 +47,9 @@ def through_peer(name: str, scenario: Scenario, upstream: nginx.Nginx, services:
     quiet = {"RMCP_OPENAPI_LOG": "warn", "FASTMCP_LOG_LEVEL": "WARNING", "FASTMCP_CHECK_FOR_UPDATES": "off"}
     server, url = services.enter_context(Process(command, files / "log", quiet)), f"http://127.0.0.1:{port}/mcp"
     server.wait_until(lambda: Client(url, revision).send("tools/list", {}))
-    # Both put a body's fields among the arguments.
-    arguments = scenario.params["arguments"].get("body", scenario.params["arguments"])
+    arguments = scenario.params["arguments"]
+    if "body" in arguments:
+        arguments = arguments["body"] if name == "FastMCP" else {"request_body": arguments["body"]}
     headers, body = Client(url, revision).request("tools/call", scenario.params | {"arguments": arguments}, "@id")
     return Load(server, url, headers, body, scenario.expected, upstream)
 

@@ -2,6 +2,7 @@
 
 Latency is that of 5,000 calls a second on one connection, each timed from when it was due, so a
 stall counts against every call that it delays. "Added" is less the same figure for the upstream alone.
+Nothing is pinned to a core.
 """
 
 import resource
@@ -19,7 +20,6 @@ import nginx
 import orders
 from load import GITHUB
 from measure import command_line, memory_mb, print_row, quiet_gateway
-from pressure import LOAD_CORE
 from stage import Stage, key_and_quota
 
 from rig.client import Client
@@ -175,7 +175,7 @@ def latency(upstream: nginx.Nginx) -> None:
 
 def main() -> None:
     options = command_line(__doc__, rounds=1).parse_args()
-    with nginx.upstream(LOAD_CORE) as upstream:
+    with nginx.upstream(()) as upstream:
         for measure in (many_apis, many_listeners, many_callers, latency):
             for _ in range(options.rounds if options.filter in measure.__name__ else 0):
                 measure(upstream)

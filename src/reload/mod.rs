@@ -94,6 +94,8 @@ pub struct Reloader {
     /// Begun after the next swap.
     chores: Vec<(Arc<Api>, Chores)>,
     unstored: TaskTracker,
+    /// Earlier catalogs, held until no request does, so that freeing a large API never falls to a call.
+    retired: Vec<Arc<Catalog>>,
     sender: mpsc::Sender<Message>,
     messages: mpsc::Receiver<Message>,
     watcher: Watcher,
@@ -132,6 +134,7 @@ impl Reloader {
             unrecorded: Unrecorded { has_removals: layout.single_api().is_none(), ..Unrecorded::default() },
             chores: Vec::new(),
             unstored: TaskTracker::new(),
+            retired: Vec::new(),
             store,
             layout,
             workshop: workshop.into(),
@@ -173,7 +176,10 @@ impl Reloader {
     pub fn run(mut self) {
         loop {
             if self.look_at <= Instant::now() {
-                task::tidily(|| self.look());
+                task::tidily(|| {
+                    self.look();
+                    self.retired.retain(|catalog| Arc::strong_count(catalog) > 1);
+                });
             }
             if self.has_news {
                 self.publish();
@@ -241,6 +247,7 @@ impl Reloader {
         }
         metrics::gauge!("toolgate_gateway_stale").set(u8::from(new.is_gateway_stale()));
         self.hub.publish(new);
+        self.retired.push(old);
         self.has_news = false;
         for (api, chores) in self.chores.drain(..) {
             let (sender, unstored) = (self.sender.clone(), self.unstored.token());

@@ -71,5 +71,6 @@ class Client:
 
     def _initialize(self) -> None:
         offer = {"protocolVersion": self.revision, "capabilities": {}, "clientInfo": {"name": "rig", "version": "0"}}
-        self.headers["Mcp-Session-Id"] = self.send("initialize", offer).headers["Mcp-Session-Id"]
+        if session := self.send("initialize", offer).headers["Mcp-Session-Id"]:
+            self.headers["Mcp-Session-Id"] = session
         fetch(self.url, self.headers, json.dumps({"jsonrpc": "2.0", "method": "notifications/initialized"}))
