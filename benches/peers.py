@@ -61,8 +61,9 @@ def multiples(scenario: Scenario, upstream: nginx.Nginx, rounds: int) -> dict[st
         loads |= {name: through_peer(name, scenario, upstream, services) for name in ("rmcp-openapi", "FastMCP")}
 
         def multiple(load: Load) -> float:
-            load.microseconds_each(1)
-            return median(load.microseconds_each(2) / floor.microseconds_each(1) for _ in range(rounds))
+            # Among 1,000 tools, a peer may finish no call in its first second.
+            load.microseconds_each(4)
+            return median(load.microseconds_each(3) / floor.microseconds_each(1) for _ in range(rounds))
 
         return {name: multiple(load) for name, load in loads.items()}
 
