@@ -30,7 +30,9 @@ def upstream(launcher: Command) -> Iterator[Nginx]:
             (files / order).write_text(reply)
         reads = f"location /orders/ {{ alias {files}/; open_file_cache max=100; }}"
         writes = f"""location = /orders {{ return 201 '{{"kind":"{orders.MARK}"}}'; }}"""
-        writes += f""" location = /graphql {{ return 200 '{{"data":{{"createOrder":{{"kind":"{orders.MARK}"}}}}}}'; }}"""
+        writes += (
+            f""" location = /graphql {{ return 200 '{{"data":{{"createOrder":{{"kind":"{orders.MARK}"}}}}}}'; }}"""
+        )
         with _running(launcher, f"default_type application/json; {reads} {writes}") as nginx:
             yield nginx
 

@@ -13,6 +13,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from multiprocessing import Process as Fork
+from select import select
 from statistics import median, quantiles
 from urllib.parse import urlsplit
 
@@ -50,12 +51,15 @@ def many_apis(upstream: nginx.Nginx) -> None:
         server, client = gateway.spawn(), Client(gateway.url("/mcp/api999"))
         server.wait_until(lambda: orders.MARK.encode() in client.send("tools/call", READ).body, interval=0.005)
         serving = time.perf_counter() - began
-        time.sleep(3)
-        began = time.perf_counter()
-        gateway.write({"api999.json": orders.description(tools=51)})
-        added = {"name": "get_archive48", "arguments": {"id": "1"}}
-        wait_for("the new tool", lambda: "result" in client.send("tools/call", added).json(), interval=0.002)
-        edit = time.perf_counter() - began
+
+        def seconds_to_add(tools: int) -> float:
+            time.sleep(0.73)  # Out of step with the gateway's poll, so that an event has to find the edit.
+            began, added = time.perf_counter(), {"name": f"get_archive{tools - 3}", "arguments": {"id": "1"}}
+            gateway.write({"api999.json": orders.description(tools)})
+            wait_for("the new tool", lambda: "result" in client.send("tools/call", added).json(), interval=0.002)
+            return time.perf_counter() - began
+
+        edit = median(seconds_to_add(tools) for tools in range(51, 58))
         memory = f"{memory_mb(server, 'VmRSS'):.0f} MB"
         print_row("1,000 APIs, 50,000 tools", f"up {serving:.2f} s", memory, f"edit {edit * 1e3:.0f} ms")
 
@@ -77,7 +81,9 @@ def many_listeners(upstream: nginx.Nginx) -> None:
         gateway.write({"orders.json": orders.description(tools=31)})
         while waiting.get_map():
             for ready, _ in waiting.select():
-                if b"list_changed" in ready.data.recv(4096):
+                event = ready.data.recv(4096)
+                assert event, "a stream closed"
+                if b"list_changed" in event:
                     waiting.unregister(ready.data)
         print_row("10,000 listeners", f"{memory:.0f} MB", f"told {(time.perf_counter() - began) * 1e3:.0f} ms")
 
@@ -128,6 +134,7 @@ def meanwhile(work: Callable[[], None]) -> Iterator[None]:
     other.start()
     try:
         yield
+        assert other.is_alive(), "the work in the background ended early"
     finally:
         other.terminate()
         other.join()
@@ -138,6 +145,7 @@ def recompile_github(gateway: Gateway) -> None:
         settings = f'spec = "github.json"\nbase_url = "http://127.0.0.1:1"\nexpose = "write"\ntimeout = "{n}s"'
         gateway.write({"github.toml": settings})
         time.sleep(0.5)
+        assert "ERROR" not in gateway.log(), "the spec did not load"
 
 
 def call_a_hung_upstream(gateway: Gateway, headers: dict[str, str]) -> None:
@@ -145,7 +153,7 @@ def call_a_hung_upstream(gateway: Gateway, headers: dict[str, str]) -> None:
     calls = [connect(client.url) for _ in range(200)]
     for call in calls:
         call.sendall(as_bytes(client.url, *client.request("tools/call", READ)))
-    time.sleep(SECONDS * 2)
+    assert not select(calls, [], [], SECONDS * 4)[0], "a call did not hang"
 
 
 def latency(upstream: nginx.Nginx) -> None:

@@ -60,6 +60,8 @@ WRITE = write("write 20 lines", NEW_ORDER)
 SEARCH = {"name": "search_docs", "arguments": {"query": "fetch one order"}}
 EXECUTE = {"name": "execute", "arguments": {"operation": "get_order", "arguments": READ.params["arguments"]}}
 MUTATION = {"name": "mutation_create_order", "arguments": {"order": NEW_ORDER}}
+LIST = replace(READ, name="list 30 tools", method="tools/list", params={}, tools=30, expected="get_order")
+MANY_CALLERS = partial(stage.token_exchange, callers=10_000)
 
 HEADLINE = [READ, WRITE, LARGE_READ, replace(READ, name="read 1 KB among 1,000 tools", tools=1000)]
 
@@ -73,9 +75,10 @@ SCENARIOS = [
     replace(READ, name="read 1 KB, HTTP/2", http2=True),
     replace(READ, name="read 1 KB, quota in Valkey", setup=stage.shared_quota),
     replace(READ, name="read 1 KB, JWT and exchange", setup=stage.token_exchange),
-    replace(READ, name="read 1 KB, 10,000 JWTs", setup=partial(stage.token_exchange, callers=10_000)),
+    replace(READ, name="read 1 KB, 10,000 JWTs", setup=MANY_CALLERS),
     replace(WRITE, name="write 20 lines, GraphQL", params=MUTATION, setup=as_graphql),
     write("write 2,000 lines", NEW_ORDER | {"items": NEW_ORDER["items"] * 100}),
+    replace(write("upload 100 KB", {"file": "QUJD" * 33_333}), setup=stage.upload),
     read("read 100 KB, pretty-printed", "100kb-pretty"),
     read("read 100 KB, non-ASCII", "100kb-non-ascii"),
     read("read 100 KB, long strings", "100kb-long-strings"),
@@ -83,7 +86,8 @@ SCENARIOS = [
     replace(LARGE_READ, name="read 100 KB, cut to fit", settings=""),
     replace(read("read 1 MB, cut to fit", "1mb"), settings=""),
     # These have no exchange to proxy, so they stand beside the small read.
-    replace(READ, name="list 30 tools", method="tools/list", params={}, tools=30, expected="get_order"),
+    LIST,
+    replace(LIST, name="list 30 tools, 10,000 JWTs", setup=MANY_CALLERS),
     replace(READ, name="list 1,000 tools, compact", method="tools/list", params={}, tools=1000, expected="execute"),
     replace(READ, name="search 1,000 tools", params=SEARCH, tools=1000, expected="get_order"),
 ]

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import jwt
+import orders
 import trustme
 from cryptography.hazmat.primitives.asymmetric import rsa
 from jwt.algorithms import RSAAlgorithm
@@ -67,6 +68,19 @@ def shared_quota(stage: Stage) -> None:
     valkey = stage.services.enter_context(Process(command, log))
     valkey.wait_until(lambda: "Ready to accept" in valkey.log())
     stage.prepend("gateway.toml", f'store = {{ redis = "redis://127.0.0.1:{port}" }}')
+
+    def check_that_it_counted() -> None:
+        assert "is down" not in stage.gateway.log(), "the gateway counted alone for a while"
+
+    stage.services.callback(check_that_it_counted)
+
+
+def upload(stage: Stage) -> None:
+    key_and_quota(stage)
+    form = {"schema": {"properties": {"file": {"type": "string", "format": "binary"}}}}
+    description = orders.description()
+    description["paths"]["/orders"]["post"]["requestBody"] = {"content": {"multipart/form-data": form}}
+    stage.gateway.write({"orders.json": description})
 
 
 def token_exchange(stage: Stage, callers: int = 1) -> None:

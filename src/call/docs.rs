@@ -148,6 +148,7 @@ pub async fn feedback(
     let feedback = Feedback {
         api,
         caller: surface.caller.id.clone(),
+        org: surface.caller.org.clone(),
         page: page.map(|page| text::shorten(page, 200).into()),
         text: report.into(),
     };

@@ -9,6 +9,7 @@ use super::problem::Answer;
 use super::request::Request;
 use super::{milliseconds, timestamp};
 use crate::call::{PastCall, Totals};
+use crate::store::feedback::Report;
 
 const FEEDBACK_PAGE: usize = 20;
 
@@ -19,12 +20,7 @@ pub fn retrieve(request: &Request) -> Answer {
     let totals: BTreeMap<_, _> = totals.into_iter().filter(|(api, _)| is_wanted(request, api)).collect();
     let total = |(api, Totals { calls, errors, duration })| json!({"api": api, "calls": calls, "errors": errors, "duration_ms": milliseconds(duration)});
     let is_shown = |call: &PastCall| {
-        let caller = &call.caller;
-        // Callers without an organisation include the public, whom every admin answers for.
-        let is_theirs = caller.id == request.caller.id
-            || request.administers(caller.org.as_deref())
-            || (request.is_admin() && caller.org.is_none());
-        is_theirs && is_wanted(request, &call.api)
+        is_theirs(request, &call.caller.id, call.caller.org.as_deref()) && is_wanted(request, &call.api)
     };
     let call = |call: PastCall| {
         json!({
@@ -44,9 +40,16 @@ pub fn retrieve(request: &Request) -> Answer {
     }))
 }
 
+/// Callers without an organisation include the public, whom every admin answers for.
+fn is_theirs(request: &Request, caller: &str, org: Option<&str>) -> bool {
+    caller == request.caller.id || request.administers(org) || (request.is_admin() && org.is_none())
+}
+
 pub fn feedback(request: &Request) -> Answer {
     let mut reports = request.store()?.feedback_before(request.optional("cursor")?.unwrap_or(i64::MAX))?;
-    reports.retain(|report| is_wanted(request, &report.feedback.api));
+    reports.retain(|Report { feedback, .. }| {
+        is_theirs(request, &feedback.caller, feedback.org.as_deref()) && is_wanted(request, &feedback.api)
+    });
     let page = reports.iter().take(FEEDBACK_PAGE).map(|report| {
         let said = &report.feedback;
         json!({

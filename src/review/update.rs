@@ -36,6 +36,11 @@ impl Update<'_> {
         let unruled = self.table.tools.iter().filter(|tool| !ruled.contains(&tool.name));
         let (kept, new): (Vec<_>, Vec<_>) = unruled.partition(|tool| self.served.contains(tool.name.as_str()));
 
+        if let (Some(lost), false) = (gone.first(), kept.is_empty()) {
+            return Err(format!(
+                "the spec no longer has `{lost}`; if it was renamed, `expose` would serve it without its rules, so rename or remove its entry first"
+            ));
+        }
         let mut text = comment_out(toml, &gone)?;
         if let Some(spec) = self.spec {
             text = with_spec(&text, spec)?;
@@ -60,9 +65,8 @@ impl Update<'_> {
             format!("the spec no longer has `{name}`: take it out of `exclude`, or the config will not load")
         });
         let served = (served_without_entry > 0).then(|| {
-            let risk = if gone.is_empty() { "" } else { "; one that was renamed may be among them, without its rules" };
             let operations = count(served_without_entry, "operation");
-            format!("`expose` already serves {operations} with no entry, and that stays so{risk}")
+            format!("`expose` already serves {operations} with no entry, and that stays so")
         });
         commented.chain(excluded).chain(served).collect()
     }

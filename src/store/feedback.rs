@@ -12,6 +12,7 @@ const KEPT_PER_CALLER: u32 = 50;
 pub struct Feedback {
     pub api: String,
     pub caller: String,
+    pub org: Option<String>,
     pub page: Option<String>,
     pub text: String,
 }
@@ -26,12 +27,12 @@ impl Store {
     /// The latest first. It blocks.
     pub fn feedback_before(&self, id: i64) -> rusqlite::Result<Vec<Report>> {
         let connection = self.database.connection();
-        let mut query =
-            connection.prepare("SELECT id, at, api, caller, page, text FROM feedback WHERE id < ? ORDER BY id DESC")?;
+        let mut query = connection
+            .prepare("SELECT id, at, api, caller, org, page, text FROM feedback WHERE id < ? ORDER BY id DESC")?;
         let report = |row: &rusqlite::Row<'_>| {
-            let (id, at, api, caller, page, text): (_, i64, _, _, _, _) = row.try_into()?;
+            let (id, at, api, caller, org, page, text): (_, i64, _, _, _, _, _) = row.try_into()?;
             let at = SystemTime::UNIX_EPOCH + Duration::from_secs(at.unsigned_abs());
-            Ok(Report { id, at, feedback: Feedback { api, caller, page, text } })
+            Ok(Report { id, at, feedback: Feedback { api, caller, org, page, text } })
         };
         query.query_map([id], report)?.collect()
     }
@@ -40,11 +41,11 @@ impl Store {
     pub async fn add_feedback(self: &Arc<Self>, feedback: Feedback) -> bool {
         let store = self.clone();
         let add = move || {
-            let (connection, Feedback { api, caller, page, text }) = (store.database.connection(), feedback);
+            let (connection, Feedback { api, caller, org, page, text }) = (store.database.connection(), feedback);
             let write = || {
                 connection.execute(
-                    "INSERT INTO feedback (at, api, caller, page, text) VALUES (unixepoch(), ?, ?, ?, ?)",
-                    (api, &caller, page, text),
+                    "INSERT INTO feedback (at, api, caller, org, page, text) VALUES (unixepoch(), ?, ?, ?, ?, ?)",
+                    (api, &caller, org, page, text),
                 )?;
                 let older = "SELECT id FROM feedback WHERE caller = ?1 ORDER BY id DESC LIMIT -1 OFFSET ?2";
                 connection

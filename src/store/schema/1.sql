@@ -7,7 +7,7 @@ CREATE TABLE counters (key INTEGER PRIMARY KEY, spent BLOB NOT NULL, until INTEG
 CREATE INDEX counters_by_end ON counters (until);
 
 -- What agents report about the docs. `at` is in Unix seconds.
-CREATE TABLE feedback (id INTEGER PRIMARY KEY, at INTEGER NOT NULL, api TEXT NOT NULL, caller TEXT NOT NULL, page TEXT, text TEXT NOT NULL);
+CREATE TABLE feedback (id INTEGER PRIMARY KEY, at INTEGER NOT NULL, api TEXT NOT NULL, caller TEXT NOT NULL, org TEXT, page TEXT, text TEXT NOT NULL);
 
 -- Each load that succeeded. `position` orders an API's revisions by when they were last served, and
 -- times are in Unix milliseconds. A pair that was removed has no current revision.

@@ -173,6 +173,15 @@ fn update_to_another_spec_withdraws_nothing_and_exposes_nothing() {
 }
 
 #[test]
+fn update_does_not_free_a_renamed_operation_of_its_rules() {
+    let site = with_spec(&spec_of(&["pay_slips"]));
+    let config = "spec = 'orders.yaml'\nexpose = 'read'\n[tools.salaries]\nenabled = false\n";
+    site.write("orders.toml", config);
+    assert_contains(run(&site, "init --update").exited(1).stderr, &["`salaries`", "renamed"]);
+    assert_eq!(site.read("orders.toml"), config);
+}
+
+#[test]
 fn update_comments_out_the_entries_whose_operations_are_gone() {
     let site = with_spec(&spec_of(&["stays"]));
     let stays = "[tools.stays]\nenabled = true\n";

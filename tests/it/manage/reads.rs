@@ -101,6 +101,7 @@ fn feedback_comes_a_page_at_a_time_the_latest_first() {
                 .is_error()
         );
     }
+    assert_eq!(office.get("rival", "/api/feedback")["feedback"], json!([]));
     let first = office.get("admin", "/api/feedback");
     assert_eq!(
         json!([first["feedback"][0]["text"], first["feedback"][0]["caller"]]),
