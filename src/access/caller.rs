@@ -9,7 +9,7 @@ use secrecy::SecretString;
 use serde_json::Value;
 
 use super::TokenHash;
-use crate::tool::{Claims, Identity, Permit};
+use crate::tool::{AccessRule, Claims, Identity};
 
 #[derive(Default)]
 pub struct Caller {
@@ -57,7 +57,7 @@ pub struct Token {
 
 /// Which of an API's endpoints a request came to.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Door {
+pub enum EndpointKind {
     #[default]
     Full,
     ReadOnly,
@@ -84,14 +84,14 @@ impl Caller {
     }
 
     /// Someone known only by address. An IPv6 network gives each host a whole /64.
-    pub fn at(address: IpAddr, door: Door) -> Self {
+    pub fn at(address: IpAddr, endpoint_kind: EndpointKind) -> Self {
         let id = match address {
             IpAddr::V4(address) => format!("address:{address}"),
             IpAddr::V6(address) => format!("address:{}/64", Ipv6Addr::from_bits(address.to_bits() >> 64 << 64)),
         };
         Self::new(
             id,
-            if door == Door::Public {
+            if endpoint_kind == EndpointKind::Public {
                 CallerKind::Public
             } else {
                 CallerKind::Open { is_loopback: address.is_loopback() }
@@ -114,19 +114,20 @@ impl Caller {
 
     /// Listings, search and calls all ask this. Scopes come last, so that no step-up is offered
     /// for a tool that a role or an organisation would still keep back.
-    pub fn may(&self, permit: &Permit, door: Door) -> Result<(), Denial> {
+    pub fn may(&self, access_rule: &AccessRule, endpoint_kind: EndpointKind) -> Result<(), Denial> {
         let is_local = matches!(self.kind, CallerKind::Local);
-        let has_role = permit.roles.is_empty() || permit.roles.iter().any(|role| self.roles.contains(role));
-        let is_member = permit.orgs.is_empty() || self.org.as_ref().is_some_and(|org| permit.orgs.contains(org));
+        let has_role = access_rule.roles.is_empty() || access_rule.roles.iter().any(|role| self.roles.contains(role));
+        let is_member =
+            access_rule.orgs.is_empty() || self.org.as_ref().is_some_and(|org| access_rule.orgs.contains(org));
         let has_identity = matches!(
-            (permit.identity, &self.kind),
+            (access_rule.identity, &self.kind),
             (Identity::Gateway, _) | (_, CallerKind::Token(_)) | (Identity::CallerOrKeys, CallerKind::Key { .. })
         );
-        match door {
-            Door::Public => permit.is_public.then_some(()).ok_or(Denial::Hidden),
-            Door::ReadOnly if !permit.is_read => Err(Denial::Hidden),
+        match endpoint_kind {
+            EndpointKind::Public => access_rule.is_public.then_some(()).ok_or(Denial::Hidden),
+            EndpointKind::ReadOnly if !access_rule.is_read => Err(Denial::Hidden),
             _ if !(is_local || (has_role && is_member)) => Err(Denial::Hidden),
-            _ if !permit.scopes.iter().all(|scope| self.has_scope(scope)) => Err(Denial::Scope),
+            _ if !access_rule.scopes.iter().all(|scope| self.has_scope(scope)) => Err(Denial::Scope),
             _ if !has_identity => Err(Denial::NoToken),
             _ => Ok(()),
         }

@@ -10,10 +10,10 @@ use url::Url;
 
 use super::caller::{find_claim, scalar};
 use super::signing_keys::SigningKeys;
-use super::{Audience, Caller, CallerKind, Refusal, Token, TokenHash, discovery};
+use super::{Audience, AuthError, Caller, CallerKind, Token, TokenHash, discovery};
 use crate::config::{IntrospectionConfig, IssuerConfig, Resolver};
 use crate::net::{self, Clients, Trust};
-use crate::shelf::Shelf;
+use crate::weak_cache::WeakCache;
 
 /// How long a signature, once checked, is not checked again.
 const SIGNATURE_MEMORY: Duration = Duration::from_mins(1);
@@ -27,7 +27,7 @@ const MAX_QUESTIONS: usize = 64;
 const QUESTION_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// By a hash of all that shaped them.
-pub type Issuers = Shelf<u64, Issuer>;
+pub type Issuers = WeakCache<u64, Issuer>;
 
 pub struct Issuer {
     name: String,
@@ -52,7 +52,7 @@ impl Issuer {
     pub(super) fn resolve(
         config: &IssuerConfig,
         at: &[&str],
-        shelf: &Issuers,
+        weak_cache: &Issuers,
         clients: &Clients,
         resolver: &mut Resolver<'_>,
     ) -> Option<Arc<Self>> {
@@ -71,7 +71,7 @@ impl Issuer {
         let asked_as =
             introspection.as_ref().map(|own| (own.url.get(), &own.client_id, own.client_secret.expose_secret()));
         let identity = crate::text::short_hash(&[&format!("{config:?} {name} {jwks_url:?} {client:p} {asked_as:?}")]);
-        Some(shelf.get_or(identity, || Self {
+        Some(weak_cache.get_or(identity, || Self {
             signing_keys: SigningKeys::new(client.clone(), name.clone(), jwks_url),
             verified: moka::sync::Cache::builder().max_capacity(MAX_REMEMBERED).time_to_live(SIGNATURE_MEMORY).build(),
             config: config.clone(),
@@ -99,15 +99,15 @@ impl Issuer {
     }
 
     /// Checks all but the audience, which depends on where the token is presented.
-    pub async fn verify(&self, token: &str, hash: TokenHash, is_jwt: bool) -> Result<Arc<Caller>, Refusal> {
+    pub async fn verify(&self, token: &str, hash: TokenHash, is_jwt: bool) -> Result<Arc<Caller>, AuthError> {
         let (mut claims, mut trusted_until) = (Value::Null, SystemTime::now() + SIGNATURE_MEMORY);
         if is_jwt {
             self.signing_keys.verify(token).await?;
             claims = jsonwebtoken::dangerous::insecure_decode_claims(token)
-                .map_err(|_| Refusal::Invalid("the token is malformed"))?;
+                .map_err(|_| AuthError::Invalid("the token is malformed"))?;
             check_kind(&claims)?;
             trusted_until =
-                trusted_until.min(check_times(&claims)?.ok_or(Refusal::Invalid("the token has no expiry"))?);
+                trusted_until.min(check_times(&claims)?.ok_or(AuthError::Invalid("the token has no expiry"))?);
         }
         let is_introspected =
             !is_jwt || self.config.introspection.as_ref().is_some_and(|introspection| introspection.jwts);
@@ -121,19 +121,19 @@ impl Issuer {
         Ok(caller)
     }
 
-    pub fn check_audience(&self, caller: &Caller, endpoint: Audience<'_>) -> Result<(), Refusal> {
+    pub fn check_audience(&self, caller: &Caller, endpoint: Audience<'_>) -> Result<(), AuthError> {
         let accepts = |audience: &String| match &*self.config.audiences {
             [] => endpoint.is_named_by(audience),
             listed => listed.iter().any(|listed| listed.trim_end_matches('/') == audience.trim_end_matches('/')),
         };
         let is_ours = caller.token().is_some_and(|token| token.audiences.iter().any(accepts));
-        is_ours.then_some(()).ok_or(Refusal::Invalid("the token was issued for another audience"))
+        is_ours.then_some(()).ok_or(AuthError::Invalid("the token was issued for another audience"))
     }
 
     /// An answer that describes the subject replaces a JWT's claims, so that a lost role is lost here too.
-    fn with_answer(&self, signed: &Value, answer: &Value) -> Result<Value, Refusal> {
+    fn with_answer(&self, signed: &Value, answer: &Value) -> Result<Value, AuthError> {
         if answer["active"] != true || !(answer["iss"].is_null() || answer["iss"] == *self.name) {
-            return Err(Refusal::Invalid("the token is not active"));
+            return Err(AuthError::Invalid("the token is not active"));
         }
         check_kind(answer)?;
         let carries_over = |name: &str| answer.get("sub").is_none() || ["aud", "exp"].contains(&name);
@@ -141,10 +141,16 @@ impl Issuer {
         Ok(kept.chain(answer.as_object().into_iter().flatten()).map(|(name, value)| (name, value.clone())).collect())
     }
 
-    fn caller(&self, claims: Value, text: &str, hash: TokenHash, trusted_until: SystemTime) -> Result<Caller, Refusal> {
+    fn caller(
+        &self,
+        claims: Value,
+        text: &str,
+        hash: TokenHash,
+        trusted_until: SystemTime,
+    ) -> Result<Caller, AuthError> {
         let expires = check_times(&claims)?;
         let one = |name: &str| find_claim(&claims, name).and_then(scalar).map(String::from);
-        let subject = one("sub").or_else(|| one("client_id")).ok_or(Refusal::Invalid("the token has no subject"))?;
+        let subject = one("sub").or_else(|| one("client_id")).ok_or(AuthError::Invalid("the token has no subject"))?;
         let org = self.config.org_claim.as_deref().and_then(one);
         let roles = strings(find_claim(&claims, self.config.roles_claim.as_deref().unwrap_or("roles")))
             .map(Into::into)
@@ -189,7 +195,7 @@ impl Introspection {
     }
 
     /// RFC 7662. The answer comes with the time at which it was asked for.
-    async fn ask(&self, issuer: &Issuer, token: &str, hash: TokenHash) -> Result<(Arc<Value>, SystemTime), Refusal> {
+    async fn ask(&self, issuer: &Issuer, token: &str, hash: TokenHash) -> Result<(Arc<Value>, SystemTime), AuthError> {
         let question = async {
             let _turn = self.turns.acquire().await;
             let asked_at = SystemTime::now();
@@ -205,39 +211,39 @@ impl Introspection {
         let answer = self.answers.try_get_with(hash, in_time).await;
         answer
             .inspect_err(|cause| tracing::warn!(issuer = issuer.name, cause = **cause, "cannot introspect a token"))
-            .map_err(|cause| Refusal::Unavailable((*cause).clone()))
+            .map_err(|cause| AuthError::Unavailable((*cause).clone()))
     }
 }
 
 /// An issuer vouches for its ID and refresh tokens too, but they give no access.
-fn check_kind(claims: &Value) -> Result<(), Refusal> {
+fn check_kind(claims: &Value) -> Result<(), AuthError> {
     let mut kinds = ["token_type", "typ", "token_use", "token_class"].iter().filter_map(|name| claims[name].as_str());
     if kinds
         .any(|kind| ["id", "id_token", "refresh", "refresh_token", "offline"].contains(&&*kind.to_ascii_lowercase()))
     {
-        Err(Refusal::Invalid("the token is not an access token"))
+        Err(AuthError::Invalid("the token is not an access token"))
     } else if claims["cnf"].is_null() {
         Ok(())
     } else {
-        Err(Refusal::Invalid("the token is bound to a key, and cannot be used as a bearer token"))
+        Err(AuthError::Invalid("the token is bound to a key, and cannot be used as a bearer token"))
     }
 }
 
 /// Returns the expiry, if there is one.
-fn check_times(claims: &Value) -> Result<Option<SystemTime>, Refusal> {
+fn check_times(claims: &Value) -> Result<Option<SystemTime>, AuthError> {
     let moment =
         |seconds: &Value| SystemTime::UNIX_EPOCH.checked_add(Duration::try_from_secs_f64(seconds.as_f64()?).ok()?);
     let time = |name| {
         claims
             .get(name)
             .filter(|seconds| !seconds.is_null())
-            .map(|seconds| moment(seconds).ok_or(Refusal::Invalid("the token has a time that is not a number")))
+            .map(|seconds| moment(seconds).ok_or(AuthError::Invalid("the token has a time that is not a number")))
             .transpose()
     };
     let now = SystemTime::now();
     match (time("nbf")?, time("exp")?) {
-        (Some(start), _) if start > now + CLOCK_SKEW => Err(Refusal::Invalid("the token is not valid yet")),
-        (_, Some(end)) if end <= now => Err(Refusal::Invalid("the token has expired")),
+        (Some(start), _) if start > now + CLOCK_SKEW => Err(AuthError::Invalid("the token is not valid yet")),
+        (_, Some(end)) if end <= now => Err(AuthError::Invalid("the token has expired")),
         (_, end) => Ok(end),
     }
 }

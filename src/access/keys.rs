@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use super::{Caller, CallerKind, Refusal, TokenHash};
+use super::{AuthError, Caller, CallerKind, TokenHash};
 use crate::config::{KeyConfig, Resolver};
 use crate::store::Revocations;
 
@@ -61,11 +61,11 @@ impl Key {
         Self { config: config.clone(), hash, caller: caller.into() }
     }
 
-    pub fn admit(&self, revocations: &Revocations) -> Result<Arc<Caller>, Refusal> {
+    pub fn admit(&self, revocations: &Revocations) -> Result<Arc<Caller>, AuthError> {
         if self.config.revoked || revocations.holds(&self.hash) {
-            Err(Refusal::Invalid("the API key has been revoked"))
+            Err(AuthError::Invalid("the API key has been revoked"))
         } else if self.caller.expires.is_some_and(|expires| expires <= SystemTime::now()) {
-            Err(Refusal::Invalid("the API key has expired"))
+            Err(AuthError::Invalid("the API key has expired"))
         } else {
             Ok(self.caller.clone())
         }

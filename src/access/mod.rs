@@ -17,7 +17,7 @@ use crate::config::{AccessConfig, Resolver};
 use crate::diagnostic::Code;
 use crate::net::Clients;
 use crate::store::Revocations;
-pub use caller::{Caller, CallerKind, Denial, Door, Token};
+pub use caller::{Caller, CallerKind, Denial, EndpointKind, Token};
 pub use issuer::{Issuer, Issuers};
 pub use keys::{KEY_PREFIX, Key, Keys};
 
@@ -37,7 +37,7 @@ pub struct Access {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Refusal {
+pub enum AuthError {
     #[error("this endpoint needs an OAuth token or an API key, as `Authorization: Bearer`")]
     Missing,
     /// The text is fit for a header, and quotes nothing from the credential.
@@ -71,7 +71,7 @@ impl Access {
     /// `None` for a gateway that is open.
     pub fn resolve(
         config: &AccessConfig,
-        shelf: &Issuers,
+        weak_cache: &Issuers,
         clients: &Clients,
         resolver: &mut Resolver<'_>,
     ) -> Option<Self> {
@@ -88,7 +88,7 @@ impl Access {
         let mut issuers = Vec::<Arc<Issuer>>::new();
         for (n, config) in config.issuers.iter().enumerate() {
             let key = ["access", "issuers", &n.to_string()];
-            let Some(issuer) = Issuer::resolve(config, &key, shelf, clients, resolver) else { continue };
+            let Some(issuer) = Issuer::resolve(config, &key, weak_cache, clients, resolver) else { continue };
             if issuers.iter().any(|known| known.name() == issuer.name()) {
                 resolver.check::<()>(Err("this issuer is listed twice"), &key);
             } else if issuer.takes_opaque_tokens() && issuers.iter().any(|known| known.takes_opaque_tokens()) {
@@ -105,17 +105,17 @@ impl Access {
         credential: Option<&str>,
         audience: Audience<'_>,
         revocations: &Revocations,
-    ) -> Result<Arc<Caller>, Refusal> {
-        let credential = credential.ok_or(Refusal::Missing)?;
+    ) -> Result<Arc<Caller>, AuthError> {
+        let credential = credential.ok_or(AuthError::Missing)?;
         if !(1..=MAX_CREDENTIAL).contains(&credential.len()) {
-            return Err(Refusal::Invalid("expected one Authorization header, with Bearer and a token or an API key"));
+            return Err(AuthError::Invalid("expected one Authorization header, with Bearer and a token or an API key"));
         }
         let hash = hash(credential);
         if let Some(key) = self.keys.find(&hash) {
             return key.admit(revocations);
         }
         if credential.starts_with(KEY_PREFIX) {
-            return Err(Refusal::Invalid("the API key is not known"));
+            return Err(AuthError::Invalid("the API key is not known"));
         }
         let (issuer, caller) = match self.issuers.iter().find_map(|issuer| Some((issuer, issuer.recall(&hash)?))) {
             Some(known) => known,
@@ -129,7 +129,7 @@ impl Access {
     }
 
     /// Also says whether the token is a JWT. Nothing of it is believed yet.
-    pub fn issuer_of(&self, token: &str) -> Result<(&Arc<Issuer>, bool), Refusal> {
+    pub fn issuer_of(&self, token: &str) -> Result<(&Arc<Issuer>, bool), AuthError> {
         #[derive(Deserialize)]
         struct Unverified {
             iss: Option<String>,
@@ -142,6 +142,6 @@ impl Access {
                 .map(|issuer| (issuer, true)),
             Err(_) => self.issuers.iter().find(|issuer| issuer.takes_opaque_tokens()).map(|issuer| (issuer, false)),
         };
-        found.ok_or(Refusal::Invalid("the token is not from a known issuer"))
+        found.ok_or(AuthError::Invalid("the token is not from a known issuer"))
     }
 }

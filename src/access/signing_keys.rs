@@ -11,7 +11,7 @@ use jsonwebtoken::{Algorithm, AlgorithmFamily, DecodingKey};
 use serde_json::Value;
 use url::Url;
 
-use super::{Refusal, discovery};
+use super::{AuthError, discovery};
 use crate::net;
 
 /// Keys older than this are fetched again, so that one which the issuer withdrew stops working.
@@ -59,19 +59,19 @@ impl SigningKeys {
     }
 
     /// Checks a JWT's signature, and nothing else.
-    pub async fn verify(self: &Arc<Self>, token: &str) -> Result<(), Refusal> {
-        let signed = Signed::parse(token).ok_or(Refusal::Invalid("the token's algorithm is not accepted"))?;
+    pub async fn verify(self: &Arc<Self>, token: &str) -> Result<(), AuthError> {
+        let signed = Signed::parse(token).ok_or(AuthError::Invalid("the token's algorithm is not accepted"))?;
         self.renew_if_old().await;
         let verdict = || self.set.load().as_ref()?.verdict(&signed);
         let is_signed = match verdict() {
             Some(is_signed) => is_signed,
             None => {
                 let fetched = self.refresh().await;
-                let unknown = Refusal::Invalid("the token is signed by an unknown key");
-                verdict().ok_or_else(|| fetched.map_or_else(Refusal::Unavailable, |()| unknown))?
+                let unknown = AuthError::Invalid("the token is signed by an unknown key");
+                verdict().ok_or_else(|| fetched.map_or_else(AuthError::Unavailable, |()| unknown))?
             }
         };
-        is_signed.then_some(()).ok_or(Refusal::Invalid("the token's signature is wrong"))
+        is_signed.then_some(()).ok_or(AuthError::Invalid("the token's signature is wrong"))
     }
 
     /// One caller waits for this, or else the first token after a quiet week could use a withdrawn key.
@@ -131,12 +131,12 @@ impl SigningKeys {
 impl KeySet {
     /// Whether the signature is right, or `None` if a newer set might have its key.
     fn verdict(&self, token: &Signed<'_>) -> Option<bool> {
-        let mut fitting = self.keys.iter().filter(|key| {
+        let mut result_rules = self.keys.iter().filter(|key| {
             (token.key_id.is_none() || key.id.is_none() || key.id == token.key_id)
                 && key.key.family() == token.algorithm.family()
                 && key.algorithm.is_none_or(|algorithm| algorithm == token.algorithm)
         });
-        let is_signed = fitting.any(|key| {
+        let is_signed = result_rules.any(|key| {
             jsonwebtoken::crypto::verify(token.signature, token.message.as_bytes(), &key.key, token.algorithm)
                 .unwrap_or(false)
         });

@@ -8,7 +8,7 @@ use std::time::{Instant, SystemTime};
 use tracing::Level;
 
 use super::{Call, Journal, Outcome, PastCall};
-use crate::catalog::Listed;
+use crate::catalog::ListedTool;
 use crate::json;
 use crate::telemetry::trace::Trace;
 use crate::telemetry::{log, meters};
@@ -18,7 +18,7 @@ pub struct Record<'a> {
     call: &'a Call<'a>,
     journal: &'a Journal,
     /// Known once the name has been looked up. `execute` counts as the operation that it runs.
-    pub listed: Option<Listed<'a>>,
+    pub listed: Option<ListedTool<'a>>,
     pub built_in: Option<&'static str>,
     pub trace: Option<Trace>,
     pub upstream_status: Option<u16>,
@@ -28,7 +28,7 @@ pub struct Record<'a> {
 
 impl<'a> Record<'a> {
     pub fn begin(call: &'a Call<'a>, journal: &'a Journal) -> Self {
-        let is_exported = call.surface.catalog.gateway.exporter.is_some();
+        let is_exported = call.view.catalog.gateway.exporter.is_some();
         let trace = if is_exported { Some(Trace::with_span(call.trace.clone())) } else { call.trace.clone() };
         Self {
             call,
@@ -87,7 +87,7 @@ impl<'a> Record<'a> {
 
     /// As JSON, if config asks for them.
     fn arguments(&self) -> Option<String> {
-        let text = self.call.arguments.filter(|_| self.call.surface.catalog.gateway.audit_arguments)?.compact();
+        let text = self.call.arguments.filter(|_| self.call.view.catalog.gateway.audit_arguments)?.compact();
         Some(if text.len() <= MAX_ARGUMENTS { text.into() } else { json::quote(&shorten(&text, MAX_ARGUMENTS)) })
     }
 }
@@ -101,16 +101,16 @@ fn clip(text: &str) -> &str {
 
 impl Drop for Record<'_> {
     fn drop(&mut self) {
-        let (duration, surface, outcome) = (self.started.elapsed(), self.call.surface, self.outcome);
-        let api = self.listed.map(|listed| listed.api).or(surface.only_api());
+        let (duration, view, outcome) = (self.started.elapsed(), self.call.view, self.outcome);
+        let api = self.listed.map(|listed| listed.api).or(view.only_api());
         let (api_name, known_tool) =
             (api.map(|api| api.name.as_str()), self.listed.map(|listed| listed.tool.name.as_str()).or(self.built_in));
         let unlisted = meters::ToolMeters::default();
         let meters = self.listed.map_or(&unlisted, |listed| listed.meters());
         meters.record(api_name.unwrap_or_default(), known_tool.unwrap_or_default(), outcome, duration);
 
-        let (caller, tool) = (surface.caller, known_tool.unwrap_or_else(|| clip(self.call.name)));
-        if surface.catalog.gateway.listeners.admin.is_some() {
+        let (caller, tool) = (view.caller, known_tool.unwrap_or_else(|| clip(self.call.name)));
+        if view.catalog.gateway.listeners.admin.is_some() {
             let (api, tool) = (api_name.unwrap_or_default().into(), known_tool.unwrap_or_default().into());
             self.journal.add(PastCall {
                 at: SystemTime::now(),
@@ -141,7 +141,7 @@ impl Drop for Record<'_> {
                 self.write_line(&named, duration_ms);
             }
         }
-        if let (Some(exporter), Some(trace)) = (&surface.catalog.gateway.exporter, &self.trace) {
+        if let (Some(exporter), Some(trace)) = (&view.catalog.gateway.exporter, &self.trace) {
             let tool = known_tool.unwrap_or_default();
             let attributes = [
                 ("mcp.method.name", "tools/call"),

@@ -4,8 +4,8 @@ use std::sync::LazyLock;
 
 use super::audit::Record;
 use super::{Call, Outcome, Services, docs};
-use crate::access::Door;
-use crate::catalog::Surface;
+use crate::access::EndpointKind;
+use crate::catalog::CatalogView;
 use crate::config::{Mode, Risk};
 use crate::json::Node;
 use crate::quota::Target;
@@ -108,20 +108,21 @@ impl BuiltIn {
         NAMES[self as usize].0
     }
 
-    pub fn definition(self, door: Door) -> &'static Definition {
-        let index = match (self, door) {
-            (Self::Execute, Door::ReadOnly) => NAMES.len(),
-            (Self::Execute, Door::Public) => NAMES.len() + 1,
+    pub fn definition(self, endpoint_kind: EndpointKind) -> &'static Definition {
+        let index = match (self, endpoint_kind) {
+            (Self::Execute, EndpointKind::ReadOnly) => NAMES.len(),
+            (Self::Execute, EndpointKind::Public) => NAMES.len() + 1,
             _ => self as usize,
         };
         &TOOLS[index].definition
     }
 
-    fn is_offered(self, surface: Surface<'_>) -> bool {
+    fn is_offered(self, view: CatalogView<'_>) -> bool {
         match self {
-            Self::QueryDocs => surface.documented_apis().any(|api| !api.guides.pages.is_empty()),
+            Self::QueryDocs => view.documented_apis().any(|api| !api.guides.pages.is_empty()),
             Self::SubmitFeedback => {
-                surface.door != Door::ReadOnly && surface.documented_apis().any(|api| api.table.takes_feedback)
+                view.endpoint_kind != EndpointKind::ReadOnly
+                    && view.documented_apis().any(|api| api.table.takes_feedback)
             }
             _ => true,
         }
@@ -136,38 +137,38 @@ pub struct Listing {
 }
 
 impl Listing {
-    pub fn of(surface: Surface<'_>) -> Self {
-        let modes = || surface.usable_apis().map(|api| api.table.mode);
+    pub fn of(view: CatalogView<'_>) -> Self {
+        let modes = || view.usable_apis().map(|api| api.table.mode);
         let is_too_much = || {
-            let tools: Vec<_> = surface.tools().take(MAX_DIRECT_TOOLS + 1).collect();
+            let tools: Vec<_> = view.tools().take(MAX_DIRECT_TOOLS + 1).collect();
             tools.len() > MAX_DIRECT_TOOLS
                 || tools.iter().map(|listed| listed.tool.definition().size()).sum::<usize>() > MAX_DIRECT_BYTES
         };
         let is_compact =
             modes().any(|mode| mode == Mode::Compact) || (modes().any(|mode| mode == Mode::Auto) && is_too_much());
         let needs_docs = is_compact
-            || BuiltIn::QueryDocs.is_offered(surface)
-            || surface.tools().any(|listed| listed.tool.definition().is_folded);
+            || BuiltIn::QueryDocs.is_offered(view)
+            || view.tools().any(|listed| listed.tool.definition().is_folded);
         let is_listed = |built_in: &BuiltIn| match built_in {
             BuiltIn::Execute => is_compact,
             BuiltIn::SearchDocs | BuiltIn::ReadDocs => needs_docs,
-            other => other.is_offered(surface),
+            other => other.is_offered(view),
         };
         Self { is_compact, built_in: NAMES.into_iter().map(|(_, built_in)| built_in).filter(is_listed).collect() }
     }
 
     /// Each entry's name and definition.
-    pub fn entries<'a>(&self, surface: Surface<'a>) -> impl Iterator<Item = (&'a str, &'a Definition)> {
-        let direct = (!self.is_compact).then(|| surface.tools().map(|listed| (listed.name, listed.tool.definition())));
+    pub fn entries<'a>(&self, view: CatalogView<'a>) -> impl Iterator<Item = (&'a str, &'a Definition)> {
+        let direct = (!self.is_compact).then(|| view.tools().map(|listed| (listed.name, listed.tool.definition())));
         direct
             .into_iter()
             .flatten()
-            .chain(self.built_in.iter().map(move |built_in| (built_in.name(), built_in.definition(surface.door))))
+            .chain(self.built_in.iter().map(move |built_in| (built_in.name(), built_in.definition(view.endpoint_kind))))
     }
 
     /// How to work with this surface.
-    pub fn instructions(&self, surface: Surface<'_>) -> String {
-        let mut names: Vec<_> = surface.usable_apis().take(MAX_NAMED_APIS + 1).map(|api| api.name.as_str()).collect();
+    pub fn instructions(&self, view: CatalogView<'_>) -> String {
+        let mut names: Vec<_> = view.usable_apis().take(MAX_NAMED_APIS + 1).map(|api| api.name.as_str()).collect();
         names.iter_mut().skip(MAX_NAMED_APIS).for_each(|last| *last = "and more");
         let has_tools = !names.is_empty();
         let opening = format!("These tools call HTTP APIs ({}).", names.join(", "));
@@ -181,7 +182,7 @@ impl Listing {
             (has_tools, "Give `fields` to get only what you need of a result."),
             (has_tools, "A result that is cut or paged ends with the operation's arguments for the next call."),
             (
-                has_tools && !matches!(surface.door, Door::ReadOnly | Door::Public),
+                has_tools && !matches!(view.endpoint_kind, EndpointKind::ReadOnly | EndpointKind::Public),
                 "A destructive operation needs `confirm: true`; set it only if the user wants that.",
             ),
             (
@@ -204,9 +205,9 @@ impl Services {
         built_in: BuiltIn,
         record: &mut Record<'a>,
     ) -> Result<ToolResult, Outcome> {
-        let surface = call.surface;
-        if !built_in.is_offered(surface) {
-            return Err(super::unknown(surface, call.name));
+        let view = call.view;
+        if !built_in.is_offered(view) {
+            return Err(super::unknown(view, call.name));
         }
         record.built_in = Some(built_in.name());
         let checked = TOOLS[built_in as usize].check(call.arguments)?;
@@ -217,38 +218,35 @@ impl Services {
         if built_in == BuiltIn::Execute {
             let name = text("operation").unwrap_or_default();
             let is_confirmed = given("confirm").is_some_and(|flag| flag.raw() == "true");
-            let outcome = match surface.find(&name) {
+            let outcome = match view.find(&name) {
                 Some(listed) => self.run(call, listed, given("arguments"), is_confirmed, record).await,
-                None => Err(super::unknown(surface, &name)),
+                None => Err(super::unknown(view, &name)),
             };
             return outcome.map_err(|outcome| {
                 if let Outcome::Unknown(near) = outcome {
-                    no_such("operation", &name, near.as_deref(), surface).into()
+                    no_such("operation", &name, near.as_deref(), view).into()
                 } else {
                     outcome
                 }
             });
         }
-        let (api, api_hash) = surface.only_api().map_or(("", 0), |api| (&api.name, api.hash));
-        surface
-            .catalog
+        let (api, api_hash) = view.only_api().map_or(("", 0), |api| (&api.name, api.hash));
+        view.catalog
             .gateway
             .quotas
-            .spend(&self.store, surface.caller, Target { api, api_hash, tool: built_in.name() })
+            .spend(&self.store, view.caller, Target { api, api_hash, tool: built_in.name() })
             .await?;
         Ok(match built_in {
-            BuiltIn::SearchDocs => {
-                docs::search(surface, &text("query").unwrap_or_default(), number("page").unwrap_or(1))
-            }
+            BuiltIn::SearchDocs => docs::search(view, &text("query").unwrap_or_default(), number("page").unwrap_or(1)),
             BuiltIn::ReadDocs => docs::read(
-                surface,
+                view,
                 &text("page").unwrap_or_default(),
                 text("path").as_deref(),
                 number("offset").unwrap_or(0),
             )?,
-            BuiltIn::QueryDocs => docs::grep(surface, &text("pattern").unwrap_or_default(), text("page").as_deref())?,
+            BuiltIn::QueryDocs => docs::grep(view, &text("pattern").unwrap_or_default(), text("page").as_deref())?,
             _ => {
-                docs::feedback(surface, &self.store, &text("feedback").unwrap_or_default(), text("page").as_deref())
+                docs::feedback(view, &self.store, &text("feedback").unwrap_or_default(), text("page").as_deref())
                     .await?
             }
         })
@@ -256,8 +254,8 @@ impl Services {
 }
 
 /// `near` is a likely misspelling. What a search finds is offered after it.
-pub(super) fn no_such(argument: &str, name: &str, near: Option<&str>, surface: Surface<'_>) -> Failure {
-    let found = surface.search(name, 3).into_iter().map(|listed| listed.name).filter(|found| Some(*found) != near);
+pub(super) fn no_such(argument: &str, name: &str, near: Option<&str>, view: CatalogView<'_>) -> Failure {
+    let found = view.search(name, 3).into_iter().map(|listed| listed.name).filter(|found| Some(*found) != near);
     let names: Vec<_> = near.into_iter().chain(found).map(|name| format!("`{name}`")).collect();
     let suggestion = (!names.is_empty()).then(|| format!("Did you mean {}?", names.join(" or ")));
     Issue { suggestion, ..Issue::new(argument, "nothing has this name", "a name from search_docs") }.into()

@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime};
 use aws_lc_rs::{constant_time, hmac};
 
 use super::{Call, Outcome};
-use crate::catalog::Listed;
+use crate::catalog::ListedTool;
 use crate::config::Confirm;
 use crate::text;
 use crate::tool::{Failure, FailureCode, Prepared};
@@ -17,9 +17,9 @@ const APPROVAL_LIFE: Duration = Duration::from_mins(5);
 
 /// What a client can do about asking its user.
 #[derive(Clone, Copy)]
-pub enum Person<'a> {
-    OutOfReach,
-    CanBeAsked,
+pub enum Elicitation<'a> {
+    Unsupported,
+    Supported,
     Answered { approves: bool, state: &'a str },
 }
 
@@ -28,7 +28,7 @@ pub struct Question {
     pub state: String,
 }
 
-pub fn check(call: &Call<'_>, listed: Listed<'_>, prepared: &Prepared) -> Result<(), Outcome> {
+pub fn check(call: &Call<'_>, listed: ListedTool<'_>, prepared: &Prepared) -> Result<(), Outcome> {
     let (needed, name) = (listed.tool.confirm, listed.name);
     let would = || listed.tool.preview(&prepared.request);
     let refuse = |message: String, next_step: &str| {
@@ -36,29 +36,29 @@ pub fn check(call: &Call<'_>, listed: Listed<'_>, prepared: &Prepared) -> Result
     };
     let approval = || Approval::of(call, listed, prepared);
     let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-    match call.person {
+    match call.elicitation {
         _ if needed == Confirm::None => Ok(()),
-        Person::Answered { approves: false, .. } => {
+        Elicitation::Answered { approves: false, .. } => {
             refuse(format!("The user declined `{name}`."), "Do not try again unless the user asks.")
         }
-        Person::Answered { state, .. } if approval().accepts(state, now) => Ok(()),
-        Person::Answered { .. } => refuse(
+        Elicitation::Answered { state, .. } if approval().accepts(state, now) => Ok(()),
+        Elicitation::Answered { .. } => refuse(
             "The approval has expired, or is for another call.".into(),
             "Call the tool afresh, and the user is asked again.",
         ),
         _ if needed == Confirm::Argument && prepared.is_confirmed => Ok(()),
-        Person::CanBeAsked => {
+        Elicitation::Supported => {
             let message = format!("Allow `{name}`? It will send this request:\n\n{}", would());
             Err(Outcome::AskPerson(Question { message, state: approval().state_until(now + APPROVAL_LIFE) }))
         }
-        Person::OutOfReach if needed == Confirm::Person => refuse(
+        Elicitation::Unsupported if needed == Confirm::Person => refuse(
             format!(
                 "`{name}` needs a person's approval, which this client cannot ask for. It would send:\n{}",
                 would()
             ),
             "Tell the user. `confirm` does not help here; a client that supports elicitation does.",
         ),
-        Person::OutOfReach => refuse(
+        Elicitation::Unsupported => refuse(
             format!("`{name}` needs confirmation. It would send:\n{}", would()),
             &format!("If the user wants this, call again with `{}: true`.", listed.tool.confirm_argument()),
         ),
@@ -70,12 +70,12 @@ struct Approval(hmac::Context);
 
 impl Approval {
     /// The key comes from the API's own files, which replicas share, so an edit to them also ends an approval.
-    fn of(call: &Call<'_>, listed: Listed<'_>, prepared: &Prepared) -> Self {
-        let key = [&listed.api.source_hash[..], &call.surface.catalog.gateway.signing_key].concat();
+    fn of(call: &Call<'_>, listed: ListedTool<'_>, prepared: &Prepared) -> Self {
+        let key = [&listed.api.source_hash[..], &call.view.catalog.gateway.signing_key].concat();
         let mut signer = hmac::Context::with_key(&hmac::Key::new(hmac::HMAC_SHA256, &key));
         let request = &prepared.request;
         let about =
-            [&call.surface.caller.id, &listed.api.name, &listed.tool.name, request.method.as_str(), &request.target];
+            [&call.view.caller.id, &listed.api.name, &listed.tool.name, request.method.as_str(), &request.target];
         let headers = request.headers.iter().flat_map(|(name, value)| [name.as_str().as_bytes(), value.as_bytes()]);
         for part in about.into_iter().map(str::as_bytes).chain(headers).chain([&*request.body]) {
             signer.update(&(part.len() as u64).to_le_bytes());

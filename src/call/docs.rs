@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::Outcome;
 use super::built_in::no_such;
-use crate::catalog::Surface;
+use crate::catalog::CatalogView;
 use crate::diagnostic::nearest;
 use crate::store::{Feedback, Store};
 use crate::text;
@@ -21,14 +21,14 @@ const EXCERPT_BYTES: usize = 300;
 const MAX_PATTERN: usize = 200;
 const MAX_FEEDBACK: usize = 2000;
 
-pub fn search(surface: Surface<'_>, query: &str, page: usize) -> ToolResult {
+pub fn search(view: CatalogView<'_>, query: &str, page: usize) -> ToolResult {
     let page = page.clamp(1, MAX_PAGES + 1);
     let (skipped, wanted) = ((page - 1) * PAGE_SIZE, page * PAGE_SIZE + 1);
     // With no words to rank by, everything comes in the order of its name.
     let (found, guides) = if query.contains(char::is_alphanumeric) {
-        (surface.search(query, wanted), surface.search_guides(query, wanted))
+        (view.search(query, wanted), view.search_guides(query, wanted))
     } else {
-        (surface.tools().take(wanted).collect(), surface.guides().take(wanted).collect())
+        (view.tools().take(wanted).collect(), view.guides().take(wanted).collect())
     };
     let has_more = found.len().max(guides.len()) == wanted && page < MAX_PAGES;
     let operations = found
@@ -45,11 +45,11 @@ pub fn search(surface: Surface<'_>, query: &str, page: usize) -> ToolResult {
     ToolResult::of(Content::Json(answer.to_string()))
 }
 
-pub fn read(surface: Surface<'_>, page: &str, path: Option<&str>, offset: usize) -> Result<ToolResult, Failure> {
-    let whole = match (surface.find_allowed(page), surface.guides().find(|(name, _)| name == page)) {
+pub fn read(view: CatalogView<'_>, page: &str, path: Option<&str>, offset: usize) -> Result<ToolResult, Failure> {
+    let whole = match (view.find_allowed(page), view.guides().find(|(name, _)| name == page)) {
         (Some(listed), _) => listed.tool.contract(listed.name, path.filter(|path| !path.is_empty()))?.into(),
         (None, Some((_, guide))) => std::borrow::Cow::from(&*guide.text),
-        (None, None) => named_type(surface, page).ok_or_else(|| no_such_page(surface, page))?.into(),
+        (None, None) => named_type(view, page).ok_or_else(|| no_such_page(view, page))?.into(),
     };
     let start = whole.floor_char_boundary(offset);
     let part = &whole[start..whole.floor_char_boundary(start + PART_BYTES)];
@@ -65,25 +65,25 @@ pub fn read(surface: Surface<'_>, page: &str, path: Option<&str>, offset: usize)
 }
 
 /// Where two APIs have a type of one name, the prefix that their tools have tells them apart.
-fn named_type(surface: Surface<'_>, page: &str) -> Option<String> {
-    surface.tools().find_map(|listed| {
+fn named_type(view: CatalogView<'_>, page: &str) -> Option<String> {
+    view.tools().find_map(|listed| {
         let prefix = listed.name.strip_suffix(&listed.tool.name).unwrap_or_default();
         listed.tool.named_type(page.strip_prefix(prefix).unwrap_or(page))
     })
 }
 
-fn no_such_page(surface: Surface<'_>, page: &str) -> Failure {
-    let guides: Vec<_> = surface.guides().map(|(name, _)| name).collect();
-    let near = match (nearest(page, guides.iter().map(String::as_str)), super::unknown(surface, page)) {
+fn no_such_page(view: CatalogView<'_>, page: &str) -> Failure {
+    let guides: Vec<_> = view.guides().map(|(name, _)| name).collect();
+    let near = match (nearest(page, guides.iter().map(String::as_str)), super::unknown(view, page)) {
         (Some(guide), _) => Some(guide.into()),
         (None, Outcome::Unknown(operation)) => operation,
         _ => None,
     };
-    no_such("page", page, near.as_deref(), surface)
+    no_such("page", page, near.as_deref(), view)
 }
 
 /// The regex crate takes time linear in the text, whatever the pattern.
-pub fn grep(surface: Surface<'_>, pattern: &str, page: Option<&str>) -> Result<ToolResult, Failure> {
+pub fn grep(view: CatalogView<'_>, pattern: &str, page: Option<&str>) -> Result<ToolResult, Failure> {
     let refuse = |problem: String| {
         Issue::new(
             "pattern",
@@ -99,11 +99,11 @@ pub fn grep(surface: Surface<'_>, pattern: &str, page: Option<&str>) -> Result<T
         .size_limit(256 << 10)
         .build()
         .map_err(|error| refuse(error.to_string()))?;
-    if let Some(page) = page.filter(|page| surface.guides().all(|(name, _)| name != *page)) {
-        return Err(no_such_page(surface, page));
+    if let Some(page) = page.filter(|page| view.guides().all(|(name, _)| name != *page)) {
+        return Err(no_such_page(view, page));
     }
     let mut matches = Vec::new();
-    for (name, guide) in surface.guides().filter(|(name, _)| page.is_none_or(|page| page == name)) {
+    for (name, guide) in view.guides().filter(|(name, _)| page.is_none_or(|page| page == name)) {
         let lines = guide
             .text
             .split_inclusive('\n')
@@ -129,7 +129,7 @@ fn excerpt(line: &str, at: usize) -> &str {
 }
 
 pub async fn feedback(
-    surface: Surface<'_>,
+    view: CatalogView<'_>,
     store: &Arc<Store>,
     report: &str,
     page: Option<&str>,
@@ -139,16 +139,16 @@ pub async fn feedback(
             Issue::new("feedback", "it is empty or too long", format!("up to {MAX_FEEDBACK} characters")).into()
         );
     }
-    let about = page.and_then(|page| match surface.find_allowed(page) {
+    let about = page.and_then(|page| match view.find_allowed(page) {
         Some(listed) => Some(listed.api.name.as_str()),
         None => page.split('/').next(),
     });
-    let takers = || surface.documented_apis().filter(|api| api.table.takes_feedback).map(|api| api.name.as_str());
+    let takers = || view.documented_apis().filter(|api| api.table.takes_feedback).map(|api| api.name.as_str());
     let api = takers().find(|api| Some(*api) == about).or_else(|| takers().next()).unwrap_or_default().into();
     let feedback = Feedback {
         api,
-        caller: surface.caller.id.clone(),
-        org: surface.caller.org.clone(),
+        caller: view.caller.id.clone(),
+        org: view.caller.org.clone(),
         page: page.map(|page| text::shorten(page, 200).into()),
         text: report.into(),
     };

@@ -9,7 +9,7 @@ mod journal;
 use std::sync::Arc;
 
 use crate::access::Denial;
-use crate::catalog::{Listed, Surface};
+use crate::catalog::{CatalogView, ListedTool};
 use crate::diagnostic::nearest;
 use crate::json::Node;
 use crate::quota::{InFlight, Target};
@@ -18,7 +18,7 @@ use crate::telemetry::trace::Trace;
 use crate::tool::{Failure, FailureCode, ToolResult};
 use audit::Record;
 pub use built_in::{BuiltIn, Listing};
-pub use confirm::{Person, Question};
+pub use confirm::{Elicitation, Question};
 pub use journal::{Journal, PastCall, Totals};
 
 /// What calls share, and what outlasts every catalog.
@@ -30,10 +30,10 @@ pub struct Services {
 
 pub struct Call<'a> {
     /// With the caller, and the door that it came to.
-    pub surface: Surface<'a>,
+    pub view: CatalogView<'a>,
     pub name: &'a str,
     pub arguments: Option<Node<'a>>,
-    pub person: Person<'a>,
+    pub elicitation: Elicitation<'a>,
     pub trace: Option<Trace>,
     /// For the audit line.
     pub request_id: &'a str,
@@ -58,8 +58,16 @@ impl From<Failure> for Outcome {
 
 impl<'a> Call<'a> {
     /// A call that comes with no trace, and with nobody to ask.
-    pub fn new(surface: Surface<'a>, name: &'a str, arguments: Option<Node<'a>>) -> Self {
-        Self { surface, name, arguments, person: Person::OutOfReach, trace: None, request_id: "", session: None }
+    pub fn new(view: CatalogView<'a>, name: &'a str, arguments: Option<Node<'a>>) -> Self {
+        Self {
+            view,
+            name,
+            arguments,
+            elicitation: Elicitation::Unsupported,
+            trace: None,
+            request_id: "",
+            session: None,
+        }
     }
 }
 
@@ -71,10 +79,10 @@ impl Services {
     /// Dropping the future cancels the upstream request.
     pub async fn call<'a>(&'a self, call: &'a Call<'a>) -> Outcome {
         let mut record = Record::begin(call, &self.journal);
-        let outcome = match (call.surface.find(call.name), BuiltIn::named(call.name)) {
+        let outcome = match (call.view.find(call.name), BuiltIn::named(call.name)) {
             (Some(listed), _) => self.run(call, listed, call.arguments, false, &mut record).await,
             (None, Some(built_in)) => Box::pin(self.run_built_in(call, built_in, &mut record)).await,
-            (None, None) => Err(unknown(call.surface, call.name)),
+            (None, None) => Err(unknown(call.view, call.name)),
         };
         let outcome = outcome.map_or_else(|other| other, Outcome::Done);
         record.end(&outcome);
@@ -84,16 +92,16 @@ impl Services {
     async fn run<'a>(
         &self,
         call: &Call<'a>,
-        listed: Listed<'a>,
+        listed: ListedTool<'a>,
         arguments: Option<Node<'_>>,
         is_confirmed: bool,
         record: &mut Record<'a>,
     ) -> Result<ToolResult, Outcome> {
-        let (Listed { api, tool, .. }, Surface { catalog, caller, .. }) = (listed, call.surface);
+        let (ListedTool { api, tool, .. }, CatalogView { catalog, caller, .. }) = (listed, call.view);
         let gateway = &*catalog.gateway;
         record.listed = Some(listed);
 
-        authorize(call.surface, listed)?;
+        authorize(call.view, listed)?;
         let mut prepared = tool.prepare(arguments, &**caller)?;
         prepared.is_confirmed |= is_confirmed;
         confirm::check(call, listed, &prepared)?;
@@ -105,14 +113,14 @@ impl Services {
         record.trace.iter().for_each(|trace| trace.add_to(&mut prepared.request.headers));
         let reply = api.upstream.send(prepared.request, tool.risk, caller, gateway.limits.reply_bytes).await?;
         record.upstream_status = Some(reply.status.as_u16());
-        Ok(tool.result(&reply, &prepared.wishes)?)
+        Ok(tool.result(&reply, &prepared.options)?)
     }
 }
 
-fn authorize(surface: Surface<'_>, listed: Listed<'_>) -> Result<(), Outcome> {
-    surface.caller.may(&listed.tool.permit, surface.door).map_err(|denial| match denial {
-        Denial::Hidden => unknown(surface, listed.name),
-        Denial::Scope => Outcome::LacksScope(listed.tool.permit.scopes.clone()),
+fn authorize(view: CatalogView<'_>, listed: ListedTool<'_>) -> Result<(), Outcome> {
+    view.caller.may(&listed.tool.access_rule, view.endpoint_kind).map_err(|denial| match denial {
+        Denial::Hidden => unknown(view, listed.name),
+        Denial::Scope => Outcome::LacksScope(listed.tool.access_rule.scopes.clone()),
         Denial::NoToken => {
             let message = "This API is called with the caller's own identity, which needs an OAuth token to exchange. Nothing was sent.";
             Failure::new(FailureCode::TokenRequired, message, "Sign in with OAuth, or ask the operator to set `auth.keys` for API keys.").into()
@@ -120,14 +128,11 @@ fn authorize(surface: Surface<'_>, listed: Listed<'_>) -> Result<(), Outcome> {
     })
 }
 
-fn unknown(surface: Surface<'_>, name: &str) -> Outcome {
+fn unknown(view: CatalogView<'_>, name: &str) -> Outcome {
     /// Comparing spellings is dear, so among very many tools only the best matches of a search are tried.
     const COMPARED: usize = 2000;
-    let names: Vec<_> = surface.tools().take(COMPARED + 1).map(|listed| listed.name).collect();
-    let names = if names.len() > COMPARED {
-        surface.search(name, 50).iter().map(|listed| listed.name).collect()
-    } else {
-        names
-    };
+    let names: Vec<_> = view.tools().take(COMPARED + 1).map(|listed| listed.name).collect();
+    let names =
+        if names.len() > COMPARED { view.search(name, 50).iter().map(|listed| listed.name).collect() } else { names };
     Outcome::Unknown(nearest(name, names).map(Into::into))
 }

@@ -12,10 +12,10 @@ use crate::config::{GatewayConfig, Limits, ManagementConfig, Resolver, Setting};
 use crate::diagnostic::{Code, Diagnostic, Place};
 use crate::net::{self, Clients};
 use crate::quota::Quotas;
-use crate::shelf::Shelf;
 use crate::telemetry::trace::Exporter;
 use crate::text;
-use crate::upstream::{Health, TokenCaches};
+use crate::upstream::{CircuitBreaker, TokenCaches};
+use crate::weak_cache::WeakCache;
 
 const DEFAULT_LISTEN: SocketAddr = SocketAddr::new(IpAddr::V4(Ipv4Addr::LOCALHOST), 8080);
 
@@ -59,12 +59,12 @@ pub struct Overrides {
 
 /// All that outlasts a swap, by the settings that shaped it.
 #[derive(Default)]
-pub struct Shelves {
+pub struct SharedResources {
     pub clients: Clients,
     pub issuers: Issuers,
     pub tokens: TokenCaches,
     /// By the API's name and base URL.
-    pub health: Shelf<(String, Option<String>), Health>,
+    pub breaker: WeakCache<(String, Option<String>), CircuitBreaker>,
 }
 
 impl Default for Listeners {
@@ -78,13 +78,13 @@ impl Gateway {
     pub fn resolve(
         config: &GatewayConfig,
         overrides: &Overrides,
-        shelves: &Shelves,
+        resources: &SharedResources,
         resolver: &mut Resolver<'_>,
     ) -> Self {
         for (key, fault) in config.limits.faults() {
             resolver.check::<()>(Err(fault), &["limits", key]);
         }
-        let client = shelves.clients.get(net::Trust::default(), false).ok();
+        let client = resources.clients.get(net::Trust::default(), false).ok();
         let exporter = client.and_then(|client| Exporter::resolve(&config.telemetry, client, resolver));
         let local = Self {
             limits: config.limits,
@@ -107,7 +107,7 @@ impl Gateway {
                 .or_else(|_| text.parse::<IpAddr>().map(IpNet::from))
                 .map_err(|_| format!("`{text}` is not an address or a network"))
         };
-        let access = Access::resolve(&config.access, &shelves.issuers, &shelves.clients, resolver);
+        let access = Access::resolve(&config.access, &resources.issuers, &resources.clients, resolver);
         let gateway = Self {
             listeners: listeners(config, overrides, resolver),
             tls: tls(config, resolver),

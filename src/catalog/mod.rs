@@ -6,7 +6,7 @@ mod api;
 mod gateway;
 mod guides;
 pub mod search;
-mod surface;
+mod view;
 
 use std::collections::{BTreeMap, HashMap, hash_map};
 use std::sync::Arc;
@@ -18,9 +18,9 @@ use crate::diagnostic::{Code, Diagnostic, has_errors};
 use crate::quota::Target;
 use crate::tool::Identity;
 pub use api::{Api, Entry, State};
-pub use gateway::{Gateway, Overrides, Shelves};
+pub use gateway::{Gateway, Overrides, SharedResources};
 pub use guides::{Guide, Guides};
-pub use surface::{Listed, Surface};
+pub use view::{CatalogView, ListedTool};
 
 #[derive(Default)]
 pub struct Catalog {
@@ -95,15 +95,15 @@ impl Catalog {
 
 /// Says if an API asks of its callers what no credential of this gateway can give.
 fn out_of_reach(api: &Api, gateway: &Gateway) -> Option<Diagnostic> {
-    let (permit, access) = (&api.table.tools.first()?.permit, gateway.access.as_ref());
+    let (access_rule, access) = (&api.table.tools.first()?.access_rule, gateway.access.as_ref());
     let issuers = || access.into_iter().flat_map(|access| &access.issuers);
     let knows_orgs = || {
         issuers().any(|issuer| issuer.config.org_claim.is_some())
             || access.is_some_and(|access| access.keys.iter().any(|key| key.config.org.is_some()))
     };
-    let lack = if permit.identity == Identity::Caller && issuers().next().is_none() {
+    let lack = if access_rule.identity == Identity::Caller && issuers().next().is_none() {
         "it exchanges callers' tokens, and no issuer is configured"
-    } else if !permit.orgs.is_empty() && !knows_orgs() {
+    } else if !access_rule.orgs.is_empty() && !knows_orgs() {
         "it is limited to `orgs`, and no issuer has an `org_claim` and no key an `org`"
     } else {
         return None;
@@ -113,12 +113,12 @@ fn out_of_reach(api: &Api, gateway: &Gateway) -> Option<Diagnostic> {
 
 /// Holds the current catalog.
 #[derive(Default)]
-pub struct Hub {
+pub struct CatalogHandle {
     current: ArcSwap<Catalog>,
     changes: watch::Sender<()>,
 }
 
-impl Hub {
+impl CatalogHandle {
     pub fn current(&self) -> Arc<Catalog> {
         self.current.load_full()
     }

@@ -9,9 +9,9 @@ use http::{HeaderName, HeaderValue};
 use super::progress::Progress;
 use super::sources::{self, Session, Sources};
 use super::{Error, output};
-use crate::access::{Caller, Door};
+use crate::access::{Caller, EndpointKind};
 use crate::call::{BuiltIn, Call, Outcome, Services};
-use crate::catalog::Surface;
+use crate::catalog::CatalogView;
 use crate::config::{ApiConfig, Auth, KeyLocation};
 use crate::diagnostic::{Diagnostic, nearest};
 use crate::json::{self, Tree};
@@ -46,14 +46,14 @@ pub fn run(arguments: &Arguments) -> Result<(), Error> {
 
     let mut session = arguments.sources.load(Selection::Enabled)?;
     let (catalog, caller) = (session.catalog(), Arc::new(Caller::local()));
-    let surface = Surface::new(&catalog, session.layout.single_api(), &caller, Door::Full);
+    let view = CatalogView::new(&catalog, session.layout.single_api(), &caller, EndpointKind::Full);
     // Another API's errors do not keep this tool from running.
     let errors: Vec<_> =
         sources::findings_of(&catalog).filter(|finding| Diagnostic::is_error(finding)).cloned().collect();
-    if !errors.is_empty() && (catalog.is_gateway_stale() || surface.find(&arguments.tool).is_none()) {
+    if !errors.is_empty() && (catalog.is_gateway_stale() || view.find(&arguments.tool).is_none()) {
         return Err(Error::Findings(errors));
     }
-    let call = Call::new(surface, &arguments.tool, Some(tree.root()));
+    let call = Call::new(view, &arguments.tool, Some(tree.root()));
     if arguments.dry_run {
         return rehearse(&call, &session);
     }
@@ -95,12 +95,12 @@ fn unknown(name: &str, nearest: Option<&str>) -> Error {
 
 /// The API's credential is never presented here, so it can neither be printed nor ask for a token.
 fn rehearse(call: &Call<'_>, session: &Session) -> Result<(), Error> {
-    let surface = call.surface;
-    let listed = surface.find(call.name).ok_or_else(|| match BuiltIn::named(call.name) {
+    let view = call.view;
+    let listed = view.find(call.name).ok_or_else(|| match BuiltIn::named(call.name) {
         Some(_) => Error::Failed(format!("`{}` is the gateway's own tool; name an operation", call.name)),
-        None => unknown(call.name, nearest(call.name, surface.tools().map(|listed| listed.name))),
+        None => unknown(call.name, nearest(call.name, view.tools().map(|listed| listed.name))),
     })?;
-    let prepared = listed.tool.prepare(call.arguments, &**surface.caller).map_err(|failure| failed(&failure))?;
+    let prepared = listed.tool.prepare(call.arguments, &**view.caller).map_err(|failure| failed(&failure))?;
     let (mut request, nobody) = (prepared.request, Credential::default());
     let presented = session.runtime.block_on(nobody.present_own()).map_err(Error::Failed)?;
     let outbound = upstream::outbound(&request, &presented).map_err(|error| Error::Failed(error.to_string()))?;

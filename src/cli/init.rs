@@ -10,7 +10,7 @@ use super::{Error, output};
 use crate::config::{self, ApiConfig, Environment, GATEWAY_FILE, Limits, Package, TransportName};
 use crate::diagnostic::Code;
 use crate::reload::{Layout, Pair};
-use crate::review::{self, Draft, Update, Wishes};
+use crate::review::{self, Draft, DraftOptions, Update};
 use crate::text::{self, count};
 use crate::tool::{Selection, ToolTable};
 
@@ -134,7 +134,7 @@ fn draft(arguments: &Arguments, spec: &str, table: &ToolTable) -> Result<(PathBu
     if !arguments.force && out.symlink_metadata().is_ok() {
         return Err(Error::Failed(format!("{} exists; --update adds to it, and --force replaces it", out.display())));
     }
-    let wishes = Wishes {
+    let options = DraftOptions {
         name,
         spec: as_seen_from(&out, spec)?,
         enable_read_only: arguments.enable_read_only,
@@ -147,9 +147,9 @@ fn draft(arguments: &Arguments, spec: &str, table: &ToolTable) -> Result<(PathBu
     };
     let draft = match &arguments.from {
         Some(file) => {
-            review::convert(&sources::read_text(file)?, table, &wishes).map_err(|why| inconvertible(file, &why))
+            review::convert(&sources::read_text(file)?, table, &options).map_err(|why| inconvertible(file, &why))
         }
-        None => review::draft(table, &wishes).map_err(Error::Failed),
+        None => review::draft(table, &options).map_err(Error::Failed),
     };
     Ok((out, draft?))
 }

@@ -2,8 +2,8 @@
 
 use super::sources::Sources;
 use super::{Error, output};
-use crate::access::{Caller, Denial, Door};
-use crate::tool::{Permit, Selection};
+use crate::access::{Caller, Denial, EndpointKind};
+use crate::tool::{AccessRule, Selection};
 
 /// Print the tools as a client would list them
 #[derive(clap::Args)]
@@ -17,7 +17,7 @@ pub struct Arguments {
     all: bool,
     /// Print only what this endpoint serves
     #[arg(long, default_value = "full")]
-    door: DoorName,
+    endpoint_kind: DoorName,
     /// Print only what these scopes allow, whatever the caller's roles
     #[arg(long, alias = "scope", value_name = "SCOPE,…", value_delimiter = ',')]
     scopes: Option<Vec<String>>,
@@ -37,7 +37,7 @@ pub fn run(arguments: &Arguments) -> Result<(), Error> {
     let session = arguments.sources.load(if arguments.all { Selection::All } else { Selection::Enabled })?;
     let (mut out, mut separator, caller) = (br#"{"tools":["#.to_vec(), "\n", Caller::local());
     let tools = session.tables()?.into_values().flat_map(|table| &table.tools);
-    for tool in tools.filter(|tool| arguments.shows(&tool.permit, &caller)) {
+    for tool in tools.filter(|tool| arguments.shows(&tool.access_rule, &caller)) {
         out.extend(std::mem::replace(&mut separator, ",\n").bytes());
         let name = if session.layout.single_api().is_some() { &tool.name } else { &tool.prefixed_name };
         tool.definition().write(&mut out, name);
@@ -47,19 +47,19 @@ pub fn run(arguments: &Arguments) -> Result<(), Error> {
 }
 
 impl Arguments {
-    fn shows(&self, permit: &Permit, caller: &Caller) -> bool {
-        let door = match self.door {
-            DoorName::Full => Door::Full,
-            DoorName::Readonly => Door::ReadOnly,
-            DoorName::Public => Door::Public,
+    fn shows(&self, access_rule: &AccessRule, caller: &Caller) -> bool {
+        let endpoint_kind = match self.endpoint_kind {
+            DoorName::Full => EndpointKind::Full,
+            DoorName::Readonly => EndpointKind::ReadOnly,
+            DoorName::Public => EndpointKind::Public,
         };
         let are_enough = |given: &Vec<String>| {
-            permit
+            access_rule
                 .scopes
                 .iter()
                 .all(|needed| given.iter().flat_map(|list| list.split(' ')).any(|scope| scope == needed))
         };
-        caller.may(permit, door) != Err(Denial::Hidden)
-            && (door == Door::Public || self.scopes.as_ref().is_none_or(are_enough))
+        caller.may(access_rule, endpoint_kind) != Err(Denial::Hidden)
+            && (endpoint_kind == EndpointKind::Public || self.scopes.as_ref().is_none_or(are_enough))
     }
 }

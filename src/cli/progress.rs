@@ -15,17 +15,17 @@ const MIN_THREADS: usize = 4;
 /// A line on stderr, which is taken away when this is dropped.
 pub struct Progress {
     done: Arc<AtomicUsize>,
-    painter: Option<(mpsc::Sender<()>, JoinHandle<()>)>,
+    renderer: Option<(mpsc::Sender<()>, JoinHandle<()>)>,
 }
 
 impl Progress {
     pub fn start(what: &'static str, total: usize) -> Self {
         let done = Arc::new(AtomicUsize::new(0));
-        let painter = io::stderr().is_terminal().then(|| {
+        let renderer = io::stderr().is_terminal().then(|| {
             let ((stop, stopped), done) = (mpsc::channel(), done.clone());
             (stop, thread::spawn(move || paint(what, &done, total, &stopped)))
         });
-        Self { done, painter }
+        Self { done, renderer }
     }
 
     /// The results come in no particular order.
@@ -49,9 +49,9 @@ impl Progress {
 
 impl Drop for Progress {
     fn drop(&mut self) {
-        if let Some((stop, painter)) = self.painter.take() {
+        if let Some((stop, renderer)) = self.renderer.take() {
             drop(stop);
-            _ = painter.join();
+            _ = renderer.join();
         }
     }
 }

@@ -9,11 +9,11 @@ use tokio::runtime::Builder;
 use super::Error;
 use super::sources::{self, Sources};
 use crate::call::Services;
-use crate::catalog::{Catalog, Hub, Overrides};
+use crate::catalog::{Catalog, CatalogHandle, Overrides};
 use crate::config::{Environment, TransportName};
 use crate::diagnostic::Code;
 use crate::manage::{Management, Running};
-use crate::reload::{Layout, Reloader, Workshop};
+use crate::reload::{Compiler, Layout, Reloader};
 use crate::server::{self, Signals, Sockets, Transport};
 use crate::store::Store;
 use crate::telemetry::{log, meters};
@@ -71,10 +71,15 @@ pub fn run(arguments: Arguments) -> Result<(), Error> {
     let runtime =
         if has_one_core { Builder::new_current_thread() } else { Builder::new_multi_thread() }.enable_all().build()?;
     let outcome = open_store(state_dir, is_stdio, &environment, &layout).and_then(|store| {
-        let hub = Arc::new(Hub::default());
-        let workshop =
-            sources::workshop(environment, Overrides { host, port, is_stdio, require_access }, &hub, &runtime);
-        let outcome = runtime.block_on(serve(layout, workshop, hub, Services::new(store.clone()), transport));
+        let catalog_handle = Arc::new(CatalogHandle::default());
+        let compiler = sources::compiler(
+            environment,
+            Overrides { host, port, is_stdio, require_access },
+            &catalog_handle,
+            &runtime,
+        );
+        let outcome =
+            runtime.block_on(serve(layout, compiler, catalog_handle, Services::new(store.clone()), transport));
         store.save();
         outcome
     });
@@ -98,34 +103,34 @@ fn open_store(
 
 async fn serve(
     layout: Layout,
-    mut workshop: Workshop,
-    hub: Arc<Hub>,
+    mut compiler: Compiler,
+    catalog_handle: Arc<CatalogHandle>,
     services: Arc<Services>,
     transport: Transport,
 ) -> Result<(), Error> {
     let mut signals = Signals::new()?;
-    let management = Management::new(&hub);
-    workshop.in_process.1 = management.service();
+    let management = Management::new(&catalog_handle);
+    compiler.in_process.1 = management.service();
     let starting = tokio::task::spawn_blocking({
-        let (layout, hub) = (layout.clone(), hub.clone());
+        let (layout, catalog_handle) = (layout.clone(), catalog_handle.clone());
         // On stdio nothing outlives the process.
         let store = matches!(transport, Transport::Http(_)).then(|| services.store.clone());
-        move || Reloader::start(layout, workshop, hub, store)
+        move || Reloader::start(layout, compiler, catalog_handle, store)
     });
     let reloader = tokio::select! {
         started = starting => started.map_err(std::io::Error::other)?.map_err(Error::Findings)?,
         () = signals.until_stop(|| ()) => return Ok(()),
     };
-    if is_hopeless(&layout, &hub.current()) {
+    if is_hopeless(&layout, &catalog_handle.current()) {
         return Err(Error::Findings(
-            hub.current().entries.values().flat_map(|entry| entry.findings.to_vec()).collect(),
+            catalog_handle.current().entries.values().flat_map(|entry| entry.findings.to_vec()).collect(),
         ));
     }
     let trigger = reloader.trigger();
-    let workshop = Arc::downgrade(reloader.workshop());
-    management.start(Running { services: services.clone(), workshop, layout, reload: trigger.clone() });
+    let compiler = Arc::downgrade(reloader.compiler());
+    management.start(Running { services: services.clone(), compiler, layout, reload: trigger.clone() });
     std::thread::Builder::new().name("reload".into()).spawn(move || reloader.run())?;
-    Ok(server::serve(hub, services, management.service(), transport, trigger, signals).await?)
+    Ok(server::serve(catalog_handle, services, management.service(), transport, trigger, signals).await?)
 }
 
 /// A lone pair that is wrong leaves nothing to serve. One whose config names a spec URL may only be early.

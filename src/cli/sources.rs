@@ -9,10 +9,10 @@ use tokio::runtime::{Builder, Runtime};
 
 use super::progress::Progress;
 use super::{Error, output};
-use crate::catalog::{Catalog, Entry, Gateway, Hub, Overrides, Shelves};
+use crate::catalog::{Catalog, CatalogHandle, Entry, Gateway, Overrides, SharedResources};
 use crate::config::{Environment, Source};
 use crate::diagnostic::{Code, Diagnostic, Place, Severity, has_errors};
-use crate::reload::{self, Job, Layout, Loaded, Outcome, Pair, Workshop};
+use crate::reload::{self, Compiler, Job, Layout, Loaded, Outcome, Pair};
 use crate::tool::{Selection, ToolTable};
 use crate::{manage, text};
 
@@ -52,7 +52,7 @@ pub struct Session {
     pub gateway_findings: Vec<Diagnostic>,
     pub pairs: BTreeMap<String, Loaded>,
     pub runtime: Runtime,
-    hub: Arc<Hub>,
+    catalog_handle: Arc<CatalogHandle>,
 }
 
 impl Dotenv {
@@ -100,15 +100,15 @@ impl Session {
         overrides: Overrides,
         selection: Selection,
     ) -> Result<Self, Error> {
-        let (runtime, hub, pairs) = (background_runtime()?, Arc::default(), pairs(&layout)?);
-        let workshop = workshop(environment, overrides, &hub, &runtime);
-        let (gateway, gateway_findings, _) = workshop.load_gateway(layout.gateway_file().as_deref());
+        let (runtime, catalog_handle, pairs) = (background_runtime()?, Arc::default(), pairs(&layout)?);
+        let compiler = compiler(environment, overrides, &catalog_handle, &runtime);
+        let (gateway, gateway_findings, _) = compiler.load_gateway(layout.gateway_file().as_deref());
         let (gateway, secrets) = (Arc::new(gateway.unwrap_or_default()), Arc::default());
         let pairs = Progress::map("loading", &Vec::from_iter(pairs), |(name, pair)| {
             let job = Job { selection, secrets: Arc::clone(&secrets), ..Job::new(pair.clone(), gateway.limits) };
-            (name.clone(), workshop.load(job))
+            (name.clone(), compiler.load(job))
         });
-        Ok(Self { layout, gateway, gateway_findings, pairs: pairs.into_iter().collect(), runtime, hub })
+        Ok(Self { layout, gateway, gateway_findings, pairs: pairs.into_iter().collect(), runtime, catalog_handle })
     }
 
     /// Each API's tools, for a command that calls none and so needs no address or secret. Warnings are shown.
@@ -134,8 +134,8 @@ impl Session {
             (name, Entry { api, findings: loaded.findings.into() })
         };
         let entries = std::mem::take(&mut self.pairs).into_iter().map(entry).collect();
-        self.hub.publish(Catalog::new(self.gateway.clone(), self.gateway_findings.clone().into(), entries));
-        self.hub.current()
+        self.catalog_handle.publish(Catalog::new(self.gateway.clone(), self.gateway_findings.clone().into(), entries));
+        self.catalog_handle.current()
     }
 }
 
@@ -191,9 +191,20 @@ pub fn parse_config<T: serde::de::DeserializeOwned>(source: &Source) -> Result<T
     config.filter(|_| !has_errors(&findings)).ok_or(Error::Findings(findings))
 }
 
-pub fn workshop(environment: Environment, overrides: Overrides, hub: &Arc<Hub>, runtime: &Runtime) -> Workshop {
-    let in_process = (manage::DESCRIPTION, manage::service(hub));
-    Workshop { environment, overrides, shelves: Shelves::default(), in_process, runtime: runtime.handle().clone() }
+pub fn compiler(
+    environment: Environment,
+    overrides: Overrides,
+    catalog_handle: &Arc<CatalogHandle>,
+    runtime: &Runtime,
+) -> Compiler {
+    let in_process = (manage::DESCRIPTION, manage::service(catalog_handle));
+    Compiler {
+        environment,
+        overrides,
+        resources: SharedResources::default(),
+        in_process,
+        runtime: runtime.handle().clone(),
+    }
 }
 
 /// For a command that loads on its own thread: the runtime serves only to fetch.

@@ -9,7 +9,7 @@ use serde::Serialize;
 use similar::TextDiff;
 
 use crate::config::Limits;
-use crate::reload::{self, Job, Loaded, Outcome, Pair, Replay, Snapshot, Workshop};
+use crate::reload::{self, Compiler, Job, Loaded, Outcome, Pair, Replay, Snapshot};
 use crate::review::Diff;
 use crate::store::Database;
 use crate::tool::{Tool, ToolTable};
@@ -58,7 +58,7 @@ impl Version {
     }
 
     pub fn stored(
-        workshop: &Workshop,
+        compiler: &Compiler,
         database: &Database,
         pair: &Pair,
         revision: String,
@@ -71,7 +71,7 @@ impl Version {
             shown: snapshot.clone(),
             snapshot,
             is_built_in: false,
-            table: table_of(workshop.load(job)),
+            table: table_of(compiler.load(job)),
         })
     }
 

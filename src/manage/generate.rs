@@ -72,8 +72,8 @@ pub fn run(request: &Request) -> Answer {
     let table = tool::compile(&name, description, &config, &Source::default(), Selection::All, &mut findings);
     // The draft asks for a base URL itself.
     findings.retain(|finding| finding.code != Code::BaseUrl);
-    let wishes = review::Wishes { name, spec: FILE.into(), ..review::Wishes::default() };
-    let draft = review::draft(&table, &wishes).map_err(|why| Problem::invalid(why, Vec::new()))?;
+    let options = review::DraftOptions { name, spec: FILE.into(), ..review::DraftOptions::default() };
+    let draft = review::draft(&table, &options).map_err(|why| Problem::invalid(why, Vec::new()))?;
 
     let names = left_out.iter().take(MAX_OMITTED_NAMES);
     let names = names.map(|operation| format!("{} {}", operation.method, text::shorten(&operation.path, 100)));

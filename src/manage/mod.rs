@@ -25,8 +25,8 @@ use http::header::CONTENT_TYPE;
 use http::{HeaderValue, Method, Response, StatusCode};
 
 use crate::call::Services;
-use crate::catalog::Hub;
-use crate::reload::{Layout, Trigger, Workshop};
+use crate::catalog::CatalogHandle;
+use crate::reload::{Compiler, Layout, Trigger};
 use crate::upstream::InProcess;
 pub use operations::{OPERATIONS, Operation};
 pub use problem::Problem;
@@ -36,7 +36,7 @@ pub const DESCRIPTION: &str = include_str!("openapi.yaml");
 
 /// The catalog holds this, so it holds nothing that holds the catalog.
 pub struct Management {
-    hub: Weak<Hub>,
+    catalog_handle: Weak<CatalogHandle>,
     running: OnceLock<Running>,
     /// Held from an edit's look at the revision until its change is served.
     editing: parking_lot::Mutex<()>,
@@ -45,7 +45,7 @@ pub struct Management {
 /// What only `serve` has. Under any other command, the operations that need it say so.
 pub struct Running {
     pub services: Arc<Services>,
-    pub workshop: Weak<Workshop>,
+    pub compiler: Weak<Compiler>,
     pub layout: Layout,
     pub reload: Trigger,
 }
@@ -58,13 +58,13 @@ pub struct Direct {
 }
 
 /// For a command that is not `serve`.
-pub fn service(hub: &Arc<Hub>) -> InProcess {
-    Management::new(hub).service()
+pub fn service(catalog_handle: &Arc<CatalogHandle>) -> InProcess {
+    Management::new(catalog_handle).service()
 }
 
 impl Management {
-    pub fn new(hub: &Arc<Hub>) -> Arc<Self> {
-        Arc::new(Self { hub: Arc::downgrade(hub), running: OnceLock::new(), editing: ().into() })
+    pub fn new(catalog_handle: &Arc<CatalogHandle>) -> Arc<Self> {
+        Arc::new(Self { catalog_handle: Arc::downgrade(catalog_handle), running: OnceLock::new(), editing: ().into() })
     }
 
     pub fn start(&self, running: Running) {

@@ -86,7 +86,7 @@ pub async fn perform(management: Arc<Management>, request: http::Request<Bytes>)
         parameters.insert(known, value.into());
     }
     let request = Request {
-        catalog: management.hub.upgrade().map(|hub| hub.current()).unwrap_or_default(),
+        catalog: management.catalog_handle.upgrade().map(|catalog_handle| catalog_handle.current()).unwrap_or_default(),
         caller: head.extensions.remove::<Arc<Caller>>().ok_or_else(|| Problem::forbidden("the caller is not known"))?,
         direct: head.extensions.remove(),
         management,

@@ -9,9 +9,9 @@ use http::StatusCode;
 use serde::de::DeserializeOwned;
 
 use super::{Direct, Management, Problem, Running, orgs};
-use crate::access::{Caller, CallerKind, Door};
+use crate::access::{Caller, CallerKind, EndpointKind};
 use crate::catalog::{Catalog, Entry};
-use crate::reload::Workshop;
+use crate::reload::Compiler;
 use crate::store::Store;
 use crate::tool::Tool;
 
@@ -47,13 +47,13 @@ impl Request {
     }
 
     pub fn may_run(&self, tool: &Tool) -> bool {
-        self.caller.may(&tool.permit, Door::Full).is_ok()
+        self.caller.may(&tool.access_rule, EndpointKind::Full).is_ok()
     }
 
     /// An admin sees every API but those that are kept for other organisations.
     pub fn sees(&self, name: &str, entry: &Entry) -> bool {
         match (&entry.api, self.is_admin()) {
-            (Some(api), true) => self.is_among(&api.table.docs_permit.orgs),
+            (Some(api), true) => self.is_among(&api.table.docs_access_rule.orgs),
             (Some(api), false) => api.table.tools.iter().any(|tool| self.may_run(tool)),
             (None, true) => self.is_above_orgs() || orgs::admits_to_broken(self, name).unwrap_or(false),
             (None, false) => false,
@@ -100,8 +100,8 @@ impl Request {
         running.ok_or_else(|| Problem::new(StatusCode::NOT_IMPLEMENTED, "only a running gateway can answer this"))
     }
 
-    pub fn workshop(&self) -> Result<Arc<Workshop>, Problem> {
-        self.running()?.workshop.upgrade().ok_or_else(|| Problem::internal("the gateway no longer loads anything"))
+    pub fn compiler(&self) -> Result<Arc<Compiler>, Problem> {
+        self.running()?.compiler.upgrade().ok_or_else(|| Problem::internal("the gateway no longer loads anything"))
     }
 
     pub fn store(&self) -> Result<&Arc<Store>, Problem> {

@@ -43,9 +43,9 @@ pub fn diff(request: &Request) -> Answer {
         Some(from) => Some(named(request, &from)?.1),
         None => before,
     };
-    let (workshop, database) = (request.workshop()?, &request.store()?.database);
+    let (compiler, database) = (request.compiler()?, &request.store()?.database);
     let (pair, limits) = (request.running()?.layout.pair(api), request.catalog.gateway.limits);
-    let version = |revision: Revision| Version::stored(&workshop, database, &pair, revision.name, limits);
+    let version = |revision: Revision| Version::stored(&compiler, database, &pair, revision.name, limits);
     let from = from.map(version).transpose()?;
     Ok(json!(difference::between(from.as_ref(), Some(&version(to)?), &limits)))
 }

@@ -9,9 +9,9 @@ use serde_json::{Value, json};
 use super::problem::Answer;
 use super::request::Request;
 use super::{Problem, milliseconds};
-use crate::access::{Denial, Door};
+use crate::access::{Denial, EndpointKind};
 use crate::call::{Call, Outcome};
-use crate::catalog::{Entry, Surface};
+use crate::catalog::{CatalogView, Entry};
 use crate::json::Tree;
 use crate::text;
 use crate::tool::{Content, Tool};
@@ -36,9 +36,9 @@ pub fn summary(request: &Request, tool: &Tool) -> Value {
         "risk": tool.risk,
         "summary": tool.summary,
         "route": tool.route,
-        "scopes": tool.permit.scopes,
-        "roles": tool.permit.roles,
-        "public": tool.permit.is_public,
+        "scopes": tool.access_rule.scopes,
+        "roles": tool.access_rule.roles,
+        "public": tool.access_rule.is_public,
         "confirm": tool.confirm,
         "allowed": request.may_run(tool),
     })
@@ -63,11 +63,11 @@ pub async fn try_out(request: &Request) -> Answer {
     let not_allowed = |denial| {
         Problem::forbidden(match denial {
             Denial::Hidden => format!("`{}` is kept for other roles or organisations", tool.name),
-            Denial::Scope => format!("`{}` needs the scopes: {}", tool.name, tool.permit.scopes.join(" ")),
+            Denial::Scope => format!("`{}` needs the scopes: {}", tool.name, tool.access_rule.scopes.join(" ")),
             Denial::NoToken => format!("`{}` is called as the caller, which needs an OAuth token", tool.name),
         })
     };
-    request.caller.may(&tool.permit, Door::Full).map_err(not_allowed)?;
+    request.caller.may(&tool.access_rule, EndpointKind::Full).map_err(not_allowed)?;
     let arguments = trial.arguments.as_ref().map(|raw| Tree::parse(raw.get(), request.catalog.gateway.limits.nesting));
     let arguments = arguments.transpose().map_err(|error| Problem::bad_request(format!("`arguments`: {error}")))?;
     let arguments = arguments.as_ref().map(Tree::root);
@@ -77,8 +77,8 @@ pub async fn try_out(request: &Request) -> Answer {
         return Ok(preview
             .map_or_else(|failure| json!({"request": null, "failure": *failure}), |shown| json!({"request": shown})));
     }
-    let surface = Surface::new(&request.catalog, Some(request.text("name")), &request.caller, Door::Full);
-    let (call, started) = (Call::new(surface, &tool.name, arguments), Instant::now());
+    let view = CatalogView::new(&request.catalog, Some(request.text("name")), &request.caller, EndpointKind::Full);
+    let (call, started) = (Call::new(view, &tool.name, arguments), Instant::now());
     let outcome = request.running()?.services.call(&call).await;
     let mut report = json!({"request": preview.ok(), "duration_ms": milliseconds(started.elapsed())});
     match outcome {

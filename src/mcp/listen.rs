@@ -12,9 +12,9 @@ use tokio::sync::watch;
 
 use super::cancel::{Registration, unless_cancelled};
 use super::{Context, Server};
-use crate::access::{Audience, Caller, Door};
+use crate::access::{Audience, Caller, EndpointKind};
 use crate::call::Listing;
-use crate::catalog::{Catalog, Surface};
+use crate::catalog::{Catalog, CatalogView};
 
 /// However briefly an answer is trusted, a stream asks no more often than this.
 const MIN_RECHECK: Duration = Duration::from_millis(250);
@@ -25,7 +25,7 @@ pub struct Listener {
     changes: watch::Receiver<()>,
     revocations: watch::Receiver<()>,
     api: Option<String>,
-    door: Door,
+    endpoint_kind: EndpointKind,
     caller: Arc<Caller>,
     /// The credential, and the base URL and path that it was presented at.
     credential: Option<(SecretString, String, String)>,
@@ -51,17 +51,17 @@ impl Listener {
         metrics::gauge!("toolgate_open_streams").increment(1);
         Self {
             server: server.clone(),
-            changes: server.hub.subscribe(),
+            changes: server.catalog_handle.subscribe(),
             revocations: server.services.store.revocations.subscribe(),
             api: context.api.map(Into::into),
-            door: context.door,
+            endpoint_kind: context.endpoint_kind,
             caller: context.caller.clone(),
             credential: context
                 .credential
                 .map(|(credential, at)| (credential.into(), at.base_url.into(), at.path.into())),
             // The catalog may have changed since this request loaded it.
             must_look: true,
-            digest: digest(context.surface()),
+            digest: digest(context.view()),
             subscription,
             has_ended: false,
         }
@@ -82,12 +82,12 @@ impl Listener {
                 self.wait().await?;
                 self.must_look = true;
             }
-            let catalog = self.server.hub.current();
+            let catalog = self.server.catalog_handle.current();
             if self.server.closing.is_cancelled() || !Box::pin(self.is_still_admitted(&catalog)).await {
                 return self.end();
             }
             self.must_look = false;
-            let digest = digest(Surface::new(&catalog, self.api.as_deref(), &self.caller, self.door));
+            let digest = digest(CatalogView::new(&catalog, self.api.as_deref(), &self.caller, self.endpoint_kind));
             match &self.subscription {
                 _ if std::mem::replace(&mut self.digest, digest) == digest => {}
                 None => return Some(format!("{LIST_CHANGED}}}")),
@@ -119,7 +119,10 @@ impl Listener {
     }
 
     async fn is_still_admitted(&mut self, catalog: &Catalog) -> bool {
-        let Some(access) = catalog.gateway.access.as_ref().filter(|_| self.door != Door::Public) else { return true };
+        let Some(access) = catalog.gateway.access.as_ref().filter(|_| self.endpoint_kind != EndpointKind::Public)
+        else {
+            return true;
+        };
         // A stream that opened before the gateway was secured has no credential.
         let Some((credential, base_url, path)) = &self.credential else { return false };
         let revocations = &self.server.services.store.revocations;
@@ -152,8 +155,8 @@ impl Subscription {
     }
 }
 
-fn digest(surface: Surface<'_>) -> u64 {
+fn digest(view: CatalogView<'_>) -> u64 {
     let mut hasher = DefaultHasher::new();
-    Listing::of(surface).entries(surface).for_each(|(name, definition)| (name, definition.digest).hash(&mut hasher));
+    Listing::of(view).entries(view).for_each(|(name, definition)| (name, definition.digest).hash(&mut hasher));
     hasher.finish()
 }

@@ -13,9 +13,9 @@ use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
-use crate::access::{Audience, Caller, Door};
-use crate::call::{Call, Outcome, Person, Services};
-use crate::catalog::{Catalog, Hub, Surface};
+use crate::access::{Audience, Caller, EndpointKind};
+use crate::call::{Call, Elicitation, Outcome, Services};
+use crate::catalog::{Catalog, CatalogHandle, CatalogView};
 use crate::json::{Kind, Node, Tree};
 use crate::telemetry::trace::Trace;
 use cancel::{Cancellations, Registration, unless_cancelled};
@@ -28,7 +28,7 @@ use version::{CAPABILITIES_KEY, VERSION_KEY};
 pub use version::{Framing, Version};
 
 pub struct Server {
-    pub hub: Arc<Hub>,
+    pub catalog_handle: Arc<CatalogHandle>,
     pub services: Arc<Services>,
     /// Ends every listener's stream.
     pub closing: CancellationToken,
@@ -40,7 +40,7 @@ pub struct Context<'a> {
     pub catalog: &'a Catalog,
     /// `None` where all APIs are served together.
     pub api: Option<&'a str>,
-    pub door: Door,
+    pub endpoint_kind: EndpointKind,
     pub caller: &'a Arc<Caller>,
     /// What made the caller known, which a stream presents again for as long as it is open.
     pub credential: Option<(&'a str, Audience<'a>)>,
@@ -59,8 +59,8 @@ pub enum Response {
 }
 
 impl<'a> Context<'a> {
-    fn surface(&self) -> Surface<'a> {
-        Surface::new(self.catalog, self.api, self.caller, self.door)
+    fn view(&self) -> CatalogView<'a> {
+        CatalogView::new(self.catalog, self.api, self.caller, self.endpoint_kind)
     }
 }
 
@@ -73,8 +73,8 @@ impl Error {
 }
 
 impl Server {
-    pub fn new(hub: Arc<Hub>, services: Arc<Services>) -> Arc<Self> {
-        Arc::new(Self { hub, services, closing: CancellationToken::new(), cancellations: Arc::default() })
+    pub fn new(catalog_handle: Arc<CatalogHandle>, services: Arc<Services>) -> Arc<Self> {
+        Arc::new(Self { catalog_handle, services, closing: CancellationToken::new(), cancellations: Arc::default() })
     }
 
     pub async fn handle(self: &Arc<Self>, context: &Context<'_>, body: &[u8]) -> Response {
@@ -169,11 +169,11 @@ impl Server {
                 let trace =
                     parent.and_then(|parent| Trace::parse(&parent.text(), trace_state.map(Node::text).as_deref()));
                 let call = Call {
-                    person: person(version, capabilities, responses, state.as_deref()),
+                    elicitation: elicitation(version, capabilities, responses, state.as_deref()),
                     trace: trace.or_else(|| context.trace.clone()),
                     request_id: &request_id,
                     session: context.session,
-                    ..Call::new(context.surface(), &name, arguments)
+                    ..Call::new(context.view(), &name, arguments)
                 };
                 match unless_cancelled(self.register(context, id).as_ref(), pin!(self.services.call(&call))).await {
                     Some(Outcome::Done(result)) => writer.tool_result(&result, &name),
@@ -193,8 +193,8 @@ impl Server {
             ("tools/list", _) if param("cursor").is_some_and(|cursor| !cursor.is_text("")) => {
                 return Err(Error::invalid_params("Invalid cursor: the list has one page"));
             }
-            ("tools/list", _) => writer.tools(context.surface()),
-            ("server/discover", true) => writer.discover(context.surface()),
+            ("tools/list", _) => writer.tools(context.view()),
+            ("server/discover", true) => writer.discover(context.view()),
             ("subscriptions/listen", true) => {
                 let filter = param("notifications").filter(|filter| filter.is_object());
                 let filter =
@@ -214,7 +214,7 @@ impl Server {
                     &wanted
                         .ok_or_else(|| Error::invalid_params("Invalid params: `protocolVersion` must be a string"))?,
                 );
-                writer.initialize(version, context.surface());
+                writer.initialize(version, context.view());
                 verdict = Verdict::Initialized(version);
             }
             ("ping", false) => {}
@@ -230,23 +230,23 @@ impl Server {
 }
 
 /// Only 2026-07-28 lets a call ask a question without a session to hold it.
-fn person<'a>(
+fn elicitation<'a>(
     version: Version,
     capabilities: Option<Node<'_>>,
     responses: Option<Node<'_>>,
     state: Option<&'a str>,
-) -> Person<'a> {
+) -> Elicitation<'a> {
     let elicitation =
         capabilities.and_then(|capabilities| capabilities.get("elicitation")).filter(|declared| declared.is_object());
     // An empty capability means forms.
     let shows_forms = elicitation.is_some_and(|modes| modes.get("form").is_some() || modes.get("url").is_none());
     match responses.and_then(|responses| responses.get(results::APPROVAL)) {
-        _ if !version.is_modern() || !shows_forms => Person::OutOfReach,
-        Some(answer) => Person::Answered {
+        _ if !version.is_modern() || !shows_forms => Elicitation::Unsupported,
+        Some(answer) => Elicitation::Answered {
             approves: answer.get("action").is_some_and(|action| action.is_text("accept")),
             state: state.unwrap_or_default(),
         },
-        None => Person::CanBeAsked,
+        None => Elicitation::Supported,
     }
 }
 

@@ -6,9 +6,9 @@ use base64::engine::general_purpose::STANDARD;
 use serde_json::json;
 
 use super::Version;
-use crate::access::Door;
+use crate::access::EndpointKind;
 use crate::call::{Listing, Question};
-use crate::catalog::Surface;
+use crate::catalog::CatalogView;
 use crate::json;
 use crate::tool::{Content, Failure, ToolResult};
 
@@ -42,34 +42,34 @@ impl Writer<'_> {
         self.put(["}}"]);
     }
 
-    pub fn initialize(&mut self, version: Version, surface: Surface<'_>) {
+    pub fn initialize(&mut self, version: Version, view: CatalogView<'_>) {
         self.put([r#""protocolVersion":""#, version.as_str(), r#"","serverInfo":"#, SERVER_INFO]);
-        self.introduction(surface);
+        self.introduction(view);
     }
 
-    pub fn discover(&mut self, surface: Surface<'_>) {
+    pub fn discover(&mut self, view: CatalogView<'_>) {
         self.put([r#""supportedVersions":"#, &json::to_string(&Version::ALL.map(Version::as_str))]);
-        self.introduction(surface);
-        self.caching_hints(surface);
+        self.introduction(view);
+        self.caching_hints(view);
     }
 
-    fn introduction(&mut self, surface: Surface<'_>) {
+    fn introduction(&mut self, view: CatalogView<'_>) {
         self.put([",", CAPABILITIES, r#","instructions":"#]);
-        self.string(&Listing::of(surface).instructions(surface));
+        self.string(&Listing::of(view).instructions(view));
     }
 
-    pub fn tools(&mut self, surface: Surface<'_>) {
+    pub fn tools(&mut self, view: CatalogView<'_>) {
         self.put([r#""tools":["#]);
-        for (n, (name, definition)) in Listing::of(surface).entries(surface).enumerate() {
+        for (n, (name, definition)) in Listing::of(view).entries(view).enumerate() {
             self.put([if n == 0 { "" } else { "," }]);
             definition.write(self.out, name);
         }
         self.put(["]"]);
-        self.caching_hints(surface);
+        self.caching_hints(view);
     }
 
-    fn caching_hints(&mut self, surface: Surface<'_>) {
-        let varies_by_caller = surface.catalog.gateway.access.is_some() && surface.door != Door::Public;
+    fn caching_hints(&mut self, view: CatalogView<'_>) {
+        let varies_by_caller = view.catalog.gateway.access.is_some() && view.endpoint_kind != EndpointKind::Public;
         if self.version.is_modern() {
             self.put([
                 r#","ttlMs":"#,

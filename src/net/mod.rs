@@ -21,7 +21,7 @@ use hyper_util::client::legacy::connect::{Connect, HttpConnector};
 use hyper_util::rt::{TokioExecutor, TokioTimer};
 
 use crate::diagnostic::with_causes;
-use crate::shelf::Shelf;
+use crate::weak_cache::WeakCache;
 pub use body::{BodyError, collect};
 pub use oauth::{form_request, resolve_secure_url, secure_url};
 use proxy::MaybeProxied;
@@ -48,7 +48,7 @@ pub enum Error {
 
 /// One client for each distinct TLS set-up. A client outlasts reloads for as long as something uses it.
 #[derive(Default)]
-pub struct Clients(Shelf<(Trust, bool), Client>);
+pub struct Clients(WeakCache<(Trust, bool), Client>);
 
 impl Clients {
     /// The error says what is wrong with a certificate or key.

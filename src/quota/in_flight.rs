@@ -14,14 +14,14 @@ use crate::tool::{Failure, FailureCode};
 pub struct InFlight(Mutex<HashMap<u64, usize>>);
 
 /// A call's place among those in flight.
-pub struct Seat<'a> {
+pub struct InFlightGuard<'a> {
     all: &'a InFlight,
     keys: [u64; 2],
 }
 
 impl InFlight {
     /// Excess is refused at once. It never queues.
-    pub fn enter(&self, caller_hash: u64, api_hash: u64, limits: &Limits) -> Result<Seat<'_>, Failure> {
+    pub fn enter(&self, caller_hash: u64, api_hash: u64, limits: &Limits) -> Result<InFlightGuard<'_>, Failure> {
         let mut calls = self.0.lock();
         for (key, limit, who) in
             [(caller_hash, limits.calls_per_caller, "You have"), (api_hash, limits.calls_per_api, "This API has")]
@@ -36,11 +36,11 @@ impl InFlight {
         }
         let keys = [caller_hash, api_hash];
         keys.iter().for_each(|key| *calls.entry(*key).or_default() += 1);
-        Ok(Seat { all: self, keys })
+        Ok(InFlightGuard { all: self, keys })
     }
 }
 
-impl Drop for Seat<'_> {
+impl Drop for InFlightGuard<'_> {
     fn drop(&mut self) {
         let mut calls = self.all.0.lock();
         for key in self.keys {

@@ -9,7 +9,7 @@ use crate::config::{Per, QuotaConfig, Resolver};
 use crate::store::{Charge, Store};
 use crate::text::{self, matches_glob};
 use crate::tool::{Failure, FailureCode, RateLimit};
-pub use in_flight::{InFlight, Seat};
+pub use in_flight::{InFlight, InFlightGuard};
 
 const CALLS_A_MINUTE: u32 = 120;
 const PUBLIC_CALLS_A_MINUTE: u32 = 20;

@@ -199,7 +199,7 @@ impl<'a> SpecFiles<'a> {
         file
     }
 
-    fn permit(&mut self, path: &Path, directories: &[PathBuf]) -> Result<(), &'static str> {
+    fn access_rule(&mut self, path: &Path, directories: &[PathBuf]) -> Result<(), &'static str> {
         // A file that is not there yet is judged by the nearest directory that is.
         let real = path
             .ancestors()
@@ -231,7 +231,7 @@ impl spec::Loader for SpecFiles<'_> {
             (Reach::Directories(directories), Some(path)) => {
                 // A snapshot holds only what was permitted, and its directories may be gone.
                 if self.replay.of_local_files().is_none() {
-                    self.permit(&path, &directories.clone())?;
+                    self.access_rule(&path, &directories.clone())?;
                 }
                 self.file(&path)
             }

@@ -30,7 +30,7 @@ pub fn read(
     for source in sources {
         let path = directory.join(source);
         let outcome = match as_url(source) {
-            Some(url) => reader.site(&url).map_err(Diagnostic::as_warning),
+            Some(url) => reader.context(&url).map_err(Diagnostic::as_warning),
             None if reader.files.is_folder(&path) => reader.folder(&path, &path, 0),
             None => reader
                 .files
@@ -59,7 +59,7 @@ impl Reader<'_, '_> {
     }
 
     /// Only links to the same origin are followed, as with a spec's references.
-    fn site(&mut self, url: &Url) -> Result<(), Diagnostic> {
+    fn context(&mut self, url: &Url) -> Result<(), Diagnostic> {
         let file = self.files.fetch(url, None)?;
         let index = String::from_utf8_lossy(&file.bytes).into_owned();
         self.add(url.path(), file)?;

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::layout::Pair;
-use super::load::{Job, Loaded, Outcome, Workshop};
+use super::load::{Compiler, Job, Loaded, Outcome};
 use super::snapshot::{self, Replay, Snapshot};
 use crate::catalog::Api;
 use crate::store::revisions::{Packed, Revision};
@@ -14,7 +14,7 @@ use crate::store::{Database, Store};
 
 /// Why a pair has nothing to serve yet.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Need {
+pub enum FallbackReason {
     Broken,
     /// A server that its files come from is down.
     Unreachable,
@@ -86,19 +86,19 @@ fn last_good(database: &Database, pair: &Pair) -> Option<(Revision, Vec<String>)
 }
 
 /// Loads the pair from what the store holds of it. Secrets are read afresh.
-pub fn recall(workshop: &Workshop, database: &Database, job: &Job, need: Need) -> Option<Loaded> {
+pub fn recall(compiler: &Compiler, database: &Database, job: &Job, need: FallbackReason) -> Option<Loaded> {
     let pair = &job.pair;
     if pair.config.as_ref().is_some_and(|config| config.symlink_metadata().is_err()) {
         return None;
     }
     let (last, names) = last_good(database, pair)?;
     let has_remote_files = names.iter().any(|name| name.contains("://"));
-    if need == Need::Slow && !has_remote_files {
+    if need == FallbackReason::Slow && !has_remote_files {
         return None;
     }
     let stored = database.report("read a revision", stored_snapshot(database, &pair.name, &last.name))?;
-    let load = |replay| workshop.load(Job { replay, ..job.clone() });
-    if need != Need::Broken && has_remote_files {
+    let load = |replay| compiler.load(Job { replay, ..job.clone() });
+    if need != FallbackReason::Broken && has_remote_files {
         // Today's config, if it still fits: a tool that it has withdrawn must not come back.
         let loaded = load(Replay::RemoteFiles(Arc::new(stored.clone())));
         if matches!(loaded.outcome, Outcome::Ready(_)) {

@@ -18,20 +18,20 @@ use super::layout::Pair;
 use super::remote::{Copies, Remote};
 use super::snapshot::Replay;
 use super::{built_in, guides};
-use crate::catalog::{Api, Gateway, Overrides, Shelves};
+use crate::catalog::{Api, Gateway, Overrides, SharedResources};
 use crate::config::{self, ApiConfig, Environment, Expose, Files, GatewayConfig, Limits, Resolver, Setting, Source};
 use crate::diagnostic::{Code, Diagnostic, Place, has_errors};
 use crate::net::Trust;
 use crate::spec::{self, Description};
 use crate::tool::{self, IN_PROCESS_SPEC, Selection, ToolTable};
-use crate::upstream::{Backend, Credential, Health, InProcess, Site, Upstream};
+use crate::upstream::{AuthContext, Backend, CircuitBreaker, Credential, InProcess, Upstream};
 use crate::{net, text};
 
 /// What loading needs beside the files, and what outlasts any one load.
-pub struct Workshop {
+pub struct Compiler {
     pub environment: Environment,
     pub overrides: Overrides,
-    pub shelves: Shelves,
+    pub resources: SharedResources,
     /// The description of `builtin:management`, and the service behind it.
     pub in_process: (&'static str, InProcess),
     pub runtime: Handle,
@@ -103,7 +103,7 @@ impl Job {
     }
 }
 
-impl Workshop {
+impl Compiler {
     /// A file that is not there gives the defaults.
     pub fn load_gateway(&self, file: Option<&Path>) -> (Option<Gateway>, Vec<Diagnostic>, Inputs) {
         let (mut findings, mut inputs) = (Vec::new(), Inputs::default());
@@ -124,7 +124,7 @@ impl Workshop {
                 files: &mut inputs,
                 findings: &mut findings,
             };
-            Gateway::resolve(&config, &self.overrides, &self.shelves, &mut resolver)
+            Gateway::resolve(&config, &self.overrides, &self.resources, &mut resolver)
         });
         (gateway.filter(|_| !has_errors(&findings)), findings, inputs)
     }
@@ -162,9 +162,13 @@ impl Workshop {
         config.check(&mut resolver);
         let client = self.client(&config, &mut resolver)?;
         let base_url = config.base_url.as_ref().and_then(Setting::as_literal).map(str::to_owned);
-        let site =
-            Site { api: &pair.name, base_url: base_url.as_deref(), client: &client, caches: &self.shelves.tokens };
-        let credential = Credential::resolve(&config, &site, &mut resolver);
+        let context = AuthContext {
+            api: &pair.name,
+            base_url: base_url.as_deref(),
+            client: &client,
+            caches: &self.resources.tokens,
+        };
+        let credential = Credential::resolve(&config, &context, &mut resolver);
         let (address, directory) = spec_address(&pair, &config, &mut resolver)?;
         let is_in_process = address == IN_PROCESS_SPEC;
         if is_in_process {
@@ -210,9 +214,9 @@ impl Workshop {
         if has_errors(findings) {
             return Some(Outcome::Described(table));
         }
-        let health = self.shelves.health.get_or((pair.name.clone(), base_url), || Health::new(&pair.name));
+        let breaker = self.resources.breaker.get_or((pair.name.clone(), base_url), || CircuitBreaker::new(&pair.name));
         let backend = if is_in_process { Backend::InProcess(self.in_process.1.clone()) } else { Backend::Http(client) };
-        let upstream = Upstream::new(&pair.name, backend, credential, config.timeout, health);
+        let upstream = Upstream::new(&pair.name, backend, credential, config.timeout, breaker);
         Some(Outcome::Ready(Api::new(pair.name, table, guides, upstream, source_hash).into()))
     }
 
@@ -221,12 +225,12 @@ impl Workshop {
         let (ca, certificate, key) =
             (read(&config.tls.ca, "ca"), read(&config.tls.cert, "cert"), read(&config.tls.key, "key"));
         let client = match config.tls.cert.is_some() == config.tls.key.is_some() {
-            true => self.shelves.clients.get(Trust { ca, certificate_and_key: certificate.zip(key) }, config.http2),
+            true => self.resources.clients.get(Trust { ca, certificate_and_key: certificate.zip(key) }, config.http2),
             false => Err("`cert` and `key` go together".into()),
         };
         // With the usual client, the rest of the pair can still be checked.
         let client = client.map_err(|why| resolver.report(Code::BadTls.says(why), &["tls"]));
-        client.or_else(|()| self.shelves.clients.get(Trust::default(), false)).ok()
+        client.or_else(|()| self.resources.clients.get(Trust::default(), false)).ok()
     }
 
     fn in_process_spec(&self) -> spec::File {

@@ -70,7 +70,7 @@ impl Reloader {
         if is_missing && self.gateway_missing_since.get_or_insert_with(Instant::now).elapsed() < REMOVAL_GRACE {
             return;
         }
-        let (gateway, mut findings, mut inputs) = self.workshop.load_gateway(file.as_deref());
+        let (gateway, mut findings, mut inputs) = self.compiler.load_gateway(file.as_deref());
         // A file that was truncated a moment ago is valid, and has none of its rules.
         std::thread::sleep(EVENT_DELAY);
         self.receive(Duration::ZERO);

@@ -28,19 +28,19 @@ use tokio::sync::oneshot;
 use tokio_util::task::TaskTracker;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
-use crate::catalog::{Api, Catalog, Gateway, Hub, State};
+use crate::catalog::{Api, Catalog, CatalogHandle, Gateway, State};
 use crate::diagnostic::Diagnostic;
 use crate::store::Store;
 use crate::store::revisions::Packed;
 use confine::SecretFiles;
 pub use history::stored_snapshot;
-use history::{Need, Unrecorded};
+use history::{FallbackReason, Unrecorded};
 use inputs::Inputs;
 pub use layout::{Layout, Pair, unreadable_directory};
-pub use load::{Job, Loaded, Outcome, Workshop};
+pub use load::{Compiler, Job, Loaded, Outcome};
 use slot::Slot;
 pub use snapshot::{Replay, Snapshot, path_below};
-use task::{Chores, Finished};
+use task::{AfterPublish, Finished};
 use watch::Watcher;
 pub use write::write_atomically;
 
@@ -60,7 +60,7 @@ enum Message {
     LookNow(oneshot::Sender<()>),
     /// With the API's name, and when the load began.
     Loaded(String, Instant, Box<Finished>),
-    Recalled(String, Need, Option<Box<Finished>>),
+    Recalled(String, FallbackReason, Option<Box<Finished>>),
     /// The revision of a large API that is already served. The token keeps a stop waiting until it is stored.
     Packed(Arc<Api>, Option<Packed>, TaskTrackerToken),
 }
@@ -86,13 +86,13 @@ impl Trigger {
 
 pub struct Reloader {
     layout: Layout,
-    workshop: Arc<Workshop>,
-    hub: Arc<Hub>,
+    compiler: Arc<Compiler>,
+    catalog_handle: Arc<CatalogHandle>,
     /// `None` where no revisions are kept.
     store: Option<Arc<Store>>,
     unrecorded: Unrecorded,
     /// Begun after the next swap.
-    chores: Vec<(Arc<Api>, Chores)>,
+    chores: Vec<(Arc<Api>, AfterPublish)>,
     unstored: TaskTracker,
     /// Earlier catalogs, held until no request does, so that freeing a large API never falls to a call.
     retired: Vec<Arc<Catalog>>,
@@ -119,11 +119,11 @@ impl Reloader {
     /// Loads everything and publishes the first catalog. The error is what keeps the gateway from starting.
     pub fn start(
         layout: Layout,
-        workshop: Workshop,
-        hub: Arc<Hub>,
+        compiler: Compiler,
+        catalog_handle: Arc<CatalogHandle>,
         store: Option<Arc<Store>>,
     ) -> Result<Self, Vec<Diagnostic>> {
-        let (gateway, gateway_findings, gateway_inputs) = workshop.load_gateway(layout.gateway_file().as_deref());
+        let (gateway, gateway_findings, gateway_inputs) = compiler.load_gateway(layout.gateway_file().as_deref());
         let Some(gateway) = gateway else { return Err(gateway_findings) };
         gateway_findings.iter().for_each(|finding| slot::log("", finding));
         let pairs = layout.pairs().map_err(|error| vec![unreadable_directory(&layout, &error)])?;
@@ -137,8 +137,8 @@ impl Reloader {
             retired: Vec::new(),
             store,
             layout,
-            workshop: workshop.into(),
-            hub,
+            compiler: compiler.into(),
+            catalog_handle,
             sender,
             messages,
             watcher: Watcher::new(move |event| _ = events.send(Message::Event(event))),
@@ -164,8 +164,8 @@ impl Reloader {
         Ok(reloader)
     }
 
-    pub fn workshop(&self) -> &Arc<Workshop> {
-        &self.workshop
+    pub fn compiler(&self) -> &Arc<Compiler> {
+        &self.compiler
     }
 
     pub fn trigger(&self) -> Trigger {
@@ -236,7 +236,7 @@ impl Reloader {
         self.record();
         let entries = self.slots.iter().map(|(name, slot)| (name.clone(), slot.entry.clone())).collect();
         let (old, new) =
-            (self.hub.current(), Catalog::new(self.gateway.clone(), self.gateway_findings.clone(), entries));
+            (self.catalog_handle.current(), Catalog::new(self.gateway.clone(), self.gateway_findings.clone(), entries));
         new.warnings
             .iter()
             .filter(|warning| !old.warnings.contains(warning))
@@ -246,7 +246,7 @@ impl Reloader {
             metrics::gauge!("toolgate_api_stale", "api" => name.clone()).set(u8::from(is_stale));
         }
         metrics::gauge!("toolgate_gateway_stale").set(u8::from(new.is_gateway_stale()));
-        self.hub.publish(new);
+        self.catalog_handle.publish(new);
         self.retired.push(old);
         self.has_news = false;
         for (api, chores) in self.chores.drain(..) {

@@ -15,7 +15,7 @@ use url::{Origin, Position, Url};
 use crate::spec::graphql::introspection;
 use crate::upstream::Credential;
 use crate::{net, spec};
-use introspect::{Prospect, Refusal};
+use introspect::{Refusal, UrlKind};
 
 const TIMEOUT: Duration = Duration::from_secs(60);
 const MAX_REDIRECTS: usize = 5;
@@ -68,14 +68,14 @@ impl Remote<'_> {
 
     /// Makes the copy of a spec known, whether its URL is that of a description or of a GraphQL endpoint.
     pub fn discover(&mut self, url: &Url, is_base_url: bool) -> Result<(), net::Error> {
-        let prospect = Prospect::of(url, is_base_url);
-        if prospect == Prospect::File || self.known.0.contains_key(url) {
+        let prospect = UrlKind::of(url, is_base_url);
+        if prospect == UrlKind::File || self.known.0.contains_key(url) {
             return Ok(());
         }
         let ask = || self.introspect(url, introspection::requests().map(Bytes::from));
         let fetch = || self.fetch(url, None, None);
         let is_description = |copy: &Fetched| spec::may_be_description(&copy.bytes);
-        let copy = if prospect == Prospect::Endpoint {
+        let copy = if prospect == UrlKind::Endpoint {
             ask().or_else(|refusal| fetch().ok().filter(is_description).ok_or(refusal))?
         } else {
             match fetch() {

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::history::Need;
+use super::history::FallbackReason;
 use super::load::{Job, Refresh};
 use super::look::is_torn;
-use super::slot::{Recall, Slot};
+use super::slot::{Fallback, Slot};
 use super::task::{self, Finished, Task};
 use super::{LONGEST_WAIT, Message, Reloader, SLOW_LOAD, STALLED_LOAD, report_spawn};
 use crate::catalog::{Api, State};
@@ -37,7 +37,7 @@ impl Reloader {
                 };
                 (
                     Task {
-                        workshop: self.workshop.clone(),
+                        compiler: self.compiler.clone(),
                         store: self.store.clone(),
                         job,
                         is_first: slot.entry.api.is_none(),
@@ -94,11 +94,11 @@ impl Reloader {
         self.look_at = self.look_at.min(Instant::now() + LONGEST_WAIT);
     }
 
-    pub(super) fn finish_recall(&mut self, name: String, need: Need, finished: Option<Box<Finished>>) {
+    pub(super) fn finish_recall(&mut self, name: String, need: FallbackReason, finished: Option<Box<Finished>>) {
         // A slot that is not waiting for this is a new pair of the same name.
-        let Some(slot) = self.slots.get_mut(&name).filter(|slot| slot.recall != Recall::Untried) else { return };
-        if slot.recall == Recall::Running {
-            slot.recall = Recall::Done;
+        let Some(slot) = self.slots.get_mut(&name).filter(|slot| slot.recall != Fallback::Untried) else { return };
+        if slot.recall == Fallback::Running {
+            slot.recall = Fallback::Done;
         }
         if let Some(Finished { loaded, revision, chores }) = finished.map(|finished| *finished)
             && slot.stand_in(loaded, need)

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::history::Need;
+use super::history::FallbackReason;
 use super::inputs::{Inputs, Stamp};
 use super::layout::Pair;
 use super::load::{Loaded, Outcome, Refresh};
@@ -16,9 +16,9 @@ const LONGEST_RETRY: Duration = Duration::from_secs(3);
 
 /// Where the search for a stored revision stands, while a pair has nothing to serve.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Recall {
+pub enum Fallback {
     Untried,
-    Wanted(Need),
+    Wanted(FallbackReason),
     Running,
     Done,
 }
@@ -40,7 +40,7 @@ pub struct Slot {
     pub stamps_at_load: Vec<Option<Stamp>>,
     /// Whether the latest load made do with the remote files that were known.
     pub used_copies: bool,
-    pub recall: Recall,
+    pub recall: Fallback,
     retry_after: Duration,
     /// Files that the served version already did without.
     lacked: Vec<url::Url>,
@@ -59,35 +59,35 @@ impl Slot {
             torn: None,
             stamps_at_load: Vec::new(),
             used_copies: false,
-            recall: Recall::Untried,
+            recall: Fallback::Untried,
             retry_after: FIRST_RETRY,
             lacked: Vec::new(),
         }
     }
 
     pub fn is_untried(&self) -> bool {
-        self.entry.api.is_none() && (self.entry.findings.is_empty() || self.recall != Recall::Done)
+        self.entry.api.is_none() && (self.entry.findings.is_empty() || self.recall != Fallback::Done)
     }
 
-    pub fn begin_recall(&mut self, is_load_slow: bool) -> Option<Need> {
+    pub fn begin_recall(&mut self, is_load_slow: bool) -> Option<FallbackReason> {
         let need = match self.recall {
             _ if self.entry.api.is_some() => return None,
-            Recall::Wanted(need) => need,
-            Recall::Untried if is_load_slow => Need::Slow,
+            Fallback::Wanted(need) => need,
+            Fallback::Untried if is_load_slow => FallbackReason::Slow,
             _ => return None,
         };
-        self.recall = Recall::Running;
+        self.recall = Fallback::Running;
         Some(need)
     }
 
     /// Serves a stored revision, unless the pair has loaded meanwhile. Returns whether it does.
-    pub fn stand_in(&mut self, loaded: Loaded, need: Need) -> bool {
+    pub fn stand_in(&mut self, loaded: Loaded, need: FallbackReason) -> bool {
         let (Outcome::Ready(api), None) = (loaded.outcome, &self.entry.api) else { return false };
         tracing::warn!(api = self.pair.name, revision = api.revision, "serving its last good revision");
         if self.entry.findings.is_empty() {
             self.entry.findings = [Code::SpecUnreachable.says("the spec's server has not answered yet")].into();
         }
-        if need != Need::Broken {
+        if need != FallbackReason::Broken {
             self.copies = loaded.copies;
         }
         self.lacked = loaded.unreadable.into_iter().map(|(file, _)| file).collect();
@@ -154,7 +154,8 @@ impl Slot {
             (None, _) => {}
         }
         if is_news && api.is_none() {
-            self.recall = Recall::Wanted(if is_unreachable { Need::Unreachable } else { Need::Broken });
+            self.recall =
+                Fallback::Wanted(if is_unreachable { FallbackReason::Unreachable } else { FallbackReason::Broken });
         }
         let has_changed = is_news || api.is_some();
         self.inputs = inputs;

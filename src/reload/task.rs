@@ -4,8 +4,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::history::{self, Draft, Need};
-use super::load::{Job, Loaded, Outcome, Workshop};
+use super::history::{self, Draft, FallbackReason};
+use super::load::{Compiler, Job, Loaded, Outcome};
 use super::slot;
 use crate::catalog::Api;
 use crate::diagnostic::Code;
@@ -21,7 +21,7 @@ const LARGE: usize = 1 << 20;
 const NICENESS: i32 = 10;
 
 pub struct Task {
-    pub workshop: Arc<Workshop>,
+    pub compiler: Arc<Compiler>,
     /// `None` where no revisions are kept.
     pub store: Option<Arc<Store>>,
     pub job: Job,
@@ -33,13 +33,13 @@ pub struct Finished {
     pub loaded: Loaded,
     pub revision: Option<Packed>,
     /// For a large spec, what is left to do once it is served.
-    pub chores: Option<Chores>,
+    pub chores: Option<AfterPublish>,
 }
 
 impl Task {
     pub fn load(&self) -> Box<Finished> {
         let load = || {
-            let mut loaded = self.workshop.load(self.job.clone());
+            let mut loaded = self.compiler.load(self.job.clone());
             let store = self.store.as_ref().filter(|_| self.is_first && !loaded.unreadable.is_empty());
             if let Some(why) = store.and_then(|store| history::lost_file(&store.database, &self.job.pair, &loaded)) {
                 loaded.findings.insert(0, slot::lost_file(&why));
@@ -56,9 +56,9 @@ impl Task {
         })
     }
 
-    pub fn recall(&self, need: Need) -> Option<Box<Finished>> {
+    pub fn recall(&self, need: FallbackReason) -> Option<Box<Finished>> {
         let database = &self.store.as_ref()?.database;
-        let recall = || Some(self.finish(history::recall(&self.workshop, database, &self.job, need)?));
+        let recall = || Some(self.finish(history::recall(&self.compiler, database, &self.job, need)?));
         catch_unwind(AssertUnwindSafe(recall)).ok()?
     }
 
@@ -68,9 +68,9 @@ impl Task {
             api.warm_up();
             let draft = self.store.clone().map(|store| (Draft::of(&self.job.pair, api, &loaded), store));
             if loaded.files.iter().map(|file| file.bytes.len()).sum::<usize>() > LARGE {
-                chores = Some(Chores { draft });
+                chores = Some(AfterPublish { draft });
             } else {
-                revision = Chores { draft }.run(api);
+                revision = AfterPublish { draft }.run(api);
             }
         }
         loaded.files = Vec::new();
@@ -79,11 +79,11 @@ impl Task {
 }
 
 /// What no call has to wait for.
-pub struct Chores {
+pub struct AfterPublish {
     draft: Option<(Draft, Arc<Store>)>,
 }
 
-impl Chores {
+impl AfterPublish {
     pub fn run(self, api: &Api) -> Option<Packed> {
         api.index();
         self.draft.and_then(|(draft, store)| draft.pack(&store.database))

@@ -10,7 +10,7 @@ use super::arguments::Comparer;
 use super::{one_line, risk_name};
 use crate::config::{Confirm, Mode, Risk};
 use crate::text;
-use crate::tool::{Identity, Permit, Tool, ToolTable};
+use crate::tool::{AccessRule, Identity, Tool, ToolTable};
 
 #[derive(Debug, Default, Serialize)]
 pub struct Diff {
@@ -81,12 +81,12 @@ type Aspect = (&'static str, fn(&Tool) -> String);
 
 const ASPECTS: [Aspect; 10] = [
     ("risk", |tool| risk_name(tool.risk).into()),
-    ("scopes", |tool| set(&tool.permit.scopes)),
-    ("doors", |tool| doors(&tool.permit).join(", ")),
-    ("roles", |tool| set(&tool.permit.roles)),
-    ("orgs", |tool| set(&tool.permit.orgs)),
+    ("scopes", |tool| set(&tool.access_rule.scopes)),
+    ("doors", |tool| doors(&tool.access_rule).join(", ")),
+    ("roles", |tool| set(&tool.access_rule.roles)),
+    ("orgs", |tool| set(&tool.access_rule.orgs)),
     ("confirm", |tool| ["none", "argument", "person"][strictness(tool.confirm)].into()),
-    ("identity", |tool| identity(tool.permit.identity).into()),
+    ("identity", |tool| identity(tool.access_rule.identity).into()),
     ("route", |tool| tool.route.clone()),
     ("document", |tool| tool.document().unwrap_or("(generated)").into()),
     ("origin", |tool| tool.base().origin()),
@@ -178,7 +178,7 @@ impl Diff {
 
 /// The ways in which a caller who could not run `old` can run `new`.
 fn openings(old: &Tool, new: &Tool) -> Vec<&'static str> {
-    let (before, now) = (&old.permit, &new.permit);
+    let (before, now) = (&old.access_rule, &new.access_rule);
     let admits_more = |before: &[String], now: &[String]| {
         !before.is_empty() && (now.is_empty() || now.iter().any(|name| !before.contains(name)))
     };
@@ -219,9 +219,9 @@ fn identity(identity: Identity) -> &'static str {
     }
 }
 
-fn doors(permit: &Permit) -> Vec<&'static str> {
-    let doors = [(true, "full"), (permit.is_read, "readonly"), (permit.is_public, "public")];
-    doors.into_iter().filter(|(is_open, _)| *is_open).map(|(_, door)| door).collect()
+fn doors(access_rule: &AccessRule) -> Vec<&'static str> {
+    let doors = [(true, "full"), (access_rule.is_read, "readonly"), (access_rule.is_public, "public")];
+    doors.into_iter().filter(|(is_open, _)| *is_open).map(|(_, endpoint_kind)| endpoint_kind).collect()
 }
 
 fn set(names: &[String]) -> String {
@@ -231,13 +231,13 @@ fn set(names: &[String]) -> String {
 
 impl Entry {
     fn of(tool: &Tool) -> Self {
-        let Tool { name, route, risk, permit, .. } = tool;
+        let Tool { name, route, risk, access_rule, .. } = tool;
         Self {
             tool: name.clone(),
             route: route.clone(),
             risk: *risk,
-            scopes: permit.scopes.to_vec(),
-            doors: doors(permit),
+            scopes: access_rule.scopes.to_vec(),
+            doors: doors(access_rule),
         }
     }
 }

@@ -12,7 +12,7 @@ use crate::diagnostic::nearest;
 use crate::tool::{Tool, ToolTable};
 
 #[derive(Default)]
-pub struct Wishes {
+pub struct DraftOptions {
     /// The API's, from which the names of its variables come.
     pub name: String,
     /// As the config is to name it.
@@ -56,28 +56,28 @@ pub(super) struct Sheet {
 }
 
 /// `table` holds every operation, as if enabled.
-pub fn draft(table: &ToolTable, wishes: &Wishes) -> Result<Draft, String> {
-    let mut sheet = Sheet::new(table, wishes)?;
+pub fn draft(table: &ToolTable, options: &DraftOptions) -> Result<Draft, String> {
+    let mut sheet = Sheet::new(table, options)?;
     auth::derive(&table.security, &mut sheet);
-    sheet.write(table, wishes)
+    sheet.write(table, options)
 }
 
 impl Sheet {
-    pub fn new(table: &ToolTable, wishes: &Wishes) -> Result<Self, String> {
-        config::check_api_name(&wishes.name).map_err(|finding| finding.message)?;
+    pub fn new(table: &ToolTable, options: &DraftOptions) -> Result<Self, String> {
+        config::check_api_name(&options.name).map_err(|finding| finding.message)?;
         let names: HashSet<_> = table.tools.iter().map(|tool| tool.name.as_str()).collect();
-        if let Some(unknown) = wishes.enable.iter().find(|name| !names.contains(name.as_str())) {
+        if let Some(unknown) = options.enable.iter().find(|name| !names.contains(name.as_str())) {
             let hint = nearest(unknown, names).map(|name| format!("; did you mean `{name}`?"));
             return Err(format!("no operation is named `{unknown}`{}", hint.unwrap_or_default()));
         }
         let is_safe = |tool: &Tool| tool.risk == Risk::Read && tool.sensitive_word.is_none();
-        let reads = table.tools.iter().filter(|tool| wishes.enable_read_only && is_safe(tool)).map(|tool| &tool.name);
-        let prefix = wishes.name.to_ascii_uppercase().replace(['-', '.'], "_");
+        let reads = table.tools.iter().filter(|tool| options.enable_read_only && is_safe(tool)).map(|tool| &tool.name);
+        let prefix = options.name.to_ascii_uppercase().replace(['-', '.'], "_");
         Ok(Self {
             // No shell sets a variable that starts with a digit.
             prefix: if prefix.starts_with(|c: char| c.is_ascii_digit()) { format!("API_{prefix}") } else { prefix },
-            enabled: reads.chain(&wishes.enable).cloned().collect(),
-            package: wishes.package.clone(),
+            enabled: reads.chain(&options.enable).cloned().collect(),
+            package: options.package.clone(),
             ..Self::default()
         })
     }
@@ -87,13 +87,13 @@ impl Sheet {
         reference(&format!("{}_{ending}", self.prefix))
     }
 
-    pub fn write(mut self, table: &ToolTable, wishes: &Wishes) -> Result<Draft, String> {
+    pub fn write(mut self, table: &ToolTable, options: &DraftOptions) -> Result<Draft, String> {
         let base_url = self.base_url.take().unwrap_or_else(|| self.variable("BASE_URL"));
         let mut out = String::new();
-        comment(&mut out, if table.title.is_empty() { &wishes.name } else { &table.title });
+        comment(&mut out, if table.title.is_empty() { &options.name } else { &table.title });
         comment(&mut out, "Set `enabled = true` on the tools that agents should have, then run `toolgate validate`.");
         out.push('\n');
-        write_entries(&mut out, &[("spec", wishes.spec.as_str().into())]);
+        write_entries(&mut out, &[("spec", options.spec.as_str().into())]);
         table.server.iter().for_each(|server| comment(&mut out, &format!("The spec's server is {server}")));
         self.settings.insert(0, ("base_url", base_url));
         write_entries(&mut out, &self.settings);

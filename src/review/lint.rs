@@ -76,7 +76,7 @@ const RULES: [Rule; 10] = [
         cost: 30,
         fix: "remove `public = true`",
         check: |tool, _| {
-            (tool.permit.is_public && tool.risk != Risk::Read).then(|| "it writes, and anyone may call it".into())
+            (tool.access_rule.is_public && tool.risk != Risk::Read).then(|| "it writes, and anyone may call it".into())
         },
     },
     Rule {
@@ -101,7 +101,7 @@ const RULES: [Rule; 10] = [
         check: |tool, _| {
             let sensitive = tool.sensitive_word.map(|word| format!("it has the sensitive word `{word}`"));
             let why = (tool.risk == Risk::Destructive).then(|| "it is destructive".into()).or(sensitive)?;
-            (tool.permit.roles.is_empty() && tool.confirm != Confirm::Person).then(|| why + ", and needs no role")
+            (tool.access_rule.roles.is_empty() && tool.confirm != Confirm::Person).then(|| why + ", and needs no role")
         },
     },
     Rule {

@@ -5,17 +5,17 @@ use std::collections::{HashMap, HashSet};
 use serde_json::{Value as Json, json};
 use toml::Value;
 
-use super::draft::{Draft, Entries, Sheet, Wishes, reference};
+use super::draft::{Draft, DraftOptions, Entries, Sheet, reference};
 use super::risk_name;
 use crate::config::{Risk, TransportName};
 use crate::text;
 use crate::tool::{Tool, ToolTable};
 
 /// `table` holds every operation of the spec that `json` was made from.
-pub fn convert(json: &str, table: &ToolTable, wishes: &Wishes) -> Result<Draft, String> {
+pub fn convert(json: &str, table: &ToolTable, options: &DraftOptions) -> Result<Draft, String> {
     let config = parse(json)?;
     let mut converter = Converter {
-        sheet: Sheet::new(table, wishes)?,
+        sheet: Sheet::new(table, options)?,
         names: table.tools.iter().map(|tool| tool.name.clone()).collect(),
     };
     let known =
@@ -38,7 +38,7 @@ pub fn convert(json: &str, table: &ToolTable, wishes: &Wishes) -> Result<Draft, 
             None => converter.lose(&format!("tools.{key}"), &format!("the spec has no {route}")),
         }
     }
-    converter.sheet.write(table, wishes)
+    converter.sheet.write(table, options)
 }
 
 /// As much of its spec as `json` tells, to convert it by where the spec itself is not at hand.

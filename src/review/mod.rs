@@ -12,7 +12,7 @@ mod mcpgen;
 mod update;
 
 pub use diff::{Diff, diff};
-pub use draft::{Draft, Wishes, draft};
+pub use draft::{Draft, DraftOptions, draft};
 pub use lint::{Report, lint};
 pub use mcpgen::{convert, outline};
 pub use update::Update;

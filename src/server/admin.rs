@@ -14,7 +14,7 @@ use tower::ServiceExt;
 use super::body::{self, Response};
 use super::routes::Peer;
 use super::{challenge, endpoint, guard};
-use crate::access::{Audience, Caller, Door, Refusal};
+use crate::access::{Audience, AuthError, Caller, EndpointKind};
 use crate::catalog::Gateway;
 use crate::manage::{Direct, Problem};
 use crate::telemetry::meters::count_refusal;
@@ -83,7 +83,7 @@ async fn identify(
         // A proxy on this machine connects from loopback, whoever it speaks for.
         let is_relayed = ["forwarded", "x-forwarded-for"].iter().any(|name| head.headers.contains_key(*name));
         if peer.address.is_loopback() && guard::is_loopback(host) && !is_relayed {
-            return Ok(peer.anonymous_caller(peer.address, Door::Full));
+            return Ok(peer.anonymous_caller(peer.address, EndpointKind::Full));
         }
         count_refusal("host_or_origin");
         return Err(Problem::forbidden("with no `access` configured, the management API answers only on loopback"));
@@ -93,7 +93,7 @@ async fn identify(
     access
         .authenticate(challenge::credential(head), at, &store.revocations)
         .await
-        .map_err(|refusal: Refusal| Problem::new(challenge::refuse(&refusal, at).status(), refusal.to_string()))
+        .map_err(|refusal: AuthError| Problem::new(challenge::refuse(&refusal, at).status(), refusal.to_string()))
 }
 
 /// Where someone who reaches the admin listener as `host` finds the MCP listener.

@@ -14,7 +14,7 @@ use super::body::{self, Response};
 use super::endpoint::Endpoint;
 use super::guard;
 use super::routes::Peer;
-use crate::access::{Access, Audience, Door, Refusal};
+use crate::access::{Access, Audience, AuthError, EndpointKind};
 use crate::catalog::{Catalog, Gateway};
 use crate::telemetry::meters::count_refusal;
 
@@ -72,21 +72,21 @@ pub fn client_address(head: &Parts, gateway: &Gateway, peer: &Peer) -> IpAddr {
     address
 }
 
-pub fn refuse(refusal: &Refusal, at: Audience<'_>) -> Response {
+pub fn refuse(refusal: &AuthError, at: Audience<'_>) -> Response {
     let (reason, status) = match refusal {
-        Refusal::Missing => ("no_credential", StatusCode::UNAUTHORIZED),
-        Refusal::Invalid(_) => ("invalid_token", StatusCode::UNAUTHORIZED),
-        Refusal::Unavailable(_) => ("issuer_unavailable", StatusCode::SERVICE_UNAVAILABLE),
+        AuthError::Missing => ("no_credential", StatusCode::UNAUTHORIZED),
+        AuthError::Invalid(_) => ("invalid_token", StatusCode::UNAUTHORIZED),
+        AuthError::Unavailable(_) => ("issuer_unavailable", StatusCode::SERVICE_UNAVAILABLE),
     };
     count_refusal(reason);
     tracing::debug!(reason, %refusal, "a request was refused");
     let mut response = body::refusal(status, &refusal.to_string());
     match refusal {
-        Refusal::Missing => challenge(&mut response, "", at),
-        Refusal::Invalid(why) => {
+        AuthError::Missing => challenge(&mut response, "", at),
+        AuthError::Invalid(why) => {
             challenge(&mut response, &format!(r#"error="invalid_token", error_description="{why}", "#), at)
         }
-        Refusal::Unavailable(_) => _ = response.headers_mut().insert(RETRY_AFTER, HeaderValue::from_static("5")),
+        AuthError::Unavailable(_) => _ = response.headers_mut().insert(RETRY_AFTER, HeaderValue::from_static("5")),
     }
     response
 }
@@ -111,14 +111,14 @@ fn challenge(response: &mut Response, parameters: &str, at: Audience<'_>) {
 /// `path` is the endpoint's. The form without one describes `/mcp`.
 pub fn metadata(path: &str, base_url: &str, catalog: &Catalog, access: &Access) -> Option<Response> {
     let path = if path.is_empty() { "/mcp" } else { path };
-    let endpoint = Endpoint::at(path).filter(|endpoint| endpoint.door != Door::Public)?;
+    let endpoint = Endpoint::at(path).filter(|endpoint| endpoint.endpoint_kind != EndpointKind::Public)?;
     let apis = endpoint.api.map_or(catalog.apis(), |name| catalog.api(name).map_or(&[], std::slice::from_ref));
-    let permits = apis
+    let access_rules = apis
         .iter()
         .flat_map(|api| &api.table.tools)
-        .map(|tool| &tool.permit)
-        .filter(|permit| permit.is_read || endpoint.door == Door::Full);
-    let scopes: BTreeSet<_> = permits.flat_map(|permit| &*permit.scopes).collect();
+        .map(|tool| &tool.access_rule)
+        .filter(|access_rule| access_rule.is_read || endpoint.endpoint_kind == EndpointKind::Full);
+    let scopes: BTreeSet<_> = access_rules.flat_map(|access_rule| &*access_rule.scopes).collect();
     // Clients go to the first issuer.
     let prefix = access.issuers.first().map_or("", |issuer| &issuer.config.scope_prefix);
     let mut document = json!({

@@ -50,7 +50,7 @@ pub async fn accept(daemon: Arc<Daemon>, socket: TcpListener, listener: Listener
 
 /// Learns which protocol the client speaks. Each protocol's state is boxed, so that only one takes room.
 async fn open(stream: TcpStream, peer: Arc<Peer>) -> Option<()> {
-    let gateway = peer.daemon.mcp.hub.current().gateway.clone();
+    let gateway = peer.daemon.mcp.catalog_handle.current().gateway.clone();
     let (tls, limits) = (gateway.tls.clone().filter(|_| peer.listener == Listener::Mcp), gateway.limits);
     drop(gateway);
     match tls {

@@ -9,7 +9,7 @@ use hyper::body::Incoming;
 use super::body::{self, Response};
 use super::challenge;
 use super::routes::Peer;
-use crate::access::{Audience, Door};
+use crate::access::{Audience, EndpointKind};
 use crate::catalog::Catalog;
 use crate::config::Limits;
 use crate::mcp::{self, Framing, Verdict};
@@ -25,16 +25,18 @@ pub struct Endpoint<'a> {
     path: &'a str,
     /// `None` where all APIs are served together.
     pub api: Option<&'a str>,
-    pub door: Door,
+    pub endpoint_kind: EndpointKind,
 }
 
 impl<'a> Endpoint<'a> {
     pub fn at(path: &'a str) -> Option<Self> {
         let rest = path.strip_prefix("/mcp")?;
-        let doors = [("/readonly", Door::ReadOnly), ("/public", Door::Public), ("", Door::Full)];
-        let (api, door) = doors.into_iter().find_map(|(ending, door)| Some((rest.strip_suffix(ending)?, door)))?;
+        let doors =
+            [("/readonly", EndpointKind::ReadOnly), ("/public", EndpointKind::Public), ("", EndpointKind::Full)];
+        let (api, endpoint_kind) =
+            doors.into_iter().find_map(|(ending, endpoint_kind)| Some((rest.strip_suffix(ending)?, endpoint_kind)))?;
         let api = if api.is_empty() { None } else { Some(api.strip_prefix('/').filter(|api| !api.contains('/'))?) };
-        Some(Self { path, api, door })
+        Some(Self { path, api, endpoint_kind })
     }
 }
 
@@ -46,7 +48,7 @@ pub async fn serve(
     peer: &Peer,
 ) -> Response {
     let (gateway, server) = (&*catalog.gateway, &peer.daemon.mcp);
-    let access = gateway.access.as_ref().filter(|_| endpoint.door != Door::Public);
+    let access = gateway.access.as_ref().filter(|_| endpoint.endpoint_kind != EndpointKind::Public);
     let base_url = access.map(|_| challenge::base_url(head, gateway, peer)).unwrap_or_default();
     let (credential, at) =
         (access.and_then(|_| challenge::credential(head)), Audience { base_url: &base_url, path: endpoint.path });
@@ -55,7 +57,7 @@ pub async fn serve(
             Ok(caller) => caller,
             Err(refusal) => return challenge::refuse(&refusal, at),
         },
-        None => peer.anonymous_caller(challenge::client_address(head, gateway, peer), endpoint.door),
+        None => peer.anonymous_caller(challenge::client_address(head, gateway, peer), endpoint.endpoint_kind),
     };
     match endpoint.api {
         Some(api) if catalog.api(api).is_none() && catalog.entries.contains_key(api) => {
@@ -74,7 +76,7 @@ pub async fn serve(
     let context = mcp::Context {
         catalog,
         api: endpoint.api,
-        door: endpoint.door,
+        endpoint_kind: endpoint.endpoint_kind,
         caller: &caller,
         credential: credential.map(|credential| (credential, at)),
         framing: Framing::Mirrored { version, method, name },

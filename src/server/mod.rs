@@ -22,7 +22,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::call::Services;
-use crate::catalog::{Catalog, Hub};
+use crate::catalog::{Catalog, CatalogHandle};
 use crate::mcp;
 use crate::reload::Trigger;
 use crate::upstream::InProcess;
@@ -77,16 +77,16 @@ impl Signals {
 
 /// Serves until a signal or the end of stdin, then lets the calls in flight finish.
 pub async fn serve(
-    hub: Arc<Hub>,
+    catalog_handle: Arc<CatalogHandle>,
     services: Arc<Services>,
     management: InProcess,
     transport: Transport,
     reload: Trigger,
     mut signals: Signals,
 ) -> io::Result<()> {
-    let catalog = hub.current();
+    let catalog = catalog_handle.current();
     let daemon = Arc::new(Daemon {
-        mcp: mcp::Server::new(hub.clone(), services),
+        mcp: mcp::Server::new(catalog_handle.clone(), services),
         stopping: CancellationToken::new(),
         in_flight: TaskTracker::new(),
         management,
@@ -118,17 +118,17 @@ pub async fn serve(
                 tokio::spawn(async move { keys.prefetch().await });
             }
             systemd::ready(&catalog);
-            systemd::keep_informed(hub.clone());
+            systemd::keep_informed(catalog_handle.clone());
         }
     }
     drop(catalog);
     let on_hangup = || {
         systemd::reloading();
-        let (reloaded, hub) = (reload.pull(), hub.clone());
+        let (reloaded, catalog_handle) = (reload.pull(), catalog_handle.clone());
         tokio::spawn(async move {
             // A spec's server may hang, and the unit must not wait for that.
             _ = tokio::time::timeout(Duration::from_secs(10), reloaded).await;
-            systemd::ready(&hub.current());
+            systemd::ready(&catalog_handle.current());
         });
     };
     daemon.stopping.run_until_cancelled(signals.until_stop(on_hangup)).await;
@@ -136,7 +136,7 @@ pub async fn serve(
     tracing::info!("stopping");
     systemd::stopping();
     daemon.stopping.cancel();
-    let limits = hub.current().gateway.limits;
+    let limits = catalog_handle.current().gateway.limits;
     let drain = async {
         // A load balancer needs a moment to see that `/ready` says no.
         tokio::time::sleep(limits.drain_delay).await;
@@ -151,7 +151,7 @@ pub async fn serve(
         () = signals.until_stop(|| ()) => tracing::warn!("stopping at once, on a second signal"),
     }
     _ = tokio::time::timeout(Duration::from_secs(5), reload.stored()).await;
-    if let Some(exporter) = &hub.current().gateway.exporter {
+    if let Some(exporter) = &catalog_handle.current().gateway.exporter {
         exporter.export().await;
     }
     Ok(())

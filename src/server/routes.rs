@@ -17,7 +17,7 @@ use super::activity::{Activity, Busy};
 use super::body::{self, Response};
 use super::endpoint::{self, Endpoint};
 use super::{Daemon, admin, challenge, guard};
-use crate::access::{Caller, Door};
+use crate::access::{Caller, EndpointKind};
 use crate::catalog::Catalog;
 use crate::config::Limits;
 use crate::manage::console;
@@ -48,10 +48,10 @@ impl Peer {
     }
 
     /// `client` differs from the peer's own address behind a proxy.
-    pub fn anonymous_caller(&self, client: IpAddr, door: Door) -> Arc<Caller> {
-        let make = || Arc::new(Caller::at(client, door));
+    pub fn anonymous_caller(&self, client: IpAddr, endpoint_kind: EndpointKind) -> Arc<Caller> {
+        let make = || Arc::new(Caller::at(client, endpoint_kind));
         if client == self.address {
-            self.anonymous[usize::from(door == Door::Public)].get_or_init(make).clone()
+            self.anonymous[usize::from(endpoint_kind == EndpointKind::Public)].get_or_init(make).clone()
         } else {
             make()
         }
@@ -77,7 +77,7 @@ pub fn service(
 
 async fn respond(request: Request<Incoming>, peer: &Peer) -> Response {
     let (head, mut body) = request.into_parts();
-    let catalog = peer.daemon.mcp.hub.current();
+    let catalog = peer.daemon.mcp.catalog_handle.current();
     let mut response = route(&head, &mut body, &catalog, peer).await;
     if let Some(origin) = guard::listed_origin(&head, &catalog.gateway).filter(|_| peer.listener == Listener::Mcp) {
         guard::allow_origin(origin, &head, response.headers_mut());

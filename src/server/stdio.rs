@@ -9,7 +9,7 @@ use futures_util::FutureExt;
 use tokio::sync::{Semaphore, mpsc};
 
 use super::Daemon;
-use crate::access::{Caller, Door};
+use crate::access::{Caller, EndpointKind};
 use crate::mcp::{self, Framing, Response, Verdict, Version};
 use crate::text;
 
@@ -28,7 +28,7 @@ struct Stream {
 pub fn start(daemon: &Arc<Daemon>, api: Option<String>) {
     let (input, lines) = mpsc::channel(16);
     let (output, messages) = mpsc::channel(16);
-    let max_bytes = daemon.mcp.hub.current().gateway.limits.request_bytes;
+    let max_bytes = daemon.mcp.catalog_handle.current().gateway.limits.request_bytes;
     std::thread::spawn(move || read_lines(max_bytes, &input));
     let stopping = daemon.stopping.clone();
     daemon.in_flight.spawn_blocking(move || write_lines(messages).inspect_err(|_| stopping.cancel()));
@@ -66,8 +66,8 @@ fn write_lines(mut messages: mpsc::Receiver<Vec<u8>>) -> io::Result<()> {
 async fn dispatch(stream: Arc<Stream>, mut lines: mpsc::Receiver<Result<Vec<u8>, String>>) {
     let (daemon, room) = (&stream.daemon, Arc::new(Semaphore::new(MAX_IN_FLIGHT)));
     while let Some(Some(line)) = daemon.stopping.run_until_cancelled(lines.recv()).await {
-        let Ok(permit) = room.clone().acquire_owned().await else { break };
-        let mut answer = Box::pin(stream.clone().answer(line).map(|()| drop(permit)));
+        let Ok(access_rule) = room.clone().acquire_owned().await else { break };
+        let mut answer = Box::pin(stream.clone().answer(line).map(|()| drop(access_rule)));
         // Started here, in the order of arrival, so that a cancellation finds the request before it.
         if futures_util::poll!(tokio::task::unconstrained(&mut answer)).is_pending() {
             daemon.in_flight.spawn(answer);
@@ -79,13 +79,13 @@ async fn dispatch(stream: Arc<Stream>, mut lines: mpsc::Receiver<Result<Vec<u8>,
 impl Stream {
     async fn answer(self: Arc<Self>, line: Result<Vec<u8>, String>) {
         let server = &self.daemon.mcp;
-        let catalog = server.hub.current();
+        let catalog = server.catalog_handle.current();
         let framing = Framing::Stream(self.version.get().copied());
         let context = mcp::Context {
             catalog: &catalog,
             api: self.api.as_deref(),
             caller: &self.caller,
-            door: Door::Full,
+            endpoint_kind: EndpointKind::Full,
             credential: None,
             trace: None,
             framing,

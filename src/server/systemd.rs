@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use sd_notify::NotifyState;
 
-use crate::catalog::{Catalog, Hub, State};
+use crate::catalog::{Catalog, CatalogHandle, State};
 use crate::text::count;
 
 /// The first socket is for MCP, and a second for the admin listener.
@@ -47,7 +47,7 @@ pub fn stopping() {
 
 /// Keeps the status line current, and feeds the watchdog. Both run on the serving runtime, so that
 /// the watchdog starves when that is stuck.
-pub fn keep_informed(hub: Arc<Hub>) {
+pub fn keep_informed(catalog_handle: Arc<CatalogHandle>) {
     if let Some(timeout) = sd_notify::watchdog_enabled() {
         tokio::spawn(async move {
             loop {
@@ -56,10 +56,10 @@ pub fn keep_informed(hub: Arc<Hub>) {
             }
         });
     }
-    let mut changes = hub.subscribe();
+    let mut changes = catalog_handle.subscribe();
     tokio::spawn(async move {
         while changes.changed().await.is_ok() {
-            notify(&[NotifyState::Status(&status(&hub.current()))]);
+            notify(&[NotifyState::Status(&status(&catalog_handle.current()))]);
         }
     });
 }

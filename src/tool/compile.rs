@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::{Arc, OnceLock};
 
+use super::access_rule::{AccessRule, AccessRules, Identity};
 use super::graphql::{self, GraphqlPlan, Pins, View};
-use super::permit::{Identity, Permit, Permits};
 use super::plan::Plan;
 use super::request::RequestPlan;
-use super::result::{Fitting, Knob, Shaping, normalise};
+use super::result::{PagingParameter, ReplyFormat, ResultRules, normalise};
 use super::servers::{Base, Choice, Servers};
-use super::signature::{Division, Signature, bindings};
+use super::signature::{InputBinder, Signature, bindings};
 use super::{Shared, Tool, ToolTable, names, policy};
 use crate::config::{ApiConfig, Binding, Confirm, Risk, Setting, Source, ToolRule};
 use crate::diagnostic::{Code, Diagnostic};
@@ -61,13 +61,13 @@ pub fn compile(
         pin_input_fields(view, &mut description.schemas, config, &mut candidates);
     }
 
-    let mut compiler = Compiler {
+    let mut compiler = ToolCompiler {
         config,
         source,
         schemas: &description.schemas,
-        division: Division::new(&description, config, view.as_deref()),
+        binder: InputBinder::new(&description, config, view.as_deref()),
         view: view.as_ref(),
-        permits: Permits::new(api, config),
+        access_rules: AccessRules::new(api, config),
         findings,
     };
     compiler.check_rules(&candidates);
@@ -75,14 +75,15 @@ pub fn compile(
         compiler.keep_enabled(&mut candidates);
     }
     let bases = compiler.bases(&candidates, description.server.as_deref());
-    let shaping = Shaping::new(&config.results, candidates.iter().map(|candidate| &candidate.operation));
+    let reply_format = ReplyFormat::new(&config.results, candidates.iter().map(|candidate| &candidate.operation));
     let parts: Vec<_> =
         candidates.into_iter().zip(bases).map(|(candidate, base)| compiler.tool(api, candidate, base)).collect();
 
-    let docs_permit = Permit { is_public: config.docs.public, identity: Identity::Gateway, ..compiler.permits.read };
+    let docs_access_rule =
+        AccessRule { is_public: config.docs.public, identity: Identity::Gateway, ..compiler.access_rules.read };
 
     description.schemas.shrink_to_fit();
-    let shared = Arc::new(Shared { schemas: description.schemas, style: config.schemas, shaping });
+    let shared = Arc::new(Shared { schemas: description.schemas, style: config.schemas, reply_format });
     // Collecting would reuse the buffer of `parts`, which is seventy times too large.
     let mut tools = Vec::with_capacity(parts.len());
     tools.extend(parts.into_iter().map(|finish| Arc::new(finish(shared.clone()))));
@@ -94,7 +95,7 @@ pub fn compile(
         tools,
         operations: total,
         mode: config.mode,
-        docs_permit,
+        docs_access_rule,
         takes_feedback: config.docs.feedback,
     }
 }
@@ -118,17 +119,17 @@ fn pin_input_fields(view: &View, schemas: &mut Schemas, config: &ApiConfig, cand
     }
 }
 
-struct Compiler<'a, 'f> {
+struct ToolCompiler<'a, 'f> {
     config: &'a ApiConfig,
     source: &'a Source,
     schemas: &'a Schemas,
-    division: Division<'a>,
+    binder: InputBinder<'a>,
     view: Option<&'a Arc<View>>,
-    permits: Permits,
+    access_rules: AccessRules,
     findings: &'f mut Vec<Diagnostic>,
 }
 
-impl<'a> Compiler<'a, '_> {
+impl<'a> ToolCompiler<'a, '_> {
     /// A rule that matches nothing is an error, so that none detaches in silence when a spec changes.
     fn check_rules(&mut self, candidates: &[Candidate<'_>]) {
         let names: HashSet<_> = candidates.iter().map(|candidate| candidate.name.as_str()).collect();
@@ -178,7 +179,7 @@ impl<'a> Compiler<'a, '_> {
     }
 
     fn check_binding(&mut self, name: &str, among: &[Candidate<'_>], key: &[&str]) {
-        if !among.iter().any(|candidate| self.division.has_input(&candidate.operation, name)) {
+        if !among.iter().any(|candidate| self.binder.has_input(&candidate.operation, name)) {
             let known = among
                 .iter()
                 .flat_map(|candidate| &candidate.operation.parameters)
@@ -231,7 +232,7 @@ impl<'a> Compiler<'a, '_> {
 
     fn reason_to_hold_back(&self, candidate: &Candidate<'_>) -> Option<String> {
         let is_unpinned = |(name, binding): &(&String, &Binding)| {
-            matches!(binding, Binding::Claim { .. }) && !self.division.has_input(&candidate.operation, name)
+            matches!(binding, Binding::Claim { .. }) && !self.binder.has_input(&candidate.operation, name)
         };
         (candidate.risk == Risk::Destructive)
             .then(|| "as destructive".to_owned())
@@ -306,8 +307,8 @@ impl<'a> Compiler<'a, '_> {
         candidate: Candidate<'a>,
         base: Arc<Base>,
     ) -> impl FnOnce(Arc<Shared>) -> Tool + use<> {
-        let claimed = self.division.claimed(&candidate.operation, candidate.rule);
-        let permit = self.permit(&candidate, !claimed.is_empty());
+        let claimed = self.binder.claimed(&candidate.operation, candidate.rule);
+        let access_rule = self.access_rule(&candidate, !claimed.is_empty());
         let Candidate { mut operation, name, rule, risk, sensitive_word, pins } = candidate;
         let confirm =
             rule.confirm.unwrap_or(if risk == Risk::Destructive { self.config.confirm } else { Confirm::None });
@@ -318,8 +319,8 @@ impl<'a> Compiler<'a, '_> {
         let knobs = plan
             .query_arguments()
             .filter(|_| risk == Risk::Read)
-            .map(|(parameter, slot)| Knob::new(parameter, &signature.arguments[slot], self.schemas));
-        let fitting = Fitting::new(self.config, rule, knobs.collect());
+            .map(|(parameter, slot)| PagingParameter::new(parameter, &signature.arguments[slot], self.schemas));
+        let result_rules = ResultRules::new(self.config, rule, knobs.collect());
         for parameter in
             rule.paging.iter().flat_map(|paging| [&paging.cursor, &paging.page, &paging.offset, &paging.size]).flatten()
         {
@@ -337,7 +338,7 @@ impl<'a> Compiler<'a, '_> {
             prefixed_name,
             risk,
             sensitive_word,
-            permit,
+            access_rule,
             claimed,
             confirm,
             summary,
@@ -346,7 +347,7 @@ impl<'a> Compiler<'a, '_> {
             signature,
             plan,
             returns,
-            fitting,
+            result_rules,
             shared,
             definition,
         }
@@ -361,11 +362,10 @@ impl<'a> Compiler<'a, '_> {
         pins: Option<Arc<Pins>>,
     ) -> (Signature, Plan) {
         let Some((entry, shared)) = operation.graphql.take().zip(self.view.cloned().zip(pins)) else {
-            let (signature, plan) =
-                RequestPlan::new(operation, base, |operation| self.division.divide(operation, rule));
+            let (signature, plan) = RequestPlan::new(operation, base, |operation| self.binder.divide(operation, rule));
             return (signature, Plan::Http(plan));
         };
-        let divided = self.division.divide(operation, rule);
+        let divided = self.binder.divide(operation, rule);
         let paths = rule.fields.iter().flatten().map(|path| normalise(path)).collect();
         let plan = GraphqlPlan::new(entry, base, divided.parameters, paths, shared);
         for fault in plan.faults() {
@@ -375,16 +375,16 @@ impl<'a> Compiler<'a, '_> {
         (divided.signature, Plan::Graphql(plan))
     }
 
-    fn permit(&mut self, Candidate { name, rule, risk, .. }: &Candidate<'_>, uses_claims: bool) -> Permit {
-        let permit = self.permits.of(*risk, rule);
-        let bar = permit.bar_to_public(*risk, uses_claims).filter(|_| rule.public);
+    fn access_rule(&mut self, Candidate { name, rule, risk, .. }: &Candidate<'_>, uses_claims: bool) -> AccessRule {
+        let access_rule = self.access_rules.of(*risk, rule);
+        let bar = access_rule.bar_to_public(*risk, uses_claims).filter(|_| rule.public);
         if let Some(why) = bar {
             self.report(
                 Code::NotPublic.says(format!("`{name}` is not made public, because {why}")),
                 &["tools", name, "public"],
             );
         }
-        Permit { is_public: rule.public && bar.is_none(), ..permit }
+        AccessRule { is_public: rule.public && bar.is_none(), ..access_rule }
     }
 
     fn report(&mut self, finding: Diagnostic, key: &[&str]) {

@@ -78,7 +78,7 @@ impl Tool {
             outline.write(&mut out, &outline.children(&field), ARGUMENT_LINES);
             return Ok(out);
         }
-        let (risk, scopes) = (format!("{:?}", self.risk).to_lowercase(), self.permit.scopes.join(", "));
+        let (risk, scopes) = (format!("{:?}", self.risk).to_lowercase(), self.access_rule.scopes.join(", "));
         _ = writeln!(
             out,
             "{}\n\n{}\nRisk: {risk}\nScopes: {scopes}\n\n## Arguments\n",

@@ -2,6 +2,7 @@
 //!
 //! Nothing here does I/O. A tool turns arguments into a [`Request`], and a [`Reply`] into a result.
 
+mod access_rule;
 mod advertise;
 mod arguments;
 mod compile;
@@ -12,7 +13,6 @@ pub mod inspect;
 mod names;
 mod outline;
 mod own;
-mod permit;
 mod plan;
 mod policy;
 mod request;
@@ -23,13 +23,13 @@ mod signature;
 use std::fmt::Write;
 use std::sync::{Arc, OnceLock};
 
+pub use access_rule::{AccessRule, Identity};
 pub use advertise::Definition;
 pub use compile::{Selection, compile};
 pub use failure::{Failure, FailureCode, Issue, RateLimit};
 pub use own::OwnTool;
-pub use permit::{Identity, Permit};
 pub use request::{Claims, Request};
-pub use result::{Content, Reply, ToolResult, Wishes};
+pub use result::{Content, Reply, ResultOptions, ToolResult};
 pub use servers::{Base, IN_PROCESS_SPEC};
 
 use crate::config::{Confirm, Mode, Risk, SchemaStyle};
@@ -38,7 +38,7 @@ use crate::spec::schema::{SchemaId, Schemas};
 use crate::spec::security::Security;
 use crate::text;
 use plan::Plan;
-use result::{Fitting, Shaping};
+use result::{ReplyFormat, ResultRules};
 use signature::{Role, Signature};
 
 const MAX_FIELDS: usize = 200;
@@ -55,7 +55,7 @@ pub struct ToolTable {
     pub operations: usize,
     pub mode: Mode,
     /// For reading the guides, and leaving feedback.
-    pub docs_permit: Permit,
+    pub docs_access_rule: AccessRule,
     pub takes_feedback: bool,
 }
 
@@ -66,7 +66,7 @@ pub struct Tool {
     pub risk: Risk,
     /// The word that keeps `expose` from enabling it.
     pub sensitive_word: Option<&'static str>,
-    pub permit: Permit,
+    pub access_rule: AccessRule,
     pub confirm: Confirm,
     pub summary: String,
     pub description: String,
@@ -76,7 +76,7 @@ pub struct Tool {
     signature: Signature,
     plan: Plan,
     returns: Option<SchemaId>,
-    fitting: Fitting,
+    result_rules: ResultRules,
     shared: Arc<Shared>,
     definition: OnceLock<Definition>,
 }
@@ -85,14 +85,14 @@ pub struct Tool {
 struct Shared {
     schemas: Schemas,
     style: SchemaStyle,
-    shaping: Shaping,
+    reply_format: ReplyFormat,
 }
 
 /// What a call's arguments ask for.
 pub struct Prepared {
     pub request: Request,
     pub is_confirmed: bool,
-    pub wishes: Wishes,
+    pub options: ResultOptions,
 }
 
 impl Tool {
@@ -100,8 +100,10 @@ impl Tool {
     pub fn prepare(&self, arguments: Option<Node<'_>>, claims: &dyn Claims) -> Result<Prepared, Failure> {
         arguments::with_checked(&self.signature, &self.shared.schemas, arguments, |root, values| {
             self.claimed.iter().try_for_each(|claimed| claimed.check(root, claims))?;
-            let mut wishes =
-                Wishes { arguments: (self.risk == Risk::Read).then(|| root.raw().into()), ..Wishes::default() };
+            let mut options = ResultOptions {
+                arguments: (self.risk == Risk::Read).then(|| root.raw().into()),
+                ..ResultOptions::default()
+            };
             let mut is_confirmed = false;
             for (argument, value) in self.signature.arguments.iter().zip(values) {
                 match (&argument.role, value) {
@@ -111,27 +113,27 @@ impl Tool {
                         );
                     }
                     (Role::Fields, Some(paths)) => {
-                        wishes.fields = Some(paths.items().map(|path| result::normalise(&path.text())).collect())
+                        options.fields = Some(paths.items().map(|path| result::normalise(&path.text())).collect())
                     }
                     (Role::Confirm, Some(flag)) => is_confirmed = flag.raw() == "true",
-                    (Role::Skip, Some(count)) => wishes.skip = count.raw().parse::<u32>().unwrap_or_default() as usize,
+                    (Role::Skip, Some(count)) => options.skip = count.raw().parse::<u32>().unwrap_or_default() as usize,
                     _ => {}
                 }
             }
             let request = match &self.plan {
                 Plan::Http(plan) => plan.build(values, claims),
                 Plan::Graphql(plan) => {
-                    plan.build(values, claims, &mut wishes, self.signature.name_of(&Role::Fields).unwrap_or_default())
+                    plan.build(values, claims, &mut options, self.signature.name_of(&Role::Fields).unwrap_or_default())
                 }
             };
-            Ok(Prepared { request: request?, is_confirmed, wishes })
+            Ok(Prepared { request: request?, is_confirmed, options })
         })
     }
 
-    pub fn result(&self, reply: &Reply, wishes: &Wishes) -> Result<ToolResult, Failure> {
+    pub fn result(&self, reply: &Reply, options: &ResultOptions) -> Result<ToolResult, Failure> {
         match &self.plan {
-            Plan::Http(plan) => self.shared.shaping.shape(reply, &plan.method, &self.fitting, wishes),
-            Plan::Graphql(plan) => plan.result(reply, &self.shared.shaping, &self.fitting, wishes),
+            Plan::Http(plan) => self.shared.reply_format.shape(reply, &plan.method, &self.result_rules, options),
+            Plan::Graphql(plan) => plan.result(reply, &self.shared.reply_format, &self.result_rules, options),
         }
     }
 

@@ -84,7 +84,7 @@ impl Argument {
 }
 
 /// Everything that decides who gives which input of an operation.
-pub struct Division<'a> {
+pub struct InputBinder<'a> {
     schemas: &'a Schemas,
     /// Places that hold a credential or a configured header.
     withheld: Vec<(Location, &'a str)>,
@@ -99,7 +99,7 @@ pub struct Divided {
     pub reserved: Reserved,
 }
 
-impl<'a> Division<'a> {
+impl<'a> InputBinder<'a> {
     pub fn new(description: &'a Description, config: &'a ApiConfig, view: Option<&'a View>) -> Self {
         let mut withheld: Vec<_> =
             description.credentials.iter().map(|(location, name)| (*location, name.as_str())).collect();

@@ -34,7 +34,7 @@ pub struct Credential {
 }
 
 /// The API that a credential is for.
-pub struct Site<'a> {
+pub struct AuthContext<'a> {
     pub api: &'a str,
     pub base_url: Option<&'a str>,
     pub client: &'a Arc<net::Client>,
@@ -50,7 +50,7 @@ pub struct Presented<'a> {
 
 impl Credential {
     /// Whatever cannot be resolved is reported, and left out.
-    pub fn resolve(config: &ApiConfig, site: &Site<'_>, resolver: &mut Resolver<'_>) -> Self {
+    pub fn resolve(config: &ApiConfig, context: &AuthContext<'_>, resolver: &mut Resolver<'_>) -> Self {
         let mut credential = Self::default();
         for (name, setting) in &config.headers {
             let key = ["headers", name.as_str()];
@@ -70,7 +70,7 @@ impl Credential {
         let bound = bindings.filter_map(|(name, binding)| {
             if let Binding::Value(value) = binding { Some((name.into(), value.as_literal()?.into())) } else { None }
         });
-        let query = site.base_url.and_then(|url| url.split_once('?')).map_or("", |(_, query)| query);
+        let query = context.base_url.and_then(|url| url.split_once('?')).map_or("", |(_, query)| query);
         let of_url = url::form_urlencoded::parse(query.as_bytes())
             .map(|(name, value)| (if name == "code" { "key".into() } else { name }, value));
         for (_, value) in
@@ -87,10 +87,10 @@ impl Credential {
                 redactors: credential.redactors.clone(),
                 ..Self::default()
             };
-            for_keys.auth(of_keys, &at, site, resolver);
+            for_keys.auth(of_keys, &at, context, resolver);
             credential.for_keys = Some(for_keys.into());
         }
-        credential.auth(auth, &["auth"], site, resolver);
+        credential.auth(auth, &["auth"], context, resolver);
         credential
     }
 
@@ -118,7 +118,7 @@ impl Credential {
         }
     }
 
-    fn auth(&mut self, auth: &Auth, at: &[&str], site: &Site<'_>, resolver: &mut Resolver<'_>) -> Option<()> {
+    fn auth(&mut self, auth: &Auth, at: &[&str], context: &AuthContext<'_>, resolver: &mut Resolver<'_>) -> Option<()> {
         let key = |name| [at, &[name]].concat();
         match auth {
             Auth::Bearer { token } => {
@@ -156,18 +156,18 @@ impl Credential {
                 self.header(resolver, AUTHORIZATION.as_str(), &format!("Basic {encoded}"), at);
             }
             Auth::ClientCredentials(client) => {
-                self.tokens = TokenSource::resolve(Grant::ClientCredentials, client, at, site, resolver)
+                self.tokens = TokenSource::resolve(Grant::ClientCredentials, client, at, context, resolver)
             }
             Auth::TokenExchange(client) => {
-                self.tokens = TokenSource::resolve(Grant::TokenExchange, client, at, site, resolver)
+                self.tokens = TokenSource::resolve(Grant::TokenExchange, client, at, context, resolver)
             }
             Auth::OnBehalfOf(client) => {
-                self.tokens = TokenSource::resolve(Grant::OnBehalfOf, client, at, site, resolver)
+                self.tokens = TokenSource::resolve(Grant::OnBehalfOf, client, at, context, resolver)
             }
             Auth::Login(_) if at.len() > 1 => {
                 resolver.check(Err("a login is the local user's, and cannot serve key holders"), at)?
             }
-            Auth::Login(login) => self.login = Login::resolve(login, site, resolver),
+            Auth::Login(login) => self.login = Login::resolve(login, context, resolver),
         }
         Some(())
     }

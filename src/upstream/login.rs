@@ -23,7 +23,7 @@ use secrecy::ExposeSecret;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use super::Site;
+use super::AuthContext;
 use super::redact::Redactor;
 use crate::access::{self, Caller, CallerKind};
 use crate::config::{ClientAuth, LoginConfig, Resolver, Secret, Setting};
@@ -83,16 +83,16 @@ pub fn variable_for(api: &str, setting: &str) -> String {
 
 impl Login {
     /// Nothing without a sound base URL, which is for others to report.
-    pub fn resolve(config: &LoginConfig, site: &Site<'_>, resolver: &mut Resolver<'_>) -> Option<Arc<Self>> {
+    pub fn resolve(config: &LoginConfig, context: &AuthContext<'_>, resolver: &mut Resolver<'_>) -> Option<Arc<Self>> {
         let key = ["auth", "token"];
         let overriding = match &config.token {
-            None => resolver.environment.get(&default_variable(site.api)),
+            None => resolver.environment.get(&default_variable(context.api)),
             Some(Secret(Setting::Env { env })) => resolver.environment.get(env),
             Some(other) => resolver.secret(other, &key).map(|token| token.expose_secret().to_owned()),
         };
         let overriding = overriding.and_then(|token| resolver.check(Saved::pasted(&token), &key));
-        let provider = Provider::resolve(config, site, resolver);
-        let base = Base::parse(site.base_url?).ok()?;
+        let provider = Provider::resolve(config, context, resolver);
+        let base = Base::parse(context.base_url?).ok()?;
         let name = text::hex(&access::hash(&format!("{}{}", base.origin(), base.path))[..16]);
         let file = resolver.environment.user_state_directory().map(|state| state.join(format!("logins/{name}.json")));
         Some(Arc::new(Self { base, file, overriding, provider }))
@@ -211,7 +211,7 @@ impl Saved {
 }
 
 impl Provider {
-    fn resolve(config: &LoginConfig, site: &Site<'_>, resolver: &mut Resolver<'_>) -> Option<Self> {
+    fn resolve(config: &LoginConfig, context: &AuthContext<'_>, resolver: &mut Resolver<'_>) -> Option<Self> {
         let parts = (&config.authorize_url, &config.token_url, &config.client_id);
         let (Some(authorize_url), Some(token_url), Some(client_id)) = parts else {
             if !matches!(parts, (None, None, None)) {
@@ -239,7 +239,7 @@ impl Provider {
         let target = [("audience", &config.audience), ("resource", &config.resource)];
         Some(Self {
             oauth,
-            client: site.client.clone(),
+            client: context.client.clone(),
             scopes: config.scopes.clone(),
             target: target.into_iter().filter_map(|(name, value)| Some((name, value.clone()?))).collect(),
             secret: secret.and_then(|secret| Redactor::new(secret.expose_secret())),

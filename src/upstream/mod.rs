@@ -1,9 +1,9 @@
 //! Takes a tool's request to its API, with the credential, within the deadline, and brings back a
 //! reply that holds no secret.
 
+mod breaker;
 mod credential;
 mod failures;
-mod health;
 pub mod login;
 mod oauth;
 mod redact;
@@ -24,8 +24,8 @@ use crate::access::Caller;
 use crate::config::Risk;
 use crate::net;
 use crate::tool::{Failure, Reply, Request};
-pub use credential::{Credential, Presented, Site};
-pub use health::Health;
+pub use breaker::CircuitBreaker;
+pub use credential::{AuthContext, Credential, Presented};
 pub use oauth::TokenCaches;
 
 const MAX_REDIRECTS: usize = 5;
@@ -43,7 +43,7 @@ pub struct Upstream {
     pub credential: Credential,
     /// For the whole call: its token, its retries and the reply's body.
     timeout: Duration,
-    health: Arc<Health>,
+    breaker: Arc<CircuitBreaker>,
     latency: metrics::Histogram,
     retries: metrics::Counter,
 }
@@ -56,10 +56,16 @@ enum Stage {
 }
 
 impl Upstream {
-    pub fn new(api: &str, backend: Backend, credential: Credential, timeout: Duration, health: Arc<Health>) -> Self {
+    pub fn new(
+        api: &str,
+        backend: Backend,
+        credential: Credential,
+        timeout: Duration,
+        breaker: Arc<CircuitBreaker>,
+    ) -> Self {
         let latency = metrics::histogram!("toolgate_upstream_duration_seconds", "api" => api.to_owned());
         let retries = metrics::counter!("toolgate_upstream_retries_total", "api" => api.to_owned());
-        Self { backend, credential, timeout, health, latency, retries }
+        Self { backend, credential, timeout, breaker, latency, retries }
     }
 
     /// Dropping the future abandons the upstream request.
@@ -70,12 +76,12 @@ impl Upstream {
         caller: &Arc<Caller>,
         max_bytes: usize,
     ) -> Result<Reply, Failure> {
-        self.health.admit(caller.hash).map_err(failures::breaker_open)?;
+        self.breaker.admit(caller.hash).map_err(failures::breaker_open)?;
         let (deadline, mut stage) = (Instant::now() + self.timeout, Stage::Unsent);
         let attempts = self.attempts(request, risk, caller, max_bytes, deadline, &mut stage);
         tokio::time::timeout_at(deadline.into(), attempts).await.unwrap_or_else(|_| {
             if stage == Stage::Sent {
-                self.health.record(false, Some(caller.hash));
+                self.breaker.record(false, Some(caller.hash));
             }
             Err(failures::timed_out(self.timeout, risk == Risk::Read || stage == Stage::Unsent))
         })
@@ -115,7 +121,7 @@ impl Upstream {
                         (self.credential.present(caller).await.map_err(|cause| failures::no_token(&cause))?, true);
                 }
                 _ => match retry::pause(&outcome, is_repeatable, retries)
-                    .filter(|pause| Instant::now() + *pause < deadline && self.health.may_retry())
+                    .filter(|pause| Instant::now() + *pause < deadline && self.breaker.may_retry())
                 {
                     Some(pause) => {
                         retries += 1;
@@ -126,7 +132,7 @@ impl Upstream {
                 },
             }
         };
-        self.health.record(!retry::is_outage(&outcome), has_left.then_some(caller.hash));
+        self.breaker.record(!retry::is_outage(&outcome), has_left.then_some(caller.hash));
         let mut reply = outcome.map_err(|error| failures::of_network(error, risk == Risk::Read, has_left))?;
         to_utf8(&mut reply);
         presented.redact(&mut reply.headers, &mut reply.body);

@@ -17,7 +17,7 @@ use url::Url;
 use super::redact::Redactor;
 use crate::access::{Caller, TokenHash};
 use crate::config::{ClientAuth, OAuthClient, Resolver};
-use crate::shelf::Shelf;
+use crate::weak_cache::WeakCache;
 use crate::{net, text};
 
 const TIMEOUT: Duration = Duration::from_secs(10);
@@ -29,7 +29,7 @@ const LONGEST_LIFE: Duration = Duration::from_hours(24);
 const ACCESS_TOKEN: &str = "urn:ietf:params:oauth:token-type:access_token";
 
 /// By a hash of the auth settings and the base URL, so that no token crosses from one API to another.
-pub type TokenCaches = Shelf<u64, Cache<TokenHash, Arc<Issued>>>;
+pub type TokenCaches = WeakCache<u64, Cache<TokenHash, Arc<Issued>>>;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Grant {
@@ -85,7 +85,7 @@ impl TokenSource {
         grant: Grant,
         config: &OAuthClient,
         at: &[&str],
-        site: &super::credential::Site<'_>,
+        context: &super::credential::AuthContext<'_>,
         resolver: &mut Resolver<'_>,
     ) -> Option<Self> {
         let key = |name| [at, &[name]].concat();
@@ -106,24 +106,24 @@ impl TokenSource {
         }
 
         let identity = text::short_hash(&[
-            &format!("{grant:?} {config:?} {url:?} {client_id:?} {:?}", site.base_url),
+            &format!("{grant:?} {config:?} {url:?} {client_id:?} {:?}", context.base_url),
             secret.expose_secret(),
         ]);
         let tokens =
-            site.caches.get_or(identity, || Cache::builder().max_capacity(MAX_TOKENS).expire_after(ByLife).build());
+            context.caches.get_or(identity, || Cache::builder().max_capacity(MAX_TOKENS).expire_after(ByLife).build());
         let proof = match method {
             ClientAuth::Basic => Proof::Basic(secret),
             ClientAuth::Post => Proof::Post(secret),
             ClientAuth::PrivateKeyJwt => resolver.check(signer(secret.expose_secret()), &key(name))?,
         };
         Some(Self {
-            api: site.api.into(),
+            api: context.api.into(),
             grant,
             config: config.clone(),
             url: url?,
             client_id: client_id?,
             proof,
-            client: site.client.clone(),
+            client: context.client.clone(),
             tokens,
         })
     }

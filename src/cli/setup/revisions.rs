@@ -154,8 +154,8 @@ impl History {
         let from = from.map(|from| self.find(api, Some(from))).transpose()?.or(before_latest);
         let (to, pair, limits) = (self.find(api, to)?, self.layout.pair(api), Limits::default());
         let runtime = sources::background_runtime()?;
-        let workshop = sources::workshop(self.environment, Overrides::default(), &Arc::default(), &runtime);
-        let version = |revision| Version::stored(&workshop, &self.database, &pair, revision, limits);
+        let compiler = sources::compiler(self.environment, Overrides::default(), &Arc::default(), &runtime);
+        let version = |revision| Version::stored(&compiler, &self.database, &pair, revision, limits);
         let from = from.map(version).transpose()?;
         let difference = difference::between(from.as_ref(), Some(&version(to)?), &limits);
         let text = if as_json { format!("{:#}", json!(difference)) } else { difference.to_string() };
@@ -183,8 +183,8 @@ impl History {
     /// The whole name of the revision that starts with `start`, or else of the latest.
     fn find(&self, api: &str, start: Option<&str>) -> Result<String, Error> {
         let names = self.revisions(api)?.into_iter().map(|revision| revision.name);
-        let mut fitting = names.filter(|name| start.is_none_or(|start| name.starts_with(start)));
-        match (fitting.next(), fitting.next(), start) {
+        let mut result_rules = names.filter(|name| start.is_none_or(|start| name.starts_with(start)));
+        match (result_rules.next(), result_rules.next(), start) {
             (Some(name), None, _) | (Some(name), _, None) => Ok(name),
             (Some(_), _, Some(start)) => Err(Error::Failed(format!("several revisions start with `{start}`"))),
             (None, ..) => Err(Error::Failed(format!("`{api}` has no revision `{}`", start.unwrap_or_default()))),

@@ -22,7 +22,7 @@ use super::{Problem, orgs};
 use crate::catalog::Catalog;
 use crate::config::{ApiConfig, Source};
 use crate::diagnostic::Diagnostic;
-use crate::reload::{Job, Layout, Pair, Replay, Snapshot, Workshop};
+use crate::reload::{Compiler, Job, Layout, Pair, Replay, Snapshot};
 use crate::tool::{Selection, ToolTable};
 use draft::{Changes, Draft};
 
@@ -57,7 +57,7 @@ struct Report<'a> {
 
 struct Editor<'a> {
     request: &'a Request,
-    workshop: Arc<Workshop>,
+    compiler: Arc<Compiler>,
     pair: Pair,
     _turn: parking_lot::MutexGuard<'a, ()>,
 }
@@ -122,7 +122,7 @@ impl<'a> Editor<'a> {
             return Err(Problem::conflict("APIs can be edited only where the gateway serves a directory"));
         }
         let turn = request.management.editing.lock();
-        Ok(Self { request, workshop: request.workshop()?, pair: layout.pair(name), _turn: turn })
+        Ok(Self { request, compiler: request.compiler()?, pair: layout.pair(name), _turn: turn })
     }
 
     fn job(&self, replay: Replay) -> Job {
@@ -131,7 +131,7 @@ impl<'a> Editor<'a> {
 
     /// The files decide, not the catalog: they may have been edited a moment ago.
     fn existing(&self, revision: &str) -> Result<Existing, Problem> {
-        let mut loaded = self.workshop.load(self.job(Replay::Nothing));
+        let mut loaded = self.compiler.load(self.job(Replay::Nothing));
         let referred = loaded.referred.drain(..).collect();
         let version = Version::loaded(&self.pair, loaded)
             .ok_or_else(|| Problem::conflict("the API's files are broken; an operator must repair them first"))?;
@@ -147,7 +147,7 @@ impl<'a> Editor<'a> {
 
     fn apply(&self, old: Option<&Existing>, mut draft: Draft<'_>, changes: &Changes) -> Answer {
         draft.change(changes, |url| self.fetch(url))?;
-        let mut loaded = self.workshop.load(self.job(Replay::Everything(draft.snapshot().into())));
+        let mut loaded = self.compiler.load(self.job(Replay::Everything(draft.snapshot().into())));
         let was_referred = |file| !changes.has_spec() && old.is_some_and(|old| old.referred.contains(file));
         if !loaded.referred.iter().all(was_referred) {
             return Err(Problem::forbidden("a spec or an overlay that is given here may not refer to a file or a URL"));
@@ -165,18 +165,18 @@ impl<'a> Editor<'a> {
     fn every_operation(&self, old: &Existing) -> Result<ToolTable, Problem> {
         let job =
             Job { selection: Selection::All, ..self.job(Replay::Everything(old.version.snapshot.clone().into())) };
-        difference::table_of(self.workshop.load(job)).ok_or_else(|| Problem::internal("cannot compile the API"))
+        difference::table_of(self.compiler.load(job)).ok_or_else(|| Problem::internal("cannot compile the API"))
     }
 
     /// With no credential, and following no redirect.
     fn fetch(&self, url: &str) -> Result<bytes::Bytes, Problem> {
         let url = bounds::allowed_url(self.request, "spec_url", url)?;
         let failed = |why: String| Problem::invalid(format!("cannot fetch `spec_url`: {why}"), Vec::new());
-        let client = self.workshop.shelves.clients.get(crate::net::Trust::default(), false).map_err(failed)?;
+        let client = self.compiler.resources.clients.get(crate::net::Trust::default(), false).map_err(failed)?;
         let request = http::Request::get(&url[..url::Position::AfterQuery]).body(bytes::Bytes::new());
         let request = request.map_err(|error| failed(error.to_string()))?;
         let fetching = client.fetch(request, Duration::from_secs(15), self.request.catalog.gateway.limits.spec_bytes);
-        match self.workshop.runtime.block_on(fetching).map_err(|error| failed(error.to_string()))? {
+        match self.compiler.runtime.block_on(fetching).map_err(|error| failed(error.to_string()))? {
             response if response.status() == http::StatusCode::OK => Ok(response.into_body()),
             response => Err(failed(format!("the server answered {}", response.status()))),
         }
@@ -211,11 +211,11 @@ impl<'a> Editor<'a> {
     }
 
     fn wait_until_served(&self, revision: Option<&str>) -> Result<bool, Problem> {
-        let Some(hub) = self.request.management.hub.upgrade() else { return Ok(false) };
+        let Some(catalog_handle) = self.request.management.catalog_handle.upgrade() else { return Ok(false) };
         let is_served = |catalog: &Catalog| catalog.api(&self.pair.name).map(|api| api.revision.as_str()) == revision;
-        let mut changes = hub.subscribe();
+        let mut changes = catalog_handle.subscribe();
         drop(self.request.running()?.reload.pull());
-        let served = async { while !is_served(&hub.current()) && changes.changed().await.is_ok() {} };
-        Ok(self.workshop.runtime.block_on(async { tokio::time::timeout(RELOAD_PATIENCE, served).await.is_ok() }))
+        let served = async { while !is_served(&catalog_handle.current()) && changes.changed().await.is_ok() {} };
+        Ok(self.compiler.runtime.block_on(async { tokio::time::timeout(RELOAD_PATIENCE, served).await.is_ok() }))
     }
 }

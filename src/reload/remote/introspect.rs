@@ -11,7 +11,7 @@ const FILE_ENDINGS: [&str; 7] = [".json", ".yaml", ".yml", ".graphql", ".graphql
 
 /// How likely it is that a spec's URL is an endpoint.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Prospect {
+pub enum UrlKind {
     /// It is only ever fetched.
     File,
     /// It is asked for its schema if fetching it gives no description.
@@ -27,7 +27,7 @@ pub enum Refusal {
     NotGraphql(net::Error),
 }
 
-impl Prospect {
+impl UrlKind {
     /// Some REST APIs serve their description at their base URL, so that alone proves nothing.
     pub fn of(url: &Url, is_base_url: bool) -> Self {
         let path = url.path().to_ascii_lowercase();

@@ -54,7 +54,7 @@ const DETAILS: [(usize, usize); 17] = [
 /// Returns the schema, and whether anything but prose was left out of it.
 pub fn schema(signature: &Signature, schemas: &Schemas) -> (Box<RawValue>, bool) {
     let draw = |(prose, depth), fuel| {
-        let mut painter = Painter {
+        let mut renderer = SchemaRenderer {
             schemas,
             detail: Detail { prose, depth },
             fuel,
@@ -62,18 +62,18 @@ pub fn schema(signature: &Signature, schemas: &Schemas) -> (Box<RawValue>, bool)
             unions: Vec::new(),
             is_folded: false,
         };
-        let root = painter.root(signature);
-        (painter.fuel > 0).then(|| (super::raw(&root), painter.is_folded))
+        let root = renderer.root(signature);
+        (renderer.fuel > 0).then(|| (super::raw(&root), renderer.is_folded))
     };
-    let fitting = DETAILS
+    let result_rules = DETAILS
         .into_iter()
         .filter_map(|detail| draw(detail, 3 * MAX_BYTES))
         .find(|(schema, _)| schema.get().len() <= MAX_BYTES);
     // No argument is ever dropped, so some tools cannot fit. Those may as well be described.
-    fitting.or_else(|| draw((100, 0), usize::MAX)).expect("the fuel does not run out")
+    result_rules.or_else(|| draw((100, 0), usize::MAX)).expect("the fuel does not run out")
 }
 
-struct Painter<'s> {
+struct SchemaRenderer<'s> {
     schemas: &'s Schemas,
     detail: Detail,
     /// Roughly the bytes that may still be drawn. It ends an attempt that cannot fit, however vast the schema.
@@ -95,7 +95,7 @@ struct Merged<'s> {
     identity: Option<SchemaId>,
 }
 
-impl<'s> Painter<'s> {
+impl<'s> SchemaRenderer<'s> {
     fn root(&mut self, signature: &'s Signature) -> Shape<'s> {
         let properties = signature
             .arguments

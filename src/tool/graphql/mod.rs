@@ -13,8 +13,8 @@ use http::header::{ACCEPT, CONTENT_TYPE};
 use http::{HeaderMap, HeaderValue, Method};
 
 use super::request::{Bound, Input, ParameterPlan};
-use super::result::{self, Fitting, Shaping};
-use super::{Base, Claims, Content, Failure, Issue, Reply, Request, ToolResult, Wishes};
+use super::result::{self, ReplyFormat, ResultRules};
+use super::{Base, Claims, Content, Failure, Issue, Reply, Request, ResultOptions, ToolResult};
 use crate::json::{self, Node, Tree};
 use crate::spec::graphql::{Document, Entry, Field, TypeId};
 pub use pins::Pins;
@@ -112,7 +112,7 @@ impl GraphqlPlan {
         &self,
         values: &[Option<Node<'_>>],
         claims: &dyn Claims,
-        wishes: &mut Wishes,
+        options: &mut ResultOptions,
         fields: &str,
     ) -> Result<Request, Failure> {
         let given = |parameter: &ParameterPlan| match parameter.input {
@@ -127,12 +127,12 @@ impl GraphqlPlan {
         match &self.source {
             Source::Written { start, .. } => body.push_str(start),
             Source::Field(root) => {
-                let asked = wishes.fields.as_ref().map(|paths| self.select(root, paths, fields));
+                let asked = options.fields.as_ref().map(|paths| self.select(root, paths, fields));
                 let selection = asked.as_ref().unwrap_or_else(|| self.usual(root)).as_ref().map_err(|issues| {
                     Failure::invalid_arguments(issues.iter().take(MAX_ISSUES).cloned().collect(), issues.len())
                 })?;
                 if !selection.paths.is_empty() {
-                    (wishes.fields, wishes.are_fields_known) = (Some(selection.paths.clone()), self.is_selective());
+                    (options.fields, options.are_fields_known) = (Some(selection.paths.clone()), self.is_selective());
                 }
                 root.write(sent.clone().map(|(_, variable)| &variable.field), selection, &mut body);
             }
@@ -164,16 +164,16 @@ impl GraphqlPlan {
     pub fn result(
         &self,
         reply: &Reply,
-        shaping: &Shaping,
-        fitting: &Fitting,
-        wishes: &Wishes,
+        reply_format: &ReplyFormat,
+        result_rules: &ResultRules,
+        options: &ResultOptions,
     ) -> Result<ToolResult, Failure> {
         let tree = simdutf8::basic::from_utf8(&reply.body).ok().and_then(answer::parse);
         let response = tree.as_ref().map(Tree::root);
         let errors = response.and_then(answer::describe_errors);
         let data = response.and_then(|response| answer::data(response, self.root().map(|root| &*root.name)));
         let Some(data) = data.filter(|_| reply.status.is_success()) else {
-            let mut failure = result::failure(reply, fitting);
+            let mut failure = result::failure(reply, result_rules);
             if errors.is_some() || reply.status.is_success() {
                 failure.message = format!("The API answered: {}", errors.as_deref().unwrap_or("no GraphQL data"));
             }
@@ -183,7 +183,7 @@ impl GraphqlPlan {
             return Err(failure);
         };
         let content = Content::Json(answer::without_aliases(data));
-        let mut result = shaping.present(Some(content), reply, &Method::POST, fitting, wishes);
+        let mut result = reply_format.present(Some(content), reply, &Method::POST, result_rules, options);
         if let Some(errors) = errors {
             result.notes.insert(0, format!("This result is partial. The API also gave errors: {errors}"));
         }

@@ -10,7 +10,7 @@ use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_enco
 use sha2::{Digest, Sha256};
 
 use super::styles::{self, Pairs};
-use super::{Bound, Claims, Refusal, Reserved};
+use super::{Bound, Claims, EncodeError, Reserved};
 use crate::json::{self, Kind, Node, Tree};
 use crate::spec::schema::Schemas;
 use crate::spec::{Body, BodyFormat, FieldEncoding, Serialization, Style};
@@ -45,7 +45,7 @@ impl BodyPlan {
     ) -> Result<Option<(HeaderValue, Bytes)>, Failure> {
         let given = values[self.slot];
         if let Some((key, _)) = given.into_iter().flat_map(Node::members).find(|(key, _)| reserved.holds_in_body(key)) {
-            return Err(Refusal::ReservedKey(key.into()).at("body"));
+            return Err(EncodeError::ReservedKey(key.into()).at("body"));
         }
         let completed = (!self.bound.is_empty()).then(|| self.with_bound_fields(given, claims)).transpose()?;
         let Some(value) = completed.as_ref().map(Tree::root).or(given) else { return Ok(None) };
@@ -54,7 +54,7 @@ impl BodyPlan {
             BodyFormat::Text => value.text().into_owned().into(),
             BodyFormat::Bytes => return self.file(&value.text()).map(Some).map_err(|refusal| refusal.at("body")),
             BodyFormat::Form | BodyFormat::Multipart if !value.is_object() => {
-                return Err(Refusal::NotAnObject.at("body"));
+                return Err(EncodeError::NotAnObject.at("body"));
             }
             BodyFormat::Form => self.form(value, reserved)?.into(),
             BodyFormat::Multipart => return self.multipart(value, reserved).map(Some),
@@ -63,7 +63,7 @@ impl BodyPlan {
     }
 
     /// Where the spec takes any kind of file, a `data:` URL can say which this is.
-    fn file(&self, text: &str) -> Result<(HeaderValue, Bytes), Refusal> {
+    fn file(&self, text: &str) -> Result<(HeaderValue, Bytes), EncodeError> {
         let file = File::decode(text)?;
         let own_type = file
             .media_type
@@ -74,14 +74,15 @@ impl BodyPlan {
 
     fn with_bound_fields(&self, given: Option<Node<'_>>, claims: &dyn Claims) -> Result<Tree<'static>, Failure> {
         if given.is_some_and(|given| !given.is_object()) {
-            return Err(Refusal::NotAnObject.at("body"));
+            return Err(EncodeError::NotAnObject.at("body"));
         }
         let mut members: Vec<_> =
             given.into_iter().flat_map(Node::entries).map(|(key, value)| format!("{key:?}:{value:?}")).collect();
         for bound in &self.bound {
             members.push(format!("{}:{}", json::quote(&bound.name), bound.value(claims)?.text()));
         }
-        Tree::parse(format!("{{{}}}", members.join(",")), json::MAX_DEPTH).map_err(|_| Refusal::NotAnObject.at("body"))
+        Tree::parse(format!("{{{}}}", members.join(",")), json::MAX_DEPTH)
+            .map_err(|_| EncodeError::NotAnObject.at("body"))
     }
 
     fn encoding(&self, field: &str) -> Option<&FieldEncoding> {
@@ -126,13 +127,13 @@ impl BodyPlan {
         name: &str,
         value: Node<'_>,
         reserved: &Reserved,
-    ) -> Result<(), Refusal> {
+    ) -> Result<(), EncodeError> {
         let encoding = self.encoding(name);
         let media_type =
             encoding.and_then(|encoding| encoding.media_type.as_deref()).filter(|media_type| !media_type.contains('*'));
         let mut each = value.items().chain(Some(value).filter(|value| value.kind() != Kind::Array));
         if name.len() > 1024 {
-            return Err(Refusal::ReservedKey(name.into()));
+            return Err(EncodeError::ReservedKey(name.into()));
         }
         match encoding.and_then(|encoding| encoding.serialization) {
             _ if self.files.iter().any(|file| file == name) => each.try_for_each(|item| {
@@ -143,7 +144,7 @@ impl BodyPlan {
             }),
             Some(serialization) => {
                 styles::for_each_pair(name, value, serialization, &mut |key, items, delimiter| match key {
-                    key if key != name && reserved.holds_in_body(key) => Err(Refusal::ReservedKey(key.into())),
+                    key if key != name && reserved.holds_in_body(key) => Err(EncodeError::ReservedKey(key.into())),
                     key => form.part(key, None, None, items.join(&delimiter.to_string()).as_bytes()),
                 })
             }
@@ -170,7 +171,7 @@ impl Multipart {
         file_name: Option<&str>,
         media_type: Option<&str>,
         content: &[u8],
-    ) -> Result<(), Refusal> {
+    ) -> Result<(), EncodeError> {
         // As browsers do, only what would end the quoted text is escaped, and other scripts go as UTF-8.
         const ENDS_QUOTE: &AsciiSet = &CONTROLS.add(b'"').add(b'\\');
         let escape =
@@ -199,7 +200,7 @@ struct File<'a> {
 }
 
 impl<'a> File<'a> {
-    fn decode(text: &'a str) -> Result<Self, Refusal> {
+    fn decode(text: &'a str) -> Result<Self, EncodeError> {
         const BASE64: GeneralPurpose = GeneralPurpose::new(
             &base64::alphabet::STANDARD,
             GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent),
@@ -216,7 +217,7 @@ impl<'a> File<'a> {
         Ok(Self {
             name: name.map(|name| percent_decode_str(name).decode_utf8_lossy()),
             media_type: head.split(';').next().filter(|media_type| media_type.contains('/')),
-            bytes: BASE64.decode(&*data).map_err(|_| Refusal::NotBase64)?,
+            bytes: BASE64.decode(&*data).map_err(|_| EncodeError::NotBase64)?,
         })
     }
 }

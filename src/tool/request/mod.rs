@@ -120,8 +120,10 @@ impl RequestPlan {
                     _ => {
                         let mut text = String::new();
                         styles::write_plain(&mut text, name, value, serialization, Escape::Nothing);
-                        headers
-                            .insert(HeaderName::try_from(name).map_err(|_| Refusal::NotAHeader)?, header_value(text)?);
+                        headers.insert(
+                            HeaderName::try_from(name).map_err(|_| EncodeError::NotAHeader)?,
+                            header_value(text)?,
+                        );
                         Ok(())
                     }
                 }
@@ -164,7 +166,7 @@ impl RequestPlan {
                 };
                 let is_unsafe = path.len() == start
                     || path[segment_start..].split('/').any(|segment| is_hollow(segment) || climbs(segment));
-                if is_unsafe { Err(Refusal::ChangesPath) } else { Ok(()) }
+                if is_unsafe { Err(EncodeError::ChangesPath) } else { Ok(()) }
             })?;
         }
         Ok(path)
@@ -191,7 +193,7 @@ impl ParameterPlan {
         &self,
         values: &[Option<Node<'_>>],
         claims: &dyn Claims,
-        write: impl FnOnce(Node<'_>) -> Result<(), Refusal>,
+        write: impl FnOnce(Node<'_>) -> Result<(), EncodeError>,
     ) -> Result<(), Failure> {
         match &self.input {
             Input::Argument { slot, name } => values[*slot].map_or(Ok(()), write).map_err(|refusal| refusal.at(name)),
@@ -298,7 +300,7 @@ fn reads_as(name: &str, other: &str) -> bool {
 }
 
 /// Why a value that its schema allows still cannot be sent.
-enum Refusal {
+enum EncodeError {
     ChangesPath,
     NotAHeader,
     NotACookie,
@@ -308,7 +310,7 @@ enum Refusal {
     NotAnObject,
 }
 
-impl Refusal {
+impl EncodeError {
     fn at(self, path: &str) -> Failure {
         let key = |key: &str| crate::text::shorten(key, 80).into_owned();
         let (problem, expected) = match self {
@@ -333,8 +335,8 @@ impl Refusal {
     }
 }
 
-fn header_value(text: String) -> Result<HeaderValue, Refusal> {
-    HeaderValue::from_maybe_shared(Bytes::from(text)).map_err(|_| Refusal::NotAHeader)
+fn header_value(text: String) -> Result<HeaderValue, EncodeError> {
+    HeaderValue::from_maybe_shared(Bytes::from(text)).map_err(|_| EncodeError::NotAHeader)
 }
 
 fn accept(produces: &[String]) -> HeaderValue {

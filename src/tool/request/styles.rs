@@ -5,7 +5,7 @@ use std::borrow::Cow;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use super::Refusal;
+use super::EncodeError;
 use crate::json::{Kind, Node};
 use crate::spec::{Serialization, Style};
 
@@ -103,7 +103,7 @@ pub fn write_plain(out: &mut String, name: &str, value: Node<'_>, serialization:
 }
 
 /// Takes a name, and the items of its value with the character between them.
-pub type Emit<'a> = dyn FnMut(&str, &[Cow<'_, str>], char) -> Result<(), Refusal> + 'a;
+pub type Emit<'a> = dyn FnMut(&str, &[Cow<'_, str>], char) -> Result<(), EncodeError> + 'a;
 
 /// The styles that make named pairs, for queries, cookies and forms.
 pub fn for_each_pair(
@@ -111,7 +111,7 @@ pub fn for_each_pair(
     value: Node<'_>,
     serialization: Serialization,
     emit: &mut Emit<'_>,
-) -> Result<(), Refusal> {
+) -> Result<(), EncodeError> {
     let Serialization { style, explode, .. } = serialization;
     match value.kind() {
         _ if style == Style::Json => emit(name, &[value.compact()], ','),
@@ -128,7 +128,7 @@ pub fn for_each_pair(
     }
 }
 
-fn nested(name: &str, value: Node<'_>, emit: &mut Emit<'_>) -> Result<(), Refusal> {
+fn nested(name: &str, value: Node<'_>, emit: &mut Emit<'_>) -> Result<(), EncodeError> {
     /// Each leaf repeats the names above it, so a long one would multiply the request's size.
     const MAX_NAME: usize = 1024;
     if !value.is_container() {
@@ -136,8 +136,8 @@ fn nested(name: &str, value: Node<'_>, emit: &mut Emit<'_>) -> Result<(), Refusa
     }
     value.items().enumerate().try_for_each(|(n, item)| nested(&format!("{name}[{n}]"), item, emit))?;
     value.members().try_for_each(|(key, member)| match key {
-        key if key.is_empty() || key.contains(['[', ']']) => Err(Refusal::BracketInKey(key.into())),
-        key if name.len() + key.len() > MAX_NAME => Err(Refusal::ReservedKey(key.into())),
+        key if key.is_empty() || key.contains(['[', ']']) => Err(EncodeError::BracketInKey(key.into())),
+        key if name.len() + key.len() > MAX_NAME => Err(EncodeError::ReservedKey(key.into())),
         key => nested(&format!("{name}[{key}]"), member, emit),
     })
 }
@@ -169,7 +169,7 @@ impl<'a> Pairs<'a> {
         self.out.push_str(text);
     }
 
-    pub fn whole(&mut self, text: &str) -> Result<(), Refusal> {
+    pub fn whole(&mut self, text: &str) -> Result<(), EncodeError> {
         self.literal("");
         Escape::All.write(self.out, text);
         Ok(())
@@ -182,7 +182,7 @@ impl<'a> Pairs<'a> {
         value: Node<'_>,
         serialization: Serialization,
         is_free: &dyn Fn(&str) -> bool,
-    ) -> Result<(), Refusal> {
+    ) -> Result<(), EncodeError> {
         let escape = match serialization {
             Serialization { style: Style::Cookie, .. } => Escape::Nothing,
             Serialization { allow_reserved: true, .. } => Escape::AllButHarmless,
@@ -190,12 +190,12 @@ impl<'a> Pairs<'a> {
         };
         for_each_pair(name, value, serialization, &mut |key, items, delimiter| {
             if key != name && (key.len() > 1024 || !is_free(key)) {
-                return Err(Refusal::ReservedKey(key.into()));
+                return Err(EncodeError::ReservedKey(key.into()));
             }
             let is_cookie_text =
                 |item: &Cow<'_, str>| item.bytes().all(|byte| byte.is_ascii_graphic() && !b"\";\\".contains(&byte));
             if escape == Escape::Nothing && !items.iter().all(is_cookie_text) {
-                return Err(Refusal::NotACookie);
+                return Err(EncodeError::NotACookie);
             }
             self.literal("");
             Escape::All.write(self.out, key);

@@ -6,10 +6,10 @@
 
 use serde_json::{Map, Value};
 
-use super::bulk::{Bulk, main_list};
 use super::cut::{self, Omission};
-use super::knobs::{Change, Knob};
+use super::paged_part::{PagedPart, main_list};
 use super::paging::{Next, Page, Paging};
+use super::paging_parameters::{Change, PagingParameter};
 use super::paths::{self, Projection};
 use super::{Content, Reply};
 use crate::config::{ApiConfig, ToolRule};
@@ -21,7 +21,7 @@ const CUT_READ: &str = "To fit more, name only what you need in `fields`.";
 const CUT_WRITE: &str = "The call succeeded, so do not repeat it. Use a read to see the rest.";
 
 /// What config says of one tool's results.
-pub struct Fitting {
+pub struct ResultRules {
     max_chars: usize,
     fields: Vec<String>,
     remove: Vec<String>,
@@ -30,7 +30,7 @@ pub struct Fitting {
 
 /// What one call asks of its result.
 #[derive(Default)]
-pub struct Wishes {
+pub struct ResultOptions {
     /// An empty list asks for everything, despite config's default.
     pub fields: Option<Vec<String>>,
     /// Whether a schema has vouched for `fields`, so that one which the reply lacks is no mistake.
@@ -40,8 +40,8 @@ pub struct Wishes {
     pub arguments: Option<String>,
 }
 
-impl Fitting {
-    pub fn new(config: &ApiConfig, rule: &ToolRule, knobs: Vec<Knob>) -> Self {
+impl ResultRules {
+    pub fn new(config: &ApiConfig, rule: &ToolRule, knobs: Vec<PagingParameter>) -> Self {
         Self {
             max_chars: config.results.max_chars,
             fields: rule
@@ -94,32 +94,38 @@ impl Fitting {
         }
     }
 
-    pub fn apply(&self, content: Content, reply: &Reply, wishes: &Wishes, notes: &mut Vec<String>) -> Content {
+    pub fn apply(&self, content: Content, reply: &Reply, options: &ResultOptions, notes: &mut Vec<String>) -> Content {
         let (Content::Json(text) | Content::Text(text)) = &content else { return content };
         let is_json = matches!(content, Content::Json(_));
         let is_paged = is_json && self.paging.as_ref().is_some_and(|paging| paging.may_apply_to(reply));
-        if !is_paged && self.fields(wishes).is_empty() && wishes.skip == 0 && text.len() <= self.max_chars {
+        if !is_paged && self.fields(options).is_empty() && options.skip == 0 && text.len() <= self.max_chars {
             return content;
         }
-        let arguments = wishes.arguments.as_deref().and_then(parse);
+        let arguments = options.arguments.as_deref().and_then(parse);
         let arguments = arguments.as_ref().map(Tree::root);
         let tree = if is_json { parse_compact(text) } else { parse(text).filter(|tree| tree.root().is_container()) };
         match tree {
-            Some(tree) => Content::Json(self.json(tree.root(), reply, wishes, arguments, notes)),
-            None => Content::Text(self.text(text, wishes, arguments, notes)),
+            Some(tree) => Content::Json(self.json(tree.root(), reply, options, arguments, notes)),
+            None => Content::Text(self.text(text, options, arguments, notes)),
         }
     }
 
-    fn fields<'a>(&'a self, wishes: &'a Wishes) -> &'a [String] {
-        wishes.fields.as_ref().unwrap_or(&self.fields)
+    fn fields<'a>(&'a self, options: &'a ResultOptions) -> &'a [String] {
+        options.fields.as_ref().unwrap_or(&self.fields)
     }
 
-    fn text(&self, text: &str, wishes: &Wishes, arguments: Option<Node<'_>>, notes: &mut Vec<String>) -> String {
-        if wishes.fields.as_ref().is_some_and(|fields| !fields.is_empty()) {
+    fn text(
+        &self,
+        text: &str,
+        options: &ResultOptions,
+        arguments: Option<Node<'_>>,
+        notes: &mut Vec<String>,
+    ) -> String {
+        if options.fields.as_ref().is_some_and(|fields| !fields.is_empty()) {
             notes.push("The reply is not JSON, so no fields were selected.".into());
         }
-        let kept: String = text.chars().skip(wishes.skip).take(self.max_chars).collect();
-        let (end, total) = (wishes.skip.saturating_add(self.max_chars), cut::length(text));
+        let kept: String = text.chars().skip(options.skip).take(self.max_chars).collect();
+        let (end, total) = (options.skip.saturating_add(self.max_chars), cut::length(text));
         if end < total {
             notes.push(format!("Cut to fit: kept {} of {total} characters.", self.max_chars));
             let rest = |arguments| next_call("For the rest", arguments, vec![(SKIP.into(), end.into())]);
@@ -133,7 +139,7 @@ impl Fitting {
         &self,
         body: Node<'_>,
         reply: &Reply,
-        wishes: &Wishes,
+        options: &ResultOptions,
         arguments: Option<Node<'_>>,
         notes: &mut Vec<String>,
     ) -> String {
@@ -145,21 +151,21 @@ impl Fitting {
             body,
             list,
         });
-        let projected = self.project(body, wishes, notes).and_then(|text| Tree::parse(text, json::MAX_DEPTH).ok());
+        let projected = self.project(body, options, notes).and_then(|text| Tree::parse(text, json::MAX_DEPTH).ok());
         let wanted = projected.as_ref().map_or(body, Tree::root);
 
         // The bulk is chosen in the whole body if it can be, so that `_skip` keeps its meaning when `fields` change.
         let paged_list = list.filter(|_| page.is_some_and(|page| page.paging.may_apply_to(reply)));
-        let usual = paged_list.map_or_else(|| Bulk::of(body), |list| Bulk::at(body, list));
+        let usual = paged_list.map_or_else(|| PagedPart::of(body), |list| PagedPart::at(body, list));
         let is_list_wanted = paged_list.is_some() && usual.find(wanted).is_some();
-        let bulk = if usual.find(wanted).is_some() { usual } else { Bulk::of(wanted) };
-        let unseen = bulk.without_first(wanted, wishes.skip);
+        let bulk = if usual.find(wanted).is_some() { usual } else { PagedPart::of(wanted) };
+        let unseen = bulk.without_first(wanted, options.skip);
 
         let shortened = self.shorten(&unseen, arguments.is_some(), notes);
-        let seen = shortened.as_deref().and_then(parse_compact).map(|tree| wishes.skip + bulk.count(tree.root()));
+        let seen = shortened.as_deref().and_then(parse_compact).map(|tree| options.skip + bulk.count(tree.root()));
         let next = match seen.filter(|seen| *seen < bulk.count(wanted)) {
             // Not even a part of one item fits, so the same call would make no progress.
-            Some(seen) if seen == wishes.skip => None,
+            Some(seen) if seen == options.skip => None,
             Some(seen) => arguments.map(|arguments| {
                 let by_offset = page.filter(|_| is_list_wanted).and_then(|page| page.offset_after(seen as u64));
                 next_call("For the rest", arguments, vec![by_offset.unwrap_or((SKIP.into(), seen.into()))])
@@ -172,14 +178,14 @@ impl Fitting {
     }
 
     /// `None` if the whole body is wanted.
-    fn project(&self, body: Node<'_>, wishes: &Wishes, notes: &mut Vec<String>) -> Option<String> {
-        let fields = Some(self.fields(wishes)).filter(|fields| !fields.is_empty())?;
+    fn project(&self, body: Node<'_>, options: &ResultOptions, notes: &mut Vec<String>) -> Option<String> {
+        let fields = Some(self.fields(options)).filter(|fields| !fields.is_empty())?;
         let (kept, projection) = Projection::apply(body, fields);
-        let is_read = wishes.arguments.is_some();
-        if wishes.are_fields_known {
+        let is_read = options.arguments.is_some();
+        if options.are_fields_known {
             return Some(kept);
         }
-        if wishes.fields.is_some() {
+        if options.fields.is_some() {
             notes.extend(projection.notes(body));
             // A write cannot be repeated to see what it returned.
             return (projection.found_any() || is_read).then_some(kept);

@@ -1,10 +1,10 @@
 //! An upstream's reply to what the agent reads.
 
-mod bulk;
 mod cut;
 mod fit;
-mod knobs;
+mod paged_part;
 mod paging;
+mod paging_parameters;
 mod paths;
 
 use std::time::{Duration, SystemTime};
@@ -18,8 +18,8 @@ use super::{Failure, FailureCode};
 use crate::config::Results;
 use crate::spec::Operation;
 use crate::{json, text};
-pub use fit::{Fitting, Wishes};
-pub use knobs::Knob;
+pub use fit::{ResultOptions, ResultRules};
+pub use paging_parameters::PagingParameter;
 pub use paths::normalise;
 
 /// Headers that tell an agent something. Cookies are never among them.
@@ -69,12 +69,12 @@ pub enum Content {
     },
 }
 
-pub struct Shaping {
+pub struct ReplyFormat {
     structured: bool,
     headers: Vec<HeaderName>,
 }
 
-impl Shaping {
+impl ReplyFormat {
     pub fn new<'a>(results: &Results, operations: impl Iterator<Item = &'a Operation>) -> Self {
         let named = USEFUL_HEADERS.into_iter().chain(results.headers.iter().map(String::as_str));
         let mut headers: Vec<HeaderName> = named.filter_map(|name| name.parse().ok()).collect();
@@ -93,13 +93,13 @@ impl Shaping {
         &self,
         reply: &Reply,
         method: &Method,
-        fitting: &Fitting,
-        wishes: &Wishes,
+        result_rules: &ResultRules,
+        options: &ResultOptions,
     ) -> Result<ToolResult, Failure> {
         if !reply.status.is_success() && reply.status != StatusCode::NOT_MODIFIED {
-            return Err(failure(reply, fitting));
+            return Err(failure(reply, result_rules));
         }
-        Ok(self.present(content(reply), reply, method, fitting, wishes))
+        Ok(self.present(content(reply), reply, method, result_rules, options))
     }
 
     /// `content` is the reply's body, or the part of it that is the result.
@@ -108,10 +108,10 @@ impl Shaping {
         content: Option<Content>,
         reply: &Reply,
         method: &Method,
-        fitting: &Fitting,
-        wishes: &Wishes,
+        result_rules: &ResultRules,
+        options: &ResultOptions,
     ) -> ToolResult {
-        let content = content.map(|content| fitting.without_removed(content));
+        let content = content.map(|content| result_rules.without_removed(content));
         let mut notes = Vec::new();
         if content.is_none() || !matches!(reply.status, StatusCode::OK | StatusCode::CREATED) {
             notes.push(format!("HTTP {}", reply.status));
@@ -122,7 +122,7 @@ impl Shaping {
         for (name, value) in reply.headers.iter().filter(|(name, _)| is_shown(name)) {
             notes.push(format!("{name}: {}", text::shorten(&String::from_utf8_lossy(value.as_bytes()), 2000)));
         }
-        let content = content.map(|content| fitting.apply(content, reply, wishes, &mut notes));
+        let content = content.map(|content| result_rules.apply(content, reply, options, &mut notes));
         ToolResult { content, notes, structured: self.structured }
     }
 }
@@ -177,7 +177,7 @@ fn content(reply: &Reply) -> Option<Content> {
     })
 }
 
-pub fn failure(reply: &Reply, fitting: &Fitting) -> Failure {
+pub fn failure(reply: &Reply, result_rules: &ResultRules) -> Failure {
     let next_step = match reply.status.as_u16() {
         300..=399 => {
             "The gateway follows no redirect that leaves the API, or that would turn a write into a read. Give the user the address if they need it."
@@ -197,7 +197,7 @@ pub fn failure(reply: &Reply, fitting: &Fitting) -> Failure {
     failure.status = Some(reply.status.as_u16());
     failure.retry_at = reply.retry_after().map(|wait| SystemTime::now() + wait);
     failure.body = content(reply).and_then(|content| {
-        let json = match fitting.without_removed(content) {
+        let json = match result_rules.without_removed(content) {
             Content::Json(json) if json.len() <= MAX_ERROR_BODY => json,
             Content::Json(text) | Content::Text(text) => json::quote(&text::shorten(&text, MAX_ERROR_BODY)),
             Content::Bytes { media_type, bytes } => json::quote(&format!("{} bytes of {media_type}", bytes.len())),

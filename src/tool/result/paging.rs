@@ -8,7 +8,7 @@ use std::borrow::Cow;
 use http::header::LINK;
 use url::form_urlencoded;
 
-use super::knobs::{Change, Knob, Knobs, Purpose, is_named};
+use super::paging_parameters::{Change, PagingParameter, PagingParameters, Purpose, is_named};
 use super::{Reply, paths};
 use crate::config::PagingConfig;
 use crate::json::{self, Kind, Node};
@@ -44,7 +44,7 @@ const TOTAL_PAGES: &[&str] = &["totalpages", "pagecount"];
 const ID_CURSORS: &[&str] = &["startingafter", "afterid", "after", "pageafter", "marker"];
 
 pub struct Paging {
-    knobs: Knobs,
+    knobs: PagingParameters,
     /// Where config says that a reply has its next cursor, page or URL.
     next_at: Option<String>,
 }
@@ -71,8 +71,9 @@ pub enum Next {
 
 impl Paging {
     /// `None` if the operation has nothing to turn pages with.
-    pub fn detect(knobs: Vec<Knob>, config: &PagingConfig) -> Option<Self> {
-        (!knobs.is_empty()).then(|| Self { knobs: Knobs::detect(knobs, config), next_at: config.next.clone() })
+    pub fn detect(knobs: Vec<PagingParameter>, config: &PagingConfig) -> Option<Self> {
+        (!knobs.is_empty())
+            .then(|| Self { knobs: PagingParameters::detect(knobs, config), next_at: config.next.clone() })
     }
 
     /// Whether the reply is worth parsing for its paging.
@@ -129,7 +130,9 @@ impl<'a> Page<'a> {
             return Some(Next::End);
         }
         let turned = knob.turned_to(&info.get_str(cursor)?, self.arguments)?;
-        Some(Next::Certain(self.knob(Purpose::Offset).map(Knob::unset).into_iter().chain([turned]).collect()))
+        Some(Next::Certain(
+            self.knob(Purpose::Offset).map(PagingParameter::unset).into_iter().chain([turned]).collect(),
+        ))
     }
 
     fn is_from_the_end(self) -> bool {
@@ -137,13 +140,13 @@ impl<'a> Page<'a> {
         self.body.get("pageInfo").is_some() && is_given("last") && !is_given("first")
     }
 
-    fn offset_knob(self) -> Option<&'a Knob> {
+    fn offset_knob(self) -> Option<&'a PagingParameter> {
         let offset = self.knob(Purpose::Offset).filter(|_| !self.is_from_the_end())?;
         let mut others = self.paging.knobs.positions().filter(|knob| knob.parameter != offset.parameter);
         others.all(|knob| knob.given(self.arguments).is_none()).then_some(offset)
     }
 
-    fn knob(self, purpose: Purpose) -> Option<&'a Knob> {
+    fn knob(self, purpose: Purpose) -> Option<&'a PagingParameter> {
         self.paging.knobs.of(purpose)
     }
 
@@ -202,7 +205,7 @@ impl<'a> Page<'a> {
         let size = self.knob(Purpose::Size).map(|size| &size.parameter);
         changed().find(|(knob, _)| Some(&knob.parameter) != size)?;
         let stale = knobs.positions().filter(|knob| wanted.iter().all(|(kept, _)| kept.parameter != knob.parameter));
-        Some(stale.map(Knob::unset).chain(changed().map(|(_, change)| change)).collect())
+        Some(stale.map(PagingParameter::unset).chain(changed().map(|(_, change)| change)).collect())
     }
 
     /// Goes on from the last item, or from the first if the call goes backwards.
@@ -211,7 +214,7 @@ impl<'a> Page<'a> {
         {
             Some(backward) => (backward, self.list?.items().next()?),
             None => {
-                let takes_id = |knob: &&Knob| ID_CURSORS.iter().any(|name| is_named(&knob.parameter, name));
+                let takes_id = |knob: &&PagingParameter| ID_CURSORS.iter().any(|name| is_named(&knob.parameter, name));
                 (self.knob(Purpose::Cursor).filter(takes_id)?, self.list?.items().last()?)
             }
         };
@@ -219,9 +222,9 @@ impl<'a> Page<'a> {
     }
 
     /// Sets one position, and takes the others away, as APIs refuse two at once or add them up.
-    fn turn(self, knob: &Knob, value: &str) -> Option<Vec<Change>> {
+    fn turn(self, knob: &PagingParameter, value: &str) -> Option<Vec<Change>> {
         let others = self.paging.knobs.positions().filter(|other| other.parameter != knob.parameter);
-        Some(others.map(Knob::unset).chain([knob.turned_to(value, self.arguments)?]).collect())
+        Some(others.map(PagingParameter::unset).chain([knob.turned_to(value, self.arguments)?]).collect())
     }
 
     /// `None` if there is nothing to count with.
@@ -253,7 +256,7 @@ impl<'a> Page<'a> {
     }
 
     /// Where this page starts: as the call says, as the reply repeats, or where the spec says that pages begin.
-    fn position(self, knob: &Knob) -> Option<u64> {
+    fn position(self, knob: &PagingParameter) -> Option<u64> {
         let repeated = || self.body.get(&knob.parameter)?.raw().parse().ok().filter(|number| *number <= 1);
         knob.given_number(self.arguments).or_else(repeated).or_else(|| first_position(knob))
     }
@@ -264,7 +267,7 @@ impl<'a> Page<'a> {
 }
 
 /// Whether counting starts at 0 or at 1, if that is known.
-fn first_position(knob: &Knob) -> Option<u64> {
+fn first_position(knob: &PagingParameter) -> Option<u64> {
     let by_convention = is_named(&knob.parameter, "startindex").then_some(1);
     knob.default.or(knob.minimum).map(|first| first.min(1)).or(by_convention)
 }

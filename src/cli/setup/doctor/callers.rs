@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::report::Report;
-use crate::access::{self, Access, Audience, Caller, Issuer, KEY_PREFIX, Refusal};
+use crate::access::{self, Access, Audience, AuthError, Caller, Issuer, KEY_PREFIX};
 use crate::catalog::{Api, Gateway};
 use crate::cli::setup::install::gateway_url;
 use crate::store::Revocations;
@@ -118,7 +118,7 @@ async fn examine_issuer(issuer: &Issuer, report: &mut Report) {
     if config.introspection.is_some() {
         let step = report.step("introspection", name);
         match issuer.verify(UNKNOWN_TOKEN, access::hash(UNKNOWN_TOKEN), false).await {
-            Err(Refusal::Unavailable(cause)) => {
+            Err(AuthError::Unavailable(cause)) => {
                 step.failed(cause, "`access.issuers.introspection`: `url`, `client_id` and `client_secret`");
             }
             _ => step.ok("it accepts the gateway as a client"),
@@ -126,7 +126,7 @@ async fn examine_issuer(issuer: &Issuer, report: &mut Report) {
     }
 }
 
-fn verdict(admitted: &Result<Arc<Caller>, Refusal>) -> Result<String, String> {
+fn verdict(admitted: &Result<Arc<Caller>, AuthError>) -> Result<String, String> {
     match admitted {
         Ok(caller) => {
             let org = caller.org.as_ref().map(|org| format!(" of {org}")).unwrap_or_default();
@@ -137,7 +137,7 @@ fn verdict(admitted: &Result<Arc<Caller>, Refusal>) -> Result<String, String> {
                 Vec::from_iter(&caller.scopes)
             ))
         }
-        Err(Refusal::Unavailable(cause)) => Err(cause.clone()),
+        Err(AuthError::Unavailable(cause)) => Err(cause.clone()),
         Err(refusal) => Err(refusal.to_string()),
     }
 }

@@ -7,7 +7,7 @@ use bytes::Bytes;
 use http::Request;
 
 use super::report::Report;
-use crate::access::{Caller, Denial, Door};
+use crate::access::{Caller, Denial, EndpointKind};
 use crate::catalog::Api;
 use crate::tool::{Base, Identity};
 use crate::upstream::Backend;
@@ -37,11 +37,11 @@ pub async fn examine(api: &Api, caller: Option<&Caller>) -> Report {
 /// A credential is often meant for one API of several, so having no tools here is no fault.
 fn examine_tools(api: &Api, caller: &Caller, report: &mut Report) {
     let (mut allowed, mut hidden, mut lacking) = (0, 0, BTreeSet::new());
-    for permit in api.table.tools.iter().map(|tool| &tool.permit) {
-        match caller.may(permit, Door::Full) {
+    for access_rule in api.table.tools.iter().map(|tool| &tool.access_rule) {
+        match caller.may(access_rule, EndpointKind::Full) {
             Ok(()) => allowed += 1,
             Err(Denial::Hidden) => hidden += 1,
-            Err(Denial::Scope) => lacking.extend(permit.scopes.iter().filter(|scope| !caller.has_scope(scope))),
+            Err(Denial::Scope) => lacking.extend(access_rule.scopes.iter().filter(|scope| !caller.has_scope(scope))),
             Err(Denial::NoToken) => {
                 let why = "the API is called as the caller, and an API key has no token to exchange";
                 return report.step("tools", &api.name).failed(why, format!("`auth.keys` in {}.toml", api.name));
@@ -61,7 +61,7 @@ fn examine_tools(api: &Api, caller: &Caller, report: &mut Report) {
 
 async fn examine_credential(api: &Api, caller: Option<&Caller>, report: &mut Report) {
     let (credential, local) = (&api.upstream.credential, Caller::local());
-    let is_exchange = api.table.tools.iter().any(|tool| tool.permit.identity != Identity::Gateway);
+    let is_exchange = api.table.tools.iter().any(|tool| tool.access_rule.identity != Identity::Gateway);
     let (step, caller) = match caller.filter(|caller| caller.token().is_some()) {
         _ if credential.login.is_some() => ("login", &local),
         _ if credential.tokens.is_none() => return,

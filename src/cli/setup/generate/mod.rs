@@ -56,11 +56,11 @@ pub fn run(arguments: &Arguments) -> Result<(), Error> {
         return Err(Error::Usage("a package is for one API; give its --config".into()));
     };
     let runtime = sources::background_runtime()?;
-    let workshop =
-        sources::workshop(environment, Overrides { is_stdio: true, ..Overrides::default() }, &Arc::default(), &runtime);
+    let compiler =
+        sources::compiler(environment, Overrides { is_stdio: true, ..Overrides::default() }, &Arc::default(), &runtime);
     let gateway_file = Layout::Single(pair.clone()).gateway_file();
-    let limits = workshop.load_gateway(gateway_file.as_deref()).0.unwrap_or_default().limits;
-    let loaded = workshop.load(Job { keeps_files: true, ..Job::new(pair.clone(), limits) });
+    let limits = compiler.load_gateway(gateway_file.as_deref()).0.unwrap_or_default().limits;
+    let loaded = compiler.load(Job { keeps_files: true, ..Job::new(pair.clone(), limits) });
     let errors = loaded.findings.iter().filter(|finding| finding.is_error());
     let table = match sources::table_of(&loaded) {
         None => return Err(Error::Findings(errors.cloned().collect())),

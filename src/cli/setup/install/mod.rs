@@ -139,9 +139,9 @@ fn server(arguments: &Arguments, environment: &Environment) -> Result<(String, S
             Layout::Single(pair) => return Ok((pair.name.replace('.', "-"), local(&pair, &arguments.sources)?)),
             layout => {
                 let runtime = sources::background_runtime()?;
-                let workshop = sources::workshop(environment.clone(), Overrides::default(), &Arc::default(), &runtime);
+                let compiler = sources::compiler(environment.clone(), Overrides::default(), &Arc::default(), &runtime);
                 sources::pairs(&layout)?;
-                let (gateway, findings, _) = workshop.load_gateway(layout.gateway_file().as_deref());
+                let (gateway, findings, _) = compiler.load_gateway(layout.gateway_file().as_deref());
                 let gateway = gateway.ok_or(Error::Findings(findings))?;
                 let usual = (gateway.authorization() == "keys").then(|| USUAL_KEY_VARIABLE.to_owned());
                 key_variable = key_variable.or(usual);

@@ -70,7 +70,7 @@ pub fn run(arguments: &Arguments) -> Result<(), Error> {
     }
     let file = directory.join(GATEWAY_FILE);
     match &arguments.action {
-        Action::Create(wishes) => create::run(wishes, &file, arguments.json),
+        Action::Create(options) => create::run(options, &file, arguments.json),
         Action::List => list::run(&directory, arguments.state_dir.clone(), &environment, arguments.json),
         Action::Revoke(id) => {
             let id = id.given().ok_or_else(|| Error::Usage("give the id of the key to revoke".into()))?;

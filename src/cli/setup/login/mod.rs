@@ -17,7 +17,7 @@ use crate::diagnostic::{Code, has_errors};
 use crate::net::{Clients, Trust};
 use crate::reload::Layout;
 use crate::upstream::login::{Login, Saved};
-use crate::upstream::{Site, TokenCaches};
+use crate::upstream::{AuthContext, TokenCaches};
 
 /// Save your own credential for an API whose `auth.type` is "login"
 #[derive(clap::Args)]
@@ -94,9 +94,13 @@ fn resolve(sources: &Sources) -> Result<Arc<Login>, Error> {
     let (ca, certificate_and_key) =
         (read(&config.tls.ca, "ca"), read(&config.tls.cert, "cert").zip(read(&config.tls.key, "key")));
     let client = Clients::default().get(Trust { ca, certificate_and_key }, false).map_err(Error::Failed)?;
-    let site =
-        Site { api: &pair.name, base_url: base_url.as_deref(), client: &client, caches: &TokenCaches::default() };
-    let login = Login::resolve(auth, &site, &mut resolver);
+    let context = AuthContext {
+        api: &pair.name,
+        base_url: base_url.as_deref(),
+        client: &client,
+        caches: &TokenCaches::default(),
+    };
+    let login = Login::resolve(auth, &context, &mut resolver);
     if let Some(url) = &base_url {
         resolver.check(crate::tool::Base::parse(url), &["base_url"]);
     }

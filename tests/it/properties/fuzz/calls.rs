@@ -77,7 +77,7 @@ fn fuzz_replies(table: ToolTable, bodies: Vec<Value>) {
         let mut headers = HeaderMap::from_iter([(CONTENT_TYPE, HeaderValue::from_static(media_type))]);
         headers.extend(link.and_then(|link| Some((LINK, HeaderValue::from_maybe_shared(link).ok()?))));
         let reply = Reply { status: http::StatusCode::from_u16(status).unwrap(), headers, body };
-        match table.tools[n].result(&reply, &prepared.wishes).map(|result| result.content) {
+        match table.tools[n].result(&reply, &prepared.options).map(|result| result.content) {
             Ok(Some(Content::Json(json))) => {
                 assert_json(json.as_bytes());
                 assert!(json.chars().count() <= MAX_CHARS, "{json}");

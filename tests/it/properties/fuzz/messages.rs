@@ -3,19 +3,20 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use toolgate::access::{Caller, Door};
+use toolgate::access::{Caller, EndpointKind};
 use toolgate::call::Services;
 use toolgate::catalog::{Api, Catalog, Entry, Guides};
 use toolgate::config::Mode;
 use toolgate::mcp::{Context, Framing, Response, Server, Version};
 use toolgate::store::Store;
-use toolgate::upstream::{Backend, Credential, Health, InProcess, Upstream};
+use toolgate::upstream::{Backend, CircuitBreaker, Credential, InProcess, Upstream};
 
 use super::*;
 
 fn catalog() -> Catalog {
     let echo = |request: http::Request<Bytes>| async { Ok(http::Response::new(request.into_body())) };
-    let (backend, health) = (Backend::InProcess(InProcess::new(tower::service_fn(echo))), Health::new("api").into());
+    let (backend, health) =
+        (Backend::InProcess(InProcess::new(tower::service_fn(echo))), CircuitBreaker::new("api").into());
     let upstream = Upstream::new("api", backend, Credential::default(), PATIENCE, health);
     let table = ToolTable { mode: Mode::Compact, ..openapi_table() };
     let api = Api::new("api".into(), table, Guides::new(Vec::new()), upstream, [0; 32]);
@@ -71,7 +72,7 @@ fn any_message_gets_a_json_rpc_answer_or_none() {
         let context = Context {
             catalog: &catalog,
             api: Some("api"),
-            door: Door::Full,
+            endpoint_kind: EndpointKind::Full,
             caller: &caller,
             credential: None,
             framing: Framing::Stream(version),

@@ -9,25 +9,25 @@ use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 
-pub struct Shelf<K, V>(Mutex<HashMap<K, Weak<V>>>);
+pub struct WeakCache<K, V>(Mutex<HashMap<K, Weak<V>>>);
 
-impl<K, V> Default for Shelf<K, V> {
+impl<K, V> Default for WeakCache<K, V> {
     fn default() -> Self {
         Self(Mutex::default())
     }
 }
 
-impl<K: Eq + Hash, V> Shelf<K, V> {
+impl<K: Eq + Hash, V> WeakCache<K, V> {
     pub fn get_or_try<E>(&self, key: K, make: impl FnOnce(&K) -> Result<V, E>) -> Result<Arc<V>, E> {
-        let mut shelf = self.0.lock();
-        if let Some(kept) = shelf.get(&key).and_then(Weak::upgrade) {
+        let mut weak_cache = self.0.lock();
+        if let Some(kept) = weak_cache.get(&key).and_then(Weak::upgrade) {
             return Ok(kept);
         }
-        if shelf.len() == shelf.capacity() {
-            shelf.retain(|_, kept| kept.strong_count() > 0);
+        if weak_cache.len() == weak_cache.capacity() {
+            weak_cache.retain(|_, kept| kept.strong_count() > 0);
         }
         let made = Arc::new(make(&key)?);
-        shelf.insert(key, Arc::downgrade(&made));
+        weak_cache.insert(key, Arc::downgrade(&made));
         Ok(made)
     }
 

@@ -10,15 +10,15 @@ const FAILURES_TO_OPEN: u32 = 10;
 const FIRST_PAUSE: Duration = Duration::from_secs(2);
 const LONGEST_PAUSE: Duration = Duration::from_secs(15);
 
-pub struct Health {
+pub struct CircuitBreaker {
     api: String,
-    breaker: Mutex<Breaker>,
+    breaker: Mutex<BreakerState>,
     retries: TpsBudget,
     is_open: metrics::Gauge,
 }
 
 #[derive(Default)]
-struct Breaker {
+struct BreakerState {
     failures: u32,
     /// The hash of the one caller whose calls they all were. One agent can make an API slow or sick
     /// with what it asks, so the breaker then opens for that caller alone.
@@ -27,7 +27,7 @@ struct Breaker {
     open: Option<(Instant, Duration)>,
 }
 
-impl Health {
+impl CircuitBreaker {
     pub fn new(api: &str) -> Self {
         // Retries add at most a fifth to the load, beyond two a second that are always free.
         let retries = TpsBudget::new(Duration::from_secs(10), 2, 0.2);
@@ -73,7 +73,7 @@ impl Health {
     }
 }
 
-impl Drop for Health {
+impl Drop for CircuitBreaker {
     fn drop(&mut self) {
         self.is_open.set(0);
     }

@@ -3,39 +3,39 @@
 use std::sync::Arc;
 
 use super::{Api, Catalog, Guide, search};
-use crate::access::{Caller, Door};
+use crate::access::{Caller, EndpointKind};
 use crate::telemetry::meters::ToolMeters;
 use crate::tool::Tool;
 
 #[derive(Clone, Copy)]
-pub struct Surface<'a> {
+pub struct CatalogView<'a> {
     pub catalog: &'a Catalog,
     pub caller: &'a Arc<Caller>,
-    pub door: Door,
+    pub endpoint_kind: EndpointKind,
     apis: &'a [Arc<Api>],
     is_prefixed: bool,
 }
 
 /// A tool, with the name that it has on a surface.
 #[derive(Clone, Copy)]
-pub struct Listed<'a> {
+pub struct ListedTool<'a> {
     pub name: &'a str,
     pub api: &'a Api,
     pub tool: &'a Tool,
     index: usize,
 }
 
-impl<'a> Listed<'a> {
+impl<'a> ListedTool<'a> {
     pub fn meters(self) -> &'a ToolMeters {
         &self.api.meters[self.index]
     }
 }
 
-impl<'a> Surface<'a> {
+impl<'a> CatalogView<'a> {
     /// The surface of the API with this name, which is empty if there is none, or else of all APIs.
-    pub fn new(catalog: &'a Catalog, api: Option<&str>, caller: &'a Arc<Caller>, door: Door) -> Self {
+    pub fn new(catalog: &'a Catalog, api: Option<&str>, caller: &'a Arc<Caller>, endpoint_kind: EndpointKind) -> Self {
         let apis = api.map_or(catalog.apis(), |name| catalog.api(name).map_or(&[], std::slice::from_ref));
-        Self { catalog, caller, door, apis, is_prefixed: api.is_none() }
+        Self { catalog, caller, endpoint_kind, apis, is_prefixed: api.is_none() }
     }
 
     pub fn apis(self) -> &'a [Arc<Api>] {
@@ -44,7 +44,7 @@ impl<'a> Surface<'a> {
 
     /// Those in which the caller may run something.
     pub fn usable_apis(self) -> impl Iterator<Item = &'a Api> {
-        let may_run = move |tool: &Arc<Tool>| self.caller.may(&tool.permit, self.door).is_ok();
+        let may_run = move |tool: &Arc<Tool>| self.caller.may(&tool.access_rule, self.endpoint_kind).is_ok();
         self.apis.iter().map(|api| &**api).filter(move |api| api.table.tools.iter().any(may_run))
     }
 
@@ -53,7 +53,7 @@ impl<'a> Surface<'a> {
     }
 
     /// Whether or not the caller may run it.
-    pub fn find(self, name: &str) -> Option<Listed<'a>> {
+    pub fn find(self, name: &str) -> Option<ListedTool<'a>> {
         let (api, tool) = if self.is_prefixed {
             (*self.catalog.by_prefixed_name.get(name)?)?
         } else {
@@ -62,19 +62,19 @@ impl<'a> Surface<'a> {
         Some(self.listed(api, tool))
     }
 
-    pub fn find_allowed(self, name: &str) -> Option<Listed<'a>> {
+    pub fn find_allowed(self, name: &str) -> Option<ListedTool<'a>> {
         self.find(name).filter(|listed| self.shows(*listed))
     }
 
     /// Those that the caller may run, in a stable order.
-    pub fn tools(self) -> impl Iterator<Item = Listed<'a>> {
+    pub fn tools(self) -> impl Iterator<Item = ListedTool<'a>> {
         let of_api =
             move |(n, api): (usize, &Arc<Api>)| (0..api.table.tools.len()).map(move |tool| self.listed(n, tool));
         self.apis.iter().enumerate().flat_map(of_api).filter(move |listed| self.shows(*listed))
     }
 
     /// The best of those that the caller may run.
-    pub fn search(self, query: &str, count: usize) -> Vec<Listed<'a>> {
+    pub fn search(self, query: &str, count: usize) -> Vec<ListedTool<'a>> {
         let indexes: Vec<_> = self.apis.iter().map(|api| (api.name.as_str(), api.index())).collect();
         let found = search::rank(query, &indexes, |api, tool| self.shows(self.listed(api, tool)), count);
         found.into_iter().map(|(api, tool)| self.listed(api, tool)).collect()
@@ -82,7 +82,10 @@ impl<'a> Surface<'a> {
 
     /// The APIs whose guides the caller may read.
     pub fn documented_apis(self) -> impl Iterator<Item = &'a Api> {
-        self.apis.iter().map(|api| &**api).filter(move |api| self.caller.may(&api.table.docs_permit, self.door).is_ok())
+        self.apis
+            .iter()
+            .map(|api| &**api)
+            .filter(move |api| self.caller.may(&api.table.docs_access_rule, self.endpoint_kind).is_ok())
     }
 
     /// Each guide with its name here.
@@ -103,13 +106,13 @@ impl<'a> Surface<'a> {
         (if self.is_prefixed { format!("{}/{}", api.name, guide.name) } else { guide.name.clone() }, guide)
     }
 
-    fn shows(self, listed: Listed<'_>) -> bool {
-        self.caller.may(&listed.tool.permit, self.door).is_ok()
+    fn shows(self, listed: ListedTool<'_>) -> bool {
+        self.caller.may(&listed.tool.access_rule, self.endpoint_kind).is_ok()
             && (!self.catalog.has_clashes || self.find(listed.name).is_some())
     }
 
-    fn listed(self, api: usize, index: usize) -> Listed<'a> {
+    fn listed(self, api: usize, index: usize) -> ListedTool<'a> {
         let (api, tool) = (&self.apis[api], &self.apis[api].table.tools[index]);
-        Listed { name: if self.is_prefixed { &tool.prefixed_name } else { &tool.name }, api, tool, index }
+        ListedTool { name: if self.is_prefixed { &tool.prefixed_name } else { &tool.name }, api, tool, index }
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::config::{ApiConfig, Risk, ToolRule};
 
 #[derive(Clone, Debug)]
-pub struct Permit {
+pub struct AccessRule {
     /// All of them.
     pub scopes: Arc<[String]>,
     /// Any one of them, if there are any.
@@ -28,19 +28,19 @@ pub enum Identity {
 }
 
 /// An API's permits before any tool's own rule.
-pub struct Permits {
-    pub read: Permit,
-    write: Permit,
+pub struct AccessRules {
+    pub read: AccessRule,
+    write: AccessRule,
 }
 
-impl Permits {
+impl AccessRules {
     pub fn new(api: &str, config: &ApiConfig) -> Self {
         let identity = match config.auth.as_ref().and_then(|auth| auth.exchange()) {
             None => Identity::Gateway,
             Some(exchange) if exchange.keys.is_some() => Identity::CallerOrKeys,
             Some(_) => Identity::Caller,
         };
-        let permit = |given: &Option<Vec<String>>, kind| Permit {
+        let access_rule = |given: &Option<Vec<String>>, kind| AccessRule {
             scopes: given.clone().unwrap_or_else(|| vec![format!("{api}:{kind}")]).into(),
             roles: config.roles.clone().into(),
             orgs: config.orgs.clone().into(),
@@ -48,19 +48,19 @@ impl Permits {
             is_public: false,
             identity,
         };
-        Self { read: permit(&config.scopes.read, "read"), write: permit(&config.scopes.write, "write") }
+        Self { read: access_rule(&config.scopes.read, "read"), write: access_rule(&config.scopes.write, "write") }
     }
 
-    pub fn of(&self, risk: Risk, rule: &ToolRule) -> Permit {
+    pub fn of(&self, risk: Risk, rule: &ToolRule) -> AccessRule {
         let usual = if risk == Risk::Read { &self.read } else { &self.write };
         let own = |given: &Option<Vec<String>>, usual: &Arc<[String]>| {
             given.clone().map_or_else(|| usual.clone(), Into::into)
         };
-        Permit { scopes: own(&rule.scopes, &usual.scopes), roles: own(&rule.roles, &usual.roles), ..usual.clone() }
+        AccessRule { scopes: own(&rule.scopes, &usual.scopes), roles: own(&rule.roles, &usual.roles), ..usual.clone() }
     }
 }
 
-impl Permit {
+impl AccessRule {
     /// Why a tool with this permit cannot be given to callers whom nobody knows.
     pub fn bar_to_public(&self, risk: Risk, uses_claims: bool) -> Option<&'static str> {
         if risk == Risk::Destructive {

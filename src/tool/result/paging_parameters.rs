@@ -39,7 +39,7 @@ pub fn is_named(name: &str, wanted: &str) -> bool {
 }
 
 /// An argument that goes into the query.
-pub struct Knob {
+pub struct PagingParameter {
     pub parameter: Box<str>,
     argument: Box<str>,
     kind: Kind,
@@ -60,7 +60,7 @@ enum Kind {
 /// A new value for an argument. Null takes the argument away.
 pub type Change = (String, Value);
 
-impl Knob {
+impl PagingParameter {
     pub fn new(parameter: &str, argument: &Argument, schemas: &Schemas) -> Self {
         let rules = || schemas.parts_and_branches(argument.schema).flat_map(|schema| &schema.rules);
         let default = rules().find_map(|rule| match rule {
@@ -123,14 +123,14 @@ pub enum Purpose {
     Size,
 }
 
-pub struct Knobs {
-    all: Vec<Knob>,
+pub struct PagingParameters {
+    all: Vec<PagingParameter>,
     /// In the order of [`Purpose`].
     by_purpose: [Option<usize>; 5],
 }
 
-impl Knobs {
-    pub fn detect(all: Vec<Knob>, config: &PagingConfig) -> Self {
+impl PagingParameters {
+    pub fn detect(all: Vec<PagingParameter>, config: &PagingConfig) -> Self {
         let usual = |names: &[&str], kinds: &[Kind]| {
             let position =
                 |name| all.iter().position(|knob| kinds.contains(&knob.kind) && is_named(&knob.parameter, name));
@@ -154,16 +154,16 @@ impl Knobs {
         self.by_purpose.iter().any(Option::is_some)
     }
 
-    pub fn of(&self, purpose: Purpose) -> Option<&Knob> {
+    pub fn of(&self, purpose: Purpose) -> Option<&PagingParameter> {
         self.by_purpose[purpose as usize].map(|index| &self.all[index])
     }
 
-    pub fn named(&self, parameter: &str) -> Option<&Knob> {
+    pub fn named(&self, parameter: &str) -> Option<&PagingParameter> {
         self.all.iter().find(|knob| *knob.parameter == *parameter)
     }
 
     /// Those that say where a page starts.
-    pub fn positions(&self) -> impl Iterator<Item = &Knob> {
+    pub fn positions(&self) -> impl Iterator<Item = &PagingParameter> {
         [Purpose::Cursor, Purpose::BackwardCursor, Purpose::Page, Purpose::Offset]
             .into_iter()
             .filter_map(|purpose| self.of(purpose))

@@ -3,7 +3,7 @@
 use crate::json::{self, Kind, Node, Step};
 
 /// A place, which can be found again in a projected or cut copy of the body.
-pub struct Bulk<'a>(Vec<Step<'a>>);
+pub struct PagedPart<'a>(Vec<Step<'a>>);
 
 /// The list under one of the usual names, or else the longest.
 pub fn main_list(body: Node<'_>) -> Option<Node<'_>> {
@@ -19,7 +19,7 @@ fn longest_list(node: Node<'_>) -> Option<Node<'_>> {
     }
 }
 
-impl<'a> Bulk<'a> {
+impl<'a> PagedPart<'a> {
     pub fn at(body: Node<'a>, node: Node<'a>) -> Self {
         Self(body.way_to(node).map(|(step, _)| step).collect())
     }
