@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use serde::Deserialize;
-use toolgate::catalog::search::{Index, rank};
+use toolgate::search::{Index, rank};
 use toolgate::tool::Tool;
 
 use crate::{Result, read};

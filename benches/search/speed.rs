@@ -4,7 +4,7 @@ use std::hint::black_box;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use toolgate::catalog::search::{Index, rank};
+use toolgate::search::{Index, rank};
 use toolgate::tool::Tool;
 
 use crate::quality::Labelled;

@@ -7,9 +7,9 @@ use std::time::SystemTime;
 use serde::Serialize;
 
 use super::Guides;
-use super::search::Index;
 use crate::config::Mode;
 use crate::diagnostic::{Diagnostic, has_errors};
+use crate::search::Index;
 use crate::telemetry::meters::ToolMeters;
 use crate::text;
 use crate::tool::ToolTable;

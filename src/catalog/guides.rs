@@ -1,6 +1,6 @@
 //! An API's guides: pages of Markdown that agents search and read beside its operations.
 
-use super::search::Index;
+use crate::search::Index;
 
 pub struct Guide {
     /// Its path without the ending, which is what `read_docs` takes.

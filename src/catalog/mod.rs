@@ -5,7 +5,6 @@
 mod api;
 mod gateway;
 mod guides;
-pub mod search;
 mod view;
 
 use std::collections::{BTreeMap, HashMap, hash_map};

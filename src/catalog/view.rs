@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use super::{Api, Catalog, Guide, search};
+use super::{Api, Catalog, Guide};
 use crate::access::{Caller, EndpointKind};
+use crate::search;
 use crate::telemetry::meters::ToolMeters;
 use crate::tool::Tool;
 

@@ -6,7 +6,6 @@
 mod account;
 mod activity;
 mod apis;
-pub mod console;
 pub mod difference;
 mod edit;
 mod generate;

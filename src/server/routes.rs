@@ -20,7 +20,7 @@ use super::{Daemon, admin, challenge, guard};
 use crate::access::{Caller, EndpointKind};
 use crate::catalog::Catalog;
 use crate::config::Limits;
-use crate::manage::console;
+use crate::console;
 use crate::telemetry::meters;
 
 #[derive(Clone, Copy, PartialEq)]

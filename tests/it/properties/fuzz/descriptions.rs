@@ -1,7 +1,7 @@
 //! Specs and configs.
 
-use toolgate::catalog::search::{Index, rank};
 use toolgate::config::{self, Environment, GatewayConfig, Resolver};
+use toolgate::search::{Index, rank};
 
 use super::*;
 
