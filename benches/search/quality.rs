@@ -40,7 +40,8 @@ pub fn restbench(file: &Path, tools: &[Arc<Tool>]) -> Result<Vec<Labelled>> {
     }
     let cases: Vec<Case> = serde_json::from_str(&read(file)?)?;
     let labelled = cases.into_iter().map(|Case { query, solution }| {
-        let answers = (0..tools.len()).filter(|&n| solution.iter().any(|route| route.trim() == tools[n].route));
+        let answers =
+            (0..tools.len()).filter(|&n| solution.iter().any(|route| route.trim() == tools[n].route.to_string()));
         Labelled { query, answers: answers.collect() }
     });
     Ok(labelled.collect())

@@ -87,9 +87,9 @@ const ASPECTS: [Aspect; 10] = [
     ("orgs", |tool| set(&tool.access_rule.orgs)),
     ("confirm", |tool| ["none", "argument", "person"][strictness(tool.confirm)].into()),
     ("identity", |tool| identity(tool.access_rule.identity).into()),
-    ("route", |tool| tool.route.clone()),
+    ("route", |tool| tool.route.to_string()),
     ("document", |tool| tool.document().unwrap_or("(generated)").into()),
-    ("origin", |tool| tool.base().origin()),
+    ("origin", |tool| tool.origin().into()),
 ];
 
 pub fn diff(old: &ToolTable, new: &ToolTable) -> Diff {
@@ -140,7 +140,9 @@ impl Diff {
         let arguments = comparer.compare(old, new);
         self.breaking.extend(arguments.breaking.iter().map(|detail| Remark::on(new, detail)));
         self.new_arguments.extend(arguments.added.iter().map(|detail| Remark::on(new, detail)));
-        let own = (old.description != new.description).then_some((None, [&*old.description, &new.description]));
+        let old_text = old.shown_description();
+        let new_text = new.shown_description();
+        let own = (old_text != new_text).then_some((None, [&*old_text, &new_text]));
         let rewordings = own.into_iter().chain(arguments.reworded.into_iter().map(|(path, texts)| (Some(path), texts)));
         self.reworded.extend(rewordings.map(|(argument, [before, now])| Rewording {
             tool: new.name.clone(),
@@ -234,7 +236,7 @@ impl Entry {
         let Tool { name, route, risk, access_rule, .. } = tool;
         Self {
             tool: name.clone(),
-            route: route.clone(),
+            route: route.to_string(),
             risk: *risk,
             scopes: access_rule.scopes.to_vec(),
             doors: doors(access_rule),

@@ -148,7 +148,7 @@ pub(super) fn reference(variable: &str) -> Value {
 
 pub(super) fn write_tool(out: &mut String, tool: &Tool, is_enabled: bool, rule: &[(&'static str, Value)]) {
     let sensitive = tool.sensitive_word.map(|word| format!(", sensitive: {word}")).unwrap_or_default();
-    let summary = if tool.summary == tool.route { String::new() } else { format!(": {}", tool.summary) };
+    let summary = if tool.summary == tool.route.to_string() { String::new() } else { format!(": {}", tool.summary) };
     let about = format!("{} ({}{sensitive}){summary}", tool.route, risk_name(tool.risk));
     write_table(out, &about, &format!("tools.{}", tool.name), &[&[("enabled", is_enabled.into())], rule].concat());
 }

@@ -53,7 +53,7 @@ struct Rule {
 }
 
 /// The tools that have each description.
-type Descriptions<'a> = HashMap<&'a str, Vec<&'a str>>;
+type Descriptions<'a> = HashMap<String, Vec<&'a str>>;
 
 const RULES: [Rule; 10] = [
     Rule {
@@ -84,7 +84,7 @@ const RULES: [Rule; 10] = [
         cost: 25,
         fix: "say what sets it apart, in the spec or as `description` under [tools.<name>]",
         check: |tool, descriptions| {
-            let twin = descriptions.get(tool.description.as_str())?.iter().find(|name| **name != tool.name)?;
+            let twin = descriptions.get(&tool.shown_description())?.iter().find(|name| **name != tool.name)?;
             Some(format!("it has the same description as `{twin}`"))
         },
     },
@@ -134,15 +134,13 @@ const RULES: [Rule; 10] = [
         name: "deprecated",
         cost: 5,
         fix: "enable its successor in its place",
-        check: |tool, _| tool.description.starts_with(DEPRECATED).then(|| "the spec marks it deprecated".into()),
+        check: |tool, _| tool.is_deprecated.then(|| "the spec marks it deprecated".into()),
     },
 ];
 
-const DEPRECATED: &str = "(Deprecated) ";
-
 pub fn lint(table: &ToolTable) -> Report {
     let mut descriptions = Descriptions::new();
-    table.tools.iter().for_each(|tool| descriptions.entry(&tool.description).or_default().push(&tool.name));
+    table.tools.iter().for_each(|tool| descriptions.entry(tool.shown_description()).or_default().push(&tool.name));
     let mut findings = Vec::from_iter(of_api(table));
     let api_cost: u32 = findings.iter().map(|finding| finding.cost).sum();
 
@@ -173,7 +171,7 @@ fn of_api(table: &ToolTable) -> Option<Finding> {
 
 /// A tool of which nothing is said is described by its route.
 fn is_undescribed(tool: &Tool) -> bool {
-    tool.description.trim_start_matches(DEPRECATED) == tool.route
+    tool.description.is_empty()
 }
 
 fn why_vague(name: &str) -> Option<&'static str> {

@@ -28,7 +28,7 @@ pub fn convert(json: &str, table: &ToolTable, options: &DraftOptions) -> Result<
     converter.auth(&config["upstreamAuthentication"])?;
     converter.package(&config["generation"]);
 
-    let by_route: HashMap<_, _> = table.tools.iter().map(|tool| (tool.route.as_str(), &**tool)).collect();
+    let by_route: HashMap<_, _> = table.tools.iter().map(|tool| (tool.route.to_string(), &**tool)).collect();
     for (key, given) in members(&config["tools"]) {
         let part = |key| given["sourceOperation"][key].as_str().unwrap_or_default();
         let route = format!("{} {}", part("method").to_ascii_uppercase(), part("path"));
@@ -150,7 +150,7 @@ impl Converter {
             }
             None => {}
         }
-        let is_own = |text: &&str| *text != tool.summary && *text != tool.description;
+        let is_own = |text: &&str| *text != tool.summary && *text != tool.shown_description();
         rule.extend(given["description"].as_str().filter(is_own).map(|text| ("description", text.into())));
         let risk = match given["risk"].as_str() {
             Some("READ_ONLY") => Risk::Read,

@@ -102,8 +102,12 @@ struct Mention {
 impl Builder {
     /// `family` counts the operations at and below its path. An API's main resources have the largest.
     fn tool(&mut self, tool: &Tool, family: usize) {
-        let current = tool.description.strip_prefix("(Deprecated) ");
-        let description = current.unwrap_or(&tool.description);
+        let route_text;
+        let mut description = &tool.description;
+        if description.is_empty() {
+            route_text = tool.route.to_string();
+            description = &route_text;
+        }
         let first_line = start(description.lines().next().unwrap_or_default(), 160);
         let (summary, details) = description.split_at(first_line.find(". ").unwrap_or(first_line.len()));
         let (method, path) = route(tool);
@@ -122,7 +126,7 @@ impl Builder {
         let actions = Actions::of_operation(method, last_segment, &summary, &name);
         self.arguments(tool, if actions == Actions::UPDATE { CHANGED_FIELD } else { ARGUMENT });
 
-        let prior = if current.is_some() { DEPRECATED } else { 1.0 };
+        let prior = if tool.is_deprecated { DEPRECATED } else { 1.0 };
         let prior = prior * (1.0 + FAMILY * (family.min(50) as f32).ln());
         let is_caller = |word: Word| word.stem == VOCABULARY.me || word.spelling == Term::of_spelling("user");
         let is_identity = actions == Actions::GET && !path.contains('{') && last_segment.is_some_and(is_caller);
@@ -222,7 +226,7 @@ impl Builder {
 }
 
 fn route(tool: &Tool) -> (&str, &str) {
-    tool.route.split_once(' ').unwrap_or(("", &tool.route))
+    (&tool.route.verb, &tool.route.path)
 }
 
 fn start(text: &str, bytes: usize) -> &str {

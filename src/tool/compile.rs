@@ -10,7 +10,7 @@ use super::request::RequestPlan;
 use super::result::{PagingParameter, ReplyFormat, ResultRules, normalise};
 use super::servers::{Base, Choice, Servers};
 use super::signature::{InputBinder, Signature, bindings};
-use super::{Shared, Tool, ToolTable, names, policy};
+use super::{Destination, Route, Shared, Tool, ToolTable, names, policy};
 use crate::config::{ApiConfig, Binding, Confirm, Risk, Setting, Source, ToolRule};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::spec::schema::Schemas;
@@ -312,8 +312,13 @@ impl<'a> ToolCompiler<'a, '_> {
         let Candidate { mut operation, name, rule, risk, sensitive_word, pins } = candidate;
         let confirm =
             rule.confirm.unwrap_or(if risk == Risk::Destructive { self.config.confirm } else { Confirm::None });
-        let (route, returns) = (operation.route(), operation.returns);
-        let (summary, description) = prose(&mut operation, rule, &route);
+        let route = Route { verb: operation.verb().into(), path: operation.path.as_str().into() };
+        let returns = operation.returns;
+        let is_deprecated = operation.deprecated;
+        let destination = Some(Arc::new(Destination { origin: base.origin(), base_path: base.path.clone() }));
+        let description = prose(&mut operation, rule);
+        let shown = shown_description(&description, &route, is_deprecated);
+        let summary = text::shorten(shown.lines().next().unwrap_or_default(), 160).into_owned();
         let (mut signature, plan) = self.plan(operation, &name, rule, base, pins);
         signature.add_own(risk, confirm, plan.advice_on_fields());
         let knobs = plan
@@ -343,7 +348,9 @@ impl<'a> ToolCompiler<'a, '_> {
             confirm,
             summary,
             description,
+            is_deprecated,
             route,
+            destination,
             signature,
             plan,
             returns,
@@ -393,15 +400,17 @@ impl<'a> ToolCompiler<'a, '_> {
 }
 
 /// One line, and the whole text, which begins with what that line says.
-fn prose(operation: &mut Operation, rule: &ToolRule, route: &str) -> (String, String) {
+fn prose(operation: &mut Operation, rule: &ToolRule) -> String {
     let (summary, details) = (std::mem::take(&mut operation.summary), std::mem::take(&mut operation.description));
-    let whole = match rule.description.as_deref().map(str::trim) {
+    match rule.description.as_deref().map(str::trim) {
         Some(own) if !own.is_empty() => own.to_owned(),
-        _ if summary.is_empty() && details.is_empty() => route.to_owned(),
         _ if details.is_empty() => summary,
         _ if details.starts_with(&summary) => details,
         _ => format!("{summary}\n\n{details}"),
-    };
-    let whole = if operation.deprecated { format!("(Deprecated) {whole}") } else { whole };
-    (text::shorten(whole.lines().next().unwrap_or_default(), 160).into_owned(), whole)
+    }
+}
+
+pub fn shown_description(description: &str, route: &Route, is_deprecated: bool) -> String {
+    let mark = if is_deprecated { "(Deprecated) " } else { "" };
+    if description.is_empty() { format!("{mark}{route}") } else { format!("{mark}{description}") }
 }

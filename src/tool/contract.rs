@@ -82,7 +82,7 @@ impl Tool {
         _ = writeln!(
             out,
             "{}\n\n{}\nRisk: {risk}\nScopes: {scopes}\n\n## Arguments\n",
-            text::abridge(&self.description, 4000),
+            text::abridge(&self.shown_description(), 4000),
             self.route
         );
         input.write(&mut out, &arguments, ARGUMENT_LINES);

@@ -17,6 +17,7 @@ mod plan;
 mod policy;
 mod request;
 mod result;
+mod route;
 mod servers;
 mod signature;
 
@@ -30,6 +31,7 @@ pub use failure::{Failure, FailureCode, Issue, RateLimit};
 pub use own::OwnTool;
 pub use request::{Claims, Request};
 pub use result::{Content, Reply, ResultOptions, ToolResult};
+pub use route::{Destination, Route};
 pub use servers::{Base, IN_PROCESS_SPEC};
 
 use crate::config::{Confirm, Mode, Risk, SchemaStyle};
@@ -69,9 +71,11 @@ pub struct Tool {
     pub access_rule: AccessRule,
     pub confirm: Confirm,
     pub summary: String,
+    /// The spec's or the operator's text. It is empty if neither has any.
     pub description: String,
-    /// The method and path, as the spec has them, or `query` or `mutation` and a name.
-    pub route: String,
+    pub is_deprecated: bool,
+    pub route: Route,
+    pub destination: Option<Arc<Destination>>,
     claimed: Box<[request::Claimed]>,
     signature: Signature,
     plan: Plan,
@@ -160,6 +164,16 @@ impl Tool {
     /// `confirm`, unless the API has a parameter of that name.
     pub fn confirm_argument(&self) -> &str {
         self.signature.name_of(&Role::Confirm).unwrap_or("confirm")
+    }
+
+    /// Returns the description as agents read it: never empty, and with a mark if the tool is deprecated.
+    pub fn shown_description(&self) -> String {
+        compile::shown_description(&self.description, &self.route, self.is_deprecated)
+    }
+
+    /// Returns the origin that calls go to, as people read it.
+    pub fn origin(&self) -> &str {
+        self.destination.as_ref().map_or("(no address)", |destination| &destination.origin)
     }
 
     pub fn base(&self) -> &Base {

@@ -82,8 +82,8 @@ pub fn check_tools(request: &Request, api: &str, before: Option<(&Existing, &Too
     let others = request.catalog.apis().iter().filter(|other| other.name != api).flat_map(|other| &other.table.tools);
     let taken: HashSet<_> = others.map(|tool| &tool.prefixed_name).collect();
     for tool in new.tools() {
-        let (name, origin) = (&tool.name, tool.base().origin());
-        refuse_if(allowed_url(request, "", &origin).is_err(), || {
+        let (name, origin) = (&tool.name, tool.origin());
+        refuse_if(allowed_url(request, "", origin).is_err(), || {
             format!("`{name}` would call {origin}, which is not in `management.api_origins`")
         })?;
         refuse_if(taken.contains(&tool.prefixed_name) && !served.contains(name), || {
@@ -117,8 +117,9 @@ fn is_guarded(config: &ApiConfig, tool: &Tool) -> bool {
 
 /// The method, and each segment of the whole path as a lenient server reads it. `None` stands for any.
 fn address(tool: &Tool) -> (&str, Vec<Option<String>>) {
-    let (method, path) = tool.route.split_once(' ').unwrap_or((&tool.route, ""));
-    let whole = format!("{}/{}", tool.base().path, path.split(['?', '#']).next().unwrap_or_default());
+    let (method, path) = (&*tool.route.verb, &*tool.route.path);
+    let base_path = tool.destination.as_ref().map_or("", |destination| &destination.base_path);
+    let whole = format!("{base_path}/{}", path.split(['?', '#']).next().unwrap_or_default());
     let whole = percent_encoding::percent_decode_str(&whole).decode_utf8_lossy().to_lowercase();
     let mut segments = Vec::new();
     for segment in whole.split('/') {

@@ -49,8 +49,12 @@ impl Definition {
             SchemaStyle::Faithful => (raw(&faithful::schema(&tool.signature, &tool.shared.schemas)), false),
         };
         let is_idempotent = tool.plan.is_idempotent();
-        let description = Some(text::abridge(&tool.description, MAX_DESCRIPTION)).filter(|text| !text.is_empty());
-        Self { is_folded, ..Self::new(description.as_ref().unwrap_or(&tool.route), &schema, tool.risk, is_idempotent) }
+        let description =
+            Some(text::abridge(&tool.shown_description(), MAX_DESCRIPTION)).filter(|text| !text.is_empty());
+        Self {
+            is_folded,
+            ..Self::new(&description.unwrap_or_else(|| tool.route.to_string()), &schema, tool.risk, is_idempotent)
+        }
     }
 
     pub fn new(description: &str, input_schema: &RawValue, risk: Risk, is_idempotent: bool) -> Self {

@@ -80,7 +80,8 @@ impl Original<'_> {
     /// The spec's file, with `settings` made to fit it.
     fn spec(&self, root: &spec::File, settings: &mut Table) -> Result<(&'static str, Vec<u8>), Error> {
         let overlays = self.config.overlays.iter().flat_map(|path| self.read_at(path)).map(|(_, file)| file.clone());
-        let routes = self.table.tools.iter().map(|tool| &*tool.route).collect();
+        let routes: Vec<_> = self.table.tools.iter().map(|tool| tool.route.to_string()).collect();
+        let routes = routes.iter().map(String::as_str).collect();
         let bundle =
             bundle::bundle(root.clone(), overlays.collect(), &mut Known(self.files), &routes, self.limits.spec_bytes);
         let (name, schema) = match bundle? {
@@ -151,7 +152,7 @@ impl Original<'_> {
             settings.clone().try_into().map_err(|error: toml::de::Error| Error::Failed(error.message().into()))?;
         let (packed, _) = self.compile(spec, &config, Selection::Enabled)?;
         let outline = |table: &ToolTable| -> Vec<_> {
-            table.tools.iter().map(|tool| (tool.name.clone(), tool.route.clone(), tool.risk)).collect()
+            table.tools.iter().map(|tool| (tool.name.clone(), tool.route.to_string(), tool.risk)).collect()
         };
         let is_same = outline(&packed) == outline(self.table);
         is_same

@@ -81,7 +81,10 @@ fn fuzz_replies(table: ToolTable, bodies: Vec<Value>) {
             Ok(Some(Content::Json(json))) => {
                 assert_json(json.as_bytes());
                 assert!(json.chars().count() <= MAX_CHARS, "{json}");
-                assert!(!json.starts_with(r#"{"hidden":"#) || table.tools[n].route.starts_with(['q', 'm']), "{json}");
+                assert!(
+                    !json.starts_with(r#"{"hidden":"#) || table.tools[n].route.verb.starts_with(['q', 'm']),
+                    "{json}"
+                );
             }
             Ok(Some(Content::Text(text))) => assert!(text.chars().count() <= MAX_CHARS, "{text}"),
             Ok(_) => {}
