@@ -6,9 +6,10 @@ use std::sync::Arc;
 use http::header::{ACCEPT, AUTHORIZATION, COOKIE};
 use http::{HeaderName, HeaderValue};
 
+use super::error::Error;
+use super::output;
 use super::progress::Progress;
 use super::sources::{self, Session, Sources};
-use super::{Error, output};
 use crate::access::{Caller, EndpointKind};
 use crate::call::{BuiltIn, Call, Outcome, Services};
 use crate::catalog::CatalogView;

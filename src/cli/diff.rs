@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 use toml::{Table, Value};
 
+use super::error::Error;
+use super::output;
 use super::print_config::Configs;
 use super::sources::{Dotenv, Session};
-use super::{Error, output};
 use crate::config::GATEWAY_FILE;
 use crate::reload::{Layout, Pair};
 use crate::review::Diff;

@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
+use super::error::Error;
+use super::output;
 use super::sources::{self, Dotenv, Session};
-use super::{Error, output};
 use crate::config::{self, ApiConfig, Environment, GATEWAY_FILE, Limits, Package, TransportName};
 use crate::diagnostic::Code;
 use crate::reload::{Layout, Pair};

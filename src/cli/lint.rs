@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use serde_json::json;
 
+use super::error::Error;
+use super::output;
 use super::sources::Sources;
-use super::{Error, output};
 use crate::review;
 use crate::tool::Selection;
 

@@ -4,23 +4,32 @@
 //! only a command's data or the protocol.
 
 mod call;
+mod completions;
 mod diff;
+mod doctor;
+mod error;
+mod generate;
 mod init;
+mod install;
+mod keys;
 mod lint;
+mod login;
 mod output;
 mod print_config;
 mod print_tools;
 mod progress;
+mod revisions;
+mod rewrite;
 mod serve;
-mod setup;
 mod sources;
 mod validate;
+mod variables;
 
 use std::process::ExitCode;
 
 use clap::{ArgAction, CommandFactory, Parser, Subcommand};
 
-use crate::diagnostic::Diagnostic;
+use self::error::Error;
 
 /// Serves HTTP APIs to AI agents as MCP tools.
 #[derive(Parser)]
@@ -48,30 +57,13 @@ enum Command {
     PrintConfig(print_config::Arguments),
     Diff(diff::Arguments),
     Call(call::Arguments),
-    #[command(flatten)]
-    Setup(setup::Command),
-}
-
-/// Why a command did not succeed.
-enum Error {
-    Usage(String),
-    Failed(String),
-    /// The findings say why.
-    Findings(Vec<Diagnostic>),
-    /// The command has said why.
-    Reported,
-}
-
-impl From<std::io::Error> for Error {
-    fn from(error: std::io::Error) -> Self {
-        Self::Failed(error.to_string())
-    }
-}
-
-impl From<Diagnostic> for Error {
-    fn from(finding: Diagnostic) -> Self {
-        Self::Findings(vec![finding])
-    }
+    Install(install::Arguments),
+    Login(login::Arguments),
+    Generate(generate::Arguments),
+    Keys(keys::Arguments),
+    Doctor(doctor::Arguments),
+    Revisions(revisions::Arguments),
+    Completions(completions::Arguments),
 }
 
 pub fn main() -> ExitCode {
@@ -85,7 +77,13 @@ pub fn main() -> ExitCode {
         Command::PrintConfig(arguments) => print_config::run(&arguments),
         Command::Diff(arguments) => diff::run(&arguments),
         Command::Call(arguments) => call::run(&arguments),
-        Command::Setup(command) => setup::run(&command),
+        Command::Install(arguments) => install::run(&arguments),
+        Command::Login(arguments) => login::run(&arguments),
+        Command::Generate(arguments) => generate::run(&arguments),
+        Command::Keys(arguments) => keys::run(&arguments),
+        Command::Doctor(arguments) => doctor::run(&arguments),
+        Command::Revisions(arguments) => revisions::run(&arguments),
+        Command::Completions(arguments) => completions::run(&arguments),
     };
     match outcome {
         Ok(()) => return ExitCode::SUCCESS,

@@ -9,8 +9,9 @@ use serde::de::DeserializeOwned;
 use toml::{Table, Value};
 use url::Url;
 
+use super::error::Error;
+use super::output;
 use super::sources::{self, Sources};
-use super::{Error, output};
 use crate::config::{ApiConfig, GATEWAY_FILE, GatewayConfig, Source};
 use crate::diagnostic::Code;
 use crate::reload::Layout;

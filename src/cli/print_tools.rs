@@ -1,7 +1,8 @@
 //! `toolgate print-tools`.
 
+use super::error::Error;
+use super::output;
 use super::sources::Sources;
-use super::{Error, output};
 use crate::access::{Caller, Denial, EndpointKind};
 use crate::tool::{AccessRule, Selection};
 

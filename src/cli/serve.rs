@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::runtime::Builder;
 
-use super::Error;
+use super::error::Error;
 use super::sources::{self, Sources};
 use crate::call::Services;
 use crate::catalog::{Catalog, CatalogHandle, Overrides};

@@ -7,8 +7,9 @@ use std::sync::Arc;
 
 use tokio::runtime::{Builder, Runtime};
 
+use super::error::Error;
+use super::output;
 use super::progress::Progress;
-use super::{Error, output};
 use crate::catalog::{Catalog, CatalogHandle, Entry, Gateway, Overrides, SharedResources};
 use crate::config::{Environment, Source};
 use crate::diagnostic::{Code, Diagnostic, Place, Severity, has_errors};

@@ -2,8 +2,9 @@
 
 use serde_json::json;
 
+use super::error::Error;
+use super::output;
 use super::sources::{self, Session, Sources};
-use super::{Error, output};
 use crate::catalog::Overrides;
 use crate::diagnostic::Severity;
 use crate::text::count;

@@ -10,8 +10,9 @@ use toml_edit::{Array, Table, value};
 
 use super::{Id, blocks};
 use crate::access::{self, KEY_PREFIX};
-use crate::cli::setup::rewrite::rewrite;
-use crate::cli::{Error, output};
+use crate::cli::error::Error;
+use crate::cli::output;
+use crate::cli::rewrite::rewrite;
 use crate::config::Moment;
 use crate::text;
 

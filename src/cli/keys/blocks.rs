@@ -5,7 +5,8 @@ use std::path::Path;
 use toml_edit::{DocumentMut, Item, Table, TableLike, value};
 
 use crate::access::KEY_PREFIX;
-use crate::cli::{Error, sources};
+use crate::cli::error::Error;
+use crate::cli::sources;
 use crate::config::{GatewayConfig, Source};
 use crate::diagnostic::nearest;
 

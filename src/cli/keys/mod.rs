@@ -8,9 +8,10 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
+use super::error::Error;
+use super::output;
 use super::rewrite::rewrite;
-use crate::cli::sources::Dotenv;
-use crate::cli::{Error, output};
+use super::sources::Dotenv;
 use crate::config::GATEWAY_FILE;
 
 /// Create, list and revoke API keys

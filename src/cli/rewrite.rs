@@ -4,7 +4,8 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::cli::{Error, output};
+use super::error::Error;
+use super::output;
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 const MAX_LINKS: usize = 40;

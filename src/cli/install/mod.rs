@@ -10,12 +10,13 @@ use std::sync::Arc;
 use clap::ValueEnum;
 use serde_json::json;
 
+use super::error::Error;
+use super::output;
 use super::rewrite::{Text, rewrite};
+use super::sources::{self, Sources};
 use super::variables;
 use crate::access::KEY_PREFIX;
 use crate::catalog::{Gateway, Overrides};
-use crate::cli::sources::{self, Sources};
-use crate::cli::{Error, output};
 use crate::config::Environment;
 use crate::net;
 use crate::reload::{Layout, Pair};

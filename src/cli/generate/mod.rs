@@ -15,10 +15,11 @@ use std::sync::Arc;
 
 use serde_json::json;
 
+use super::error::Error;
+use super::output;
+use super::sources::{self, Sources};
 use super::variables;
 use crate::catalog::Overrides;
-use crate::cli::sources::{self, Sources};
-use crate::cli::{Error, output};
 use crate::config::TransportName;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::reload::{Job, Layout};

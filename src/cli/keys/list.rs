@@ -6,8 +6,9 @@ use std::time::SystemTime;
 use serde_json::{Value, json};
 
 use super::blocks;
-use crate::cli::setup::rewrite::Text;
-use crate::cli::{Error, output, sources};
+use crate::cli::error::Error;
+use crate::cli::rewrite::Text;
+use crate::cli::{output, sources};
 use crate::config::{Environment, GATEWAY_FILE, KeyConfig, Setting};
 use crate::store::Revocations;
 use crate::text;

@@ -7,9 +7,10 @@ mod upstreams;
 use std::io::{self, IsTerminal, Read};
 use std::path::PathBuf;
 
+use super::error::Error;
+use super::output;
+use super::sources::{self, Session, Sources};
 use crate::catalog::Overrides;
-use crate::cli::sources::{self, Session, Sources};
-use crate::cli::{Error, output};
 use crate::diagnostic::has_errors;
 use crate::reload::Outcome;
 use crate::store::Revocations;

@@ -9,9 +9,9 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use super::doctor::piped_token;
+use super::error::Error;
+use super::sources::{self, Sources};
 use super::variables;
-use crate::cli::Error;
-use crate::cli::sources::{self, Sources};
 use crate::config::{Auth, Files, Resolver};
 use crate::diagnostic::{Code, has_errors};
 use crate::net::{Clients, Trust};

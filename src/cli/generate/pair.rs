@@ -8,8 +8,8 @@ use toml::{Table, Value};
 use url::Url;
 
 use super::Files;
-use crate::cli::Error;
-use crate::cli::setup::variables::each_reference;
+use crate::cli::error::Error;
+use crate::cli::variables::each_reference;
 use crate::config::{ApiConfig, Limits};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::reload::Pair;

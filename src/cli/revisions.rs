@@ -6,9 +6,10 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
+use super::error::Error;
+use super::output;
+use super::sources::{self, Sources};
 use crate::catalog::Overrides;
-use crate::cli::sources::{self, Sources};
-use crate::cli::{Error, output};
 use crate::config::{Environment, Limits};
 use crate::manage::difference::{self, Version};
 use crate::manage::revision_summary;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::report::Report;
 use crate::access::{self, Access, Audience, AuthError, Caller, Issuer, KEY_PREFIX};
 use crate::catalog::{Api, Gateway};
-use crate::cli::setup::install::gateway_url;
+use crate::cli::install::gateway_url;
 use crate::store::Revocations;
 use crate::text;
 

@@ -5,7 +5,8 @@ use std::io::{self, Write};
 use clap::{Command, CommandFactory};
 use clap_mangen::Man;
 
-use crate::cli::{Cli, Error, output};
+use super::error::Error;
+use super::{Cli, output};
 
 /// Print a shell's completion script, or the man page
 #[derive(clap::Args)]

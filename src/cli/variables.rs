@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use toml::{Table, Value};
 
-use crate::cli::{Error, sources};
+use super::error::Error;
+use super::sources;
 use crate::config::{ApiConfig, Source};
 use crate::reload::Pair;
 use crate::upstream::login;
