@@ -1,7 +1,7 @@
-//! State that outlasts a reload: pools, token caches, signing keys and breakers.
+//! Keeps the state that outlasts a reload: pools, token caches, signing keys and breakers.
 //!
 //! A load asks for such a thing by the settings that shaped it. While an earlier snapshot still
-//! holds one made from the same settings, it gets that one.
+//! holds one made from the same settings, the load gets that one.
 
 use std::collections::HashMap;
 use std::hash::Hash;
@@ -9,6 +9,7 @@ use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 
+/// A map that finds a value for as long as someone else holds it, and does not keep it alive.
 pub struct WeakCache<K, V>(Mutex<HashMap<K, Weak<V>>>);
 
 impl<K, V> Default for WeakCache<K, V> {
@@ -18,21 +19,24 @@ impl<K, V> Default for WeakCache<K, V> {
 }
 
 impl<K: Eq + Hash, V> WeakCache<K, V> {
+    /// Returns the value for `key` if it is still in use, and otherwise makes one. A failure is not cached.
     pub fn get_or_try<E>(&self, key: K, make: impl FnOnce(&K) -> Result<V, E>) -> Result<Arc<V>, E> {
-        let mut weak_cache = self.0.lock();
-        if let Some(kept) = weak_cache.get(&key).and_then(Weak::upgrade) {
-            return Ok(kept);
+        let mut values = self.0.lock();
+        if let Some(value) = values.get(&key).and_then(Weak::upgrade) {
+            return Ok(value);
         }
-        if weak_cache.len() == weak_cache.capacity() {
-            weak_cache.retain(|_, kept| kept.strong_count() > 0);
+        // The keys of dropped values are removed only when the map would otherwise have to grow.
+        if values.len() == values.capacity() {
+            values.retain(|_, value| value.strong_count() > 0);
         }
-        let made = Arc::new(make(&key)?);
-        weak_cache.insert(key, Arc::downgrade(&made));
-        Ok(made)
+        let value = Arc::new(make(&key)?);
+        values.insert(key, Arc::downgrade(&value));
+        Ok(value)
     }
 
+    /// Returns the value for `key` if it is still in use, and otherwise makes one.
     pub fn get_or(&self, key: K, make: impl FnOnce() -> V) -> Arc<V> {
-        let Ok(kept) = self.get_or_try(key, |_| Ok::<_, std::convert::Infallible>(make()));
-        kept
+        let Ok(value) = self.get_or_try(key, |_| Ok::<_, std::convert::Infallible>(make()));
+        value
     }
 }

@@ -6,7 +6,9 @@ use std::ops::Range;
 
 use serde_json::Value;
 
+use super::compact::compact;
 use super::scan::{self, Kind, SyntaxError};
+use super::unescape::unescape;
 
 /// Checked JSON text, with one token for each key and value in document order.
 pub struct Tree<'a> {
@@ -14,23 +16,25 @@ pub struct Tree<'a> {
     tokens: Vec<Token>,
 }
 
+/// One key or value, by its offsets in the text.
 #[derive(Clone, Copy)]
 struct Token {
     start: u32,
     end: u32,
-    /// The first token after this one and all that it holds.
+    /// The index of the first token after this one and all that it holds.
     next: u32,
     kind: Kind,
+    /// Whether this is a string that holds a backslash.
     escaped: bool,
-    /// A key that its object repeats later.
+    /// Whether this is a key that its object repeats later.
     shadowed: bool,
 }
 
 impl scan::Sink for Vec<Token> {
     #[inline(always)]
     fn scalar(&mut self, kind: Kind, range: Range<usize>, escaped: bool) {
-        let (start, end, next) = (range.start as u32, range.end as u32, self.len() as u32 + 1);
-        self.push(Token { start, end, next, kind, escaped, shadowed: false });
+        let next = self.len() as u32 + 1;
+        self.push(Token { start: range.start as u32, end: range.end as u32, next, kind, escaped, shadowed: false });
     }
 
     #[inline(always)]
@@ -41,16 +45,20 @@ impl scan::Sink for Vec<Token> {
 
     #[inline(always)]
     fn close(&mut self, mark: usize, end: usize) {
-        (self[mark].end, self[mark].next) = (end as u32, self.len() as u32);
+        let next = self.len() as u32;
+        let token = &mut self[mark];
+        token.end = end as u32;
+        token.next = next;
     }
 }
 
 impl<'a> Tree<'a> {
+    /// Checks and indexes `text`, which may nest up to `max_depth` levels.
     pub fn parse(text: impl Into<Cow<'a, str>>, max_depth: usize) -> Result<Self, SyntaxError> {
         Self::parse_or_return(text.into(), max_depth).map_err(|(error, _)| error)
     }
 
-    /// Like [`Self::parse`], but gives the text back with an error.
+    /// Parses like [`Self::parse`], but gives the text back with an error.
     pub fn parse_or_return(text: Cow<'a, str>, max_depth: usize) -> Result<Self, (SyntaxError, Cow<'a, str>)> {
         let mut tokens = Vec::with_capacity((text.len() / 6).min(1 << 20) + 1);
         match scan::scan(&text, max_depth, &mut tokens) {
@@ -67,24 +75,30 @@ impl<'a> Tree<'a> {
         &self.text
     }
 
-    /// The node whose [`Node::index`] this is.
+    /// Returns the node whose [`Node::index`] this is.
     pub fn node(&self, index: u32) -> Node<'_> {
         Node { tree: self, index }
     }
 
-    /// Every key and value, in document order.
+    /// Returns every key and value, in document order.
     pub fn nodes(&self) -> impl Iterator<Item = Node<'_>> {
         (0..self.tokens.len() as u32).map(|index| self.node(index))
     }
 
-    /// Hides each member whose key comes again in the same object, and returns the hidden keys.
+    /// Hides each member whose key comes again in the same object, and returns the indexes of the hidden keys.
     pub fn keep_last_of_repeated_keys(&mut self) -> Vec<u32> {
-        let (mut keys, mut hidden) = (Vec::new(), Vec::new());
+        let mut keys = Vec::new();
+        let mut hidden = Vec::new();
         for object in self.nodes().filter(|node| node.kind() == Kind::Object && node.may_repeat_a_key()) {
             keys.clear();
             keys.extend(object.entries().map(|(key, _)| (key.text(), key.index)));
+            // Any order does that puts equal keys side by side, in document order. Lengths are the cheapest to compare.
             keys.sort_unstable_by(|a, b| a.0.len().cmp(&b.0.len()).then_with(|| a.cmp(b)));
-            hidden.extend(keys.windows(2).filter(|pair| pair[0].0 == pair[1].0).map(|pair| pair[0].1));
+            for [(key, index), (next_key, _)] in keys.array_windows() {
+                if key == next_key {
+                    hidden.push(*index);
+                }
+            }
         }
         for &index in &hidden {
             self.tokens[index as usize].shadowed = true;
@@ -117,7 +131,7 @@ impl<'a> Node<'a> {
         self.tree
     }
 
-    /// Identifies this node within its tree. Nodes later in the text have higher indexes.
+    /// Returns the number that identifies this node within its tree. Nodes later in the text have higher ones.
     pub fn index(self) -> u32 {
         self.index
     }
@@ -127,26 +141,28 @@ impl<'a> Node<'a> {
         self.token().kind
     }
 
+    /// Returns where the value is in the tree's text, in bytes.
     #[inline]
     pub fn range(self) -> Range<usize> {
         self.token().start as usize..self.token().end as usize
     }
 
-    /// The value as it was written.
+    /// Returns the value as it was written.
     #[inline]
     pub fn raw(self) -> &'a str {
         &self.tree.text[self.range()]
     }
 
-    /// The value as JSON without white space.
+    /// Returns the value as JSON without white space.
     pub fn compact(self) -> Cow<'a, str> {
-        super::compact(self.raw()).unwrap_or(Cow::Borrowed(self.raw()))
+        compact(self.raw()).unwrap_or(Cow::Borrowed(self.raw()))
     }
 
-    /// A string's content; any other value's compact JSON.
+    /// Returns a string's content, or any other value's compact JSON.
     #[inline]
     pub fn text(self) -> Cow<'a, str> {
-        let (token, raw) = (self.token(), self.raw());
+        let token = self.token();
+        let raw = self.raw();
         match token.kind {
             Kind::String if token.escaped => Cow::Owned(unescape(&raw[1..raw.len() - 1])),
             Kind::String => Cow::Borrowed(&raw[1..raw.len() - 1]),
@@ -155,9 +171,10 @@ impl<'a> Node<'a> {
         }
     }
 
+    /// Returns a string's content, or `None` for any other value.
     #[inline]
     pub fn as_str(self) -> Option<Cow<'a, str>> {
-        (self.kind() == Kind::String).then(|| self.text())
+        if self.kind() == Kind::String { Some(self.text()) } else { None }
     }
 
     pub fn is_null(self) -> bool {
@@ -168,78 +185,92 @@ impl<'a> Node<'a> {
         self.kind() == Kind::Object
     }
 
+    /// Returns whether this is an array or an object.
     pub fn is_container(self) -> bool {
         matches!(self.kind(), Kind::Array | Kind::Object)
     }
 
-    /// An array's items. Nothing, for any other value.
+    /// Returns an array's items. Any other value has none.
     #[inline]
     pub fn items(self) -> impl Iterator<Item = Node<'a>> + Clone + use<'a> {
-        let (mut at, end) = self.inside(Kind::Array);
+        let Range { start: mut at, end } = self.tokens_inside(Kind::Array);
         std::iter::from_fn(move || {
-            let item = (at < end).then(|| self.tree.node(at))?;
+            if at >= end {
+                return None;
+            }
+            let item = self.tree.node(at);
             at = item.token().next;
             Some(item)
         })
     }
 
-    /// An object's keys, as nodes, with their values. Nothing, for any other value.
+    /// Returns an object's keys, as nodes, with their values. Any other value has none.
     #[inline]
     pub fn entries(self) -> impl Iterator<Item = (Node<'a>, Node<'a>)> + Clone + use<'a> {
-        let (mut at, end) = self.inside(Kind::Object);
+        let Range { start: mut at, end } = self.tokens_inside(Kind::Object);
         let all = std::iter::from_fn(move || {
-            let entry = (at < end).then(|| (self.tree.node(at), self.tree.node(at + 1)))?;
-            at = entry.1.token().next;
-            Some(entry)
+            if at >= end {
+                return None;
+            }
+            let key = self.tree.node(at);
+            let value = self.tree.node(at + 1);
+            at = value.token().next;
+            Some((key, value))
         });
         all.filter(|(key, _)| !key.token().shadowed)
     }
 
-    /// An object's keys, as text, with their values.
+    /// Returns an object's keys, as text, with their values. Any other value has none.
     #[inline]
     pub fn members(self) -> impl Iterator<Item = (Cow<'a, str>, Node<'a>)> + Clone + use<'a> {
         self.entries().map(|(key, value)| (key.text(), value))
     }
 
-    /// The value of the first member named `key`.
+    /// Returns the value of the first member named `key`.
     #[inline]
     pub fn get(self, key: &str) -> Option<Node<'a>> {
         self.entries().find(|(name, _)| name.is_text(key)).map(|(_, value)| value)
     }
 
-    /// The value of the first member named `key`, if that is a string.
+    /// Returns the value of the first member named `key`, if that is a string.
     pub fn get_str(self, key: &str) -> Option<Cow<'a, str>> {
         self.get(key)?.as_str()
     }
 
-    /// Whether this is the string `text`.
+    /// Returns whether this is the string `text`.
     #[inline]
     pub fn is_text(self, text: &str) -> bool {
         let token = self.token();
-        let fits = token.escaped || (token.end - token.start) as usize == text.len() + 2;
-        fits && token.kind == Kind::String && self.text() == text
+        let length_fits = token.escaped || (token.end - token.start) as usize == text.len() + 2;
+        length_fits && token.kind == Kind::String && self.text() == text
     }
 
-    /// How many keys and values this is, with all that it holds.
+    /// Counts this value and all the keys and values that it holds, at any depth.
     pub fn size(self) -> usize {
         (self.token().next - self.index) as usize
     }
 
-    /// The way from this node down to `descendant`: each step, with the node that it reaches.
-    /// The way to a key ends at its value.
+    /// Returns the path from this node down to `descendant`: each step, with the node that it reaches. The path to
+    /// a key ends at its value.
     pub fn way_to(self, descendant: Node<'a>) -> impl Iterator<Item = (Step<'a>, Node<'a>)> + use<'a> {
-        let reaches = move |node: &Node<'_>| descendant.index < node.token().next;
-        let down = move |from: Node<'a>| match from.kind() {
-            _ if from.index >= descendant.index => None,
-            Kind::Array => {
-                from.items().enumerate().find(|(_, item)| reaches(item)).map(|(n, item)| (Step::Index(n), item))
-            }
-            _ => from.entries().find(|(_, value)| reaches(value)).map(|(key, value)| (Step::Key(key.text()), value)),
-        };
-        std::iter::successors(down(self), move |(_, node)| down(*node))
+        std::iter::successors(self.step_towards(descendant), move |(_, node)| node.step_towards(descendant))
     }
 
-    /// An owned copy, for the few places that edit or keep a value.
+    /// Returns the child of this node that is `descendant` or holds it, and the step that leads there.
+    fn step_towards(self, descendant: Node<'a>) -> Option<(Step<'a>, Node<'a>)> {
+        if self.index >= descendant.index {
+            return None;
+        }
+        let reaches_descendant = |child: &Node<'_>| descendant.index < child.token().next;
+        if self.kind() == Kind::Array {
+            let (position, item) = self.items().enumerate().find(|(_, item)| reaches_descendant(item))?;
+            return Some((Step::Index(position), item));
+        }
+        let (key, value) = self.entries().find(|(_, value)| reaches_descendant(value))?;
+        Some((Step::Key(key.text()), value))
+    }
+
+    /// Returns an owned copy, for the few places that edit or keep a value.
     pub fn to_value(self) -> Value {
         match self.kind() {
             Kind::Null => Value::Null,
@@ -251,6 +282,7 @@ impl<'a> Node<'a> {
         }
     }
 
+    /// Returns the member or item that `step` names.
     pub fn step(self, step: &Step<'_>) -> Option<Node<'a>> {
         match step {
             Step::Key(key) => self.get(key),
@@ -258,54 +290,37 @@ impl<'a> Node<'a> {
         }
     }
 
-    /// A quick look that clears nearly every object: keys that are the same leave the same mark.
+    /// Returns false if the keys of this object certainly differ. It is a quick test that clears nearly every
+    /// object: equal keys have the same hash, unless one of them is written with escapes.
     fn may_repeat_a_key(self) -> bool {
         let mut seen = [false; 256];
-        self.entries().any(|(key, _)| {
-            let text = key.raw().as_bytes();
-            let mark = [text.len() as u8, text[1], text[text.len() / 2], text[text.len() - 2]]
-                .iter()
-                .fold(0_u8, |mark, byte| mark.wrapping_mul(31).wrapping_add(*byte));
-            key.token().escaped || std::mem::replace(&mut seen[usize::from(mark)], true)
-        })
+        for (key, _) in self.entries() {
+            let hash = usize::from(sample_hash(key.raw().as_bytes()));
+            if key.token().escaped || seen[hash] {
+                return true;
+            }
+            seen[hash] = true;
+        }
+        false
     }
 
+    /// Returns the indexes of the tokens that this node holds. The range is empty unless the node is of this `kind`.
     #[inline]
-    fn inside(self, kind: Kind) -> (u32, u32) {
-        (self.index + 1, if self.kind() == kind { self.token().next } else { 0 })
+    fn tokens_inside(self, kind: Kind) -> Range<u32> {
+        let end = if self.kind() == kind { self.token().next } else { 0 };
+        self.index + 1..end
     }
+}
+
+/// Hashes a string in its quotes by its length and its first, middle and last byte.
+#[inline]
+fn sample_hash(quoted: &[u8]) -> u8 {
+    let samples = [quoted.len() as u8, quoted[1], quoted[quoted.len() / 2], quoted[quoted.len() - 2]];
+    samples.iter().fold(0, |hash: u8, byte| hash.wrapping_mul(31).wrapping_add(*byte))
 }
 
 impl fmt::Debug for Node<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.raw())
     }
-}
-
-/// Decodes escapes that the scanner has checked. Half a surrogate pair becomes U+FFFD.
-fn unescape(mut rest: &str) -> String {
-    let mut text = String::with_capacity(rest.len());
-    while let Some((plain, escape)) = rest.split_once('\\') {
-        text.push_str(plain);
-        if escape.starts_with('u') {
-            rest = &rest[plain.len()..];
-            let units = std::iter::from_fn(|| {
-                let (digits, after) = rest.strip_prefix("\\u")?.split_at(4);
-                rest = after;
-                u16::from_str_radix(digits, 16).ok()
-            });
-            text.extend(char::decode_utf16(units).map(|unit| unit.unwrap_or(char::REPLACEMENT_CHARACTER)));
-        } else {
-            text.push(match escape.as_bytes()[0] {
-                b'b' => '\u{8}',
-                b'f' => '\u{c}',
-                b'n' => '\n',
-                b'r' => '\r',
-                b't' => '\t',
-                other => char::from(other),
-            });
-            rest = &escape[1..];
-        }
-    }
-    text + rest
 }
