@@ -1,77 +1,104 @@
-//! Text as people save it and as they read it.
+//! Small helpers for text: decoding files, shortening prose, splitting names into words, hex and globs.
 
 use std::borrow::Cow;
 use std::io;
-
-use sha2::{Digest, Sha256};
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
+use sha2::{Digest, Sha256};
 
-/// Decodes a file as an editor saved it: UTF-8, or what its byte order mark says.
+/// Matches the HTML tags that specs put in their prose. The first group is a run of tags that break the line.
+static HTML_TAGS: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r"(?-u)( *</?(?:p|br|div|ul|ol|li|h[1-6]|note|important) ?/?>\s*)+|</?(?:a|b|i|em|strong|code|span|tt)(?: [ -;=?-~]*)?>";
+    Regex::new(pattern).expect("the pattern is a constant")
+});
+
+/// Matches a link in Markdown. The first group is its label.
+static MARKDOWN_LINKS: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\[([^\[\]]+)\]\((?:https?:|[/#])[^() ]*\)").expect("the pattern is a constant"));
+
+/// Decodes a file as an editor saved it: as UTF-8, or as its byte order mark says.
 pub fn decode(bytes: Vec<u8>) -> io::Result<String> {
-    match encoding_rs::UTF_8.decode(&bytes) {
-        (text, _, true) => {
-            let line = text.lines().take_while(|line| !line.contains(char::REPLACEMENT_CHARACTER)).count() + 1;
-            Err(io::Error::other(format!("line {line} is not UTF-8")))
-        }
-        (Cow::Borrowed(text), ..) if text.len() == bytes.len() => String::from_utf8(bytes).map_err(io::Error::other),
-        (text, ..) => Ok(text.into_owned()),
+    let (text, _encoding, has_errors) = encoding_rs::UTF_8.decode(&bytes);
+    if has_errors {
+        let line = text.lines().take_while(|line| !line.contains(char::REPLACEMENT_CHARACTER)).count() + 1;
+        return Err(io::Error::other(format!("line {line} is not UTF-8")));
+    }
+    match text {
+        // The bytes are the text already, so they need not be copied.
+        Cow::Borrowed(text) if text.len() == bytes.len() => String::from_utf8(bytes).map_err(io::Error::other),
+        text => Ok(text.into_owned()),
     }
 }
 
-/// At most `max` bytes of `text`, ending with a sentence if one ends late enough, else with a word and `…`.
+/// Returns at most `max` bytes of `text`. A text that is cut ends with a sentence if one ends late enough,
+/// and otherwise with a word and `…`.
 pub fn shorten(text: &str, max: usize) -> Cow<'_, str> {
     if text.len() <= max {
         return text.into();
     }
     let head = &text[..text.floor_char_boundary(max.saturating_sub('…'.len_utf8()))];
-    let sentence_end = [head.rfind(". ").map(|at| at + 1), head.rfind(".\n").map(|at| at + 1), head.rfind("\n\n")];
-    match sentence_end.into_iter().flatten().max() {
-        Some(end) if end > max / 4 => head[..end].trim_end().into(),
-        _ if head.is_empty() => "".into(),
-        _ => format!("{}…", head[..head.rfind(' ').filter(|&at| at > max / 2).unwrap_or(head.len())].trim_end()).into(),
+    if head.is_empty() {
+        return "".into();
     }
+    if let Some(end) = last_sentence_end(head)
+        && end > max / 4
+    {
+        return head[..end].trim_end().into();
+    }
+    let word_end = head.rfind(' ').filter(|&at| at > max / 2).unwrap_or(head.len());
+    format!("{}…", head[..word_end].trim_end()).into()
 }
 
-/// At most `max` bytes of a spec's prose, spent on words: HTML tags go, and so do the targets of
-/// links if the text is too long with them.
+/// Returns the offset at which the last whole sentence or paragraph of `text` ends.
+fn last_sentence_end(text: &str) -> Option<usize> {
+    let last_full_stop = text.rfind(". ").max(text.rfind(".\n"));
+    let sentence_end = last_full_stop.map(|at| at + 1);
+    sentence_end.max(text.rfind("\n\n"))
+}
+
+/// Returns at most `max` bytes of a spec's prose, and spends them on words. HTML tags are removed, and so are
+/// the targets of links if the text is too long with them.
 pub fn abridge(text: &str, max: usize) -> String {
-    static TAGS: LazyLock<Regex> = LazyLock::new(|| {
-        let pattern = r"(?-u)( *</?(?:p|br|div|ul|ol|li|h[1-6]|note|important) ?/?>\s*)+|</?(?:a|b|i|em|strong|code|span|tt)(?: [ -;=?-~]*)?>";
-        Regex::new(pattern).expect("the pattern is a constant")
-    });
-    static LINKS: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"\[([^\[\]]+)\]\((?:https?:|[/#])[^() ]*\)").expect("the pattern is a constant"));
     let mut text = Cow::from(&text[..text.floor_char_boundary(4 * max + 500)]);
     // Without a closing tag, `<code>` is more likely a placeholder.
     if text.contains("</") || text.contains("<br") {
-        let replace = |tags: &Captures<'_>| if tags.get(1).is_some() { "\n" } else { "" };
-        text = TAGS.replace_all(&text, replace).into_owned().into();
+        let replacement = |tags: &Captures<'_>| if tags.get(1).is_some() { "\n" } else { "" };
+        text = HTML_TAGS.replace_all(&text, replacement).into_owned().into();
     }
     if text.len() > max && text.contains("](") {
-        text = LINKS.replace_all(&text, "$1").into_owned().into();
+        text = MARKDOWN_LINKS.replace_all(&text, "$1").into_owned().into();
     }
     shorten(text.trim(), max).into_owned()
 }
 
-/// The lower-case words of an identifier or a path. Digits stay with the word before them.
+/// Splits an identifier or a path into lower-case words. Digits stay with the word before them.
 pub fn words(text: &str) -> Vec<String> {
     let mut words = Vec::new();
     for run in text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|run| !run.is_empty()) {
-        let bytes = run.as_bytes();
-        let is_lower = |at: usize| bytes.get(at).is_some_and(u8::is_ascii_lowercase);
-        // In `HTTPServer` a word starts at the `S`; in `userIDs` none starts at the `D`.
-        let ends_acronym = |at: usize| is_lower(at + 1) && (bytes[at + 1] != b's' || is_lower(at + 2));
-        let starts_word =
-            |&at: &usize| bytes[at].is_ascii_uppercase() && (!bytes[at - 1].is_ascii_uppercase() || ends_acronym(at));
         let mut start = 0;
-        for end in (1..run.len()).filter(starts_word).chain([run.len()]) {
-            words.push(run[start..end].to_ascii_lowercase());
-            start = end;
+        for at in 1..run.len() {
+            if starts_word(run.as_bytes(), at) {
+                words.push(run[start..at].to_ascii_lowercase());
+                start = at;
+            }
         }
+        words.push(run[start..].to_ascii_lowercase());
     }
     words
+}
+
+/// Returns whether a new word starts at `at`, which is not the first offset in this run of letters and digits.
+fn starts_word(run: &[u8], at: usize) -> bool {
+    if !run[at].is_ascii_uppercase() {
+        return false;
+    }
+    if !run[at - 1].is_ascii_uppercase() {
+        return true;
+    }
+    // In `HTTPServer` a word starts at the `S`; in `userIDs` none starts at the `D`.
+    let is_lower = |at: usize| run.get(at).is_some_and(u8::is_ascii_lowercase);
+    is_lower(at + 1) && (run[at + 1] != b's' || is_lower(at + 2))
 }
 
 /// Whether a header, parameter or setting of this name is likely to hold a credential.
@@ -92,41 +119,64 @@ pub fn names_a_secret(name: &str) -> bool {
     words(name).iter().any(|word| WORDS.contains(&word.as_str()))
 }
 
-/// A limit as its documentation states it.
+/// Formats a limit in bytes as the documentation states it.
 pub fn byte_size(bytes: usize) -> String {
     const MIB: usize = 1 << 20;
     if bytes.is_multiple_of(MIB) { format!("{} MiB", bytes / MIB) } else { format!("{bytes} bytes") }
 }
 
-/// `1 tool`, `2 tools`.
+/// Formats a number with its noun, as in `1 tool` and `2 tools`.
 pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+    let ending = if number == 1 { "" } else { "s" };
+    format!("{number} {noun}{ending}")
 }
 
+/// Encodes bytes as lower-case hexadecimal digits.
 pub fn hex(bytes: &[u8]) -> String {
-    bytes
-        .iter()
-        .flat_map(|byte| [byte >> 4, byte & 15])
-        .map(|digit| char::from(b"0123456789abcdef"[usize::from(digit)]))
-        .collect()
+    const DIGITS: &[u8; 16] = b"0123456789abcdef";
+    let mut text = String::with_capacity(2 * bytes.len());
+    for byte in bytes {
+        text.push(char::from(DIGITS[usize::from(byte >> 4)]));
+        text.push(char::from(DIGITS[usize::from(byte & 15)]));
+    }
+    text
 }
 
+/// Decodes hexadecimal digits, or returns `None` unless they make exactly `N` bytes.
 pub fn from_hex<const N: usize>(text: &str) -> Option<[u8; N]> {
-    let digit = |at: usize| char::from(text.as_bytes()[at]).to_digit(16).map(|digit| digit as u8);
-    let bytes = (0..N).map(|n| Some(digit(2 * n)? << 4 | digit(2 * n + 1)?));
-    (text.len() == 2 * N).then(|| bytes.collect::<Option<Vec<_>>>())??.try_into().ok()
+    if text.len() != 2 * N {
+        return None;
+    }
+    let mut bytes = [0; N];
+    for (byte, digits) in bytes.iter_mut().zip(text.as_bytes().chunks(2)) {
+        let high = char::from(digits[0]).to_digit(16)?;
+        let low = char::from(digits[1]).to_digit(16)?;
+        *byte = (high << 4 | low) as u8;
+    }
+    Some(bytes)
 }
 
-/// The same in every process and release, so it can be stored and shared.
+/// Hashes a list of texts. The hash is the same in every process and release, so it can be stored and shared.
 pub fn short_hash(parts: &[&str]) -> u64 {
-    let digest = parts.iter().fold(Sha256::new(), |hash, part| hash.chain_update(part).chain_update([0xff])).finalize();
-    digest.iter().take(8).fold(0, |hash, byte| hash << 8 | u64::from(*byte))
+    let mut hasher = Sha256::new();
+    for part in parts {
+        hasher.update(part);
+        // No UTF-8 text holds this byte, so it keeps the parts apart.
+        hasher.update([0xff]);
+    }
+    let digest = hasher.finalize();
+    u64::from_be_bytes(*digest.first_chunk().expect("a digest has 32 bytes"))
 }
 
-/// `*` matches any run of characters.
+/// Returns whether `name` matches `pattern`, in which `*` stands for any run of characters.
 pub fn matches_glob(pattern: &str, name: &str) -> bool {
-    let Some((start, rest)) = pattern.split_once('*') else { return pattern == name };
-    let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let between = name.strip_prefix(start).and_then(|name| name.strip_suffix(end));
-    between.and_then(|name| middle.split('*').try_fold(name, |name, part| Some(name.split_once(part)?.1))).is_some()
+    let Some((prefix, after_prefix)) = pattern.split_once('*') else { return pattern == name };
+    let (middle, suffix) = after_prefix.rsplit_once('*').unwrap_or(("", after_prefix));
+    let Some(rest) = name.strip_prefix(prefix) else { return false };
+    let Some(mut rest) = rest.strip_suffix(suffix) else { return false };
+    for part in middle.split('*') {
+        let Some((_, after_part)) = rest.split_once(part) else { return false };
+        rest = after_part;
+    }
+    true
 }
