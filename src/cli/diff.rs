@@ -11,8 +11,8 @@ use super::output;
 use super::print_config::Configs;
 use super::sources::{Dotenv, Session};
 use crate::config::GATEWAY_FILE;
-use crate::reload::{Layout, Pair};
 use crate::review::Diff;
+use crate::source::{Layout, Pair};
 use crate::tool::Selection;
 
 /// Keys of an API, and of a tool, that show in the tools themselves if they matter to an agent.

@@ -10,8 +10,8 @@ use super::output;
 use super::sources::{self, Dotenv, Session};
 use crate::config::{self, ApiConfig, Environment, GATEWAY_FILE, Limits, Package, TransportName};
 use crate::diagnostic::Code;
-use crate::reload::{Layout, Pair};
 use crate::review::{self, Draft, DraftOptions, Update};
+use crate::source::{Layout, Pair};
 use crate::text::{self, count};
 use crate::tool::{Selection, ToolTable};
 

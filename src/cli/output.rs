@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal, Write};
 
 use crate::diagnostic::Diagnostic;
-pub use crate::reload::write_atomically;
+pub use crate::source::write_atomically;
 
 /// Ends it with a line break.
 pub fn data(bytes: &[u8]) -> io::Result<()> {

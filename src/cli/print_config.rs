@@ -14,7 +14,7 @@ use super::output;
 use super::sources::{self, Sources};
 use crate::config::{ApiConfig, GATEWAY_FILE, GatewayConfig, Source};
 use crate::diagnostic::Code;
-use crate::reload::Layout;
+use crate::source::Layout;
 
 /// Print a config with its defaults filled in, and with references in place of their values
 #[derive(clap::Args)]

@@ -11,9 +11,10 @@ use super::output;
 use super::sources::{self, Sources};
 use crate::catalog::Overrides;
 use crate::config::{Environment, Limits};
+use crate::history;
 use crate::manage::difference::{self, Version};
 use crate::manage::revision_summary;
-use crate::reload::{self, Layout, Pair};
+use crate::source::{self, Layout, Pair};
 use crate::store::Database;
 use crate::store::revisions::Revision;
 
@@ -141,7 +142,7 @@ impl History {
 
     fn show(&self, api: &str, revision: Option<&str>, file: Option<&str>) -> Result<(), Error> {
         let revision = self.find(api, revision)?;
-        let files = reload::stored_snapshot(&self.database, api, &revision)?.files;
+        let files = history::stored_snapshot(&self.database, api, &revision)?.files;
         let names = files.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
         let found = file.map_or_else(|| files.values().next(), |file| files.get(file));
         let bytes = found.ok_or_else(|| Error::Failed(format!("revision {revision} has only these files: {names}")))?;
@@ -165,7 +166,7 @@ impl History {
 
     fn restore(&self, api: &str, revision: Option<&str>) -> Result<(), Error> {
         let (revision, pair) = (self.find(api, revision)?, self.layout.pair(api));
-        let snapshot = reload::stored_snapshot(&self.database, api, &revision)?.filled_in(&pair).map_err(|why| {
+        let snapshot = history::stored_snapshot(&self.database, api, &revision)?.filled_in(&pair).map_err(|why| {
             Error::Failed(format!("{why}; put it back, or start from what `toolgate revisions show` prints"))
         })?;
         // The config goes last, so that it never names a file that is not there yet.
@@ -195,7 +196,7 @@ impl History {
 
 /// What it replaces may never have loaded, and so be in no revision. That is kept in a hidden file.
 fn restore_file(pair: &Pair, name: &str, bytes: &[u8]) -> Result<(), Error> {
-    let Some(path) = reload::path_below(pair.directory(), name) else {
+    let Some(path) = source::path_below(pair.directory(), name) else {
         if fs::read(name).ok().is_none_or(|current| current != bytes) {
             eprintln!("warning: {name} is not in the config directory, and is left as it is");
         }
@@ -208,7 +209,7 @@ fn restore_file(pair: &Pair, name: &str, bytes: &[u8]) -> Result<(), Error> {
     let kept = path.with_file_name(format!(".{}.replaced", path.file_name().unwrap_or_default().display()));
     let note = current.map(|_| fs::copy(&path, &kept).map(|_| format!(" (the old one is {})", kept.display())));
     let note = note.transpose().map_err(|error| Error::Failed(format!("cannot write {}: {error}", kept.display())))?;
-    reload::write_atomically(&path, bytes)?;
+    source::write_atomically(&path, bytes)?;
     eprintln!("wrote {}{}", path.display(), note.unwrap_or_default());
     Ok(())
 }

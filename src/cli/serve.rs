@@ -10,11 +10,13 @@ use super::error::Error;
 use super::sources::{self, Sources};
 use crate::call::Services;
 use crate::catalog::{Catalog, CatalogHandle, Overrides};
+use crate::compile::Compiler;
 use crate::config::{Environment, TransportName};
 use crate::diagnostic::Code;
 use crate::manage::{Management, Running};
-use crate::reload::{Compiler, Layout, Reloader};
+use crate::reload::Reloader;
 use crate::server::{self, Signals, Sockets, Transport};
+use crate::source::Layout;
 use crate::store::Store;
 use crate::telemetry::{log, meters};
 

@@ -11,9 +11,10 @@ use super::error::Error;
 use super::output;
 use super::progress::Progress;
 use crate::catalog::{Catalog, CatalogHandle, Entry, Gateway, Overrides, SharedResources};
+use crate::compile::{Compiler, Job, Loaded, Outcome};
 use crate::config::{Environment, Source};
 use crate::diagnostic::{Code, Diagnostic, Place, Severity, has_errors};
-use crate::reload::{self, Compiler, Job, Layout, Loaded, Outcome, Pair};
+use crate::source::{self, Layout, Pair};
 use crate::tool::{Selection, ToolTable};
 use crate::{manage, text};
 
@@ -156,7 +157,7 @@ pub fn findings_of(catalog: &Catalog) -> impl Iterator<Item = &Diagnostic> {
 }
 
 pub fn pairs(layout: &Layout) -> Result<BTreeMap<String, Pair>, Error> {
-    layout.pairs().map_err(|error| Error::Findings(vec![reload::unreadable_directory(layout, &error)]))
+    layout.pairs().map_err(|error| Error::Findings(vec![source::unreadable_directory(layout, &error)]))
 }
 
 /// The working directory may hold a `Cargo.toml` or the like, so only a file with a `spec` counts.

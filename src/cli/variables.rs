@@ -7,7 +7,7 @@ use toml::{Table, Value};
 use super::error::Error;
 use super::sources;
 use crate::config::{ApiConfig, Source};
-use crate::reload::Pair;
+use crate::source::Pair;
 use crate::upstream::login;
 
 pub struct Variable {

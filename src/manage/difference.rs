@@ -8,9 +8,11 @@ use bytes::Bytes;
 use serde::Serialize;
 use similar::TextDiff;
 
+use crate::compile::{Compiler, Job, Loaded, Outcome};
 use crate::config::Limits;
-use crate::reload::{self, Compiler, Job, Loaded, Outcome, Pair, Replay, Snapshot};
+use crate::history;
 use crate::review::Diff;
+use crate::source::{Pair, Replay, Snapshot};
 use crate::store::Database;
 use crate::tool::{Tool, ToolTable};
 use crate::upstream::Backend;
@@ -50,7 +52,7 @@ struct FileChange {
 impl Version {
     /// `None` unless it could be served.
     pub fn loaded(pair: &Pair, loaded: Loaded) -> Option<Self> {
-        let snapshot = Snapshot::of(pair, &loaded);
+        let snapshot = loaded.snapshot(pair);
         let Outcome::Ready(api) = loaded.outcome else { return None };
         let shown = snapshot.clone().without_secrets(pair);
         let is_built_in = matches!(api.upstream.backend, Backend::InProcess(_));
@@ -64,7 +66,7 @@ impl Version {
         revision: String,
         limits: Limits,
     ) -> rusqlite::Result<Self> {
-        let snapshot = reload::stored_snapshot(database, &pair.name, &revision)?;
+        let snapshot = history::stored_snapshot(database, &pair.name, &revision)?;
         let job = Job { replay: Replay::Everything(snapshot.clone().into()), ..Job::new(pair.clone(), limits) };
         Ok(Self {
             revision,

@@ -25,7 +25,9 @@ use http::{HeaderValue, Method, Response, StatusCode};
 
 use crate::call::Services;
 use crate::catalog::CatalogHandle;
-use crate::reload::{Compiler, Layout, Trigger};
+use crate::compile::Compiler;
+use crate::reload::Trigger;
+use crate::source::Layout;
 use crate::upstream::InProcess;
 pub use operations::{OPERATIONS, Operation};
 pub use problem::Problem;

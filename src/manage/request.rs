@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use super::{Direct, Management, Problem, Running, orgs};
 use crate::access::{Caller, CallerKind, EndpointKind};
 use crate::catalog::{Catalog, Entry};
-use crate::reload::Compiler;
+use crate::compile::Compiler;
 use crate::store::Store;
 use crate::tool::Tool;
 

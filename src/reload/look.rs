@@ -3,12 +3,11 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::inputs::Inputs;
-use super::load::Refresh;
 use super::slot::{self, Slot};
-use super::watch::Watcher;
-use super::{QUIET, Reloader, STALLED_LOAD, unreadable_directory};
+use super::{QUIET, Reloader, STALLED_LOAD};
+use crate::compile::Refresh;
 use crate::diagnostic::Place;
+use crate::source::{Inputs, Watcher, unreadable_directory};
 
 /// Editors and deployments remove a file just before they put it back.
 const REMOVAL_GRACE: Duration = Duration::from_millis(100);

@@ -3,22 +3,10 @@
 //! One thread owns all the state and never compiles. Each load runs on a thread of its own, so a
 //! slow or broken pair holds back no other.
 
-mod built_in;
-mod confine;
-mod guides;
-mod history;
-mod inputs;
-mod layout;
-mod load;
 mod look;
-mod remote;
 mod schedule;
 mod slot;
-mod snapshot;
 mod task;
-mod watch;
-mod withhold;
-mod write;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, mpsc};
@@ -29,20 +17,14 @@ use tokio_util::task::TaskTracker;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use crate::catalog::{Api, Catalog, CatalogHandle, Gateway, State};
+use crate::compile::Compiler;
 use crate::diagnostic::Diagnostic;
+use crate::history::{FallbackReason, Unrecorded};
+use crate::source::{Inputs, Layout, SecretFiles, Watcher, unreadable_directory};
 use crate::store::Store;
 use crate::store::revisions::Packed;
-use confine::SecretFiles;
-pub use history::stored_snapshot;
-use history::{FallbackReason, Unrecorded};
-use inputs::Inputs;
-pub use layout::{Layout, Pair, unreadable_directory};
-pub use load::{Compiler, Job, Loaded, Outcome};
 use slot::Slot;
-pub use snapshot::{Replay, Snapshot, path_below};
 use task::{AfterPublish, Finished};
-use watch::Watcher;
-pub use write::write_atomically;
 
 /// A look waits until events have paused this long, so that files saved together are read together.
 const QUIET: Duration = Duration::from_millis(25);

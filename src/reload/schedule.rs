@@ -3,13 +3,13 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::history::FallbackReason;
-use super::load::{Job, Refresh};
 use super::look::is_torn;
 use super::slot::{Fallback, Slot};
 use super::task::{self, Finished, Task};
 use super::{LONGEST_WAIT, Message, Reloader, SLOW_LOAD, STALLED_LOAD, report_spawn};
 use crate::catalog::{Api, State};
+use crate::compile::{Job, Refresh};
+use crate::history::FallbackReason;
 use crate::store::revisions::Packed;
 
 /// Loads at once.

@@ -3,13 +3,11 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::history::FallbackReason;
-use super::inputs::{Inputs, Stamp};
-use super::layout::Pair;
-use super::load::{Loaded, Outcome, Refresh};
-use super::remote::Copies;
 use crate::catalog::{Api, Entry, State};
+use crate::compile::{Loaded, Outcome, Refresh};
 use crate::diagnostic::{Code, Diagnostic, Severity};
+use crate::history::FallbackReason;
+use crate::source::{Copies, Inputs, Pair, Stamp};
 
 const FIRST_RETRY: Duration = Duration::from_millis(100);
 const LONGEST_RETRY: Duration = Duration::from_secs(3);

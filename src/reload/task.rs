@@ -4,11 +4,11 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::history::{self, Draft, FallbackReason};
-use super::load::{Compiler, Job, Loaded, Outcome};
 use super::slot;
 use crate::catalog::Api;
+use crate::compile::{Compiler, Job, Loaded, Outcome};
 use crate::diagnostic::Code;
+use crate::history::{self, Draft, FallbackReason};
 use crate::store::Store;
 use crate::store::revisions::Packed;
 

@@ -20,9 +20,10 @@ use super::output;
 use super::sources::{self, Sources};
 use super::variables;
 use crate::catalog::Overrides;
+use crate::compile::Job;
 use crate::config::TransportName;
 use crate::diagnostic::{Code, Diagnostic};
-use crate::reload::{Job, Layout};
+use crate::source::Layout;
 use crate::text;
 use manifests::Package;
 

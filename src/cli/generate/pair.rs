@@ -12,7 +12,7 @@ use crate::cli::error::Error;
 use crate::cli::variables::each_reference;
 use crate::config::{ApiConfig, Limits};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::reload::Pair;
+use crate::source::Pair;
 use crate::spec::bundle::{self, Bundle, Known};
 use crate::tool::{Selection, ToolTable};
 use crate::upstream::login;

@@ -19,7 +19,7 @@ use crate::access::KEY_PREFIX;
 use crate::catalog::{Gateway, Overrides};
 use crate::config::Environment;
 use crate::net;
-use crate::reload::{Layout, Pair};
+use crate::source::{Layout, Pair};
 use clients::{Client, Server};
 
 const USUAL_KEY_VARIABLE: &str = "TOOLGATE_KEY";

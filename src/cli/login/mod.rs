@@ -15,7 +15,7 @@ use super::variables;
 use crate::config::{Auth, Files, Resolver};
 use crate::diagnostic::{Code, has_errors};
 use crate::net::{Clients, Trust};
-use crate::reload::Layout;
+use crate::source::Layout;
 use crate::upstream::login::{Login, Saved};
 use crate::upstream::{AuthContext, TokenCaches};
 

@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 use toml_edit::{Array, DocumentMut, Item, Table, TableLike, value};
 
 use crate::manage::Problem;
-use crate::reload::{Pair, Snapshot, write_atomically};
+use crate::source::{Pair, Snapshot, write_atomically};
 use crate::text;
 
 /// Below the config directory. Each API has a folder in it, which edits fill and empty.

@@ -20,9 +20,10 @@ use super::problem::Answer;
 use super::request::Request;
 use super::{Problem, orgs};
 use crate::catalog::Catalog;
+use crate::compile::{Compiler, Job};
 use crate::config::{ApiConfig, Source};
 use crate::diagnostic::Diagnostic;
-use crate::reload::{Compiler, Job, Layout, Pair, Replay, Snapshot};
+use crate::source::{Layout, Pair, Replay, Snapshot};
 use crate::tool::{Selection, ToolTable};
 use draft::{Changes, Draft};
 

@@ -5,10 +5,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::layout::Pair;
-use super::load::{Compiler, Job, Loaded, Outcome};
-use super::snapshot::{self, Replay, Snapshot};
 use crate::catalog::Api;
+use crate::compile::{Compiler, Job, Loaded, Outcome};
+use crate::source::{Pair, Replay, Snapshot, name_at};
 use crate::store::revisions::{Packed, Revision};
 use crate::store::{Database, Store};
 
@@ -61,7 +60,7 @@ impl Draft {
             loaded_at: api.loaded_at,
             is_current: true,
         };
-        Self { api: pair.name.clone(), revision, snapshot: Snapshot::of(pair, loaded).without_secrets(pair) }
+        Self { api: pair.name.clone(), revision, snapshot: loaded.snapshot(pair).without_secrets(pair) }
     }
 
     pub fn pack(self, database: &Database) -> Option<Packed> {
@@ -73,7 +72,7 @@ impl Draft {
 /// Why a file that the last good revision had cannot be read now. The pair is then broken, not smaller.
 pub fn lost_file(database: &Database, pair: &Pair, loaded: &Loaded) -> Option<String> {
     let (_, names) = last_good(database, pair)?;
-    let lost = loaded.unreadable.iter().find(|(file, _)| names.contains(&snapshot::name_at(pair.directory(), file)));
+    let lost = loaded.unreadable.iter().find(|(file, _)| names.contains(&name_at(pair.directory(), file)));
     lost.map(|(_, why)| why.clone())
 }
 

@@ -2,6 +2,8 @@
 //!
 //! Start-up, reload and every command come through here. It blocks, so it runs off the serving threads.
 
+mod built_in;
+
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -12,16 +14,11 @@ use sha2::{Digest, Sha256};
 use tokio::runtime::Handle;
 use url::Url;
 
-use super::confine::{SecretFiles, SpecFiles, as_url};
-use super::inputs::Inputs;
-use super::layout::Pair;
-use super::remote::{Copies, Remote};
-use super::snapshot::Replay;
-use super::{built_in, guides};
 use crate::catalog::{Api, Gateway, Overrides, SharedResources};
 use crate::config::{self, ApiConfig, Environment, Expose, Files, GatewayConfig, Limits, Resolver, Setting, Source};
 use crate::diagnostic::{Code, Diagnostic, Place, has_errors};
 use crate::net::Trust;
+use crate::source::{Copies, Inputs, Pair, Remote, Replay, SecretFiles, Snapshot, SpecFiles, as_url, guides};
 use crate::spec::{self, Description};
 use crate::tool::{self, IN_PROCESS_SPEC, Selection, ToolTable};
 use crate::upstream::{AuthContext, Backend, CircuitBreaker, Credential, InProcess, Upstream};
@@ -86,6 +83,13 @@ pub enum Outcome {
     Described(ToolTable),
     Ready(Box<Api>),
     Unchanged,
+}
+
+impl Loaded {
+    /// Returns the files that were read, if the job had `keeps_files`.
+    pub fn snapshot(&self, pair: &Pair) -> Snapshot {
+        Snapshot::of(pair, self.config.clone(), &self.files, &self.copies)
+    }
 }
 
 impl Job {

@@ -9,9 +9,9 @@ use indexmap::IndexMap;
 use url::Url;
 
 use super::layout::{Pair, or_here};
-use super::load::Loaded;
-use super::{remote, withhold};
-use crate::text;
+use super::remote::{self, Copies};
+use super::withhold;
+use crate::{spec, text};
 
 /// Ends the name of a schema that a GraphQL endpoint gave of itself.
 const INTROSPECTED: &str = "#introspection";
@@ -32,22 +32,21 @@ pub enum Replay {
 }
 
 impl Replay {
-    pub(super) fn of_local_files(&self) -> Option<&Snapshot> {
+    pub fn of_local_files(&self) -> Option<&Snapshot> {
         if let Self::Everything(snapshot) = self { Some(snapshot) } else { None }
     }
 
-    pub(super) fn of_remote_files(&self) -> Option<&Snapshot> {
+    pub fn of_remote_files(&self) -> Option<&Snapshot> {
         if let Self::Everything(snapshot) | Self::RemoteFiles(snapshot) = self { Some(snapshot) } else { None }
     }
 }
 
 impl Snapshot {
-    /// Of a load whose job had `keeps_files`.
-    pub fn of(pair: &Pair, loaded: &Loaded) -> Self {
-        let mut files: IndexMap<_, _> = config_name(pair).zip(loaded.config.clone()).into_iter().collect();
-        for file in &loaded.files {
+    pub fn of(pair: &Pair, config: Option<Bytes>, read: &[spec::File], copies: &Copies) -> Self {
+        let mut files: IndexMap<_, _> = config_name(pair).zip(config).into_iter().collect();
+        for file in read {
             let name = match name_at(pair.directory(), &file.address) {
-                name if loaded.copies.is_endpoint(&file.address) => name + INTROSPECTED,
+                name if copies.is_endpoint(&file.address) => name + INTROSPECTED,
                 // A query tells two files apart only where a spec wrote it, and then it is no secret.
                 name if files.get(&name).is_some_and(|other| *other != file.bytes) => with_query(&file.address),
                 name => name,
@@ -84,20 +83,20 @@ impl Snapshot {
         Ok(if config == stored { self } else { self.with_config(pair, config) })
     }
 
-    pub(super) fn file(&self, directory: &Path, path: &Path) -> io::Result<Bytes> {
+    pub fn file(&self, directory: &Path, path: &Path) -> io::Result<Bytes> {
         let found = self.files.get(&name_of(directory, path)).cloned();
         found.ok_or_else(|| io::Error::new(io::ErrorKind::NotFound, "it is not one of the pair's own files"))
     }
 
     /// What a folder holds, in order.
-    pub(super) fn list(&self, directory: &Path, folder: &Path) -> Vec<PathBuf> {
+    pub fn list(&self, directory: &Path, folder: &Path) -> Vec<PathBuf> {
         let own = name_of(directory, folder);
         let below = self.files.keys().filter_map(|name| Path::new(name).strip_prefix(&own).ok()?.iter().next());
         below.map(|entry| folder.join(entry)).collect::<std::collections::BTreeSet<_>>().into_iter().collect()
     }
 
     /// Also says whether the URL is a GraphQL endpoint.
-    pub(super) fn remote_file(&self, url: &Url) -> Option<(Bytes, bool)> {
+    pub fn remote_file(&self, url: &Url) -> Option<(Bytes, bool)> {
         let names = [(with_query(url), false), (remote::shown(url), false), (remote::shown(url) + INTROSPECTED, true)];
         names.into_iter().find_map(|(name, is_endpoint)| Some((self.files.get(&name)?.clone(), is_endpoint)))
     }
@@ -114,7 +113,7 @@ pub fn path_below(directory: &Path, name: &str) -> Option<PathBuf> {
     is_below.then(|| directory.join(name))
 }
 
-pub(super) fn name_at(directory: &Path, address: &Url) -> String {
+pub fn name_at(directory: &Path, address: &Url) -> String {
     let path = address.to_file_path().ok().filter(|_| address.scheme() == "file");
     path.map_or_else(|| remote::shown(address), |path| name_of(directory, &path))
 }
