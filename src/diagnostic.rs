@@ -5,6 +5,7 @@ use std::fmt;
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use serde::{Serialize, Serializer};
 
+/// One finding about a config or a spec. Its message and remedy are for people; code reads the other fields.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Diagnostic {
     pub severity: Severity,
@@ -13,8 +14,17 @@ pub struct Diagnostic {
     pub remedy: String,
     #[serde(flatten)]
     pub place: Option<Box<Place>>,
+    /// The path of the config key that the finding is about, such as `["tools", "get_order"]`. An array's items
+    /// are numbered from zero. It is empty unless `Source::locate` placed the finding.
+    #[serde(skip)]
+    pub key: Box<[String]>,
+    /// Whether the cause is a variable that is not set, or a file that cannot be read, which the config refers to.
+    /// The same config may then be sound on another machine.
+    #[serde(skip)]
+    pub is_unresolved_reference: bool,
 }
 
+/// How much a finding matters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
@@ -22,19 +32,31 @@ pub enum Severity {
     Error,
     /// The file is used, perhaps not as its author meant.
     Warning,
+    /// Nothing is wrong, but the author may want to know.
     Note,
 }
 
+/// What all findings with one code have in common.
+struct CodeDefinition {
+    id: &'static str,
+    severity: Severity,
+    remedy: &'static str,
+}
+
+/// Defines [`Code`] from rows of a name, an id, the usual severity and the usual remedy.
 macro_rules! codes {
     ($($name:ident = $id:literal, $severity:ident, $remedy:literal;)*) => {
+        /// The kind of a finding.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum Code { $($name),* }
 
         impl Code {
             pub const ALL: &[Code] = &[$(Code::$name),*];
 
-            fn facts(self) -> (&'static str, Severity, &'static str) {
-                match self { $(Code::$name => ($id, Severity::$severity, $remedy)),* }
+            fn definition(self) -> CodeDefinition {
+                match self {
+                    $(Code::$name => CodeDefinition { id: $id, severity: Severity::$severity, remedy: $remedy }),*
+                }
             }
         }
     };
@@ -76,14 +98,23 @@ codes! {
 }
 
 impl Code {
+    /// Returns the code as users see it, such as `CFG-001`.
     pub fn id(self) -> &'static str {
-        self.facts().0
+        self.definition().id
     }
 
-    /// A finding of this kind, with the usual severity and remedy.
+    /// Returns a finding of this kind, with the usual severity and remedy.
     pub fn says(self, message: impl Into<String>) -> Diagnostic {
-        let (_, severity, remedy) = self.facts();
-        Diagnostic { severity, code: self, message: message.into(), remedy: remedy.into(), place: None }
+        let definition = self.definition();
+        Diagnostic {
+            severity: definition.severity,
+            code: self,
+            message: message.into(),
+            remedy: definition.remedy.into(),
+            place: None,
+            key: Box::default(),
+            is_unresolved_reference: false,
+        }
     }
 }
 
@@ -93,10 +124,11 @@ impl Serialize for Code {
     }
 }
 
+/// The file, and perhaps the line, that a finding points at.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Place {
     pub file: String,
-    /// Counted from one.
+    /// The number of the line, counted from one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub line: Option<usize>,
     /// The text of that line, or of a part of it.
@@ -105,18 +137,21 @@ pub struct Place {
 }
 
 impl Place {
+    /// Returns the place that stands for a whole file.
     pub fn file(file: impl Into<String>) -> Self {
         Self { file: file.into(), ..Self::default() }
     }
 
-    /// The line of `text` that holds the byte at `offset`.
+    /// Returns the line of `text` that holds the byte at `offset`.
     pub fn at_offset(file: &str, text: &str, offset: usize) -> Self {
-        // A minified spec is one line of many megabytes.
-        const REACH: usize = 100;
+        // Only this many bytes are quoted on each side, because a minified spec is one line of many megabytes.
+        const CONTEXT_BYTES: usize = 100;
         let offset = text.floor_char_boundary(offset.min(text.trim_end().len()));
-        let before = &text[text.floor_char_boundary(offset.saturating_sub(REACH))..offset];
-        let after = &text[offset..text.floor_char_boundary(offset + REACH)];
-        let source = [before.rsplit('\n').next(), after.lines().next()].into_iter().flatten().collect();
+        let before = &text[text.floor_char_boundary(offset.saturating_sub(CONTEXT_BYTES))..offset];
+        let after = &text[offset..text.floor_char_boundary(offset + CONTEXT_BYTES)];
+        let line_start = before.rsplit('\n').next().unwrap_or_default();
+        let line_end = after.lines().next().unwrap_or_default();
+        let source = [line_start, line_end].concat();
         let line = 1 + memchr::memchr_iter(b'\n', &text.as_bytes()[..offset]).count();
         Self { file: file.into(), line: Some(line), source }
     }
@@ -125,15 +160,30 @@ impl Place {
 impl fmt::Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.file)?;
-        self.line.map_or(Ok(()), |line| write!(f, ":{line}"))
+        if let Some(line) = self.line {
+            write!(f, ":{line}")?;
+        }
+        Ok(())
     }
 }
 
 impl Diagnostic {
+    /// Points the finding at a place.
     pub fn at(self, place: Place) -> Self {
         Self { place: Some(place.into()), ..self }
     }
 
+    /// Records the path of the config key that the finding is about.
+    pub fn with_key(self, path: &[&str]) -> Self {
+        Self { key: path.iter().map(ToString::to_string).collect(), ..self }
+    }
+
+    /// Records that the cause is a variable that is not set, or a file that cannot be read.
+    pub fn as_unresolved_reference(self) -> Self {
+        Self { is_unresolved_reference: true, ..self }
+    }
+
+    /// Replaces the code's usual remedy.
     pub fn remedy(self, remedy: impl Into<String>) -> Self {
         Self { remedy: remedy.into(), ..self }
     }
@@ -154,7 +204,7 @@ impl Diagnostic {
         self.severity == Severity::Error
     }
 
-    /// The finding as a compiler shows it, with its source line and remedy.
+    /// Renders the finding as a compiler would, with its source line and remedy.
     pub fn render(&self, colour: bool) -> String {
         let level = match self.severity {
             Severity::Error => Level::ERROR,
@@ -189,26 +239,44 @@ pub fn has_errors(diagnostics: &[Diagnostic]) -> bool {
     diagnostics.iter().any(Diagnostic::is_error)
 }
 
-/// The candidate that `given` most likely misspells, ignoring case and punctuation.
+/// Returns the candidate that `given` most likely misspells, ignoring case and punctuation.
 pub fn nearest<'a>(given: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    // Comparing costs the product of the lengths, and a caller chooses `given`.
-    let fold = |name: &str| name.chars().take(80).filter(|c| c.is_alphanumeric()).collect::<String>().to_lowercase();
-    let given = fold(given);
-    let distance = |candidate: &str| {
-        let candidate = fold(candidate);
-        let edits = strsim::osa_distance(&given, &candidate);
-        let one_holds_the_other =
-            given.len().min(candidate.len()) > 2 && (candidate.contains(&given) || given.contains(&candidate));
-        let is_close = edits <= given.len().max(candidate.len()) / 3;
-        (is_close || one_holds_the_other).then_some((!is_close, edits))
-    };
-    candidates.into_iter().filter_map(|name| Some((distance(name)?, name))).min().map(|(_, name)| name)
+    let given = comparable(given);
+    let ranked = candidates.into_iter().filter_map(|name| Some((distance(&given, &comparable(name))?, name)));
+    ranked.min().map(|(_, name)| name)
 }
 
-/// An error with its causes, on one line.
+/// Returns the letters and digits at the start of a name, in lower case.
+fn comparable(name: &str) -> String {
+    // Comparing costs the product of the lengths, and a caller chooses one of the names.
+    const MAX_CHARS: usize = 80;
+    name.chars().take(MAX_CHARS).filter(|c| c.is_alphanumeric()).collect::<String>().to_lowercase()
+}
+
+/// How far apart two similar names are. Any misspelling is nearer than a name that only contains the other.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Distance {
+    Misspelling { edits: usize },
+    Substring { edits: usize },
+}
+
+/// Returns `None` if the names are not similar at all.
+fn distance(given: &str, candidate: &str) -> Option<Distance> {
+    let edits = strsim::osa_distance(given, candidate);
+    if edits <= given.len().max(candidate.len()) / 3 {
+        return Some(Distance::Misspelling { edits });
+    }
+    let are_long_enough = given.len().min(candidate.len()) > 2;
+    if are_long_enough && (candidate.contains(given) || given.contains(candidate)) {
+        return Some(Distance::Substring { edits });
+    }
+    None
+}
+
+/// Writes an error with its causes on one line. A cause that the error before it already quotes is left out.
 pub fn with_causes(error: &(dyn std::error::Error + 'static)) -> String {
-    let mut parts: Vec<_> =
-        std::iter::successors(Some(error), |error| error.source()).map(ToString::to_string).collect();
+    let chain = std::iter::successors(Some(error), |error| error.source());
+    let mut parts: Vec<_> = chain.map(ToString::to_string).collect();
     parts.dedup_by(|cause, outer| outer.contains(cause.as_str()));
     parts.join(": ")
 }
