@@ -15,8 +15,8 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
-use super::body::Events;
-use super::routes::Peer;
+use super::pipeline::Peer;
+use super::response::Events;
 use crate::config::Limits;
 
 #[derive(Default)]
@@ -64,9 +64,9 @@ impl Activity {
 }
 
 /// Marks a request as in flight on its connection.
-pub struct Busy(Arc<Peer>);
+pub struct BusyGuard(Arc<Peer>);
 
-impl Busy {
+impl BusyGuard {
     pub fn new(peer: Arc<Peer>) -> Self {
         peer.activity.started.fetch_add(1, Relaxed);
         peer.activity.in_flight.fetch_add(1, Relaxed);
@@ -78,7 +78,7 @@ impl Busy {
     }
 }
 
-impl Drop for Busy {
+impl Drop for BusyGuard {
     fn drop(&mut self) {
         self.0.activity.has_read.store(false, Relaxed);
         self.0.activity.in_flight.fetch_sub(1, Relaxed);
@@ -86,12 +86,12 @@ impl Drop for Busy {
 }
 
 /// A stream that notes when bytes come in, and when all have gone out.
-pub struct Observed<S> {
+pub struct ObservedStream<S> {
     pub stream: S,
     pub peer: Arc<Peer>,
 }
 
-impl<S: AsyncRead + Unpin> AsyncRead for Observed<S> {
+impl<S: AsyncRead + Unpin> AsyncRead for ObservedStream<S> {
     fn poll_read(
         mut self: Pin<&mut Self>,
         context: &mut Context<'_>,
@@ -105,7 +105,7 @@ impl<S: AsyncRead + Unpin> AsyncRead for Observed<S> {
     }
 }
 
-impl<S: AsyncWrite + Unpin> AsyncWrite for Observed<S> {
+impl<S: AsyncWrite + Unpin> AsyncWrite for ObservedStream<S> {
     fn poll_write(mut self: Pin<&mut Self>, context: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
         Pin::new(&mut self.stream).poll_write(context, bytes)
     }

@@ -11,8 +11,8 @@ use http::{HeaderValue, Request, StatusCode};
 use hyper::body::Incoming;
 use tower::ServiceExt;
 
-use super::body::{self, Response};
-use super::routes::Peer;
+use super::pipeline::Peer;
+use super::response::{self, Response};
 use super::{challenge, endpoint, guard};
 use crate::access::{Audience, AuthError, Caller, EndpointKind};
 use crate::catalog::Gateway;
@@ -29,7 +29,7 @@ pub async fn serve_api(head: &Parts, body: &mut Incoming, gateway: &Gateway, pee
     };
     let (mut head, bytes) = answer.into_parts();
     let media_type = head.headers.remove(CONTENT_TYPE).unwrap_or(HeaderValue::from_static("application/json"));
-    let mut response = body::whole(head.status, media_type, bytes);
+    let mut response = response::whole(head.status, media_type, bytes);
     let advice = match head.status {
         StatusCode::UNAUTHORIZED => Some((WWW_AUTHENTICATE, "Bearer")),
         StatusCode::SERVICE_UNAVAILABLE | StatusCode::TOO_MANY_REQUESTS => Some((RETRY_AFTER, "5")),

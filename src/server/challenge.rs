@@ -10,10 +10,10 @@ use http::request::Parts;
 use http::{HeaderValue, StatusCode};
 use serde_json::json;
 
-use super::body::{self, Response};
 use super::endpoint::Endpoint;
 use super::guard;
-use super::routes::Peer;
+use super::pipeline::Peer;
+use super::response::{self, Response};
 use crate::access::{Access, Audience, AuthError, EndpointKind};
 use crate::catalog::{Catalog, Gateway};
 use crate::telemetry::meters::count_refusal;
@@ -80,7 +80,7 @@ pub fn refuse(refusal: &AuthError, at: Audience<'_>) -> Response {
     };
     count_refusal(reason);
     tracing::debug!(reason, %refusal, "a request was refused");
-    let mut response = body::refusal(status, &refusal.to_string());
+    let mut response = response::refusal(status, &refusal.to_string());
     match refusal {
         AuthError::Missing => challenge(&mut response, "", at),
         AuthError::Invalid(why) => {
@@ -129,5 +129,5 @@ pub fn metadata(path: &str, base_url: &str, catalog: &Catalog, access: &Access) 
     if !access.issuers.is_empty() {
         document["authorization_servers"] = access.issuers.iter().map(|issuer| issuer.name()).collect();
     }
-    Some(body::json(StatusCode::OK, document.to_string()))
+    Some(response::json(StatusCode::OK, document.to_string()))
 }

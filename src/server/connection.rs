@@ -16,9 +16,9 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio_rustls::TlsAcceptor;
 
 use super::Daemon;
-use super::activity::Observed;
-use super::body::Events;
-use super::routes::{self, Listener, Peer};
+use super::activity::ObservedStream;
+use super::pipeline::{self, ListenerKind, Peer};
+use super::response::Events;
 use crate::config::Limits;
 
 const MAX_HEADER_BYTES: usize = 64 << 10;
@@ -29,9 +29,9 @@ trait Stream: AsyncRead + AsyncWrite + Unpin + Send + 'static {}
 
 impl<S: AsyncRead + AsyncWrite + Unpin + Send + 'static> Stream for S {}
 
-pub async fn accept(daemon: Arc<Daemon>, socket: TcpListener, listener: Listener) {
+pub async fn accept(daemon: Arc<Daemon>, socket: TcpListener, listener: ListenerKind) {
     // Probes and metrics are answered to the very end.
-    let closing = if listener == Listener::Mcp { daemon.mcp.closing.clone() } else { Default::default() };
+    let closing = if listener == ListenerKind::Mcp { daemon.mcp.closing.clone() } else { Default::default() };
     while let Some(accepted) = closing.run_until_cancelled(socket.accept()).await {
         match accepted {
             Ok((stream, address)) => {
@@ -51,7 +51,7 @@ pub async fn accept(daemon: Arc<Daemon>, socket: TcpListener, listener: Listener
 /// Learns which protocol the client speaks. Each protocol's state is boxed, so that only one takes room.
 async fn open(stream: TcpStream, peer: Arc<Peer>) -> Option<()> {
     let gateway = peer.daemon.mcp.catalog_handle.current().gateway.clone();
-    let (tls, limits) = (gateway.tls.clone().filter(|_| peer.listener == Listener::Mcp), gateway.limits);
+    let (tls, limits) = (gateway.tls.clone().filter(|_| peer.listener == ListenerKind::Mcp), gateway.limits);
     drop(gateway);
     match tls {
         Some(tls) => {
@@ -77,8 +77,8 @@ async fn in_time<T>(greeting: impl Future<Output = io::Result<T>>, peer: &Peer, 
 }
 
 async fn serve(stream: impl Stream, is_http2: bool, peer: Arc<Peer>, limits: &Limits) {
-    let io = TokioIo::new(Observed { stream, peer: peer.clone() });
-    let service = TowerToHyperService::new(routes::service(peer.clone()));
+    let io = TokioIo::new(ObservedStream { stream, peer: peer.clone() });
+    let service = TowerToHyperService::new(pipeline::service(peer.clone()));
     if is_http2 {
         let mut builder = http2::Builder::new(TokioExecutor::new());
         builder

@@ -6,9 +6,9 @@ use http::request::Parts;
 use http::{HeaderValue, Method, StatusCode};
 use hyper::body::Incoming;
 
-use super::body::{self, Response};
 use super::challenge;
-use super::routes::Peer;
+use super::pipeline::Peer;
+use super::response::{self, Response};
 use crate::access::{Audience, EndpointKind};
 use crate::catalog::Catalog;
 use crate::config::Limits;
@@ -61,12 +61,14 @@ pub async fn serve(
     };
     match endpoint.api {
         Some(api) if catalog.api(api).is_none() && catalog.entries.contains_key(api) => {
-            return body::refusal(
+            return response::refusal(
                 StatusCode::SERVICE_UNAVAILABLE,
                 "this API has not loaded; the gateway's log says why",
             );
         }
-        Some(api) if catalog.api(api).is_none() => return body::refusal(StatusCode::NOT_FOUND, "no API has this name"),
+        Some(api) if catalog.api(api).is_none() => {
+            return response::refusal(StatusCode::NOT_FOUND, "no API has this name");
+        }
         _ => {}
     }
     let [version, method, name, session, parent, trace_state] = headers(
@@ -87,24 +89,24 @@ pub async fn serve(
     let response = match head.method {
         Method::POST => match read(head, body, &catalog.gateway.limits).await {
             Ok(message) => server.handle(&context, &message).await,
-            Err((status, why)) => return body::refusal(status, &why),
+            Err((status, why)) => return response::refusal(status, &why),
         },
         Method::GET | Method::DELETE => match has_sessions() {
             Ok(true) if head.method == Method::GET && accepts_events(head) => {
                 mcp::Response::Stream(server.listen(&context).into())
             }
             // There is no session to end, and so nothing to refuse.
-            Ok(true) if head.method == Method::DELETE && session.is_some() => return body::empty(StatusCode::OK),
+            Ok(true) if head.method == Method::DELETE && session.is_some() => return response::empty(StatusCode::OK),
             Ok(_) => return not_allowed(),
             Err(error) => error.into_response(None),
         },
         _ => return not_allowed(),
     };
     match response {
-        mcp::Response::Nothing => body::empty(StatusCode::ACCEPTED),
-        mcp::Response::Stream(listener) => body::events(listener, head.version),
+        mcp::Response::Nothing => response::empty(StatusCode::ACCEPTED),
+        mcp::Response::Stream(listener) => response::events(listener, head.version),
         mcp::Response::Message(message, verdict) => {
-            let mut response = body::json(StatusCode::OK, message);
+            let mut response = response::json(StatusCode::OK, message);
             match verdict {
                 Verdict::Answered => {}
                 Verdict::Initialized(_) => response
@@ -187,7 +189,7 @@ fn accepts_events(head: &Parts) -> bool {
 
 fn not_allowed() -> Response {
     let mut response =
-        body::refusal(StatusCode::METHOD_NOT_ALLOWED, "this is an MCP endpoint; POST a JSON-RPC message to it");
+        response::refusal(StatusCode::METHOD_NOT_ALLOWED, "this is an MCP endpoint; POST a JSON-RPC message to it");
     response.headers_mut().insert(ALLOW, HeaderValue::from_static("POST"));
     response
 }

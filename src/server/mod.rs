@@ -2,12 +2,12 @@
 
 mod activity;
 mod admin;
-mod body;
 mod challenge;
 mod connection;
 mod endpoint;
 mod guard;
-mod routes;
+mod pipeline;
+mod response;
 mod stdio;
 mod systemd;
 
@@ -26,7 +26,7 @@ use crate::catalog::{Catalog, CatalogHandle};
 use crate::mcp;
 use crate::reload::Trigger;
 use crate::upstream::InProcess;
-use routes::Listener;
+use pipeline::ListenerKind;
 pub use systemd::Sockets;
 
 /// What the connections of one process share.
@@ -109,8 +109,8 @@ pub async fn serve(
             _ = daemon.mcp_address.set(main.local_addr()?);
             let address = format!("{}://{}", if gateway.tls.is_some() { "https" } else { "http" }, main.local_addr()?);
             announce(&catalog, &address, admin.as_ref().map(TcpListener::local_addr).transpose()?);
-            daemon.in_flight.spawn(connection::accept(daemon.clone(), main, Listener::Mcp));
-            admin.map(|admin| tokio::spawn(connection::accept(daemon.clone(), admin, Listener::Admin)));
+            daemon.in_flight.spawn(connection::accept(daemon.clone(), main, ListenerKind::Mcp));
+            admin.map(|admin| tokio::spawn(connection::accept(daemon.clone(), admin, ListenerKind::Admin)));
             // The first caller then need not wait for them, and an issuer that is down shows in the log now.
             for keys in
                 gateway.access.iter().flat_map(|access| &access.issuers).map(|issuer| issuer.signing_keys.clone())

@@ -13,9 +13,9 @@ use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use tower::{Service, ServiceBuilder};
 
-use super::activity::{Activity, Busy};
-use super::body::{self, Response};
+use super::activity::{Activity, BusyGuard};
 use super::endpoint::{self, Endpoint};
+use super::response::{self, Response};
 use super::{Daemon, admin, challenge, guard};
 use crate::access::{Caller, EndpointKind};
 use crate::catalog::Catalog;
@@ -24,7 +24,7 @@ use crate::console;
 use crate::telemetry::meters;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Listener {
+pub enum ListenerKind {
     Mcp,
     Admin,
 }
@@ -32,7 +32,7 @@ pub enum Listener {
 /// One connection.
 pub struct Peer {
     pub daemon: Arc<Daemon>,
-    pub listener: Listener,
+    pub listener: ListenerKind,
     pub address: IpAddr,
     /// Our end of it.
     pub local: SocketAddr,
@@ -42,7 +42,7 @@ pub struct Peer {
 }
 
 impl Peer {
-    pub fn new(daemon: Arc<Daemon>, listener: Listener, address: SocketAddr, local: SocketAddr) -> Self {
+    pub fn new(daemon: Arc<Daemon>, listener: ListenerKind, address: SocketAddr, local: SocketAddr) -> Self {
         let (address, local) = (address.ip().to_canonical(), SocketAddr::new(local.ip().to_canonical(), local.port()));
         Self { daemon, listener, address, local, activity: Activity::default(), anonymous: Default::default() }
     }
@@ -63,14 +63,14 @@ pub fn service(
 ) -> impl Service<Request<Incoming>, Response = Response, Error = Infallible, Future: Send> + Clone {
     ServiceBuilder::new()
         // A connection is busy from a request's head to the end of its response's body.
-        .map_request(move |request: Request<Incoming>| (request, Busy::new(peer.clone())))
-        .map_response(|(mut response, busy): (Response, Busy)| {
+        .map_request(move |request: Request<Incoming>| (request, BusyGuard::new(peer.clone())))
+        .map_response(|(mut response, busy): (Response, BusyGuard)| {
             response.body_mut().busy = Some(busy);
             response
         })
         // Boxed, so that an idle connection does not hold the room that a call needs.
         .map_future(Box::pin)
-        .service_fn(|(request, busy): (Request<Incoming>, Busy)| async move {
+        .service_fn(|(request, busy): (Request<Incoming>, BusyGuard)| async move {
             Ok((respond(request, busy.peer()).await, busy))
         })
 }
@@ -79,7 +79,7 @@ async fn respond(request: Request<Incoming>, peer: &Peer) -> Response {
     let (head, mut body) = request.into_parts();
     let catalog = peer.daemon.mcp.catalog_handle.current();
     let mut response = route(&head, &mut body, &catalog, peer).await;
-    if let Some(origin) = guard::listed_origin(&head, &catalog.gateway).filter(|_| peer.listener == Listener::Mcp) {
+    if let Some(origin) = guard::listed_origin(&head, &catalog.gateway).filter(|_| peer.listener == ListenerKind::Mcp) {
         guard::allow_origin(origin, &head, response.headers_mut());
     }
     if response.status().as_u16() >= 400
@@ -96,26 +96,26 @@ async fn respond(request: Request<Incoming>, peer: &Peer) -> Response {
 async fn route(head: &Parts, body: &mut Incoming, catalog: &Catalog, peer: &Peer) -> Response {
     let path = head.uri.path();
     match (path.strip_suffix('/').unwrap_or(path), peer.listener) {
-        ("/health", _) => body::json(StatusCode::OK, r#"{"status":"ok"}"#),
+        ("/health", _) => response::json(StatusCode::OK, r#"{"status":"ok"}"#),
         ("/ready", _) if peer.daemon.stopping.is_cancelled() => {
-            body::json(StatusCode::SERVICE_UNAVAILABLE, r#"{"status":"stopping"}"#)
+            response::json(StatusCode::SERVICE_UNAVAILABLE, r#"{"status":"stopping"}"#)
         }
-        ("/ready", _) => body::json(StatusCode::OK, r#"{"status":"ready"}"#),
-        ("/metrics", Listener::Admin) => {
+        ("/ready", _) => response::json(StatusCode::OK, r#"{"status":"ready"}"#),
+        ("/metrics", ListenerKind::Admin) => {
             let text = tokio::task::spawn_blocking(meters::render).await.unwrap_or_default();
-            body::whole(StatusCode::OK, HeaderValue::from_static("text/plain; version=0.0.4; charset=utf-8"), text)
+            response::whole(StatusCode::OK, HeaderValue::from_static("text/plain; version=0.0.4; charset=utf-8"), text)
         }
-        (path, Listener::Admin) if path == "/api" || path.starts_with("/api/") => {
+        (path, ListenerKind::Admin) if path == "/api" || path.starts_with("/api/") => {
             Box::pin(admin::serve_api(head, body, &catalog.gateway, peer)).await
         }
-        (path, Listener::Admin) => serve_console(&head.method, path),
-        (path, Listener::Mcp) => match (guard::check(head, &catalog.gateway), Endpoint::at(path)) {
+        (path, ListenerKind::Admin) => serve_console(&head.method, path),
+        (path, ListenerKind::Mcp) => match (guard::check(head, &catalog.gateway), Endpoint::at(path)) {
             (Err(why), _) => {
                 meters::count_refusal("host_or_origin");
-                body::refusal(StatusCode::FORBIDDEN, why)
+                response::refusal(StatusCode::FORBIDDEN, why)
             }
             // A browser asks before it sends any credential.
-            (Ok(()), _) if head.method == Method::OPTIONS => body::empty(StatusCode::NO_CONTENT),
+            (Ok(()), _) if head.method == Method::OPTIONS => response::empty(StatusCode::NO_CONTENT),
             (Ok(()), Some(endpoint)) => endpoint::serve(head, body, endpoint, catalog, peer).await,
             (Ok(()), None) => {
                 let wanted = path.strip_prefix(challenge::METADATA_PATH).zip(catalog.gateway.access.as_ref());
@@ -123,7 +123,7 @@ async fn route(head: &Parts, body: &mut Incoming, catalog: &Catalog, peer: &Peer
                     challenge::metadata(path, &challenge::base_url(head, &catalog.gateway, peer), catalog, access)
                 });
                 metadata.unwrap_or_else(|| {
-                    body::refusal(StatusCode::NOT_FOUND, "nothing is here; MCP is at /mcp and /mcp/<api>")
+                    response::refusal(StatusCode::NOT_FOUND, "nothing is here; MCP is at /mcp and /mcp/<api>")
                 })
             }
         },
@@ -132,15 +132,15 @@ async fn route(head: &Parts, body: &mut Incoming, catalog: &Catalog, peer: &Peer
 
 fn serve_console(method: &Method, path: &str) -> Response {
     let pointing = |status, name, value| {
-        let mut response = body::empty(status);
+        let mut response = response::empty(status);
         response.headers_mut().insert(name, HeaderValue::from_static(value));
         response
     };
     match console::file(path) {
         None if path == "/console" => pointing(StatusCode::TEMPORARY_REDIRECT, LOCATION, "/"),
-        None => body::empty(StatusCode::NOT_FOUND),
+        None => response::empty(StatusCode::NOT_FOUND),
         Some(file) if matches!(*method, Method::GET | Method::HEAD) => {
-            let mut response = body::whole(StatusCode::OK, HeaderValue::from_static(file.media_type), file.text);
+            let mut response = response::whole(StatusCode::OK, HeaderValue::from_static(file.media_type), file.text);
             response.headers_mut().extend(console::HEADERS);
             response
         }

@@ -11,7 +11,7 @@ use http::header::{CACHE_CONTROL, CONNECTION, CONTENT_TYPE};
 use http::{HeaderValue, StatusCode, Version};
 use http_body::{Frame, SizeHint};
 
-use super::activity::Busy;
+use super::activity::BusyGuard;
 use crate::mcp;
 
 /// Proxies close a stream that is silent for a minute, or for half of one.
@@ -27,7 +27,7 @@ pub struct Body {
     /// Whether the events go to the connection, to be sent without hyper.
     hands_over: bool,
     /// The connection counts as busy for as long as the body lives.
-    pub busy: Option<Busy>,
+    pub busy: Option<BusyGuard>,
 }
 
 pub fn empty(status: StatusCode) -> Response {
