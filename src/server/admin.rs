@@ -1,25 +1,65 @@
-//! The admin listener's way in to the management API: who is asking, and from which page.
+//! The paths of the admin listener: metrics, the management API and the console.
 
-use std::net::SocketAddr;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use http::header::{CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE, ORIGIN, WWW_AUTHENTICATE};
-use http::header::{RETRY_AFTER, X_CONTENT_TYPE_OPTIONS};
+use http::header::{self, HeaderName};
 use http::request::Parts;
-use http::{HeaderValue, Request, StatusCode};
-use hyper::body::Incoming;
+use http::{HeaderValue, Method, Request, StatusCode};
 use tower::ServiceExt;
 
-use super::pipeline::Peer;
+use super::peer::Peer;
+use super::request_body::LimitedBody;
 use super::response::{self, Response};
-use super::{challenge, endpoint, guard};
-use crate::access::{Audience, AuthError, Caller, EndpointKind};
+use super::{address, challenge, guard};
+use crate::access::{Access, Audience, Caller, EndpointKind};
 use crate::catalog::Gateway;
+use crate::console;
 use crate::manage::{Direct, Problem};
-use crate::telemetry::meters::count_refusal;
+use crate::telemetry::meters;
 
-pub async fn serve_api(head: &Parts, body: &mut Incoming, gateway: &Gateway, peer: &Peer) -> Response {
+/// Answers one request to the admin listener.
+pub async fn serve(path: &str, head: &Parts, body: &mut LimitedBody<'_>, gateway: &Gateway, peer: &Peer) -> Response {
+    if path == "/metrics" {
+        serve_metrics().await
+    } else if path == "/api" || path.starts_with("/api/") {
+        serve_management(head, body, gateway, peer).await
+    } else {
+        serve_console(&head.method, path)
+    }
+}
+
+async fn serve_metrics() -> Response {
+    let text = tokio::task::spawn_blocking(meters::render).await.unwrap_or_default();
+    response::whole(StatusCode::OK, HeaderValue::from_static("text/plain; version=0.0.4; charset=utf-8"), text)
+}
+
+fn serve_console(method: &Method, path: &str) -> Response {
+    let Some(file) = console::file(path) else {
+        if path == "/console" {
+            return empty_with_header(StatusCode::TEMPORARY_REDIRECT, header::LOCATION, "/");
+        }
+        return response::empty(StatusCode::NOT_FOUND);
+    };
+    if !matches!(*method, Method::GET | Method::HEAD) {
+        return empty_with_header(StatusCode::METHOD_NOT_ALLOWED, header::ALLOW, "GET, HEAD");
+    }
+    let mut response = response::whole(StatusCode::OK, HeaderValue::from_static(file.media_type), file.text);
+    response.headers_mut().extend(console::HEADERS);
+    response
+}
+
+fn empty_with_header(status: StatusCode, name: HeaderName, value: &'static str) -> Response {
+    let mut response = response::empty(status);
+    add_header(&mut response, name, value);
+    response
+}
+
+fn add_header(response: &mut Response, name: HeaderName, value: &'static str) {
+    response.headers_mut().insert(name, HeaderValue::from_static(value));
+}
+
+async fn serve_management(head: &Parts, body: &mut LimitedBody<'_>, gateway: &Gateway, peer: &Peer) -> Response {
     let answer = match admit(head, body, gateway, peer).await {
         Ok(request) => {
             let Ok(answer) = peer.daemon.management.clone().oneshot(request).await;
@@ -27,85 +67,79 @@ pub async fn serve_api(head: &Parts, body: &mut Incoming, gateway: &Gateway, pee
         }
         Err(problem) => problem.into_response(),
     };
-    let (mut head, bytes) = answer.into_parts();
-    let media_type = head.headers.remove(CONTENT_TYPE).unwrap_or(HeaderValue::from_static("application/json"));
-    let mut response = response::whole(head.status, media_type, bytes);
-    let advice = match head.status {
-        StatusCode::UNAUTHORIZED => Some((WWW_AUTHENTICATE, "Bearer")),
-        StatusCode::SERVICE_UNAVAILABLE | StatusCode::TOO_MANY_REQUESTS => Some((RETRY_AFTER, "5")),
-        _ => None,
-    };
-    let always = [
-        (CACHE_CONTROL, "no-store"),
-        (X_CONTENT_TYPE_OPTIONS, "nosniff"),
-        (CONTENT_SECURITY_POLICY, "default-src 'none'; frame-ancestors 'none'"),
-    ];
-    let headers = always.into_iter().chain(advice).map(|(name, value)| (name, HeaderValue::from_static(value)));
-    response.headers_mut().extend(headers);
-    response
+    to_http(answer)
 }
 
-async fn admit(head: &Parts, body: &mut Incoming, gateway: &Gateway, peer: &Peer) -> Result<Request<Bytes>, Problem> {
-    let authority = guard::authority(head).unwrap_or_default();
-    // Only the console's own page. Another port of this machine is someone else's.
-    let is_own = |origin: &HeaderValue| {
-        let page = origin.to_str().ok().and_then(|origin| origin.split_once("://"));
-        page.is_some_and(|(_, page)| page.eq_ignore_ascii_case(authority))
-    };
-    if !head.headers.get_all(ORIGIN).iter().all(is_own) {
-        count_refusal("host_or_origin");
+/// Checks which page and which caller a request is from, and returns it as the management API takes it.
+async fn admit(
+    head: &Parts,
+    body: &mut LimitedBody<'_>,
+    gateway: &Gateway,
+    peer: &Peer,
+) -> Result<Request<Bytes>, Problem> {
+    let authority = address::authority(head).unwrap_or_default();
+    if !guard::is_same_origin(head, authority) {
+        meters::count_refusal("host_or_origin");
         return Err(Problem::forbidden("pages of other origins may not use the management API"));
     }
-    let host = guard::without_port(authority);
-    let mcp_url = mcp_url(host, gateway, peer);
-    let caller = identify(head, host, &mcp_url, gateway, peer).await?;
-    let content = match head.method.is_safe() {
-        true => Bytes::new(),
-        false => {
-            endpoint::read(head, body, &gateway.limits).await.map_err(|(status, why)| Problem::new(status, why))?
-        }
+    let host = address::without_port(authority);
+    let mcp_url = address::mcp_url_from_admin(host, gateway, peer);
+    let caller = match &gateway.access {
+        Some(access) => authenticate(head, access, &mcp_url, peer).await?,
+        None => local_caller(head, host, peer)?,
     };
+    let content = if head.method.is_safe() {
+        Bytes::new()
+    } else {
+        body.read_json(head).await.map_err(|error| Problem::new(error.status(), error.to_string()))?
+    };
+
     let mut request = Request::new(content);
-    (*request.method_mut(), *request.uri_mut()) = (head.method.clone(), head.uri.clone());
+    *request.method_mut() = head.method.clone();
+    *request.uri_mut() = head.uri.clone();
     request.extensions_mut().insert(caller);
     request.extensions_mut().insert(Direct { mcp_url });
     Ok(request)
 }
 
-async fn identify(
-    head: &Parts,
-    host: &str,
-    mcp_url: &str,
-    gateway: &Gateway,
-    peer: &Peer,
-) -> Result<Arc<Caller>, Problem> {
-    let Some(access) = &gateway.access else {
-        // A proxy on this machine connects from loopback, whoever it speaks for.
-        let is_relayed = ["forwarded", "x-forwarded-for"].iter().any(|name| head.headers.contains_key(*name));
-        if peer.address.is_loopback() && guard::is_loopback(host) && !is_relayed {
-            return Ok(peer.anonymous_caller(peer.address, EndpointKind::Full));
-        }
-        count_refusal("host_or_origin");
-        return Err(Problem::forbidden("with no `access` configured, the management API answers only on loopback"));
-    };
+async fn authenticate(head: &Parts, access: &Access, mcp_url: &str, peer: &Peer) -> Result<Arc<Caller>, Problem> {
     // A token that was issued for one API, or for a read-only endpoint, does not count here.
-    let (at, store) = (Audience { base_url: mcp_url, path: "/api" }, &peer.daemon.mcp.services.store);
-    access
-        .authenticate(challenge::credential(head), at, &store.revocations)
-        .await
-        .map_err(|refusal: AuthError| Problem::new(challenge::refuse(&refusal, at).status(), refusal.to_string()))
+    let audience = Audience { base_url: mcp_url, path: "/api" };
+    let revocations = &peer.daemon.mcp.services.store.revocations;
+    match access.authenticate(challenge::credential(head), audience, revocations).await {
+        Ok(caller) => Ok(caller),
+        Err(error) => {
+            let status = challenge::record_failure(&error);
+            Err(Problem::new(status, error.to_string()))
+        }
+    }
 }
 
-/// Where someone who reaches the admin listener as `host` finds the MCP listener.
-fn mcp_url(host: &str, gateway: &Gateway, peer: &Peer) -> String {
-    let bound = peer.daemon.mcp_address.get().copied().unwrap_or(gateway.listeners.mcp);
-    let scheme = if gateway.tls.is_some() { "https" } else { "http" };
-    gateway.public_url.clone().unwrap_or_else(|| {
-        if host == "localhost" || gateway.hosts.iter().any(|known| known == host) {
-            format!("{scheme}://{host}:{}", bound.port())
-        } else {
-            let address = if bound.ip().is_unspecified() { peer.local.ip() } else { bound.ip() };
-            format!("{scheme}://{}", SocketAddr::new(address, bound.port()))
+/// Returns the caller on a gateway that asks for no credential, which admits only someone on this machine.
+fn local_caller(head: &Parts, host: &str, peer: &Peer) -> Result<Arc<Caller>, Problem> {
+    // A proxy on this machine connects from loopback, whoever it speaks for.
+    let is_relayed = head.headers.contains_key(header::FORWARDED) || head.headers.contains_key("x-forwarded-for");
+    if peer.address.is_loopback() && address::is_loopback(host) && !is_relayed {
+        return Ok(peer.anonymous_caller(peer.address, EndpointKind::Full));
+    }
+    meters::count_refusal("host_or_origin");
+    Err(Problem::forbidden("with no `access` configured, the management API answers only on loopback"))
+}
+
+/// Adds the headers that protect an answer of the management API in a browser, and that say how to try again.
+fn to_http(answer: http::Response<Bytes>) -> Response {
+    let (mut head, bytes) = answer.into_parts();
+    let media_type = head.headers.remove(header::CONTENT_TYPE).unwrap_or(HeaderValue::from_static("application/json"));
+    let mut response = response::whole(head.status, media_type, bytes);
+    add_header(&mut response, header::CACHE_CONTROL, "no-store");
+    add_header(&mut response, header::X_CONTENT_TYPE_OPTIONS, "nosniff");
+    add_header(&mut response, header::CONTENT_SECURITY_POLICY, "default-src 'none'; frame-ancestors 'none'");
+    match head.status {
+        StatusCode::UNAUTHORIZED => add_header(&mut response, header::WWW_AUTHENTICATE, "Bearer"),
+        StatusCode::SERVICE_UNAVAILABLE | StatusCode::TOO_MANY_REQUESTS => {
+            add_header(&mut response, header::RETRY_AFTER, "5");
         }
-    })
+        _ => {}
+    }
+    response
 }

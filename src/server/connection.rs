@@ -1,154 +1,125 @@
 //! A connection from its accept to its close, over HTTP/1.1 or HTTP/2, with or without TLS.
+//!
+//! The limits on a request's head, its size and its time, are applied here. A connection may carry an
+//! idle event stream for hours, so large state is boxed, and only the state that is in use takes room.
 
-use std::future::poll_fn;
 use std::io;
 use std::pin::Pin;
 use std::sync::Arc;
-use std::task::Poll;
 use std::time::Duration;
 
-use futures_util::StreamExt;
 use hyper::server::conn::{http1, http2};
+use hyper::service::service_fn;
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
-use hyper_util::service::TowerToHyperService;
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
-use tokio::net::{TcpListener, TcpStream};
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::TcpStream;
 use tokio_rustls::TlsAcceptor;
 
-use super::Daemon;
-use super::activity::ObservedStream;
-use super::pipeline::{self, ListenerKind, Peer};
-use super::response::Events;
+use super::observed::ObservedStream;
+use super::peer::{ListenerKind, Peer};
+use super::pipeline;
 use crate::config::Limits;
 
 const MAX_HEADER_BYTES: usize = 64 << 10;
 /// During a stop, a connection gets this long to send a request that is due.
-const LAST_CHANCE: Duration = Duration::from_millis(500);
+const STOP_GRACE: Duration = Duration::from_millis(500);
+/// A client that speaks HTTP/2 without TLS sends these bytes first.
+const HTTP2_PREFACE: [u8; 3] = *b"PRI";
 
-trait Stream: AsyncRead + AsyncWrite + Unpin + Send + 'static {}
-
-impl<S: AsyncRead + AsyncWrite + Unpin + Send + 'static> Stream for S {}
-
-pub async fn accept(daemon: Arc<Daemon>, socket: TcpListener, listener: ListenerKind) {
-    // Probes and metrics are answered to the very end.
-    let closing = if listener == ListenerKind::Mcp { daemon.mcp.closing.clone() } else { Default::default() };
-    while let Some(accepted) = closing.run_until_cancelled(socket.accept()).await {
-        match accepted {
-            Ok((stream, address)) => {
-                _ = stream.set_nodelay(true);
-                let Ok(local) = stream.local_addr() else { continue };
-                daemon.in_flight.spawn(open(stream, Peer::new(daemon.clone(), listener, address, local).into()));
-            }
-            Err(error) if error.kind() == io::ErrorKind::ConnectionAborted => {}
-            Err(error) => {
-                tracing::error!(%error, "cannot accept a connection; trying again shortly");
-                tokio::time::sleep(Duration::from_millis(250)).await;
-            }
-        }
-    }
-}
-
-/// Learns which protocol the client speaks. Each protocol's state is boxed, so that only one takes room.
-async fn open(stream: TcpStream, peer: Arc<Peer>) -> Option<()> {
-    let gateway = peer.daemon.mcp.catalog_handle.current().gateway.clone();
-    let (tls, limits) = (gateway.tls.clone().filter(|_| peer.listener == ListenerKind::Mcp), gateway.limits);
-    drop(gateway);
-    match tls {
-        Some(tls) => {
-            let stream = Box::new(in_time(Box::pin(TlsAcceptor::from(tls).accept(stream)), &peer, &limits).await?);
-            let is_http2 = stream.get_ref().1.alpn_protocol() == Some(b"h2");
-            serve(stream, is_http2, peer, &limits).await;
-        }
-        None => {
-            let mut start = [0; 3];
-            in_time(stream.peek(&mut start), &peer, &limits).await?;
-            serve(stream, start == *b"PRI", peer, &limits).await;
-        }
-    }
-    Some(())
-}
-
-async fn in_time<T>(greeting: impl Future<Output = io::Result<T>>, peer: &Peer, limits: &Limits) -> Option<T> {
-    tokio::select! {
-        greeted = greeting => greeted.inspect_err(|error| tracing::debug!(%error, "a connection failed to open")).ok(),
-        () = tokio::time::sleep(limits.header_timeout) => None,
-        () = async { peer.daemon.mcp.closing.cancelled().await; tokio::time::sleep(LAST_CHANCE).await } => None,
-    }
-}
-
-async fn serve(stream: impl Stream, is_http2: bool, peer: Arc<Peer>, limits: &Limits) {
-    let io = TokioIo::new(ObservedStream { stream, peer: peer.clone() });
-    let service = TowerToHyperService::new(pipeline::service(peer.clone()));
-    if is_http2 {
-        let mut builder = http2::Builder::new(TokioExecutor::new());
-        builder
-            .timer(TokioTimer::new())
-            .max_header_list_size(MAX_HEADER_BYTES as u32)
-            .keep_alive_interval(limits.idle_timeout);
-        let mut connection = Box::pin(builder.serve_connection(io, service));
-        drive(connection.as_mut(), http2::Connection::graceful_shutdown, &peer, limits).await;
+/// Learns which protocol the client speaks, and serves it until the connection ends.
+pub async fn serve(stream: TcpStream, peer: Arc<Peer>) {
+    // The catalog is not kept, since a connection may outlive it by hours.
+    let limits = peer.daemon.catalog().gateway.limits;
+    if let Some(acceptor) = tls_acceptor(&peer) {
+        let handshake = Box::pin(acceptor.accept(stream));
+        let Some(stream) = open_in_time(handshake, &peer, &limits).await.map(Box::new) else { return };
+        let (_, session) = stream.get_ref();
+        let is_http2 = session.alpn_protocol() == Some(b"h2");
+        serve_http(stream, is_http2, &peer, &limits).await;
     } else {
-        let mut connection = Box::new(
+        let mut first_bytes = [0; HTTP2_PREFACE.len()];
+        if open_in_time(stream.peek(&mut first_bytes), &peer, &limits).await.is_none() {
+            return;
+        }
+        serve_http(stream, first_bytes == HTTP2_PREFACE, &peer, &limits).await;
+    }
+}
+
+fn tls_acceptor(peer: &Peer) -> Option<TlsAcceptor> {
+    match peer.listener {
+        ListenerKind::Mcp => peer.daemon.catalog().gateway.tls.clone().map(TlsAcceptor::from),
+        ListenerKind::Admin => None,
+    }
+}
+
+/// Waits for a new connection's first step. Returns `None` if that fails, is too slow, or is overtaken by a stop.
+async fn open_in_time<T>(opening: impl Future<Output = io::Result<T>>, peer: &Peer, limits: &Limits) -> Option<T> {
+    let stopped = async {
+        peer.daemon.mcp.closing.cancelled().await;
+        tokio::time::sleep(STOP_GRACE).await;
+    };
+    let opened = tokio::select! {
+        opened = opening => opened,
+        () = tokio::time::sleep(limits.header_timeout) => return None,
+        () = stopped => return None,
+    };
+    if let Err(error) = &opened {
+        tracing::debug!(%error, "a connection failed to open");
+    }
+    opened.ok()
+}
+
+async fn serve_http<S>(stream: S, is_http2: bool, peer: &Arc<Peer>, limits: &Limits)
+where
+    S: AsyncRead + AsyncWrite + Unpin + Send + 'static,
+{
+    let io = TokioIo::new(ObservedStream::new(stream, peer.clone()));
+    // The future is boxed, so that an idle connection does not hold the room that a call needs.
+    let service = service_fn(|request| Box::pin(pipeline::respond(request, peer.clone())));
+    if is_http2 {
+        let connection = Box::pin(
+            http2::Builder::new(TokioExecutor::new())
+                .timer(TokioTimer::new())
+                .max_header_list_size(MAX_HEADER_BYTES as u32)
+                .keep_alive_interval(limits.idle_timeout)
+                .serve_connection(io, service),
+        );
+        run_until_closed(connection, http2::Connection::graceful_shutdown, peer, limits).await;
+    } else {
+        let connection = Box::pin(
             http1::Builder::new()
                 .max_header_size(MAX_HEADER_BYTES)
                 .header_read_timeout(None)
                 .serve_connection(io, service),
         );
-        if let Some(events) =
-            drive(Pin::new(&mut *connection), http1::Connection::graceful_shutdown, &peer, limits).await
-        {
-            let stream = connection.into_parts().io.into_inner().stream;
-            _ = send_events(stream, events).await;
-        }
+        run_until_closed(connection, http1::Connection::graceful_shutdown, peer, limits).await;
     }
 }
 
-/// Runs a connection until it ends, is overdue, or hands a stream of events over.
-async fn drive<C: Future>(
-    mut connection: Pin<&mut C>,
+/// Runs hyper's connection until it ends. One that is overdue, or open at a stop, is shut down gracefully.
+async fn run_until_closed<C: Future>(
+    mut connection: Pin<Box<C>>,
     shut_down: fn(Pin<&mut C>),
     peer: &Peer,
     limits: &Limits,
-) -> Option<Events> {
+) {
     let activity = &peer.activity;
-    let run = |connection: Pin<&mut C>, context: &mut std::task::Context<'_>| match connection.poll(context) {
-        Poll::Ready(_) => Poll::Ready(None),
-        Poll::Pending => activity.take_over().map_or(Poll::Pending, |events| Poll::Ready(Some(events))),
-    };
-    let closing = async {
+    let stopped = async {
         peer.daemon.mcp.closing.cancelled().await;
         if activity.has_partial_request() {
-            tokio::time::sleep(LAST_CHANCE).await;
+            tokio::time::sleep(STOP_GRACE).await;
         }
     };
     tokio::select! {
         biased;
-        ended = poll_fn(|context| run(connection.as_mut(), context)) => return ended,
-        () = closing => {}
-        () = activity.until_overdue(limits) => {}
+        _ = &mut connection => return,
+        () = stopped => {}
+        () = activity.until_overdue(limits.header_timeout, limits.idle_timeout) => {}
     }
     shut_down(connection.as_mut());
-    // Half a request would keep it open for ever. A whole one is always answered.
-    let grace = Limits { header_timeout: LAST_CHANCE, idle_timeout: limits.body_timeout, ..*limits };
+    // Half a request would keep the connection open for ever. A whole one is always answered.
     tokio::select! {
-        ended = poll_fn(|context| run(connection.as_mut(), context)) => ended,
-        () = activity.until_overdue(&grace) => None,
-    }
-}
-
-/// The chunked body of an event stream. It idles for hours, and hyper would hold 16 KB of buffers for it.
-async fn send_events(mut stream: impl Stream, mut events: Events) -> io::Result<()> {
-    let mut unasked = [0];
-    loop {
-        let event = tokio::select! {
-            event = events.next() => event.unwrap_or_default(),
-            // The response said that the connection closes, so whatever comes now is the client leaving.
-            _ = stream.read(&mut unasked) => return Ok(()),
-        };
-        stream.write_all(&[format!("{:x}\r\n", event.len()).as_bytes(), &event, b"\r\n"].concat()).await?;
-        if event.is_empty() {
-            return stream.shutdown().await;
-        }
-        stream.flush().await?;
+        _ = &mut connection => {}
+        () = activity.until_overdue(STOP_GRACE, limits.body_timeout) => {}
     }
 }

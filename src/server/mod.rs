@@ -1,78 +1,54 @@
 //! The process as others meet it: listeners, transports, signals and shutdown.
+//!
+//! [`serve`] is the life of the process. `pipeline::respond` lists the steps that every HTTP request passes.
 
 mod activity;
+mod address;
 mod admin;
 mod challenge;
 mod connection;
+mod cors;
+mod daemon;
 mod endpoint;
+mod event_stream;
 mod guard;
+mod listeners;
+mod metadata;
+mod observed;
+mod peer;
 mod pipeline;
+mod request_body;
 mod response;
+mod signals;
 mod stdio;
+mod streamable_http;
 mod systemd;
 
 use std::io;
 use std::net::SocketAddr;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::net::{TcpListener, TcpSocket};
-use tokio::signal::unix::{Signal, SignalKind, signal};
-use tokio_util::sync::CancellationToken;
-use tokio_util::task::TaskTracker;
-
 use crate::call::Services;
-use crate::catalog::{Catalog, CatalogHandle};
-use crate::mcp;
+use crate::catalog::{Catalog, CatalogHandle, Gateway};
 use crate::reload::Trigger;
 use crate::upstream::InProcess;
-use pipeline::ListenerKind;
+use daemon::Daemon;
+use listeners::Listeners;
+pub use signals::Signals;
 pub use systemd::Sockets;
 
-/// What the connections of one process share.
-pub struct Daemon {
-    mcp: Arc<mcp::Server>,
-    /// Cancelled when a stop is asked for. From then on `/ready` says no.
-    stopping: CancellationToken,
-    /// The connections and calls that a stop waits for.
-    in_flight: TaskTracker,
-    pub management: InProcess,
-    /// Set once the MCP listener is bound.
-    pub mcp_address: OnceLock<SocketAddr>,
-}
+/// After SIGHUP, systemd hears that we are ready within this time. A spec's server may hang, and the
+/// unit must not wait for that.
+const MAX_RELOAD_WAIT: Duration = Duration::from_secs(10);
+/// A stop waits this long for the last revision to be stored.
+const MAX_STORE_WAIT: Duration = Duration::from_secs(5);
 
+/// The way that MCP clients reach the process.
 pub enum Transport {
     Http(Sockets),
-    /// With the name of the only API, or `None` for all of them under prefixed names.
+    /// The name is that of the only API. With `None`, all APIs are served under prefixed names.
     Stdio(Option<String>),
-}
-
-/// Registered before anything is loaded, so that an early SIGHUP does not end the process.
-pub struct Signals {
-    hangup: Signal,
-    interrupt: Signal,
-    terminate: Signal,
-}
-
-impl Signals {
-    pub fn new() -> io::Result<Self> {
-        Ok(Self {
-            hangup: signal(SignalKind::hangup())?,
-            interrupt: signal(SignalKind::interrupt())?,
-            terminate: signal(SignalKind::terminate())?,
-        })
-    }
-
-    /// Returns when a stop is asked for.
-    pub async fn until_stop(&mut self, mut on_hangup: impl FnMut()) {
-        loop {
-            tokio::select! {
-                _ = self.hangup.recv() => on_hangup(),
-                _ = self.interrupt.recv() => return,
-                _ = self.terminate.recv() => return,
-            }
-        }
-    }
 }
 
 /// Serves until a signal or the end of stdin, then lets the calls in flight finish.
@@ -84,95 +60,72 @@ pub async fn serve(
     reload: Trigger,
     mut signals: Signals,
 ) -> io::Result<()> {
-    let catalog = catalog_handle.current();
-    let daemon = Arc::new(Daemon {
-        mcp: mcp::Server::new(catalog_handle.clone(), services),
-        stopping: CancellationToken::new(),
-        in_flight: TaskTracker::new(),
-        management,
-        mcp_address: OnceLock::new(),
-    });
+    let daemon = Daemon::new(catalog_handle.clone(), services, management);
     match transport {
         Transport::Stdio(api) => {
-            stdio::start(&daemon, api);
-            announce(&catalog, "stdio", None);
+            stdio::serve(&daemon, api, io::stdin(), io::stdout());
+            log_start(&catalog_handle.current(), "stdio", None);
         }
-        Transport::Http(sockets) => {
-            let gateway = &catalog.gateway;
-            if let Some((client, _)) = &gateway.redis {
-                daemon.mcp.services.store.share_through(client.clone()).await;
-            }
-            let admin_address =
-                sockets.admin.as_ref().map(std::net::TcpListener::local_addr).transpose()?.or(gateway.listeners.admin);
-            let admin = admin_address.map(|address| bind(address, sockets.admin)).transpose()?;
-            let main = bind(gateway.listeners.mcp, sockets.mcp)?;
-            _ = daemon.mcp_address.set(main.local_addr()?);
-            let address = format!("{}://{}", if gateway.tls.is_some() { "https" } else { "http" }, main.local_addr()?);
-            announce(&catalog, &address, admin.as_ref().map(TcpListener::local_addr).transpose()?);
-            daemon.in_flight.spawn(connection::accept(daemon.clone(), main, ListenerKind::Mcp));
-            admin.map(|admin| tokio::spawn(connection::accept(daemon.clone(), admin, ListenerKind::Admin)));
-            // The first caller then need not wait for them, and an issuer that is down shows in the log now.
-            for keys in
-                gateway.access.iter().flat_map(|access| &access.issuers).map(|issuer| issuer.signing_keys.clone())
-            {
-                tokio::spawn(async move { keys.prefetch().await });
-            }
-            systemd::ready(&catalog);
-            systemd::keep_informed(catalog_handle.clone());
-        }
+        Transport::Http(sockets) => start_http(&daemon, sockets).await?,
     }
-    drop(catalog);
-    let on_hangup = || {
-        systemd::reloading();
-        let (reloaded, catalog_handle) = (reload.pull(), catalog_handle.clone());
-        tokio::spawn(async move {
-            // A spec's server may hang, and the unit must not wait for that.
-            _ = tokio::time::timeout(Duration::from_secs(10), reloaded).await;
-            systemd::ready(&catalog_handle.current());
-        });
-    };
+
+    let on_hangup = || reload_and_tell_systemd(&reload, catalog_handle.clone());
     daemon.stopping.run_until_cancelled(signals.until_stop(on_hangup)).await;
 
     tracing::info!("stopping");
     systemd::stopping();
-    daemon.stopping.cancel();
-    let limits = catalog_handle.current().gateway.limits;
-    let drain = async {
-        // A load balancer needs a moment to see that `/ready` says no.
-        tokio::time::sleep(limits.drain_delay).await;
-        daemon.mcp.closing.cancel();
-        daemon.in_flight.close();
-        if tokio::time::timeout(limits.drain_timeout, daemon.in_flight.wait()).await.is_err() {
-            tracing::warn!("calls were still in flight at the end of `limits.drain_timeout`");
-        }
-    };
     tokio::select! {
-        () = drain => {}
+        () = daemon.drain() => {}
         () = signals.until_stop(|| ()) => tracing::warn!("stopping at once, on a second signal"),
     }
-    _ = tokio::time::timeout(Duration::from_secs(5), reload.stored()).await;
+    _ = tokio::time::timeout(MAX_STORE_WAIT, reload.stored()).await;
     if let Some(exporter) = &catalog_handle.current().gateway.exporter {
         exporter.export().await;
     }
     Ok(())
 }
 
-/// A socket that was handed over takes the place of binding one.
-fn bind(address: SocketAddr, inherited: Option<std::net::TcpListener>) -> io::Result<TcpListener> {
-    if let Some(socket) = inherited {
-        socket.set_nonblocking(true)?;
-        return TcpListener::from_std(socket);
+/// Binds the listeners, begins to accept connections, and tells systemd so.
+async fn start_http(daemon: &Arc<Daemon>, sockets: Sockets) -> io::Result<()> {
+    let catalog = daemon.catalog();
+    let gateway = &catalog.gateway;
+    if let Some((client, _)) = &gateway.redis {
+        daemon.mcp.services.store.share_through(client.clone()).await;
     }
-    let listen = || {
-        let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
-        socket.set_reuseaddr(true)?;
-        socket.bind(address)?;
-        socket.listen(4096)
-    };
-    listen().map_err(|error| io::Error::new(error.kind(), format!("cannot listen on {address}: {error}")))
+
+    let listeners = Listeners::bind(sockets, gateway)?;
+    let mcp_address = listeners.mcp_address()?;
+    _ = daemon.mcp_address.set(mcp_address);
+    let mcp_url = format!("{}://{mcp_address}", address::scheme(gateway));
+    log_start(&catalog, &mcp_url, listeners.admin_address()?);
+    listeners.serve(daemon);
+
+    prefetch_signing_keys(gateway);
+    systemd::ready(&catalog);
+    systemd::keep_informed(daemon.mcp.catalog_handle.clone());
+    Ok(())
 }
 
-fn announce(catalog: &Catalog, address: &str, admin: Option<SocketAddr>) {
+/// Fetches each issuer's keys in the background. The first caller then need not wait for them, and an
+/// issuer that is down shows in the log now.
+fn prefetch_signing_keys(gateway: &Gateway) {
+    let Some(access) = &gateway.access else { return };
+    for issuer in &access.issuers {
+        let keys = issuer.signing_keys.clone();
+        tokio::spawn(async move { keys.prefetch().await });
+    }
+}
+
+fn reload_and_tell_systemd(reload: &Trigger, catalog_handle: Arc<CatalogHandle>) {
+    systemd::reloading();
+    let reloaded = reload.pull();
+    tokio::spawn(async move {
+        _ = tokio::time::timeout(MAX_RELOAD_WAIT, reloaded).await;
+        systemd::ready(&catalog_handle.current());
+    });
+}
+
+fn log_start(catalog: &Catalog, address: &str, admin: Option<SocketAddr>) {
     let admin_address = admin.map(|admin| format!("http://{admin}"));
     tracing::info!(
         address,

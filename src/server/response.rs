@@ -1,77 +1,75 @@
-//! Response bodies: whole, or a stream of server-sent events.
+//! HTTP responses and their body, which is either whole or a stream.
 
 use std::convert::Infallible;
 use std::pin::Pin;
-use std::task::{Context, Poll};
-use std::time::Duration;
+use std::task::{Context, Poll, ready};
 
 use bytes::Bytes;
-use futures_util::stream::{self, BoxStream, StreamExt};
-use http::header::{CACHE_CONTROL, CONNECTION, CONTENT_TYPE};
-use http::{HeaderValue, StatusCode, Version};
+use futures_util::stream::{BoxStream, StreamExt};
+use http::header::CONTENT_TYPE;
+use http::{HeaderValue, StatusCode};
 use http_body::{Frame, SizeHint};
 
-use super::activity::BusyGuard;
+use super::peer::BusyGuard;
 use crate::mcp;
 
-/// Proxies close a stream that is silent for a minute, or for half of one.
-const KEEP_ALIVE: Duration = Duration::from_secs(25);
-
-pub type Events = BoxStream<'static, Bytes>;
+/// A response of either listener.
 pub type Response = http::Response<Body>;
 
-#[derive(Default)]
+/// The body of a response. hyper drops it when it has been sent, or when the client has gone.
 pub struct Body {
-    whole: Bytes,
-    events: Option<Events>,
-    /// Whether the events go to the connection, to be sent without hyper.
-    hands_over: bool,
-    /// The connection counts as busy for as long as the body lives.
-    pub busy: Option<BusyGuard>,
+    content: Content,
+    busy: Option<BusyGuard>,
 }
 
+enum Content {
+    /// The bytes that are still to be sent.
+    Whole(Bytes),
+    Stream(BoxStream<'static, Bytes>),
+}
+
+/// Returns a response without a body.
 pub fn empty(status: StatusCode) -> Response {
-    let mut response = Response::default();
-    *response.status_mut() = status;
-    response
+    with_content(status, Content::Whole(Bytes::new()))
 }
 
+/// Returns a response whose body is known in full.
 pub fn whole(status: StatusCode, media_type: HeaderValue, bytes: impl Into<Bytes>) -> Response {
-    let mut response = empty(status);
-    response.body_mut().whole = bytes.into();
+    let mut response = with_content(status, Content::Whole(bytes.into()));
     response.headers_mut().insert(CONTENT_TYPE, media_type);
     response
 }
 
+/// Returns a response whose body is the given JSON text.
 pub fn json(status: StatusCode, bytes: impl Into<Bytes>) -> Response {
     whole(status, const { HeaderValue::from_static("application/json") }, bytes)
 }
 
-/// A refusal at the HTTP level, with a body that an MCP client can show.
-pub fn refusal(status: StatusCode, why: &str) -> Response {
+/// Returns an error of the HTTP level, with a JSON-RPC body that an MCP client can show.
+pub fn error(status: StatusCode, why: &str) -> Response {
     let mut out = Vec::new();
     mcp::Error::invalid_request(why).write(&mut out, None);
     json(status, out)
 }
 
-pub fn events(listener: Box<mcp::Listener>, version: Version) -> Response {
-    const COMMENT: Bytes = Bytes::from_static(b":\n\n");
-    let events = stream::unfold(listener, async |mut listener| {
-        let event = match tokio::time::timeout(KEEP_ALIVE, listener.next()).await {
-            Ok(message) => format!("event: message\ndata: {}\n\n", message?).into(),
-            Err(_) => COMMENT,
-        };
-        Some((event, listener))
-    });
-    let mut response = whole(StatusCode::OK, HeaderValue::from_static("text/event-stream"), Bytes::new());
-    response.body_mut().events = Some(events.boxed());
-    if version == Version::HTTP_11 {
-        response.body_mut().hands_over = true;
-        response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
-    }
-    response.headers_mut().insert(CACHE_CONTROL, HeaderValue::from_static("no-cache"));
-    response.headers_mut().insert("x-accel-buffering", HeaderValue::from_static("no"));
+/// Returns a successful response that sends each of `chunks` as it comes.
+pub fn stream(media_type: HeaderValue, chunks: BoxStream<'static, Bytes>) -> Response {
+    let mut response = with_content(StatusCode::OK, Content::Stream(chunks));
+    response.headers_mut().insert(CONTENT_TYPE, media_type);
     response
+}
+
+fn with_content(status: StatusCode, content: Content) -> Response {
+    let mut response = Response::new(Body { content, busy: None });
+    *response.status_mut() = status;
+    response
+}
+
+impl Body {
+    /// Keeps the connection busy for as long as this body lives.
+    pub fn hold(&mut self, busy: BusyGuard) {
+        self.busy = Some(busy);
+    }
 }
 
 impl http_body::Body for Body {
@@ -82,24 +80,25 @@ impl http_body::Body for Body {
         mut self: Pin<&mut Self>,
         context: &mut Context<'_>,
     ) -> Poll<Option<Result<Frame<Bytes>, Infallible>>> {
-        if self.hands_over {
-            if let Some((events, busy)) = self.events.take().zip(self.busy.as_ref()) {
-                busy.peer().activity.hand_over(events);
-            }
-            return Poll::Pending;
-        }
-        let next = match &mut self.events {
-            Some(events) => events.poll_next_unpin(context),
-            None => Poll::Ready(Some(std::mem::take(&mut self.whole)).filter(|bytes| !bytes.is_empty())),
+        let chunk = match &mut self.content {
+            Content::Whole(bytes) if bytes.is_empty() => None,
+            Content::Whole(bytes) => Some(std::mem::take(bytes)),
+            Content::Stream(chunks) => ready!(chunks.poll_next_unpin(context)),
         };
-        next.map(|bytes| bytes.map(|bytes| Ok(Frame::data(bytes))))
+        Poll::Ready(chunk.map(|bytes| Ok(Frame::data(bytes))))
     }
 
     fn is_end_stream(&self) -> bool {
-        !self.hands_over && self.events.is_none() && self.whole.is_empty()
+        match &self.content {
+            Content::Whole(bytes) => bytes.is_empty(),
+            Content::Stream(_) => false,
+        }
     }
 
     fn size_hint(&self) -> SizeHint {
-        if self.events.is_some() { SizeHint::default() } else { SizeHint::with_exact(self.whole.len() as u64) }
+        match &self.content {
+            Content::Whole(bytes) => SizeHint::with_exact(bytes.len() as u64),
+            Content::Stream(_) => SizeHint::default(),
+        }
     }
 }

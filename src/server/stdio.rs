@@ -2,73 +2,111 @@
 //!
 //! Both ends are plain threads. Tokio's own stdin cannot be interrupted, and hops threads for every read.
 
-use std::io::{self, BufRead, Read, Write};
-use std::sync::Arc;
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::sync::{Arc, OnceLock};
 
-use futures_util::FutureExt;
-use tokio::sync::{Semaphore, mpsc};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 
-use super::Daemon;
+use super::daemon::Daemon;
 use crate::access::{Caller, EndpointKind};
 use crate::mcp::{self, Framing, Response, Verdict, Version};
 use crate::text;
 
 /// Past this many requests in flight, no more are read.
 const MAX_IN_FLIGHT: usize = 1024;
+/// The number of lines that may wait between a thread and the runtime, in each direction.
+const QUEUED_LINES: usize = 16;
+const READ_BUFFER_BYTES: usize = 64 << 10;
 
-struct Stream {
+/// A line of input, or the reason why it was skipped.
+type Line = Result<Vec<u8>, LineTooLong>;
+
+#[derive(Debug, thiserror::Error)]
+#[error("the message is above the limit of {}", text::byte_size(*max_bytes))]
+struct LineTooLong {
+    max_bytes: usize,
+}
+
+/// The one client at the other end of the input and output.
+struct Client {
     daemon: Arc<Daemon>,
     api: Option<String>,
     caller: Arc<Caller>,
-    /// What `initialize` settled.
-    version: std::sync::OnceLock<Version>,
+    /// The revision that `initialize` settled.
+    version: OnceLock<Version>,
     output: mpsc::Sender<Vec<u8>>,
 }
 
-pub fn start(daemon: &Arc<Daemon>, api: Option<String>) {
-    let (input, lines) = mpsc::channel(16);
-    let (output, messages) = mpsc::channel(16);
-    let max_bytes = daemon.mcp.catalog_handle.current().gateway.limits.request_bytes;
-    std::thread::spawn(move || read_lines(max_bytes, &input));
+/// Serves one client in the background. The daemon stops when the input ends or the output fails.
+pub fn serve(
+    daemon: &Arc<Daemon>,
+    api: Option<String>,
+    input: impl Read + Send + 'static,
+    output: impl Write + Send + 'static,
+) {
+    let (line_sender, lines) = mpsc::channel(QUEUED_LINES);
+    let max_bytes = daemon.catalog().gateway.limits.request_bytes;
+    std::thread::spawn(move || read_lines(input, max_bytes, &line_sender));
+
+    let (message_sender, messages) = mpsc::channel(QUEUED_LINES);
     let stopping = daemon.stopping.clone();
-    daemon.in_flight.spawn_blocking(move || write_lines(messages).inspect_err(|_| stopping.cancel()));
-    let stream =
-        Stream { daemon: daemon.clone(), api, caller: Caller::local().into(), version: Default::default(), output };
-    daemon.in_flight.spawn(dispatch(stream.into(), lines));
+    daemon.in_flight.spawn_blocking(move || {
+        if write_lines(output, messages).is_err() {
+            stopping.cancel();
+        }
+    });
+
+    let client = Client {
+        daemon: daemon.clone(),
+        api,
+        caller: Arc::new(Caller::local()),
+        version: OnceLock::new(),
+        output: message_sender,
+    };
+    daemon.in_flight.spawn(dispatch(Arc::new(client), lines));
 }
 
-/// Sends each line, or the reason why it was skipped.
-fn read_lines(max_bytes: usize, lines: &mpsc::Sender<Result<Vec<u8>, String>>) -> Option<()> {
-    let mut stdin = io::BufReader::with_capacity(64 << 10, io::stdin());
+/// Sends on each line that is not blank, until the input ends or nobody takes the lines.
+fn read_lines(input: impl Read, max_bytes: usize, lines: &mpsc::Sender<Line>) -> io::Result<()> {
+    let mut input = BufReader::with_capacity(READ_BUFFER_BYTES, input);
     loop {
         let mut line = Vec::new();
-        stdin.by_ref().take(max_bytes as u64 + 1).read_until(b'\n', &mut line).ok().filter(|length| *length > 0)?;
-        if line.len() > max_bytes && !line.ends_with(b"\n") {
-            lines
-                .blocking_send(Err(format!("the message is above the limit of {}", text::byte_size(max_bytes))))
-                .ok()?;
-            stdin.skip_until(b'\n').ok()?;
-        } else if !line.trim_ascii().is_empty() {
-            lines.blocking_send(Ok(line)).ok()?;
+        let length = input.by_ref().take(max_bytes as u64 + 1).read_until(b'\n', &mut line)?;
+        if length == 0 {
+            return Ok(());
+        }
+        if length > max_bytes && !line.ends_with(b"\n") {
+            if lines.blocking_send(Err(LineTooLong { max_bytes })).is_err() {
+                return Ok(());
+            }
+            input.skip_until(b'\n')?;
+            continue;
+        }
+        if line.trim_ascii().is_empty() {
+            continue;
+        }
+        if lines.blocking_send(Ok(line)).is_err() {
+            return Ok(());
         }
     }
 }
 
-fn write_lines(mut messages: mpsc::Receiver<Vec<u8>>) -> io::Result<()> {
-    let mut stdout = io::stdout().lock();
+fn write_lines(mut output: impl Write, mut messages: mpsc::Receiver<Vec<u8>>) -> io::Result<()> {
     while let Some(mut message) = messages.blocking_recv() {
         message.push(b'\n');
-        stdout.write_all(&message)?;
+        output.write_all(&message)?;
     }
     Ok(())
 }
 
-async fn dispatch(stream: Arc<Stream>, mut lines: mpsc::Receiver<Result<Vec<u8>, String>>) {
-    let (daemon, room) = (&stream.daemon, Arc::new(Semaphore::new(MAX_IN_FLIGHT)));
+/// Starts the answer to each line, and asks the daemon to stop when there are no more.
+async fn dispatch(client: Arc<Client>, mut lines: mpsc::Receiver<Line>) {
+    let daemon = &client.daemon;
+    let slots = Arc::new(Semaphore::new(MAX_IN_FLIGHT));
     while let Some(Some(line)) = daemon.stopping.run_until_cancelled(lines.recv()).await {
-        let Ok(access_rule) = room.clone().acquire_owned().await else { break };
-        let mut answer = Box::pin(stream.clone().answer(line).map(|()| drop(access_rule)));
-        // Started here, in the order of arrival, so that a cancellation finds the request before it.
+        let Ok(slot) = slots.clone().acquire_owned().await else { break };
+        let mut answer = Box::pin(client.clone().answer(line, slot));
+        // The answer starts here, in the order of arrival, so that a cancellation finds the request before it.
         if futures_util::poll!(tokio::task::unconstrained(&mut answer)).is_pending() {
             daemon.in_flight.spawn(answer);
         }
@@ -76,11 +114,19 @@ async fn dispatch(stream: Arc<Stream>, mut lines: mpsc::Receiver<Result<Vec<u8>,
     daemon.stopping.cancel();
 }
 
-impl Stream {
-    async fn answer(self: Arc<Self>, line: Result<Vec<u8>, String>) {
+impl Client {
+    /// Handles one line, and writes every message that answers it.
+    async fn answer(self: Arc<Self>, line: Line, _slot: OwnedSemaphorePermit) {
+        let Some(mut stream) = self.respond(line).await else { return };
+        while let Some(message) = stream.next().await {
+            _ = self.output.send(message.into()).await;
+        }
+    }
+
+    /// Handles one line, and writes its response if that is one message. Returns the stream that it opens, if any.
+    async fn respond(&self, line: Line) -> Option<Box<mcp::Listener>> {
         let server = &self.daemon.mcp;
-        let catalog = server.catalog_handle.current();
-        let framing = Framing::Stream(self.version.get().copied());
+        let catalog = self.daemon.catalog();
         let context = mcp::Context {
             catalog: &catalog,
             api: self.api.as_deref(),
@@ -88,28 +134,25 @@ impl Stream {
             endpoint_kind: EndpointKind::Full,
             credential: None,
             trace: None,
-            framing,
+            framing: Framing::Stream(self.version.get().copied()),
             session: Some("stdio"),
         };
         let response = match line {
             Ok(line) => server.handle(&context, &line).await,
-            Err(why) => mcp::Error::invalid_request(&why).into_response(None),
+            Err(error) => mcp::Error::invalid_request(&error.to_string()).into_response(None),
         };
-        let mut listener = match response {
-            Response::Nothing => return,
-            Response::Stream(listener) => *listener,
+        match response {
+            Response::Nothing => None,
+            Response::Stream(stream) => Some(stream),
             Response::Message(message, verdict) => {
-                let has_begun = matches!(verdict, Verdict::Initialized(version) if self.version.set(version).is_ok());
+                let is_first_initialize = match verdict {
+                    Verdict::Initialized(version) => self.version.set(version).is_ok(),
+                    _ => false,
+                };
                 _ = self.output.send(message).await;
-                if !has_begun {
-                    return;
-                }
-                server.listen(&context)
+                // A client of a revision with `initialize` hears of changes from then on, without asking.
+                if is_first_initialize { Some(server.listen(&context).into()) } else { None }
             }
-        };
-        drop(catalog);
-        while let Some(message) = listener.next().await {
-            _ = self.output.send(message.into()).await;
         }
     }
 }

@@ -9,7 +9,7 @@ use sd_notify::NotifyState;
 use crate::catalog::{Catalog, CatalogHandle, State};
 use crate::text::count;
 
-/// The first socket is for MCP, and a second for the admin listener.
+/// The sockets that systemd handed over. The first is for MCP, and a second is for the admin listener.
 #[derive(Default)]
 pub struct Sockets {
     pub mcp: Option<TcpListener>,
@@ -17,7 +17,7 @@ pub struct Sockets {
 }
 
 impl Sockets {
-    /// It changes the environment, so it must run before any thread starts.
+    /// Takes the sockets. This changes the environment, so it must run before any thread starts.
     pub fn inherit() -> io::Result<Self> {
         let mut passed = listenfd::ListenFd::from_env();
         Ok(Self { mcp: passed.take_tcp_listener(0)?, admin: passed.take_tcp_listener(1)? })
@@ -25,22 +25,25 @@ impl Sockets {
 }
 
 fn notify(states: &[NotifyState<'_>]) {
-    sd_notify::notify(states).unwrap_or_else(|error| tracing::warn!(%error, "cannot notify systemd"));
+    if let Err(error) = sd_notify::notify(states) {
+        tracing::warn!(%error, "cannot notify systemd");
+    }
 }
 
+/// Tells systemd that the start or a reload is over.
 pub fn ready(catalog: &Catalog) {
     notify(&[NotifyState::Ready, NotifyState::Status(&status(catalog))]);
 }
 
+/// Tells systemd that a reload has begun.
 pub fn reloading() {
-    notify(
-        &[Some(NotifyState::Reloading), NotifyState::monotonic_usec_now().ok()]
-            .into_iter()
-            .flatten()
-            .collect::<Vec<_>>(),
-    );
+    match NotifyState::monotonic_usec_now() {
+        Ok(now) => notify(&[NotifyState::Reloading, now]),
+        Err(_) => notify(&[NotifyState::Reloading]),
+    }
 }
 
+/// Tells systemd that a stop has begun.
 pub fn stopping() {
     notify(&[NotifyState::Stopping]);
 }
@@ -64,13 +67,17 @@ pub fn keep_informed(catalog_handle: Arc<CatalogHandle>) {
     });
 }
 
-/// Such as `12 APIs, 340 tools, 1 stale`.
+/// Returns the status line, such as `12 APIs, 340 tools, 1 stale`.
 fn status(catalog: &Catalog) -> String {
     let mut parts = vec![count(catalog.apis().len(), "API"), count(catalog.tool_count(), "tool")];
     for (state, word) in [(State::Stale, "stale"), (State::Unavailable, "unavailable")] {
         let number = catalog.entries.values().filter(|entry| entry.state() == state).count();
-        parts.extend((number > 0).then(|| format!("{number} {word}")));
+        if number > 0 {
+            parts.push(format!("{number} {word}"));
+        }
     }
-    parts.extend(catalog.is_gateway_stale().then(|| "gateway.toml rejected".into()));
+    if catalog.is_gateway_stale() {
+        parts.push("gateway.toml rejected".into());
+    }
     parts.join(", ")
 }

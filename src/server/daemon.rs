@@ -1,0 +1,55 @@
+//! The state that all connections of the process share, and the order in which they are stopped.
+
+use std::net::SocketAddr;
+use std::sync::{Arc, OnceLock};
+
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use crate::call::Services;
+use crate::catalog::{Catalog, CatalogHandle};
+use crate::mcp;
+use crate::upstream::InProcess;
+
+/// The state that all connections of the process share.
+pub struct Daemon {
+    pub(super) mcp: Arc<mcp::Server>,
+    /// The management API, which the admin listener serves.
+    pub(super) management: InProcess,
+    /// The token that is cancelled when a stop is asked for. From then on `/ready` says no.
+    pub(super) stopping: CancellationToken,
+    /// The connections and calls that a stop waits for.
+    pub(super) in_flight: TaskTracker,
+    /// The address of the MCP listener, once that is bound.
+    pub(super) mcp_address: OnceLock<SocketAddr>,
+}
+
+impl Daemon {
+    pub fn new(catalog_handle: Arc<CatalogHandle>, services: Arc<Services>, management: InProcess) -> Arc<Self> {
+        Arc::new(Self {
+            mcp: mcp::Server::new(catalog_handle, services),
+            management,
+            stopping: CancellationToken::new(),
+            in_flight: TaskTracker::new(),
+            mcp_address: OnceLock::new(),
+        })
+    }
+
+    /// Returns the catalog that is current now.
+    pub(super) fn catalog(&self) -> Arc<Catalog> {
+        self.mcp.catalog_handle.current()
+    }
+
+    /// Stops taking work, and waits for the calls in flight, for at most `limits.drain_timeout`.
+    pub async fn drain(&self) {
+        self.stopping.cancel();
+        let limits = self.catalog().gateway.limits;
+        // A load balancer needs a moment to see that `/ready` says no.
+        tokio::time::sleep(limits.drain_delay).await;
+        self.mcp.closing.cancel();
+        self.in_flight.close();
+        if tokio::time::timeout(limits.drain_timeout, self.in_flight.wait()).await.is_err() {
+            tracing::warn!("calls were still in flight at the end of `limits.drain_timeout`");
+        }
+    }
+}

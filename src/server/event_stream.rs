@@ -1,0 +1,46 @@
+//! Sends a stream of MCP messages as server-sent events.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures_util::stream::{self, StreamExt};
+use http::HeaderValue;
+use http::header::{ACCEPT, CACHE_CONTROL};
+use http::request::Parts;
+
+use super::response::{self, Response};
+use crate::mcp;
+
+const MEDIA_TYPE: &str = "text/event-stream";
+/// The longest silence on a stream. Proxies close one that is silent for a minute, or for half of one.
+const KEEP_ALIVE: Duration = Duration::from_secs(25);
+/// A comment, which breaks a silence and which clients ignore.
+const COMMENT: &[u8] = b":\n\n";
+
+/// Returns whether the client says that it can read an event stream.
+pub fn is_accepted(head: &Parts) -> bool {
+    let mut values = head.headers.get_all(ACCEPT).iter();
+    values.any(|value| value.to_str().is_ok_and(|media_types| media_types.contains(MEDIA_TYPE)))
+}
+
+/// Returns a response whose body owns `messages`, and sends each as an event.
+pub fn respond(messages: Box<mcp::Listener>) -> Response {
+    let events = stream::unfold(messages, async |mut messages| {
+        let event = next_event(&mut messages).await?;
+        Some((event, messages))
+    });
+    let mut response = response::stream(HeaderValue::from_static(MEDIA_TYPE), events.boxed());
+    response.headers_mut().insert(CACHE_CONTROL, HeaderValue::from_static("no-cache"));
+    // Without this, nginx holds events back until its buffer is full.
+    response.headers_mut().insert("x-accel-buffering", HeaderValue::from_static("no"));
+    response
+}
+
+/// Returns the next message as an event, a comment if none comes in time, or `None` at the end.
+async fn next_event(messages: &mut mcp::Listener) -> Option<Bytes> {
+    match tokio::time::timeout(KEEP_ALIVE, messages.next()).await {
+        Ok(Some(message)) => Some(format!("event: message\ndata: {message}\n\n").into()),
+        Ok(None) => None,
+        Err(_) => Some(Bytes::from_static(COMMENT)),
+    }
+}
