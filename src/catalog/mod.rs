@@ -5,6 +5,8 @@
 mod api;
 mod gateway;
 mod guides;
+mod listeners;
+mod resources;
 mod view;
 
 use std::collections::{BTreeMap, HashMap, hash_map};
@@ -17,8 +19,10 @@ use crate::diagnostic::{Code, Diagnostic, has_errors};
 use crate::quota::Target;
 use crate::tool::Identity;
 pub use api::{Api, Entry, State};
-pub use gateway::{Gateway, Overrides, SharedResources};
+pub use gateway::Gateway;
 pub use guides::{Guide, Guides};
+pub use listeners::Overrides;
+pub use resources::SharedResources;
 pub use view::{CatalogView, ListedTool};
 
 #[derive(Default)]

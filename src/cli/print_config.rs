@@ -12,7 +12,7 @@ use url::Url;
 use super::error::Error;
 use super::output;
 use super::sources::{self, Sources};
-use crate::config::{ApiConfig, GATEWAY_FILE, GatewayConfig, Source};
+use crate::config::{ApiConfig, GATEWAY_FILE, GatewayConfig, Source, secret_literals};
 use crate::diagnostic::Code;
 use crate::source::Layout;
 
@@ -87,36 +87,9 @@ impl Configs {
 fn normalised<T: Default + DeserializeOwned + Serialize>(file: Option<&Path>) -> Result<Table, Error> {
     let config = file.map(sources::read_config::<T>).transpose()?.unwrap_or_default();
     let table = Table::try_from(config).map_err(|error| Error::Failed(error.to_string()))?;
-    let (Some(file), Some(key)) = (file, literal_secret(&table)) else { return Ok(table) };
+    let (Some(file), Some(key)) = (file, secret_literals::find_pasted_secret(&table)) else { return Ok(table) };
     let finding = Code::LiteralSecret.says(format!("`{}` is a secret, and cannot be a literal", key.join(".")));
     Err(Error::Findings(vec![Source::new(file.display().to_string(), sources::read_text(file)?).locate(finding, &key)]))
-}
-
-/// The path of a secret that was pasted in.
-fn literal_secret(table: &Table) -> Option<Vec<&str>> {
-    const SECRETS: [&str; 8] = [
-        "token",
-        "value",
-        "password",
-        "client_secret",
-        "private_key",
-        "signing_key",
-        "authorization",
-        "proxy-authorization",
-    ];
-    // These have keys of the API's choosing.
-    const FREE: [&str; 2] = ["bind", "server_variables"];
-    table.iter().filter(|(key, _)| !FREE.contains(&key.as_str())).find_map(|(key, value)| {
-        let is_secret = SECRETS.iter().any(|secret| secret.eq_ignore_ascii_case(key))
-            || (key == "username" && !table.contains_key("password"));
-        let inner = match value {
-            Value::String(_) => is_secret.then(Vec::new),
-            Value::Table(inner) => literal_secret(inner),
-            Value::Array(items) => items.iter().find_map(|item| literal_secret(item.as_table()?)),
-            _ => None,
-        };
-        Some([vec![key.as_str()], inner?].concat())
-    })
 }
 
 /// A URL may carry a password, or a key in its query.
@@ -126,10 +99,8 @@ fn mask_urls(value: &mut Value) {
         Value::Array(items) => items.iter_mut().for_each(mask_urls),
         Value::String(text) => {
             let Some(mut url) = Url::parse(text).ok().filter(Url::has_host) else { return };
-            let has_user = !url.username().is_empty() || url.password().is_some();
-            if has_user || url.query().is_some() {
-                _ = url.set_password(None).and(url.set_username(if has_user { "redacted" } else { "" }));
-                url.set_query(url.query().map(|_| "redacted"));
+            if secret_literals::url_may_hold_secret(&url) {
+                secret_literals::mask_url(&mut url);
                 *text = url.into();
             }
         }

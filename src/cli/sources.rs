@@ -59,7 +59,7 @@ pub struct Session {
 
 impl Dotenv {
     pub fn environment(&self) -> Result<Environment, Error> {
-        Environment::with_dotenv(&self.files).map_err(Error::Failed)
+        Environment::with_dotenv(&self.files).map_err(|error| Error::Failed(error.to_string()))
     }
 }
 

@@ -119,7 +119,7 @@ impl Compiler {
             }
             _ => Source::default(),
         };
-        let gateway = source.read::<GatewayConfig>(&mut findings).map(|config| {
+        let gateway = source.read::<GatewayConfig>(&mut findings).and_then(|config| {
             let directory = file.and_then(Path::parent).unwrap_or(Path::new(""));
             let mut resolver = Resolver {
                 source: &source,
@@ -130,7 +130,7 @@ impl Compiler {
             };
             Gateway::resolve(&config, &self.overrides, &self.resources, &mut resolver)
         });
-        (gateway.filter(|_| !has_errors(&findings)), findings, inputs)
+        (gateway, findings, inputs)
     }
 
     pub fn load(&self, job: Job) -> Loaded {

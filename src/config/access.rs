@@ -5,63 +5,68 @@ use std::time::{Duration, SystemTime};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use toml::value::{Datetime, Offset};
 
-use super::{Secret, Setting};
+use super::setting::{Secret, Setting};
 
+/// The credentials that callers may present.
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct AccessConfig {
-    /// Lets a gateway without credentials listen beyond loopback.
+    /// Whether a gateway without credentials may listen beyond loopback.
     pub anonymous: bool,
     pub issuers: Vec<IssuerConfig>,
-    /// Even an empty list secures the gateway.
+    /// The API keys. Even an empty list secures the gateway.
     pub keys: Option<Vec<KeyConfig>>,
 }
 
+/// An authorization server whose tokens are accepted.
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct IssuerConfig {
-    /// Exactly as its tokens have it in `iss`.
+    /// The issuer's name, exactly as its tokens have it in `iss`.
     pub issuer: Setting,
-    /// By default the endpoint's URL, or `<public_url>/mcp`.
+    /// The accepted values of `aud`. The default is the endpoint's URL, or `<public_url>/mcp`.
     #[serde(default)]
     pub audiences: Vec<String>,
     pub org_claim: Option<String>,
-    /// Dots lead into nested objects. By default `roles`.
+    /// The claim that has the caller's roles, by default `roles`. Dots lead into nested objects.
     pub roles_claim: Option<String>,
-    /// Put before each scope that is advertised, for issuers that want them fully qualified.
+    /// The text that is put before each scope that is advertised, for issuers that want them fully qualified.
     #[serde(default)]
     pub scope_prefix: String,
-    /// In place of discovery.
+    /// The URL of the issuer's signing keys, in place of discovery.
     pub jwks_url: Option<Setting>,
-    /// Authorities to trust beside the system's.
+    /// A file of certificate authorities to trust beside the system's.
     pub ca: Option<PathBuf>,
     pub introspection: Option<IntrospectionConfig>,
 }
 
+/// How the gateway asks an issuer whether a token is valid.
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct IntrospectionConfig {
     pub client_id: Setting,
     pub client_secret: Secret,
-    /// In place of discovery.
+    /// The URL of the introspection endpoint, in place of discovery.
     pub url: Option<Setting>,
     /// Whether tokens that are not JWTs go to this issuer. By default they do.
     pub opaque: Option<bool>,
     /// Whether its JWTs are introspected too.
     #[serde(default)]
     pub jwts: bool,
-    /// How long an answer is believed. By default 30 seconds.
+    /// How long an answer is believed. The default is 30 seconds.
     #[serde(default, with = "humantime_serde")]
     #[schemars(with = "String")]
     pub cache: Option<Duration>,
 }
 
+/// An API key, of which only the hash is written down.
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct KeyConfig {
     pub id: String,
-    /// Of the whole key, in hex.
+    /// The SHA-256 hash of the whole key, in hex.
     pub sha256: Setting,
     #[serde(default)]
     pub scopes: Vec<String>,
@@ -79,28 +84,36 @@ pub struct KeyConfig {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Moment(pub SystemTime);
 
-impl std::str::FromStr for Moment {
-    type Err = &'static str;
+/// The error for text that is not a [`Moment`].
+#[derive(Debug, thiserror::Error)]
+#[error("expected a date or time, such as 2030-01-31 or 2030-01-31T12:00:00Z")]
+pub struct InvalidMoment;
 
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let parse = || {
-            let given: toml::value::Datetime = text.parse().ok()?;
-            let (hour, minute, second) =
-                given.time.map_or((0, 0, 0), |time| (time.hour, time.minute, time.second.unwrap_or(0)));
-            let local =
-                humantime::parse_rfc3339(&format!("{}T{hour:02}:{minute:02}:{second:02}Z", given.date?)).ok()?;
-            let minutes = if let Some(toml::value::Offset::Custom { minutes }) = given.offset { minutes } else { 0 };
-            let offset = Duration::from_mins(minutes.unsigned_abs().into());
-            if minutes < 0 { local.checked_add(offset) } else { local.checked_sub(offset) }
+impl std::str::FromStr for Moment {
+    type Err = InvalidMoment;
+
+    fn from_str(text: &str) -> Result<Self, InvalidMoment> {
+        let given: Datetime = text.parse().map_err(|_| InvalidMoment)?;
+        let date = given.date.ok_or(InvalidMoment)?;
+        let time = match given.time {
+            Some(time) => format!("{:02}:{:02}:{:02}", time.hour, time.minute, time.second.unwrap_or(0)),
+            None => "00:00:00".to_owned(),
         };
-        parse().map(Self).ok_or("expected a date or time, such as 2030-01-31 or 2030-01-31T12:00:00Z")
+        let local = humantime::parse_rfc3339(&format!("{date}T{time}Z")).map_err(|_| InvalidMoment)?;
+        let Some(Offset::Custom { minutes }) = given.offset else { return Ok(Self(local)) };
+        let offset = Duration::from_mins(minutes.unsigned_abs().into());
+        let utc = if minutes < 0 { local.checked_add(offset) } else { local.checked_sub(offset) };
+        utc.map(Self).ok_or(InvalidMoment)
     }
 }
 
 impl<'de> Deserialize<'de> for Moment {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let value = Setting::from_toml(&toml::Value::deserialize(deserializer)?);
-        value.as_ref().and_then(Setting::as_literal).unwrap_or_default().parse().map_err(de::Error::custom)
+        let value = toml::Value::deserialize(deserializer)?;
+        match Setting::from_toml(&value) {
+            Some(Setting::Literal(text)) => text.parse().map_err(de::Error::custom),
+            _ => Err(de::Error::custom(InvalidMoment)),
+        }
     }
 }
 
@@ -110,6 +123,7 @@ impl Serialize for Moment {
     }
 }
 
+/// A limit on the number of calls within a window of time.
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct QuotaConfig {
@@ -118,14 +132,15 @@ pub struct QuotaConfig {
     #[serde(with = "humantime_serde")]
     #[schemars(with = "String")]
     pub window: Duration,
-    /// Count only calls to these APIs. `*` matches any run of characters.
+    /// The APIs whose calls are counted, by default all. `*` matches any run of characters.
     #[serde(default)]
     pub apis: Vec<String>,
-    /// Count only calls to these tools.
+    /// The tools whose calls are counted, by default all.
     #[serde(default)]
     pub tools: Vec<String>,
 }
 
+/// What a quota keeps a separate count for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Per {

@@ -1,13 +1,20 @@
-//! `gateway.toml`: what applies to the whole process.
+//! The settings of `gateway.toml`, which apply to the whole process, as they are written.
 
+use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
+use url::Url;
 
-use super::{AccessConfig, ManagementConfig, QuotaConfig, Secret, Setting};
+use super::access::{AccessConfig, QuotaConfig};
+use super::manage::ManagementConfig;
+use super::resolver::Resolver;
+use super::secret_literals;
+use super::setting::{Secret, Setting};
 
+/// The content of gateway.toml.
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct GatewayConfig {
@@ -20,7 +27,7 @@ pub struct GatewayConfig {
     pub allowed_origins: Vec<String>,
     /// Addresses or networks whose `X-Forwarded-For` is believed.
     pub trusted_proxies: Vec<String>,
-    /// Mixed into the key that signs approvals.
+    /// A secret that is mixed into the key that signs approvals.
     pub signing_key: Option<Secret>,
     pub tls: Option<ServerTls>,
     pub store: StoreConfig,
@@ -31,6 +38,7 @@ pub struct GatewayConfig {
     pub quotas: Vec<QuotaConfig>,
 }
 
+/// The PEM files with which the gateway serves HTTPS.
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ServerTls {
@@ -38,15 +46,48 @@ pub struct ServerTls {
     pub key: PathBuf,
 }
 
+/// The store that replicas share.
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct StoreConfig {
     /// A `redis://` or `rediss://` URL, for replicas that share quotas and revocations.
-    pub redis: Option<Setting>,
-    /// Authorities to trust for it, in place of the system's.
+    #[schemars(with = "Option<Setting>")]
+    pub redis: Option<RedisUrl>,
+    /// A file of certificate authorities to trust for Redis, in place of the system's.
     pub ca: Option<PathBuf>,
 }
 
+/// The URL of Redis. Unlike a [`Secret`] it may be a literal, so a password in it is masked wherever it is shown.
+#[derive(Clone, Deserialize)]
+#[serde(transparent)]
+pub struct RedisUrl(pub Setting);
+
+impl RedisUrl {
+    fn masked(&self) -> Setting {
+        if let Setting::Literal(text) = &self.0
+            && let Ok(mut url) = Url::parse(text)
+            && secret_literals::url_may_hold_secret(&url)
+        {
+            secret_literals::mask_url(&mut url);
+            return Setting::Literal(url.into());
+        }
+        self.0.clone()
+    }
+}
+
+impl fmt::Debug for RedisUrl {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("RedisUrl").field(&self.masked()).finish()
+    }
+}
+
+impl Serialize for RedisUrl {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.masked().serialize(serializer)
+    }
+}
+
+/// The settings of traces and audit lines.
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct TelemetryConfig {
@@ -56,6 +97,7 @@ pub struct TelemetryConfig {
     pub audit_arguments: bool,
 }
 
+/// The bounds on sizes, concurrency and waits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Limits {
@@ -64,8 +106,9 @@ pub struct Limits {
     pub batch: usize,
     pub reply_bytes: usize,
     pub spec_bytes: usize,
-    /// In flight at once.
+    /// How many calls one caller may have in flight at once.
     pub calls_per_caller: usize,
+    /// How many calls to one API may be in flight at once.
     pub calls_per_api: usize,
     /// Whether a call beyond a quota gets HTTP 429 in place of 200. Some clients end their session on it.
     pub http_429: bool,
@@ -108,26 +151,47 @@ impl Default for Limits {
 }
 
 impl Limits {
-    /// The limits that are set to what cannot work, each with the reason.
-    pub fn faults(&self) -> impl Iterator<Item = (&'static str, String)> {
+    /// Reports each limit that is set to a value that cannot work.
+    pub fn check(&self, resolver: &mut Resolver<'_>) {
         const GIB: usize = 1 << 30;
-        let sizes = [
-            ("request_bytes", self.request_bytes, GIB),
-            ("nesting", self.nesting, crate::json::MAX_DEPTH),
-            ("batch", self.batch, 10_000),
-            ("reply_bytes", self.reply_bytes, GIB),
-            ("spec_bytes", self.spec_bytes, GIB),
-            ("calls_per_caller", self.calls_per_caller, GIB),
-            ("calls_per_api", self.calls_per_api, GIB),
-        ];
-        let waits = [
+        check_size("request_bytes", self.request_bytes, GIB, resolver);
+        check_size("nesting", self.nesting, crate::json::MAX_DEPTH, resolver);
+        check_size("batch", self.batch, 10_000, resolver);
+        check_size("reply_bytes", self.reply_bytes, GIB, resolver);
+        check_size("spec_bytes", self.spec_bytes, GIB, resolver);
+        check_size("calls_per_caller", self.calls_per_caller, GIB, resolver);
+        check_size("calls_per_api", self.calls_per_api, GIB, resolver);
+
+        let timeouts = [
             ("header_timeout", self.header_timeout),
             ("body_timeout", self.body_timeout),
             ("idle_timeout", self.idle_timeout),
         ];
-        let sizes = sizes.into_iter().filter(|(_, size, most)| !(1..=*most).contains(size));
-        let waits = waits.into_iter().filter(|(_, wait)| wait.is_zero());
-        let sizes = sizes.map(|(key, _, most)| (key, format!("must be between 1 and {most}")));
-        sizes.chain(waits.map(|(key, _)| (key, "must be longer than zero".to_owned())))
+        for (key, timeout) in timeouts {
+            if timeout.is_zero() {
+                resolver.reject("must be longer than zero", &["limits", key]);
+            }
+        }
+    }
+}
+
+fn check_size(key: &str, size: usize, max: usize, resolver: &mut Resolver<'_>) {
+    if !(1..=max).contains(&size) {
+        resolver.reject(format!("must be between 1 and {max}"), &["limits", key]);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pasted_secret_is_neither_printed_nor_serialised() {
+        let text = "signing_key = 'hunter2'\nstore.redis = 'redis://:hunter2@localhost'";
+        let config: GatewayConfig = toml::from_str(text).unwrap();
+        for shown in [format!("{config:?}"), toml::to_string(&config).unwrap()] {
+            assert!(!shown.contains("hunter2"), "{shown}");
+            assert!(shown.contains("redis://redacted@localhost"), "{shown}");
+        }
     }
 }

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+/// The settings that apply only to a GraphQL API.
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct GraphqlConfig {
@@ -24,6 +25,7 @@ pub struct GraphqlConfig {
     pub page_size: NonZeroU16,
 }
 
+/// The kind of JSON value that a custom scalar takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema, strum::IntoStaticStr)]
 #[serde(rename_all = "lowercase")]
 pub enum ScalarKind {

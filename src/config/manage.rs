@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
+/// The settings of the management API and of revisions.
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ManagementConfig {
@@ -25,26 +26,35 @@ impl Default for ManagementConfig {
 }
 
 impl ManagementConfig {
+    /// Returns whether the origin of `url` is one of `api_origins`.
     pub fn allows(&self, url: &Url) -> bool {
         let origin = url.origin().ascii_serialization();
         self.api_origins.iter().any(|allowed| allowed.0 == origin)
     }
 }
 
-/// A scheme, a host and a port, and nothing else.
+/// A web origin, which is a scheme, a host and a port, and nothing else.
 #[derive(Clone, Debug, Deserialize, Serialize)]
 #[serde(try_from = "String")]
 pub struct WebOrigin(String);
 
-impl TryFrom<String> for WebOrigin {
-    type Error = &'static str;
+/// The error for text that is not a [`WebOrigin`].
+#[derive(Debug, thiserror::Error)]
+#[error("expected an origin such as \"https://api.example.com\", with no path and no `*`")]
+pub struct InvalidOrigin;
 
-    fn try_from(text: String) -> Result<Self, Self::Error> {
-        let url = Url::parse(&text).ok().filter(|url| matches!(url.scheme(), "http" | "https") && !text.contains('*'));
-        url.and_then(|url| {
-            Some(url.origin().ascii_serialization()).filter(|origin| url.as_str() == format!("{origin}/"))
-        })
-        .map(Self)
-        .ok_or("expected an origin such as \"https://api.example.com\", with no path and no `*`")
+impl TryFrom<String> for WebOrigin {
+    type Error = InvalidOrigin;
+
+    fn try_from(text: String) -> Result<Self, InvalidOrigin> {
+        let url = Url::parse(&text).map_err(|_| InvalidOrigin)?;
+        if !matches!(url.scheme(), "http" | "https") || text.contains('*') {
+            return Err(InvalidOrigin);
+        }
+        let origin = url.origin().ascii_serialization();
+        if url.as_str() != format!("{origin}/") {
+            return Err(InvalidOrigin);
+        }
+        Ok(Self(origin))
     }
 }

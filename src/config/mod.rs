@@ -1,14 +1,18 @@
-//! TOML to typed settings, and references to the values and secrets that stay outside it.
+//! Reads TOML into typed settings, and looks up the values and secrets that stay outside it.
 
 mod access;
 mod api;
 mod auth;
+mod environment;
 mod gateway;
 mod graphql;
 mod manage;
-mod reference;
+mod resolver;
 mod schema;
+pub mod secret_literals;
+mod setting;
 mod source;
+mod toml_error;
 
 pub use access::{AccessConfig, IntrospectionConfig, IssuerConfig, KeyConfig, Moment, Per, QuotaConfig};
 pub use api::{
@@ -16,11 +20,13 @@ pub use api::{
     TransportName, check_api_name,
 };
 pub use auth::*;
+pub use environment::Environment;
 pub use gateway::{GatewayConfig, Limits, TelemetryConfig};
 pub use graphql::GraphqlConfig;
 pub use manage::ManagementConfig;
-pub use reference::{Environment, Files, Resolver, Secret, Setting, secret_files};
+pub use resolver::{Files, Resolver};
+pub use setting::{Secret, Setting, secret_files};
 pub use source::Source;
 
-/// The one file of a directory that is not an API.
+/// The name of the one config in a directory that is not an API.
 pub const GATEWAY_FILE: &str = "gateway.toml";

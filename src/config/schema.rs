@@ -1,13 +1,15 @@
-//! JSON Schemas of the settings that read more forms than their types show.
+//! The JSON Schemas of the settings that accept more forms than their Rust types show.
 
 use std::borrow::Cow;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde_json::{Value, json};
 
-use super::{Binding, Confirm, Moment, Secret, Setting};
+use super::access::Moment;
+use super::api::{Binding, Confirm};
+use super::setting::{Secret, Setting};
 
-/// A table with this one key, such as `{ env = "NAME" }`.
+/// Returns the schema of a table with this one key, such as `{ env = "NAME" }`.
 fn reference(key: &str) -> Value {
     json!({"type": "object", "properties": {key: {"type": "string"}}, "required": [key], "additionalProperties": false})
 }
@@ -16,6 +18,7 @@ fn literal() -> Value {
     json!({"type": ["string", "number", "boolean"]})
 }
 
+/// Implements `JsonSchema` for each type, with the schema that is given for it.
 macro_rules! schemas {
     ($($name:ident = $schema:tt;)*) => {$(
         impl JsonSchema for $name {

@@ -1,27 +1,49 @@
-//! A TOML file: read into a type with every mistake reported, and kept to say where a key stands.
+//! A TOML file, which is read into a type with every mistake reported, and kept to say where a key stands.
 
 use std::collections::HashMap;
+use std::fmt;
 use std::ops::Range;
 use std::sync::{LazyLock, OnceLock};
 
-use regex::Regex;
+use regex::{Captures, Regex};
 use serde::de::DeserializeOwned;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
+use super::secret_literals;
+use super::toml_error::{self, Mistake};
 use crate::diagnostic::{Code, Diagnostic, Place};
 
 const MAX_FINDINGS: usize = 100;
 
-#[derive(Debug, Default)]
+/// The text of one config file. The default stands for a config that has no file.
+#[derive(Default)]
 pub struct Source {
     name: String,
     text: String,
-    /// Where each key stands, by its path. Built for the first finding.
+    /// The offset of each key's value, by the path of the key. It is built when the first finding needs it.
     offsets: OnceLock<HashMap<Vec<String>, usize>>,
 }
 
+/// Finds the entry that an error points at, and removes it from the parsed file.
+struct Removal<'a> {
+    /// The span that the error gives.
+    span: Range<usize>,
+    /// The key that the error calls unknown. A tagged table reports such a key with the span of the whole table.
+    unknown_key: Option<&'a str>,
+    /// The spans of the tables and arrays that have lost an entry, in this removal or an earlier one.
+    shortened: &'a mut Vec<Range<usize>>,
+}
+
+/// An entry that was removed because it has a mistake.
+struct RemovedEntry {
+    /// The keys that lead to the entry, joined by dots.
+    path: String,
+    offset: usize,
+}
+
 impl Source {
+    /// Wraps the text of a file. `name` is what findings call the file.
     pub fn new(name: impl Into<String>, text: impl Into<String>) -> Self {
         Self { name: name.into(), text: text.into(), offsets: OnceLock::new() }
     }
@@ -30,157 +52,205 @@ impl Source {
         &self.name
     }
 
-    /// Reads the file as a `T`. Serde stops at the first mistake, so each one is reported and taken
-    /// out until the rest reads. That rest is good for finding more mistakes, never for serving.
+    /// Reads the file as a `T`, and adds each mistake to `findings`.
+    ///
+    /// Serde stops at the first mistake, so each one is reported and removed until the rest can be read. That rest is
+    /// good for finding more mistakes, and never for serving.
     pub fn read<T: DeserializeOwned>(&self, findings: &mut Vec<Diagnostic>) -> Option<T> {
         let mut table = match DeTable::parse(&self.text) {
             Ok(table) => table,
             Err(error) => {
-                findings.push(self.finding(
-                    Code::ConfigSyntax,
-                    error.message(),
-                    error.span().unwrap_or_default().start,
-                ));
+                let offset = error.span().unwrap_or_default().start;
+                findings.push(self.finding(Code::ConfigSyntax, error.message(), offset));
                 return None;
             }
         };
-        let mut taken_from = Vec::new();
+        let mut shortened = Vec::new();
         for _ in 0..MAX_FINDINGS {
             let error = match T::deserialize(toml::de::Deserializer::from(table.clone())) {
                 Ok(settings) => return Some(settings),
                 Err(error) => error,
             };
-            let (message, span) = (error.message(), error.span().unwrap_or_default());
-            let mut quoted = message.split('`').skip(1).step_by(2);
-            let unknown_key = message.starts_with("unknown field").then(|| quoted.next()).flatten();
-            let taken = take(table.get_mut(), &span, unknown_key, &mut taken_from);
-            let offset = taken.as_ref().map_or(span.start, |(_, offset)| *offset);
-            let path = taken.as_ref().map_or("", |(path, _)| path);
-            if let Some(key) = unknown_key {
-                let known: Vec<_> = quoted.collect();
-                let finding = self.finding(Code::UnknownKey, &format!("unknown key `{path}`"), offset);
-                findings.push(finding.remedy(format!("the keys here are: {}", known.join(", "))).suggest(key, known));
-            } else if !(message.starts_with("missing field") && taken_from.contains(&span)) {
-                let message = &message.replace("expected a duration", r#"expected a duration such as "30s" or "5m""#);
-                let message = &message
-                    .replace("expected usize", "expected a whole number")
-                    .replace("expected u32", "expected a whole number");
-                let finding = self.finding(Code::BadValue, &format!("`{path}`: {message}"), offset);
-                findings.push(match message.starts_with("unknown variant").then(|| quoted.next()).flatten() {
-                    Some(given) => finding.suggest(given, quoted),
-                    None => finding,
+            let span = error.span().unwrap_or_default();
+            let mistake = toml_error::classify(&error);
+            let unknown_key = match mistake {
+                Mistake::UnknownKey { key, .. } => Some(key),
+                _ => None,
+            };
+            let mut removal = Removal { span: span.clone(), unknown_key, shortened: &mut shortened };
+            let removed = removal.remove_from_table(table.get_mut());
+
+            // A key that is missing because an earlier round removed it has been reported already.
+            let is_reported = mistake == Mistake::MissingKey && shortened.contains(&span);
+            if !is_reported {
+                findings.push(match &removed {
+                    Some(entry) => self.explain(&error, mistake, &entry.path, entry.offset),
+                    None => self.explain(&error, mistake, "", span.start),
                 });
             }
-            taken?;
+            if removed.is_none() {
+                break;
+            }
         }
         None
     }
 
-    /// Places a finding at the key with this path, if there is a file at all.
+    /// Places a finding at the key with this path, unless it has a place already or there is no file.
     pub fn locate(&self, finding: Diagnostic, path: &[&str]) -> Diagnostic {
-        if self.name.is_empty() || finding.place.is_some() { finding } else { finding.at(self.place(path)) }
+        if self.name.is_empty() || finding.place.is_some() {
+            return finding;
+        }
+        finding.at(self.place_of_key(path))
     }
 
-    /// Where the key at `path` stands, or else the nearest table above it. An array's items are numbered.
-    fn place(&self, path: &[&str]) -> Place {
+    /// Returns the finding for a mistake in the entry at `path`.
+    fn explain(&self, error: &toml::de::Error, mistake: Mistake<'_>, path: &str, offset: usize) -> Diagnostic {
+        if let Mistake::UnknownKey { key, known } = mistake {
+            let finding = self.finding(Code::UnknownKey, &format!("unknown key `{path}`"), offset);
+            return finding.remedy(format!("the keys here are: {}", known.join(", "))).suggest(key, known);
+        }
+        let finding = self.finding(Code::BadValue, &format!("`{path}`: {}", toml_error::describe(error)), offset);
+        match mistake {
+            Mistake::UnknownVariant { given, known } => finding.suggest(given, known),
+            _ => finding,
+        }
+    }
+
+    /// Returns where the key at `path` stands, or else the nearest table above it. An array's items are numbered.
+    fn place_of_key(&self, path: &[&str]) -> Place {
         let offsets = self.offsets.get_or_init(|| {
+            let root = DeValue::Table(DeTable::parse_recoverable(&self.text).0.into_inner());
             let mut offsets = HashMap::new();
-            index(&DeValue::Table(DeTable::parse_recoverable(&self.text).0.into_inner()), &[], &mut offsets);
+            collect_offsets(&root, &[], &mut offsets);
             offsets
         });
-        let path: Vec<_> = path.iter().map(ToString::to_string).collect();
-        let offset = (1..=path.len()).rev().find_map(|length| offsets.get(&path[..length]).copied());
-        offset.map_or_else(|| Place::file(&self.name), |offset| self.masked_place(offset).0)
+        let mut path: Vec<_> = path.iter().map(ToString::to_string).collect();
+        while !path.is_empty() {
+            if let Some(&offset) = offsets.get(&path) {
+                return self.place_at(offset);
+            }
+            path.pop();
+        }
+        Place::file(&self.name)
     }
 
+    /// Returns a finding at `offset`, whose message and source line show no secret.
     fn finding(&self, code: Code, message: &str, offset: usize) -> Diagnostic {
-        let (place, may_hold_secret) = self.masked_place(offset);
-        static QUOTED: LazyLock<Regex> = LazyLock::new(|| pattern(r#"string ".*", expected"#));
-        let message = if may_hold_secret { QUOTED.replace(message, "a string, expected") } else { message.into() };
+        let place = self.place_at(offset);
+        if self.may_hold_secret(offset) {
+            return code.says(toml_error::without_quoted_string(message)).at(place);
+        }
         code.says(message).at(place)
     }
 
-    /// Findings go to logs, and a line that is wrong may be wrong because it holds a secret.
-    fn masked_place(&self, offset: usize) -> (Place, bool) {
-        static SECRET: LazyLock<Regex> = LazyLock::new(|| {
-            pattern(r"(?i)auth|token|secret|passw|key|header|store|redis|bearer|://[^/]*@|\?[a-z_]+=")
-        });
-        static VALUE: LazyLock<Regex> = LazyLock::new(|| {
-            pattern(r#"([A-Za-z0-9_"'-]*)(\s*[=:]\s*)('''.*|""".*|"(?:\\.|[^"\\])*"?|'[^']*'?|[^\s{\[][^,}]*)"#)
-        });
-        const HARMLESS: [&str; 7] = ["env", "file", "type", "in", "name", "id", "enabled"];
-
+    /// Returns the line at `offset`, with its values masked if one may be a secret. Findings go to logs, and a line
+    /// may be wrong just because it holds a secret.
+    fn place_at(&self, offset: usize) -> Place {
         let mut place = Place::at_offset(&self.name, &self.text, offset);
-        let lines_so_far = self.text[..self.text.floor_char_boundary(offset)].lines();
-        let section = lines_so_far.rev().find(|line| line.trim_start().starts_with('[')).unwrap_or_default();
-        let may_hold_secret =
-            SECRET.is_match(&place.source) || (SECRET.is_match(section) && !section.contains("tools."));
-        if may_hold_secret && !place.source.trim_start().starts_with('[') {
-            let masked =
-                VALUE.replace_all(&place.source, |found: &regex::Captures<'_>| match HARMLESS.contains(&&found[1]) {
-                    true => found[0].to_owned(),
-                    false => format!("{}{}…", &found[1], &found[2]),
-                });
-            place.source = if VALUE.is_match(&place.source) { masked.into_owned() } else { String::new() };
+        if self.may_hold_secret(offset) && !is_table_header(&place.source) {
+            place.source = mask_values(&place.source);
         }
-        (place, may_hold_secret)
+        place
+    }
+
+    /// Returns whether the line at `offset`, or the table that it belongs to, may hold a secret.
+    fn may_hold_secret(&self, offset: usize) -> bool {
+        let line = Place::at_offset(&self.name, &self.text, offset).source;
+        if secret_literals::line_may_hold_secret(&line) {
+            return true;
+        }
+        let text_before = &self.text[..self.text.floor_char_boundary(offset)];
+        let header = text_before.lines().rfind(|line| is_table_header(line)).unwrap_or_default();
+        // The name of a tool, such as `list_keys`, says nothing about the values in its table.
+        secret_literals::line_may_hold_secret(header) && !header.contains("tools.")
     }
 }
 
-fn index(value: &DeValue<'_>, path: &[String], offsets: &mut HashMap<Vec<String>, usize>) {
-    let members = value.as_table().into_iter().flatten().map(|(key, inner)| (key.get_ref().to_string(), inner));
-    let items = value.as_array().into_iter().flatten().enumerate().map(|(n, inner)| (n.to_string(), inner));
-    for (step, inner) in members.chain(items) {
-        let path = [path, &[step]].concat();
-        index(inner.get_ref(), &path, offsets);
-        offsets.insert(path, inner.span().start);
+/// The text is left out, because a secret may have been pasted into it.
+impl fmt::Debug for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Source").field("name", &self.name).finish_non_exhaustive()
     }
 }
 
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the pattern is a constant")
-}
-
-/// Removes the entry that an error points at. Returns its dotted path and offset, and notes the
-/// tables that lost an entry. A tagged table reports an unknown key at the table, hence `unknown_key`.
-fn take(
-    table: &mut DeTable<'_>,
-    span: &Range<usize>,
-    unknown_key: Option<&str>,
-    taken_from: &mut Vec<Range<usize>>,
-) -> Option<(String, usize)> {
-    let mut culprit = None;
-    for (key, value) in table.iter_mut() {
-        if let Some((path, offset)) = take_below(value, span, unknown_key, taken_from) {
-            return Some((format!("{}.{path}", key.get_ref()), offset));
+impl Removal<'_> {
+    /// Removes the entry from `table`, or from a table below it.
+    fn remove_from_table(&mut self, table: &mut DeTable<'_>) -> Option<RemovedEntry> {
+        let mut wrong_key = None;
+        for (key, value) in table.iter_mut() {
+            if let Some(entry) = self.remove_from_value(value) {
+                return Some(RemovedEntry { path: format!("{}.{}", key.get_ref(), entry.path), ..entry });
+            }
+            let has_wrong_item = match value.get_ref() {
+                DeValue::Array(items) => items.iter().any(|item| item.span() == self.span),
+                _ => false,
+            };
+            if key.span() == self.span || value.span() == self.span || has_wrong_item {
+                wrong_key = Some(key.clone());
+                break;
+            }
         }
-        let is_item = value.get_ref().as_array().is_some_and(|items| items.iter().any(|item| item.span() == *span));
-        if key.span() == *span || value.span() == *span || is_item {
-            culprit = Some(key.clone());
-            break;
-        }
+        let key = wrong_key?;
+        table.remove(&key);
+        Some(RemovedEntry { path: key.get_ref().to_string(), offset: self.span.start })
     }
-    let key = culprit?;
-    table.remove(&key);
-    Some((key.get_ref().to_string(), span.start))
+
+    /// Removes the entry from a table within `value`.
+    fn remove_from_value(&mut self, value: &mut Spanned<DeValue<'_>>) -> Option<RemovedEntry> {
+        let value_span = value.span();
+        let removed = match value.get_mut() {
+            DeValue::Table(table) => {
+                if value_span == self.span
+                    && let Some(unknown_key) = self.unknown_key
+                    && let Some((key, _)) = table.get_key_value(unknown_key)
+                {
+                    self.span = key.span();
+                }
+                self.remove_from_table(table)?
+            }
+            DeValue::Array(items) => items.iter_mut().find_map(|item| self.remove_from_value(item))?,
+            _ => return None,
+        };
+        self.shortened.push(value_span);
+        Some(removed)
+    }
 }
 
-fn take_below(
-    value: &mut Spanned<DeValue<'_>>,
-    span: &Range<usize>,
-    unknown_key: Option<&str>,
-    taken_from: &mut Vec<Range<usize>>,
-) -> Option<(String, usize)> {
-    let own_span = value.span();
-    let taken = match value.get_mut() {
-        DeValue::Table(table) => {
-            let named = unknown_key.filter(|_| own_span == *span).and_then(|key| table.get_key_value(key));
-            let span = named.map_or_else(|| span.clone(), |(key, _)| key.span());
-            take(table, &span, unknown_key, taken_from)
-        }
-        DeValue::Array(items) => items.iter_mut().find_map(|item| take_below(item, span, unknown_key, taken_from)),
-        _ => None,
-    }?;
-    taken_from.push(own_span);
-    Some(taken)
+/// Records the offset of everything below `value`, which stands at `path`.
+fn collect_offsets(value: &DeValue<'_>, path: &[String], offsets: &mut HashMap<Vec<String>, usize>) {
+    let children: Vec<_> = match value {
+        DeValue::Table(table) => table.iter().map(|(key, child)| (key.get_ref().to_string(), child)).collect(),
+        DeValue::Array(items) => items.iter().enumerate().map(|(index, child)| (index.to_string(), child)).collect(),
+        _ => return,
+    };
+    for (step, child) in children {
+        let child_path = [path, &[step]].concat();
+        collect_offsets(child.get_ref(), &child_path, offsets);
+        offsets.insert(child_path, child.span().start);
+    }
+}
+
+fn is_table_header(line: &str) -> bool {
+    line.trim_start().starts_with('[')
+}
+
+/// Replaces the values in a line by `…`. A line in which no value can be told apart is dropped whole.
+fn mask_values(line: &str) -> String {
+    static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern = r#"([A-Za-z0-9_"'-]*)(\s*[=:]\s*)('''.*|""".*|"(?:\\.|[^"\\])*"?|'[^']*'?|[^\s{\[][^,}]*)"#;
+        Regex::new(pattern).expect("the pattern is a constant")
+    });
+
+    if !ASSIGNMENT.is_match(line) {
+        return String::new();
+    }
+    ASSIGNMENT.replace_all(line, mask_assignment).into_owned()
+}
+
+fn mask_assignment(assignment: &Captures<'_>) -> String {
+    const HARMLESS_KEYS: [&str; 7] = ["env", "file", "type", "in", "name", "id", "enabled"];
+
+    let key = &assignment[1];
+    let separator = &assignment[2];
+    if HARMLESS_KEYS.contains(&key) { assignment[0].to_owned() } else { format!("{key}{separator}…") }
 }

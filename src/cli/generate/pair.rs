@@ -10,22 +10,20 @@ use url::Url;
 use super::Files;
 use crate::cli::error::Error;
 use crate::cli::variables::each_reference;
+use crate::config::secret_literals::{self, Suspicion};
 use crate::config::{ApiConfig, Limits};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::source::Pair;
 use crate::spec::bundle::{self, Bundle, Known};
 use crate::tool::{Selection, ToolTable};
 use crate::upstream::login;
-use crate::{review, spec, text};
+use crate::{review, spec};
 
 /// The folder beside the config for the other files that it names.
 pub const ANNEX: &str = "files";
 
 /// The operation that holds the names of bindings which no other has.
 const ANCHOR: &str = "toolgate_bound_names";
-
-/// A header with one of these in its name is taken for a credential.
-const SECRET_WORDS: [&str; 7] = ["apikey", "auth", "cookie", "key", "password", "secret", "token"];
 
 pub struct Original<'a> {
     pub pair: &'a Pair,
@@ -47,13 +45,14 @@ impl Original<'_> {
                 "`tls.key` is a secret file, which a package cannot hold; remove `tls.cert` and `tls.key`".into(),
             ));
         }
-        let is_credential = |name: &str| text::words(name).iter().any(|word| SECRET_WORDS.contains(&word.as_str()));
-        if let Some((name, _)) =
-            self.config.headers.iter().find(|(name, value)| value.is_literal() && is_credential(name))
-        {
-            return Err(Error::Failed(format!(
-                "`headers.{name}` may be a secret, and would be published; give it as {{ env = \"NAME\" }}"
-            )));
+        for (name, setting) in &self.config.headers {
+            if let Some(value) = setting.as_literal()
+                && secret_literals::judge(name, value) == Suspicion::Likely
+            {
+                return Err(Error::Failed(format!(
+                    "`headers.{name}` may be a secret, and would be published; give it as {{ env = \"NAME\" }}"
+                )));
+            }
         }
         if self.config.auth.as_ref().is_some_and(|auth| auth.exchange().is_some()) {
             eprintln!(
