@@ -1,31 +1,35 @@
-//! One file of a spec, as indexed JSON that remembers where each node was written.
+//! Reads one file of a spec into indexed JSON that remembers where each node was written.
 
 use std::io::Read;
 
 use url::Url;
 
-use super::{File, yaml};
+use super::file::{File, too_large};
+use super::yaml;
 use crate::diagnostic::{Code, Diagnostic, Place};
 use crate::json::{self, Node, Tree};
 
+/// The bytes with which a gzip file starts.
 pub const GZIP_MARK: [u8; 2] = [0x1f, 0x8b];
 
-/// A file, unpacked and decoded.
+/// A file that has been unpacked and decoded.
 pub struct Text {
     pub address: Url,
     pub name: String,
     pub text: String,
 }
 
+/// A parsed file. Its tree is JSON, whether the file was JSON or YAML.
 pub struct Document {
     pub address: Url,
     pub name: String,
     pub tree: Tree<'static>,
-    /// Keys that lost to a later one of the same name.
+    /// The indexes of the keys that lost to a later one of the same name.
     pub repeated_keys: Vec<u32>,
     origin: Origin,
 }
 
+/// What a document's tree was made from, which is what findings point into.
 enum Origin {
     Json,
     Yaml {
@@ -37,79 +41,102 @@ enum Origin {
 }
 
 impl Text {
-    pub fn of(File { address, name, bytes }: File, max_bytes: usize) -> Result<Self, Diagnostic> {
+    /// Unpacks and decodes a file, which may then take `max_bytes`.
+    pub fn of(file: File, max_bytes: usize) -> Result<Self, Diagnostic> {
+        let File { address, name, bytes } = file;
         let text = unpack(bytes.into(), max_bytes).map_err(|finding| finding.at(Place::file(&name)))?;
         Ok(Self { address, name, text })
     }
 
+    /// Returns whether the file is a GraphQL schema in SDL, by its name or by how it starts.
     pub fn is_sdl(&self) -> bool {
         let name = self.name.trim_end_matches(".gz");
-        let is_named_so = [".graphql", ".graphqls", ".gql"].iter().any(|ending| name.ends_with(ending));
-        (is_named_so && !self.text.trim_start().starts_with('{')) || super::graphql::is_sdl(self.text.as_bytes())
+        let has_graphql_ending = [".graphql", ".graphqls", ".gql"].iter().any(|ending| name.ends_with(ending));
+        (has_graphql_ending && !self.text.trim_start().starts_with('{')) || super::graphql::is_sdl(self.text.as_bytes())
+    }
+
+    /// Returns whether the file is to be read as JSON, and not as YAML. A file that is named and starts like JSON
+    /// is JSON even when it is broken, so that the error speaks of JSON.
+    fn is_json(&self) -> bool {
+        let start = self.text.trim_start();
+        if self.name.trim_end_matches(".gz").ends_with(".json") && start.starts_with(['{', '[']) {
+            return true;
+        }
+        start.starts_with('{') && json::compact(&self.text).is_ok()
     }
 }
 
 impl Document {
-    pub fn parse(Text { address, name, text }: Text, max_bytes: usize) -> Result<Self, Diagnostic> {
-        let is_json = name.trim_end_matches(".gz").ends_with(".json") && text.trim_start().starts_with(['{', '[']);
-        let is_json = is_json || (text.trim_start().starts_with('{') && json::compact(&text).is_ok());
-        let (tree, origin) = if is_json {
-            let tree = Tree::parse_or_return(text.into(), json::MAX_DEPTH).map_err(|(error, text)| {
-                Code::SpecSyntax.says(format!("not valid JSON: {error}")).at(Place::at_offset(
-                    &name,
-                    &text,
-                    error.offset,
-                ))
-            })?;
-            (tree, Origin::Json)
-        } else {
-            let at = |offset| Place::at_offset(&name, &text, offset);
-            let (json, offsets) =
-                yaml::to_json(&text, max_bytes).map_err(|(finding, offset)| finding.at(at(offset)))?;
-            let tree = Tree::parse(json, json::MAX_DEPTH)
-                .map_err(|error| Code::SpecTooLarge.says(error.to_string()).at(at(offsets.in_source(error.offset))))?;
-            (tree, Origin::Yaml { text, offsets })
-        };
-        Ok(Self::new(address, name, tree, origin))
+    /// Unpacks, decodes and parses a file.
+    pub fn read(file: File, max_bytes: usize) -> Result<Self, Diagnostic> {
+        Self::parse(Text::of(file, max_bytes)?, max_bytes)
+    }
+
+    /// Parses JSON or YAML. The aliases of YAML may add `max_bytes` at most.
+    pub fn parse(file: Text, max_bytes: usize) -> Result<Self, Diagnostic> {
+        if file.is_json() { Self::parse_json(file) } else { Self::parse_yaml(file, max_bytes) }
+    }
+
+    fn parse_json(file: Text) -> Result<Self, Diagnostic> {
+        let Text { address, name, text } = file;
+        match Tree::parse_or_return(text.into(), json::MAX_DEPTH) {
+            Ok(tree) => Ok(Self::new(address, name, tree, Origin::Json)),
+            Err((error, text)) => {
+                let place = Place::at_offset(&name, &text, error.offset);
+                Err(Code::SpecSyntax.says(format!("not valid JSON: {error}")).at(place))
+            }
+        }
+    }
+
+    fn parse_yaml(file: Text, max_bytes: usize) -> Result<Self, Diagnostic> {
+        let Text { address, name, text } = file;
+        let place_of = |offset| Place::at_offset(&name, &text, offset);
+        let (json, offsets) =
+            yaml::to_json(&text, max_bytes).map_err(|error| error.finding.at(place_of(error.offset)))?;
+        let tree = Tree::parse(json, json::MAX_DEPTH).map_err(|error| {
+            Code::SpecTooLarge.says(error.to_string()).at(place_of(offsets.in_source(error.offset)))
+        })?;
+        Ok(Self::new(address, name, tree, Origin::Yaml { text, offsets }))
     }
 
     fn new(address: Url, name: String, mut tree: Tree<'static>, origin: Origin) -> Self {
         Self { address, name, repeated_keys: tree.keep_last_of_repeated_keys(), tree, origin }
     }
 
+    /// Returns the document that overlays made of this one, which has `tree` as its content.
     pub fn patched(self, tree: Tree<'static>) -> Self {
         Self::new(self.address.clone(), self.name.clone(), tree, Origin::Patched(Box::new(self)))
     }
 
-    /// The file as it was before any overlay.
+    /// Returns the file as it was before any overlay.
     pub fn original(&self) -> &Self {
         if let Origin::Patched(original) = &self.origin { original } else { self }
     }
 
-    /// Where `node` was written. For what an overlay added, that is the nearest node around it.
+    /// Returns where `node` was written. For what an overlay added, that is the nearest node around it.
     pub fn place(&self, node: Node<'_>) -> Place {
-        // A block of YAML begins on the line after its key, and the key is what a reader looks for.
-        let start = node.range().start.saturating_sub(1);
+        let start = node.range().start;
         match &self.origin {
-            Origin::Json => Place::at_offset(&self.name, self.tree.text(), node.range().start),
+            Origin::Json => Place::at_offset(&self.name, self.tree.text(), start),
             Origin::Yaml { text, offsets } => {
-                let start =
-                    if node.is_container() && self.tree.text().as_bytes()[start] == b':' { start } else { start + 1 };
-                Place::at_offset(&self.name, text, offsets.in_source(start))
+                // A block of YAML begins on the line after its key, and the key is what a reader looks for.
+                let follows_key = node.is_container() && self.tree.text()[..start].ends_with(':');
+                let json_offset = if follows_key { start - 1 } else { start.max(1) };
+                Place::at_offset(&self.name, text, offsets.in_source(json_offset))
             }
             Origin::Patched(original) => {
-                let root = original.tree.root();
-                let same_way = self
-                    .tree
-                    .root()
-                    .way_to(node)
-                    .scan(root, |at, (step, _)| at.step(&step).inspect(|next| *at = *next));
-                original.place(same_way.last().unwrap_or(root))
+                let mut nearest = original.tree.root();
+                for (step, _) in self.tree.root().way_to(node) {
+                    let Some(child) = nearest.step(&step) else { break };
+                    nearest = child;
+                }
+                original.place(nearest)
             }
         }
     }
 }
 
+/// Undoes gzip if the file is packed with it, and decodes the text.
 fn unpack(mut bytes: Vec<u8>, max_bytes: usize) -> Result<String, Diagnostic> {
     if bytes.starts_with(&GZIP_MARK) {
         let mut plain = Vec::new();
@@ -118,7 +145,7 @@ fn unpack(mut bytes: Vec<u8>, max_bytes: usize) -> Result<String, Diagnostic> {
         bytes = plain;
     }
     if bytes.len() > max_bytes {
-        return Err(super::too_large(max_bytes));
+        return Err(too_large(max_bytes));
     }
     crate::text::decode(bytes).map_err(|error| Code::SpecUnreadable.says(error.to_string()))
 }

@@ -5,7 +5,12 @@
 
 pub mod bundle;
 mod document;
+mod file;
+mod flaw;
 pub mod graphql;
+pub mod json_schema;
+mod lenient;
+mod lookup;
 mod model;
 mod openapi;
 mod overlay;
@@ -15,27 +20,11 @@ mod yaml;
 
 use std::collections::BTreeMap;
 
-use bytes::Bytes;
-use url::Url;
-
 use crate::diagnostic::{Code, Diagnostic, Place};
 use document::{Document, Text};
+pub use file::{File, Loader, too_large};
 pub use model::{Body, BodyFormat, Description, FieldEncoding, Location, Operation, Parameter, Serialization, Style};
 pub use openapi::security;
-
-/// A file as it is stored, with the name that findings call it by.
-#[derive(Clone)]
-pub struct File {
-    pub address: Url,
-    pub name: String,
-    pub bytes: Bytes,
-}
-
-/// Fetches the files that a spec refers to.
-pub trait Loader {
-    /// The error says why the file cannot or may not be read.
-    fn load(&mut self, address: &Url) -> Result<File, String>;
-}
 
 pub struct Options<'a> {
     /// For all files together, once unpacked.
@@ -97,10 +86,4 @@ pub fn may_be_description(bytes: &[u8]) -> bool {
     bytes.starts_with(&document::GZIP_MARK)
         || graphql::is_sdl(bytes)
         || (!is_page && ["openapi", "swagger", "__schema"].iter().any(mentions))
-}
-
-/// The finding for a spec beyond `limits.spec_bytes`.
-pub fn too_large(max_bytes: usize) -> Diagnostic {
-    let limit = crate::text::byte_size(max_bytes);
-    Code::SpecTooLarge.says(format!("the spec is too large: it is above the limit of {limit}"))
 }

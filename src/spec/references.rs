@@ -1,221 +1,228 @@
-//! The files of one spec, and the way from a `$ref` to its target in any of them.
+//! Follows a `$ref` to its target in any file of a spec, and opens files as references lead to them.
 
-use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use percent_encoding::percent_decode_str;
 use typed_arena::Arena;
 use url::Url;
 
-use super::Loader;
-use super::document::{Document, Text};
-use crate::diagnostic::Place;
-use crate::json::{Kind, Node, Tree};
+use super::document::Document;
+use super::file::Loader;
+use super::lookup::{Lookup, NodeId, TreeId};
+use crate::diagnostic::{Diagnostic, Place};
+use crate::json::{Kind, Node};
+use crate::text;
 
-/// Tells a node from every other node of every file.
-pub type Identity = (*const Tree<'static>, u32);
-
-pub fn identity(node: Node<'_>) -> Identity {
-    (std::ptr::from_ref(node.tree()).cast(), node.index())
+/// A `$ref` that leads to no definition.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("the reference {} {problem}", text::shorten(.reference.raw(), 300))]
+pub struct ReferenceError<'a> {
+    /// The string that is the value of the `$ref`.
+    pub reference: Node<'a>,
+    problem: ReferenceProblem,
 }
 
-/// Something in the spec that cannot be used, and why.
-#[derive(Clone)]
-pub struct Flaw<'a> {
-    pub node: Node<'a>,
-    pub message: String,
+#[derive(Clone, Debug, thiserror::Error)]
+enum ReferenceProblem {
+    #[error("points at nothing")]
+    NoTarget,
+    #[error("is part of a loop that never reaches a definition")]
+    Loop,
+    #[error("cannot be followed: {0}")]
+    BadAddress(url::ParseError),
+    #[error("cannot be followed: {0}")]
+    BadFile(Arc<FileError>),
 }
 
-impl<'a> Flaw<'a> {
-    pub fn new(node: Node<'a>, message: impl Into<String>) -> Self {
-        Self { node, message: message.into() }
-    }
+/// Why a file that a spec refers to cannot be used.
+#[derive(Debug, thiserror::Error)]
+pub enum FileError {
+    #[error("{0}")]
+    NotLoaded(String),
+    #[error("{0}")]
+    NotParsed(Diagnostic),
 }
 
-type Index<'a> = HashMap<Cow<'a, str>, Node<'a>>;
-
+/// The files of one spec: its root, and those that references have led to so far.
 pub struct Documents<'a> {
+    pub root: &'a Document,
     arena: &'a Arena<Document>,
     loader: &'a mut dyn Loader,
-    /// Bytes that further files may take.
-    room: usize,
-    pub root: &'a Document,
-    by_address: HashMap<Url, Result<&'a Document, String>>,
-    by_tree: HashMap<*const Tree<'static>, &'a Document>,
-    /// Members of large objects, so that n references cost n and not n².
-    indexes: HashMap<Identity, Index<'a>>,
-    /// Schemas by their `$id` or `#$anchor`, for each file that was asked.
-    names: HashMap<Identity, Index<'a>>,
-    /// The objects with `$defs` or `definitions`, in document order, for each file that was asked.
-    definers: HashMap<Identity, Vec<Node<'a>>>,
-    /// Where the way from each target ends, so that a chain is walked once.
-    ends: HashMap<Identity, Result<Node<'a>, Flaw<'a>>>,
-    /// The keys and values that [`Self::follow`] has handed out, counted each time.
+    /// The bytes that further files may still take.
+    bytes_left: usize,
+    by_address: HashMap<Url, Result<&'a Document, Arc<FileError>>>,
+    by_tree: HashMap<TreeId, &'a Document>,
+    lookup: Lookup<'a>,
+    /// The definition that each target leads to, so that a chain of references is walked once.
+    definitions: HashMap<NodeId, Result<Node<'a>, ReferenceError<'a>>>,
+    /// The number of keys and values that [`Self::follow`] has handed out, counted each time.
     pub expansion: usize,
-    /// Files that could not be read or parsed, and why.
+    /// The files that could not be read or parsed.
     pub unreadable: Vec<(Url, String)>,
 }
 
 impl<'a> Documents<'a> {
+    /// Starts with the root file alone. All files together may take `max_bytes`.
     pub fn new(arena: &'a Arena<Document>, root: Document, loader: &'a mut dyn Loader, max_bytes: usize) -> Self {
         let root = &*arena.alloc(root);
         Self {
+            root,
             arena,
             loader,
-            room: max_bytes.saturating_sub(root.tree.text().len()),
-            root,
+            bytes_left: max_bytes.saturating_sub(root.tree.text().len()),
             by_address: HashMap::from([(root.address.clone(), Ok(root))]),
-            by_tree: HashMap::from([(identity(root.tree.root()).0, root)]),
-            indexes: HashMap::new(),
-            names: HashMap::new(),
-            definers: HashMap::new(),
-            ends: HashMap::new(),
+            by_tree: HashMap::from([(NodeId::of(root.tree.root()).tree, root)]),
+            lookup: Lookup::default(),
+            definitions: HashMap::new(),
             expansion: 0,
             unreadable: Vec::new(),
         }
     }
 
+    /// Returns the file and line where `node` was written.
     pub fn place(&self, node: Node<'_>) -> Place {
-        self.holding(node).place(node)
+        self.document_of(node).place(node)
     }
 
-    /// Every file that was read, in the order of their names.
+    /// Returns every file that was read, in the order of their names.
     pub fn all(&self) -> Vec<&'a Document> {
         let mut all: Vec<_> = self.by_tree.values().copied().collect();
         all.sort_by_key(|document| &document.name);
         all
     }
 
-    /// `node`, or what it stands for if it is a reference.
-    pub fn follow(&mut self, node: Node<'a>) -> Result<Node<'a>, Flaw<'a>> {
+    /// Returns `node`, or the definition that it stands for if it is a reference.
+    pub fn follow(&mut self, node: Node<'a>) -> Result<Node<'a>, ReferenceError<'a>> {
         let Some(reference) = reference_in(node) else { return Ok(node) };
         let target = self.target(reference)?;
-        self.end_of(target).inspect(|end| self.expansion += end.size())
+        let definition = self.definition_of(target)?;
+        self.expansion += definition.size();
+        Ok(definition)
     }
 
-    /// The definition that a reference's target is, or leads to.
-    pub fn end_of(&mut self, mut node: Node<'a>) -> Result<Node<'a>, Flaw<'a>> {
+    /// Returns the member `key` of `node`, with references followed. A member that is null counts as absent.
+    pub fn member(&mut self, node: Node<'a>, key: &str) -> Result<Option<Node<'a>>, ReferenceError<'a>> {
+        match node.get(key) {
+            Some(member) if !member.is_null() => self.follow(member).map(Some),
+            _ => Ok(None),
+        }
+    }
+
+    /// Returns the member like [`Self::member`], but a broken reference counts as absent too.
+    pub fn usable_member(&mut self, node: Node<'a>, key: &str) -> Option<Node<'a>> {
+        self.member(node, key).ok().flatten()
+    }
+
+    /// Returns the text under `key`, trimmed and with the line ends of any system made the same.
+    /// It is empty if there is none.
+    pub fn prose(&mut self, node: Node<'a>, key: &str) -> String {
+        match self.usable_member(node, key) {
+            Some(member) if !member.is_container() => member.text().trim().replace("\r\n", "\n"),
+            _ => String::new(),
+        }
+    }
+
+    /// Returns the definition that a reference's target is, or that it leads to through further references.
+    pub fn definition_of(&mut self, target: Node<'a>) -> Result<Node<'a>, ReferenceError<'a>> {
         let mut chain = HashSet::new();
-        let end = loop {
-            if let Some(end) = self.ends.get(&identity(node)) {
-                break end.clone();
-            }
-            let is_new = chain.insert(identity(node));
-            match reference_in(node) {
-                None => break Ok(node),
-                Some(reference) if !is_new => {
-                    break Err(broken(reference, "is part of a loop that never reaches a definition"));
-                }
-                Some(reference) => match self.target(reference) {
-                    Ok(target) => node = target,
-                    flaw => break flaw,
-                },
-            }
-        };
-        self.ends.extend(chain.into_iter().map(|link| (link, end.clone())));
-        end
+        let definition = self.walk_chain(target, &mut chain);
+        for link in chain {
+            self.definitions.insert(link, definition.clone());
+        }
+        definition
     }
 
-    /// The member `key` of `node`, with references followed.
-    pub fn member(&mut self, node: Node<'a>, key: &str) -> Result<Option<Node<'a>>, Flaw<'a>> {
-        node.get(key).filter(|member| !member.is_null()).map(|member| self.follow(member)).transpose()
+    /// Follows references from `node` until one is known or a definition is reached. `chain` gets each new node.
+    fn walk_chain(&mut self, mut node: Node<'a>, chain: &mut HashSet<NodeId>) -> Result<Node<'a>, ReferenceError<'a>> {
+        loop {
+            if let Some(known) = self.definitions.get(&NodeId::of(node)) {
+                return known.clone();
+            }
+            let is_new = chain.insert(NodeId::of(node));
+            let Some(reference) = reference_in(node) else { return Ok(node) };
+            if !is_new {
+                return Err(ReferenceError { reference, problem: ReferenceProblem::Loop });
+            }
+            node = self.target(reference)?;
+        }
     }
 
-    /// What the text of one `$ref` points at.
-    pub fn target(&mut self, reference: Node<'a>) -> Result<Node<'a>, Flaw<'a>> {
-        let (text, home) = (reference.text(), self.holding(reference));
-        let (file, fragment) = text.trim().split_once('#').unwrap_or((text.trim(), ""));
-        let root = match file {
-            "" => home.tree.root(),
-            _ => match self.named(home, file) {
-                Some(schema) => schema,
-                None => self
-                    .open(home, file)
-                    .map_err(|why| broken(reference, &format!("cannot be followed: {why}")))?
-                    .tree
-                    .root(),
-            },
-        };
+    /// Returns the node that the text of one `$ref` points at, which may itself be a reference.
+    pub fn target(&mut self, reference: Node<'a>) -> Result<Node<'a>, ReferenceError<'a>> {
+        self.find_target(reference).map_err(|problem| ReferenceError { reference, problem })
+    }
+
+    fn find_target(&mut self, reference: Node<'a>) -> Result<Node<'a>, ReferenceProblem> {
+        let text = reference.text();
+        let text = text.trim();
+        let (file, fragment) = text.split_once('#').unwrap_or((text, ""));
         let fragment = percent_decode_str(fragment).decode_utf8_lossy();
-        let found = self.pointer(root, &fragment).or_else(|| self.named(self.holding(root), &format!("#{fragment}")));
-        let is_local = file.is_empty() && (fragment.starts_with("/$defs/") || fragment.starts_with("/definitions/"));
-        found
-            .or_else(|| is_local.then(|| self.defined_around(reference, &fragment))?)
-            .ok_or_else(|| broken(reference, "points at nothing"))
+
+        let base = self.base_of(self.document_of(reference), file)?;
+        if let Some(target) = self.lookup.by_pointer(base, &fragment) {
+            return Ok(target);
+        }
+        if let Some(target) = self.lookup.by_name(base.tree(), &format!("#{fragment}")) {
+            return Ok(target);
+        }
+        let names_definition = fragment.starts_with("/$defs/") || fragment.starts_with("/definitions/");
+        if file.is_empty()
+            && names_definition
+            && let Some(target) = self.lookup.in_enclosing_definitions(reference, &fragment)
+        {
+            return Ok(target);
+        }
+        Err(ReferenceProblem::NoTarget)
     }
 
-    /// A schema that was pasted in whole still refers to its own `$defs`.
-    fn defined_around(&mut self, reference: Node<'a>, pointer: &str) -> Option<Node<'a>> {
-        let tree = reference.tree();
-        let defines = |node: &Node<'_>| node.get("$defs").or_else(|| node.get("definitions")).is_some();
-        let all = self.definers.entry(identity(tree.root())).or_insert_with(|| tree.nodes().filter(defines).collect());
-        let before = &all[..all.partition_point(|node| node.index() < reference.index())];
-        let around: Vec<_> =
-            before.iter().rev().filter(|node| node.range().contains(&reference.range().start)).copied().collect();
-        around.into_iter().find_map(|node| self.pointer(node, pointer))
+    /// Returns the node that the part before the `#` of a reference names: the root of the referring file if
+    /// that part is empty, a schema with that `$id`, or the root of another file.
+    fn base_of(&mut self, referrer: &'a Document, file: &str) -> Result<Node<'a>, ReferenceProblem> {
+        if file.is_empty() {
+            return Ok(referrer.tree.root());
+        }
+        if let Some(schema) = self.lookup.by_name(&referrer.tree, file) {
+            return Ok(schema);
+        }
+        let address = referrer.address.join(file).map_err(ReferenceProblem::BadAddress)?;
+        let document = self.open(address).map_err(ReferenceProblem::BadFile)?;
+        Ok(document.tree.root())
     }
 
-    fn holding(&self, node: Node<'_>) -> &'a Document {
-        self.by_tree.get(&identity(node).0).unwrap_or(&self.root)
-    }
-
-    fn open(&mut self, from: &Document, file: &str) -> Result<&'a Document, String> {
-        let address = from.address.join(file).map_err(|error| error.to_string())?;
+    /// Returns the file at `address`. The loader is asked once for each address, whatever it answers.
+    fn open(&mut self, address: Url) -> Result<&'a Document, Arc<FileError>> {
         if let Some(known) = self.by_address.get(&address) {
             return known.clone();
         }
-        let opened = self.loader.load(&address).and_then(|file| {
-            let document = Text::of(file, self.room).and_then(|text| Document::parse(text, self.room));
-            let document = &*self.arena.alloc(document.map_err(|finding| finding.to_string())?);
-            self.room = self.room.saturating_sub(document.tree.text().len());
-            self.by_tree.insert(identity(document.tree.root()).0, document);
-            Ok(document)
-        });
-        self.unreadable.extend(opened.as_ref().err().map(|why| (address.clone(), why.clone())));
+        let opened = self.load(&address).map_err(Arc::new);
+        if let Err(error) = &opened {
+            self.unreadable.push((address.clone(), error.to_string()));
+        }
         self.by_address.insert(address, opened.clone());
         opened
     }
 
-    fn pointer(&mut self, root: Node<'a>, pointer: &str) -> Option<Node<'a>> {
-        let mut steps = pointer.trim_start_matches('/').split('/').filter(|_| !matches!(pointer, "" | "/"));
-        steps.try_fold(root, |node, step| {
-            let step =
-                if step.contains('~') { step.replace("~1", "/").replace("~0", "~").into() } else { Cow::from(step) };
-            // The way may lead through a reference.
-            self.child(node, &step).or_else(|| {
-                let text = self.child(node, "$ref")?.as_str()?;
-                let target = text.strip_prefix("#/")?.split('/').try_fold(root, |node, step| self.child(node, step))?;
-                self.child(target, &step)
-            })
-        })
+    fn load(&mut self, address: &Url) -> Result<&'a Document, FileError> {
+        let file = self.loader.load(address).map_err(FileError::NotLoaded)?;
+        let document = Document::read(file, self.bytes_left).map_err(FileError::NotParsed)?;
+        let document = &*self.arena.alloc(document);
+        self.bytes_left = self.bytes_left.saturating_sub(document.tree.text().len());
+        self.by_tree.insert(NodeId::of(document.tree.root()).tree, document);
+        Ok(document)
     }
 
-    fn child(&mut self, node: Node<'a>, step: &str) -> Option<Node<'a>> {
-        const LARGE: usize = 256;
-        let items = || node.items().enumerate().map(|(n, item)| (n.to_string().into(), item));
-        let index = || node.members().chain(items()).collect();
-        match node.kind() {
-            _ if node.size() >= LARGE => self.indexes.entry(identity(node)).or_insert_with(index).get(step).copied(),
-            Kind::Array => node.items().nth(step.parse().ok()?),
-            _ => node.get(step),
-        }
-    }
-
-    fn named(&mut self, document: &'a Document, name: &str) -> Option<Node<'a>> {
-        let names_of = |schema: Node<'a>| {
-            let anchor = schema.get_str("$anchor").map(|anchor| format!("#{anchor}").into());
-            [schema.get_str("$id"), anchor].into_iter().flatten().map(move |name| (name, schema))
-        };
-        let index = || document.tree.nodes().filter(|node| node.is_object()).flat_map(names_of).collect();
-        self.names.entry(identity(document.tree.root())).or_insert_with(index).get(name).copied()
+    fn document_of(&self, node: Node<'_>) -> &'a Document {
+        self.by_tree.get(&NodeId::of(node).tree).unwrap_or(&self.root)
     }
 }
 
-fn broken<'a>(reference: Node<'a>, why: &str) -> Flaw<'a> {
-    Flaw::new(reference, format!("the reference {} {why}", crate::text::shorten(reference.raw(), 300)))
-}
-
-/// The text of a node's `$ref`. A property that happens to be named `$ref` is not one.
+/// Returns the string that is a node's `$ref`. A property that happens to be named `$ref` is not one.
 pub fn reference_in(node: Node<'_>) -> Option<Node<'_>> {
     node.get("$ref").filter(|reference| reference.kind() == Kind::String)
+}
+
+/// Returns whether a character can be in the step of a reference with no escape.
+pub fn is_plain_in_reference(character: char) -> bool {
+    character.is_ascii_alphanumeric() || matches!(character, '.' | '_' | '-')
 }

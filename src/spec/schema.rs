@@ -1,4 +1,4 @@
-//! Schemas of every dialect as one graph of rules.
+//! The graph of rules that schemas become, whichever format they were written in.
 //!
 //! Schemas refer to each other by id, so a cyclic or much-shared one is held once, and the tools
 //! of an API share all of them.
@@ -9,42 +9,51 @@ use std::sync::OnceLock;
 use regex::{Regex, RegexBuilder};
 use serde_json::{Number, Value};
 
-/// A look through the parts of a schema ends after this many, so that no question about one is dear.
+/// A search through the parts of a schema ends after this many, so that no question about a schema is expensive.
 pub const MAX_PARTS: usize = 2048;
 
+/// The position of a schema in its [`Schemas`]. The constants are schemas that every `Schemas` has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct SchemaId(u32);
 
 impl SchemaId {
+    /// The schema that every value passes.
     pub const ANY: Self = Self(0);
+    /// The schema that no value passes.
     pub const NOTHING: Self = Self(1);
     pub const STRING: Self = Self(2);
     pub const BYTES: Self = Self(3);
     pub const BOOLEAN: Self = Self(4);
     pub const INTEGER: Self = Self(5);
     pub const OBJECT: Self = Self(6);
+    /// The schema of an array of strings.
     pub const STRINGS: Self = Self(7);
 }
 
+/// All the schemas of one API, indexed by [`SchemaId`].
 #[derive(Debug)]
 pub struct Schemas(Vec<Schema>);
 
+/// One schema: the rules for a value, and what is shown of it.
 #[derive(Debug, Default)]
 pub struct Schema {
-    /// What references call it, if any do.
+    /// The name that references call it by. It is empty if none does.
     pub name: Box<str>,
     pub description: Box<str>,
-    /// A value must meet them all.
+    /// The rules, all of which a value must meet.
     pub rules: Box<[Rule]>,
-    /// Null passes, whatever the rules say.
+    /// Whether null passes, whatever the rules say.
     pub nullable: bool,
-    /// It takes other types only as a courtesy, so a portable listing shows just the first, and no null.
+    /// Whether it takes other types only as a courtesy, so that a portable listing shows just the first, and no
+    /// null.
     pub is_listed_plainly: bool,
+    /// Whether the API sets the value itself, and takes it in no request.
     pub read_only: bool,
-    /// Bytes, which an argument gives as base64.
+    /// Whether the value is raw bytes, which an argument gives as base64.
     pub binary: bool,
 }
 
+/// One thing that a schema says of a value.
 #[derive(Debug)]
 pub enum Rule {
     Type(Types),
@@ -52,26 +61,31 @@ pub enum Rule {
     Bound(Bound, Number),
     Pattern(Box<Pattern>),
     UniqueItems,
+    /// The schemas of an array's first items, one each, and the schema of the rest.
     Items {
         prefix: Box<[SchemaId]>,
         rest: SchemaId,
     },
     Object(Box<Object>),
     AllOf(Box<[SchemaId]>),
-    /// `oneOf` too: real specs' branches overlap, and their APIs do not mind.
+    /// The branches of `anyOf` or of `oneOf`. Real specs' branches overlap, and their APIs do not mind.
     AnyOf(Box<[SchemaId]>),
     /// A keyword that is shown but not enforced, such as `format` or `default`.
     Note(&'static str, Box<Value>),
 }
 
+/// What a schema says of the members of an object.
 #[derive(Debug)]
 pub struct Object {
     pub properties: Box<[(Box<str>, SchemaId)]>,
     pub required: Box<[Box<str>]>,
+    /// The schemas of the members whose names match a pattern.
     pub patterns: Box<[(Pattern, SchemaId)]>,
+    /// The schema of the members that are not declared and match no pattern.
     pub others: SchemaId,
 }
 
+/// A kind of numeric limit on a value or on its size.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Bound {
     Minimum,
@@ -88,7 +102,8 @@ pub enum Bound {
 }
 
 impl Bound {
-    pub const KEYWORDS: [(&str, Self); 11] = [
+    /// The keyword of each variant, in the order of the variants.
+    const KEYWORDS: [(&str, Self); 11] = [
         ("minimum", Self::Minimum),
         ("maximum", Self::Maximum),
         ("exclusiveMinimum", Self::ExclusiveMinimum),
@@ -102,11 +117,17 @@ impl Bound {
         ("maxProperties", Self::MaxProperties),
     ];
 
+    /// Returns the kind of limit that a JSON Schema keyword sets, if it sets one.
+    pub fn named(keyword: &str) -> Option<Self> {
+        Self::KEYWORDS.iter().find(|(known, _)| *known == keyword).map(|(_, kind)| *kind)
+    }
+
+    /// Returns the keyword that sets this limit in JSON Schema.
     pub fn keyword(self) -> &'static str {
         Self::KEYWORDS[self as usize].0
     }
 
-    /// The types of value that it says something about.
+    /// Returns the types of value that this limit says something about.
     pub fn applies_to(self) -> Types {
         match self {
             Self::MinLength | Self::MaxLength => Types::STRING,
@@ -118,10 +139,11 @@ impl Bound {
 }
 
 bitflags::bitflags! {
+    /// A set of JSON Schema types.
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
     pub struct Types: u8 {
         const STRING = 1;
-        /// Includes the integers.
+        /// The numbers include the integers.
         const NUMBER = 2 | 4;
         const INTEGER = 4;
         const BOOLEAN = 8;
@@ -142,10 +164,12 @@ impl Types {
         ("null", Self::NULL),
     ];
 
+    /// Returns the type that JSON Schema calls `name`, in any case.
     pub fn named(name: &str) -> Option<Self> {
         Self::NAMES.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|(_, types)| *types)
     }
 
+    /// Returns the narrowest type that `value` has.
     pub fn of(value: &Value) -> Self {
         match value {
             Value::Null => Self::NULL,
@@ -158,7 +182,7 @@ impl Types {
         }
     }
 
-    /// Each JSON Schema type in the set, with its name.
+    /// Returns each JSON Schema type in the set, with its name. `number` stands for `integer` too.
     pub fn each(self) -> impl Iterator<Item = (&'static str, Self)> {
         let is_implied = move |types| types == Self::INTEGER && self.contains(Self::NUMBER);
         Self::NAMES.into_iter().filter(move |(_, types)| self.contains(*types) && !is_implied(*types))
@@ -177,12 +201,15 @@ impl Pattern {
         Self { source: source.into(), compiled: OnceLock::new() }
     }
 
-    /// `None` if the pattern cannot be compiled.
+    /// Returns whether the pattern is found in `text`, or `None` if the pattern cannot be compiled.
     pub fn matches(&self, text: &str) -> Option<bool> {
-        let compile = || {
-            RegexBuilder::new(&jsonschema_regex::to_standard_regex(&self.source).ok()?).size_limit(1 << 20).build().ok()
-        };
-        Some(self.compiled.get_or_init(compile).as_ref()?.is_match(text))
+        let regex = self.compiled.get_or_init(|| self.compile()).as_ref()?;
+        Some(regex.is_match(text))
+    }
+
+    fn compile(&self) -> Option<Regex> {
+        let standard = jsonschema_regex::to_standard_regex(&self.source).ok()?;
+        RegexBuilder::new(&standard).size_limit(1 << 20).build().ok()
     }
 }
 
@@ -192,6 +219,7 @@ impl Default for Schemas {
         let bytes = Schema { binary: true, ..of(Types::STRING) };
         let strings =
             Schema::new([Rule::Type(Types::ARRAY), Rule::Items { prefix: [].into(), rest: SchemaId::STRING }]);
+        // The order is that of the constants of `SchemaId`.
         Self(vec![
             Schema::default(),
             of(Types::empty()),
@@ -210,12 +238,14 @@ impl Schema {
         Self { rules: rules.into_iter().collect(), ..Self::default() }
     }
 
+    /// Returns what this schema itself, without its parts, says of the members of an object.
     pub fn object(&self) -> Option<&Object> {
         self.rules.iter().find_map(|rule| if let Rule::Object(object) = rule { Some(&**object) } else { None })
     }
 }
 
 impl Object {
+    /// Returns the schema of the declared property `name`.
     pub fn property(&self, name: &str) -> Option<SchemaId> {
         self.properties.iter().find(|(known, _)| **known == *name).map(|(_, schema)| *schema)
     }
@@ -245,67 +275,101 @@ impl Schemas {
         SchemaId(self.0.len() as u32 - 1)
     }
 
-    /// The schemas in `ids` and all that they include by `allOf`, each once, nearest first.
+    /// Returns the schemas in `ids` and all that they include by `allOf`, each once, nearest first.
     pub fn parts(&self, ids: &[SchemaId]) -> Vec<SchemaId> {
-        self.closure(ids, false)
+        self.reachable(ids, Through::AllOf)
     }
 
-    /// Like [`Self::parts`], through the branches of unions too.
+    /// Returns what [`Self::parts`] does, and goes through the branches of unions too.
     pub fn parts_and_branches(&self, id: SchemaId) -> impl Iterator<Item = &Schema> {
-        self.closure(&[id], true).into_iter().map(|id| &self[id])
+        self.reachable(&[id], Through::AllOfAndAnyOf).into_iter().map(|id| &self[id])
     }
 
-    /// The properties that any part or branch declares.
+    /// Returns the properties that any part or branch declares.
     pub fn properties(&self, id: SchemaId) -> impl Iterator<Item = (&str, SchemaId)> {
         let objects = self.parts_and_branches(id).filter_map(Schema::object);
         objects.flat_map(|object| object.properties.iter().map(|(name, schema)| (&**name, *schema)))
     }
 
-    /// The types that any part or branch names. Empty if none does.
+    /// Returns the types that any part or branch names. The set is empty if none does.
     pub fn named_types(&self, id: SchemaId) -> Types {
         self.named_types_of_any(&[id]).0
     }
 
-    /// Like [`Self::named_types`], for the branches of a union. Also returns how many schemas it looked at.
+    /// Returns what [`Self::named_types`] does for the branches of a union, and how many schemas it visited.
     pub fn named_types_of_any(&self, ids: &[SchemaId]) -> (Types, usize) {
-        let all = self.closure(ids, true);
+        let all = self.reachable(ids, Through::AllOfAndAnyOf);
         let rules = all.iter().flat_map(|id| &self[*id].rules);
-        (rules.filter_map(|rule| if let Rule::Type(types) = rule { Some(*types) } else { None }).collect(), all.len())
-    }
-
-    /// Whether the value is bytes, or an array of them.
-    pub fn holds_bytes(&self, id: SchemaId) -> bool {
-        let has_binary_items = |rule: &Rule| match rule {
-            Rule::Items { rest, .. } => self.parts_and_branches(*rest).any(|schema| schema.binary),
-            _ => false,
-        };
-        self.parts_and_branches(id).any(|schema| schema.binary || schema.rules.iter().any(has_binary_items))
-    }
-
-    fn closure(&self, ids: &[SchemaId], branches: bool) -> Vec<SchemaId> {
-        // Nearly every closure is tiny, and then a scan beats hashing.
-        const FEW: usize = 16;
-        let (mut found, mut beyond_few, mut room) = (Vec::new(), HashSet::new(), MAX_PARTS);
-        let mut add = |found: &mut Vec<SchemaId>, ids: &[SchemaId]| {
-            for &id in ids.iter().take(room) {
-                room -= 1;
-                if !found[..found.len().min(FEW)].contains(&id) && (found.len() < FEW || beyond_few.insert(id)) {
-                    found.push(id);
-                }
+        let mut named = Types::empty();
+        for rule in rules {
+            if let Rule::Type(types) = rule {
+                named |= *types;
             }
-        };
-        add(&mut found, ids);
+        }
+        (named, all.len())
+    }
+
+    /// Returns whether the value is bytes, or an array of them.
+    pub fn holds_bytes(&self, id: SchemaId) -> bool {
+        self.parts_and_branches(id).any(|schema| schema.binary || self.has_binary_items(schema))
+    }
+
+    fn has_binary_items(&self, schema: &Schema) -> bool {
+        schema.rules.iter().any(|rule| match rule {
+            Rule::Items { rest, .. } => self.parts_and_branches(*rest).any(|item| item.binary),
+            _ => false,
+        })
+    }
+
+    /// Returns the schemas in `ids` and all that they include, each once, nearest first.
+    fn reachable(&self, ids: &[SchemaId], through: Through) -> Vec<SchemaId> {
+        let mut found = FoundSchemas { ids: Vec::new(), later_ids: HashSet::new(), visits_left: MAX_PARTS };
+        found.add(ids);
         let mut next = 0;
-        while let Some(&id) = found.get(next) {
+        while let Some(&id) = found.ids.get(next) {
             for rule in &self[id].rules {
                 match rule {
-                    Rule::AllOf(parts) => add(&mut found, parts),
-                    Rule::AnyOf(parts) if branches => add(&mut found, parts),
+                    Rule::AllOf(parts) => found.add(parts),
+                    Rule::AnyOf(branches) if through == Through::AllOfAndAnyOf => found.add(branches),
                     _ => {}
                 }
             }
             next += 1;
         }
-        found
+        found.ids
+    }
+}
+
+/// The rules by which a search goes from one schema to others.
+#[derive(Clone, Copy, PartialEq)]
+enum Through {
+    AllOf,
+    AllOfAndAnyOf,
+}
+
+/// The schemas that a search has found, in order and each once.
+struct FoundSchemas {
+    ids: Vec<SchemaId>,
+    /// The ids after the first [`Self::SCANNED`].
+    later_ids: HashSet<SchemaId>,
+    visits_left: usize,
+}
+
+impl FoundSchemas {
+    /// This many ids are searched by a scan. Nearly every search finds fewer, and then a scan beats hashing.
+    const SCANNED: usize = 16;
+
+    #[inline]
+    fn add(&mut self, ids: &[SchemaId]) {
+        for &id in ids.iter().take(self.visits_left) {
+            self.visits_left -= 1;
+            let scanned = &self.ids[..self.ids.len().min(Self::SCANNED)];
+            if scanned.contains(&id) {
+                continue;
+            }
+            if self.ids.len() < Self::SCANNED || self.later_ids.insert(id) {
+                self.ids.push(id);
+            }
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! YAML 1.2 to JSON text, straight from the parser's events, so that one reader serves both.
+//! Converts YAML 1.2 to JSON text, straight from the parser's events, so that one reader serves both.
 
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
@@ -6,21 +6,37 @@ use std::ops::Range;
 use granit_parser::{Event, Parser, ScalarStyle};
 
 use crate::diagnostic::{Code, Diagnostic};
-use crate::json::{self, Kind, Tree};
+use crate::json::{self, Kind, Node, Tree};
 
-/// Pairs an offset in the JSON with the one in the YAML that it came from, for each line.
+/// The id that the parser gives for the anchor of a node that has none.
+const NO_ANCHOR: usize = 0;
+
+/// Why YAML cannot be converted, and the offset in it at which that shows.
+pub struct YamlError {
+    pub finding: Diagnostic,
+    pub offset: usize,
+}
+
+/// A map from offsets in the JSON to those in the YAML that it came from. It is exact to the line.
 #[derive(Default)]
-pub struct Offsets(Vec<(u32, u32)>);
+pub struct Offsets(Vec<LineStart>);
+
+/// The offsets of the first node on a line of YAML.
+struct LineStart {
+    json: u32,
+    yaml: u32,
+}
 
 impl Offsets {
+    /// Returns an offset on the line of YAML from which the JSON at `json_offset` came.
     pub fn in_source(&self, json_offset: usize) -> usize {
-        let after = self.0.partition_point(|&(json, _)| json as usize <= json_offset);
-        self.0[..after].last().map_or(0, |&(_, yaml)| yaml as usize)
+        let after = self.0.partition_point(|line| line.json as usize <= json_offset);
+        self.0[..after].last().map_or(0, |line| line.yaml as usize)
     }
 }
 
-/// Converts the one document of `text`. An error comes with its offset.
-pub fn to_json(text: &str, max_bytes: usize) -> Result<(String, Offsets), (Diagnostic, usize)> {
+/// Converts the one document in `text`. Its aliases may add `max_bytes` at most.
+pub fn to_json(text: &str, max_bytes: usize) -> Result<(String, Offsets), YamlError> {
     let mut writer = Writer {
         out: Vec::with_capacity(text.len()),
         open: Vec::new(),
@@ -28,36 +44,45 @@ pub fn to_json(text: &str, max_bytes: usize) -> Result<(String, Offsets), (Diagn
         // Real specs repeat a few blocks. Only a bomb grows further than this.
         alias_budget: (text.len() * 50).max(32 << 20).min(max_bytes),
     };
-    let (mut offsets, mut line) = (Offsets::default(), 0);
+    let mut offsets = Offsets::default();
+    let mut line = 0;
     let options = granit_parser::options! { emit_comments: false, block_nesting_limit: json::MAX_DEPTH };
     for event in Parser::new_from_str_with_options(text, options) {
-        let (event, span) =
-            event.map_err(|error| (syntax(&error.info()), error.marker().byte_offset().unwrap_or_default()))?;
+        let (event, span) = event.map_err(|error| YamlError {
+            finding: syntax_error(&error.info()),
+            offset: error.marker().byte_offset().unwrap_or_default(),
+        })?;
         let offset = span.start.byte_offset().unwrap_or_default();
         if event.is_node() && line != span.start.line() {
             line = span.start.line();
-            offsets.0.push((writer.out.len() as u32, offset as u32));
+            offsets.0.push(LineStart { json: writer.out.len() as u32, yaml: offset as u32 });
         }
-        writer.event(event).map_err(|finding| (finding, offset))?;
+        writer.event(event).map_err(|finding| YamlError { finding, offset })?;
     }
     if writer.out.is_empty() {
-        return Err((Code::SpecSyntax.says("the file is empty"), 0));
+        return Err(YamlError { finding: Code::SpecSyntax.says("the file is empty"), offset: 0 });
     }
     Ok((String::from_utf8(writer.out).expect("only whole strings were appended"), offsets))
 }
 
+/// A writer of JSON that is driven by the events of the YAML parser.
 struct Writer {
     out: Vec<u8>,
+    /// The mappings and sequences that have started and not ended, the innermost last.
     open: Vec<Container>,
+    /// The JSON of each node that has an anchor, by the anchor's id.
     anchors: HashMap<usize, String>,
+    /// The bytes that anchors, aliases and merges may still copy.
     alias_budget: usize,
 }
 
+/// A mapping or sequence that is being written.
 struct Container {
     is_mapping: bool,
+    /// The offset of its opening bracket in the JSON.
     start: usize,
     anchor: usize,
-    /// Keys and values so far.
+    /// The number of keys and values that it has so far.
     nodes: usize,
     has_merge_key: bool,
 }
@@ -85,19 +110,31 @@ impl Writer {
         }
         let is_key = self.separate()?;
         let start = self.out.len();
-        match value {
-            _ if is_key || !is_plain => json::write_string(&mut self.out, value),
-            "" | "~" | "null" | "Null" | "NULL" => self.out.extend(b"null"),
-            "true" | "True" | "TRUE" => self.out.extend(b"true"),
-            "false" | "False" | "FALSE" => self.out.extend(b"false"),
-            // `007` and `0x1F` stay text, as their authors usually mean. Bounds read them as numbers later.
-            _ if json::is_number(value) => self.out.extend(value.as_bytes()),
-            _ => json::write_string(&mut self.out, value),
+        if is_key || !is_plain {
+            json::write_string(&mut self.out, value);
+        } else {
+            self.write_plain_value(value);
         }
-        if let Some(mapping) = self.open.last_mut().filter(|_| is_key && is_plain && value == "<<") {
+        if is_key
+            && is_plain
+            && value == "<<"
+            && let Some(mapping) = self.open.last_mut()
+        {
             mapping.has_merge_key = true;
         }
         self.remember(anchor, start)
+    }
+
+    /// Writes a value that has no quotes, so that its text decides its type.
+    fn write_plain_value(&mut self, value: &str) {
+        match value {
+            "" | "~" | "null" | "Null" | "NULL" => self.out.extend(b"null"),
+            "true" | "True" | "TRUE" => self.out.extend(b"true"),
+            "false" | "False" | "FALSE" => self.out.extend(b"false"),
+            number if json::is_number(number) => self.out.extend(number.as_bytes()),
+            // `007` and `0x1F` stay text, as their authors usually mean. A limit reads them as numbers later.
+            text => json::write_string(&mut self.out, text),
+        }
     }
 
     fn alias(&mut self, anchor: usize) -> Result<(), Diagnostic> {
@@ -106,14 +143,14 @@ impl Writer {
         match self.anchors.get(&anchor) {
             Some(text) if is_key && !text.starts_with('"') => json::write_string(&mut self.out, text),
             Some(text) => self.out.extend(text.as_bytes()),
-            None => return Err(syntax("an alias refers to the node that holds it")),
+            None => return Err(syntax_error("an alias refers to the node that holds it")),
         }
         Ok(())
     }
 
     fn start(&mut self, is_mapping: bool, anchor: usize) -> Result<(), Diagnostic> {
         if self.separate()? {
-            return Err(syntax("a key is a mapping or a list; quote text that has `{` or `[`"));
+            return Err(syntax_error("a key is a mapping or a list; quote text that has `{` or `[`"));
         }
         self.open.push(Container { is_mapping, start: self.out.len(), anchor, nodes: 0, has_merge_key: false });
         self.out.push(if is_mapping { b'{' } else { b'[' });
@@ -134,27 +171,37 @@ impl Writer {
     fn merge(&mut self, start: usize) -> Result<(), Diagnostic> {
         let text = String::from_utf8_lossy(&self.out[start..]).into_owned();
         self.spend(text.len())?;
-        let tree = Tree::parse(text, json::MAX_DEPTH).map_err(|error| syntax(&error.to_string()))?;
+        let tree = Tree::parse(text, json::MAX_DEPTH).map_err(|error| syntax_error(&error.to_string()))?;
         let mut keys: HashSet<_> = tree.root().entries().map(|(key, _)| key.raw()).collect();
         let mut added = String::new();
         for (key, merged) in tree.root().entries().filter(|(key, _)| key.is_text("<<")) {
-            let mappings = std::iter::once(merged).filter(|node| node.kind() == Kind::Object).chain(merged.items());
-            for (key, value) in mappings.flat_map(json::Node::entries).filter(|(key, _)| keys.insert(key.raw())) {
-                added.extend([",", key.raw(), ":", value.raw()]);
+            // The value of `<<` is one mapping or a list of them.
+            if merged.kind() == Kind::Array {
+                for mapping in merged.items() {
+                    append_new_members(mapping, &mut keys, &mut added);
+                }
+            } else {
+                append_new_members(merged, &mut keys, &mut added);
             }
             self.blank(start + key.range().start..start + merged.range().end);
         }
         self.out.pop();
         let is_empty = self.out[start + 1..].iter().all(|&byte| byte == b' ');
-        self.out.extend(added.bytes().skip(usize::from(is_empty)).chain([b'}']));
+        let added = if is_empty { added.trim_start_matches(',') } else { &added };
+        self.out.extend(added.as_bytes());
+        self.out.push(b'}');
         Ok(())
     }
 
     /// Overwrites a member, and one comma beside it, with spaces.
     fn blank(&mut self, member: Range<usize>) {
         let before = self.out[..member.start].iter().rposition(|&byte| byte != b' ');
-        if let Some(comma) = [before, Some(member.end)].into_iter().flatten().find(|&at| self.out[at] == b',') {
-            self.out[comma] = b' ';
+        if let Some(before) = before
+            && self.out[before] == b','
+        {
+            self.out[before] = b' ';
+        } else if self.out[member.end] == b',' {
+            self.out[member.end] = b' ';
         }
         self.out[member].fill(b' ');
     }
@@ -162,7 +209,10 @@ impl Writer {
     /// Writes what goes before the next node, and returns whether that node is a key.
     fn separate(&mut self) -> Result<bool, Diagnostic> {
         let Some(container) = self.open.last_mut() else {
-            return if self.out.is_empty() { Ok(false) } else { Err(syntax("the file holds more than one document")) };
+            if self.out.is_empty() {
+                return Ok(false);
+            }
+            return Err(syntax_error("the file holds more than one document"));
         };
         let is_value = container.is_mapping && container.nodes % 2 == 1;
         if container.nodes > 0 {
@@ -172,25 +222,35 @@ impl Writer {
         Ok(container.is_mapping && !is_value)
     }
 
+    /// Keeps the JSON from `start` on for later aliases, if its node has an anchor.
     fn remember(&mut self, anchor: usize, start: usize) -> Result<(), Diagnostic> {
-        if anchor != 0 {
+        if anchor != NO_ANCHOR {
             self.spend(self.out.len() - start)?;
             self.anchors.insert(anchor, String::from_utf8_lossy(&self.out[start..]).into_owned());
         }
         Ok(())
     }
 
+    /// Takes copied bytes from the budget for aliases.
     fn spend(&mut self, bytes: usize) -> Result<(), Diagnostic> {
-        let bomb = || {
-            Code::SpecTooLarge
-                .says("its YAML aliases expand beyond the limit, like an alias bomb")
-                .remedy("share schemas with `$ref` instead")
-        };
-        self.alias_budget = self.alias_budget.checked_sub(bytes).ok_or_else(bomb)?;
+        if bytes > self.alias_budget {
+            let finding = Code::SpecTooLarge.says("its YAML aliases expand beyond the limit, like an alias bomb");
+            return Err(finding.remedy("share schemas with `$ref` instead"));
+        }
+        self.alias_budget -= bytes;
         Ok(())
     }
 }
 
-fn syntax(problem: &str) -> Diagnostic {
+/// Appends to `out`, each after a comma, the members of `mapping` whose keys are not yet among `keys`.
+fn append_new_members<'a>(mapping: Node<'a>, keys: &mut HashSet<&'a str>, out: &mut String) {
+    for (key, value) in mapping.entries() {
+        if keys.insert(key.raw()) {
+            out.extend([",", key.raw(), ":", value.raw()]);
+        }
+    }
+}
+
+fn syntax_error(problem: &str) -> Diagnostic {
     Code::SpecSyntax.says(format!("not valid YAML: {problem}"))
 }

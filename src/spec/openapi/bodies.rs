@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::parameters::{self, Declared};
 use super::{Reader, flag, texts};
 use crate::json::Node;
-use crate::spec::references::Flaw;
+use crate::spec::flaw::Flaw;
 use crate::spec::schema::{MAX_PARTS, Object, Rule, Schema, SchemaId, Types};
 use crate::spec::{Body, BodyFormat, FieldEncoding, Location};
 

@@ -5,16 +5,17 @@
 
 mod bodies;
 mod parameters;
-mod schemas;
 pub mod security;
 mod servers;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use http::Method;
 
-use super::document::Document;
-use super::references::{Documents, Flaw, Identity};
+use super::flaw::{Flaw, MAX_LOCATED, report_flaws};
+use super::json_schema::{Dialect, SchemaIds, SchemaReader};
+use super::lenient::{self, strings as texts};
+use super::references::Documents;
 use super::schema::{SchemaId, Schemas};
 use super::{Description, Location, Operation, Options};
 use crate::diagnostic::{Code, Diagnostic, Place};
@@ -23,8 +24,15 @@ use crate::text;
 
 const METHODS: [&str; 9] = ["get", "put", "post", "delete", "options", "head", "patch", "trace", "query"];
 
-/// More warnings of a kind than this are counted but not located, which costs a pass over the file.
-const MAX_LOCATED: usize = 100;
+/// The keywords that Swagger and OpenAPI add to JSON Schema.
+const DIALECT: Dialect = Dialect {
+    has_nullable: true,
+    // Swagger has no unions, so Kubernetes says it this way.
+    has_int_or_string: true,
+    has_discriminator: true,
+    has_binary_strings: true,
+    is_binary_media_type: |media_type| bodies::format_of(media_type) == super::BodyFormat::Bytes,
+};
 
 /// What the operations may come to with their references written out, unless the limit for specs is higher.
 const MAX_EXPANSION: usize = 128 << 20;
@@ -34,9 +42,7 @@ struct Reader<'a, 'o> {
     options: &'o Options<'o>,
     root: Node<'a>,
     schemas: Schemas,
-    schema_ids: HashMap<Identity, SchemaId>,
-    /// Schemas that have an id and are still to be read.
-    unread: Vec<(SchemaId, Node<'a>)>,
+    schema_ids: SchemaIds<'a>,
     flaws: Vec<Flaw<'a>>,
     skipped: Vec<Flaw<'a>>,
 }
@@ -52,8 +58,7 @@ pub fn read(
         options,
         root,
         schemas: Schemas::default(),
-        schema_ids: HashMap::new(),
-        unread: Vec::new(),
+        schema_ids: SchemaIds::default(),
         flaws: Vec::new(),
         skipped: Vec::new(),
     };
@@ -112,7 +117,7 @@ impl<'a> Reader<'a, '_> {
             let item = match self.documents.follow(written) {
                 Ok(item) => item,
                 Err(flaw) => {
-                    self.skip(&path, &flaw);
+                    self.skip(&path, &flaw.into());
                     continue;
                 }
             };
@@ -242,8 +247,20 @@ impl<'a> Reader<'a, '_> {
 
     /// The text under `key`, with the line ends of any system made the same.
     fn prose(&mut self, node: Node<'a>, key: &str) -> String {
-        let found = self.documents.member(node, key).ok().flatten().filter(|found| !found.is_container());
-        found.map(|found| found.text().trim().replace("\r\n", "\n")).unwrap_or_default()
+        self.documents.prose(node, key)
+    }
+
+    /// Reads the schema of a parameter or body. If it cannot be read, the operation is not served.
+    fn root_schema(&mut self, node: Option<Node<'a>>) -> Result<SchemaId, Flaw<'a>> {
+        let Some(node) = node else { return Ok(SchemaId::ANY) };
+        let mut reader = SchemaReader {
+            dialect: DIALECT,
+            documents: &mut self.documents,
+            ids: &mut self.schema_ids,
+            schemas: &mut self.schemas,
+            flaws: &mut self.flaws,
+        };
+        Ok(reader.read(node)?)
     }
 
     fn skip(&mut self, what: &str, flaw: &Flaw<'a>) {
@@ -259,20 +276,7 @@ impl<'a> Reader<'a, '_> {
                 file()
             })
         }));
-        let documents = self.documents.all().into_iter().map(Document::original);
-        let repeated = documents
-            .flat_map(|document| document.repeated_keys.iter().map(move |&key| (document, document.tree.node(key))));
-        let repeated: Vec<_> = repeated.collect();
-        let repeats = repeated.iter().map(|(document, key)| {
-            Code::SpecFlaw.says(format!("duplicate key {}: the last one counts", key.raw())).at(document.place(*key))
-        });
-        let flaws =
-            self.flaws.iter().map(|flaw| Code::SpecFlaw.says(&flaw.message).at(self.documents.place(flaw.node)));
-        findings.extend(repeats.take(MAX_LOCATED).chain(flaws.take(MAX_LOCATED)));
-        let unlisted = repeated.len().saturating_sub(MAX_LOCATED) + self.flaws.len().saturating_sub(MAX_LOCATED);
-        if unlisted > 0 {
-            findings.push(Code::SpecFlaw.says(format!("{unlisted} more flaws are not listed")).at(file()));
-        }
+        report_flaws(&self.documents, &self.flaws, findings);
     }
 }
 
@@ -288,17 +292,5 @@ fn weight(operation: &Operation) -> usize {
 
 /// A boolean, also when it is quoted or spelled as in YAML 1.1.
 fn flag(node: Node<'_>, key: &str) -> Option<bool> {
-    as_flag(node.get(key)?)
-}
-
-fn as_flag(node: Node<'_>) -> Option<bool> {
-    match &*Some(node).filter(|node| !node.is_container())?.text() {
-        "true" | "True" | "yes" | "Yes" | "on" => Some(true),
-        "false" | "False" | "no" | "No" | "off" => Some(false),
-        _ => None,
-    }
-}
-
-fn texts(list: Option<Node<'_>>) -> Vec<String> {
-    list.into_iter().flat_map(Node::items).map(|item| item.text().into_owned()).collect()
+    lenient::boolean(node.get(key)?)
 }

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 
 use super::{Reader, bodies, flag};
 use crate::json::{self, Kind, Node};
-use crate::spec::references::Flaw;
+use crate::spec::flaw::Flaw;
 use crate::spec::schema::{Rule, SchemaId};
 use crate::spec::{BodyFormat, Location, Operation, Parameter, Serialization, Style};
 
