@@ -29,3 +29,8 @@ def kubernetes(tmp_path_factory):
 def gitea(tmp_path_factory):
     with running_gitea(tmp_path_factory.mktemp("gitea")) as gitea:
         yield gitea
+
+
+@pytest.fixture
+def user(gitea):
+    return gitea.create_user()

@@ -57,15 +57,26 @@ provide_debian_packages() {
   ((${#missing[@]})) || return 0
   echo "installing ${missing[*]}" >&2
   apt-get update -qq >&2
-  DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}" >&2
+  # A machine that has just booted may still be installing its own updates.
+  DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends -o DPkg::Lock::Timeout=600 \
+    "${missing[@]}" >&2
+}
+
+# Cargo needs CA roots to download crates, and a C compiler to link and to build those that are written in C.
+provide_build_tools() {
+  provide_debian_packages ca-certificates gcc libc6-dev
 }
 
 provide_test_parts() {
-  provide_debian_packages buildah ca-certificates chromium dpkg-dev shellcheck systemd
+  provide_build_tools
+  provide_debian_packages buildah chromium dpkg-dev git mount shellcheck systemd
+  # Debian's own Python cannot make a virtual environment without this package.
+  python3 -c 'import ensurepip' 2>/dev/null || provide_debian_packages python3-venv
   provide python from_pypi tests/real/requirements.txt
   provide python-sdk-1 from_pypi tests/real/clients/requirements-1.txt
   provide conda from_conda tests/real/environment.yml
   provide debian from_debian tests/real/debian-unpacked.txt
+  # Node and npm have come with the conda packages.
   provide npm from_npm tests/real/package.json
   # Node looks for a module's imports only in the directories above it.
   ln -sfn "$TOOLGATE_PARTS/npm/node_modules" tests/real/node_modules

@@ -10,11 +10,6 @@ from rig.client import body_of, failure_of, text_of
 
 
 @pytest.fixture
-def user(gitea):
-    return gitea.create_user()
-
-
-@pytest.fixture
 def url(gateway, gitea, user):
     pair = f"""
         spec = "{gitea.url}/swagger.v1.json"
