@@ -3,13 +3,13 @@
 //!
 //! No request waits for the disk. A store that fails is reported, and serving goes on.
 
+mod counter_table;
 mod counters;
 mod database;
 pub mod feedback;
-mod ledger;
 pub mod revisions;
 mod revocations;
-mod shared;
+mod shared_store;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -19,7 +19,7 @@ pub use counters::{Charge, Counters, Exhausted};
 pub use database::Database;
 pub use feedback::Feedback;
 pub use revocations::{Reach, Revocations};
-pub use shared::Shared;
+pub use shared_store::SharedStore;
 
 /// A kill loses no more than this of the counters.
 const SAVE_EVERY: Duration = Duration::from_secs(1);
@@ -28,7 +28,7 @@ pub struct Store {
     pub database: Database,
     pub counters: Counters,
     pub revocations: Revocations,
-    shared: std::sync::OnceLock<Arc<Shared>>,
+    shared: std::sync::OnceLock<Arc<SharedStore>>,
 }
 
 impl Store {
@@ -62,11 +62,11 @@ impl Store {
 
     /// From now on, counters and revocations are shared with the other replicas.
     pub async fn share_through(self: &Arc<Self>, client: redis::Client) {
-        let shared = self.shared.get_or_init(|| Shared::new(client, self.database.replica_id()).into());
+        let shared = self.shared.get_or_init(|| SharedStore::new(client, self.database.replica_id()).into());
         shared.clone().stay_connected(self.clone()).await;
     }
 
-    pub fn shared(&self) -> Option<&Shared> {
+    pub fn shared(&self) -> Option<&SharedStore> {
         self.shared.get().map(|shared| &**shared)
     }
 

@@ -1,6 +1,6 @@
 -- Spends one call on every counter in KEYS, or on none, by the server's clock.
 -- ARGV: the replica's id, then each counter's limit and window in milliseconds.
--- A counter is a hash of buckets, "<replica>:<slot>" to "<until>:<count>", as in ledger.rs.
+-- A counter is a hash of buckets, "<replica>:<slot>" to "<until>:<count>", as in counter_table.rs.
 -- Returns {0, now} if it spent, or else {the exhausted counter's position, the wait}.
 local time = redis.call('TIME')
 local now = time[1] * 1000 + math.floor(time[2] / 1000)

@@ -23,7 +23,7 @@ const REVOKED: &str = "toolgate:revoked";
 const REJOIN: &str = include_str!("rejoin.lua");
 static SPEND: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("spend.lua")));
 
-pub struct Shared {
+pub struct SharedStore {
     client: redis::Client,
     replica: String,
     /// Empty while the server is down.
@@ -34,7 +34,7 @@ fn counter_name(key: u64) -> String {
     format!("toolgate:quota:{key:016x}")
 }
 
-impl Shared {
+impl SharedStore {
     pub(super) fn new(client: redis::Client, replica: String) -> Self {
         Self { client, replica, connection: ArcSwapOption::empty() }
     }

@@ -60,7 +60,7 @@ impl Counter {
     }
 }
 
-pub struct Ledger {
+pub struct CounterTable {
     pub shards: Vec<HashMap<u64, Counter>>,
     /// Counters that have changed since they were last saved.
     pub unsaved: HashSet<u64>,
@@ -70,7 +70,7 @@ pub struct Ledger {
     pub owed: Vec<Charge>,
 }
 
-impl Default for Ledger {
+impl Default for CounterTable {
     fn default() -> Self {
         Self {
             shards: (0..SHARDS).map(|_| HashMap::new()).collect(),
@@ -88,7 +88,7 @@ impl Charge {
     }
 }
 
-impl Ledger {
+impl CounterTable {
     pub fn shard(&mut self, key: u64) -> &mut HashMap<u64, Counter> {
         &mut self.shards[key as usize % SHARDS]
     }
@@ -165,8 +165,8 @@ mod tests {
         for seed in 0..200 {
             let mut random = fastrand::Rng::with_seed(seed);
             let charge = Charge { key: 1, limit: random.u32(1..30), window_ms: random.u64(10..5000) };
-            let (mut ledger, mut admitted, mut now) = (Ledger::default(), Vec::new(), 1_000_000);
-            let mut admit = |now| ledger.check(&[charge], now).map(|()| ledger.spend(&[charge], now));
+            let (mut table, mut admitted, mut now) = (CounterTable::default(), Vec::new(), 1_000_000);
+            let mut admit = |now| table.check(&[charge], now).map(|()| table.spend(&[charge], now));
             for _ in 0..500 {
                 now += random.u64(..=charge.window_ms / 10);
                 if let Err(Exhausted { wait_ms, .. }) = admit(now) {
@@ -190,11 +190,11 @@ mod tests {
 
     #[test]
     fn an_idle_counter_is_forgotten() {
-        let mut ledger = Ledger::default();
-        ledger.spend(&[Charge { key: 3, limit: 1, window_ms: 100 }], 0);
-        ledger.sweep(3, 99);
-        assert_eq!(ledger.shard(3).len(), 1);
-        ledger.sweep(3, 100);
-        assert!(ledger.shard(3).is_empty());
+        let mut table = CounterTable::default();
+        table.spend(&[Charge { key: 3, limit: 1, window_ms: 100 }], 0);
+        table.sweep(3, 99);
+        assert_eq!(table.shard(3).len(), 1);
+        table.sweep(3, 100);
+        assert!(table.shard(3).is_empty());
     }
 }
