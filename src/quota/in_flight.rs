@@ -1,4 +1,4 @@
-//! Caps on calls in flight, so that one runaway agent or one hung upstream cannot take all the room.
+//! Limits the calls in flight, so that one runaway agent or one hung upstream cannot take all the room.
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
@@ -9,45 +9,53 @@ use parking_lot::Mutex;
 use crate::config::Limits;
 use crate::tool::{Failure, FailureCode};
 
-/// Calls by the hash of their caller, and by that of their API.
+/// The number of calls in flight for each caller and for each API, by the hash of either.
 #[derive(Default)]
 pub struct InFlight(Mutex<HashMap<u64, usize>>);
 
-/// A call's place among those in flight.
+/// A guard that counts one call as in flight until it is dropped.
 pub struct InFlightGuard<'a> {
-    all: &'a InFlight,
+    in_flight: &'a InFlight,
+    /// The hashes of the call's caller and of its API.
     keys: [u64; 2],
 }
 
 impl InFlight {
-    /// Excess is refused at once. It never queues.
+    /// Counts a call as in flight. A call that is over a limit is refused at once, and never queued.
     pub fn enter(&self, caller_hash: u64, api_hash: u64, limits: &Limits) -> Result<InFlightGuard<'_>, Failure> {
-        let mut calls = self.0.lock();
-        for (key, limit, who) in
-            [(caller_hash, limits.calls_per_caller, "You have"), (api_hash, limits.calls_per_api, "This API has")]
-        {
-            if calls.get(&key).is_some_and(|count| *count >= limit) {
-                let message = format!("{who} too many calls in flight: the limit is {limit}. Nothing was sent.");
-                let mut failure =
-                    Failure::new(FailureCode::Overloaded, message, "Wait for earlier calls to finish, then try again.");
-                failure.retry_at = Some(SystemTime::now() + Duration::from_secs(1));
-                return Err(failure);
-            }
+        let mut counts = self.0.lock();
+        if counts.get(&caller_hash).is_some_and(|count| *count >= limits.calls_per_caller) {
+            return Err(overloaded("You have", limits.calls_per_caller));
+        }
+        if counts.get(&api_hash).is_some_and(|count| *count >= limits.calls_per_api) {
+            return Err(overloaded("This API has", limits.calls_per_api));
         }
         let keys = [caller_hash, api_hash];
-        keys.iter().for_each(|key| *calls.entry(*key).or_default() += 1);
-        Ok(InFlightGuard { all: self, keys })
+        for key in keys {
+            *counts.entry(key).or_default() += 1;
+        }
+        Ok(InFlightGuard { in_flight: self, keys })
     }
 }
 
 impl Drop for InFlightGuard<'_> {
     fn drop(&mut self) {
-        let mut calls = self.all.0.lock();
+        let mut counts = self.in_flight.0.lock();
         for key in self.keys {
-            match calls.entry(key) {
-                Entry::Occupied(count) if *count.get() == 1 => _ = count.remove(),
-                count => _ = count.and_modify(|count| *count -= 1),
+            if let Entry::Occupied(mut count) = counts.entry(key) {
+                *count.get_mut() -= 1;
+                if *count.get() == 0 {
+                    count.remove();
+                }
             }
         }
     }
+}
+
+fn overloaded(who_has: &str, limit: usize) -> Failure {
+    let message = format!("{who_has} too many calls in flight: the limit is {limit}. Nothing was sent.");
+    let mut failure =
+        Failure::new(FailureCode::Overloaded, message, "Wait for earlier calls to finish, then try again.");
+    failure.retry_at = Some(SystemTime::now() + Duration::from_secs(1));
+    failure
 }

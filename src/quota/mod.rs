@@ -1,4 +1,4 @@
-//! Admits or refuses a call: how many may be in flight, and how many in a window of time.
+//! Admits or refuses a call, by how many are in flight and by how many were made in a window of time.
 
 mod in_flight;
 
@@ -11,50 +11,48 @@ use crate::text::{self, matches_glob};
 use crate::tool::{Failure, FailureCode, RateLimit};
 pub use in_flight::{InFlight, InFlightGuard};
 
-const CALLS_A_MINUTE: u32 = 120;
-const PUBLIC_CALLS_A_MINUTE: u32 = 20;
-const LONGEST_WINDOW: Duration = Duration::from_hours(24 * 366);
+const DEFAULT_CALLS_PER_MINUTE: u32 = 120;
+const DEFAULT_PUBLIC_CALLS_PER_MINUTE: u32 = 20;
+const MIN_WINDOW: Duration = Duration::from_millis(1);
+const MAX_WINDOW: Duration = Duration::from_hours(24 * 366);
 
+/// All the quotas of a gateway.
 #[derive(Default)]
 pub struct Quotas(Vec<Rule>);
 
+/// One quota: the calls that it covers, who shares a counter, and how many calls fit in a window.
 pub struct Rule {
     pub config: QuotaConfig,
-    /// For callers on public endpoints.
+    /// The limit for callers on public endpoints.
     public_limit: u32,
-    /// Of all but the limit, so that a reload, even one that changes the limit, resets no counter.
+    /// The hash of all but the limit, so that a reload, even one that changes the limit, resets no counter.
+    /// It is part of the keys of stored counters, so the way that it is made must not change.
     hash: u64,
 }
 
-/// Where a call goes. A built-in tool on `/mcp` belongs to no API.
+/// The tool that a call is for.
 #[derive(Clone, Copy)]
 pub struct Target<'a> {
+    /// The name of the tool's API. It is empty for a built-in tool on `/mcp`, which belongs to no API.
     pub api: &'a str,
     pub api_hash: u64,
     pub tool: &'a str,
 }
 
 impl Quotas {
+    /// Checks the configured quotas. A secured gateway with none that covers all of a caller's calls gets a default one.
     pub fn resolve(configs: &[QuotaConfig], is_secured: bool, resolver: &mut Resolver<'_>) -> Self {
-        let mut rules = Vec::<Rule>::new();
-        for (n, config) in configs.iter().enumerate() {
-            if !(Duration::from_millis(1)..=LONGEST_WINDOW).contains(&config.window) {
-                resolver.check::<()>(
-                    Err("must be between a millisecond and a year"),
-                    &["quotas", &n.to_string(), "window"],
-                );
+        let mut rules = Vec::new();
+        for (position, config) in configs.iter().enumerate() {
+            if !(MIN_WINDOW..=MAX_WINDOW).contains(&config.window) {
+                let key = ["quotas", &position.to_string(), "window"];
+                resolver.check::<()>(Err("must be between a millisecond and a year"), &key);
             }
             rules.push(Rule::new(config.clone(), config.limit));
         }
-        if is_secured && !rules.iter().any(|rule| rule.config.per == Per::Caller && !rule.is_filtered()) {
-            let usual = QuotaConfig {
-                per: Per::Caller,
-                limit: CALLS_A_MINUTE,
-                window: Duration::from_mins(1),
-                apis: Vec::new(),
-                tools: Vec::new(),
-            };
-            rules.push(Rule::new(usual, PUBLIC_CALLS_A_MINUTE));
+        let limits_every_call = rules.iter().any(|rule| rule.config.per == Per::Caller && !rule.is_filtered());
+        if is_secured && !limits_every_call {
+            rules.push(Rule::default_per_caller());
         }
         // Two rules that count the same thing share a counter, and the lower limit decides.
         rules.sort_by_key(|rule| (rule.hash, rule.config.limit));
@@ -68,15 +66,19 @@ impl Quotas {
 
     /// Counts the call against every rule that covers it. If one refuses, none is spent.
     pub async fn spend(&self, store: &Store, caller: &Caller, target: Target<'_>) -> Result<(), Failure> {
-        let covering = || self.0.iter().filter(|rule| rule.covers(target));
-        let charges: Vec<_> = covering().map(|rule| rule.charge(caller, target.api_hash)).collect();
+        let charges: Vec<_> = self.covering(target).map(|rule| rule.charge(caller, target.api_hash)).collect();
         if charges.is_empty() {
             return Ok(());
         }
-        store.counters.spend(&charges, store.shared()).await.map_err(|exhausted| {
-            let per = covering().nth(exhausted.index).map_or(Per::Caller, |rule| rule.config.per);
-            refusal(per, charges[exhausted.index], Duration::from_millis(exhausted.wait_ms))
-        })
+        let Err(exhausted) = store.counters.spend(&charges, store.shared()).await else {
+            return Ok(());
+        };
+        let per = self.covering(target).nth(exhausted.index).map_or(Per::Caller, |rule| rule.config.per);
+        Err(rate_limited(per, charges[exhausted.index], Duration::from_millis(exhausted.wait_ms)))
+    }
+
+    fn covering(&self, target: Target<'_>) -> impl Iterator<Item = &Rule> {
+        self.0.iter().filter(move |rule| rule.covers(target))
     }
 }
 
@@ -84,42 +86,63 @@ impl Rule {
     fn new(mut config: QuotaConfig, public_limit: u32) -> Self {
         config.apis.sort_unstable();
         config.tools.sort_unstable();
-        let per = ["caller", "org", "api"][config.per as usize];
-        let hash = text::short_hash(&[
-            per,
-            &config.window.as_millis().to_string(),
-            &config.apis.join(" "),
-            &config.tools.join(" "),
-        ]);
+        let per = match config.per {
+            Per::Caller => "caller",
+            Per::Org => "org",
+            Per::Api => "api",
+        };
+        let window_ms = config.window.as_millis().to_string();
+        let hash = text::short_hash(&[per, &window_ms, &config.apis.join(" "), &config.tools.join(" ")]);
         Self { config, public_limit, hash }
     }
 
+    fn default_per_caller() -> Self {
+        let config = QuotaConfig {
+            per: Per::Caller,
+            limit: DEFAULT_CALLS_PER_MINUTE,
+            window: Duration::from_mins(1),
+            apis: Vec::new(),
+            tools: Vec::new(),
+        };
+        Self::new(config, DEFAULT_PUBLIC_CALLS_PER_MINUTE)
+    }
+
+    /// Returns whether the rule covers only some APIs or tools.
     pub fn is_filtered(&self) -> bool {
         !self.config.apis.is_empty() || !self.config.tools.is_empty()
     }
 
+    /// Returns whether a call to `target` counts against this rule.
     pub fn covers(&self, target: Target<'_>) -> bool {
-        let passes =
-            |filter: &[String], name| filter.is_empty() || filter.iter().any(|pattern| matches_glob(pattern, name));
-        passes(&self.config.apis, target.api)
-            && passes(&self.config.tools, target.tool)
-            && !(self.config.per == Per::Api && target.api.is_empty())
+        if self.config.per == Per::Api && target.api.is_empty() {
+            return false;
+        }
+        passes_filter(&self.config.apis, target.api) && passes_filter(&self.config.tools, target.tool)
     }
 
-    /// A caller without an organisation is one by itself.
+    /// Returns the charge for one call. A caller who has no organisation gets an `org` quota of their own.
     pub fn charge(&self, caller: &Caller, api_hash: u64) -> Charge {
-        let counted = match self.config.per {
-            Per::Caller => caller.hash,
-            Per::Org => caller.org.as_ref().map_or(caller.hash, |org| text::short_hash(&["org", org])),
-            Per::Api => api_hash,
+        let owner_hash = match (self.config.per, &caller.org) {
+            (Per::Caller, _) | (Per::Org, None) => caller.hash,
+            (Per::Org, Some(org)) => text::short_hash(&["org", org]),
+            (Per::Api, _) => api_hash,
         };
         let limit = if matches!(caller.kind, CallerKind::Public) { self.public_limit } else { self.config.limit };
-        Charge { key: counted ^ self.hash, limit, window_ms: self.config.window.as_millis() as u64 }
+        Charge { key: owner_hash ^ self.hash, limit, window_ms: self.config.window.as_millis() as u64 }
     }
 }
 
-fn refusal(per: Per, charge: Charge, wait: Duration) -> Failure {
-    let whose = ["Your", "Your organisation's", "This API's"][per as usize];
+/// Returns whether `name` matches one of the patterns. An empty filter passes every name.
+fn passes_filter(patterns: &[String], name: &str) -> bool {
+    patterns.is_empty() || patterns.iter().any(|pattern| matches_glob(pattern, name))
+}
+
+fn rate_limited(per: Per, charge: Charge, wait: Duration) -> Failure {
+    let whose = match per {
+        Per::Caller => "Your",
+        Per::Org => "Your organisation's",
+        Per::Api => "This API's",
+    };
     let window = Duration::from_millis(charge.window_ms);
     let message = format!(
         "{whose} quota of {} per {} is used up. Nothing was sent.",
@@ -127,11 +150,8 @@ fn refusal(per: Per, charge: Charge, wait: Duration) -> Failure {
         humantime::format_duration(window)
     );
     let wait_seconds = wait.as_millis().div_ceil(1000) as u64;
-    let mut failure = Failure::new(
-        FailureCode::RateLimited,
-        message,
-        format!("Wait {}, then try again.", text::count(wait_seconds as usize, "second")),
-    );
+    let advice = format!("Wait {}, then try again.", text::count(wait_seconds as usize, "second"));
+    let mut failure = Failure::new(FailureCode::RateLimited, message, advice);
     failure.retry_at = Some(SystemTime::now() + wait);
     failure.rate_limit = Some(RateLimit { limit: charge.limit, window_seconds: window.as_secs().max(1), wait_seconds });
     failure

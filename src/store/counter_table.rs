@@ -1,19 +1,35 @@
-//! A sliding window for each counter, so that no period of the window's length holds more than the limit.
+//! The counters in memory. Each is a sliding window, so no period of the window's length holds more than the limit.
 //!
 //! Calls are kept in buckets, about 65 for a counter whatever its limit. A bucket runs out when
 //! its latest call does, so an earlier call may count for a 64th of a window longer, and never shorter.
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Charge, Exhausted};
-
-pub const BUCKETS: u64 = 64;
-/// Many small maps, so that growing or sweeping one holds the lock only briefly.
+const BUCKETS_PER_WINDOW: u64 = 64;
+/// The table is this many small maps, so that growing or sweeping one holds the lock only briefly.
 pub const SHARDS: usize = 256;
-/// About four million counters in all. Beyond that, new callers are refused until old ones are forgotten.
-const MAX_PER_SHARD: usize = 14_000;
+/// The table holds about four million counters. Beyond that, new callers are refused until old ones are forgotten.
+const MAX_COUNTERS_PER_SHARD: usize = 14_000;
 
-/// When it runs out, in Unix milliseconds, above its count.
+/// One call, to be counted against one counter.
+#[derive(Clone, Copy, Debug)]
+pub struct Charge {
+    /// The hash that identifies the counter.
+    pub key: u64,
+    pub limit: u32,
+    pub window_ms: u64,
+}
+
+/// The error for a list of charges of which one has no room.
+#[derive(Debug, PartialEq)]
+pub struct Exhausted {
+    /// The position of that charge in the list.
+    pub index: usize,
+    /// The time until it has room again.
+    pub wait_ms: u64,
+}
+
+/// A number of calls that run out together. The high bits say when, and the low bits how many.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Bucket(u64);
 
@@ -25,6 +41,7 @@ impl Bucket {
         Self(until << Self::COUNT_BITS | u64::from(count.min(Self::MAX_COUNT)))
     }
 
+    /// Returns when the calls run out, in Unix milliseconds.
     pub fn until(self) -> u64 {
         self.0 >> Self::COUNT_BITS
     }
@@ -32,20 +49,36 @@ impl Bucket {
     pub fn count(self) -> u32 {
         self.0 as u32 & Self::MAX_COUNT
     }
+
+    /// Returns whether a call that runs out at `until` belongs in this bucket.
+    fn accepts(self, until: u64, window_ms: u64) -> bool {
+        let bucket_ms = window_ms.div_ceil(BUCKETS_PER_WINDOW);
+        until / bucket_ms == self.until() / bucket_ms && self.count() < Self::MAX_COUNT
+    }
 }
 
+/// Returns the number of calls in all of `buckets`.
+pub fn total_count(buckets: &[Bucket]) -> u64 {
+    buckets.iter().map(|bucket| u64::from(bucket.count())).sum()
+}
+
+/// The buckets of one counter, oldest first.
+///
 /// Where there are very many callers most have one bucket, and that needs no allocation.
-pub enum Counter {
+enum Counter {
     One(Bucket),
     Several(Box<[Bucket]>),
 }
 
 impl Counter {
-    pub fn new(buckets: Vec<Bucket>) -> Self {
-        if let [only] = *buckets { Self::One(only) } else { Self::Several(buckets.into()) }
+    fn new(buckets: Vec<Bucket>) -> Self {
+        match *buckets {
+            [only] => Self::One(only),
+            _ => Self::Several(buckets.into()),
+        }
     }
 
-    pub fn buckets(&self) -> &[Bucket] {
+    fn buckets(&self) -> &[Bucket] {
         match self {
             Self::One(only) => std::slice::from_ref(only),
             Self::Several(buckets) => buckets,
@@ -58,16 +91,33 @@ impl Counter {
             Self::Several(buckets) => buckets.last_mut(),
         }
     }
+
+    fn add_call(&mut self, window_ms: u64, now: u64) {
+        let mut until = now + window_ms;
+        if let Some(last) = self.last_mut() {
+            // If the clock went back, the call joins the latest bucket, which keeps the buckets in order.
+            until = until.max(last.until());
+            if last.accepts(until, window_ms) {
+                *last = Bucket::new(until, last.count() + 1);
+                return;
+            }
+        }
+        let live = self.buckets().iter().copied().filter(|bucket| bucket.until() > now);
+        *self = Self::new(live.chain([Bucket::new(until, 1)]).collect());
+    }
 }
 
+/// Every counter by its key, and what the database and the shared store have yet to hear of them.
+///
+/// Each `now` is in Unix milliseconds.
 pub struct CounterTable {
-    pub shards: Vec<HashMap<u64, Counter>>,
-    /// Counters that have changed since they were last saved.
-    pub unsaved: HashSet<u64>,
-    /// How many shards have been copied for the shared store since it was last down.
-    pub copied: usize,
-    /// What was spent alone in those shards after their copy, and is still owed to the shared store.
-    pub owed: Vec<Charge>,
+    shards: Vec<HashMap<u64, Counter>>,
+    /// The keys of the counters that have changed since they were last saved.
+    unsaved: HashSet<u64>,
+    /// The number of shards that have been copied for the shared store since it was last down.
+    copied_shards: usize,
+    /// The calls that were admitted alone in those shards after their copy, which the shared store still lacks.
+    unshared: Vec<Charge>,
 }
 
 impl Default for CounterTable {
@@ -75,75 +125,76 @@ impl Default for CounterTable {
         Self {
             shards: (0..SHARDS).map(|_| HashMap::new()).collect(),
             unsaved: HashSet::new(),
-            copied: 0,
-            owed: Vec::new(),
+            copied_shards: 0,
+            unshared: Vec::new(),
         }
-    }
-}
-
-impl Charge {
-    /// Which bucket a call belongs to, by when it runs out.
-    pub fn slot(window_ms: u64, until: u64) -> u64 {
-        until / window_ms.div_ceil(BUCKETS)
     }
 }
 
 impl CounterTable {
-    pub fn shard(&mut self, key: u64) -> &mut HashMap<u64, Counter> {
-        &mut self.shards[key as usize % SHARDS]
-    }
-
-    pub fn live(&mut self, key: u64, now: u64) -> &[Bucket] {
-        let buckets = self.shard(key).get(&key).map_or(&[][..], Counter::buckets);
-        &buckets[buckets.partition_point(|bucket| bucket.until() <= now)..]
-    }
-
-    /// Of the charges that have no room, the one with the longest wait.
-    pub fn check(&mut self, charges: &[Charge], now: u64) -> Result<(), Exhausted> {
-        let wait_for = |(index, charge): (usize, &Charge)| {
-            let is_full = self.shard(charge.key).len() >= MAX_PER_SHARD;
-            let live = self.live(charge.key, now);
-            let mut spent: u64 = live.iter().map(|bucket| u64::from(bucket.count())).sum();
-            if spent < u64::from(charge.limit) && !(is_full && live.is_empty()) {
-                return None;
-            }
-            let frees_room = |bucket: &&Bucket| {
-                spent -= u64::from(bucket.count());
-                spent < u64::from(charge.limit)
-            };
-            Some(Exhausted {
-                index,
-                wait_ms: live.iter().find(frees_room).map_or(charge.window_ms, |bucket| bucket.until() - now),
-            })
+    /// Returns the buckets of a counter that have not run out.
+    pub fn live_buckets(&self, key: u64, now: u64) -> &[Bucket] {
+        let Some(counter) = self.shards[shard_of(key)].get(&key) else {
+            return &[];
         };
-        charges.iter().enumerate().filter_map(wait_for).max_by_key(|exhausted| exhausted.wait_ms).map_or(Ok(()), Err)
+        let buckets = counter.buckets();
+        let first_live = buckets.partition_point(|bucket| bucket.until() <= now);
+        &buckets[first_live..]
     }
 
-    pub fn spend(&mut self, charges: &[Charge], now: u64) {
-        for &Charge { key, window_ms, .. } in charges {
-            let counter = self.shard(key).entry(key).or_insert_with(|| Counter::new(Vec::new()));
-            let until = now + window_ms;
-            // A clock that went back joins the latest bucket, which keeps them in order.
-            let until = counter.buckets().last().map_or(until, |last| until.max(last.until()));
-            let has_room = |last: &&mut Bucket| {
-                Charge::slot(window_ms, until) == Charge::slot(window_ms, last.until())
-                    && last.count() < Bucket::MAX_COUNT
-            };
-            match counter.last_mut().filter(has_room) {
-                Some(last) => *last = Bucket::new(until, last.count() + 1),
-                None => {
-                    let live = counter.buckets().iter().copied().filter(|bucket| bucket.until() > now);
-                    *counter = Counter::new(live.chain([Bucket::new(until, 1)]).collect());
-                }
+    /// Checks that every charge has room. Of those that have none, the error names the one with the longest wait.
+    pub fn check(&self, charges: &[Charge], now: u64) -> Result<(), Exhausted> {
+        let mut outcome = Ok(());
+        let mut longest_wait_ms = 0;
+        for (index, charge) in charges.iter().enumerate() {
+            if let Some(wait_ms) = self.wait_for_room(charge, now)
+                && wait_ms >= longest_wait_ms
+            {
+                longest_wait_ms = wait_ms;
+                outcome = Err(Exhausted { index, wait_ms });
             }
-            self.unsaved.insert(key);
+        }
+        outcome
+    }
+
+    /// Returns the milliseconds until a charge has room, or `None` if it has room now.
+    fn wait_for_room(&self, charge: &Charge, now: u64) -> Option<u64> {
+        let live = self.live_buckets(charge.key, now);
+        if live.is_empty() && self.shards[shard_of(charge.key)].len() >= MAX_COUNTERS_PER_SHARD {
+            return Some(charge.window_ms);
+        }
+        let limit = u64::from(charge.limit);
+        let mut spent = total_count(live);
+        if spent < limit {
+            return None;
+        }
+        for bucket in live {
+            spent -= u64::from(bucket.count());
+            if spent < limit {
+                return Some(bucket.until() - now);
+            }
+        }
+        Some(charge.window_ms)
+    }
+
+    /// Counts a call that has been admitted. It checks no limit.
+    pub fn spend(&mut self, charges: &[Charge], now: u64) {
+        for charge in charges {
+            let shard = &mut self.shards[shard_of(charge.key)];
+            let counter = shard.entry(charge.key).or_insert_with(|| Counter::new(Vec::new()));
+            counter.add_call(charge.window_ms, now);
+            self.unsaved.insert(charge.key);
         }
     }
 
-    /// Spends without the shared store.
+    /// Counts a call that was admitted without the shared store.
     pub fn spend_alone(&mut self, charges: &[Charge], now: u64) {
         self.spend(charges, now);
-        self.owed.extend(charges.iter().filter(|charge| charge.key as usize % SHARDS < self.copied));
+        for charge in charges {
+            if shard_of(charge.key) < self.copied_shards {
+                self.unshared.push(*charge);
+            }
+        }
     }
 
     /// Forgets the idle counters of one shard.
@@ -154,37 +205,83 @@ impl CounterTable {
             shard.shrink_to_fit();
         }
     }
+
+    /// Adds a counter that was read from the database.
+    pub fn insert(&mut self, key: u64, buckets: Vec<Bucket>) {
+        self.shards[shard_of(key)].insert(key, Counter::new(buckets));
+    }
+
+    /// Takes the keys of the counters that have changed since this was last called.
+    pub fn take_unsaved(&mut self) -> HashSet<u64> {
+        std::mem::take(&mut self.unsaved)
+    }
+
+    /// Puts back the keys of a save that failed, except those whose counters have run out.
+    pub fn mark_unsaved(&mut self, keys: HashSet<u64>, now: u64) {
+        for key in keys {
+            if !self.live_buckets(key, now).is_empty() {
+                self.unsaved.insert(key);
+            }
+        }
+    }
+
+    /// Returns the key and the buckets of each counter in a shard, and counts the shards up to it as copied.
+    pub fn copy_shard(&mut self, shard: usize) -> Vec<(u64, Vec<Bucket>)> {
+        self.copied_shards = shard + 1;
+        self.shards[shard].iter().map(|(key, counter)| (*key, counter.buckets().to_vec())).collect()
+    }
+
+    /// Takes the calls that were admitted alone after their shard was copied.
+    pub fn take_unshared(&mut self) -> Vec<Charge> {
+        std::mem::take(&mut self.unshared)
+    }
+
+    /// Counts no shard as copied.
+    pub fn forget_copies(&mut self) {
+        self.copied_shards = 0;
+        self.unshared = Vec::new();
+    }
+}
+
+fn shard_of(key: u64) -> usize {
+    key as usize % SHARDS
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn admit(table: &mut CounterTable, charge: Charge, now: u64) -> Result<(), Exhausted> {
+        table.check(&[charge], now)?;
+        table.spend(&[charge], now);
+        Ok(())
+    }
+
     #[test]
     fn no_period_of_a_window_admits_more_than_the_limit_and_an_idle_caller_gets_all_of_it() {
         for seed in 0..200 {
             let mut random = fastrand::Rng::with_seed(seed);
             let charge = Charge { key: 1, limit: random.u32(1..30), window_ms: random.u64(10..5000) };
-            let (mut table, mut admitted, mut now) = (CounterTable::default(), Vec::new(), 1_000_000);
-            let mut admit = |now| table.check(&[charge], now).map(|()| table.spend(&[charge], now));
+            let mut table = CounterTable::default();
+            let mut admitted_at = Vec::new();
+            let mut now = 1_000_000;
             for _ in 0..500 {
                 now += random.u64(..=charge.window_ms / 10);
-                if let Err(Exhausted { wait_ms, .. }) = admit(now) {
-                    assert!(wait_ms <= charge.window_ms && admit(now + wait_ms - 1).is_err(), "seed {seed}");
-                } else {
-                    admitted.push(now);
+                match admit(&mut table, charge, now) {
+                    Ok(()) => admitted_at.push(now),
+                    Err(Exhausted { wait_ms, .. }) => {
+                        assert!(wait_ms <= charge.window_ms, "seed {seed}");
+                        assert!(admit(&mut table, charge, now + wait_ms - 1).is_err(), "seed {seed}");
+                    }
                 }
             }
-            let span = |run: &[u64]| run[run.len() - 1] - run[0];
-            assert!(
-                admitted.windows(charge.limit as usize + 1).all(|run| span(run) >= charge.window_ms),
-                "seed {seed}"
-            );
-            assert_eq!(
-                (0..40).filter(|_| admit(now + charge.window_ms).is_ok()).count(),
-                charge.limit as usize,
-                "seed {seed}"
-            );
+            let limit = charge.limit as usize;
+            for times in admitted_at.windows(limit + 1) {
+                assert!(times[limit] - times[0] >= charge.window_ms, "seed {seed}");
+            }
+            let after_idling = now + charge.window_ms;
+            let admitted = (0..40).filter(|_| admit(&mut table, charge, after_idling).is_ok()).count();
+            assert_eq!(admitted, limit, "seed {seed}");
         }
     }
 
@@ -193,8 +290,8 @@ mod tests {
         let mut table = CounterTable::default();
         table.spend(&[Charge { key: 3, limit: 1, window_ms: 100 }], 0);
         table.sweep(3, 99);
-        assert_eq!(table.shard(3).len(), 1);
+        assert_eq!(table.shards[3].len(), 1);
         table.sweep(3, 100);
-        assert!(table.shard(3).is_empty());
+        assert!(table.shards[3].is_empty());
     }
 }

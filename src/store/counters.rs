@@ -1,39 +1,27 @@
-//! Quota counters: decided by the shared store while it is up, always kept here too, and saved in the background.
+//! The quota counters. The shared store decides while it is up, but every call is counted here too,
+//! and the counts are saved in the background.
 
+use std::collections::HashSet;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::SystemTime;
 
 use parking_lot::Mutex;
+use rusqlite::Connection;
 
-use super::counter_table::{Bucket, Counter, CounterTable, SHARDS};
-use super::{Database, SharedStore};
+use super::counter_table::{Bucket, Charge, CounterTable, Exhausted, SHARDS, total_count};
+use super::database::Database;
+use super::shared_store::SharedStore;
 
-/// Each save sweeps this many shards, so an idle counter goes within about half a minute.
-const SWEPT_PER_SAVE: usize = 8;
+/// Each save sweeps this many shards, so an idle counter is forgotten within about half a minute.
+const SHARDS_SWEPT_PER_SAVE: usize = 8;
+/// A saved bucket takes this many bytes. `schema/1.sql` gives the format.
+const BUCKET_BYTES: usize = 12;
 
-/// One call, against one counter.
-#[derive(Clone, Copy, Debug)]
-pub struct Charge {
-    pub key: u64,
-    pub limit: u32,
-    pub window_ms: u64,
-}
-
-#[derive(Debug, PartialEq)]
-pub struct Exhausted {
-    /// Of the charge that has no room.
-    pub index: usize,
-    pub wait_ms: u64,
-}
-
+/// This replica's quota counters.
 #[derive(Default)]
 pub struct Counters {
     table: Mutex<CounterTable>,
-    next_to_sweep: AtomicUsize,
-}
-
-fn now_ms() -> u64 {
-    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64
+    next_shard_to_sweep: AtomicUsize,
 }
 
 impl Counters {
@@ -43,88 +31,122 @@ impl Counters {
             // What this replica spent is part of the shared count, so its own refusal needs no round trip.
             self.table.lock().check(charges, now_ms())?;
             if let Some(decision) = Box::pin(shared.spend(charges)).await {
-                return decision.map(|server_time| self.table.lock().spend(charges, server_time));
+                let server_time = decision?;
+                self.table.lock().spend(charges, server_time);
+                return Ok(());
             }
         }
-        let (mut table, now) = (self.table.lock(), now_ms());
-        table.check(charges, now).map(|()| table.spend_alone(charges, now))
+        let mut table = self.table.lock();
+        let now = now_ms();
+        table.check(charges, now)?;
+        table.spend_alone(charges, now);
+        Ok(())
     }
 
-    /// How many calls a counter holds now.
+    /// Returns how many calls a counter holds now.
     pub async fn spent(&self, key: u64, shared: Option<&SharedStore>) -> u64 {
-        let own = self.table.lock().live(key, now_ms()).iter().map(|bucket| u64::from(bucket.count())).sum();
+        let own_count = total_count(self.table.lock().live_buckets(key, now_ms()));
         match shared {
-            Some(shared) => shared.spent(key).await.unwrap_or(own),
-            None => own,
+            Some(shared) => shared.spent(key).await.unwrap_or(own_count),
+            None => own_count,
         }
     }
 
-    /// This replica's counters, a shard at a time. What it then spends alone is kept for [`Self::take_owed`].
-    pub(super) fn copy_shards(&self) -> impl Iterator<Item = Vec<(u64, Vec<Bucket>)>> {
-        (0..SHARDS).map(|shard| {
-            let mut table = self.table.lock();
-            table.copied = shard + 1;
-            table.shards[shard].iter().map(|(key, counter)| (*key, counter.buckets().to_vec())).collect()
-        })
+    /// Returns each counter of a shard as its key and its buckets. The shards must be copied in order.
+    ///
+    /// Calls that this replica later admits alone in that shard are kept for [`Self::take_unshared`].
+    pub(super) fn copy_shard(&self, shard: usize) -> Vec<(u64, Vec<Bucket>)> {
+        self.table.lock().copy_shard(shard)
     }
 
-    pub(super) fn take_owed(&self) -> Vec<Charge> {
-        std::mem::take(&mut self.table.lock().owed)
+    /// Takes the calls that are in neither the shared store nor a copy of their shard.
+    pub(super) fn take_unshared(&self) -> Vec<Charge> {
+        self.table.lock().take_unshared()
     }
 
-    /// For when the shared store is down, and the next copy will hold everything.
-    pub(super) fn stop_owing(&self) {
-        let mut table = self.table.lock();
-        (table.copied, table.owed) = (0, Vec::new());
+    /// Stops keeping calls for [`Self::take_unshared`], because the next copy of the shards will hold them all.
+    pub(super) fn forget_copies(&self) {
+        self.table.lock().forget_copies();
     }
 
+    /// Reads the saved counters that have not run out.
     pub(super) fn load(&self, database: &Database) -> rusqlite::Result<()> {
-        let (connection, mut table) = (database.connection(), self.table.lock());
+        let connection = database.connection();
+        let mut table = self.table.lock();
         let mut query = connection.prepare("SELECT key, spent FROM counters WHERE until > ?")?;
-        for row in query.query_map([now_ms().cast_signed()], |row| {
-            Ok((row.get::<_, i64>(0)?.cast_unsigned(), row.get::<_, Vec<u8>>(1)?))
-        })? {
-            let (key, bytes) = row?;
-            table.shard(key).insert(key, Counter::new(bytes.as_chunks().0.iter().map(unpack).collect()));
+        let mut rows = query.query([now_ms().cast_signed()])?;
+        while let Some(row) = rows.next()? {
+            let key: i64 = row.get(0)?;
+            let bytes: Vec<u8> = row.get(1)?;
+            table.insert(key.cast_unsigned(), decode_buckets(&bytes));
         }
         Ok(())
     }
 
+    /// Forgets some idle counters, and writes those that have changed.
     pub(super) fn save(&self, database: &Database) -> rusqlite::Result<()> {
         let now = now_ms();
-        for _ in 0..SWEPT_PER_SAVE {
-            self.table.lock().sweep(self.next_to_sweep.fetch_add(1, Ordering::Relaxed) % SHARDS, now);
+        for _ in 0..SHARDS_SWEPT_PER_SAVE {
+            let shard = self.next_shard_to_sweep.fetch_add(1, Ordering::Relaxed) % SHARDS;
+            self.table.lock().sweep(shard, now);
         }
-        // Taken under the connection's lock, so that a last save at exit waits for one that is under way.
+        // The keys are taken under the connection's lock, so that a last save at exit waits for one that is under way.
         let mut connection = database.connection();
-        let unsaved = std::mem::take(&mut self.table.lock().unsaved);
-        let mut write = || {
-            let transaction = connection.transaction()?;
-            let mut upsert = transaction.prepare_cached("INSERT OR REPLACE INTO counters VALUES (?, ?, ?)")?;
-            for &key in &unsaved {
-                let buckets = self.table.lock().live(key, now).to_vec();
-                let until = buckets.last().map_or(0, |last| last.until().cast_signed());
-                upsert.execute((key.cast_signed(), buckets.iter().flat_map(pack).collect::<Vec<_>>(), until))?;
-            }
-            drop(upsert);
-            transaction.execute("DELETE FROM counters WHERE until <= ?", [now.cast_signed()])?;
-            transaction.commit()
-        };
-        write().inspect_err(|_| {
-            let mut table = self.table.lock();
-            for key in unsaved {
-                if !table.live(key, now).is_empty() {
-                    table.unsaved.insert(key);
-                }
-            }
-        })
+        let keys = self.table.lock().take_unsaved();
+        let outcome = self.write(&mut connection, &keys, now);
+        if outcome.is_err() {
+            self.table.lock().mark_unsaved(keys, now);
+        }
+        outcome
+    }
+
+    fn write(&self, connection: &mut Connection, keys: &HashSet<u64>, now: u64) -> rusqlite::Result<()> {
+        let transaction = connection.transaction()?;
+        let mut upsert = transaction.prepare_cached("INSERT OR REPLACE INTO counters VALUES (?, ?, ?)")?;
+        for &key in keys {
+            let buckets = self.table.lock().live_buckets(key, now).to_vec();
+            let until = buckets.last().map_or(0, |last| last.until());
+            upsert.execute((key.cast_signed(), encode_buckets(&buckets), until.cast_signed()))?;
+        }
+        drop(upsert);
+        transaction.execute("DELETE FROM counters WHERE until <= ?", [now.cast_signed()])?;
+        transaction.commit()
     }
 }
 
-fn pack(bucket: &Bucket) -> impl Iterator<Item = u8> {
-    bucket.until().to_le_bytes().into_iter().chain(bucket.count().to_le_bytes())
+fn now_ms() -> u64 {
+    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64
 }
 
-fn unpack(&[a, b, c, d, e, f, g, h, count @ ..]: &[u8; 12]) -> Bucket {
-    Bucket::new(u64::from_le_bytes([a, b, c, d, e, f, g, h]), u32::from_le_bytes(count))
+fn encode_buckets(buckets: &[Bucket]) -> Vec<u8> {
+    let mut bytes = Vec::with_capacity(buckets.len() * BUCKET_BYTES);
+    for bucket in buckets {
+        bytes.extend(bucket.until().to_le_bytes());
+        bytes.extend(bucket.count().to_le_bytes());
+    }
+    bytes
+}
+
+fn decode_buckets(bytes: &[u8]) -> Vec<Bucket> {
+    let (chunks, _) = bytes.as_chunks();
+    chunks.iter().map(decode_bucket).collect()
+}
+
+fn decode_bucket(bytes: &[u8; BUCKET_BYTES]) -> Bucket {
+    let [until @ .., _, _, _, _] = *bytes;
+    let [_, _, _, _, _, _, _, _, count @ ..] = *bytes;
+    Bucket::new(u64::from_le_bytes(until), u32::from_le_bytes(count))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_saved_bucket_is_its_end_and_its_count_in_little_endian() {
+        let buckets = [Bucket::new(0x0102_0304_0506, 0x0708), Bucket::new(9, 1)];
+        let bytes = [[6, 5, 4, 3, 2, 1, 0, 0, 8, 7, 0, 0], [9, 0, 0, 0, 0, 0, 0, 0, 1, 0, 0, 0]].concat();
+        assert_eq!(encode_buckets(&buckets), bytes);
+        assert_eq!(decode_buckets(&bytes), buckets);
+    }
 }

@@ -1,111 +1,147 @@
-//! The SQLite file: opening it, its schema, and what to do when it fails.
+//! Opens the SQLite file, brings its schema up to date, and decides what happens when it fails.
 
-use std::fs::{self, DirBuilder};
+use std::fs::{self, DirBuilder, File};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, SystemTime};
 
 use parking_lot::{Mutex, MutexGuard};
-use rusqlite::{Connection, ErrorCode, TransactionBehavior};
+use rusqlite::{Connection, ErrorCode, TransactionBehavior, ffi};
 
-const FILE: &str = "state.db";
+use super::error::OpenError;
+
+const FILE_NAME: &str = "state.db";
 
 /// Step n takes the schema from version n to n + 1. A released step never changes.
 const MIGRATIONS: &[&str] = &[include_str!("schema/1.sql")];
 
+/// The one connection to the state file.
 pub struct Database {
     connection: Mutex<Connection>,
     is_failing: AtomicBool,
 }
 
-enum OpenError {
-    Newer(usize),
-    Sqlite(rusqlite::Error),
-}
-
-impl From<rusqlite::Error> for OpenError {
-    fn from(error: rusqlite::Error) -> Self {
-        Self::Sqlite(error)
-    }
+/// The reason why a connection could not be made ready.
+#[derive(Debug, thiserror::Error)]
+enum SetupError {
+    #[error("schema {0} is from a newer release")]
+    NewerSchema(usize),
+    #[error(transparent)]
+    Sqlite(#[from] rusqlite::Error),
 }
 
 impl Database {
     pub fn in_memory() -> Self {
-        Self::prepare(Connection::open_in_memory()).ok().expect("the schema applies to an empty database")
+        Self::set_up(Connection::open_in_memory()).expect("the schema applies to an empty database")
     }
 
-    /// A corrupt file is set aside. Where none can be written, the state is kept in memory.
+    /// Opens or creates the state file in a directory.
+    ///
+    /// A corrupt file is set aside. Where no file can be written, the state is kept in memory.
     pub fn open(directory: &Path) -> Result<Self, String> {
-        let file = directory.join(FILE);
+        let file = directory.join(FILE_NAME);
         // If this fails, so does opening, and that is reported.
         _ = DirBuilder::new().recursive(true).mode(0o700).create(directory);
-        let mut opened = Self::prepare(Connection::open(&file));
-        if let Err(OpenError::Sqlite(error)) = &opened
+        let mut opened = Self::set_up(Connection::open(&file));
+        if let Err(SetupError::Sqlite(error)) = &opened
             && matches!(error.sqlite_error_code(), Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt))
         {
-            let aside = format!("{FILE}.corrupt-{}", SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs());
-            tracing::error!(file = %file.display(), %error, "the state file is corrupt; it is kept as {aside}, and a new one is started");
-            ["", "-wal", "-shm"].iter().for_each(|part| {
-                _ = fs::rename(directory.join(format!("{FILE}{part}")), directory.join(format!("{aside}{part}")))
-            });
-            opened = Self::prepare(Connection::open(&file));
+            set_corrupt_file_aside(directory, error);
+            opened = Self::set_up(Connection::open(&file));
         }
-        opened.or_else(|error| match error {
-            OpenError::Newer(version) => Err(format!("{} is from a newer toolgate (schema {version}); upgrade, or use another --state-dir", file.display())),
-            OpenError::Sqlite(error) => {
-                tracing::error!(file = %file.display(), %error, "cannot open the state file, so nothing will survive a restart; check --state-dir");
+        match opened {
+            Ok(database) => Ok(database),
+            Err(SetupError::NewerSchema(version)) => Err(OpenError::NewerSchema { file, version }.to_string()),
+            Err(SetupError::Sqlite(error)) => {
+                tracing::error!(
+                    file = %file.display(),
+                    %error,
+                    "cannot open the state file, so nothing will survive a restart; check --state-dir"
+                );
                 Ok(Self::in_memory())
             }
-        })
+        }
     }
 
-    fn prepare(connection: rusqlite::Result<Connection>) -> Result<Self, OpenError> {
+    /// Opens the state file for a command, which must not create one where there is none.
+    pub fn open_existing(directory: &Path) -> Result<Self, String> {
+        let file = directory.join(FILE_NAME);
+        if let Err(cause) = File::open(&file) {
+            return Err(OpenError::UnreadableDatabase { file, cause }.to_string());
+        }
+        Self::open(directory)
+    }
+
+    fn set_up(connection: rusqlite::Result<Connection>) -> Result<Self, SetupError> {
         let mut connection = connection?;
         connection.busy_timeout(Duration::from_secs(5))?;
         connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;")?;
         migrate(&mut connection, MIGRATIONS)?;
-        if connection.query_row("PRAGMA quick_check(1)", [], |row| row.get::<_, String>(0))? != "ok" {
-            return Err(
-                rusqlite::Error::SqliteFailure(rusqlite::ffi::Error::new(rusqlite::ffi::SQLITE_CORRUPT), None).into()
-            );
+        let integrity: String = connection.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
+        if integrity != "ok" {
+            return Err(rusqlite::Error::SqliteFailure(ffi::Error::new(ffi::SQLITE_CORRUPT), None).into());
         }
-        Ok(Self { connection: connection.into(), is_failing: false.into() })
+        Ok(Self { connection: Mutex::new(connection), is_failing: AtomicBool::new(false) })
     }
 
-    /// It blocks, so it is not for the serving threads.
-    pub fn connection(&self) -> MutexGuard<'_, Connection> {
+    /// Locks the connection. It blocks, so it is not for the serving threads.
+    pub(super) fn connection(&self) -> MutexGuard<'_, Connection> {
         self.connection.lock()
     }
 
-    /// Tells this state from other replicas', and stays with it across restarts.
-    pub fn replica_id(&self) -> String {
+    /// Returns the id that tells this state from other replicas', and stays with it across restarts.
+    pub(super) fn replica_id(&self) -> String {
         self.connection()
             .query_row("SELECT id FROM replica", [], |row| row.get(0))
             .unwrap_or_else(|_| format!("{:012x}", fastrand::u64(..)))
     }
 
-    /// Logs the start and the end of a spell of failures, such as a full disk.
+    /// Returns the value of `outcome`, and logs the start and the end of a series of failures, such as a full disk's.
     pub fn report<T>(&self, task: &str, outcome: rusqlite::Result<T>) -> Option<T> {
-        match (&outcome, self.is_failing.swap(outcome.is_err(), Ordering::Relaxed)) {
-            (Err(error), false) => {
-                tracing::error!(%error, "cannot {task}; serving goes on, and the state file is tried again")
+        let was_failing = self.is_failing.swap(outcome.is_err(), Ordering::Relaxed);
+        match outcome {
+            Ok(value) => {
+                if was_failing {
+                    tracing::info!("the state file works again");
+                }
+                Some(value)
             }
-            (Ok(_), true) => tracing::info!("the state file works again"),
-            _ => {}
+            Err(error) => {
+                if !was_failing {
+                    tracing::error!(%error, "cannot {task}; serving goes on, and the state file is tried again");
+                }
+                None
+            }
         }
-        outcome.ok()
     }
 }
 
-/// All steps or none.
-fn migrate(connection: &mut Connection, steps: &[&str]) -> Result<(), OpenError> {
+/// Renames the state file, and the two files that SQLite keeps beside it.
+fn set_corrupt_file_aside(directory: &Path, error: &rusqlite::Error) {
+    let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+    let new_name = format!("{FILE_NAME}.corrupt-{}", now.as_secs());
+    tracing::error!(
+        file = %directory.join(FILE_NAME).display(),
+        %error,
+        "the state file is corrupt; it is kept as {new_name}, and a new one is started"
+    );
+    for suffix in ["", "-wal", "-shm"] {
+        _ = fs::rename(directory.join(format!("{FILE_NAME}{suffix}")), directory.join(format!("{new_name}{suffix}")));
+    }
+}
+
+/// Runs the steps that the database has not had yet, all of them or none.
+fn migrate(connection: &mut Connection, steps: &[&str]) -> Result<(), SetupError> {
     let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
     let version = transaction.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))? as usize;
-    for step in steps.get(version..).ok_or(OpenError::Newer(version))? {
+    let Some(missing_steps) = steps.get(version..) else {
+        return Err(SetupError::NewerSchema(version));
+    };
+    for step in missing_steps {
         transaction.execute_batch(step)?;
     }
-    if version < steps.len() {
+    if !missing_steps.is_empty() {
         transaction.pragma_update(None, "user_version", steps.len() as u32)?;
     }
     Ok(transaction.commit()?)
@@ -139,6 +175,6 @@ mod tests {
 
     #[test]
     fn a_newer_schema_is_refused() {
-        assert!(matches!(migrate(&mut at_first_version(), &[]), Err(OpenError::Newer(1))));
+        assert!(matches!(migrate(&mut at_first_version(), &[]), Err(SetupError::NewerSchema(1))));
     }
 }

@@ -1,78 +1,142 @@
-//! What outlives the process: an SQLite file in the state directory, and Redis or Valkey for what
-//! replicas must agree on.
+//! The store keeps what outlives the process: an SQLite file in the state directory, and Redis or
+//! Valkey for what replicas must agree on.
 //!
 //! No request waits for the disk. A store that fails is reported, and serving goes on.
 
 mod counter_table;
 mod counters;
 mod database;
+mod error;
 pub mod feedback;
+mod replication;
 pub mod revisions;
 mod revocations;
 mod shared_store;
 
+use std::io;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
-pub use counters::{Charge, Counters, Exhausted};
+pub use counter_table::{Charge, Exhausted};
+pub use counters::Counters;
 pub use database::Database;
+pub use error::OpenError;
 pub use feedback::Feedback;
-pub use revocations::{Reach, Revocations};
+use feedback::Report;
+use replication::Replication;
+use revocations::KeyHash;
+pub use revocations::Revocations;
 pub use shared_store::SharedStore;
 
-/// A kill loses no more than this of the counters.
-const SAVE_EVERY: Duration = Duration::from_secs(1);
+/// The counters are saved this often, so a process that is killed loses no more than this of them.
+const SAVE_INTERVAL: Duration = Duration::from_secs(1);
 
+/// All the state that a gateway keeps.
 pub struct Store {
     pub database: Database,
-    pub counters: Counters,
-    pub revocations: Revocations,
-    shared: std::sync::OnceLock<Arc<SharedStore>>,
+    pub counters: Arc<Counters>,
+    pub revocations: Arc<Revocations>,
+    shared: OnceLock<Arc<SharedStore>>,
+}
+
+/// The replicas that know of a revocation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reach {
+    Everywhere,
+    /// The shared store is down. The other replicas hear of the revocation when it is back.
+    OnlyHere,
 }
 
 impl Store {
-    /// Keeps nothing beyond the process.
+    /// Returns a store that keeps nothing beyond the process.
     pub fn in_memory() -> Arc<Self> {
-        Self::with(Database::in_memory(), Revocations::default()).kept_up()
+        Self::start(Database::in_memory(), Counters::default(), Revocations::default())
     }
 
-    /// The error is for state that must not be used or ignored, such as a newer release's.
+    /// Opens the store in a state directory.
+    ///
+    /// It fails only for state that must be neither used nor ignored, such as a newer release's.
     pub fn open(directory: &Path) -> Result<Arc<Self>, String> {
         let database = Database::open(directory)?;
-        let store = Self::with(database, Revocations::open(directory)?);
-        store.database.report("load the counters", store.counters.load(&store.database));
-        Ok(store.kept_up())
+        let revocations = Revocations::open(directory)?;
+        let counters = Counters::default();
+        database.report("load the counters", counters.load(&database));
+        Ok(Self::start(database, counters, revocations))
     }
 
-    /// Saving also forgets idle counters, so a store in memory needs it too.
-    fn kept_up(self: Arc<Self>) -> Arc<Self> {
-        let keeper = Arc::downgrade(&self);
-        std::thread::spawn(move || {
-            while keeper.upgrade().map(|store| store.save()).is_some() {
-                std::thread::sleep(SAVE_EVERY);
-            }
+    /// Starts the thread that saves the store. Saving also forgets idle counters, so a store in memory needs it too.
+    fn start(database: Database, counters: Counters, revocations: Revocations) -> Arc<Self> {
+        let store = Arc::new(Self {
+            database,
+            counters: Arc::new(counters),
+            revocations: Arc::new(revocations),
+            shared: OnceLock::new(),
         });
-        self
+        let weak_store = Arc::downgrade(&store);
+        std::thread::spawn(move || save_until_dropped(&weak_store));
+        store
     }
 
-    fn with(database: Database, revocations: Revocations) -> Arc<Self> {
-        Arc::new(Self { database, counters: Counters::default(), revocations, shared: Default::default() })
+    /// Shares counters and revocations with the other replicas from now on.
+    ///
+    /// It returns after the first attempt to connect, and goes on trying in the background.
+    pub async fn share_through(&self, client: redis::Client) {
+        let shared = self.shared.get_or_init(|| Arc::new(SharedStore::new(self.database.replica_id())));
+        let replication = Replication {
+            client,
+            shared: shared.clone(),
+            counters: self.counters.clone(),
+            revocations: self.revocations.clone(),
+        };
+        replication.start().await;
     }
 
-    /// From now on, counters and revocations are shared with the other replicas.
-    pub async fn share_through(self: &Arc<Self>, client: redis::Client) {
-        let shared = self.shared.get_or_init(|| SharedStore::new(client, self.database.replica_id()).into());
-        shared.clone().stay_connected(self.clone()).await;
-    }
-
+    /// Returns the shared store if one is configured, whether or not it is up.
     pub fn shared(&self) -> Option<&SharedStore> {
-        self.shared.get().map(|shared| &**shared)
+        self.shared.get().map(Arc::as_ref)
     }
 
-    /// Writes the counters that have changed, and forgets those that have run out. It blocks.
+    /// Writes the counters that have changed, forgets those that have run out, and reads new revocations. It blocks.
     pub fn save(&self) {
         self.database.report("save the counters", self.counters.save(&self.database));
         self.revocations.reread();
+    }
+
+    /// Revokes a key for good. The revocation is on disk when this succeeds.
+    pub async fn revoke(&self, hash: KeyHash) -> io::Result<Reach> {
+        let revocations = self.revocations.clone();
+        let saved = tokio::task::spawn_blocking(move || revocations.add([hash])).await?;
+        saved?;
+        if let Some(shared) = self.shared()
+            && !shared.revoke(&hash).await
+        {
+            return Ok(Reach::OnlyHere);
+        }
+        Ok(Reach::Everywhere)
+    }
+
+    /// Returns the feedback whose id is below `id`, the latest first. It blocks.
+    pub fn feedback_before(&self, id: i64) -> rusqlite::Result<Vec<Report>> {
+        feedback::before(&self.database, id)
+    }
+
+    /// Stores feedback on a thread that may block, and returns whether it was stored.
+    pub async fn add_feedback(self: &Arc<Self>, feedback: Feedback) -> bool {
+        let store = self.clone();
+        let task = tokio::task::spawn_blocking(move || {
+            let outcome = feedback::insert(&store.database, &feedback);
+            store.database.report("store feedback", outcome).is_some()
+        });
+        task.await.unwrap_or(false)
+    }
+}
+
+fn save_until_dropped(weak_store: &Weak<Store>) {
+    while let Some(store) = weak_store.upgrade() {
+        store.save();
+        // This thread must not keep the store alive while it sleeps.
+        drop(store);
+        std::thread::sleep(SAVE_INTERVAL);
     }
 }

@@ -1,34 +1,34 @@
-//! The source files of each load that succeeded. Everything here blocks.
+//! Stores the source files of each load that succeeded. Every function here blocks.
 
 use std::io::Read;
-use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
 use flate2::Compression;
 use flate2::bufread::{ZlibDecoder, ZlibEncoder};
 use rusqlite::types::Type;
-use rusqlite::{Connection, Error, Result, TransactionBehavior};
+use rusqlite::{Connection, Error, Result, Row, TransactionBehavior};
 use sha2::{Digest, Sha256};
 
-use super::Database;
+use super::database::Database;
 
-/// How long the history of a pair that was removed is kept.
-const AFTERLIFE: Duration = Duration::from_hours(24 * 30);
+/// The revisions of a pair that was removed are kept for this long.
+const RETENTION_AFTER_REMOVAL: Duration = Duration::from_hours(24 * 30);
 
 type Hash = [u8; 32];
 
+/// One version of an API's source files that has been served.
 #[derive(Clone)]
 pub struct Revision {
     pub name: String,
-    /// It keys approvals, and is never shown.
+    /// The hash that approvals are bound to. It is never shown.
     pub source_hash: Hash,
     pub tool_count: u32,
     pub loaded_at: SystemTime,
     pub is_current: bool,
 }
 
-/// A revision with the slow work done, so that recording it is quick.
+/// A revision whose files have been hashed and compressed, so that recording it is quick.
 pub struct Packed {
     api: String,
     revision: Revision,
@@ -39,41 +39,29 @@ struct PackedFile {
     name: String,
     size: i64,
     hash: Hash,
-    /// `None` if an earlier revision has it.
+    /// The compressed content, or `None` if an earlier revision has it.
     content: Option<Vec<u8>>,
 }
 
 impl Database {
-    /// For a command, which must not start a state file where there is none.
-    pub fn open_existing(directory: &Path) -> std::result::Result<Self, String> {
-        let file = directory.join("state.db");
-        std::fs::File::open(&file).map_err(|error| format!("cannot read {}: {error}", file.display()))?;
-        Self::open(directory)
-    }
-
-    /// The latest first.
+    /// Returns the revisions of an API, the latest first.
     pub fn revisions(&self, api: &str) -> Result<Vec<Revision>> {
         let connection = self.connection();
         let mut query = connection.prepare_cached(
             "SELECT revision, source_hash, tool_count, loaded_at, is_current FROM revisions
              WHERE api = ? ORDER BY position DESC",
         )?;
-        let revision = |row: &rusqlite::Row<'_>| {
-            let (name, source_hash, tool_count, loaded_at, is_current): (_, _, _, i64, _) = row.try_into()?;
-            let loaded_at = SystemTime::UNIX_EPOCH + Duration::from_millis(loaded_at.unsigned_abs());
-            Ok(Revision { name, source_hash, tool_count, loaded_at, is_current })
-        };
-        query.query_map([api], revision)?.collect()
+        query.query_map([api], read_revision)?.collect()
     }
 
-    /// Every API that has a revision, even if its pair was removed.
+    /// Returns the name of every API that has a revision, even if its pair was removed.
     pub fn revised_apis(&self) -> Result<Vec<String>> {
         let connection = self.connection();
         let mut query = connection.prepare("SELECT DISTINCT api FROM revisions ORDER BY api")?;
         query.query_map([], |row| row.get(0))?.collect()
     }
 
-    /// The name and the size of each file.
+    /// Returns the name and the size of each file of a revision.
     pub fn revision_listing(&self, api: &str, revision: &str) -> Result<Vec<(String, i64)>> {
         let connection = self.connection();
         let mut query = connection
@@ -81,7 +69,7 @@ impl Database {
         query.query_map([api, revision], |row| row.try_into())?.collect()
     }
 
-    /// The name and the content of each file, or only of the one with this name.
+    /// Returns the name and the content of each file of a revision, or of the one that `only` names.
     pub fn revision_files(&self, api: &str, revision: &str, only: Option<&str>) -> Result<Vec<(String, Bytes)>> {
         let packed: Vec<(String, Vec<u8>)> = self
             .connection()
@@ -91,27 +79,36 @@ impl Database {
             )?
             .query_map((api, revision, only), |row| row.try_into())?
             .collect::<Result<_>>()?;
-        let unpack = |(name, packed): (String, Vec<u8>)| {
-            let content = read_all(ZlibDecoder::new(&*packed));
-            Ok((name, content.map_err(|error| Error::FromSqlConversionFailure(1, Type::Blob, error.into()))?.into()))
-        };
-        packed.into_iter().map(unpack).collect()
+        let mut files = Vec::with_capacity(packed.len());
+        for (name, compressed) in packed {
+            files.push((name, decompress(&compressed)?));
+        }
+        Ok(files)
     }
 
-    /// `files` is called only for a revision that is not stored yet.
+    /// Prepares a revision for [`Self::record`]. It calls `files` only if the revision is not stored yet.
     pub fn pack(&self, api: &str, revision: Revision, files: impl FnOnce() -> Vec<(String, Bytes)>) -> Result<Packed> {
-        let known = "SELECT 1 FROM revisions WHERE api = ? AND revision = ?";
-        let is_known = self.connection().prepare_cached(known)?.exists([api, &revision.name])?;
-        let pack = |(name, bytes): (String, Bytes)| {
-            let hash: Hash = Sha256::digest(&bytes).into();
-            let held = "SELECT 1 FROM contents WHERE api = ? AND hash = ?";
-            let is_held = self.connection().prepare_cached(held)?.exists((api, hash))?;
-            let content = (!is_held).then(|| read_all(ZlibEncoder::new(&*bytes, Compression::fast()))).transpose();
-            let content = content.map_err(|error| Error::ToSqlConversionFailure(error.into()))?;
-            Ok(PackedFile { name, size: bytes.len() as i64, hash, content })
-        };
-        let files = if is_known { Vec::new() } else { files().into_iter().map(pack).collect::<Result<_>>()? };
-        Ok(Packed { api: api.into(), revision, files })
+        let is_stored = self
+            .connection()
+            .prepare_cached("SELECT 1 FROM revisions WHERE api = ? AND revision = ?")?
+            .exists([api, &revision.name])?;
+        let mut packed_files = Vec::new();
+        if !is_stored {
+            for (name, bytes) in files() {
+                packed_files.push(self.pack_file(api, name, &bytes)?);
+            }
+        }
+        Ok(Packed { api: api.into(), revision, files: packed_files })
+    }
+
+    fn pack_file(&self, api: &str, name: String, bytes: &[u8]) -> Result<PackedFile> {
+        let hash: Hash = Sha256::digest(bytes).into();
+        let is_stored = self
+            .connection()
+            .prepare_cached("SELECT 1 FROM contents WHERE api = ? AND hash = ?")?
+            .exists((api, hash))?;
+        let content = if is_stored { None } else { Some(compress(bytes)?) };
+        Ok(PackedFile { name, size: bytes.len() as i64, hash, content })
     }
 
     /// Makes each of `loaded` its API's current revision, and keeps only the latest `keep` of that API.
@@ -129,22 +126,46 @@ impl Database {
             prune(&transaction, &packed.api, keep)?;
         }
         if let Some(exists) = exists {
-            retire(&transaction, exists)?;
+            retire_removed_apis(&transaction, exists)?;
         }
         transaction.commit()
     }
 }
 
-fn read_all(mut reader: impl Read) -> std::io::Result<Vec<u8>> {
+fn read_revision(row: &Row<'_>) -> Result<Revision> {
+    let loaded_at_ms: i64 = row.get("loaded_at")?;
+    Ok(Revision {
+        name: row.get("revision")?,
+        source_hash: row.get("source_hash")?,
+        tool_count: row.get("tool_count")?,
+        loaded_at: SystemTime::UNIX_EPOCH + Duration::from_millis(loaded_at_ms.unsigned_abs()),
+        is_current: row.get("is_current")?,
+    })
+}
+
+fn compress(bytes: &[u8]) -> Result<Vec<u8>> {
+    let mut compressed = Vec::new();
+    ZlibEncoder::new(bytes, Compression::fast())
+        .read_to_end(&mut compressed)
+        .map_err(|error| Error::ToSqlConversionFailure(error.into()))?;
+    Ok(compressed)
+}
+
+fn decompress(compressed: &[u8]) -> Result<Bytes> {
     let mut bytes = Vec::new();
-    reader.read_to_end(&mut bytes).map(|_| bytes)
+    ZlibDecoder::new(compressed)
+        .read_to_end(&mut bytes)
+        .map_err(|error| Error::FromSqlConversionFailure(1, Type::Blob, error.into()))?;
+    Ok(bytes.into())
 }
 
 fn unix_milliseconds(time: SystemTime) -> i64 {
     time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_millis() as i64
 }
 
-fn insert(connection: &Connection, Packed { api, revision, files }: &Packed) -> Result<()> {
+/// Stores a revision with its files, and makes it the current one of its API.
+fn insert(connection: &Connection, packed: &Packed) -> Result<()> {
+    let Packed { api, revision, files } = packed;
     let name = &revision.name;
     for (position, file) in (0_i64..).zip(files) {
         connection
@@ -167,34 +188,54 @@ fn insert(connection: &Connection, Packed { api, revision, files }: &Packed) -> 
     Ok(())
 }
 
+/// Deletes all but the latest `keep` revisions of an API, and the files that only they had.
 fn prune(connection: &Connection, api: &str, keep: u32) -> Result<()> {
-    let mut drop_older = connection.prepare_cached(
+    let mut delete_older = connection.prepare_cached(
         "DELETE FROM revisions WHERE api = ?1 AND revision IN
          (SELECT revision FROM revisions WHERE api = ?1 ORDER BY position DESC LIMIT -1 OFFSET ?2)",
     )?;
-    if drop_older.execute((api, keep))? > 0 {
-        for orphans in [
-            "DELETE FROM revision_files WHERE api = ?1 AND revision NOT IN (SELECT revision FROM revisions WHERE api = ?1)",
-            "DELETE FROM contents WHERE api = ?1 AND hash NOT IN (SELECT hash FROM revision_files WHERE api = ?1)",
-        ] {
-            connection.execute(orphans, [api])?;
-        }
+    let deleted = delete_older.execute((api, keep))?;
+    if deleted == 0 {
+        return Ok(());
     }
+    connection.execute(
+        "DELETE FROM revision_files WHERE api = ?1 AND revision NOT IN (SELECT revision FROM revisions WHERE api = ?1)",
+        [api],
+    )?;
+    connection.execute(
+        "DELETE FROM contents WHERE api = ?1 AND hash NOT IN (SELECT hash FROM revision_files WHERE api = ?1)",
+        [api],
+    )?;
     Ok(())
 }
 
-fn retire(connection: &Connection, exists: &dyn Fn(&str) -> bool) -> Result<()> {
+/// What the revisions of one API say about whether it is served.
+struct ApiStatus {
+    name: String,
+    has_current_revision: bool,
+    removed_at_ms: i64,
+}
+
+/// Marks each API that no longer exists as removed, and deletes the revisions of those that were removed long ago.
+fn retire_removed_apis(connection: &Connection, exists: &dyn Fn(&str) -> bool) -> Result<()> {
     let now = SystemTime::now();
-    let apis: Vec<(String, bool, i64)> = connection
+    let apis: Vec<ApiStatus> = connection
         .prepare("SELECT api, max(is_current), max(removed_at) FROM revisions GROUP BY api")?
-        .query_map([], |row| row.try_into())?
+        .query_map([], |row| {
+            Ok(ApiStatus { name: row.get(0)?, has_current_revision: row.get(1)?, removed_at_ms: row.get(2)? })
+        })?
         .collect::<Result<_>>()?;
-    for (api, was_served, removed_at) in apis.into_iter().filter(|(api, ..)| !exists(api)) {
-        if was_served {
-            let removal = "UPDATE revisions SET is_current = 0, removed_at = ? WHERE api = ? AND is_current";
-            connection.execute(removal, (unix_milliseconds(now), api))?;
-        } else if removed_at < unix_milliseconds(now - AFTERLIFE) {
-            prune(connection, &api, 0)?;
+    for api in apis {
+        if exists(&api.name) {
+            continue;
+        }
+        if api.has_current_revision {
+            connection.execute(
+                "UPDATE revisions SET is_current = 0, removed_at = ? WHERE api = ? AND is_current",
+                (unix_milliseconds(now), &api.name),
+            )?;
+        } else if api.removed_at_ms < unix_milliseconds(now - RETENTION_AFTER_REMOVAL) {
+            prune(connection, &api.name, 0)?;
         }
     }
     Ok(())

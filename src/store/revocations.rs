@@ -1,7 +1,7 @@
-//! The hashes of revoked API keys. A revocation is final.
+//! Keeps the hashes of revoked API keys. A revocation is final.
 //!
-//! They have a file of their own, a hash a line and only ever appended to, so that losing the
-//! database cannot bring a key back.
+//! The hashes have a file of their own, so that losing the database cannot bring a key back. It has
+//! one hash on each line, and is only ever appended to.
 
 use std::collections::HashSet;
 use std::fs::{self, File};
@@ -14,113 +14,124 @@ use arc_swap::ArcSwap;
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
-use super::Store;
+use super::error::OpenError;
 use crate::text;
 
-type Hash = [u8; 32];
+const FILE_NAME: &str = "revoked-keys";
 
+/// The SHA-256 of an API key.
+pub type KeyHash = [u8; 32];
+
+/// The set of revoked keys. The default one has no file.
 #[derive(Default)]
 pub struct Revocations {
     file: Option<PathBuf>,
-    revoked: ArcSwap<HashSet<Hash>>,
-    /// Those known to be in the file, and the file's length when that was so.
-    saved: Mutex<(HashSet<Hash>, u64)>,
-    /// How many the shared store held when it last had all of ours.
-    shared: AtomicUsize,
+    revoked: ArcSwap<HashSet<KeyHash>>,
+    saved: Mutex<SavedHashes>,
+    /// The number of hashes that the shared store held when it last had all of ours.
+    shared_count: AtomicUsize,
     changes: watch::Sender<()>,
 }
 
-/// Who has heard of a revocation.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Reach {
-    Everywhere,
-    /// The shared store is down. The other replicas hear when it is back.
-    OnlyHere,
+/// What the file is known to hold.
+#[derive(Default)]
+struct SavedHashes {
+    hashes: HashSet<KeyHash>,
+    /// The length of the file when it was last read.
+    file_length: u64,
 }
 
 impl Revocations {
+    /// Reads the revocations in a state directory.
     pub fn open(directory: &Path) -> Result<Self, String> {
-        let file = directory.join("revoked-keys");
+        let file = directory.join(FILE_NAME);
         let revocations = Self { file: Some(file.clone()), ..Self::default() };
-        revocations
-            .read()
-            .map_err(|error| format!("cannot read {}, so revoked keys would work again: {error}", file.display()))?;
-        Ok(revocations)
+        match revocations.read_if_changed() {
+            Ok(()) => Ok(revocations),
+            Err(cause) => Err(OpenError::UnreadableRevocations { file, cause }.to_string()),
+        }
     }
 
-    pub fn holds(&self, hash: &Hash) -> bool {
+    /// Returns whether the key with this hash is revoked.
+    pub fn holds(&self, hash: &KeyHash) -> bool {
         self.revoked.load().contains(hash)
     }
 
+    /// Returns a receiver that is told of each new revocation.
     pub fn subscribe(&self) -> watch::Receiver<()> {
         self.changes.subscribe()
     }
 
-    pub(super) fn all(&self) -> Arc<HashSet<Hash>> {
+    pub(super) fn all(&self) -> Arc<HashSet<KeyHash>> {
         self.revoked.load_full()
     }
 
-    pub(super) fn are_shared(&self, count: usize) -> bool {
-        self.shared.load(Ordering::Relaxed) == count
+    pub(super) fn shared_count(&self) -> usize {
+        self.shared_count.load(Ordering::Relaxed)
     }
 
-    pub(super) fn mark_shared(&self, count: usize) {
-        self.shared.store(count, Ordering::Relaxed);
+    pub(super) fn set_shared_count(&self, count: usize) {
+        self.shared_count.store(count, Ordering::Relaxed);
     }
 
-    /// They hold at once, and are on disk when this returns without an error. It blocks.
-    pub(super) fn add(&self, hashes: impl IntoIterator<Item = Hash>) -> io::Result<()> {
-        let (saved, _) = &mut *self.saved.lock();
-        let new: Vec<_> = hashes.into_iter().filter(|hash| !saved.contains(hash)).collect();
-        self.enforce(&new);
-        if let Some(path) = self.file.as_ref().filter(|_| !new.is_empty()) {
-            // Each line starts with a break too, in case a crash tore the one before.
-            let lines: String = new.iter().map(|hash| format!("\n{}\n", text::hex(hash))).collect();
-            let mut file = File::options().create(true).append(true).open(path)?;
-            file.write_all(lines.as_bytes())?;
-            file.sync_all()?;
-            path.parent().map_or(Ok(()), |directory| File::open(directory)?.sync_all())?;
+    /// Revokes keys at once. Their hashes are on disk when this returns without an error. It blocks.
+    pub(super) fn add(&self, hashes: impl IntoIterator<Item = KeyHash>) -> io::Result<()> {
+        let mut saved = self.saved.lock();
+        let unsaved: Vec<_> = hashes.into_iter().filter(|hash| !saved.hashes.contains(hash)).collect();
+        if unsaved.is_empty() {
+            return Ok(());
         }
-        saved.extend(new);
+        self.enforce(&unsaved);
+        if let Some(path) = &self.file {
+            append_durably(path, &unsaved)?;
+        }
+        saved.hashes.extend(unsaved);
         Ok(())
     }
 
-    /// Takes in what another process with the same state directory has added.
+    /// Reads what another process with the same state directory has added.
     pub(super) fn reread(&self) {
-        _ = self.read();
+        _ = self.read_if_changed();
     }
 
-    fn read(&self) -> io::Result<()> {
-        let (saved, length) = &mut *self.saved.lock();
-        let Some(path) = self.file.as_ref().filter(|path| path.metadata().is_ok_and(|file| file.len() != *length))
-        else {
+    fn read_if_changed(&self) -> io::Result<()> {
+        let Some(path) = &self.file else {
             return Ok(());
         };
+        let mut saved = self.saved.lock();
+        let Ok(metadata) = path.metadata() else {
+            return Ok(());
+        };
+        if metadata.len() == saved.file_length {
+            return Ok(());
+        }
         let bytes = fs::read(path)?;
-        let hashes: Vec<_> =
-            String::from_utf8_lossy(&bytes).lines().filter_map(|line| text::from_hex(line.trim())).collect();
+        let content = String::from_utf8_lossy(&bytes);
+        let hashes: Vec<_> = content.lines().filter_map(|line| text::from_hex(line.trim())).collect();
         self.enforce(&hashes);
-        saved.extend(hashes);
-        *length = bytes.len() as u64;
+        saved.hashes.extend(hashes);
+        saved.file_length = bytes.len() as u64;
         Ok(())
     }
 
-    fn enforce(&self, hashes: &[Hash]) {
-        if !hashes.iter().all(|hash| self.holds(hash)) {
-            self.revoked.rcu(|revoked| revoked.iter().chain(hashes).copied().collect::<HashSet<_>>());
-            self.changes.send_replace(());
+    /// Adds hashes to the set that requests are checked against, and tells the subscribers if any is new.
+    fn enforce(&self, hashes: &[KeyHash]) {
+        if hashes.iter().all(|hash| self.holds(hash)) {
+            return;
         }
+        self.revoked.rcu(|revoked| revoked.iter().chain(hashes).copied().collect::<HashSet<_>>());
+        self.changes.send_replace(());
     }
 }
 
-impl Store {
-    /// Revokes a key for good. It is on disk when this succeeds.
-    pub async fn revoke(self: &Arc<Self>, hash: Hash) -> io::Result<Reach> {
-        let store = self.clone();
-        tokio::task::spawn_blocking(move || store.revocations.add([hash])).await??;
-        Ok(match self.shared() {
-            Some(shared) if !shared.revoke(&hash).await => Reach::OnlyHere,
-            _ => Reach::Everywhere,
-        })
+fn append_durably(path: &Path, hashes: &[KeyHash]) -> io::Result<()> {
+    // Each line starts with a line break too, in case a crash tore the one before.
+    let lines: String = hashes.iter().map(|hash| format!("\n{}\n", text::hex(hash))).collect();
+    let mut file = File::options().create(true).append(true).open(path)?;
+    file.write_all(lines.as_bytes())?;
+    file.sync_all()?;
+    if let Some(directory) = path.parent() {
+        File::open(directory)?.sync_all()?;
     }
+    Ok(())
 }

@@ -1,4 +1,4 @@
-//! Where logs, metrics and spans go. None of them can make a call wait.
+//! Sends out logs, metrics and spans. None of them can make a call wait.
 
 pub mod log;
 pub mod meters;

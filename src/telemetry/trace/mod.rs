@@ -1,0 +1,7 @@
+//! Distributed tracing: the context that is passed on to upstreams, and a span for each call.
+
+mod context;
+mod exporter;
+
+pub use context::Trace;
+pub use exporter::Exporter;
