@@ -58,12 +58,16 @@ def running_postgraphile(root: Path) -> Iterator[PostGraphile]:
 
 @contextmanager
 def _running_postgres(root: Path) -> Iterator[str]:
-    port, launcher = free_port(), []
+    port = free_port()
+    launcher = []
     with tempfile.TemporaryDirectory() as data:
         # PostgreSQL refuses to run as root.
         if os.geteuid() == 0:
             shutil.chown(data, "nobody")
             launcher = ["setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups"]
+            # It must still reach its own programs in a checkout that only root may enter, such as one in /root.
+            launcher += ["--inh-caps=+dac_read_search", "--ambient-caps=+dac_read_search"]
+            launcher += ["--securebits=+no_setuid_fixup"]
         output_of([*launcher, "initdb", "--pgdata", data, "--username=postgres", "--auth=trust", "--no-sync"])
         command = [*launcher, "postgres", "-D", data, "-h", "127.0.0.1", "-p", str(port), "-k", "", "-F"]
         with Process(command, root / "postgres.log") as server:
