@@ -138,18 +138,26 @@ impl Client {
     }
 
     fn build(&self, method: Method, message: &Value) -> reqwest::RequestBuilder {
-        let states_revision = self.revision != "2025-03-26" && message["method"] != "initialize";
-        let usual = [
-            ("accept", Some("application/json, text/event-stream")),
-            ("content-type", Some("application/json")),
-            ("mcp-protocol-version", states_revision.then_some(self.revision)),
-            ("mcp-method", message["method"].as_str().filter(|_| self.revision == MODERN)),
-            ("mcp-name", message["params"]["name"].as_str().filter(|_| self.revision == MODERN)),
-        ];
-        let mut headers = BTreeMap::from(usual);
-        headers.extend(self.headers.iter().map(|(name, value)| (name.as_str(), value.as_deref())));
-        let headers = headers.into_iter().filter_map(|(name, value)| Some((name, value?)));
-        headers.fold(self.http.request(method, &self.url), |request, (name, value)| request.header(name, value))
+        let mut headers = BTreeMap::new();
+        headers.insert("accept", Some("application/json, text/event-stream"));
+        headers.insert("content-type", Some("application/json"));
+        if self.revision != "2025-03-26" && message["method"] != "initialize" {
+            headers.insert("mcp-protocol-version", Some(self.revision));
+        }
+        if self.revision == MODERN {
+            headers.insert("mcp-method", message["method"].as_str());
+            headers.insert("mcp-name", message["params"]["name"].as_str());
+        }
+        for (name, value) in &self.headers {
+            headers.insert(name.as_str(), value.as_deref());
+        }
+        let mut request = self.http.request(method, &self.url);
+        for (name, value) in headers {
+            if let Some(value) = value {
+                request = request.header(name, value);
+            }
+        }
+        request
     }
 
     #[track_caller]
@@ -173,7 +181,9 @@ pub fn finish(request: tokio::task::JoinHandle<reqwest::Result<Response>>) -> Re
 
 async fn read(request: reqwest::RequestBuilder, site: Site) -> reqwest::Result<Response> {
     let response = request.send().await?;
-    let (status, version, headers) = (response.status().as_u16(), response.version(), response.headers().clone());
+    let status = response.status().as_u16();
+    let version = response.version();
+    let headers = response.headers().clone();
     let body = response.text().await?;
     site.assert_no_secret_in(&format!("{headers:?}\n{body}"));
     Ok(Response { status, version, headers, body })

@@ -1,4 +1,4 @@
-//! What the tests stand on. Every call blocks, and every wait has a generous deadline.
+//! The rig runs toolgate, and plays its clients and upstreams. Every call blocks, and every wait has a generous deadline.
 //!
 //! ```ignore
 //! let upstream = Upstream::start();
@@ -8,8 +8,6 @@
 //! ```
 //!
 //! A secret registered with [`Site::secret`] fails the test if it shows in any reply, output or log.
-
-#![allow(dead_code, unused_imports, reason = "the rig offers each transport the same means")]
 
 mod client;
 mod message;
@@ -22,7 +20,7 @@ mod upstream;
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
-pub use client::{Client, Events, Response, finish};
+pub use client::{Client, Response, finish};
 pub use message::{MODERN, Mcp, REVISIONS, ToolResult, cancellation, names_in};
 pub use process::{Gateway, Output, Process};
 pub use rustix::process::Signal;
@@ -53,7 +51,7 @@ pub fn wait_for<T>(what: &str, mut answer: impl FnMut() -> Option<T>) -> T {
 
 #[track_caller]
 pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
-    wait_for(what, || holds().then_some(()));
+    wait_for(what, || if holds() { Some(()) } else { None });
 }
 
 #[track_caller]

@@ -43,7 +43,8 @@ impl Output {
 impl Process {
     pub(super) fn spawn(mut command: Command, site: Site) -> Self {
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-        let (stdout, stderr) = (Lines::of(child.stdout.take().unwrap()), Lines::of(child.stderr.take().unwrap()));
+        let stdout = Lines::of(child.stdout.take().unwrap());
+        let stderr = Lines::of(child.stderr.take().unwrap());
         Self { site, stdin: child.stdin.take().into(), child: child.into(), stdout, stderr }
     }
 
@@ -101,7 +102,7 @@ impl Process {
         let line = wait_for(&format!("a log line with {parts:?}"), || {
             let has_ended = self.stderr.has_ended();
             let line = self.log(parts).into_iter().nth(n);
-            (line.is_some() || has_ended).then_some(line)
+            if line.is_some() || has_ended { Some(line) } else { None }
         });
         line.unwrap_or_else(|| panic!("the process ended without logging {parts:?}"))
     }
@@ -111,7 +112,8 @@ impl Drop for Process {
     fn drop(&mut self) {
         let child = self.child.get_mut().unwrap_or_else(PoisonError::into_inner);
         _ = child.kill().and_then(|()| child.wait());
-        let (stdout, log) = (self.stdout.finish(), self.stderr.finish());
+        let stdout = self.stdout.finish();
+        let log = self.stderr.finish();
         if std::thread::panicking() {
             eprintln!("--- toolgate's stderr ---\n{log}");
         } else {
@@ -129,9 +131,11 @@ pub(super) struct Lines {
 
 impl Lines {
     fn of(pipe: impl Read + Send + 'static) -> Self {
-        let (lines, mut pipe) = (Arc::new(Mutex::new(Vec::new())), BufReader::new(pipe));
-        let (read, mut line) = (lines.clone(), Vec::new());
+        let lines = Arc::new(Mutex::new(Vec::new()));
+        let read = lines.clone();
         let reader = std::thread::spawn(move || {
+            let mut pipe = BufReader::new(pipe);
+            let mut line = Vec::new();
             while pipe.read_until(b'\n', &mut line).unwrap() > 0 {
                 read.lock().unwrap().push(String::from_utf8_lossy(&std::mem::take(&mut line)).into());
             }
@@ -148,7 +152,9 @@ impl Lines {
     }
 
     fn finish(&mut self) -> String {
-        _ = self.reader.take().map(JoinHandle::join);
+        if let Some(reader) = self.reader.take() {
+            _ = reader.join();
+        }
         self.all().concat()
     }
 }

@@ -48,9 +48,9 @@ pub fn spec_of(names: &[&str]) -> String {
 
 /// Clones share the directory, which is removed with the last of them.
 #[derive(Clone)]
-pub struct Site(Arc<Shared>);
+pub struct Site(Arc<SiteState>);
 
-struct Shared {
+struct SiteState {
     root: tempfile::TempDir,
     variables: Mutex<BTreeMap<String, String>>,
     secrets: Mutex<Vec<String>>,
@@ -60,7 +60,7 @@ impl Site {
     pub fn new() -> Self {
         let root = tempfile::tempdir().unwrap();
         fs::create_dir(root.path().join("config")).unwrap();
-        Self(Arc::new(Shared { root, variables: Mutex::default(), secrets: Mutex::default() }))
+        Self(Arc::new(SiteState { root, variables: Mutex::default(), secrets: Mutex::default() }))
     }
 
     /// The config directory, which is also the working directory of every command.

@@ -13,7 +13,7 @@ pub static AUTHORITY: LazyLock<Authority> = LazyLock::new(Authority::new);
 
 pub struct Authority(CertifiedIssuer<'static, KeyPair>);
 
-/// As PEM.
+/// A certificate and its private key, as PEM.
 pub struct Identity {
     pub certificate: String,
     pub key: String,
@@ -48,9 +48,10 @@ impl Authority {
 
     /// Offers HTTP/2 and HTTP/1.1. With `clients`, it demands a certificate from that authority.
     pub fn server_config(&self, clients: Option<&Self>) -> ServerConfig {
-        let verifier = clients.map_or_else(WebPkiClientVerifier::no_client_auth, |clients| {
-            WebPkiClientVerifier::builder_with_provider(clients.roots(), provider()).build().unwrap()
-        });
+        let verifier = match clients {
+            Some(clients) => WebPkiClientVerifier::builder_with_provider(clients.roots(), provider()).build().unwrap(),
+            None => WebPkiClientVerifier::no_client_auth(),
+        };
         let identity = self.issue();
         let certificate = CertificateDer::from_pem_slice(identity.certificate.as_bytes()).unwrap();
         let key = PrivateKeyDer::from_pem_slice(identity.key.as_bytes()).unwrap();

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
-use futures_util::{StreamExt, stream};
+use futures_util::{Stream, StreamExt, stream};
 use http::{HeaderMap, HeaderName, Method};
 use http_body_util::combinators::UnsyncBoxBody;
 use http_body_util::{BodyExt, Full, StreamBody};
@@ -27,7 +27,7 @@ type Body = UnsyncBoxBody<Bytes, Infallible>;
 /// Until told otherwise, it answers `{"method": …, "path": …}`. Dropping it closes every connection.
 pub struct Upstream {
     pub address: SocketAddr,
-    /// Bound, and not yet listening.
+    /// The socket, for as long as it is bound and not yet listening.
     socket: Mutex<Option<TcpSocket>>,
     state: Arc<State>,
 }
@@ -210,7 +210,7 @@ impl Upstream {
         });
     }
 
-    /// With no final slash.
+    /// Returns the base URL, with no final slash.
     pub fn url(&self) -> String {
         format!("{}://{}", if self.state.tls.is_some() { "https" } else { "http" }, self.address)
     }
@@ -272,7 +272,7 @@ impl State {
     }
 
     async fn respond(self: Arc<Self>, request: http::Request<Incoming>) -> io::Result<http::Response<Body>> {
-        let mut unfinished = Unfinished(Some(self.clone()));
+        let unfinished = Unfinished(Some(self.clone()));
         let (head, body) = request.into_parts();
         let body = body.collect().await.map_err(io::Error::other)?.to_bytes();
         let target = head.uri.path_and_query().map(ToString::to_string).unwrap_or_default();
@@ -283,19 +283,17 @@ impl State {
         if let Some(gate) = reply.gate {
             gate.0.cancelled().await;
         }
-        let pieces = match reply.ending {
-            Ending::Stalled => Some(stream::iter([reply.body.clone()]).chain(stream::pending()).boxed()),
-            Ending::Endless => Some(stream::repeat(reply.body.clone()).boxed()),
-            Ending::Whole | Ending::Dropped => None,
-        };
-        unfinished.0.take_if(|_| pieces.is_none());
-        let body = match pieces {
-            _ if matches!(reply.ending, Ending::Dropped) => return Err(io::Error::other("dropped on purpose")),
-            Some(pieces) => Body::new(StreamBody::new(pieces.map(move |piece| {
-                let _held_by_the_body = &unfinished;
-                Ok(Frame::data(piece))
-            }))),
-            None => Body::new(Full::new(reply.body)),
+        let body = match reply.ending {
+            Ending::Stalled => streamed(stream::iter([reply.body]).chain(stream::pending()), unfinished),
+            Ending::Endless => streamed(stream::repeat(reply.body), unfinished),
+            Ending::Whole => {
+                unfinished.finish();
+                Body::new(Full::new(reply.body))
+            }
+            Ending::Dropped => {
+                unfinished.finish();
+                return Err(io::Error::other("dropped on purpose"));
+            }
         };
         let mut response = http::Response::builder().status(reply.status).body(body).unwrap();
         *response.headers_mut() = reply.headers;
@@ -303,12 +301,28 @@ impl State {
     }
 }
 
-/// Counts a hang-up if it is dropped while it holds the state.
+/// Returns a body that never ends, and so counts a hang-up when it is dropped.
+fn streamed(pieces: impl Stream<Item = Bytes> + Send + 'static, unfinished: Unfinished) -> Body {
+    Body::new(StreamBody::new(pieces.map(move |piece| {
+        let _held_by_the_body = &unfinished;
+        Ok(Frame::data(piece))
+    })))
+}
+
+/// A guard that counts a hang-up if it is dropped before it is finished.
 struct Unfinished(Option<Arc<State>>);
+
+impl Unfinished {
+    fn finish(mut self) {
+        self.0 = None;
+    }
+}
 
 impl Drop for Unfinished {
     fn drop(&mut self) {
-        self.0.iter().for_each(|state| _ = state.hang_ups.fetch_add(1, SeqCst));
+        if let Some(state) = &self.0 {
+            state.hang_ups.fetch_add(1, SeqCst);
+        }
     }
 }
 
