@@ -65,7 +65,7 @@ impl Package<'_> {
             ("README.md".into(), self.fill(include_str!("templates/README.md"))),
             (".env.example".into(), self.env_example()),
             ("server.json".into(), format!("{:#}\n", self.server_json())),
-            ("LICENSE.toolgate".into(), include_str!("../../../LICENSE").into()),
+            ("LICENSE.toolgate".into(), include_str!("../../LICENSE").into()),
         ];
         files.extend(made.map(|(name, text)| (name, text.into())));
         files.insert("package.json".into(), format!("{:#}\n", self.package_json(files)).into());
