@@ -10,6 +10,7 @@ pub mod compile;
 pub mod config;
 pub mod console;
 pub mod diagnostic;
+pub mod generate;
 pub mod history;
 pub mod json;
 pub mod manage;

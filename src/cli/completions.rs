@@ -1,12 +1,12 @@
-//! `toolgate completions`.
+//! `toolgate completions` prints a shell's completion script, or the man page.
 
 use std::io::{self, Write};
 
-use clap::{Command, CommandFactory};
+use clap::Command;
 use clap_mangen::Man;
 
 use super::error::Error;
-use super::{Cli, output};
+use super::output;
 
 /// Print a shell's completion script, or the man page
 #[derive(clap::Args)]
@@ -19,18 +19,19 @@ pub struct Arguments {
     man: bool,
 }
 
-pub fn run(arguments: &Arguments) -> Result<(), Error> {
+/// Prints what was asked for. `root` is the definition of the whole command line.
+pub fn run(arguments: &Arguments, mut root: Command) -> Result<(), Error> {
     let mut out = Vec::new();
     match arguments.shell {
-        Some(shell) => clap_complete::generate(shell, &mut Cli::command(), "toolgate", &mut out),
-        None => write_man_page(&mut out)?,
+        Some(shell) => clap_complete::generate(shell, &mut root, "toolgate", &mut out),
+        None => write_man_page(root, &mut out)?,
     }
     Ok(output::data(&out)?)
 }
 
-/// One page for all the commands. The library's own refers to a further page for each.
-fn write_man_page(out: &mut Vec<u8>) -> io::Result<()> {
-    let mut root = Cli::command().disable_help_subcommand(true);
+/// Writes one page for all the commands. The library's own page refers to a further page for each.
+fn write_man_page(root: Command, out: &mut Vec<u8>) -> io::Result<()> {
+    let mut root = root.disable_help_subcommand(true);
     root.build();
     let page = Man::new(root.clone());
     page.render_title(out)?;
@@ -39,25 +40,34 @@ fn write_man_page(out: &mut Vec<u8>) -> io::Result<()> {
     page.render_options_section(out)?;
     write_examples(&root, out)?;
     writeln!(out, ".SH COMMANDS")?;
-    root.get_subcommands().try_for_each(|command| write_command(command, out))
+    for command in root.get_subcommands() {
+        write_command(command, out)?;
+    }
+    Ok(())
 }
 
 fn write_command(command: &Command, out: &mut Vec<u8>) -> io::Result<()> {
-    let (page, mut sections) = (Man::new(command.clone()), Vec::new());
+    let page = Man::new(command.clone());
+    let mut sections = Vec::new();
     page.render_description_section(&mut sections)?;
     page.render_synopsis_section(&mut sections)?;
     page.render_options_section(&mut sections)?;
     writeln!(out, ".SS \"{}\"", command.get_bin_name().unwrap_or_default())?;
     for line in String::from_utf8_lossy(&sections).lines() {
-        writeln!(out, "{}", if line.starts_with(".SH") { ".PP" } else { line })?;
+        // A command's sections become paragraphs below its name.
+        let line = if line.starts_with(".SH") { ".PP" } else { line };
+        writeln!(out, "{line}")?;
     }
     write_examples(command, out)?;
-    command.get_subcommands().try_for_each(|inner| write_command(inner, out))
+    for subcommand in command.get_subcommands() {
+        write_command(subcommand, out)?;
+    }
+    Ok(())
 }
 
 fn write_examples(command: &Command, out: &mut Vec<u8>) -> io::Result<()> {
     let examples = command.get_after_help().map(ToString::to_string).unwrap_or_default();
-    // So that they can be pasted into a shell.
+    // These are escaped so that the examples can be pasted into a shell.
     let examples = examples.replace('\\', r"\e").replace('-', r"\-").replace('\'', r"\(aq");
     writeln!(out, ".PP\n.nf\n{examples}\n.fi")
 }

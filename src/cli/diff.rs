@@ -1,4 +1,4 @@
-//! `toolgate diff`.
+//! `toolgate diff` compares the tools and the settings of two sets of configs.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -7,18 +7,21 @@ use serde_json::json;
 use toml::{Table, Value};
 
 use super::error::Error;
+use super::normalised_configs::NormalisedConfigs;
 use super::output;
-use super::print_config::Configs;
-use super::sources::{Dotenv, Session};
+use super::session::Session;
+use super::sources::Dotenv;
 use crate::config::GATEWAY_FILE;
 use crate::review::Diff;
 use crate::source::{Layout, Pair};
 use crate::tool::Selection;
 
-/// Keys of an API, and of a tool, that show in the tools themselves if they matter to an agent.
-const SHOWN_BY_TOOLS: [&str; 11] =
+/// The keys of an API whose changes show in the tools themselves if they matter to an agent.
+const API_KEYS_SHOWN_BY_TOOLS: [&str; 11] =
     ["spec", "overlays", "expose", "exclude", "mode", "scopes", "roles", "orgs", "confirm", "package", "refresh"];
-const SHOWN_BY_TOOL: [&str; 8] = ["enabled", "name", "description", "risk", "scopes", "roles", "public", "confirm"];
+/// The keys of a tool's rule whose changes show in the tool itself.
+const RULE_KEYS_SHOWN_BY_TOOLS: [&str; 8] =
+    ["enabled", "name", "description", "risk", "scopes", "roles", "public", "confirm"];
 
 /// Say what a change of configs and specs lets an agent do
 #[derive(clap::Args)]
@@ -40,59 +43,107 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<(), Error> {
     let environment = arguments.dotenv.environment()?;
-    // Two lone configs are versions of one API, whatever their files are called.
-    let name = Pair::new(Some(arguments.new.clone()), None, None).name;
-    let layout = |path: &Path| match Pair::new(Some(path.into()), None, None) {
-        _ if !path.is_file() => Layout::Directory(path.into()),
-        pair if arguments.new.is_file() => Layout::Single(Pair { name: name.clone(), ..pair }),
-        pair => Layout::Single(pair),
-    };
-    let load = |path| Session::local(layout(path), environment.clone(), Selection::Enabled);
-    let (old, new) = (load(&arguments.old)?, load(&arguments.new)?);
-    let (before, now) = (old.tables()?, new.tables()?);
-    let names: BTreeSet<_> = before.keys().chain(now.keys()).collect();
-    let diffs = names.into_iter().map(|api| (api, Diff::between(before.get(api).copied(), now.get(api).copied())));
-    let diffs: BTreeMap<_, _> = diffs.filter(|(_, diff)| !diff.is_empty()).collect();
-    let settings = other_settings(&Configs::read(&old.layout)?, &Configs::read(&new.layout)?);
+    let old = Session::local(layout(&arguments.old, &arguments.new), environment.clone(), Selection::Enabled)?;
+    let new = Session::local(layout(&arguments.new, &arguments.new), environment, Selection::Enabled)?;
+    let diffs = tool_diffs(&old, &new)?;
+    let settings = other_settings(&NormalisedConfigs::read(&old.layout)?, &NormalisedConfigs::read(&new.layout)?);
     let has_changed = !diffs.is_empty() || !settings.is_empty();
 
     if arguments.json {
         output::json(&json!({"changed": has_changed, "apis": diffs, "settings": settings}))?;
+    } else if has_changed {
+        output::data(describe(&diffs, &settings).as_bytes())?;
     } else {
-        let of_apis = diffs.iter().map(|(api, diff)| format!("{api}\n  {}", diff.to_string().replace('\n', "\n  ")));
-        let of_files = settings.iter().map(|(file, keys)| format!("{file} also changes {}", keys.join(", ")));
-        let texts: Vec<_> = of_apis.chain(of_files).chain((!has_changed).then(|| "no change".into())).collect();
-        output::data(texts.join("\n\n").as_bytes())?;
+        output::data(b"no change")?;
     }
     if has_changed && arguments.exit_code { Err(Error::Reported) } else { Ok(()) }
 }
 
-/// For each file on both sides, the keys that changed and that no tool shows, such as `access` or `bind`.
-fn other_settings(old: &Configs, new: &Configs) -> BTreeMap<String, Vec<String>> {
-    let of_apis = old.apis.iter().filter_map(|(api, before)| Some((format!("{api}.toml"), before, new.apis.get(api)?)));
-    let files = of_apis.chain([(GATEWAY_FILE.to_owned(), &old.gateway, &new.gateway)]);
-    let changes = files.map(|(file, before, now)| (file, changed_keys(&[], before, now)));
-    changes.filter(|(_, keys)| !keys.is_empty()).collect()
+/// Returns the layout of one side, at `path`. `new_path` is that of the newer side.
+fn layout(path: &Path, new_path: &Path) -> Layout {
+    if !path.is_file() {
+        return Layout::Directory(path.into());
+    }
+    let mut pair = Pair::new(Some(path.into()), None, None);
+    // Two lone configs are versions of one API, whatever their files are called.
+    if new_path.is_file() {
+        pair.name = Pair::new(Some(new_path.into()), None, None).name;
+    }
+    Layout::Single(pair)
 }
 
+/// Returns how the tools differ, for each API in which they do.
+fn tool_diffs<'a>(old: &'a Session, new: &'a Session) -> Result<BTreeMap<&'a str, Diff>, Error> {
+    let old_tables = old.tables()?;
+    let new_tables = new.tables()?;
+    let apis: BTreeSet<_> = old_tables.keys().chain(new_tables.keys()).copied().collect();
+    let mut diffs = BTreeMap::new();
+    for api in apis {
+        let diff = Diff::between(old_tables.get(api).copied(), new_tables.get(api).copied());
+        if !diff.is_empty() {
+            diffs.insert(api, diff);
+        }
+    }
+    Ok(diffs)
+}
+
+fn describe(diffs: &BTreeMap<&str, Diff>, settings: &BTreeMap<String, Vec<String>>) -> String {
+    let mut paragraphs = Vec::new();
+    for (api, diff) in diffs {
+        paragraphs.push(format!("{api}\n  {}", diff.to_string().replace('\n', "\n  ")));
+    }
+    for (file, keys) in settings {
+        paragraphs.push(format!("{file} also changes {}", keys.join(", ")));
+    }
+    paragraphs.join("\n\n")
+}
+
+/// Returns, for each file on both sides, the keys that changed and that no tool shows, such as `access` or `bind`.
+fn other_settings(old: &NormalisedConfigs, new: &NormalisedConfigs) -> BTreeMap<String, Vec<String>> {
+    let mut changes = BTreeMap::new();
+    changes.insert(GATEWAY_FILE.to_owned(), changed_keys(&[], &old.gateway, &new.gateway));
+    for (api, old_config) in &old.apis {
+        if let Some(new_config) = new.apis.get(api) {
+            changes.insert(format!("{api}.toml"), changed_keys(&[], old_config, new_config));
+        }
+    }
+    changes.retain(|_, keys| !keys.is_empty());
+    changes
+}
+
+/// Returns the dotted keys that differ between two tables, which stand at `path` in their configs.
 fn changed_keys(path: &[&str], old: &Table, new: &Table) -> Vec<String> {
-    let shown: &[_] = match path {
-        [] => &SHOWN_BY_TOOLS,
-        ["tools", _] => &SHOWN_BY_TOOL,
+    let shown_by_tools: &[_] = match path {
+        [] => &API_KEYS_SHOWN_BY_TOOLS,
+        ["tools", _] => &RULE_KEYS_SHOWN_BY_TOOLS,
         _ => &[],
     };
     let keys: BTreeSet<_> = old.keys().chain(new.keys()).map(String::as_str).collect();
-    let (mut changed, no_table) = (Vec::new(), Table::new());
-    for key in keys.into_iter().filter(|key| !shown.contains(key) && old.get(*key) != new.get(*key)) {
-        let (path, before, now) = ([path, &[key]].concat(), old.get(key), new.get(key));
-        let table = |value| Option::map_or(value, Some(&no_table), Value::as_table);
+    let empty = Table::new();
+    let mut changed = Vec::new();
+    for key in keys {
+        let old_value = old.get(key);
+        let new_value = new.get(key);
+        if shown_by_tools.contains(&key) || old_value == new_value {
+            continue;
+        }
+        let path = [path, &[key]].concat();
         // A tool that gains an entry gains its empty lists too.
-        let is_blank = |value: Option<&Value>| value.is_none_or(|value| value.as_array().is_some_and(Vec::is_empty));
-        match table(before).zip(table(now)) {
-            Some((before, now)) => changed.extend(changed_keys(&path, before, now)),
-            None if path[0] == "tools" && is_blank(before) && is_blank(now) => {}
-            None => changed.push(path.join(".")),
+        if path[0] == "tools" && is_missing_or_empty_list(old_value) && is_missing_or_empty_list(new_value) {
+            continue;
+        }
+        // A table that one side lacks is compared with an empty one.
+        if let Some(old_table) = old_value.map_or(Some(&empty), Value::as_table)
+            && let Some(new_table) = new_value.map_or(Some(&empty), Value::as_table)
+        {
+            changed.extend(changed_keys(&path, old_table, new_table));
+        } else {
+            changed.push(path.join("."));
         }
     }
     changed
+}
+
+fn is_missing_or_empty_list(value: Option<&Value>) -> bool {
+    value.is_none_or(|value| value.as_array().is_some_and(Vec::is_empty))
 }

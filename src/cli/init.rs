@@ -1,23 +1,27 @@
-//! `toolgate init`.
+//! `toolgate init` drafts a config for a spec, converts one of mcpgen, or updates one to a newer spec.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
+use std::fmt;
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
 use super::error::Error;
-use super::output;
-use super::sources::{self, Dotenv, Session};
+use super::session::Session;
+use super::sources::Dotenv;
+use super::{config_files, output};
 use crate::config::{self, ApiConfig, Environment, GATEWAY_FILE, Limits, Package, TransportName};
-use crate::diagnostic::Code;
+use crate::diagnostic::{Code, Diagnostic};
+use crate::generate::{self, NameError};
 use crate::review::{self, Draft, DraftOptions, Update};
-use crate::source::{Layout, Pair};
+use crate::source::{self, Layout, Pair};
 use crate::text::{self, count};
 use crate::tool::{Selection, ToolTable};
 
-/// Names of files and URLs that say nothing of the API in them.
-const HOLLOW_NAMES: [&str; 8] = ["api", "api-docs", "graphql", "index", "openapi", "schema", "spec", "swagger"];
+/// The names of files and URLs that say nothing of the API in them.
+const GENERIC_NAMES: [&str; 8] = ["api", "api-docs", "graphql", "index", "openapi", "schema", "spec", "swagger"];
 
+/// The files that are tried as the spec of a config of mcpgen.
 const USUAL_SPECS: [&str; 6] =
     ["openapi.json", "openapi.yaml", "openapi.yml", "swagger.json", "swagger.yaml", "swagger.yml"];
 
@@ -71,73 +75,99 @@ pub struct Arguments {
     dotenv: Dotenv,
 }
 
+/// A config that is ready to be written.
+struct NewConfig {
+    file: PathBuf,
+    draft: Draft,
+}
+
+/// Why the value of a flag is refused.
+#[derive(Debug, thiserror::Error)]
+enum FlagError {
+    #[error("{}", .0.message)]
+    ApiName(Diagnostic),
+    #[error("it takes an exact name, and no glob")]
+    Glob,
+}
+
 pub fn run(arguments: &Arguments) -> Result<(), Error> {
     let environment = arguments.dotenv.environment()?;
-    let (out, draft) = match (&arguments.spec, &arguments.from) {
+    let config = match (&arguments.spec, &arguments.from) {
         (Some(spec), _) if !arguments.update => create(arguments, spec, environment)?,
-        (_, Some(file)) => convert_alone(arguments, file, environment)?,
+        (_, Some(file)) => convert_without_spec_flag(arguments, file, environment)?,
         _ => update(arguments, environment)?,
     };
-    output::write_atomically(&out, draft.toml.as_bytes())?;
+    source::write_atomically(&config.file, config.draft.toml.as_bytes())?;
+    print_summary(arguments, &config)
+}
 
-    let Draft { operations, enabled, variables, warnings, .. } = draft;
-    let out = out.display().to_string();
+fn print_summary(arguments: &Arguments, config: &NewConfig) -> Result<(), Error> {
+    let Draft { operations, enabled, variables, warnings, .. } = &config.draft;
+    let out = config.file.display().to_string();
     if arguments.json {
         return Ok(output::json(&json!({
             "out": out, "operations": operations, "enabled": enabled, "variables": variables, "warnings": warnings,
         }))?);
     }
-    warnings.iter().for_each(|warning| output::remark(&format!("warning: {warning}")));
-    let (operations, enabled, variables) = (count(operations, "operation"), enabled.len(), variables.join(", "));
-    let summary = match arguments.update {
-        true => format!("Added {operations} to {out}, disabled."),
-        false if variables.is_empty() => format!("Wrote {out}: {operations}, {enabled} enabled."),
-        false => format!("Wrote {out}: {operations}, {enabled} enabled.\nSet {variables}."),
-    };
-    Ok(output::data(format!("{summary}\nThen run: toolgate validate --config {out}").as_bytes())?)
+    for warning in warnings {
+        output::remark(&format!("warning: {warning}"));
+    }
+    let operations = count(*operations, "operation");
+    let mut lines = Vec::new();
+    if arguments.update {
+        lines.push(format!("Added {operations} to {out}, disabled."));
+    } else {
+        lines.push(format!("Wrote {out}: {operations}, {} enabled.", enabled.len()));
+        if !variables.is_empty() {
+            lines.push(format!("Set {}.", variables.join(", ")));
+        }
+    }
+    lines.push(format!("Then run: toolgate validate --config {out}"));
+    Ok(output::data(lines.join("\n").as_bytes())?)
 }
 
-fn create(arguments: &Arguments, spec: &str, environment: Environment) -> Result<(PathBuf, Draft), Error> {
+/// Loads every operation of a spec, and drafts a config for them.
+fn create(arguments: &Arguments, spec: &str, environment: Environment) -> Result<NewConfig, Error> {
     let pair = Pair::new(None, Some(spec.into()), None);
     let session = Session::local(Layout::Single(pair.clone()), environment, Selection::All)?;
     draft(arguments, spec, session.tables()?[pair.name.as_str()])
 }
 
-/// A config of mcpgen does not name its spec, which usually lies beside it.
-fn convert_alone(arguments: &Arguments, file: &Path, environment: Environment) -> Result<(PathBuf, Draft), Error> {
+/// Converts a config of mcpgen. Such a config does not name its spec, which usually lies beside it.
+fn convert_without_spec_flag(arguments: &Arguments, file: &Path, environment: Environment) -> Result<NewConfig, Error> {
     if let Some(spec) = USUAL_SPECS.iter().map(|name| file.with_file_name(name)).find(|spec| spec.is_file()) {
         return create(arguments, &spec.to_string_lossy(), environment);
     }
-    let outline = review::outline(&sources::read_text(file)?).map_err(|why| inconvertible(file, &why))?;
+    let outline = review::outline(&config_files::read_text(file)?).map_err(|why| cannot_convert(file, &why))?;
     let (table, _) = review::compile("api", &outline, &ApiConfig::default(), Selection::All, Limits::default())?;
-    let (out, mut draft) = draft(arguments, USUAL_SPECS[0], &table)?;
-    draft.warnings.push(format!(
+    let mut config = draft(arguments, USUAL_SPECS[0], &table)?;
+    config.draft.warnings.push(format!(
         "no spec was given or found, so nothing is checked against one: \
          set `spec` in {}, then run `toolgate init --update`",
-        out.display()
+        config.file.display()
     ));
-    Ok((out, draft))
+    Ok(config)
 }
 
-fn inconvertible(file: &Path, why: &str) -> Error {
+fn cannot_convert(file: &Path, why: &impl fmt::Display) -> Error {
     Error::Failed(format!("cannot convert {}: {why}", file.display()))
 }
 
-/// `table` holds every operation of `spec`.
-fn draft(arguments: &Arguments, spec: &str, table: &ToolTable) -> Result<(PathBuf, Draft), Error> {
-    let of_out = arguments.out.clone().map(|out| Pair::new(Some(out), None, None).name);
-    let name = arguments.name.clone().or_else(|| of_out.clone()).unwrap_or_else(|| name_for(spec, table));
-    let out = arguments.out.clone().unwrap_or_else(|| format!("{name}.toml").into());
-    config::check_api_name(of_out.as_ref().unwrap_or(&name))?;
-    if out.ends_with(GATEWAY_FILE) {
+/// Drafts a config, afresh or from one of mcpgen. `table` holds every operation of `spec`.
+fn draft(arguments: &Arguments, spec: &str, table: &ToolTable) -> Result<NewConfig, Error> {
+    let name_of_out = arguments.out.clone().map(|out| Pair::new(Some(out), None, None).name);
+    let name = arguments.name.clone().or_else(|| name_of_out.clone()).unwrap_or_else(|| default_name(spec, table));
+    let file = arguments.out.clone().unwrap_or_else(|| format!("{name}.toml").into());
+    config::check_api_name(name_of_out.as_ref().unwrap_or(&name))?;
+    if file.ends_with(GATEWAY_FILE) {
         return Err(Error::Failed(format!("{GATEWAY_FILE} is the gateway's own config; give another --out")));
     }
-    if !arguments.force && out.symlink_metadata().is_ok() {
-        return Err(Error::Failed(format!("{} exists; --update adds to it, and --force replaces it", out.display())));
+    if !arguments.force && file.symlink_metadata().is_ok() {
+        return Err(Error::Failed(format!("{} exists; --update adds to it, and --force replaces it", file.display())));
     }
     let options = DraftOptions {
         name,
-        spec: as_seen_from(&out, spec)?,
+        spec: spec_relative_to(&file, spec)?,
         enable_read_only: arguments.enable_read_only,
         enable: arguments.enable.clone(),
         package: Package {
@@ -147,91 +177,142 @@ fn draft(arguments: &Arguments, spec: &str, table: &ToolTable) -> Result<(PathBu
         },
     };
     let draft = match &arguments.from {
-        Some(file) => {
-            review::convert(&sources::read_text(file)?, table, &options).map_err(|why| inconvertible(file, &why))
+        Some(mcpgen_file) => {
+            let text = config_files::read_text(mcpgen_file)?;
+            review::convert(&text, table, &options).map_err(|why| cannot_convert(mcpgen_file, &why))?
         }
-        None => review::draft(table, &options).map_err(Error::Failed),
+        None => review::draft(table, &options).map_err(Error::failed)?,
     };
-    Ok((out, draft?))
+    Ok(NewConfig { file, draft })
 }
 
-fn update(arguments: &Arguments, environment: Environment) -> Result<(PathBuf, Draft), Error> {
-    let out = arguments.out.clone().map_or_else(sources::only_config, Ok)?;
-    let (text, config) = (sources::read_text(&out)?, sources::read_config::<ApiConfig>(&out)?);
-    let load = |spec, environment, selection| {
-        Session::local(Layout::Single(Pair::new(Some(out.clone()), spec, None)), environment, selection)
+/// Brings an existing config in line with its spec, or with the one that `--spec` names.
+fn update(arguments: &Arguments, environment: Environment) -> Result<NewConfig, Error> {
+    let file = match &arguments.out {
+        Some(file) => file.clone(),
+        None => config_files::only_config()?,
     };
-    let mut newer = load(arguments.spec.clone(), environment.clone(), Selection::All)?;
-    // Names that have lost their operations are for the update to deal with.
-    let findings = newer.pairs.values_mut().map(|loaded| &mut loaded.findings);
-    let unmatched: Vec<_> =
-        findings.flat_map(|all| all.extract_if(.., |finding| finding.code == Code::RuleUnmatched)).collect();
-    let vanished =
-        unmatched.iter().filter(|finding| finding.is_error()).filter_map(|finding| finding.message.split('`').nth(1));
+    let text = config_files::read_text(&file)?;
+    let config: ApiConfig = config_files::read_config(&file)?;
+    let layout = |spec| Layout::Single(Pair::new(Some(file.clone()), spec, None));
+
+    let mut newer = Session::local(layout(arguments.spec.clone()), environment.clone(), Selection::All)?;
+    let vanished = take_vanished_names(&mut newer, &config);
     let tables = newer.tables()?;
     let table = tables.values().next().expect("a lone pair that loaded has a table");
 
-    let is_exposing = config.expose != config::Expose::None;
-    let current = is_exposing.then(|| load(None, environment, Selection::Enabled)).transpose()?;
+    let current;
     let mut served = HashSet::new();
-    for loaded in current.iter().flat_map(|session| session.pairs.values()) {
-        let table = sources::table_of(loaded).ok_or_else(|| Error::Findings(loaded.findings.clone()))?;
-        served.extend(table.tools.iter().map(|tool| tool.name.as_str()));
+    if config.expose != config::Expose::None {
+        current = Session::local(layout(None), environment, Selection::Enabled)?;
+        for loaded in current.pairs.values() {
+            let table = loaded.table().ok_or_else(|| Error::Findings(loaded.findings.clone()))?;
+            served.extend(table.tools.iter().map(|tool| tool.name.as_str()));
+        }
     }
 
-    let spec = arguments.spec.as_ref().map(|spec| as_seen_from(&out, spec)).transpose()?;
-    let update = Update { config: &config, table, served, vanished: vanished.collect(), spec: spec.as_deref() };
-    Ok((out, update.apply(&text).map_err(Error::Failed)?))
+    let spec = arguments.spec.as_ref().map(|spec| spec_relative_to(&file, spec)).transpose()?;
+    let update = Update { config: &config, table, served, vanished, spec: spec.as_deref() };
+    let draft = update.apply(&text).map_err(Error::failed)?;
+    Ok(NewConfig { file, draft })
 }
 
-/// The spec's file name if that says something, and else its title.
-fn name_for(spec: &str, table: &ToolTable) -> String {
-    let pair = Pair::new(None, Some(spec.into()), None);
-    let is_hollow = HOLLOW_NAMES.contains(&&*pair.name.to_ascii_lowercase());
-    is_hollow.then(|| api_name(&table.title).ok()).flatten().unwrap_or(pair.name)
+/// Returns the names under `tools` and in `exclude` that have lost their operations. The findings about such
+/// names are taken out of the session, since the update deals with them.
+fn take_vanished_names<'a>(session: &mut Session, config: &'a ApiConfig) -> BTreeSet<&'a str> {
+    let mut unmatched_keys = HashSet::new();
+    for loaded in session.pairs.values_mut() {
+        let unmatched = loaded.findings.extract_if(.., |finding| finding.code == Code::RuleUnmatched);
+        unmatched_keys.extend(unmatched.filter(Diagnostic::is_error).map(|finding| finding.key));
+    }
+    let is_unmatched = |table: &str, key: &str| unmatched_keys.contains([table.to_owned(), key.to_owned()].as_slice());
+    let mut vanished = BTreeSet::new();
+    for name in config.tools.keys() {
+        if is_unmatched("tools", name) {
+            vanished.insert(name.as_str());
+        }
+    }
+    for (index, name) in config.exclude.iter().enumerate() {
+        if is_unmatched("exclude", &index.to_string()) {
+            vanished.insert(name.as_str());
+        }
+    }
+    vanished
 }
 
-/// A config names its spec from its own directory, so that the two can move together.
-fn as_seen_from(config: &Path, spec: &str) -> Result<String, Error> {
+/// Returns the spec's file name if that says something, and else a name made from its title.
+fn default_name(spec: &str, table: &ToolTable) -> String {
+    let of_file = Pair::new(None, Some(spec.into()), None).name;
+    if GENERIC_NAMES.contains(&of_file.to_ascii_lowercase().as_str())
+        && let Ok(of_title) = api_name(&table.title)
+    {
+        return of_title;
+    }
+    of_file
+}
+
+/// Returns how a config names its spec: from its own directory, so that the two can move together. A URL, and an
+/// absolute path outside that directory, stay as they are.
+fn spec_relative_to(config: &Path, spec: &str) -> Result<String, Error> {
     let spec_path = Path::new(spec);
-    let Some(file_name) = spec_path.file_name().filter(|_| spec_path.is_file()) else { return Ok(spec.into()) };
-    // The config's directory may be yet to be made.
-    let directory = |file: &Path| {
-        let whole = std::path::absolute(file)?;
-        let real = |part: &Path| Some(part.canonicalize().ok()?.join(whole.parent()?.strip_prefix(part).ok()?));
-        let directory = whole.ancestors().skip(1).find_map(real);
-        directory.ok_or_else(|| Error::Failed(format!("{} is in no directory", file.display())))
+    let file_name = match spec_path.file_name() {
+        Some(file_name) if spec_path.is_file() => file_name,
+        _ => return Ok(spec.into()),
     };
-    let (from, to) = (directory(config)?, directory(spec_path)?.join(file_name));
+    let from = real_directory_of(config)?;
+    let to = real_directory_of(spec_path)?.join(file_name);
     if spec_path.is_absolute() && !to.starts_with(&from) {
         return Ok(spec.into());
     }
     let common = from.iter().zip(&to).take_while(|(a, b)| a == b).count();
-    let way: PathBuf = from.iter().skip(common).map(|_| "..".as_ref()).chain(to.iter().skip(common)).collect();
-    Ok(way.to_string_lossy().into_owned())
+    let mut relative: PathBuf = from.iter().skip(common).map(|_| "..").collect();
+    relative.extend(to.iter().skip(common));
+    Ok(relative.to_string_lossy().into_owned())
 }
 
-/// A name as it is, or a title such as `Order Service API` as `order-service`.
-fn api_name(given: &str) -> Result<String, String> {
+/// Returns a file's directory with its links resolved, as far as it exists: it may be yet to be made.
+fn real_directory_of(file: &Path) -> Result<PathBuf, Error> {
+    let absolute = std::path::absolute(file)?;
+    if let Some(directory) = absolute.parent() {
+        for ancestor in directory.ancestors() {
+            if let Ok(real) = ancestor.canonicalize()
+                && let Ok(rest) = directory.strip_prefix(ancestor)
+            {
+                return Ok(real.join(rest));
+            }
+        }
+    }
+    Err(Error::Failed(format!("{} is in no directory", file.display())))
+}
+
+/// Returns a name in lower case, or a title such as `Order Service API` as `order-service`.
+fn api_name(given: &str) -> Result<String, FlagError> {
     const FILLERS: [&str; 5] = ["api", "docs", "documentation", "reference", "s"];
-    let words = text::words(&given.to_lowercase()).into_iter().filter(|word| !FILLERS.contains(&word.as_str())).take(4);
-    let name = if given.contains(' ') { words.collect::<Vec<_>>().join("-") } else { given.to_lowercase() };
-    config::check_api_name(&name).map(|()| name).map_err(|finding| finding.message)
+    const MAX_WORDS: usize = 4;
+    let mut name = given.to_lowercase();
+    if name.contains(' ') {
+        let mut words = text::words(&name);
+        words.retain(|word| !FILLERS.contains(&word.as_str()));
+        words.truncate(MAX_WORDS);
+        name = words.join("-");
+    }
+    config::check_api_name(&name).map_err(FlagError::ApiName)?;
+    Ok(name)
 }
 
-fn exact_name(given: &str) -> Result<String, &'static str> {
-    let is_glob = given.contains(['*', '?', '[', '{']);
-    if is_glob { Err("it takes an exact name, and no glob") } else { Ok(given.into()) }
+fn exact_name(given: &str) -> Result<String, FlagError> {
+    if given.contains(['*', '?', '[', '{']) {
+        return Err(FlagError::Glob);
+    }
+    Ok(given.into())
 }
 
-pub(super) fn package_name(given: &str) -> Result<String, &'static str> {
-    let parts = given.strip_prefix('@').and_then(|scoped| scoped.split_once('/')).unwrap_or((given, given));
-    let is_valid = given.len() <= 214 && bin_name(parts.0).is_ok() && bin_name(parts.1).is_ok();
-    is_valid.then(|| given.into()).ok_or("npm takes lower-case names such as `orders-mcp` or `@acme/orders-mcp`")
+fn package_name(given: &str) -> Result<String, NameError> {
+    generate::check_package_name(given)?;
+    Ok(given.into())
 }
 
-pub(super) fn bin_name(given: &str) -> Result<String, &'static str> {
-    let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
-    let is_valid = given.starts_with(is_plain) && given.chars().all(|c| is_plain(c) || "-_.".contains(c));
-    is_valid.then(|| given.into()).ok_or("use lower-case letters and digits, with `-`, `_` or `.` between them")
+fn bin_name(given: &str) -> Result<String, NameError> {
+    generate::check_bin_name(given)?;
+    Ok(given.into())
 }

@@ -1,4 +1,4 @@
-//! `toolgate lint`.
+//! `toolgate lint` scores how ready the tools are for agents.
 
 use std::collections::BTreeMap;
 
@@ -28,21 +28,22 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<(), Error> {
-    let session = arguments.sources.load(if arguments.all { Selection::All } else { Selection::Enabled })?;
+    let selection = if arguments.all { Selection::All } else { Selection::Enabled };
+    let session = arguments.sources.load(selection)?;
     let reports: BTreeMap<_, _> =
         session.tables()?.into_iter().map(|(api, table)| (api, review::lint(table))).collect();
-    let Some((worst, score)) = reports.iter().map(|(api, report)| (api, report.score)).min_by_key(|(_, score)| *score)
-    else {
+    let Some((worst_api, worst_report)) = reports.iter().min_by_key(|(_, report)| report.score) else {
         return Err(Error::Failed("the directory holds no API config".into()));
     };
+    let score = worst_report.score;
     if arguments.json {
         output::json(&json!({"score": score, "apis": reports}))?;
     } else {
         let texts: Vec<_> = reports.iter().map(|(api, report)| format!("{api}: {report}")).collect();
         output::data(texts.join("\n\n").as_bytes())?;
     }
-    match arguments.min_score {
-        least if score < least => Err(Error::Failed(format!("{worst} scores {score}, which is below {least}"))),
-        _ => Ok(()),
+    if score < arguments.min_score {
+        return Err(Error::Failed(format!("{worst_api} scores {score}, which is below {}", arguments.min_score)));
     }
+    Ok(())
 }

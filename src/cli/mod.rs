@@ -1,30 +1,40 @@
-//! The command line, one file for each command.
+//! The command line. Each command has a file or a folder of its name, with its flags in `Arguments` and its
+//! work in `run`. The other files are helpers that several commands share.
 //!
 //! Exit codes: 0 for success, 1 for a command that ran and failed, 2 for wrong usage. stdout carries
 //! only a command's data or the protocol.
 
+// These are the commands.
 mod call;
 mod completions;
 mod diff;
 mod doctor;
-mod error;
 mod generate;
 mod init;
 mod install;
 mod keys;
 mod lint;
 mod login;
-mod output;
 mod print_config;
 mod print_tools;
-mod progress;
 mod revisions;
-mod rewrite;
 mod serve;
-mod sources;
 mod validate;
+
+// These are the helpers.
+mod config_files;
+mod error;
+mod gateway_url;
+mod normalised_configs;
+mod output;
+mod progress;
+mod rewrite;
+mod session;
+mod sources;
+mod state_directory;
 mod variables;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::{ArgAction, CommandFactory, Parser, Subcommand};
@@ -66,6 +76,7 @@ enum Command {
     Completions(completions::Arguments),
 }
 
+/// Runs the command that the process was started with.
 pub fn main() -> ExitCode {
     let cli = Cli::parse_from(help_first(std::env::args_os().collect()));
     let outcome = match cli.command.unwrap_or(Command::Serve(cli.serve)) {
@@ -83,7 +94,7 @@ pub fn main() -> ExitCode {
         Command::Keys(arguments) => keys::run(&arguments),
         Command::Doctor(arguments) => doctor::run(&arguments),
         Command::Revisions(arguments) => revisions::run(&arguments),
-        Command::Completions(arguments) => completions::run(&arguments),
+        Command::Completions(arguments) => completions::run(&arguments, Cli::command()),
     };
     match outcome {
         Ok(()) => return ExitCode::SUCCESS,
@@ -98,22 +109,29 @@ pub fn main() -> ExitCode {
     ExitCode::FAILURE
 }
 
-/// That of the command that was given.
+/// Returns the help of the command that was given.
 fn help() -> String {
     let words = std::env::args_os().chain(["-h".into()]).collect();
-    Cli::try_parse_from(help_first(words)).err().map(|help| help.to_string()).unwrap_or_default()
+    // clap hands the help over as an error.
+    match Cli::try_parse_from(help_first(words)) {
+        Ok(_) => String::new(),
+        Err(help) => help.to_string(),
+    }
 }
 
-/// `--help` wins wherever it stands, even over a mistake before it.
-fn help_first(mut words: Vec<std::ffi::OsString>) -> Vec<std::ffi::OsString> {
-    if let Some(help) = words.iter().skip(1).find(|word| *word == "--help" || *word == "-h").cloned() {
-        let root = Cli::command();
-        let commands = words
-            .iter()
-            .skip(1)
-            .scan(&root, |command, word| command.find_subcommand(word).inspect(|inner| *command = inner));
-        words.truncate(1 + commands.count());
-        words.push(help);
+/// Keeps only the names of the commands if `--help` is given, so that it wins even over a mistake before it.
+fn help_first(mut words: Vec<OsString>) -> Vec<OsString> {
+    let Some(help) = words.iter().skip(1).find(|word| *word == "--help" || *word == "-h").cloned() else {
+        return words;
+    };
+    let root = Cli::command();
+    let mut command = &root;
+    let mut kept = 1;
+    while let Some(subcommand) = words.get(kept).and_then(|word| command.find_subcommand(word)) {
+        command = subcommand;
+        kept += 1;
     }
+    words.truncate(kept);
+    words.push(help);
     words
 }

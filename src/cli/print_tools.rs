@@ -1,4 +1,4 @@
-//! `toolgate print-tools`.
+//! `toolgate print-tools` prints the tools as a client would list them.
 
 use super::error::Error;
 use super::output;
@@ -17,8 +17,8 @@ pub struct Arguments {
     #[arg(long)]
     all: bool,
     /// Print only what this endpoint serves
-    #[arg(long, default_value = "full")]
-    endpoint_kind: DoorName,
+    #[arg(long = "door", value_name = "DOOR", default_value = "full")]
+    endpoint_kind: EndpointName,
     /// Print only what these scopes allow, whatever the caller's roles
     #[arg(long, alias = "scope", value_name = "SCOPE,…", value_delimiter = ',')]
     scopes: Option<Vec<String>>,
@@ -28,19 +28,27 @@ pub struct Arguments {
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum DoorName {
+enum EndpointName {
     Full,
     Readonly,
     Public,
 }
 
 pub fn run(arguments: &Arguments) -> Result<(), Error> {
-    let session = arguments.sources.load(if arguments.all { Selection::All } else { Selection::Enabled })?;
-    let (mut out, mut separator, caller) = (br#"{"tools":["#.to_vec(), "\n", Caller::local());
+    let selection = if arguments.all { Selection::All } else { Selection::Enabled };
+    let session = arguments.sources.load(selection)?;
+    let is_single_api = session.layout.single_api().is_some();
+    let caller = Caller::local();
     let tools = session.tables()?.into_values().flat_map(|table| &table.tools);
-    for tool in tools.filter(|tool| arguments.shows(&tool.access_rule, &caller)) {
-        out.extend(std::mem::replace(&mut separator, ",\n").bytes());
-        let name = if session.layout.single_api().is_some() { &tool.name } else { &tool.prefixed_name };
+    let shown = tools.filter(|tool| arguments.shows(&tool.access_rule, &caller));
+
+    let mut out = br#"{"tools":["#.to_vec();
+    for (index, tool) in shown.enumerate() {
+        if index > 0 {
+            out.push(b',');
+        }
+        out.push(b'\n');
+        let name = if is_single_api { &tool.name } else { &tool.prefixed_name };
         tool.definition().write(&mut out, name);
     }
     out.extend(b"\n]}");
@@ -48,19 +56,21 @@ pub fn run(arguments: &Arguments) -> Result<(), Error> {
 }
 
 impl Arguments {
+    /// Returns whether a tool with this rule is listed at the chosen endpoint, for the chosen scopes.
     fn shows(&self, access_rule: &AccessRule, caller: &Caller) -> bool {
         let endpoint_kind = match self.endpoint_kind {
-            DoorName::Full => EndpointKind::Full,
-            DoorName::Readonly => EndpointKind::ReadOnly,
-            DoorName::Public => EndpointKind::Public,
+            EndpointName::Full => EndpointKind::Full,
+            EndpointName::Readonly => EndpointKind::ReadOnly,
+            EndpointName::Public => EndpointKind::Public,
         };
-        let are_enough = |given: &Vec<String>| {
-            access_rule
-                .scopes
-                .iter()
-                .all(|needed| given.iter().flat_map(|list| list.split(' ')).any(|scope| scope == needed))
-        };
-        caller.may(access_rule, endpoint_kind) != Err(Denial::Hidden)
-            && (endpoint_kind == EndpointKind::Public || self.scopes.as_ref().is_none_or(are_enough))
+        if caller.may(access_rule, endpoint_kind) == Err(Denial::Hidden) {
+            return false;
+        }
+        if endpoint_kind == EndpointKind::Public {
+            return true;
+        }
+        let Some(scope_lists) = &self.scopes else { return true };
+        let given: Vec<_> = scope_lists.iter().flat_map(|list| list.split(' ')).collect();
+        access_rule.scopes.iter().all(|needed| given.iter().any(|scope| scope == needed))
     }
 }

@@ -1,14 +1,14 @@
-//! `toolgate revisions`.
+//! `toolgate revisions` lists, shows, compares and restores the revisions in a gateway's state directory.
 
 use std::fs;
 use std::path::PathBuf;
-use std::sync::Arc;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::error::Error;
-use super::output;
-use super::sources::{self, Sources};
+use super::sources::Sources;
+use super::state_directory::state_directory;
+use super::{output, session};
 use crate::catalog::Overrides;
 use crate::config::{Environment, Limits};
 use crate::history;
@@ -37,7 +37,7 @@ enum Action {
         #[arg(long)]
         json: bool,
         #[command(flatten)]
-        gateway: Gateway,
+        gateway: GatewayFlags,
     },
     /// Print a revision's config, or another of its files
     Show {
@@ -48,7 +48,7 @@ enum Action {
         #[arg(long)]
         file: Option<String>,
         #[command(flatten)]
-        gateway: Gateway,
+        gateway: GatewayFlags,
     },
     /// Show what changed between two revisions, in tools and in files
     Diff {
@@ -61,7 +61,7 @@ enum Action {
         #[arg(long)]
         json: bool,
         #[command(flatten)]
-        gateway: Gateway,
+        gateway: GatewayFlags,
     },
     /// Write a revision's files back into the config directory
     Restore {
@@ -69,12 +69,12 @@ enum Action {
         /// Its name, or the start of it [default: the latest]
         revision: Option<String>,
         #[command(flatten)]
-        gateway: Gateway,
+        gateway: GatewayFlags,
     },
 }
 
 #[derive(clap::Args)]
-struct Gateway {
+struct GatewayFlags {
     #[command(flatten)]
     sources: Sources,
     /// The state directory of the gateway [env: TOOLGATE_STATE_DIR]
@@ -82,6 +82,7 @@ struct Gateway {
     state_dir: Option<PathBuf>,
 }
 
+/// The stored revisions of one gateway, and where its configs are.
 struct History {
     environment: Environment,
     layout: Layout,
@@ -107,11 +108,12 @@ pub fn run(arguments: &Arguments) -> Result<(), Error> {
     }
 }
 
-impl Gateway {
+impl GatewayFlags {
+    /// Opens the state file of the gateway that the flags name.
     fn history(&self) -> Result<History, Error> {
         let environment = self.sources.environment()?;
         let layout = self.sources.layout(&environment)?;
-        let directory = sources::state_directory(self.state_dir.clone(), &environment, layout.directory());
+        let directory = state_directory(self.state_dir.clone(), &environment, layout.directory());
         let directory = directory.ok_or_else(|| Error::Usage("give --state-dir".into()))?;
         let database = Database::open_existing(&directory)
             .map_err(|why| Error::Failed(format!("{why}; give the gateway's --state-dir")))?;
@@ -121,16 +123,19 @@ impl Gateway {
 
 impl History {
     fn list(&self, api: Option<&str>, as_json: bool) -> Result<(), Error> {
-        let apis = api.map_or_else(|| self.database.revised_apis(), |api| Ok(vec![api.to_owned()]))?;
+        let apis = match api {
+            Some(api) => vec![api.to_owned()],
+            None => self.database.revised_apis()?,
+        };
         let width = apis.iter().map(String::len).max().unwrap_or_default().max("API".len());
         let mut lines = vec![format!("{:width$}  {:12}  {:20}  TOOLS", "API", "REVISION", "LOADED")];
-        let mut entries = Vec::<Value>::new();
+        let mut entries = Vec::new();
         for api in &apis {
             for revision in self.revisions(api)? {
                 let Revision { name, tool_count, .. } = &revision;
-                let at = humantime::format_rfc3339_seconds(revision.loaded_at);
+                let loaded_at = humantime::format_rfc3339_seconds(revision.loaded_at);
                 let mark = if revision.is_current { "  current" } else { "" };
-                lines.push(format!("{api:width$}  {name}  {at}  {tool_count:5}{mark}"));
+                lines.push(format!("{api:width$}  {name}  {loaded_at}  {tool_count:5}{mark}"));
                 let mut entry = revision_summary(&revision);
                 entry["api"] = api.as_str().into();
                 entries.push(entry);
@@ -144,7 +149,11 @@ impl History {
         let revision = self.find(api, revision)?;
         let files = history::stored_snapshot(&self.database, api, &revision)?.files;
         let names = files.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
-        let found = file.map_or_else(|| files.values().next(), |file| files.get(file));
+        let found = match file {
+            Some(file) => files.get(file),
+            // The config comes first.
+            None => files.values().next(),
+        };
         let bytes = found.ok_or_else(|| Error::Failed(format!("revision {revision} has only these files: {names}")))?;
         eprintln!("revision {revision} of {api}: {names}");
         let text = difference::readable(bytes, &Limits::default());
@@ -152,11 +161,16 @@ impl History {
     }
 
     fn diff(self, api: &str, from: Option<&str>, to: Option<&str>, as_json: bool) -> Result<(), Error> {
-        let before_latest = self.revisions(api)?.into_iter().nth(1).map(|revision| revision.name);
-        let from = from.map(|from| self.find(api, Some(from))).transpose()?.or(before_latest);
-        let (to, pair, limits) = (self.find(api, to)?, self.layout.pair(api), Limits::default());
-        let runtime = sources::background_runtime()?;
-        let compiler = sources::compiler(self.environment, Overrides::default(), &Arc::default(), &runtime);
+        let from = match from {
+            Some(from) => Some(self.find(api, Some(from))?),
+            // The first revision has none before it, and is compared with nothing.
+            None => self.revisions(api)?.into_iter().nth(1).map(|revision| revision.name),
+        };
+        let to = self.find(api, to)?;
+        let pair = self.layout.pair(api);
+        let limits = Limits::default();
+        let runtime = session::background_runtime()?;
+        let compiler = session::standalone_compiler(self.environment, Overrides::default(), &runtime);
         let version = |revision| Version::stored(&compiler, &self.database, &pair, revision, limits);
         let from = from.map(version).transpose()?;
         let difference = difference::between(from.as_ref(), Some(&version(to)?), &limits);
@@ -165,7 +179,8 @@ impl History {
     }
 
     fn restore(&self, api: &str, revision: Option<&str>) -> Result<(), Error> {
-        let (revision, pair) = (self.find(api, revision)?, self.layout.pair(api));
+        let revision = self.find(api, revision)?;
+        let pair = self.layout.pair(api);
         let snapshot = history::stored_snapshot(&self.database, api, &revision)?.filled_in(&pair).map_err(|why| {
             Error::Failed(format!("{why}; put it back, or start from what `toolgate revisions show` prints"))
         })?;
@@ -177,24 +192,32 @@ impl History {
         Ok(())
     }
 
+    /// Returns the revisions of an API with the latest first, and fails if there are none.
     fn revisions(&self, api: &str) -> Result<Vec<Revision>, Error> {
         let revisions = self.database.revisions(api)?;
-        if revisions.is_empty() { Err(Error::Failed(format!("`{api}` has no revisions"))) } else { Ok(revisions) }
+        if revisions.is_empty() {
+            return Err(Error::Failed(format!("`{api}` has no revisions")));
+        }
+        Ok(revisions)
     }
 
-    /// The whole name of the revision that starts with `start`, or else of the latest.
-    fn find(&self, api: &str, start: Option<&str>) -> Result<String, Error> {
-        let names = self.revisions(api)?.into_iter().map(|revision| revision.name);
-        let mut result_rules = names.filter(|name| start.is_none_or(|start| name.starts_with(start)));
-        match (result_rules.next(), result_rules.next(), start) {
-            (Some(name), None, _) | (Some(name), _, None) => Ok(name),
-            (Some(_), _, Some(start)) => Err(Error::Failed(format!("several revisions start with `{start}`"))),
-            (None, ..) => Err(Error::Failed(format!("`{api}` has no revision `{}`", start.unwrap_or_default()))),
+    /// Returns the whole name of the revision that starts with `prefix`, or else that of the latest.
+    fn find(&self, api: &str, prefix: Option<&str>) -> Result<String, Error> {
+        let mut revisions = self.revisions(api)?;
+        if let Some(prefix) = prefix {
+            revisions.retain(|revision| revision.name.starts_with(prefix));
+            match revisions.len() {
+                0 => return Err(Error::Failed(format!("`{api}` has no revision `{prefix}`"))),
+                1 => {}
+                _ => return Err(Error::Failed(format!("several revisions start with `{prefix}`"))),
+            }
         }
+        Ok(revisions.remove(0).name)
     }
 }
 
-/// What it replaces may never have loaded, and so be in no revision. That is kept in a hidden file.
+/// Writes one file of a revision. The file that it replaces is kept under a hidden name, since it may never have
+/// loaded, and so be in no revision.
 fn restore_file(pair: &Pair, name: &str, bytes: &[u8]) -> Result<(), Error> {
     let Some(path) = source::path_below(pair.directory(), name) else {
         if fs::read(name).ok().is_none_or(|current| current != bytes) {
@@ -206,10 +229,14 @@ fn restore_file(pair: &Pair, name: &str, bytes: &[u8]) -> Result<(), Error> {
     if current.as_deref() == Some(bytes) {
         return Ok(());
     }
-    let kept = path.with_file_name(format!(".{}.replaced", path.file_name().unwrap_or_default().display()));
-    let note = current.map(|_| fs::copy(&path, &kept).map(|_| format!(" (the old one is {})", kept.display())));
-    let note = note.transpose().map_err(|error| Error::Failed(format!("cannot write {}: {error}", kept.display())))?;
+    let mut note = String::new();
+    if current.is_some() {
+        let backup = path.with_file_name(format!(".{}.replaced", path.file_name().unwrap_or_default().display()));
+        fs::copy(&path, &backup)
+            .map_err(|error| Error::Failed(format!("cannot write {}: {error}", backup.display())))?;
+        note = format!(" (the old one is {})", backup.display());
+    }
     source::write_atomically(&path, bytes)?;
-    eprintln!("wrote {}{}", path.display(), note.unwrap_or_default());
+    eprintln!("wrote {}{note}", path.display());
     Ok(())
 }

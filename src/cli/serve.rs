@@ -1,13 +1,15 @@
-//! `toolgate serve`.
+//! `toolgate serve` sets up the process, loads the configs, and runs the reloader and the server.
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-use tokio::runtime::Builder;
+use tokio::runtime::{Builder, Runtime};
 
 use super::error::Error;
-use super::sources::{self, Sources};
+use super::session;
+use super::sources::Sources;
+use super::state_directory::state_directory;
 use crate::call::Services;
 use crate::catalog::{Catalog, CatalogHandle, Overrides};
 use crate::compile::Compiler;
@@ -46,42 +48,35 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<(), Error> {
-    let Arguments { sources, transport, host, port, require_access, state_dir } = arguments;
+    let Arguments { sources, transport, mut host, mut port, require_access, state_dir } = arguments;
     let sockets = Sockets::inherit()?;
     let environment = sources.environment()?;
     let layout = sources.layout(&environment)?;
-    let is_stdio = transport.map_or(layout.single_api().is_some() && host.is_none() && port.is_none(), |given| {
-        given == TransportName::Stdio
-    });
+    let is_stdio = match transport {
+        Some(given) => given == TransportName::Stdio,
+        None => layout.single_api().is_some() && host.is_none() && port.is_none(),
+    };
     // The rules about where an open gateway may listen hold for a socket that was handed over too.
-    let inherited = sockets.mcp.as_ref().map(std::net::TcpListener::local_addr).transpose()?;
-    let (host, port) = inherited.map_or((host, port), |address| (Some(address.ip().to_string()), Some(address.port())));
+    if let Some(inherited) = &sockets.mcp {
+        let address = inherited.local_addr()?;
+        host = Some(address.ip().to_string());
+        port = Some(address.port());
+    }
+    let overrides = Overrides { host, port, is_stdio, require_access };
     let transport =
         if is_stdio { Transport::Stdio(layout.single_api().map(Into::into)) } else { Transport::Http(sockets) };
-    log::start(environment.get("TOOLGATE_LOG").as_deref()).map_err(Error::Failed)?;
+
+    log::start(environment.get("TOOLGATE_LOG").as_deref()).map_err(Error::failed)?;
     if !is_stdio {
         meters::start();
     }
-    // Each call in flight takes two descriptors, and the usual soft limit is 1,024.
-    _ = setrlimit(
-        Resource::Nofile,
-        Rlimit { current: getrlimit(Resource::Nofile).maximum, ..getrlimit(Resource::Nofile) },
-    );
-
-    // With one core, a runtime that cannot share work out is the cheaper one.
-    let has_one_core = is_stdio || std::thread::available_parallelism().is_ok_and(|cores| cores.get() == 1);
-    let runtime =
-        if has_one_core { Builder::new_current_thread() } else { Builder::new_multi_thread() }.enable_all().build()?;
+    raise_descriptor_limit();
+    let runtime = build_runtime(is_stdio)?;
     let outcome = open_store(state_dir, is_stdio, &environment, &layout).and_then(|store| {
         let catalog_handle = Arc::new(CatalogHandle::default());
-        let compiler = sources::compiler(
-            environment,
-            Overrides { host, port, is_stdio, require_access },
-            &catalog_handle,
-            &runtime,
-        );
-        let outcome =
-            runtime.block_on(serve(layout, compiler, catalog_handle, Services::new(store.clone()), transport));
+        let compiler = session::compiler(environment, overrides, &catalog_handle, &runtime);
+        let services = Services::new(store.clone());
+        let outcome = runtime.block_on(serve(layout, compiler, catalog_handle, services, transport));
         store.save();
         outcome
     });
@@ -91,18 +86,33 @@ pub fn run(arguments: Arguments) -> Result<(), Error> {
     outcome
 }
 
+/// Raises the soft limit to the hard one. Each call in flight takes two descriptors, and the usual limit is 1,024.
+fn raise_descriptor_limit() {
+    let limit = getrlimit(Resource::Nofile);
+    _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
+}
+
+fn build_runtime(is_stdio: bool) -> std::io::Result<Runtime> {
+    // With one core, a runtime that cannot share work out is the cheaper one.
+    let uses_one_core = is_stdio || std::thread::available_parallelism().is_ok_and(|cores| cores.get() == 1);
+    let mut builder = if uses_one_core { Builder::new_current_thread() } else { Builder::new_multi_thread() };
+    builder.enable_all().build()
+}
+
+/// Opens the store in the state directory. On stdio, or with no such directory, the store is kept in memory.
 fn open_store(
-    given: Option<PathBuf>,
+    state_dir: Option<PathBuf>,
     is_stdio: bool,
     environment: &Environment,
     layout: &Layout,
 ) -> Result<Arc<Store>, Error> {
-    match sources::state_directory(given, environment, layout.directory()).filter(|_| !is_stdio) {
-        Some(directory) => Store::open(&directory).map_err(Error::Failed),
-        None => Ok(Store::in_memory()),
+    match state_directory(state_dir, environment, layout.directory()) {
+        Some(directory) if !is_stdio => Store::open(&directory).map_err(Error::failed),
+        _ => Ok(Store::in_memory()),
     }
 }
 
+/// Loads everything once, and then serves until a signal or the end of stdin stops it.
 async fn serve(
     layout: Layout,
     mut compiler: Compiler,
@@ -114,20 +124,20 @@ async fn serve(
     let management = Management::new(&catalog_handle);
     compiler.in_process.1 = management.service();
     let starting = tokio::task::spawn_blocking({
-        let (layout, catalog_handle) = (layout.clone(), catalog_handle.clone());
-        // On stdio nothing outlives the process.
-        let store = matches!(transport, Transport::Http(_)).then(|| services.store.clone());
+        let layout = layout.clone();
+        let catalog_handle = catalog_handle.clone();
+        let store = match transport {
+            Transport::Http(_) => Some(services.store.clone()),
+            // On stdio nothing outlives the process.
+            Transport::Stdio(_) => None,
+        };
         move || Reloader::start(layout, compiler, catalog_handle, store)
     });
     let reloader = tokio::select! {
         started = starting => started.map_err(std::io::Error::other)?.map_err(Error::Findings)?,
         () = signals.until_stop(|| ()) => return Ok(()),
     };
-    if is_hopeless(&layout, &catalog_handle.current()) {
-        return Err(Error::Findings(
-            catalog_handle.current().entries.values().flat_map(|entry| entry.findings.to_vec()).collect(),
-        ));
-    }
+    check_servable(&layout, &catalog_handle.current())?;
     let trigger = reloader.trigger();
     let compiler = Arc::downgrade(reloader.compiler());
     management.start(Running { services: services.clone(), compiler, layout, reload: trigger.clone() });
@@ -135,10 +145,14 @@ async fn serve(
     Ok(server::serve(catalog_handle, services, management.service(), transport, trigger, signals).await?)
 }
 
-/// A lone pair that is wrong leaves nothing to serve. One whose config names a spec URL may only be early.
-fn is_hopeless(layout: &Layout, catalog: &Catalog) -> bool {
-    let Layout::Single(pair) = layout else { return false };
+/// Fails if a lone pair is wrong, which leaves nothing to serve. A spec at a URL that the config names may
+/// only be late, so the gateway waits for that.
+fn check_servable(layout: &Layout, catalog: &Catalog) -> Result<(), Error> {
+    let Layout::Single(pair) = layout else { return Ok(()) };
     let unserved = catalog.entries.values().filter(|entry| entry.api.is_none());
     let mut errors = unserved.flat_map(|entry| &*entry.findings).filter(|finding| finding.is_error());
-    errors.any(|error| error.code != Code::SpecUnreachable || pair.config.is_none())
+    if errors.all(|error| error.code == Code::SpecUnreachable && pair.config.is_some()) {
+        return Ok(());
+    }
+    Err(Error::Findings(catalog.entries.values().flat_map(|entry| entry.findings.to_vec()).collect()))
 }

@@ -1,12 +1,13 @@
-//! `toolgate validate`.
+//! `toolgate validate` reports what `serve` would find, without starting anything.
 
 use serde_json::json;
 
 use super::error::Error;
 use super::output;
-use super::sources::{self, Session, Sources};
+use super::session::{self, Session};
+use super::sources::Sources;
 use crate::catalog::Overrides;
-use crate::diagnostic::Severity;
+use crate::diagnostic::{Diagnostic, Severity};
 use crate::text::count;
 use crate::tool::Selection;
 
@@ -24,24 +25,19 @@ pub struct Arguments {
     json: bool,
 }
 
+/// What a load found, and how much of it would be served.
+#[derive(Default)]
+struct Validation {
+    findings: Vec<Diagnostic>,
+    apis: usize,
+    tools: usize,
+}
+
 pub fn run(arguments: &Arguments) -> Result<(), Error> {
-    let environment = arguments.sources.environment()?;
-    let layout = arguments.sources.layout(&environment)?;
-    let overrides = Overrides {
-        is_stdio: layout.single_api().is_some(),
-        require_access: arguments.require_access,
-        ..Overrides::default()
-    };
-    let (findings, apis, tools) = match Session::open(layout, environment, overrides, Selection::Enabled) {
-        Ok(mut session) => {
-            let catalog = session.catalog();
-            (sources::findings_of(&catalog).cloned().collect(), catalog.apis().len(), catalog.tool_count())
-        }
-        Err(Error::Findings(findings)) => (findings, 0, 0),
-        Err(error) => return Err(error),
-    };
-    let of = |severity| findings.iter().filter(|finding| finding.severity == severity).count();
-    let (errors, warnings) = (of(Severity::Error), of(Severity::Warning));
+    let Validation { findings, apis, tools } = validate(arguments)?;
+    let count_of = |severity| findings.iter().filter(|finding| finding.severity == severity).count();
+    let errors = count_of(Severity::Error);
+    let warnings = count_of(Severity::Warning);
     if arguments.json {
         output::json(&json!({
             "valid": errors == 0, "apis": apis, "tools": tools, "errors": errors, "warnings": warnings,
@@ -53,4 +49,23 @@ pub fn run(arguments: &Arguments) -> Result<(), Error> {
         output::data(counts.join(", ").as_bytes())?;
     }
     if errors == 0 { Ok(()) } else { Err(Error::Reported) }
+}
+
+fn validate(arguments: &Arguments) -> Result<Validation, Error> {
+    let environment = arguments.sources.environment()?;
+    let layout = arguments.sources.layout(&environment)?;
+    let overrides = Overrides {
+        is_stdio: layout.single_api().is_some(),
+        require_access: arguments.require_access,
+        ..Overrides::default()
+    };
+    match Session::open(layout, environment, overrides, Selection::Enabled) {
+        Ok(mut session) => {
+            let catalog = session.catalog();
+            let findings = session::findings_of(&catalog).cloned().collect();
+            Ok(Validation { findings, apis: catalog.apis().len(), tools: catalog.tool_count() })
+        }
+        Err(Error::Findings(findings)) => Ok(Validation { findings, ..Validation::default() }),
+        Err(error) => Err(error),
+    }
 }

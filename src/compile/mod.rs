@@ -86,6 +86,15 @@ pub enum Outcome {
 }
 
 impl Loaded {
+    /// Returns the tools, even if errors keep them from being served.
+    pub fn table(&self) -> Option<&ToolTable> {
+        match &self.outcome {
+            Outcome::Ready(api) => Some(&api.table),
+            Outcome::Described(table) => Some(table),
+            Outcome::Failed | Outcome::Unchanged => None,
+        }
+    }
+
     /// Returns the files that were read, if the job had `keeps_files`.
     pub fn snapshot(&self, pair: &Pair) -> Snapshot {
         Snapshot::of(pair, self.config.clone(), &self.files, &self.copies)

@@ -67,7 +67,7 @@ impl Resolver<'_> {
             // Editors and `echo` add a line break, and no credential ends in white space.
             Ok(text) => Some(text.trim().to_owned()),
             Err(cause) => {
-                let finding = code.says(format!("`{}`: {cause}", dotted(key)));
+                let finding = code.says(format!("`{}`: {cause}", dotted(key))).as_unresolved_reference();
                 self.report(finding.remedy("set the variable, or create the file"), key);
                 None
             }
@@ -79,7 +79,8 @@ impl Resolver<'_> {
         match self.read(path) {
             Ok(bytes) => Some(bytes),
             Err(cause) => {
-                self.report(Code::Unresolved.says(format!("`{}`: {cause}", dotted(key))), key);
+                let finding = Code::Unresolved.says(format!("`{}`: {cause}", dotted(key)));
+                self.report(finding.as_unresolved_reference(), key);
                 None
             }
         }

@@ -100,7 +100,7 @@ impl Source {
         if self.name.is_empty() || finding.place.is_some() {
             return finding;
         }
-        finding.at(self.place_of_key(path))
+        finding.at(self.place_of_key(path)).with_key(path)
     }
 
     /// Returns the finding for a mistake in the entry at `path`.

@@ -1,15 +1,15 @@
-//! The pair inside a package: the same tools under the same rules, from files that stand alone.
+//! Makes the pair inside a package, which has the same tools under the same rules, from files that stand alone.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value as Json, json};
 use toml::{Table, Value};
 use url::Url;
 
-use super::Files;
-use crate::cli::error::Error;
-use crate::cli::variables::each_reference;
+use super::error::Error;
+use super::files::{CONFIG_FOLDER, EXTRA_FILES_FOLDER, Files};
+use super::variables::each_reference;
 use crate::config::secret_literals::{self, Suspicion};
 use crate::config::{ApiConfig, Limits};
 use crate::diagnostic::{Code, Diagnostic};
@@ -19,144 +19,177 @@ use crate::tool::{Selection, ToolTable};
 use crate::upstream::login;
 use crate::{review, spec};
 
-/// The folder beside the config for the other files that it names.
-pub const ANNEX: &str = "files";
+/// The name of an operation that is never served. It takes the parameters that only `bind` still names.
+const PLACEHOLDER: &str = "toolgate_bound_names";
 
-/// The operation that holds the names of bindings which no other has.
-const ANCHOR: &str = "toolgate_bound_names";
-
+/// The pair that a package is made from, as it was compiled.
 pub struct Original<'a> {
     pub pair: &'a Pair,
     pub config: &'a ApiConfig,
     pub table: &'a ToolTable,
-    /// All that the compile read, the spec first.
+    /// Every file that the compile read, with the spec first.
     pub files: &'a [spec::File],
     pub limits: Limits,
 }
 
+/// The pair as a package holds it.
+pub struct PackedPair {
+    /// The package's config.
+    pub settings: Table,
+    /// That config as a file, its spec, and the other files that it names.
+    pub files: Files,
+}
+
+/// The one file that stands for a spec, its overlays and all that it refers to.
+struct PackedSpec {
+    file_name: &'static str,
+    text: String,
+}
+
 impl Original<'_> {
-    /// `settings` is the config as it was written. It is returned as the package has it.
-    pub fn pack(&self, mut settings: Table) -> Result<(Table, Files), Error> {
-        let Some(root) = self.files.first().filter(|root| root.address.scheme() != "builtin") else {
-            return Err(Error::Failed("the management API belongs to a gateway, and cannot be packaged".into()));
+    /// Makes the package's pair. `settings` is the original config as it was written.
+    pub fn pack(&self, mut settings: Table) -> Result<PackedPair, Error> {
+        let root = match self.files.first() {
+            Some(root) if root.address.scheme() != "builtin" => root,
+            _ => return Err(Error::ManagementApi),
         };
+        self.refuse_secrets()?;
+        settings.retain(|key, _| !["package", "overlays"].contains(&key));
+        if let Some(url) = &self.pair.base_url {
+            settings.insert("base_url".into(), url.as_str().into());
+        }
+        let spec = self.pack_spec(root, &mut settings)?;
+        settings.insert("spec".into(), spec.file_name.into());
+        let mut files = Files::from([(spec.file_name.to_owned(), spec.text.into())]);
+        self.copy_extra_files(&mut settings, &mut files)?;
+        self.replace_file_references(&mut settings);
+        // The config is written afresh, because a comment in the original may hold anything.
+        files.insert(format!("{}.toml", self.pair.name), settings.to_string().into());
+        let files = files.into_iter().map(|(name, bytes)| (format!("{CONFIG_FOLDER}/{name}"), bytes)).collect();
+        Ok(PackedPair { settings, files })
+    }
+
+    /// Fails if the config needs a secret that the package would have to hold.
+    fn refuse_secrets(&self) -> Result<(), Error> {
         if self.config.tls.key.is_some() {
-            return Err(Error::Failed(
-                "`tls.key` is a secret file, which a package cannot hold; remove `tls.cert` and `tls.key`".into(),
-            ));
+            return Err(Error::ClientKey);
         }
         for (name, setting) in &self.config.headers {
             if let Some(value) = setting.as_literal()
                 && secret_literals::judge(name, value) == Suspicion::Likely
             {
-                return Err(Error::Failed(format!(
-                    "`headers.{name}` may be a secret, and would be published; give it as {{ env = \"NAME\" }}"
-                )));
+                return Err(Error::SecretHeader(name.clone()));
             }
         }
-        if self.config.auth.as_ref().is_some_and(|auth| auth.exchange().is_some()) {
-            eprintln!(
-                "warning: an exchange needs callers with tokens, so the package works only over HTTP, with a gateway.toml"
-            );
-        }
-        settings.retain(|key, _| !["package", "overlays"].contains(&key));
-        settings.extend(self.pair.base_url.clone().map(|url| ("base_url".into(), url.into())));
-        let (name, spec) = self.spec(root, &mut settings)?;
-        settings.insert("spec".into(), name.into());
-        let mut files = Files::from([(name.to_owned(), spec)]);
-        self.carry_files(&mut settings, &mut files)?;
-        each_reference(&mut settings, &[], &mut |way, reference| {
+        Ok(())
+    }
+
+    /// Turns each `{ file = … }` into an `{ env = … }`, since those files stay out of the package.
+    fn replace_file_references(&self, settings: &mut Table) {
+        each_reference(settings, &[], &mut |path, reference| {
             if reference.remove("file").is_some() {
-                let variable = login::variable_for(&self.pair.name, way.join(".").trim_start_matches("auth."));
+                let variable = login::variable_for(&self.pair.name, path.join(".").trim_start_matches("auth."));
                 reference.insert("env".into(), variable.into());
             }
         });
-        // Written afresh, because a comment may hold anything.
-        files.insert(format!("{}.toml", self.pair.name), settings.to_string().into());
-        Ok((settings, files.into_iter().map(|(name, bytes)| (format!("config/{name}"), bytes)).collect()))
     }
 
-    /// The spec's file, with `settings` made to fit it.
-    fn spec(&self, root: &spec::File, settings: &mut Table) -> Result<(&'static str, Vec<u8>), Error> {
-        let overlays = self.config.overlays.iter().flat_map(|path| self.read_at(path)).map(|(_, file)| file.clone());
-        let routes: Vec<_> = self.table.tools.iter().map(|tool| tool.route.to_string()).collect();
-        let routes = routes.iter().map(String::as_str).collect();
-        let bundle =
-            bundle::bundle(root.clone(), overlays.collect(), &mut Known(self.files), &routes, self.limits.spec_bytes);
-        let (name, schema) = match bundle? {
-            Bundle::Introspection(schema) => ("schema.json", schema),
-            Bundle::Sdl(schema) => ("schema.graphql", schema),
-            Bundle::OpenApi(mut bundle) => {
-                // A fetched spec's server may be relative to where it came from.
-                if let Some(url) = self.table.server.as_ref().filter(|_| root.address.scheme() != "file") {
-                    bundle["servers"] = json!([{"url": url}]);
-                }
-                self.fit_rules(settings, &bundle)?;
-                self.anchor_bindings(settings, &mut bundle)?;
-                self.verify(settings, &bundle)?;
-                return Ok(("openapi.json", format!("{bundle:#}\n").into()));
-            }
+    /// Cuts the spec down to the enabled operations, and makes `settings` fit what is left.
+    fn pack_spec(&self, root: &spec::File, settings: &mut Table) -> Result<PackedSpec, Error> {
+        let overlays = self.config.overlays.iter().flat_map(|path| self.files_at(path).into_values());
+        let overlays = overlays.cloned().collect();
+        let routes = self.table.tools.iter().map(|tool| (&*tool.route.verb, &*tool.route.path)).collect();
+        let bundle = bundle::bundle(root.clone(), overlays, &mut Known(self.files), &routes, self.limits.spec_bytes)?;
+        let schema = match bundle {
+            Bundle::OpenApi(document) => return self.pack_openapi(document, root, settings),
+            Bundle::Introspection(text) => PackedSpec { file_name: "schema.json", text },
+            Bundle::Sdl(text) => PackedSpec { file_name: "schema.graphql", text },
         };
         // An endpoint that was asked for its schema is also where calls go.
         let address = self.pair.spec.clone().map(Value::from).or_else(|| settings.get("spec").cloned());
-        if let Some(endpoint) = address.filter(|_| self.table.server.is_some()) {
+        if let Some(endpoint) = address
+            && self.table.server.is_some()
+        {
             settings.entry("base_url").or_insert(endpoint);
         }
-        Ok((name, schema.into()))
+        Ok(schema)
     }
 
-    /// Rules for what is gone would be errors. And a name that had a suffix because of another
-    /// operation loses it with that operation, so a rule gives it back.
-    fn fit_rules(&self, settings: &mut Table, spec: &Json) -> Result<(), Error> {
-        let (plain, _) = self.compile(spec, &ApiConfig::default(), Selection::All)?;
-        let generated: HashMap<_, _> = plain.tools.iter().map(|tool| (&tool.route, &tool.name)).collect();
-        let renamed: HashMap<_, _> =
-            self.config.tools.iter().filter_map(|(key, rule)| Some((rule.name.as_ref()?, key))).collect();
-        let (old_rules, mut rules) = (settings.remove("tools"), Table::new());
-        for tool in &self.table.tools {
-            let old_key = renamed.get(&tool.name).copied().unwrap_or(&tool.name);
-            let mut rule =
-                old_rules.as_ref().and_then(|rules| rules.get(old_key)?.as_table()).cloned().unwrap_or_default();
-            let key = generated.get(&tool.route).copied().unwrap_or(old_key);
-            rule.extend((*key != tool.name).then(|| ("name".into(), tool.name.as_str().into())));
-            rules.extend((!rule.is_empty()).then(|| (key.clone(), rule.into())));
+    fn pack_openapi(&self, mut document: Json, root: &spec::File, settings: &mut Table) -> Result<PackedSpec, Error> {
+        // A fetched spec's server may be relative to where it came from.
+        if let Some(url) = &self.table.server
+            && root.address.scheme() != "file"
+        {
+            document["servers"] = json!([{"url": url}]);
         }
-        settings.extend((!rules.is_empty()).then(|| ("tools".into(), rules.into())));
+        self.rewrite_rules(settings, &document)?;
+        self.keep_unmatched_bindings(settings, &mut document)?;
+        self.check_same_tools(settings, &document)?;
+        Ok(PackedSpec { file_name: "openapi.json", text: format!("{document:#}\n") })
+    }
+
+    /// Keeps only the rules of the enabled tools, because a rule for what is gone would be an error. A name that
+    /// had a suffix because of another operation loses it with that operation, so a rule gives it back.
+    fn rewrite_rules(&self, settings: &mut Table, spec: &Json) -> Result<(), Error> {
+        let (without_rules, _) = self.compile(spec, &ApiConfig::default(), Selection::All)?;
+        let generated_names: HashMap<_, _> = without_rules.tools.iter().map(|tool| (&tool.route, &tool.name)).collect();
+        let keys_of_renamed: HashMap<_, _> =
+            self.config.tools.iter().filter_map(|(key, rule)| Some((rule.name.as_ref()?, key))).collect();
+        let old_rules = settings.remove("tools");
+        let mut rules = Table::new();
+        for tool in &self.table.tools {
+            let old_key = keys_of_renamed.get(&tool.name).copied().unwrap_or(&tool.name);
+            let old_rule = old_rules.as_ref().and_then(|rules| rules.get(old_key)?.as_table());
+            let mut rule = old_rule.cloned().unwrap_or_default();
+            let key = generated_names.get(&tool.route).copied().unwrap_or(old_key);
+            if *key != tool.name {
+                rule.insert("name".into(), tool.name.as_str().into());
+            }
+            if !rule.is_empty() {
+                rules.insert(key.clone(), rule.into());
+            }
+        }
+        if !rules.is_empty() {
+            settings.insert("tools".into(), rules.into());
+        }
         settings.remove("exclude");
         Ok(())
     }
 
-    /// A binding that no enabled operation has still keeps its name out of exploded objects, and it
-    /// is an error if it matches nothing. So an operation that is never served takes those names.
-    fn anchor_bindings(&self, settings: &mut Table, spec: &mut Json) -> Result<(), Error> {
+    /// Adds an operation that is never served, with a parameter for each binding that no enabled operation has.
+    /// Such a binding still keeps its name out of exploded objects, and is an error if it matches nothing.
+    fn keep_unmatched_bindings(&self, settings: &mut Table, spec: &mut Json) -> Result<(), Error> {
         let mut parameters = Vec::new();
         for (name, binding) in &self.config.bind {
             let only_this = ApiConfig { bind: [(name.clone(), binding.clone())].into(), ..ApiConfig::default() };
             let (_, findings) = self.compile(spec, &only_this, Selection::All)?;
-            let is_unmatched = findings.iter().any(|finding| finding.code == Code::BindUnmatched);
-            parameters.extend(is_unmatched.then(|| json!({"name": name, "in": "query"})));
+            if findings.iter().any(|finding| finding.code == Code::BindUnmatched) {
+                parameters.push(json!({"name": name, "in": "query"}));
+            }
         }
         if !parameters.is_empty() {
-            spec["paths"][format!("/{ANCHOR}")] = json!({"get": {
-                "operationId": ANCHOR, "summary": "Never served: it holds the names that only `bind` has",
+            spec["paths"][format!("/{PLACEHOLDER}")] = json!({"get": {
+                "operationId": PLACEHOLDER, "summary": "Never served: it holds the names that only `bind` has",
                 "parameters": parameters, "responses": {"default": {"description": "None"}},
             }});
-            settings.insert("exclude".into(), vec![ANCHOR].into());
+            settings.insert("exclude".into(), vec![PLACEHOLDER].into());
         }
         Ok(())
     }
 
-    fn verify(&self, settings: &Table, spec: &Json) -> Result<(), Error> {
-        let config =
-            settings.clone().try_into().map_err(|error: toml::de::Error| Error::Failed(error.message().into()))?;
+    /// Compiles the packed pair, and fails unless its tools have the names, routes and risks of the original's.
+    fn check_same_tools(&self, settings: &Table, spec: &Json) -> Result<(), Error> {
+        let config = settings.clone().try_into().map_err(|error| Error::PackedConfig(Box::new(error)))?;
         let (packed, _) = self.compile(spec, &config, Selection::Enabled)?;
-        let outline = |table: &ToolTable| -> Vec<_> {
-            table.tools.iter().map(|tool| (tool.name.clone(), tool.route.to_string(), tool.risk)).collect()
-        };
-        let is_same = outline(&packed) == outline(self.table);
-        is_same
-            .then_some(())
-            .ok_or_else(|| Error::Failed("the spec cannot be cut down without changing its tools".into()))
+        if packed.tools.len() != self.table.tools.len() {
+            return Err(Error::ToolsChanged);
+        }
+        for (tool, original) in packed.tools.iter().zip(&self.table.tools) {
+            if tool.name != original.name || tool.route != original.route || tool.risk != original.risk {
+                return Err(Error::ToolsChanged);
+            }
+        }
+        Ok(())
     }
 
     fn compile(
@@ -168,54 +201,86 @@ impl Original<'_> {
         review::compile(&self.pair.name, spec, config, selection, self.limits).map_err(Error::from)
     }
 
-    /// Copies guides, named operations and authorities into the package, and points the config at the copies.
-    fn carry_files(&self, settings: &mut Table, files: &mut Files) -> Result<(), Error> {
+    /// Copies guides, named operations and certificate authorities into the package, and points the config at
+    /// the copies.
+    fn copy_extra_files(&self, settings: &mut Table, files: &mut Files) -> Result<(), Error> {
         for (key, value) in settings {
-            let paths = match &**key {
-                "guides" => value.as_array_mut(),
-                "graphql" => value.get_mut("operations").and_then(Value::as_array_mut),
+            match key.as_str() {
+                "guides" => self.copy_listed_files(key, value, files)?,
+                "graphql" => {
+                    if let Some(operations) = value.get_mut("operations") {
+                        self.copy_listed_files(key, operations, files)?;
+                    }
+                }
                 "tls" => {
-                    value.get_mut("ca").into_iter().try_for_each(|path| self.carry_authorities(path, files))?;
-                    continue;
+                    if let Some(ca) = value.get_mut("ca") {
+                        self.copy_authorities(ca, files)?;
+                    }
                 }
-                _ => continue,
-            };
-            for (n, value) in paths.into_iter().flatten().enumerate() {
-                let Some(path) = value.as_str().filter(|path| !path.contains("://")).map(Path::new) else { continue };
-                let home = Path::new(ANNEX).join(format!("{key}-{n}")).join(path.file_name().unwrap_or_default());
-                let mut copies = self.read_at(path).peekable();
-                if copies.peek().is_none() {
-                    return Err(Error::Failed(format!("`{key}`: {} holds nothing to package", path.display())));
-                }
-                let whole = |below: PathBuf| home.iter().chain(&below).collect::<PathBuf>().display().to_string();
-                files.extend(copies.map(|(below, file)| (whole(below), file.bytes.to_vec())));
-                *value = home.display().to_string().into();
+                _ => {}
             }
         }
         Ok(())
     }
 
-    fn carry_authorities(&self, setting: &mut Value, files: &mut Files) -> Result<(), Error> {
-        let path = self.pair.directory().join(setting.as_str().unwrap_or_default());
-        let pem =
-            std::fs::read(&path).map_err(|error| Error::Failed(format!("cannot read {}: {error}", path.display())))?;
-        if String::from_utf8_lossy(&pem).contains("PRIVATE KEY") {
-            return Err(Error::Failed(format!("{} holds a private key, which a package must not", path.display())));
+    /// Copies each file or folder that `list` names. A URL stays as it is.
+    fn copy_listed_files(&self, key: &str, list: &mut Value, files: &mut Files) -> Result<(), Error> {
+        let Some(items) = list.as_array_mut() else { return Ok(()) };
+        for (index, item) in items.iter_mut().enumerate() {
+            let path = match item.as_str() {
+                Some(path) if !path.contains("://") => Path::new(path),
+                _ => continue,
+            };
+            let originals = self.files_at(path);
+            if originals.is_empty() {
+                return Err(Error::NothingAtPath { key: key.into(), path: path.into() });
+            }
+            let folder = Path::new(EXTRA_FILES_FOLDER).join(format!("{key}-{index}"));
+            let new_path = folder.join(path.file_name().unwrap_or_default());
+            for (rest, file) in originals {
+                // `join` would add a slash where the rest is empty, as it is for a single file.
+                let copy: PathBuf = new_path.iter().chain(&rest).collect();
+                files.insert(copy.display().to_string(), file.bytes.to_vec());
+            }
+            *item = new_path.display().to_string().into();
         }
-        let name = format!("{ANNEX}/ca.pem");
+        Ok(())
+    }
+
+    fn copy_authorities(&self, setting: &mut Value, files: &mut Files) -> Result<(), Error> {
+        let path = self.pair.directory().join(setting.as_str().unwrap_or_default());
+        let pem = std::fs::read(&path).map_err(|cause| Error::Read { path: path.clone(), cause })?;
+        if String::from_utf8_lossy(&pem).contains("PRIVATE KEY") {
+            return Err(Error::PrivateKey(path));
+        }
+        let name = format!("{EXTRA_FILES_FOLDER}/ca.pem");
         *setting = name.as_str().into();
         files.insert(name, pem);
         Ok(())
     }
 
-    /// What the compile read at or below a path of the config, each once, with the rest of its path.
-    fn read_at(&self, path: &Path) -> impl Iterator<Item = (PathBuf, &spec::File)> + use<'_> {
-        let normal = |address: &Url| Url::parse(address.as_str()).ok()?.to_file_path().ok();
-        let whole = std::path::absolute(self.pair.directory().join(path)).ok();
-        let whole = whole.and_then(|whole| normal(&Url::from_file_path(whole).ok()?));
-        let below = |file: &spec::File| Some(normal(&file.address)?.strip_prefix(whole.as_ref()?).ok()?.to_owned());
-        let found: std::collections::BTreeMap<_, _> =
-            self.files.iter().filter_map(|file| Some((below(file)?, file))).collect();
-        found.into_iter()
+    /// Returns the files that the compile read at or below a path of the config, by the rest of their paths.
+    fn files_at(&self, path: &Path) -> BTreeMap<PathBuf, &spec::File> {
+        let mut found = BTreeMap::new();
+        let Some(start) = self.absolute_path(path) else { return found };
+        for file in self.files {
+            if let Some(file_path) = normalised_path(&file.address)
+                && let Ok(rest) = file_path.strip_prefix(&start)
+            {
+                found.insert(rest.to_owned(), file);
+            }
+        }
+        found
     }
+
+    /// Returns a path of the config in the form that [`normalised_path`] gives.
+    fn absolute_path(&self, path: &Path) -> Option<PathBuf> {
+        let absolute = std::path::absolute(self.pair.directory().join(path)).ok()?;
+        normalised_path(&Url::from_file_path(absolute).ok()?)
+    }
+}
+
+/// Returns the path of a `file:` URL. The URL is parsed again, which takes out its `.` and `..` segments.
+fn normalised_path(address: &Url) -> Option<PathBuf> {
+    Url::parse(address.as_str()).ok()?.to_file_path().ok()
 }

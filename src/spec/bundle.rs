@@ -51,13 +51,15 @@ pub enum Bundle {
     Sdl(String),
 }
 
-/// Bundles the operations that have one of these `routes`, such as `GET /orders/{id}`, after the overlays are
-/// applied.
+/// The methods and paths of some operations, such as `("GET", "/orders/{id}")`.
+pub type Routes<'a> = HashSet<(&'a str, &'a str)>;
+
+/// Bundles the operations that have one of these `routes`, after the overlays are applied.
 pub fn bundle(
     spec: File,
     overlays: Vec<File>,
     loader: &mut dyn Loader,
-    routes: &HashSet<&str>,
+    routes: &Routes<'_>,
     max_bytes: usize,
 ) -> Result<Bundle, Diagnostic> {
     let spec = Text::of(spec, max_bytes)?;
@@ -93,7 +95,7 @@ struct UncopiedTarget<'a> {
 }
 
 impl<'a> Bundler<'a> {
-    fn bundle(mut self, routes: &HashSet<&str>) -> Value {
+    fn bundle(mut self, routes: &Routes<'_>) -> Value {
         let root = self.documents.root.tree.root();
         let mut bundle = Value::Object(self.copy_members(root, &KEPT_AT_ROOT));
 
@@ -121,10 +123,11 @@ impl<'a> Bundler<'a> {
     }
 
     /// Copies a path item with those of its operations that are among `routes`, or returns `None` if none is.
-    fn copy_path_item(&mut self, path: &str, written: Node<'a>, routes: &HashSet<&str>) -> Option<Value> {
+    fn copy_path_item(&mut self, path: &str, written: Node<'a>, routes: &Routes<'_>) -> Option<Value> {
         let item = self.documents.follow(written).ok()?;
         let slash = if path.starts_with('/') { "" } else { "/" };
-        let is_wanted = |method: &str| routes.contains(&*format!("{method} {slash}{path}"));
+        let path = format!("{slash}{path}");
+        let is_wanted = |method: &str| routes.contains(&(method, path.as_str()));
 
         let mut operations = Map::new();
         // What stands beside a `$ref` adds to its target.

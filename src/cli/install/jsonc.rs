@@ -2,94 +2,142 @@
 
 use serde_json::{Value, json};
 
-use super::clients::NAME_TAKEN;
+use super::edit_error::EditError;
 use crate::json::{MAX_DEPTH, Node, Tree};
 
-/// `text`, with `entry` at `section.name`.
-pub fn with_entry(text: &str, section: &str, name: &str, entry: &Value, may_replace: bool) -> Result<String, String> {
+/// Returns `text` with `entry` at `section.name`.
+pub fn with_entry(
+    text: &str,
+    section: &'static str,
+    name: &str,
+    entry: &Value,
+    may_replace: bool,
+) -> Result<String, EditError> {
     let plain = as_plain_json(text);
     if plain.trim().is_empty() {
         let line_end = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
         return Ok(format!("{text}{line_end}{:#}\n", json!({section: {name: entry}})));
     }
-    let mut tree = Tree::parse(&*plain, MAX_DEPTH).map_err(|error| format!("it is not valid JSON: {error}"))?;
+    let mut tree = Tree::parse(&*plain, MAX_DEPTH).map_err(EditError::InvalidJson)?;
     tree.keep_last_of_repeated_keys();
-    let root = Some(tree.root()).filter(|root| root.is_object()).ok_or("it is not a JSON object")?;
-    let first_key = root.entries().next().map(|(key, _)| margin(text, key.range().start));
-    let editor = Editor { text, step: first_key.filter(|step| !step.is_empty()).unwrap_or("  ") };
-    let Some(servers) = root.get(section) else { return Ok(editor.inserting(root, section, &json!({name: entry}))) };
+    let root = tree.root();
+    if !root.is_object() {
+        return Err(EditError::RootNotAnObject);
+    }
+    let editor = Editor::new(text, root);
+    let Some(servers) = root.get(section) else {
+        return Ok(editor.insert(root, section, &json!({name: entry})));
+    };
+    if !servers.is_object() {
+        return Err(EditError::SectionNotAnObject(section));
+    }
     match servers.get(name) {
-        _ if !servers.is_object() => Err(format!("its `{section}` is not an object")),
-        None => Ok(editor.inserting(servers, name, entry)),
+        None => Ok(editor.insert(servers, name, entry)),
         Some(old) if old.to_value() == *entry => Ok(text.into()),
-        Some(old) if may_replace => {
-            let (start, end) = (old.range().start, old.range().end);
-            Ok([&text[..start], &editor.indented(entry, margin(text, start)), &text[end..]].concat())
-        }
-        Some(_) => Err(NAME_TAKEN.into()),
+        Some(old) if may_replace => Ok(editor.replace(old, entry)),
+        Some(_) => Err(EditError::NameTaken),
     }
 }
 
+/// A file's text, from which edited copies are made in the file's own indentation.
 struct Editor<'a> {
     text: &'a str,
     /// One level of the file's indentation.
-    step: &'a str,
+    indent: &'a str,
 }
 
-impl Editor<'_> {
-    /// The member goes first, where no comma has to be put after another's value or comment.
-    fn inserting(&self, object: Node<'_>, key: &str, value: &Value) -> String {
+impl<'a> Editor<'a> {
+    /// Takes the indentation from the first key of `root`, or else uses two spaces.
+    fn new(text: &'a str, root: Node<'_>) -> Self {
+        let first_margin = root.entries().next().map(|(key, _)| margin(text, key.range().start));
+        Self { text, indent: first_margin.filter(|margin| !margin.is_empty()).unwrap_or("  ") }
+    }
+
+    /// Returns the text with a new member in `object`. The member goes first, where no comma has to be put after
+    /// another's value or comment.
+    fn insert(&self, object: Node<'_>, key: &str, value: &Value) -> String {
         let (before, after) = self.text.split_at(object.range().start + 1);
         let outer = margin(self.text, object.range().start);
-        let inner = format!("{outer}{}", self.step);
+        let inner = format!("{outer}{}", self.indent);
         let end = match object.entries().next() {
             Some(_) => ",".into(),
             None if after.starts_with('}') => format!("\n{outer}"),
             None => String::new(),
         };
-        format!("{before}\n{inner}{}: {}{end}{after}", json!(key), self.indented(value, &inner))
+        format!("{before}\n{inner}{}: {}{end}{after}", json!(key), self.format(value, &inner))
     }
 
-    fn indented(&self, value: &Value, margin: &str) -> String {
-        let line = |line: &str| self.step.repeat((line.len() - line.trim_start().len()) / 2) + line.trim_start();
-        format!("{value:#}").lines().map(line).collect::<Vec<_>>().join(&format!("\n{margin}"))
+    /// Returns the text with `value` in the place of `old`.
+    fn replace(&self, old: Node<'_>, value: &Value) -> String {
+        let range = old.range();
+        let new = self.format(value, margin(self.text, range.start));
+        [&self.text[..range.start], &new, &self.text[range.end..]].concat()
+    }
+
+    /// Writes a value in the file's indentation, with `margin` before each line but the first.
+    fn format(&self, value: &Value, margin: &str) -> String {
+        let mut lines = Vec::new();
+        for line in format!("{value:#}").lines() {
+            let content = line.trim_start();
+            // serde_json indents by two spaces.
+            let depth = (line.len() - content.len()) / 2;
+            lines.push(self.indent.repeat(depth) + content);
+        }
+        lines.join(&format!("\n{margin}"))
     }
 }
 
-/// The white space that starts the line of `offset`.
+/// Returns the white space that starts the line of `offset`.
 fn margin(text: &str, offset: usize) -> &str {
     let line = text[..offset].rsplit('\n').next().unwrap_or_default();
     &line[..line.len() - line.trim_start_matches([' ', '\t']).len()]
 }
 
-/// With spaces in place of comments and trailing commas, so that offsets hold for both texts.
+/// Returns the text with spaces in place of comments and trailing commas, so that offsets hold for both texts.
 fn as_plain_json(text: &str) -> String {
-    let (mut plain, mut at, mut last_comma) = (text.as_bytes().to_vec(), 0, None::<usize>);
-    while at < plain.len() {
-        let comment = match &plain[at..] {
-            [b'/', b'/', ..] => Some(text[at..].find('\n').unwrap_or(text.len() - at)),
-            [b'/', b'*', ..] => text[at + 2..].find("*/").map(|length| length + 4),
-            _ => None,
-        };
-        if let Some(length) = comment {
-            plain[at..at + length].fill(b' ');
-            at += length;
+    let mut plain = text.as_bytes().to_vec();
+    let mut offset = 0;
+    // This is the offset of the last token, if that was a comma.
+    let mut last_comma: Option<usize> = None;
+    while offset < plain.len() {
+        if let Some(length) = comment_length(text, offset) {
+            plain[offset..offset + length].fill(b' ');
+            offset += length;
             continue;
         }
-        match (plain[at], last_comma) {
-            (b'}' | b']', Some(comma)) => plain[comma] = b' ',
-            (b'"', _) => {
-                at += 1;
-                while let Some(&byte) = plain.get(at).filter(|byte| **byte != b'"') {
-                    at += if byte == b'\\' { 2 } else { 1 };
-                }
-            }
-            _ => {}
+        let byte = plain[offset];
+        if matches!(byte, b'}' | b']')
+            && let Some(comma) = last_comma
+        {
+            plain[comma] = b' ';
         }
-        if let Some(byte) = plain.get(at).filter(|byte| !byte.is_ascii_whitespace()) {
-            last_comma = (*byte == b',').then_some(at);
+        if byte == b',' {
+            last_comma = Some(offset);
+        } else if !byte.is_ascii_whitespace() {
+            last_comma = None;
         }
-        at += 1;
+        if byte == b'"' {
+            offset = closing_quote(&plain, offset);
+        }
+        offset += 1;
     }
     String::from_utf8_lossy(&plain).into_owned()
+}
+
+/// Returns the length of the comment that starts at `offset`, if one does.
+fn comment_length(text: &str, offset: usize) -> Option<usize> {
+    match &text.as_bytes()[offset..] {
+        [b'/', b'/', ..] => Some(text[offset..].find('\n').unwrap_or(text.len() - offset)),
+        [b'/', b'*', ..] => text[offset + 2..].find("*/").map(|inner| inner + "/**/".len()),
+        _ => None,
+    }
+}
+
+/// Returns the offset of the quote that ends a string, or one past the text if the string never ends.
+fn closing_quote(bytes: &[u8], opening_quote: usize) -> usize {
+    let mut offset = opening_quote + 1;
+    while offset < bytes.len() && bytes[offset] != b'"' {
+        offset += if bytes[offset] == b'\\' { 2 } else { 1 };
+    }
+    offset
 }

@@ -1,26 +1,29 @@
-//! `toolgate install`.
+//! `toolgate install` adds an API, or a running gateway, to the settings of the MCP clients on this machine.
 
 mod clients;
+mod codex;
+mod edit_error;
 mod jsonc;
 
-use std::net::{Ipv4Addr, SocketAddr};
-use std::path::Path;
-use std::sync::Arc;
+use std::io;
+use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
-use serde_json::json;
+use serde_json::{Value, json};
 
+use self::clients::{Client, Server};
+use self::edit_error::EditError;
 use super::error::Error;
-use super::output;
-use super::rewrite::{Text, rewrite};
-use super::sources::{self, Sources};
-use super::variables;
+pub use super::gateway_url::gateway_url;
+use super::rewrite::{FileError, TextFile, rewrite};
+use super::sources::Sources;
+use super::{config_files, output, session};
 use crate::access::KEY_PREFIX;
 use crate::catalog::{Gateway, Overrides};
 use crate::config::Environment;
+use crate::generate::variables;
 use crate::net;
 use crate::source::{Layout, Pair};
-use clients::{Client, Server};
 
 const USUAL_KEY_VARIABLE: &str = "TOOLGATE_KEY";
 
@@ -57,136 +60,220 @@ pub struct Arguments {
     json: bool,
 }
 
+/// The server that is to be added, and the name of its entry in each client's file.
+struct NamedServer {
+    name: String,
+    server: Server,
+}
+
+/// What came of adding the server to one client.
+struct Installation {
+    client: Client,
+    file: PathBuf,
+    /// The server as this client writes it, if it can.
+    entry: Option<Value>,
+    status: Status,
+    /// Why it was skipped or failed, or what the user must still do.
+    reason: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Status {
+    Added,
+    WouldAdd,
+    Unchanged,
+    Skipped,
+    Failed,
+}
+
+/// Why a client's file could not be given its entry.
+#[derive(Debug, thiserror::Error)]
+enum AddError {
+    #[error("{} is left as it was: {cause}", .file.display())]
+    Edit { file: PathBuf, cause: EditError },
+    #[error(transparent)]
+    File(#[from] FileError),
+    #[error(transparent)]
+    CreateDirectory(io::Error),
+}
+
+impl Status {
+    fn as_str(self) -> &'static str {
+        match self {
+            Self::Added => "added",
+            Self::WouldAdd => "would add",
+            Self::Unchanged => "unchanged",
+            Self::Skipped => "skipped",
+            Self::Failed => "failed",
+        }
+    }
+}
+
 pub fn run(arguments: &Arguments) -> Result<(), Error> {
     let environment = arguments.sources.environment()?;
-    let (name, server) = server(arguments, &environment)?;
-    let name = arguments.name.clone().unwrap_or(name);
-    if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c)) {
+    let mut named = server_to_add(arguments, &environment)?;
+    if let Some(name) = &arguments.name {
+        named.name = name.clone();
+    }
+    if named.name.is_empty() || !named.name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c)) {
         return Err(Error::Usage("give a --name of letters, digits, `-` and `_`".into()));
     }
     let home = std::env::home_dir().ok_or_else(|| Error::Failed("HOME is not set".into()))?;
-    let is_wanted = |client: &&Client| match &*arguments.client {
-        [] => client.is_found(&home, &environment),
-        named => named.contains(client),
-    };
-    let clients: Vec<_> = Client::value_variants().iter().filter(is_wanted).collect();
+    let mut clients = Client::value_variants().to_vec();
+    if arguments.client.is_empty() {
+        clients.retain(|client| client.is_found(&home, &environment));
+    } else {
+        clients.retain(|client| arguments.client.contains(client));
+    }
     if clients.is_empty() {
         return Err(Error::Failed("no MCP client was found; name one with --client".into()));
     }
 
+    // A client that cannot take the server is no failure if it is only one of several that were found.
     let may_skip = arguments.client.is_empty() && clients.len() > 1;
-    let (mut rows, mut lines, mut has_failed) = (Vec::new(), Vec::new(), false);
-    for &client in clients {
-        let (file, entry) = (client.file(&home, &environment), client.entry(&server));
-        let (status, reason) = match &entry {
-            Err(why) => (if may_skip { "skipped" } else { "failed" }, Some((*why).to_owned())),
-            Ok(entry) => match add(client, &file, &name, entry, arguments) {
-                Ok(false) => ("unchanged", None),
-                Ok(true) => (if arguments.dry_run { "would add" } else { "added" }, client.caveat(&server)),
-                Err(Error::Failed(why)) => ("failed", Some(why)),
-                Err(other) => return Err(other),
-            },
-        };
-        has_failed |= status == "failed";
-        if let Some(reason) = &reason {
-            let level = if status == "failed" { "error" } else { "note" };
+    let mut installations = Vec::new();
+    for client in clients {
+        let installation = install(client, client.file(&home, &environment), &named, may_skip, arguments);
+        if let Some(reason) = &installation.reason {
+            let level = if installation.status == Status::Failed { "error" } else { "note" };
             output::remark(&format!("{level}: {client}: {reason}"));
         }
-        let (file, entry) = (file.display().to_string(), entry.ok());
+        installations.push(installation);
+    }
+    print_summary(&named.name, &installations, arguments)?;
+    let has_failed = installations.iter().any(|installation| installation.status == Status::Failed);
+    if has_failed { Err(Error::Reported) } else { Ok(()) }
+}
+
+fn install(client: Client, file: PathBuf, named: &NamedServer, may_skip: bool, arguments: &Arguments) -> Installation {
+    let entry = client.entry(&named.server);
+    let (status, reason) = match &entry {
+        Err(error) if may_skip => (Status::Skipped, Some(error.to_string())),
+        Err(error) => (Status::Failed, Some(error.to_string())),
+        Ok(entry) => match add_entry(client, &file, &named.name, entry, arguments) {
+            Ok(false) => (Status::Unchanged, None),
+            Ok(true) if arguments.dry_run => (Status::WouldAdd, client.caveat(&named.server)),
+            Ok(true) => (Status::Added, client.caveat(&named.server)),
+            Err(error) => (Status::Failed, Some(error.to_string())),
+        },
+    };
+    Installation { client, file, entry: entry.ok(), status, reason }
+}
+
+/// Puts the entry into the client's file, unless this is a dry run. Returns whether that changes the file.
+fn add_entry(client: Client, file: &Path, name: &str, entry: &Value, arguments: &Arguments) -> Result<bool, AddError> {
+    let in_file = |cause| AddError::Edit { file: file.into(), cause };
+    let change = |text: &str| client.with_entry(text, name, entry, arguments.force).map_err(in_file);
+    if arguments.dry_run {
+        let text = TextFile::read(file)?.content;
+        return Ok(change(&text)? != text);
+    }
+    if let Some(directory) = file.parent() {
+        std::fs::create_dir_all(directory).map_err(AddError::CreateDirectory)?;
+    }
+    rewrite(file, change)
+}
+
+fn print_summary(name: &str, installations: &[Installation], arguments: &Arguments) -> io::Result<()> {
+    let mut rows = Vec::new();
+    let mut lines = Vec::new();
+    for Installation { client, file, entry, status, reason } in installations {
+        let file = file.display().to_string();
+        let status = status.as_str();
         lines.push(format!("{client}: {status} `{name}` in {file}"));
-        if let Some(entry) = entry.as_ref().filter(|_| arguments.dry_run) {
-            lines.extend(client.with_entry("", &name, entry, false));
+        if arguments.dry_run
+            && let Some(entry) = entry
+            && let Ok(entry_alone) = client.with_entry("", name, entry, false)
+        {
+            lines.push(entry_alone);
         }
         let client = client.to_string();
         rows.push(json!({"client": client, "file": file, "status": status, "entry": entry, "reason": reason}));
     }
-    output::summary(arguments.json, &json!({"name": name, "clients": rows}), &lines.join("\n"))?;
-    if has_failed { Err(Error::Reported) } else { Ok(()) }
+    output::summary(arguments.json, &json!({"name": name, "clients": rows}), &lines.join("\n"))
 }
 
-/// Returns whether the file changes.
-fn add(
-    client: Client,
-    file: &Path,
-    name: &str,
-    entry: &serde_json::Value,
-    arguments: &Arguments,
-) -> Result<bool, Error> {
-    let change = |text: &str| {
-        let changed = client.with_entry(text, name, entry, arguments.force);
-        changed.map_err(|why| Error::Failed(format!("{} is left as it was: {why}", file.display())))
-    };
-    if arguments.dry_run {
-        let text = Text::read(file)?.content;
-        return Ok(change(&text)? != text);
-    }
-    file.parent().map_or(Ok(()), std::fs::create_dir_all)?;
-    rewrite(file, change)
-}
-
-/// With its usual name.
-fn server(arguments: &Arguments, environment: &Environment) -> Result<(String, Server), Error> {
-    let is_name = |name: &String| {
-        let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-        is_plain && name.starts_with(|c: char| !c.is_ascii_digit()) && !name.starts_with(KEY_PREFIX)
-    };
-    if !arguments.key_env.iter().all(is_name) {
+/// Returns the server that the flags name, with its usual name.
+fn server_to_add(arguments: &Arguments, environment: &Environment) -> Result<NamedServer, Error> {
+    let mut key_variable = arguments.key_env.clone();
+    if key_variable.as_ref().is_some_and(|name| !is_variable_name(name)) {
         return Err(Error::Usage("--key-env takes the name of a variable, and never the key".into()));
     }
-    let mut key_variable = arguments.key_env.clone();
-    let url = match &arguments.url {
-        Some(url) => url.clone(),
-        None => match arguments.sources.layout(environment)? {
-            Layout::Single(pair) => return Ok((pair.name.replace('.', "-"), local(&pair, &arguments.sources)?)),
-            layout => {
-                let runtime = sources::background_runtime()?;
-                let compiler = sources::compiler(environment.clone(), Overrides::default(), &Arc::default(), &runtime);
-                sources::pairs(&layout)?;
-                let (gateway, findings, _) = compiler.load_gateway(layout.gateway_file().as_deref());
-                let gateway = gateway.ok_or(Error::Findings(findings))?;
-                let usual = (gateway.authorization() == "keys").then(|| USUAL_KEY_VARIABLE.to_owned());
-                key_variable = key_variable.or(usual);
-                gateway_url(&gateway) + "/mcp"
-            }
-        },
-    };
-    let url = net::secure_url(&url).map_err(|why| Error::Usage(format!("the gateway's URL {why}")))?;
-    let api = url.path().split('/').skip_while(|step| *step != "mcp").nth(1);
-    let name = api.filter(|api| !["", "readonly", "public"].contains(api)).unwrap_or("toolgate").replace('.', "-");
-    Ok((name, Server::Remote { url: url.into(), key_variable }))
+    if let Some(url) = &arguments.url {
+        return remote_server(url, key_variable);
+    }
+    let layout = arguments.sources.layout(environment)?;
+    if let Layout::Single(pair) = &layout {
+        return local_server(pair, &arguments.sources.dotenv.files);
+    }
+    let gateway = load_gateway(&layout, environment)?;
+    if key_variable.is_none() && gateway.authorization() == "keys" {
+        key_variable = Some(USUAL_KEY_VARIABLE.into());
+    }
+    remote_server(&format!("{}/mcp", gateway_url(&gateway)), key_variable)
 }
 
-/// Clients start servers in any directory, and with a PATH of their own, so every path is absolute.
-fn local(pair: &Pair, sources: &Sources) -> Result<Server, Error> {
-    let whole = |path: &Path| {
-        let path = std::fs::metadata(path)
-            .and_then(|_| std::path::absolute(path))
-            .map_err(|error| Error::Failed(format!("cannot read {}: {error}", path.display())))?;
-        path.to_str().map(String::from).ok_or_else(|| Error::Failed(format!("{} is not UTF-8", path.display())))
+/// Returns whether `name` can name a variable, and is not an API key that was given by mistake.
+fn is_variable_name(name: &str) -> bool {
+    let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    is_plain && name.starts_with(|c: char| !c.is_ascii_digit()) && !name.starts_with(KEY_PREFIX)
+}
+
+fn load_gateway(layout: &Layout, environment: &Environment) -> Result<Gateway, Error> {
+    let runtime = session::background_runtime()?;
+    let compiler = session::standalone_compiler(environment.clone(), Overrides::default(), &runtime);
+    // A directory that cannot be read would otherwise pass for one with no gateway.toml.
+    config_files::pairs(layout)?;
+    let (gateway, findings, _) = compiler.load_gateway(layout.gateway_file().as_deref());
+    gateway.ok_or(Error::Findings(findings))
+}
+
+/// Returns the gateway at `url`, named after the API in that URL if there is one.
+fn remote_server(url: &str, key_variable: Option<String>) -> Result<NamedServer, Error> {
+    let url = net::secure_url(url).map_err(|why| Error::Usage(format!("the gateway's URL {why}")))?;
+    let name = match url.path().split('/').skip_while(|segment| *segment != "mcp").nth(1) {
+        None | Some("" | "readonly" | "public") => "toolgate".into(),
+        Some(api) => api.replace('.', "-"),
     };
-    let (_, _, config) = variables::read_config(pair)?;
-    let spec = |spec: &String| if spec.contains("://") { Ok(spec.clone()) } else { whole(Path::new(spec)) };
-    let flags = [
-        ("--config", pair.config.as_deref().map(whole)),
-        ("--spec", pair.spec.as_ref().map(spec)),
-        ("--base-url", pair.base_url.clone().map(Ok)),
-    ];
+    Ok(NamedServer { name, server: Server::Remote { url: url.into(), key_variable } })
+}
+
+/// Returns the command that serves a pair. Clients start servers in any directory, and with a PATH of their own,
+/// so every path in it is absolute.
+fn local_server(pair: &Pair, dotenv_files: &[PathBuf]) -> Result<NamedServer, Error> {
+    let config = config_files::read_pair_config(pair)?.table;
     let mut arguments = vec!["serve".to_owned()];
-    for (flag, value) in
-        flags.into_iter().chain(sources.dotenv.files.iter().map(|file| ("--dotenv", Some(whole(file)))))
-    {
-        arguments.extend(value.transpose()?.into_iter().flat_map(|value| [flag.to_owned(), value]));
+    if let Some(file) = &pair.config {
+        arguments.extend(["--config".into(), absolute_path(file)?]);
+    }
+    if let Some(spec) = &pair.spec {
+        let spec = if spec.contains("://") { spec.clone() } else { absolute_path(Path::new(spec))? };
+        arguments.extend(["--spec".into(), spec]);
+    }
+    if let Some(base_url) = &pair.base_url {
+        arguments.extend(["--base-url".into(), base_url.clone()]);
+    }
+    for file in dotenv_files {
+        arguments.extend(["--dotenv".into(), absolute_path(file)?]);
     }
     // A client may pass on a reference that it cannot fill as it stands, and that would beat --dotenv or a login.
-    let needed = variables::of(&pair.name, &config).into_iter().filter(|(_, variable)| variable.is_required);
-    let variables = needed.map(|(name, _)| name).filter(|_| sources.dotenv.files.is_empty()).collect();
-    Ok(Server::Local { command: whole(&std::env::current_exe()?)?, arguments, variables })
+    let mut variables = Vec::new();
+    for (name, variable) in variables::in_config(&pair.name, &config) {
+        if variable.is_required && dotenv_files.is_empty() {
+            variables.push(name);
+        }
+    }
+    let command = absolute_path(&std::env::current_exe()?)?;
+    Ok(NamedServer { name: pair.name.replace('.', "-"), server: Server::Local { command, arguments, variables } })
 }
 
-/// Where a client on this machine finds the gateway. It has no final slash.
-pub fn gateway_url(gateway: &Gateway) -> String {
-    let (listener, scheme) = (gateway.listeners.mcp, if gateway.tls.is_some() { "https" } else { "http" });
-    let local = SocketAddr::from((Ipv4Addr::LOCALHOST, listener.port()));
-    let address = if listener.ip().is_unspecified() { local } else { listener };
-    gateway.public_url.clone().unwrap_or_else(|| format!("{scheme}://{address}"))
+/// Returns the absolute path of a file that exists.
+fn absolute_path(path: &Path) -> Result<String, Error> {
+    let unreadable = |error| Error::Failed(format!("cannot read {}: {error}", path.display()));
+    std::fs::metadata(path).map_err(unreadable)?;
+    let absolute = std::path::absolute(path).map_err(unreadable)?;
+    match absolute.to_str() {
+        Some(text) => Ok(text.into()),
+        None => Err(Error::Failed(format!("{} is not UTF-8", absolute.display()))),
+    }
 }

@@ -1,20 +1,22 @@
-//! The `[[access.keys]]` blocks in the text of gateway.toml.
+//! Reads and edits the `[[access.keys]]` blocks in the text of gateway.toml.
 
 use std::path::Path;
 
 use toml_edit::{DocumentMut, Item, Table, TableLike, value};
 
 use crate::access::KEY_PREFIX;
+use crate::cli::config_files;
 use crate::cli::error::Error;
-use crate::cli::sources;
-use crate::config::{GatewayConfig, Source};
+use crate::config::{GatewayConfig, KeyConfig, Source};
 use crate::diagnostic::nearest;
 
-/// A file with mistakes is not edited, because the gateway would not take the edit up.
+/// Parses the text of gateway.toml. A file with mistakes is not edited, because the gateway would not
+/// take the edit up.
 pub fn read(file: &Path, text: &str) -> Result<GatewayConfig, Error> {
-    sources::parse_config(&Source::new(file.display().to_string(), text))
+    config_files::parse_config(&Source::new(file.display().to_string(), text))
 }
 
+/// Returns the text with one more key, written in the form that the file already uses.
 pub fn add(text: &str, block: Table) -> Result<String, Error> {
     let mut document = document(text)?;
     let is_inline = document
@@ -32,23 +34,35 @@ pub fn add(text: &str, block: Table) -> Result<String, Error> {
     Ok(document.to_string())
 }
 
-/// The block stays, so that revoking the last key leaves the gateway secured.
+/// Returns the text with a key marked as revoked. The block stays, so that revoking the last key
+/// leaves the gateway secured.
 pub fn revoke(file: &Path, text: &str, id: &str) -> Result<String, Error> {
     let keys = read(file, text)?.access.keys.unwrap_or_default();
     if keys.iter().all(|key| key.id != id) {
-        let hint = nearest(id, keys.iter().map(|key| &*key.id)).map(|near| format!("; did you mean `{near}`?"));
-        return Err(Error::Failed(match id.starts_with(KEY_PREFIX) {
-            true => "give the key's id, not the key; `toolgate keys list` shows the ids".into(),
-            false => format!("{} has no key `{id}`{}", file.display(), hint.unwrap_or_default()),
-        }));
+        return Err(unknown_key(file, id, &keys));
     }
     let mut document = document(text)?;
-    for (n, _) in keys.iter().enumerate().filter(|(_, key)| key.id == id && !key.revoked) {
-        document["access"]["keys"][n].as_table_like_mut().into_iter().for_each(mark_revoked);
+    for (index, key) in keys.iter().enumerate() {
+        if key.id != id || key.revoked {
+            continue;
+        }
+        if let Some(block) = document["access"]["keys"][index].as_table_like_mut() {
+            mark_revoked(block);
+        }
     }
     Ok(document.to_string())
 }
 
+fn unknown_key(file: &Path, id: &str, keys: &[KeyConfig]) -> Error {
+    // A key that was given in place of its id is a secret, and is not repeated.
+    if id.starts_with(KEY_PREFIX) {
+        return Error::Failed("give the key's id, not the key; `toolgate keys list` shows the ids".into());
+    }
+    let hint = nearest(id, keys.iter().map(|key| &*key.id)).map(|near| format!("; did you mean `{near}`?"));
+    Error::Failed(format!("{} has no key `{id}`{}", file.display(), hint.unwrap_or_default()))
+}
+
+/// Sets `revoked = true`, and keeps any comment on an earlier value.
 fn mark_revoked(block: &mut dyn TableLike) {
     let mut mark = toml_edit::Value::from(true);
     if let Some(old) = block.get("revoked").and_then(Item::as_value) {

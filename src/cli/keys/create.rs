@@ -1,14 +1,15 @@
-//! `toolgate keys create`.
+//! `toolgate keys create` makes a key, prints it once, and adds its hash to gateway.toml.
 
 use std::path::Path;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use serde_json::json;
 use toml_edit::{Array, Table, value};
 
-use super::{Id, blocks};
+use super::blocks;
+use super::id::Id;
 use crate::access::{self, KEY_PREFIX};
 use crate::cli::error::Error;
 use crate::cli::output;
@@ -17,7 +18,7 @@ use crate::config::Moment;
 use crate::text;
 
 /// The last second that RFC 3339 can write.
-const END_OF_9999: std::time::Duration = std::time::Duration::from_secs(253_402_300_799);
+const END_OF_9999: Duration = Duration::from_secs(253_402_300_799);
 
 /// Make a key, print it once, and add its hash to gateway.toml
 #[derive(clap::Args)]
@@ -44,10 +45,19 @@ pub struct Arguments {
     expires: Option<toml_edit::Datetime>,
 }
 
+/// Why the value of a flag is refused.
+#[derive(Debug, thiserror::Error)]
+enum FlagError {
+    #[error("must be one word, with no spaces")]
+    NotOneWord,
+    #[error("expected a date such as 2030-01-31, or a duration such as 90d")]
+    NotATime,
+    #[error("that is not in the future")]
+    InThePast,
+}
+
 pub fn run(arguments: &Arguments, file: &Path, as_json: bool) -> Result<(), Error> {
-    let mut random = [0; 32];
-    aws_lc_rs::rand::fill(&mut random).map_err(|_| Error::Failed("the system gives no random numbers".into()))?;
-    let key = format!("{KEY_PREFIX}{}", URL_SAFE_NO_PAD.encode(random));
+    let key = random_key()?;
     let sha256 = text::hex(&access::hash(&key));
     let id = match arguments.id.given() {
         Some(id) => word(id).map_err(|why| Error::Usage(format!("the id {why}")))?,
@@ -62,7 +72,9 @@ pub fn run(arguments: &Arguments, file: &Path, as_json: bool) -> Result<(), Erro
         }
         was_open = access.keys.is_none() && access.issuers.is_empty();
         let text = blocks::add(text, block(&id, &sha256, arguments))?;
-        blocks::read(file, &text).map(|_| text)
+        // The file is replaced only by one that still loads.
+        blocks::read(file, &text)?;
+        Ok(text)
     })?;
 
     eprintln!("Added `{id}` to {}. The key is shown only this once.", file.display());
@@ -73,40 +85,65 @@ pub fn run(arguments: &Arguments, file: &Path, as_json: bool) -> Result<(), Erro
         eprintln!("warning: the key has no scopes; most tools need `<api>:read` or `<api>:write`");
     }
     let Arguments { scopes, org, roles, owner, expires, .. } = arguments;
-    let whole = json!({
+    let summary = json!({
         "id": id, "key": key, "sha256": sha256, "scopes": scopes, "org": org, "roles": roles, "owner": owner,
         "expires": expires.map(|expires| expires.to_string()),
     });
-    Ok(output::data(if as_json { whole.to_string() } else { key }.as_bytes())?)
+    let printed = if as_json { summary.to_string() } else { key };
+    Ok(output::data(printed.as_bytes())?)
 }
 
+fn random_key() -> Result<String, Error> {
+    let mut random = [0; 32];
+    aws_lc_rs::rand::fill(&mut random).map_err(|_| Error::Failed("the system gives no random numbers".into()))?;
+    Ok(format!("{KEY_PREFIX}{}", URL_SAFE_NO_PAD.encode(random)))
+}
+
+/// Returns the key's `[[access.keys]]` block.
 fn block(id: &str, sha256: &str, arguments: &Arguments) -> Table {
-    let entries = [
-        ("id", Some(value(id))),
-        ("sha256", Some(value(sha256))),
-        ("scopes", Some(value(Array::from_iter(&arguments.scopes)))),
-        ("org", arguments.org.as_ref().map(value)),
-        ("roles", (!arguments.roles.is_empty()).then(|| value(Array::from_iter(&arguments.roles)))),
-        ("owner", arguments.owner.as_ref().map(value)),
-        ("expires", arguments.expires.map(value)),
-    ];
-    entries.into_iter().filter_map(|(key, item)| Some((key, item?))).collect()
-}
-
-fn word(text: &str) -> Result<String, &'static str> {
-    let text = text.trim();
-    let is_word = !text.is_empty() && !text.contains(|c: char| c.is_whitespace() || c.is_control());
-    is_word.then(|| text.to_owned()).ok_or("must be one word, with no spaces")
-}
-
-fn expiry(text: &str) -> Result<toml_edit::Datetime, &'static str> {
-    let now = SystemTime::now();
-    let after = || now.checked_add(humantime::parse_duration(text).ok()?);
-    let end = text.parse::<Moment>().ok().map(|moment| moment.0).or_else(after);
-    match end.filter(|end| *end < SystemTime::UNIX_EPOCH + END_OF_9999) {
-        Some(end) if end <= now => Err("that is not in the future"),
-        end => end
-            .and_then(|end| humantime::format_rfc3339_seconds(end).to_string().parse().ok())
-            .ok_or("expected a date such as 2030-01-31, or a duration such as 90d"),
+    let mut block = Table::new();
+    block.insert("id", value(id));
+    block.insert("sha256", value(sha256));
+    block.insert("scopes", value(Array::from_iter(&arguments.scopes)));
+    if let Some(org) = &arguments.org {
+        block.insert("org", value(org));
     }
+    if !arguments.roles.is_empty() {
+        block.insert("roles", value(Array::from_iter(&arguments.roles)));
+    }
+    if let Some(owner) = &arguments.owner {
+        block.insert("owner", value(owner));
+    }
+    if let Some(expires) = arguments.expires {
+        block.insert("expires", value(expires));
+    }
+    block
+}
+
+/// Returns the text without the white space around it, if it is one word.
+fn word(text: &str) -> Result<String, FlagError> {
+    let text = text.trim();
+    if text.is_empty() || text.contains(|c: char| c.is_whitespace() || c.is_control()) {
+        return Err(FlagError::NotOneWord);
+    }
+    Ok(text.to_owned())
+}
+
+/// Reads a date, a time, or a duration from now.
+fn expiry(text: &str) -> Result<toml_edit::Datetime, FlagError> {
+    let now = SystemTime::now();
+    let end = match text.parse::<Moment>() {
+        Ok(moment) => moment.0,
+        Err(_) => {
+            let lifetime = humantime::parse_duration(text).map_err(|_| FlagError::NotATime)?;
+            now.checked_add(lifetime).ok_or(FlagError::NotATime)?
+        }
+    };
+    if end >= SystemTime::UNIX_EPOCH + END_OF_9999 {
+        return Err(FlagError::NotATime);
+    }
+    if end <= now {
+        return Err(FlagError::InThePast);
+    }
+    humantime::format_rfc3339_seconds(end).to_string().parse().map_err(|_| FlagError::NotATime)
 }

@@ -1,4 +1,4 @@
-//! `toolgate keys list`.
+//! `toolgate keys list` prints the keys in gateway.toml, and whether each still works.
 
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -7,8 +7,9 @@ use serde_json::{Value, json};
 
 use super::blocks;
 use crate::cli::error::Error;
-use crate::cli::rewrite::Text;
-use crate::cli::{output, sources};
+use crate::cli::output;
+use crate::cli::rewrite::TextFile;
+use crate::cli::state_directory::state_directory;
 use crate::config::{Environment, GATEWAY_FILE, KeyConfig, Setting};
 use crate::store::Revocations;
 use crate::text;
@@ -17,15 +18,19 @@ const COLUMNS: [&str; 7] = ["id", "status", "scopes", "org", "roles", "owner", "
 
 pub fn run(directory: &Path, state: Option<PathBuf>, environment: &Environment, as_json: bool) -> Result<(), Error> {
     let file = directory.join(GATEWAY_FILE);
-    let keys = blocks::read(&file, &Text::read(&file)?.content)?.access.keys.unwrap_or_default();
-    let revocations = sources::state_directory(state, environment, directory).map(|state| Revocations::open(&state));
-    let revocations = revocations.transpose().map_err(Error::Failed)?.unwrap_or_default();
-    let row = |key: &KeyConfig| {
-        let KeyConfig { id, scopes, org, roles, owner, expires, .. } = key;
-        let status = status(key, hash(&key.sha256, directory, environment), &revocations);
-        json!({"id": id, "status": status, "scopes": scopes, "org": org, "roles": roles, "owner": owner, "expires": expires})
+    let keys = blocks::read(&file, &TextFile::read(&file)?.content)?.access.keys.unwrap_or_default();
+    let revocations = match state_directory(state, environment, directory) {
+        Some(state) => Revocations::open(&state).map_err(Error::failed)?,
+        None => Revocations::default(),
     };
-    let rows: Vec<_> = keys.iter().map(row).collect();
+    let mut rows = Vec::new();
+    for key in &keys {
+        let status = status(key, resolve_hash(&key.sha256, directory, environment), &revocations);
+        rows.push(json!({
+            "id": key.id, "status": status, "scopes": key.scopes, "org": key.org, "roles": key.roles,
+            "owner": key.owner, "expires": key.expires,
+        }));
+    }
     if rows.is_empty() && !as_json {
         eprintln!("{} has no keys. `toolgate keys create` adds one.", file.display());
         return Ok(());
@@ -33,7 +38,8 @@ pub fn run(directory: &Path, state: Option<PathBuf>, environment: &Environment, 
     Ok(output::summary(as_json, &json!({"keys": rows}), &table(&rows))?)
 }
 
-fn hash(setting: &Setting, directory: &Path, environment: &Environment) -> Option<[u8; 32]> {
+/// Returns a key's hash, unless it is malformed, or in a variable or a file that is missing here.
+fn resolve_hash(setting: &Setting, directory: &Path, environment: &Environment) -> Option<[u8; 32]> {
     let hex = match setting {
         Setting::Literal(hex) => hex.clone(),
         Setting::Env { env } => environment.get(env)?,
@@ -43,30 +49,37 @@ fn hash(setting: &Setting, directory: &Path, environment: &Environment) -> Optio
 }
 
 fn status(key: &KeyConfig, hash: Option<[u8; 32]>, revocations: &Revocations) -> &'static str {
-    match hash {
-        _ if key.revoked => "revoked",
-        Some(hash) if revocations.holds(&hash) => "revoked",
-        _ if key.expires.is_some_and(|end| end.0 <= SystemTime::now()) => "expired",
-        Some(_) => "active",
-        None => "unresolved",
+    if key.revoked || hash.is_some_and(|hash| revocations.holds(&hash)) {
+        return "revoked";
     }
+    if key.expires.is_some_and(|end| end.0 <= SystemTime::now()) {
+        return "expired";
+    }
+    if hash.is_some() { "active" } else { "unresolved" }
 }
 
+/// Writes the rows in aligned columns, below a heading.
 fn table(rows: &[Value]) -> String {
-    let cell = |value: &Value| match value {
+    let mut cells = vec![COLUMNS.map(str::to_uppercase)];
+    for row in rows {
+        cells.push(COLUMNS.map(|column| cell(&row[column])));
+    }
+    let widths: [usize; COLUMNS.len()] =
+        std::array::from_fn(|column| cells.iter().map(|row| row[column].chars().count()).max().unwrap_or_default());
+    let mut lines = Vec::new();
+    for row in &cells {
+        let padded: Vec<_> = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}")).collect();
+        lines.push(padded.join("  ").trim_end().to_owned());
+    }
+    lines.join("\n")
+}
+
+fn cell(value: &Value) -> String {
+    match value {
         Value::String(text) => text.clone(),
         Value::Array(items) if !items.is_empty() => {
             items.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(",")
         }
         _ => "-".into(),
-    };
-    let mut lines = vec![COLUMNS.map(str::to_uppercase)];
-    lines.extend(rows.iter().map(|row| COLUMNS.map(|column| cell(&row[column]))));
-    let widths: [usize; COLUMNS.len()] =
-        std::array::from_fn(|n| lines.iter().map(|line| line[n].chars().count()).max().unwrap_or_default());
-    let padded = |line: &[String; COLUMNS.len()]| {
-        let cells: Vec<_> = line.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}")).collect();
-        cells.join("  ").trim_end().to_owned()
-    };
-    lines.iter().map(padded).collect::<Vec<_>>().join("\n")
+    }
 }

@@ -1,16 +1,15 @@
-//! `toolgate keys`.
+//! `toolgate keys` creates, lists and revokes the API keys in gateway.toml.
 
 mod blocks;
 mod create;
+mod id;
 mod list;
+mod revoke;
 
 use std::path::PathBuf;
 
-use serde_json::json;
-
+use self::id::Id;
 use super::error::Error;
-use super::output;
-use super::rewrite::rewrite;
 use super::sources::Dotenv;
 use crate::config::GATEWAY_FILE;
 
@@ -46,22 +45,6 @@ enum Action {
     Revoke(Id),
 }
 
-#[derive(clap::Args)]
-struct Id {
-    /// The key's name in gateway.toml and in audit lines
-    #[arg(value_name = "ID")]
-    positional: Option<String>,
-    /// The same, as a flag
-    #[arg(long, conflicts_with = "positional")]
-    id: Option<String>,
-}
-
-impl Id {
-    fn given(&self) -> Option<&str> {
-        self.positional.as_deref().or(self.id.as_deref())
-    }
-}
-
 pub fn run(arguments: &Arguments) -> Result<(), Error> {
     let environment = arguments.dotenv.environment()?;
     let directory = arguments.dir.clone().or_else(|| environment.get("TOOLGATE_DIR").map(Into::into));
@@ -73,18 +56,6 @@ pub fn run(arguments: &Arguments) -> Result<(), Error> {
     match &arguments.action {
         Action::Create(options) => create::run(options, &file, arguments.json),
         Action::List => list::run(&directory, arguments.state_dir.clone(), &environment, arguments.json),
-        Action::Revoke(id) => {
-            let id = id.given().ok_or_else(|| Error::Usage("give the id of the key to revoke".into()))?;
-            let has_changed = rewrite(&file, |text| blocks::revoke(&file, text, id))?;
-            eprintln!(
-                "The key `{id}` {} revoked in {}.",
-                if has_changed { "is" } else { "was already" },
-                file.display()
-            );
-            if arguments.json {
-                output::data(json!({"id": id, "revoked": true}).to_string().as_bytes())?;
-            }
-            Ok(())
-        }
+        Action::Revoke(id) => revoke::run(id, &file, arguments.json),
     }
 }

@@ -1,0 +1,134 @@
+//! Loads configs and specs once, as `serve` would, for the commands that do not go on serving.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use tokio::runtime::{Builder, Runtime};
+
+use super::error::Error;
+use super::progress::Progress;
+use super::{config_files, output};
+use crate::catalog::{Catalog, CatalogHandle, Entry, Gateway, Overrides, SharedResources};
+use crate::compile::{Compiler, Job, Loaded, Outcome};
+use crate::config::Environment;
+use crate::diagnostic::{Code, Diagnostic, Severity, has_errors};
+use crate::manage;
+use crate::source::Layout;
+use crate::tool::{Selection, ToolTable};
+
+/// The codes of findings that matter only for calling an API, and not for describing it.
+const CALL_ONLY_CODES: [Code; 4] = [Code::BaseUrl, Code::CredentialMissing, Code::Unresolved, Code::BadTls];
+
+/// Every pair of a layout, loaded once.
+pub struct Session {
+    pub layout: Layout,
+    /// The settings of gateway.toml, or the defaults if that file has errors.
+    pub gateway: Arc<Gateway>,
+    pub gateway_findings: Vec<Diagnostic>,
+    /// The result of loading each pair, by the name of its API.
+    pub pairs: BTreeMap<String, Loaded>,
+    pub runtime: Runtime,
+    catalog_handle: Arc<CatalogHandle>,
+}
+
+impl Session {
+    /// Loads the pairs for the local user, so that the rules for listeners do not apply.
+    pub fn local(layout: Layout, environment: Environment, selection: Selection) -> Result<Self, Error> {
+        Self::open(layout, environment, Overrides { is_stdio: true, ..Overrides::default() }, selection)
+    }
+
+    /// Loads gateway.toml, and then the pairs in parallel. Their errors are kept as findings.
+    pub fn open(
+        layout: Layout,
+        environment: Environment,
+        overrides: Overrides,
+        selection: Selection,
+    ) -> Result<Self, Error> {
+        let runtime = background_runtime()?;
+        let pairs: Vec<_> = config_files::pairs(&layout)?.into_values().collect();
+        let catalog_handle = Arc::default();
+        let compiler = compiler(environment, overrides, &catalog_handle, &runtime);
+        let (gateway, gateway_findings, _) = compiler.load_gateway(layout.gateway_file().as_deref());
+        let gateway = Arc::new(gateway.unwrap_or_default());
+        let secrets = Arc::default();
+        let loaded = Progress::map("loading", &pairs, |pair| {
+            let job = Job { selection, secrets: Arc::clone(&secrets), ..Job::new(pair.clone(), gateway.limits) };
+            (pair.name.clone(), compiler.load(job))
+        });
+        Ok(Self { layout, gateway, gateway_findings, pairs: loaded.into_iter().collect(), runtime, catalog_handle })
+    }
+
+    /// Returns each API's tools and prints the warnings, for a command that calls no tool and so needs no address
+    /// or secret.
+    pub fn tables(&self) -> Result<BTreeMap<&str, &ToolTable>, Error> {
+        let mut tables = BTreeMap::new();
+        let mut findings = Vec::new();
+        for (name, loaded) in &self.pairs {
+            match loaded.table() {
+                Some(table) => {
+                    tables.insert(name.as_str(), table);
+                    findings.extend(loaded.findings.iter().filter(|finding| concerns_tools(finding)).cloned());
+                }
+                None => findings.extend_from_slice(&loaded.findings),
+            }
+        }
+        if has_errors(&findings) {
+            return Err(Error::Findings(findings));
+        }
+        output::findings(&findings);
+        Ok(tables)
+    }
+
+    /// Moves the pairs, each with its findings, into the catalog that would be served.
+    pub fn catalog(&mut self) -> Arc<Catalog> {
+        let pairs = std::mem::take(&mut self.pairs);
+        let entries = pairs.into_iter().map(|(name, loaded)| (name, catalog_entry(loaded))).collect();
+        self.catalog_handle.publish(Catalog::new(self.gateway.clone(), self.gateway_findings.clone().into(), entries));
+        self.catalog_handle.current()
+    }
+}
+
+fn concerns_tools(finding: &Diagnostic) -> bool {
+    !CALL_ONLY_CODES.contains(&finding.code) && finding.severity != Severity::Note
+}
+
+fn catalog_entry(loaded: Loaded) -> Entry {
+    let api = match loaded.outcome {
+        Outcome::Ready(api) => Some(api.into()),
+        _ => None,
+    };
+    Entry { api, findings: loaded.findings.into() }
+}
+
+/// Returns the findings about gateway.toml, about each pair, and about how they fit together.
+pub fn findings_of(catalog: &Catalog) -> impl Iterator<Item = &Diagnostic> {
+    let of_pairs = catalog.entries.values().flat_map(|entry| &*entry.findings);
+    catalog.gateway_findings.iter().chain(of_pairs).chain(&catalog.warnings)
+}
+
+/// Returns a compiler whose `builtin:management` answers from the catalog in `catalog_handle`.
+pub fn compiler(
+    environment: Environment,
+    overrides: Overrides,
+    catalog_handle: &Arc<CatalogHandle>,
+    runtime: &Runtime,
+) -> Compiler {
+    let in_process = (manage::DESCRIPTION, manage::service(catalog_handle));
+    Compiler {
+        environment,
+        overrides,
+        resources: SharedResources::default(),
+        in_process,
+        runtime: runtime.handle().clone(),
+    }
+}
+
+/// Returns a compiler for a command that publishes no catalog.
+pub fn standalone_compiler(environment: Environment, overrides: Overrides, runtime: &Runtime) -> Compiler {
+    compiler(environment, overrides, &Arc::default(), runtime)
+}
+
+/// Returns a runtime that serves only to fetch, for a command that loads on its own thread.
+pub fn background_runtime() -> std::io::Result<Runtime> {
+    Builder::new_multi_thread().worker_threads(1).enable_all().build()
+}
