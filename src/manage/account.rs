@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::problem::Answer;
-use super::request::Request;
+use super::request::ManagementRequest;
 use super::timestamp;
 use crate::access::CallerKind;
 use crate::catalog::Api;
@@ -11,7 +11,7 @@ use crate::config::Per;
 use crate::quota::{Rule, Target};
 use crate::store::Store;
 
-pub async fn retrieve(request: &Request) -> Answer {
+pub async fn retrieve(request: &ManagementRequest) -> Answer {
     let (caller, gateway) = (&request.caller, &request.catalog.gateway);
     let kind = match caller.kind {
         CallerKind::Local => "local",
@@ -47,7 +47,7 @@ pub async fn retrieve(request: &Request) -> Answer {
 }
 
 /// One entry for each counter of the rule that the caller's calls can reach.
-fn counted_apis<'a>(request: &'a Request, rule: &Rule) -> Vec<Option<&'a Api>> {
+fn counted_apis<'a>(request: &'a ManagementRequest, rule: &Rule) -> Vec<Option<&'a Api>> {
     let mut covered = request.catalog.apis().iter().filter(|api| {
         let target = |tool| Target { api: &api.name, api_hash: api.hash, tool };
         api.table.tools.iter().any(|tool| request.may_run(tool) && rule.covers(target(&tool.name)))
@@ -59,7 +59,7 @@ fn counted_apis<'a>(request: &'a Request, rule: &Rule) -> Vec<Option<&'a Api>> {
     }
 }
 
-async fn quota(request: &Request, store: &Store, rule: &Rule, api: Option<&Api>) -> Value {
+async fn quota(request: &ManagementRequest, store: &Store, rule: &Rule, api: Option<&Api>) -> Value {
     let charge = rule.charge(&request.caller, api.map_or(0, |api| api.hash));
     let spent = store.counters.spent(charge.key, store.shared()).await;
     json!({

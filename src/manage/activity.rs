@@ -6,14 +6,14 @@ use std::time::SystemTime;
 use serde_json::{Value, json};
 
 use super::problem::Answer;
-use super::request::Request;
+use super::request::ManagementRequest;
 use super::{milliseconds, timestamp};
 use crate::call::{PastCall, Totals};
 use crate::store::feedback::Report;
 
 const FEEDBACK_PAGE: usize = 20;
 
-pub fn retrieve(request: &Request) -> Answer {
+pub fn retrieve(request: &ManagementRequest) -> Answer {
     let journal = &request.running()?.services.journal;
     // Totals sum up other people's calls too.
     let totals = if request.is_admin() { journal.totals() } else { HashMap::new() };
@@ -41,11 +41,11 @@ pub fn retrieve(request: &Request) -> Answer {
 }
 
 /// Callers without an organisation include the public, whom every admin answers for.
-fn is_theirs(request: &Request, caller: &str, org: Option<&str>) -> bool {
+fn is_theirs(request: &ManagementRequest, caller: &str, org: Option<&str>) -> bool {
     caller == request.caller.id || request.administers(org) || (request.is_admin() && org.is_none())
 }
 
-pub fn feedback(request: &Request) -> Answer {
+pub fn feedback(request: &ManagementRequest) -> Answer {
     let mut reports = request.store()?.feedback_before(request.optional("cursor")?.unwrap_or(i64::MAX))?;
     reports.retain(|Report { feedback, .. }| {
         is_theirs(request, &feedback.caller, feedback.org.as_deref()) && is_wanted(request, &feedback.api)
@@ -66,6 +66,6 @@ pub fn feedback(request: &Request) -> Answer {
 }
 
 /// What a built-in tool does on `/mcp` belongs to no API.
-fn is_wanted(request: &Request, api: &str) -> bool {
+fn is_wanted(request: &ManagementRequest, api: &str) -> bool {
     ["", api].contains(&request.text("api")) && (api.is_empty() || request.entry_named(api).is_some())
 }

@@ -3,12 +3,12 @@
 use serde_json::{Value, json};
 
 use super::problem::Answer;
-use super::request::Request;
+use super::request::ManagementRequest;
 use super::{timestamp, tools};
 use crate::catalog::{Entry, State};
 use crate::diagnostic::{Diagnostic, Severity};
 
-pub fn list(request: &Request) -> Answer {
+pub fn list(request: &ManagementRequest) -> Answer {
     let catalog = &request.catalog;
     let entries = catalog.entries.iter().filter(|(name, entry)| request.sees(name, entry));
     Ok(json!({
@@ -20,7 +20,7 @@ pub fn list(request: &Request) -> Answer {
     }))
 }
 
-pub fn retrieve(request: &Request) -> Answer {
+pub fn retrieve(request: &ManagementRequest) -> Answer {
     let (name, entry) = request.entry()?;
     let mut details = summary(request, name, entry);
     details["diagnostics"] = diagnostics(request, &*entry.findings);
@@ -28,7 +28,7 @@ pub fn retrieve(request: &Request) -> Answer {
     Ok(details)
 }
 
-fn summary(request: &Request, name: &str, entry: &Entry) -> Value {
+fn summary(request: &ManagementRequest, name: &str, entry: &Entry) -> Value {
     let api = entry.api.as_ref();
     let count = |severity| entry.findings.iter().filter(|finding| finding.severity == severity).count();
     json!({
@@ -44,7 +44,7 @@ fn summary(request: &Request, name: &str, entry: &Entry) -> Value {
 }
 
 /// A message names files, variables and operations that are held back, so a member gets only its kind.
-fn diagnostics<'a>(request: &Request, findings: impl IntoIterator<Item = &'a Diagnostic>) -> Value {
+fn diagnostics<'a>(request: &ManagementRequest, findings: impl IntoIterator<Item = &'a Diagnostic>) -> Value {
     let shown = |finding: &Diagnostic| match request.is_admin() {
         true => json!(finding),
         false => json!({"severity": finding.severity, "code": finding.code}),

@@ -10,7 +10,7 @@ use url::Url;
 
 use super::Problem;
 use super::problem::Answer;
-use super::request::Request;
+use super::request::ManagementRequest;
 use crate::access::CallerKind;
 use crate::config::{self, ApiConfig, Source};
 use crate::diagnostic::Code;
@@ -47,7 +47,7 @@ impl spec::Loader for NoFiles {
     }
 }
 
-pub fn run(request: &Request) -> Answer {
+pub fn run(request: &ManagementRequest) -> Answer {
     let allowance = if matches!(request.caller.kind, CallerKind::Public) { &PUBLIC } else { &KNOWN };
     let busy = |_| Problem::new(StatusCode::TOO_MANY_REQUESTS, "other drafts are being made; try again in a moment");
     let _turn = allowance.turns.try_acquire().map_err(busy)?;

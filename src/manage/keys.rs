@@ -5,18 +5,18 @@ use std::time::SystemTime;
 use serde_json::{Value, json};
 
 use super::problem::Answer;
-use super::request::Request;
+use super::request::ManagementRequest;
 use super::{Problem, timestamp};
 use crate::access::{CallerKind, Key};
 use crate::store::{Reach, Store};
 
-pub fn list(request: &Request) -> Answer {
+pub fn list(request: &ManagementRequest) -> Answer {
     let (store, mut keys) = (request.store()?, seen(request).collect::<Vec<_>>());
     keys.sort_unstable_by_key(|key| &key.config.id);
     Ok(json!({"keys": keys.into_iter().map(|key| summary(key, store)).collect::<Value>()}))
 }
 
-pub async fn revoke(request: &Request) -> Answer {
+pub async fn revoke(request: &ManagementRequest) -> Answer {
     let (store, id) = (request.store()?, request.text("id"));
     let key = seen(request).find(|key| key.config.id == id).ok_or_else(|| Problem::no_such("key", id))?;
     let outcome = store.revoke(key.hash).await;
@@ -34,7 +34,7 @@ pub async fn revoke(request: &Request) -> Answer {
     Ok(report)
 }
 
-fn seen(request: &Request) -> impl Iterator<Item = &Key> {
+fn seen(request: &ManagementRequest) -> impl Iterator<Item = &Key> {
     let keys = || request.catalog.gateway.access.iter().flat_map(|access| access.keys.iter());
     let (own_hash, person) = match &request.caller.kind {
         // A key without an owner has its id for a subject, which must not pass for someone's name.

@@ -11,11 +11,11 @@ mod edit;
 mod generate;
 mod keys;
 mod operations;
-mod orgs;
 mod problem;
 mod request;
 mod revisions;
 mod tools;
+mod visibility;
 
 use std::sync::{Arc, OnceLock, Weak};
 
@@ -29,7 +29,7 @@ use crate::compile::Compiler;
 use crate::reload::Trigger;
 use crate::source::Layout;
 use crate::upstream::InProcess;
-pub use operations::{OPERATIONS, Operation};
+pub use operations::{ManagementOperation, OPERATIONS};
 pub use problem::Problem;
 pub use revisions::summary as revision_summary;
 
@@ -53,7 +53,7 @@ pub struct Running {
 
 /// The extension of a request that came to the admin listener.
 #[derive(Clone)]
-pub struct Direct {
+pub struct ViaAdminListener {
     /// What clients put before `/mcp`.
     pub mcp_url: String,
 }

@@ -10,52 +10,52 @@ use http::StatusCode;
 use percent_encoding::percent_decode_str;
 
 use super::problem::Answer;
-use super::request::{ADMIN_ROLE, Request};
+use super::request::{ADMIN_ROLE, ManagementRequest};
 use super::{Management, Problem, account, activity, apis, edit, generate, keys, revisions, tools};
 use crate::access::{Caller, CallerKind};
 use Handler::{Blocking, Waiting};
 
-pub struct Operation {
+pub struct ManagementOperation {
     pub id: &'static str,
     /// The method and the path.
     pub route: &'static str,
     pub query: &'static [&'static str],
-    pub access: Access,
+    pub access: Requirement,
     handler: Handler,
 }
 
 #[derive(Clone, Copy)]
-pub struct Access {
+pub struct Requirement {
     pub scope: &'static str,
     pub needs_admin: bool,
     /// Whether a pair may offer it on its public endpoint.
     pub may_be_public: bool,
 }
 
-const READ: Access = Access { scope: "toolgate:read", needs_admin: false, may_be_public: false };
-const WRITE: Access = Access { scope: "toolgate:write", ..READ };
-const ADMIN_READ: Access = Access { needs_admin: true, ..READ };
-const ADMIN_WRITE: Access = Access { needs_admin: true, ..WRITE };
-const ANYONE: Access = Access { may_be_public: true, ..READ };
+const READ: Requirement = Requirement { scope: "toolgate:read", needs_admin: false, may_be_public: false };
+const WRITE: Requirement = Requirement { scope: "toolgate:write", ..READ };
+const ADMIN_READ: Requirement = Requirement { needs_admin: true, ..READ };
+const ADMIN_WRITE: Requirement = Requirement { needs_admin: true, ..WRITE };
+const ANYONE: Requirement = Requirement { may_be_public: true, ..READ };
 
 enum Handler {
     /// It runs off the serving threads, and to its end even if the caller hangs up.
-    Blocking(fn(&Request) -> Answer),
-    Waiting(fn(&Request) -> BoxFuture<'_, Answer>),
+    Blocking(fn(&ManagementRequest) -> Answer),
+    Waiting(fn(&ManagementRequest) -> BoxFuture<'_, Answer>),
 }
 
 const fn operation(
     id: &'static str,
     route: &'static str,
     query: &'static [&'static str],
-    access: Access,
+    access: Requirement,
     handler: Handler,
-) -> Operation {
-    Operation { id, route, query, access, handler }
+) -> ManagementOperation {
+    ManagementOperation { id, route, query, access, handler }
 }
 
 #[rustfmt::skip]
-pub static OPERATIONS: &[Operation] = &[
+pub static OPERATIONS: &[ManagementOperation] = &[
     operation("account_retrieve", "GET /api/account", &[], READ, Waiting(|request| account::retrieve(request).boxed())),
     operation("apis_list", "GET /api/apis", &[], READ, Blocking(apis::list)),
     operation("apis_retrieve", "GET /api/apis/{name}", &[], READ, Blocking(apis::retrieve)),
@@ -85,7 +85,7 @@ pub async fn perform(management: Arc<Management>, request: http::Request<Bytes>)
             known.ok_or_else(|| Problem::bad_request(format!("`{}` has no parameter `{name}`", operation.id)))?;
         parameters.insert(known, value.into());
     }
-    let request = Request {
+    let request = ManagementRequest {
         catalog: management.catalog_handle.upgrade().map(|catalog_handle| catalog_handle.current()).unwrap_or_default(),
         caller: head.extensions.remove::<Arc<Caller>>().ok_or_else(|| Problem::forbidden("the caller is not known"))?,
         direct: head.extensions.remove(),
@@ -102,7 +102,7 @@ pub async fn perform(management: Arc<Management>, request: http::Request<Bytes>)
     }
 }
 
-fn find(method: &str, path: &str) -> Result<(&'static Operation, HashMap<&'static str, String>), Problem> {
+fn find(method: &str, path: &str) -> Result<(&'static ManagementOperation, HashMap<&'static str, String>), Problem> {
     let mut problem = Problem::new(StatusCode::NOT_FOUND, "nothing is here; /api/openapi.yaml lists the operations");
     for operation in OPERATIONS {
         let (own_method, template) = operation.route.split_once(' ').unwrap_or_default();
@@ -128,9 +128,9 @@ fn path_parameters(template: &'static str, path: &str) -> Option<HashMap<&'stati
     given.next().is_none().then_some(parameters)
 }
 
-impl Operation {
-    fn authorize(&self, request: &Request) -> Result<(), Problem> {
-        let Access { scope, needs_admin, may_be_public } = self.access;
+impl ManagementOperation {
+    fn authorize(&self, request: &ManagementRequest) -> Result<(), Problem> {
+        let Requirement { scope, needs_admin, may_be_public } = self.access;
         let needs = |what: String| Err(Problem::forbidden(format!("`{}` needs {what}", self.id)));
         match request.caller.kind {
             CallerKind::Public if may_be_public => Ok(()),

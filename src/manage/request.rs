@@ -8,7 +8,7 @@ use bytes::Bytes;
 use http::StatusCode;
 use serde::de::DeserializeOwned;
 
-use super::{Direct, Management, Problem, Running, orgs};
+use super::{Management, Problem, Running, ViaAdminListener, visibility};
 use crate::access::{Caller, CallerKind, EndpointKind};
 use crate::catalog::{Catalog, Entry};
 use crate::compile::Compiler;
@@ -17,18 +17,18 @@ use crate::tool::Tool;
 
 pub const ADMIN_ROLE: &str = "admin";
 
-pub struct Request {
+pub struct ManagementRequest {
     pub management: Arc<Management>,
     pub catalog: Arc<Catalog>,
     pub caller: Arc<Caller>,
     /// `None` for a tool call.
-    pub direct: Option<Direct>,
+    pub direct: Option<ViaAdminListener>,
     /// Those of the path, and those of the query that the operation takes.
     pub parameters: HashMap<&'static str, String>,
     pub body: Bytes,
 }
 
-impl Request {
+impl ManagementRequest {
     pub fn is_admin(&self) -> bool {
         match self.caller.kind {
             CallerKind::Local => true,
@@ -55,7 +55,7 @@ impl Request {
         match (&entry.api, self.is_admin()) {
             (Some(api), true) => self.is_among(&api.table.docs_access_rule.orgs),
             (Some(api), false) => api.table.tools.iter().any(|tool| self.may_run(tool)),
-            (None, true) => self.is_above_orgs() || orgs::admits_to_broken(self, name).unwrap_or(false),
+            (None, true) => self.is_above_orgs() || visibility::admits_to_broken(self, name).unwrap_or(false),
             (None, false) => false,
         }
     }

@@ -4,19 +4,19 @@ use serde_json::{Value, json};
 
 use super::difference::{self, Version};
 use super::problem::Answer;
-use super::request::Request;
-use super::{Problem, orgs, timestamp};
+use super::request::ManagementRequest;
+use super::{Problem, timestamp, visibility};
 use crate::store::revisions::Revision;
 
 /// With its escapes, a part still fits into a tool's result.
 const PART_BYTES: usize = 14_000;
 
-pub fn list(request: &Request) -> Answer {
-    let revisions = orgs::revisions_seen(request, request.entry()?.0)?;
+pub fn list(request: &ManagementRequest) -> Answer {
+    let revisions = visibility::revisions_seen(request, request.entry()?.0)?;
     Ok(json!({"revisions": revisions.iter().map(summary).collect::<Value>()}))
 }
 
-pub fn retrieve(request: &Request) -> Answer {
+pub fn retrieve(request: &ManagementRequest) -> Answer {
     let (api, revision, _) = named(request, request.text("revision"))?;
     let files = request.store()?.database.revision_listing(api, &revision.name)?;
     let mut details = summary(&revision);
@@ -24,7 +24,7 @@ pub fn retrieve(request: &Request) -> Answer {
     Ok(details)
 }
 
-pub fn content(request: &Request) -> Answer {
+pub fn content(request: &ManagementRequest) -> Answer {
     let ((api, revision, _), database) = (named(request, request.text("revision"))?, &request.store()?.database);
     let first =
         || database.revision_listing(api, &revision.name).map(|files| files.into_iter().next().unwrap_or_default().0);
@@ -37,7 +37,7 @@ pub fn content(request: &Request) -> Answer {
     Ok(json!({"file": file, "next_offset": (end < text.len()).then_some(end), "text": text[start..end]}))
 }
 
-pub fn diff(request: &Request) -> Answer {
+pub fn diff(request: &ManagementRequest) -> Answer {
     let (api, to, before) = named(request, request.text("revision"))?;
     let from = match request.optional::<String>("from")? {
         Some(from) => Some(named(request, &from)?.1),
@@ -51,9 +51,9 @@ pub fn diff(request: &Request) -> Answer {
 }
 
 /// The API's name, the revision, and the one that was served before it.
-fn named<'a>(request: &'a Request, name: &str) -> Result<(&'a str, Revision, Option<Revision>), Problem> {
+fn named<'a>(request: &'a ManagementRequest, name: &str) -> Result<(&'a str, Revision, Option<Revision>), Problem> {
     let (api, _) = request.entry()?;
-    let mut older = orgs::revisions_seen(request, api)?.into_iter().skip_while(|known| known.name != name);
+    let mut older = visibility::revisions_seen(request, api)?.into_iter().skip_while(|known| known.name != name);
     Ok((api, older.next().ok_or_else(|| Problem::no_such("revision", name))?, older.next()))
 }
 

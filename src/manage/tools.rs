@@ -7,7 +7,7 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::problem::Answer;
-use super::request::Request;
+use super::request::ManagementRequest;
 use super::{Problem, milliseconds};
 use crate::access::{Denial, EndpointKind};
 use crate::call::{Call, Outcome};
@@ -25,12 +25,12 @@ struct Trial {
 }
 
 /// `entry` is one that the caller sees.
-pub fn seen<'a>(request: &'a Request, entry: &'a Entry) -> impl Iterator<Item = &'a Tool> {
+pub fn seen<'a>(request: &'a ManagementRequest, entry: &'a Entry) -> impl Iterator<Item = &'a Tool> {
     let tools = entry.api.iter().flat_map(|api| &api.table.tools).map(|tool| &**tool);
     tools.filter(|tool| request.is_admin() || request.may_run(tool))
 }
 
-pub fn summary(request: &Request, tool: &Tool) -> Value {
+pub fn summary(request: &ManagementRequest, tool: &Tool) -> Value {
     json!({
         "name": tool.name,
         "risk": tool.risk,
@@ -44,7 +44,7 @@ pub fn summary(request: &Request, tool: &Tool) -> Value {
     })
 }
 
-pub fn retrieve(request: &Request) -> Answer {
+pub fn retrieve(request: &ManagementRequest) -> Answer {
     let tool = named(request)?;
     let (mut details, mut definition) = (summary(request, tool), Vec::new());
     tool.definition().write(&mut definition, &tool.name);
@@ -54,7 +54,7 @@ pub fn retrieve(request: &Request) -> Answer {
     Ok(details)
 }
 
-pub async fn try_out(request: &Request) -> Answer {
+pub async fn try_out(request: &ManagementRequest) -> Answer {
     // As a tool, it would lead from a read-only or public endpoint to every other tool.
     if request.direct.is_none() {
         return Err(Problem::forbidden("a tool can be tried only on the admin listener; call the tool itself"));
@@ -92,7 +92,7 @@ pub async fn try_out(request: &Request) -> Answer {
     Ok(report)
 }
 
-fn named(request: &Request) -> Result<&Tool, Problem> {
+fn named(request: &ManagementRequest) -> Result<&Tool, Problem> {
     let ((_, entry), name) = (request.entry()?, request.text("tool"));
     seen(request, entry).find(|tool| tool.name == name).ok_or_else(|| Problem::no_such("tool", name))
 }

@@ -15,7 +15,7 @@ use super::{address, challenge, guard};
 use crate::access::{Access, Audience, Caller, EndpointKind};
 use crate::catalog::Gateway;
 use crate::console;
-use crate::manage::{Direct, Problem};
+use crate::manage::{Problem, ViaAdminListener};
 use crate::telemetry::meters;
 
 /// Answers one request to the admin listener.
@@ -98,7 +98,7 @@ async fn admit(
     *request.method_mut() = head.method.clone();
     *request.uri_mut() = head.uri.clone();
     request.extensions_mut().insert(caller);
-    request.extensions_mut().insert(Direct { mcp_url });
+    request.extensions_mut().insert(ViaAdminListener { mcp_url });
     Ok(request)
 }
 

@@ -1,11 +1,11 @@
 //! Creating, updating and deleting pairs.
 //!
 //! A request never gives a config, only values for a few of its keys. The result is compiled from
-//! memory, where a reference can reach no file and no URL, and is checked against [`bounds`] before
+//! memory, where a reference can reach no file and no URL, and is checked against [`restrictions`] before
 //! anything is written. Specs get files of their own, so that renaming the config switches the whole pair.
 
-mod bounds;
-mod draft;
+mod files;
+mod restrictions;
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -17,15 +17,15 @@ use serde_json::json;
 
 use super::difference::{self, Difference, Version};
 use super::problem::Answer;
-use super::request::Request;
-use super::{Problem, orgs};
+use super::request::ManagementRequest;
+use super::{Problem, visibility};
 use crate::catalog::Catalog;
 use crate::compile::{Compiler, Job};
 use crate::config::{ApiConfig, Source};
 use crate::diagnostic::Diagnostic;
 use crate::source::{Layout, Pair, Replay, Snapshot};
 use crate::tool::{Selection, ToolTable};
-use draft::{Changes, Draft};
+use files::{Changes, EditedFiles};
 
 /// How long an answer waits for the change to be served.
 const RELOAD_PATIENCE: Duration = Duration::from_secs(10);
@@ -57,7 +57,7 @@ struct Report<'a> {
 }
 
 struct Editor<'a> {
-    request: &'a Request,
+    request: &'a ManagementRequest,
     compiler: Arc<Compiler>,
     pair: Pair,
     _turn: parking_lot::MutexGuard<'a, ()>,
@@ -71,53 +71,54 @@ struct Existing {
     referred: HashSet<url::Url>,
 }
 
-pub fn create(request: &Request) -> Answer {
+pub fn create(request: &ManagementRequest) -> Answer {
     let Creation { name, base_url, changes } = read(request)?;
-    bounds::check_name(&name)?;
+    restrictions::check_name(&name)?;
     let editor = Editor::new(request, &name)?;
     // Its feedback would come with the name, and new revisions would prune theirs.
-    let was_anothers = orgs::revisions_seen(request, &name)?.len() < request.store()?.database.revisions(&name)?.len();
+    let was_anothers =
+        visibility::revisions_seen(request, &name)?.len() < request.store()?.database.revisions(&name)?.len();
     if was_anothers || editor.pair.config.as_ref().is_some_and(|config| config.symlink_metadata().is_ok()) {
         return Err(Problem::conflict(format!("the name `{name}` is taken")));
     }
     if !changes.has_spec() {
         return Err(Problem::bad_request("give `spec` or `spec_url`"));
     }
-    let base_url = bounds::allowed_url(request, "base_url", &base_url)?;
+    let base_url = restrictions::allowed_url(request, "base_url", &base_url)?;
     if base_url.query().is_some() {
         return Err(Problem::forbidden("`base_url` may not have a query, which could hold a credential"));
     }
-    editor.apply(None, Draft::new(&editor.pair, &base_url), &changes)
+    editor.apply(None, EditedFiles::new(&editor.pair, &base_url), &changes)
 }
 
-pub fn update(request: &Request) -> Answer {
+pub fn update(request: &ManagementRequest) -> Answer {
     let Update { revision, changes } = read(request)?;
     let editor = Editor::new(request, request.entry()?.0)?;
     let old = editor.existing(&revision)?;
-    bounds::check_changes(&old.config, &changes)?;
-    editor.apply(Some(&old), Draft::of(&editor.pair, &old.version.snapshot)?, &changes)
+    restrictions::check_changes(&old.config, &changes)?;
+    editor.apply(Some(&old), EditedFiles::of(&editor.pair, &old.version.snapshot)?, &changes)
 }
 
-pub fn delete(request: &Request) -> Answer {
-    bounds::check_enabled(request)?;
+pub fn delete(request: &ManagementRequest) -> Answer {
+    restrictions::check_enabled(request)?;
     let revision: String = request.optional("revision")?.ok_or_else(|| Problem::bad_request("give `revision`"))?;
     let is_dry_run = request.optional("dry_run")?.unwrap_or(false);
     let editor = Editor::new(request, request.entry()?.0)?;
     let old = editor.existing(&revision)?;
-    bounds::check_deletion(&old.config)?;
+    restrictions::check_deletion(&old.config)?;
     editor.finish(Some(&old.version), None, &[], is_dry_run, || {
         editor.pair.config.iter().try_for_each(fs::remove_file)?;
         fs::File::open(editor.pair.directory())?.sync_all()
     })
 }
 
-fn read<T: serde::de::DeserializeOwned>(request: &Request) -> Result<T, Problem> {
-    bounds::check_enabled(request)?;
+fn read<T: serde::de::DeserializeOwned>(request: &ManagementRequest) -> Result<T, Problem> {
+    restrictions::check_enabled(request)?;
     request.json()
 }
 
 impl<'a> Editor<'a> {
-    fn new(request: &'a Request, name: &str) -> Result<Self, Problem> {
+    fn new(request: &'a ManagementRequest, name: &str) -> Result<Self, Problem> {
         let layout = &request.running()?.layout;
         if !matches!(layout, Layout::Directory(_)) {
             return Err(Problem::conflict("APIs can be edited only where the gateway serves a directory"));
@@ -142,11 +143,11 @@ impl<'a> Editor<'a> {
         }
         let source = Source::new("", version.snapshot.config(&self.pair).unwrap_or_default());
         let config = source.read(&mut Vec::new()).ok_or_else(|| Problem::internal("cannot read the API's config"))?;
-        bounds::check_pair(&version)?;
+        restrictions::check_pair(&version)?;
         Ok(Existing { version, config, referred })
     }
 
-    fn apply(&self, old: Option<&Existing>, mut draft: Draft<'_>, changes: &Changes) -> Answer {
+    fn apply(&self, old: Option<&Existing>, mut draft: EditedFiles<'_>, changes: &Changes) -> Answer {
         draft.change(changes, |url| self.fetch(url))?;
         let mut loaded = self.compiler.load(self.job(Replay::Everything(draft.snapshot().into())));
         let was_referred = |file| !changes.has_spec() && old.is_some_and(|old| old.referred.contains(file));
@@ -158,7 +159,12 @@ impl<'a> Editor<'a> {
             .ok_or_else(|| Problem::invalid("the API would not load, so nothing was written", findings.clone()))?;
         if !changes.only_disables() {
             let before = old.map(|old| Ok::<_, Problem>((old, self.every_operation(old)?))).transpose()?;
-            bounds::check_tools(self.request, &self.pair.name, before.as_ref().map(|(old, all)| (*old, all)), &new)?;
+            restrictions::check_tools(
+                self.request,
+                &self.pair.name,
+                before.as_ref().map(|(old, all)| (*old, all)),
+                &new,
+            )?;
         }
         self.finish(old.map(|old| &old.version), Some(&new), &findings, changes.dry_run, || draft.write())
     }
@@ -171,7 +177,7 @@ impl<'a> Editor<'a> {
 
     /// With no credential, and following no redirect.
     fn fetch(&self, url: &str) -> Result<bytes::Bytes, Problem> {
-        let url = bounds::allowed_url(self.request, "spec_url", url)?;
+        let url = restrictions::allowed_url(self.request, "spec_url", url)?;
         let failed = |why: String| Problem::invalid(format!("cannot fetch `spec_url`: {why}"), Vec::new());
         let client = self.compiler.resources.clients.get(crate::net::Trust::default(), false).map_err(failed)?;
         let request = http::Request::get(&url[..url::Position::AfterQuery]).body(bytes::Bytes::new());
@@ -205,7 +211,7 @@ impl<'a> Editor<'a> {
             tracing::info!(target: "audit", caller, api, from, to, "API edited");
             is_served = self.wait_until_served(new.map(|new| new.revision.as_str()))?;
             if is_served {
-                draft::sweep(&self.pair, new.map_or(&Snapshot::default(), |new| &new.snapshot));
+                files::sweep(&self.pair, new.map_or(&Snapshot::default(), |new| &new.snapshot));
             }
         }
         Ok(json!(Report { written: !is_dry_run, served: is_served, difference, diagnostics: findings }))

@@ -21,8 +21,9 @@ const ALL_SCOPES: &str = r#"scopes = ["toolgate:read", "toolgate:write", "notes:
 
 /// Every tool of the built-in spec, and on the public endpoint all that may be there.
 fn management_pair() -> String {
-    let rule =
-        |operation: &toolgate::manage::Operation| format!("[tools.{}]\nenabled = true\npublic = true\n", operation.id);
+    let rule = |operation: &toolgate::manage::ManagementOperation| {
+        format!("[tools.{}]\nenabled = true\npublic = true\n", operation.id)
+    };
     format!("spec = \"builtin:management\"\n{}", toolgate::manage::OPERATIONS.iter().map(rule).collect::<String>())
 }
 

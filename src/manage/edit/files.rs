@@ -38,7 +38,7 @@ impl Changes {
     }
 }
 
-pub struct Draft<'a> {
+pub struct EditedFiles<'a> {
     pair: &'a Pair,
     /// Keeps the operator's comments and layout.
     config: DocumentMut,
@@ -46,7 +46,7 @@ pub struct Draft<'a> {
     added: Vec<(String, Bytes)>,
 }
 
-impl<'a> Draft<'a> {
+impl<'a> EditedFiles<'a> {
     pub fn new(pair: &'a Pair, base_url: &url::Url) -> Self {
         let mut config = DocumentMut::new();
         config["base_url"] = value(&base_url[..url::Position::AfterPath]);

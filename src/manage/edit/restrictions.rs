@@ -8,11 +8,11 @@ use std::collections::{HashMap, HashSet};
 use url::Url;
 
 use super::Existing;
-use super::draft::Changes;
+use super::files::Changes;
 use crate::config::{self, ApiConfig, Risk, ToolRule};
 use crate::manage::Problem;
 use crate::manage::difference::Version;
-use crate::manage::request::Request;
+use crate::manage::request::ManagementRequest;
 use crate::text;
 use crate::tool::{Tool, ToolTable};
 
@@ -22,7 +22,7 @@ fn refuse_if(is_out_of_bounds: bool, why: impl FnOnce() -> String) -> Verdict {
     if is_out_of_bounds { Err(Problem::forbidden(why())) } else { Ok(()) }
 }
 
-pub fn check_enabled(request: &Request) -> Verdict {
+pub fn check_enabled(request: &ManagementRequest) -> Verdict {
     refuse_if(!request.catalog.gateway.management.edit_apis, || {
         "editing APIs is off; `management.edit_apis` in gateway.toml turns it on".into()
     })
@@ -37,7 +37,7 @@ pub fn check_name(name: &str) -> Verdict {
     Ok(())
 }
 
-pub fn allowed_url(request: &Request, key: &str, url: &str) -> Result<Url, Problem> {
+pub fn allowed_url(request: &ManagementRequest, key: &str, url: &str) -> Result<Url, Problem> {
     let is_allowed = |url: &Url| {
         request.catalog.gateway.management.allows(url) && url.username().is_empty() && url.password().is_none()
     };
@@ -73,7 +73,12 @@ pub fn check_deletion(config: &ApiConfig) -> Verdict {
 }
 
 /// `before` has every operation of the existing pair, enabled or not.
-pub fn check_tools(request: &Request, api: &str, before: Option<(&Existing, &ToolTable)>, new: &Version) -> Verdict {
+pub fn check_tools(
+    request: &ManagementRequest,
+    api: &str,
+    before: Option<(&Existing, &ToolTable)>,
+    new: &Version,
+) -> Verdict {
     let operations = || before.iter().flat_map(|(_, all)| &all.tools);
     let known: HashMap<_, _> = operations().map(|tool| (&tool.name, tool)).collect();
     let served: HashSet<_> = before.iter().flat_map(|(old, _)| old.version.tools()).map(|tool| &tool.name).collect();
