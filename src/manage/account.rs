@@ -1,18 +1,21 @@
-//! The caller, as the gateway knows them.
+//! The operation that tells callers what the gateway knows of them.
 
+use futures_util::future::join_all;
 use serde_json::{Value, json};
 
 use super::problem::Answer;
+use super::reply::timestamp;
 use super::request::ManagementRequest;
-use super::timestamp;
 use crate::access::CallerKind;
 use crate::catalog::Api;
 use crate::config::Per;
 use crate::quota::{Rule, Target};
 use crate::store::Store;
 
+/// Returns the caller's identity, what is left of their quotas, and some facts about the gateway.
 pub async fn retrieve(request: &ManagementRequest) -> Answer {
-    let (caller, gateway) = (&request.caller, &request.catalog.gateway);
+    let caller = &request.caller;
+    let gateway = &request.catalog.gateway;
     let kind = match caller.kind {
         CallerKind::Local => "local",
         CallerKind::Open { .. } => "open",
@@ -20,13 +23,11 @@ pub async fn retrieve(request: &ManagementRequest) -> Answer {
         CallerKind::Key { .. } => "key",
         CallerKind::Token(_) => "token",
     };
-    let mut quotas = Vec::new();
-    if let Ok(store) = request.store() {
-        for rule in gateway.quotas.rules() {
-            let counters = counted_apis(request, rule).into_iter().map(|api| quota(request, store, rule, api));
-            quotas.extend(futures_util::future::join_all(counters.collect::<Vec<_>>()).await);
-        }
-    }
+    let url = match &request.via_admin_listener {
+        Some(listener) => Some(&listener.mcp_url),
+        None => gateway.public_url.as_ref(),
+    };
+    let quotas = describe_quotas(request).await;
     Ok(json!({
         "id": caller.id,
         "kind": kind,
@@ -39,27 +40,45 @@ pub async fn retrieve(request: &ManagementRequest) -> Answer {
         "quotas": quotas,
         "gateway": {
             "version": env!("CARGO_PKG_VERSION"),
-            "url": request.direct.as_ref().map(|direct| &direct.mcp_url).or(gateway.public_url.as_ref()),
+            "url": url,
             "authorization": gateway.authorization(),
             "edit_apis": gateway.management.edit_apis,
         },
     }))
 }
 
-/// One entry for each counter of the rule that the caller's calls can reach.
-fn counted_apis<'a>(request: &'a ManagementRequest, rule: &Rule) -> Vec<Option<&'a Api>> {
-    let mut covered = request.catalog.apis().iter().filter(|api| {
-        let target = |tool| Target { api: &api.name, api_hash: api.hash, tool };
-        api.table.tools.iter().any(|tool| request.may_run(tool) && rule.covers(target(&tool.name)))
-    });
-    match rule.config.per {
-        Per::Api => covered.map(|api| Some(&**api)).collect(),
-        _ if !rule.is_filtered() || covered.next().is_some() => vec![None],
-        _ => Vec::new(),
+/// Describes each counter that the caller's calls can reach. Only a running gateway has counters.
+async fn describe_quotas(request: &ManagementRequest) -> Vec<Value> {
+    let Ok(store) = request.store() else { return Vec::new() };
+    let mut quotas = Vec::new();
+    for rule in request.catalog.gateway.quotas.rules() {
+        let apis = covered_apis(request, rule);
+        if rule.config.per == Per::Api {
+            let counters: Vec<_> = apis.iter().map(|api| describe_counter(request, store, rule, Some(api))).collect();
+            quotas.extend(join_all(counters).await);
+        } else if !rule.is_filtered() || !apis.is_empty() {
+            quotas.push(describe_counter(request, store, rule, None).await);
+        }
     }
+    quotas
 }
 
-async fn quota(request: &ManagementRequest, store: &Store, rule: &Rule, api: Option<&Api>) -> Value {
+/// Returns the APIs in which the caller may run a tool that `rule` counts.
+fn covered_apis<'a>(request: &'a ManagementRequest, rule: &Rule) -> Vec<&'a Api> {
+    let mut covered = Vec::new();
+    for api in request.catalog.apis() {
+        let is_covered = api.table.tools.iter().any(|tool| {
+            request.may_run(tool) && rule.covers(Target { api: &api.name, api_hash: api.hash, tool: &tool.name })
+        });
+        if is_covered {
+            covered.push(&**api);
+        }
+    }
+    covered
+}
+
+/// Describes one counter of `rule`. `api` is given for a rule that counts each API apart.
+async fn describe_counter(request: &ManagementRequest, store: &Store, rule: &Rule, api: Option<&Api>) -> Value {
     let charge = rule.charge(&request.caller, api.map_or(0, |api| api.hash));
     let spent = store.counters.spent(charge.key, store.shared()).await;
     json!({

@@ -1,71 +1,106 @@
-//! What callers have done and said: totals, the latest calls, and feedback on the docs.
+//! The operations that show what callers have done and said: totals, the latest calls, and feedback on the docs.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::time::SystemTime;
 
 use serde_json::{Value, json};
 
 use super::problem::Answer;
+use super::reply::{milliseconds, timestamp};
 use super::request::ManagementRequest;
-use super::{milliseconds, timestamp};
+use super::visibility;
 use crate::call::{PastCall, Totals};
 use crate::store::feedback::Report;
 
-const FEEDBACK_PAGE: usize = 20;
+const FEEDBACK_PAGE_SIZE: usize = 20;
 
+/// Returns the totals of each API and the latest calls, as far as the caller may see them.
 pub fn retrieve(request: &ManagementRequest) -> Answer {
     let journal = &request.running()?.services.journal;
-    // Totals sum up other people's calls too.
-    let totals = if request.is_admin() { journal.totals() } else { HashMap::new() };
-    let totals: BTreeMap<_, _> = totals.into_iter().filter(|(api, _)| is_wanted(request, api)).collect();
-    let total = |(api, Totals { calls, errors, duration })| json!({"api": api, "calls": calls, "errors": errors, "duration_ms": milliseconds(duration)});
-    let is_shown = |call: &PastCall| {
-        is_theirs(request, &call.caller.id, call.caller.org.as_deref()) && is_wanted(request, &call.api)
-    };
-    let call = |call: PastCall| {
-        json!({
-            "at": timestamp(call.at),
-            "caller": call.caller.id,
-            "api": call.api,
-            "tool": call.tool,
-            "outcome": call.outcome,
-            "upstream_status": call.upstream_status,
-            "duration_ms": milliseconds(call.duration),
-        })
-    };
-    Ok(json!({
-        "at": timestamp(SystemTime::now()),
-        "totals": totals.into_iter().map(total).collect::<Value>(),
-        "calls": journal.recent().into_iter().filter(is_shown).map(call).collect::<Value>(),
-    }))
+
+    // Totals sum up other people's calls too, so only an admin gets them.
+    let mut totals = Vec::new();
+    if request.is_admin() {
+        let sorted: BTreeMap<_, _> = journal.totals().into_iter().collect();
+        for (api, of_api) in &sorted {
+            if includes_api(request, api) {
+                totals.push(describe_totals(api, of_api));
+            }
+        }
+    }
+    let mut calls = Vec::new();
+    for call in journal.recent() {
+        if may_see_caller(request, &call.caller.id, call.caller.org.as_deref()) && includes_api(request, &call.api) {
+            calls.push(describe_call(&call));
+        }
+    }
+    Ok(json!({"at": timestamp(SystemTime::now()), "totals": totals, "calls": calls}))
 }
 
-/// Callers without an organisation include the public, whom every admin answers for.
-fn is_theirs(request: &ManagementRequest, caller: &str, org: Option<&str>) -> bool {
-    caller == request.caller.id || request.administers(org) || (request.is_admin() && org.is_none())
+/// Returns one page of the feedback that the caller may see, the latest first.
+pub fn list_feedback(request: &ManagementRequest) -> Answer {
+    let store = request.store()?;
+    let cursor = request.parse_parameter("cursor")?.unwrap_or(i64::MAX);
+    let mut visible = Vec::new();
+    for report in store.feedback_before(cursor)? {
+        let feedback = &report.feedback;
+        if may_see_caller(request, &feedback.caller, feedback.org.as_deref()) && includes_api(request, &feedback.api) {
+            visible.push(report);
+        }
+    }
+    let has_more = visible.len() > FEEDBACK_PAGE_SIZE;
+    visible.truncate(FEEDBACK_PAGE_SIZE);
+    let next_cursor = if has_more { visible.last().map(|report| report.id) } else { None };
+    let page: Vec<_> = visible.iter().map(describe_feedback).collect();
+    Ok(json!({"next_cursor": next_cursor, "feedback": page}))
 }
 
-pub fn feedback(request: &ManagementRequest) -> Answer {
-    let mut reports = request.store()?.feedback_before(request.optional("cursor")?.unwrap_or(i64::MAX))?;
-    reports.retain(|Report { feedback, .. }| {
-        is_theirs(request, &feedback.caller, feedback.org.as_deref()) && is_wanted(request, &feedback.api)
-    });
-    let page = reports.iter().take(FEEDBACK_PAGE).map(|report| {
-        let said = &report.feedback;
-        json!({
-            "id": report.id,
-            "at": timestamp(report.at),
-            "api": said.api,
-            "caller": said.caller,
-            "page": said.page,
-            "text": said.text,
-        })
-    });
-    let next_cursor = (reports.len() > FEEDBACK_PAGE).then(|| reports[FEEDBACK_PAGE - 1].id);
-    Ok(json!({"next_cursor": next_cursor, "feedback": page.collect::<Value>()}))
+/// Returns whether the request's caller may see what the caller with this id and organisation did.
+fn may_see_caller(request: &ManagementRequest, id: &str, org: Option<&str>) -> bool {
+    if id == request.caller.id {
+        return true;
+    }
+    match org {
+        Some(_) => request.administers(org),
+        // Callers without an organisation include the public, whom every admin answers for.
+        None => request.is_admin(),
+    }
 }
 
-/// What a built-in tool does on `/mcp` belongs to no API.
-fn is_wanted(request: &ManagementRequest, api: &str) -> bool {
-    ["", api].contains(&request.text("api")) && (api.is_empty() || request.entry_named(api).is_some())
+/// Returns whether the request asks for the activity of `api`, and its caller may see that API.
+fn includes_api(request: &ManagementRequest, api: &str) -> bool {
+    let wanted = request.parameter("api");
+    if !wanted.is_empty() && wanted != api {
+        return false;
+    }
+    // What a built-in tool does on `/mcp` belongs to no API.
+    api.is_empty() || visibility::visible_api(request, api).is_some()
+}
+
+fn describe_totals(api: &str, totals: &Totals) -> Value {
+    json!({"api": api, "calls": totals.calls, "errors": totals.errors, "duration_ms": milliseconds(totals.duration)})
+}
+
+fn describe_call(call: &PastCall) -> Value {
+    json!({
+        "at": timestamp(call.at),
+        "caller": call.caller.id,
+        "api": call.api,
+        "tool": call.tool,
+        "outcome": call.outcome,
+        "upstream_status": call.upstream_status,
+        "duration_ms": milliseconds(call.duration),
+    })
+}
+
+fn describe_feedback(report: &Report) -> Value {
+    let feedback = &report.feedback;
+    json!({
+        "id": report.id,
+        "at": timestamp(report.at),
+        "api": feedback.api,
+        "caller": feedback.caller,
+        "page": feedback.page,
+        "text": feedback.text,
+    })
 }

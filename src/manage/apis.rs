@@ -1,30 +1,36 @@
-//! What is served, and what is wrong with it.
+//! The operations that show which APIs are served, and what is wrong with them.
 
 use serde_json::{Value, json};
 
 use super::problem::Answer;
+use super::reply::timestamp;
 use super::request::ManagementRequest;
-use super::{timestamp, tools};
+use super::{tools, visibility};
 use crate::catalog::{Entry, State};
 use crate::diagnostic::{Diagnostic, Severity};
 
+/// Returns the state of gateway.toml, and a summary of each API that the caller may see.
 pub fn list(request: &ManagementRequest) -> Answer {
     let catalog = &request.catalog;
-    let entries = catalog.entries.iter().filter(|(name, entry)| request.sees(name, entry));
-    Ok(json!({
-        "gateway": {
-            "state": if catalog.is_gateway_stale() { State::Stale } else { State::Ready },
-            "diagnostics": diagnostics(request, catalog.gateway_findings.iter().chain(&catalog.warnings)),
-        },
-        "apis": entries.map(|(name, entry)| summary(request, name, entry)).collect::<Value>(),
-    }))
+    let state = if catalog.is_gateway_stale() { State::Stale } else { State::Ready };
+    let findings = catalog.gateway_findings.iter().chain(&catalog.warnings);
+    let diagnostics: Vec<_> = findings.map(|finding| describe_finding(request, finding)).collect();
+    let mut apis = Vec::new();
+    for (name, entry) in &catalog.entries {
+        if visibility::may_see(request, name, entry) {
+            apis.push(summary(request, name, entry));
+        }
+    }
+    Ok(json!({"gateway": {"state": state, "diagnostics": diagnostics}, "apis": apis}))
 }
 
+/// Returns one API with its findings and its tools.
 pub fn retrieve(request: &ManagementRequest) -> Answer {
-    let (name, entry) = request.entry()?;
+    let (name, entry) = visibility::requested_api(request)?;
+    let visible_tools = visibility::visible_tools(request, entry);
     let mut details = summary(request, name, entry);
-    details["diagnostics"] = diagnostics(request, &*entry.findings);
-    details["tools"] = tools::seen(request, entry).map(|tool| tools::summary(request, tool)).collect();
+    details["diagnostics"] = entry.findings.iter().map(|finding| describe_finding(request, finding)).collect();
+    details["tools"] = visible_tools.iter().map(|tool| tools::summary(request, tool)).collect();
     Ok(details)
 }
 
@@ -37,17 +43,14 @@ fn summary(request: &ManagementRequest, name: &str, entry: &Entry) -> Value {
         "state": entry.state(),
         "revision": api.map(|api| &api.revision),
         "loaded_at": api.map(|api| timestamp(api.loaded_at)),
-        "tool_count": tools::seen(request, entry).count(),
+        "tool_count": visibility::visible_tools(request, entry).len(),
         "errors": count(Severity::Error),
         "warnings": count(Severity::Warning),
     })
 }
 
-/// A message names files, variables and operations that are held back, so a member gets only its kind.
-fn diagnostics<'a>(request: &ManagementRequest, findings: impl IntoIterator<Item = &'a Diagnostic>) -> Value {
-    let shown = |finding: &Diagnostic| match request.is_admin() {
-        true => json!(finding),
-        false => json!({"severity": finding.severity, "code": finding.code}),
-    };
-    findings.into_iter().map(shown).collect()
+/// Describes a finding. Its message names files, variables and operations that are held back, so a caller who is not
+/// an admin gets only its kind.
+fn describe_finding(request: &ManagementRequest, finding: &Diagnostic) -> Value {
+    if request.is_admin() { json!(finding) } else { json!({"severity": finding.severity, "code": finding.code}) }
 }

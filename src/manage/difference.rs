@@ -1,37 +1,42 @@
-//! How two versions of a pair differ: in the tools that callers get, and in their files.
+//! Compares two versions of a pair, both in the tools that callers get and in their files.
 
 use std::fmt;
 use std::io::Read;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use bytes::Bytes;
+use flate2::read::MultiGzDecoder;
+use indexmap::IndexSet;
 use serde::Serialize;
 use similar::TextDiff;
 
 use crate::compile::{Compiler, Job, Loaded, Outcome};
 use crate::config::Limits;
-use crate::history;
 use crate::review::Diff;
 use crate::source::{Pair, Replay, Snapshot};
 use crate::store::Database;
 use crate::tool::{Tool, ToolTable};
 use crate::upstream::Backend;
+use crate::{history, text};
 
-/// For all files together. After it, a diff is still right, and no longer the shortest.
-const PATIENCE: Duration = Duration::from_secs(2);
-const MAX_DIFF_BYTES: usize = 64 << 10;
+/// The time for comparing all files together. After it, a diff is still right, but no longer the shortest.
+const DIFF_TIME_LIMIT: Duration = Duration::from_secs(2);
+const MAX_BYTES_PER_FILE: usize = 64 << 10;
 const MAX_BYTES_IN_ALL: usize = 1 << 20;
 
+/// One version of a pair, which is a stored revision, the files on disk, or the result of an edit.
 pub struct Version {
     pub revision: String,
     pub snapshot: Snapshot,
+    /// Whether the pair serves the management API.
     pub is_built_in: bool,
-    /// The files as they may be shown.
+    /// The files as they may be shown, which is without anything that may be a secret.
     shown: Snapshot,
-    /// `None` if it no longer compiles, as when a variable that it needs is not set.
+    /// The tools. This is `None` if the version no longer compiles, as when a variable that it needs is not set.
     table: Option<ToolTable>,
 }
 
+/// How two versions of a pair differ. `from` or `to` is `None` where the pair does not exist.
 #[derive(Serialize)]
 pub struct Difference {
     pub from: Option<String>,
@@ -44,13 +49,23 @@ pub struct Difference {
 #[derive(Serialize)]
 struct FileChange {
     name: String,
-    change: &'static str,
+    change: ChangeKind,
+    /// The change as a unified diff.
     diff: String,
+    /// Whether the diff was too long, and has lost its end.
     cut: bool,
 }
 
+#[derive(Serialize)]
+#[serde(rename_all = "lowercase")]
+enum ChangeKind {
+    Added,
+    Removed,
+    Changed,
+}
+
 impl Version {
-    /// `None` unless it could be served.
+    /// Returns the version that a compile has just read, unless it could not be served.
     pub fn loaded(pair: &Pair, loaded: Loaded) -> Option<Self> {
         let snapshot = loaded.snapshot(pair);
         let Outcome::Ready(api) = loaded.outcome else { return None };
@@ -59,6 +74,7 @@ impl Version {
         Some(Self { revision: api.revision, snapshot, is_built_in, shown, table: Some(api.table) })
     }
 
+    /// Reads a stored revision, and compiles it again.
     pub fn stored(
         compiler: &Compiler,
         database: &Database,
@@ -68,20 +84,21 @@ impl Version {
     ) -> rusqlite::Result<Self> {
         let snapshot = history::stored_snapshot(database, &pair.name, &revision)?;
         let job = Job { replay: Replay::Everything(snapshot.clone().into()), ..Job::new(pair.clone(), limits) };
-        Ok(Self {
-            revision,
-            shown: snapshot.clone(),
-            snapshot,
-            is_built_in: false,
-            table: table_of(compiler.load(job)),
-        })
+        let table = table_of(compiler.load(job));
+        Ok(Self { revision, shown: snapshot.clone(), snapshot, is_built_in: false, table })
     }
 
+    /// Returns the tools of this version, or none if it does not compile.
     pub fn tools(&self) -> impl Iterator<Item = &Tool> {
-        self.table.iter().flat_map(|table| &table.tools).map(|tool| &**tool)
+        let tools = match &self.table {
+            Some(table) => &table.tools[..],
+            None => &[],
+        };
+        tools.iter().map(|tool| &**tool)
     }
 }
 
+/// Returns the tool table that a compile gave, whether or not it could be served.
 pub fn table_of(loaded: Loaded) -> Option<ToolTable> {
     match loaded.outcome {
         Outcome::Ready(api) => Some(api.table),
@@ -90,59 +107,94 @@ pub fn table_of(loaded: Loaded) -> Option<ToolTable> {
     }
 }
 
-/// A side is `None` where the pair does not exist.
+/// Compares two versions. A side is `None` where the pair does not exist.
 pub fn between(from: Option<&Version>, to: Option<&Version>, limits: &Limits) -> Difference {
-    let are_compiled = from.into_iter().chain(to).all(|version| version.table.is_some());
-    let tools = are_compiled
-        .then(|| Diff::between(from.and_then(|from| from.table.as_ref()), to.and_then(|to| to.table.as_ref())));
-    let nothing = Snapshot::default();
-    let [old, new] = [from, to].map(|version| &version.map_or(&nothing, |version| &version.shown).files);
-    let (deadline, mut room) = (std::time::Instant::now() + PATIENCE, MAX_BYTES_IN_ALL);
-    let names: indexmap::IndexSet<_> = new.keys().chain(old.keys()).collect();
-    let change = |name: &String| {
-        let [before, after] = [old, new].map(|files| files.get(name));
-        let change = before.map_or("added", |_| after.map_or("removed", |_| "changed"));
-        let [before, after] =
-            [before, after].map(|bytes| bytes.map(|bytes| readable(bytes, limits)).unwrap_or_default());
-        let mut diff = TextDiff::configure().deadline(deadline).diff_lines(&before, &after).unified_diff().to_string();
-        let end = diff.floor_char_boundary(MAX_DIFF_BYTES.min(room));
-        let cut = end < diff.len();
-        diff.truncate(end);
-        room -= end;
-        FileChange { name: name.clone(), change, diff, cut }
+    let tools = compare_tools(from, to);
+    let summary = match &tools {
+        Some(diff) => diff.to_string(),
+        None => "one side no longer compiles, so only files are compared".to_owned(),
     };
+    let no_files = Snapshot::default();
+    let old_files = from.map_or(&no_files, |version| &version.shown);
+    let new_files = to.map_or(&no_files, |version| &version.shown);
     Difference {
-        from: from.map(|from| from.revision.clone()),
-        to: to.map(|to| to.revision.clone()),
-        summary: tools
-            .as_ref()
-            .map_or("one side no longer compiles, so only files are compared".into(), Diff::to_string),
+        from: from.map(|version| version.revision.clone()),
+        to: to.map(|version| version.revision.clone()),
         tools,
-        files: names.into_iter().filter(|name| old.get(*name) != new.get(*name)).map(change).collect(),
+        summary,
+        files: compare_files(old_files, new_files, limits),
     }
 }
 
-/// A source file as text with lines: unpacked, and laid out if it is JSON on one long line.
+/// Compares the tools, unless one of the versions does not compile.
+fn compare_tools(from: Option<&Version>, to: Option<&Version>) -> Option<Diff> {
+    let old_table = match from {
+        Some(version) => Some(version.table.as_ref()?),
+        None => None,
+    };
+    let new_table = match to {
+        Some(version) => Some(version.table.as_ref()?),
+        None => None,
+    };
+    Some(Diff::between(old_table, new_table))
+}
+
+fn compare_files(old: &Snapshot, new: &Snapshot, limits: &Limits) -> Vec<FileChange> {
+    let deadline = Instant::now() + DIFF_TIME_LIMIT;
+    let mut bytes_left = MAX_BYTES_IN_ALL;
+    let mut changes = Vec::new();
+    let names: IndexSet<_> = new.files.keys().chain(old.files.keys()).collect();
+    for name in names {
+        let before = old.files.get(name);
+        let after = new.files.get(name);
+        if before == after {
+            continue;
+        }
+        let change = match (before, after) {
+            (None, _) => ChangeKind::Added,
+            (_, None) => ChangeKind::Removed,
+            _ => ChangeKind::Changed,
+        };
+        let before = before.map(|bytes| readable(bytes, limits)).unwrap_or_default();
+        let after = after.map(|bytes| readable(bytes, limits)).unwrap_or_default();
+        let mut diff = TextDiff::configure().deadline(deadline).diff_lines(&before, &after).unified_diff().to_string();
+        let end = diff.floor_char_boundary(MAX_BYTES_PER_FILE.min(bytes_left));
+        let cut = end < diff.len();
+        diff.truncate(end);
+        bytes_left -= end;
+        changes.push(FileChange { name: name.clone(), change, diff, cut });
+    }
+    changes
+}
+
+/// Returns a source file as text with lines. It is unpacked, and laid out if it is JSON on one long line.
 pub fn readable(bytes: &Bytes, limits: &Limits) -> String {
     const LONG_LINE: usize = 1000;
-    let mut plain = Vec::new();
-    if flate2::read::MultiGzDecoder::new(&**bytes).take(limits.spec_bytes as u64).read_to_end(&mut plain).is_err() {
-        plain = bytes.to_vec();
+
+    let mut unpacked = Vec::new();
+    if MultiGzDecoder::new(&**bytes).take(limits.spec_bytes as u64).read_to_end(&mut unpacked).is_err() {
+        unpacked = bytes.to_vec();
     }
-    let text = crate::text::decode(plain).unwrap_or_else(|_| String::from_utf8_lossy(bytes).into());
+    let text = text::decode(unpacked).unwrap_or_else(|_| String::from_utf8_lossy(bytes).into());
     let is_minified = text.len() > LONG_LINE && !text.trim_end().contains('\n');
-    let value = is_minified.then(|| serde_json::from_str::<serde_json::Value>(&text).ok()).flatten();
-    value.map_or(text, |value| format!("{value:#}\n"))
+    if is_minified && let Ok(value) = serde_json::from_str::<serde_json::Value>(&text) {
+        return format!("{value:#}\n");
+    }
+    text
 }
 
 impl fmt::Display for Difference {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let [from, to] = [&self.from, &self.to].map(|revision| revision.as_deref().unwrap_or("nothing"));
+        let from = self.from.as_deref().unwrap_or("nothing");
+        let to = self.to.as_deref().unwrap_or("nothing");
         writeln!(f, "{from} -> {to}\n{}", self.summary.trim_end())?;
         for FileChange { name, diff, cut, .. } in &self.files {
             // A spec's text must not command a terminal.
             let diff = diff.replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), "");
-            write!(f, "\n--- {from}/{name}\n+++ {to}/{name}\n{diff}{}", if *cut { "\n(cut)\n" } else { "" })?;
+            write!(f, "\n--- {from}/{name}\n+++ {to}/{name}\n{diff}")?;
+            if *cut {
+                f.write_str("\n(cut)\n")?;
+            }
         }
         Ok(())
     }

@@ -8,8 +8,7 @@ use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 use url::Url;
 
-use super::Problem;
-use super::problem::Answer;
+use super::problem::{Answer, Problem};
 use super::request::ManagementRequest;
 use crate::access::CallerKind;
 use crate::config::{self, ApiConfig, Source};

@@ -1,58 +1,77 @@
-//! API keys can be seen and revoked here. Only someone who can write gateway.toml can make one.
+//! The operations that list and revoke API keys. Only someone who can write gateway.toml can make a key.
 
 use std::time::SystemTime;
 
 use serde_json::{Value, json};
 
-use super::problem::Answer;
+use super::problem::{Answer, Problem};
+use super::reply::timestamp;
 use super::request::ManagementRequest;
-use super::{Problem, timestamp};
 use crate::access::{CallerKind, Key};
 use crate::store::{Reach, Store};
 
+/// Returns the keys that the caller may see, in the order of their ids.
 pub fn list(request: &ManagementRequest) -> Answer {
-    let (store, mut keys) = (request.store()?, seen(request).collect::<Vec<_>>());
+    let store = request.store()?;
+    let mut keys = visible_keys(request);
     keys.sort_unstable_by_key(|key| &key.config.id);
-    Ok(json!({"keys": keys.into_iter().map(|key| summary(key, store)).collect::<Value>()}))
+    let summaries: Vec<_> = keys.iter().map(|key| summary(key, store)).collect();
+    Ok(json!({"keys": summaries}))
 }
 
+/// Revokes a key. A caller may revoke every key that they may see.
 pub async fn revoke(request: &ManagementRequest) -> Answer {
-    let (store, id) = (request.store()?, request.text("id"));
-    let key = seen(request).find(|key| key.config.id == id).ok_or_else(|| Problem::no_such("key", id))?;
+    let store = request.store()?;
+    let id = request.parameter("id");
+    let Some(key) = visible_keys(request).into_iter().find(|key| key.config.id == id) else {
+        return Err(Problem::no_such("key", id));
+    };
     let outcome = store.revoke(key.hash).await;
     tracing::info!(target: "audit", caller = request.caller.id, key = id, saved = outcome.is_ok(), "key revoked");
     let reach = outcome.map_err(|error| {
         Problem::internal(format!("the key is refused for now, but a restart would bring it back: {error}; try again"))
     })?;
-    let mut report = summary(key, store);
-    report["reach"] = if reach == Reach::Everywhere { "everywhere" } else { "local" }.into();
+    let mut details = summary(key, store);
+    details["reach"] = json!(if reach == Reach::Everywhere { "everywhere" } else { "local" });
     if reach == Reach::OnlyHere {
-        report["note"] = "The shared store is down, so the revocation is only local so far. \
-            The other replicas hear of it when the store is back."
-            .into();
+        let note = "The shared store is down, so the revocation is only local so far. \
+            The other replicas hear of it when the store is back.";
+        details["note"] = json!(note);
     }
-    Ok(report)
+    Ok(details)
 }
 
-fn seen(request: &ManagementRequest) -> impl Iterator<Item = &Key> {
-    let keys = || request.catalog.gateway.access.iter().flat_map(|access| access.keys.iter());
-    let (own_hash, person) = match &request.caller.kind {
+fn visible_keys(request: &ManagementRequest) -> Vec<&Key> {
+    let Some(access) = &request.catalog.gateway.access else { return Vec::new() };
+    let person = match &request.caller.kind {
         // A key without an owner has its id for a subject, which must not pass for someone's name.
         CallerKind::Key { hash, .. } => {
-            (Some(hash), keys().find(|key| key.hash == *hash).and_then(|key| key.config.owner.as_ref()))
+            let own_key = access.keys.iter().find(|key| key.hash == *hash);
+            own_key.and_then(|key| key.config.owner.as_deref())
         }
-        _ => (None, request.caller.subject.as_ref()),
+        _ => request.caller.subject.as_deref(),
     };
-    keys().filter(move |Key { config, hash, .. }| {
-        let is_owner = person.is_some() && config.owner.as_ref() == person;
-        own_hash == Some(hash)
-            || (is_owner && (config.org.is_none() || config.org == request.caller.org))
-            || request.administers(config.org.as_deref())
-    })
+    access.keys.iter().filter(|key| may_see_key(request, person, key)).collect()
+}
+
+/// Returns whether `key` is the caller's own, belongs to the `person` behind the caller, or is of an organisation
+/// that the caller administers.
+fn may_see_key(request: &ManagementRequest, person: Option<&str>, key: &Key) -> bool {
+    if let CallerKind::Key { hash, .. } = &request.caller.kind
+        && *hash == key.hash
+    {
+        return true;
+    }
+    let is_owner = person.is_some() && key.config.owner.as_deref() == person;
+    if is_owner && (key.config.org.is_none() || key.config.org == request.caller.org) {
+        return true;
+    }
+    request.administers(key.config.org.as_deref())
 }
 
 fn summary(key: &Key, store: &Store) -> Value {
-    let (config, expires) = (&key.config, key.config.expires.map(|moment| moment.0));
+    let config = &key.config;
+    let expires = config.expires.map(|moment| moment.0);
     let state = if config.revoked || store.revocations.holds(&key.hash) {
         "revoked"
     } else if expires.is_some_and(|expires| expires <= SystemTime::now()) {

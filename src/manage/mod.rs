@@ -12,96 +12,67 @@ mod generate;
 mod keys;
 mod operations;
 mod problem;
+mod reply;
 mod request;
 mod revisions;
+mod router;
+mod state;
 mod tools;
 mod visibility;
 
-use std::sync::{Arc, OnceLock, Weak};
+use std::sync::Arc;
 
 use bytes::Bytes;
-use http::header::CONTENT_TYPE;
-use http::{HeaderValue, Method, Response, StatusCode};
+use http::{Method, Request, Response, StatusCode};
 
-use crate::call::Services;
 use crate::catalog::CatalogHandle;
-use crate::compile::Compiler;
-use crate::reload::Trigger;
-use crate::source::Layout;
 use crate::upstream::InProcess;
 pub use operations::{ManagementOperation, OPERATIONS};
 pub use problem::Problem;
+pub use request::ViaAdminListener;
 pub use revisions::summary as revision_summary;
+use state::ManagementState;
+pub use state::Running;
 
+/// The OpenAPI description of the management API.
 pub const DESCRIPTION: &str = include_str!("openapi.yaml");
 
-/// The catalog holds this, so it holds nothing that holds the catalog.
+/// The management API of one process.
 pub struct Management {
-    catalog_handle: Weak<CatalogHandle>,
-    running: OnceLock<Running>,
-    /// Held from an edit's look at the revision until its change is served.
-    editing: parking_lot::Mutex<()>,
+    state: Arc<ManagementState>,
 }
 
-/// What only `serve` has. Under any other command, the operations that need it say so.
-pub struct Running {
-    pub services: Arc<Services>,
-    pub compiler: Weak<Compiler>,
-    pub layout: Layout,
-    pub reload: Trigger,
-}
-
-/// The extension of a request that came to the admin listener.
-#[derive(Clone)]
-pub struct ViaAdminListener {
-    /// What clients put before `/mcp`.
-    pub mcp_url: String,
-}
-
-/// For a command that is not `serve`.
+/// Returns the management API for a command other than `serve`, where no gateway is running.
 pub fn service(catalog_handle: &Arc<CatalogHandle>) -> InProcess {
     Management::new(catalog_handle).service()
 }
 
 impl Management {
-    pub fn new(catalog_handle: &Arc<CatalogHandle>) -> Arc<Self> {
-        Arc::new(Self { catalog_handle: Arc::downgrade(catalog_handle), running: OnceLock::new(), editing: ().into() })
+    pub fn new(catalog_handle: &Arc<CatalogHandle>) -> Self {
+        Self { state: Arc::new(ManagementState::new(catalog_handle)) }
     }
 
+    /// Gives the API what only a running gateway has. Until then, the operations that need it say so.
     pub fn start(&self, running: Running) {
-        self.running.get_or_init(|| running);
+        self.state.running.get_or_init(|| running);
     }
 
-    pub fn service(self: &Arc<Self>) -> InProcess {
-        let management = self.clone();
+    /// Returns the API as a service, which both the admin listener and tool calls send their requests to.
+    pub fn service(&self) -> InProcess {
+        let state = self.state.clone();
         InProcess::new(tower::service_fn(move |request| {
-            let management = management.clone();
-            async move { Ok(management.respond(request).await) }
+            let state = state.clone();
+            async move { Ok(respond(state, request).await) }
         }))
     }
+}
 
-    async fn respond(self: Arc<Self>, request: http::Request<Bytes>) -> Response<Bytes> {
-        if (request.method(), request.uri().path()) == (&Method::GET, "/api/openapi.yaml") {
-            return response(StatusCode::OK, "application/yaml", DESCRIPTION);
-        }
-        match operations::perform(self, request).await {
-            Ok(body) => response(StatusCode::OK, "application/json", body.to_string()),
-            Err(problem) => problem.into_response(),
-        }
+async fn respond(state: Arc<ManagementState>, request: Request<Bytes>) -> Response<Bytes> {
+    if request.method() == Method::GET && request.uri().path() == "/api/openapi.yaml" {
+        return reply::response(StatusCode::OK, "application/yaml", DESCRIPTION);
     }
-}
-
-fn response(status: StatusCode, media_type: &'static str, body: impl Into<Bytes>) -> Response<Bytes> {
-    let mut response = Response::new(body.into());
-    *response.status_mut() = status;
-    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(media_type));
-    response
-}
-
-fn timestamp(time: std::time::SystemTime) -> String {
-    humantime::format_rfc3339_millis(time).to_string()
-}
-
-fn milliseconds(duration: std::time::Duration) -> f64 {
-    duration.as_micros() as f64 / 1000.0
+    match router::dispatch(state, request).await {
+        Ok(body) => reply::response(StatusCode::OK, "application/json", body.to_string()),
+        Err(problem) => problem.into_response(),
+    }
 }

@@ -1,34 +1,35 @@
-//! Every operation: where it is, who may perform it, and its handler. A test holds this table to openapi.yaml.
+//! The table of operations, which says where each one is, who may perform it, and what handles it.
+//!
+//! A test holds this table to openapi.yaml.
 
-use std::collections::HashMap;
-use std::sync::Arc;
-
-use bytes::Bytes;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use http::StatusCode;
-use percent_encoding::percent_decode_str;
+use http::Method;
 
-use super::problem::Answer;
+use super::problem::{Answer, Problem};
 use super::request::{ADMIN_ROLE, ManagementRequest};
-use super::{Management, Problem, account, activity, apis, edit, generate, keys, revisions, tools};
-use crate::access::{Caller, CallerKind};
-use Handler::{Blocking, Waiting};
+use super::{account, activity, apis, edit, generate, keys, revisions, tools};
+use crate::access::CallerKind;
 
+/// One operation of the management API.
 pub struct ManagementOperation {
+    /// The `operationId` in openapi.yaml.
     pub id: &'static str,
-    /// The method and the path.
-    pub route: &'static str,
+    pub method: Method,
+    /// The template of the path, in which a segment such as `{name}` is a parameter.
+    pub path: &'static str,
+    /// The names of the query parameters that the operation takes.
     pub query: &'static [&'static str],
-    pub access: Requirement,
-    handler: Handler,
+    pub requirement: Requirement,
+    pub(super) handler: Handler,
 }
 
+/// What a caller needs in order to perform an operation.
 #[derive(Clone, Copy)]
 pub struct Requirement {
     pub scope: &'static str,
     pub needs_admin: bool,
-    /// Whether a pair may offer it on its public endpoint.
+    /// Whether a pair may offer the operation on its public endpoint.
     pub may_be_public: bool,
 }
 
@@ -38,106 +39,171 @@ const ADMIN_READ: Requirement = Requirement { needs_admin: true, ..READ };
 const ADMIN_WRITE: Requirement = Requirement { needs_admin: true, ..WRITE };
 const ANYONE: Requirement = Requirement { may_be_public: true, ..READ };
 
-enum Handler {
-    /// It runs off the serving threads, and to its end even if the caller hangs up.
+/// The function that performs an operation.
+pub(super) enum Handler {
+    /// This handler runs off the serving threads, and to its end even if the caller hangs up.
     Blocking(fn(&ManagementRequest) -> Answer),
-    Waiting(fn(&ManagementRequest) -> BoxFuture<'_, Answer>),
-}
-
-const fn operation(
-    id: &'static str,
-    route: &'static str,
-    query: &'static [&'static str],
-    access: Requirement,
-    handler: Handler,
-) -> ManagementOperation {
-    ManagementOperation { id, route, query, access, handler }
-}
-
-#[rustfmt::skip]
-pub static OPERATIONS: &[ManagementOperation] = &[
-    operation("account_retrieve", "GET /api/account", &[], READ, Waiting(|request| account::retrieve(request).boxed())),
-    operation("apis_list", "GET /api/apis", &[], READ, Blocking(apis::list)),
-    operation("apis_retrieve", "GET /api/apis/{name}", &[], READ, Blocking(apis::retrieve)),
-    operation("apis_create", "POST /api/apis", &[], ADMIN_WRITE, Blocking(edit::create)),
-    operation("apis_update", "PATCH /api/apis/{name}", &[], ADMIN_WRITE, Blocking(edit::update)),
-    operation("apis_delete", "DELETE /api/apis/{name}", &["revision", "dry_run"], ADMIN_WRITE, Blocking(edit::delete)),
-    operation("tools_retrieve", "GET /api/apis/{name}/tools/{tool}", &[], READ, Blocking(tools::retrieve)),
-    operation("tools_try", "POST /api/apis/{name}/tools/{tool}/try", &[], READ, Waiting(|request| tools::try_out(request).boxed())),
-    operation("revisions_list", "GET /api/apis/{name}/revisions", &[], ADMIN_READ, Blocking(revisions::list)),
-    operation("revisions_retrieve", "GET /api/apis/{name}/revisions/{revision}", &[], ADMIN_READ, Blocking(revisions::retrieve)),
-    operation("revisions_retrieve_content", "GET /api/apis/{name}/revisions/{revision}/content", &["file", "offset"], ADMIN_READ, Blocking(revisions::content)),
-    operation("revisions_diff", "GET /api/apis/{name}/revisions/{revision}/diff", &["from"], ADMIN_READ, Blocking(revisions::diff)),
-    operation("activity_retrieve", "GET /api/activity", &["api"], READ, Blocking(activity::retrieve)),
-    operation("feedback_list", "GET /api/feedback", &["api", "cursor"], ADMIN_READ, Blocking(activity::feedback)),
-    operation("api_keys_list", "GET /api/keys", &[], READ, Blocking(keys::list)),
-    operation("api_keys_revoke", "POST /api/keys/{id}/revoke", &[], WRITE, Waiting(|request| keys::revoke(request).boxed())),
-    operation("generate_run", "POST /api/generate", &[], ANYONE, Blocking(generate::run)),
-];
-
-pub async fn perform(management: Arc<Management>, request: http::Request<Bytes>) -> Answer {
-    let (mut head, body) = request.into_parts();
-    let (operation, mut parameters) = find(head.method.as_str(), head.uri.path())?;
-    for (name, value) in url::form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes()) {
-        // A misspelt `dry_run` must not be taken for a real run.
-        let known = operation.query.iter().find(|known| **known == name);
-        let known =
-            known.ok_or_else(|| Problem::bad_request(format!("`{}` has no parameter `{name}`", operation.id)))?;
-        parameters.insert(known, value.into());
-    }
-    let request = ManagementRequest {
-        catalog: management.catalog_handle.upgrade().map(|catalog_handle| catalog_handle.current()).unwrap_or_default(),
-        caller: head.extensions.remove::<Arc<Caller>>().ok_or_else(|| Problem::forbidden("the caller is not known"))?,
-        direct: head.extensions.remove(),
-        management,
-        parameters,
-        body,
-    };
-    operation.authorize(&request)?;
-    match operation.handler {
-        Waiting(handler) => handler(&request).await,
-        Blocking(handler) => tokio::task::spawn_blocking(move || handler(&request))
-            .await
-            .unwrap_or_else(|_| Err(Problem::internal("toolgate failed; this is a bug, please report it"))),
-    }
-}
-
-fn find(method: &str, path: &str) -> Result<(&'static ManagementOperation, HashMap<&'static str, String>), Problem> {
-    let mut problem = Problem::new(StatusCode::NOT_FOUND, "nothing is here; /api/openapi.yaml lists the operations");
-    for operation in OPERATIONS {
-        let (own_method, template) = operation.route.split_once(' ').unwrap_or_default();
-        match path_parameters(template, path) {
-            Some(parameters) if own_method == method => return Ok((operation, parameters)),
-            Some(_) => problem = Problem::new(StatusCode::METHOD_NOT_ALLOWED, format!("{template} takes no {method}")),
-            None => {}
-        }
-    }
-    Err(problem)
-}
-
-fn path_parameters(template: &'static str, path: &str) -> Option<HashMap<&'static str, String>> {
-    let (mut given, mut parameters) = (path.strip_suffix('/').unwrap_or(path).split('/'), HashMap::new());
-    for expected in template.split('/') {
-        let segment = given.next()?;
-        match expected.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')) {
-            Some(name) => _ = parameters.insert(name, percent_decode_str(segment).decode_utf8_lossy().into()),
-            None if expected == segment => {}
-            None => return None,
-        }
-    }
-    given.next().is_none().then_some(parameters)
+    /// This handler runs on the task that serves the request.
+    Async(fn(&ManagementRequest) -> BoxFuture<'_, Answer>),
 }
 
 impl ManagementOperation {
-    fn authorize(&self, request: &ManagementRequest) -> Result<(), Problem> {
-        let Requirement { scope, needs_admin, may_be_public } = self.access;
-        let needs = |what: String| Err(Problem::forbidden(format!("`{}` needs {what}", self.id)));
-        match request.caller.kind {
-            CallerKind::Public if may_be_public => Ok(()),
-            CallerKind::Public => needs("a credential".into()),
-            _ if needs_admin && !request.is_admin() => needs(format!("the role `{ADMIN_ROLE}`")),
-            _ if !request.caller.has_scope(scope) => needs(format!("the scope `{scope}`")),
-            _ => Ok(()),
+    /// Refuses a caller who does not meet the operation's requirement.
+    pub(super) fn authorize(&self, request: &ManagementRequest) -> Result<(), Problem> {
+        let id = self.id;
+        let Requirement { scope, needs_admin, may_be_public } = self.requirement;
+        if matches!(request.caller.kind, CallerKind::Public) {
+            if may_be_public {
+                return Ok(());
+            }
+            return Err(Problem::forbidden(format!("`{id}` needs a credential")));
         }
+        if needs_admin && !request.is_admin() {
+            return Err(Problem::forbidden(format!("`{id}` needs the role `{ADMIN_ROLE}`")));
+        }
+        if !request.caller.has_scope(scope) {
+            return Err(Problem::forbidden(format!("`{id}` needs the scope `{scope}`")));
+        }
+        Ok(())
     }
 }
+
+/// Every operation of the management API.
+pub static OPERATIONS: &[ManagementOperation] = &[
+    ManagementOperation {
+        id: "account_retrieve",
+        method: Method::GET,
+        path: "/api/account",
+        query: &[],
+        requirement: READ,
+        handler: Handler::Async(|request| account::retrieve(request).boxed()),
+    },
+    ManagementOperation {
+        id: "apis_list",
+        method: Method::GET,
+        path: "/api/apis",
+        query: &[],
+        requirement: READ,
+        handler: Handler::Blocking(apis::list),
+    },
+    ManagementOperation {
+        id: "apis_retrieve",
+        method: Method::GET,
+        path: "/api/apis/{name}",
+        query: &[],
+        requirement: READ,
+        handler: Handler::Blocking(apis::retrieve),
+    },
+    ManagementOperation {
+        id: "apis_create",
+        method: Method::POST,
+        path: "/api/apis",
+        query: &[],
+        requirement: ADMIN_WRITE,
+        handler: Handler::Blocking(edit::create),
+    },
+    ManagementOperation {
+        id: "apis_update",
+        method: Method::PATCH,
+        path: "/api/apis/{name}",
+        query: &[],
+        requirement: ADMIN_WRITE,
+        handler: Handler::Blocking(edit::update),
+    },
+    ManagementOperation {
+        id: "apis_delete",
+        method: Method::DELETE,
+        path: "/api/apis/{name}",
+        query: &["revision", "dry_run"],
+        requirement: ADMIN_WRITE,
+        handler: Handler::Blocking(edit::delete),
+    },
+    ManagementOperation {
+        id: "tools_retrieve",
+        method: Method::GET,
+        path: "/api/apis/{name}/tools/{tool}",
+        query: &[],
+        requirement: READ,
+        handler: Handler::Blocking(tools::retrieve),
+    },
+    ManagementOperation {
+        id: "tools_try",
+        method: Method::POST,
+        path: "/api/apis/{name}/tools/{tool}/try",
+        query: &[],
+        requirement: READ,
+        handler: Handler::Async(|request| tools::try_tool(request).boxed()),
+    },
+    ManagementOperation {
+        id: "revisions_list",
+        method: Method::GET,
+        path: "/api/apis/{name}/revisions",
+        query: &[],
+        requirement: ADMIN_READ,
+        handler: Handler::Blocking(revisions::list),
+    },
+    ManagementOperation {
+        id: "revisions_retrieve",
+        method: Method::GET,
+        path: "/api/apis/{name}/revisions/{revision}",
+        query: &[],
+        requirement: ADMIN_READ,
+        handler: Handler::Blocking(revisions::retrieve),
+    },
+    ManagementOperation {
+        id: "revisions_retrieve_content",
+        method: Method::GET,
+        path: "/api/apis/{name}/revisions/{revision}/content",
+        query: &["file", "offset"],
+        requirement: ADMIN_READ,
+        handler: Handler::Blocking(revisions::content),
+    },
+    ManagementOperation {
+        id: "revisions_diff",
+        method: Method::GET,
+        path: "/api/apis/{name}/revisions/{revision}/diff",
+        query: &["from"],
+        requirement: ADMIN_READ,
+        handler: Handler::Blocking(revisions::diff),
+    },
+    ManagementOperation {
+        id: "activity_retrieve",
+        method: Method::GET,
+        path: "/api/activity",
+        query: &["api"],
+        requirement: READ,
+        handler: Handler::Blocking(activity::retrieve),
+    },
+    ManagementOperation {
+        id: "feedback_list",
+        method: Method::GET,
+        path: "/api/feedback",
+        query: &["api", "cursor"],
+        requirement: ADMIN_READ,
+        handler: Handler::Blocking(activity::list_feedback),
+    },
+    ManagementOperation {
+        id: "api_keys_list",
+        method: Method::GET,
+        path: "/api/keys",
+        query: &[],
+        requirement: READ,
+        handler: Handler::Blocking(keys::list),
+    },
+    ManagementOperation {
+        id: "api_keys_revoke",
+        method: Method::POST,
+        path: "/api/keys/{id}/revoke",
+        query: &[],
+        requirement: WRITE,
+        handler: Handler::Async(|request| keys::revoke(request).boxed()),
+    },
+    ManagementOperation {
+        id: "generate_run",
+        method: Method::POST,
+        path: "/api/generate",
+        query: &[],
+        requirement: ANYONE,
+        handler: Handler::Blocking(generate::run),
+    },
+];

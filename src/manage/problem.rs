@@ -1,17 +1,21 @@
-//! Why an operation was not performed.
+//! The error response of the management API.
 
 use bytes::Bytes;
 use http::{Response, StatusCode};
 use serde_json::json;
 
+use super::reply;
 use crate::diagnostic::Diagnostic;
+use crate::text;
 
+/// What the handler of an operation returns, which is the JSON body of the response or else a problem.
 pub type Answer = Result<serde_json::Value, Problem>;
 
+/// The reason why an operation was not performed, as the caller is told it. The status gives the kind.
 #[derive(Debug)]
 pub struct Problem {
     status: StatusCode,
-    pub message: String,
+    message: String,
     diagnostics: Vec<Diagnostic>,
 }
 
@@ -28,20 +32,21 @@ impl Problem {
         Self::new(StatusCode::FORBIDDEN, message)
     }
 
-    /// Also for what exists and is not the caller's to see.
+    /// Returns the problem for something that does not exist, or that the caller may not know of.
     pub fn no_such(kind: &str, name: &str) -> Self {
-        Self::new(StatusCode::NOT_FOUND, format!("there is no {kind} `{}`", crate::text::shorten(name, 100)))
+        Self::new(StatusCode::NOT_FOUND, format!("there is no {kind} `{}`", text::shorten(name, 100)))
     }
 
     pub fn conflict(message: impl Into<String>) -> Self {
         Self::new(StatusCode::CONFLICT, message)
     }
 
+    /// Returns the problem for a spec or a config that was understood and cannot be used.
     pub fn invalid(message: impl Into<String>, diagnostics: Vec<Diagnostic>) -> Self {
         Self { diagnostics, ..Self::new(StatusCode::UNPROCESSABLE_ENTITY, message) }
     }
 
-    /// A fault of the gateway's own, such as a full disk.
+    /// Returns the problem for a fault of the gateway's own, such as a full disk.
     pub fn internal(message: impl Into<String>) -> Self {
         Self::new(StatusCode::INTERNAL_SERVER_ERROR, message)
     }
@@ -52,7 +57,7 @@ impl Problem {
         if !self.diagnostics.is_empty() {
             body["diagnostics"] = json!(self.diagnostics);
         }
-        super::response(self.status, "application/json", body.to_string())
+        reply::response(self.status, "application/json", body.to_string())
     }
 }
 

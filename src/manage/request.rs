@@ -1,6 +1,7 @@
-//! One request to the management API, and what its caller may see.
+//! One request to the management API, and the standing of its caller.
 
 use std::collections::HashMap;
+use std::fmt::Display;
 use std::str::FromStr;
 use std::sync::Arc;
 
@@ -8,95 +9,100 @@ use bytes::Bytes;
 use http::StatusCode;
 use serde::de::DeserializeOwned;
 
-use super::{Management, Problem, Running, ViaAdminListener, visibility};
+use super::problem::Problem;
+use super::state::{ManagementState, Running};
 use crate::access::{Caller, CallerKind, EndpointKind};
-use crate::catalog::{Catalog, Entry};
+use crate::catalog::Catalog;
 use crate::compile::Compiler;
 use crate::store::Store;
+use crate::text;
 use crate::tool::Tool;
 
 pub const ADMIN_ROLE: &str = "admin";
 
+/// The values of parameters, by their names.
+pub type Parameters = HashMap<&'static str, String>;
+
+/// A request whose operation has been found, with all that a handler needs to answer it.
 pub struct ManagementRequest {
-    pub management: Arc<Management>,
+    pub state: Arc<ManagementState>,
     pub catalog: Arc<Catalog>,
     pub caller: Arc<Caller>,
-    /// `None` for a tool call.
-    pub direct: Option<ViaAdminListener>,
-    /// Those of the path, and those of the query that the operation takes.
-    pub parameters: HashMap<&'static str, String>,
+    /// This is `None` when the request comes from a tool call.
+    pub via_admin_listener: Option<ViaAdminListener>,
+    /// The parameters of the path, and those of the query that the operation takes.
+    pub parameters: Parameters,
     pub body: Bytes,
 }
 
+/// The extension that marks a request as having come to the admin listener.
+#[derive(Clone)]
+pub struct ViaAdminListener {
+    /// The URL that clients put before `/mcp`.
+    pub mcp_url: String,
+}
+
 impl ManagementRequest {
+    /// Returns whether the caller is an admin.
     pub fn is_admin(&self) -> bool {
         match self.caller.kind {
             CallerKind::Local => true,
             // A gateway that is known by a name may stand behind a proxy, whose requests all come from loopback.
             CallerKind::Open { is_loopback } => {
-                is_loopback && (self.direct.is_some() || self.catalog.gateway.hosts.is_empty())
+                is_loopback && (self.via_admin_listener.is_some() || self.catalog.gateway.hosts.is_empty())
             }
             CallerKind::Public => false,
             CallerKind::Key { .. } | CallerKind::Token(_) => self.caller.roles.iter().any(|role| role == ADMIN_ROLE),
         }
     }
 
-    /// Whether the caller is an admin, and this is their organisation. Having none counts as one.
+    /// Returns whether the caller is an admin of `org`. Those who have no organisation count as one of their own.
     pub fn administers(&self, org: Option<&str>) -> bool {
         self.is_admin() && self.caller.org.as_deref() == org
     }
 
+    /// Returns whether the caller may call `tool` at an endpoint that offers every tool.
     pub fn may_run(&self, tool: &Tool) -> bool {
         self.caller.may(&tool.access_rule, EndpointKind::Full).is_ok()
     }
 
-    /// An admin sees every API but those that are kept for other organisations.
-    pub fn sees(&self, name: &str, entry: &Entry) -> bool {
-        match (&entry.api, self.is_admin()) {
-            (Some(api), true) => self.is_among(&api.table.docs_access_rule.orgs),
-            (Some(api), false) => api.table.tools.iter().any(|tool| self.may_run(tool)),
-            (None, true) => self.is_above_orgs() || visibility::admits_to_broken(self, name).unwrap_or(false),
-            (None, false) => false,
+    /// Returns whether a config with these `orgs` lets the caller in.
+    pub fn is_admitted_by(&self, orgs: &[String]) -> bool {
+        if orgs.is_empty() || self.is_exempt_from_orgs() {
+            return true;
+        }
+        match &self.caller.org {
+            Some(org) => orgs.contains(org),
+            None => false,
         }
     }
 
-    /// Whether a config with these `orgs` lets the caller in.
-    pub fn is_among(&self, orgs: &[String]) -> bool {
-        orgs.is_empty() || self.is_above_orgs() || self.caller.org.as_ref().is_some_and(|org| orgs.contains(org))
-    }
-
-    fn is_above_orgs(&self) -> bool {
+    /// Returns whether `orgs` do not apply, as for the local user and for the callers of an open gateway.
+    pub fn is_exempt_from_orgs(&self) -> bool {
         matches!(self.caller.kind, CallerKind::Local | CallerKind::Open { .. })
     }
 
-    /// The API that the path names.
-    pub fn entry(&self) -> Result<(&str, &Entry), Problem> {
-        let name = self.text("name");
-        Ok((name, self.entry_named(name).ok_or_else(|| Problem::no_such("API", name))?))
+    /// Returns the text of a parameter, which is empty if it was not given.
+    pub fn parameter(&self, name: &str) -> &str {
+        self.parameters.get(name).map_or("", String::as_str)
     }
 
-    pub fn entry_named(&self, name: &str) -> Option<&Entry> {
-        self.catalog.entries.get(name).filter(|entry| self.sees(name, entry))
+    /// Parses a parameter, if it was given.
+    pub fn parse_parameter<T: FromStr<Err: Display>>(&self, name: &str) -> Result<Option<T>, Problem> {
+        let Some(text) = self.parameters.get(name) else { return Ok(None) };
+        text.parse().map(Some).map_err(|error| Problem::bad_request(format!("`{name}`: {error}")))
     }
 
-    /// Empty if it was not given.
-    pub fn text(&self, parameter: &str) -> &str {
-        self.parameters.get(parameter).map_or("", String::as_str)
-    }
-
-    pub fn optional<T: FromStr<Err: std::fmt::Display>>(&self, parameter: &str) -> Result<Option<T>, Problem> {
-        let parsed = self.parameters.get(parameter).map(|text| text.parse()).transpose();
-        parsed.map_err(|error| Problem::bad_request(format!("`{parameter}`: {error}")))
-    }
-
+    /// Parses the body as JSON.
     pub fn json<T: DeserializeOwned>(&self) -> Result<T, Problem> {
         serde_json::from_slice(&self.body).map_err(|error| {
-            Problem::bad_request(format!("the body is wrong: {}", crate::text::shorten(&error.to_string(), 300)))
+            Problem::bad_request(format!("the body is wrong: {}", text::shorten(&error.to_string(), 300)))
         })
     }
 
+    /// Returns the running gateway, or a problem under any command other than `serve`.
     pub fn running(&self) -> Result<&Running, Problem> {
-        let running = self.management.running.get();
+        let running = self.state.running.get();
         running.ok_or_else(|| Problem::new(StatusCode::NOT_IMPLEMENTED, "only a running gateway can answer this"))
     }
 

@@ -1,62 +1,82 @@
-//! An API's history.
+//! The operations that show an API's history.
 
 use serde_json::{Value, json};
 
 use super::difference::{self, Version};
-use super::problem::Answer;
+use super::problem::{Answer, Problem};
+use super::reply::timestamp;
 use super::request::ManagementRequest;
-use super::{Problem, timestamp, visibility};
+use super::visibility;
 use crate::store::revisions::Revision;
 
-/// With its escapes, a part still fits into a tool's result.
+/// The size of one part of a file's content. With its escapes, such a part still fits into a tool's result.
 const PART_BYTES: usize = 14_000;
 
-pub fn list(request: &ManagementRequest) -> Answer {
-    let revisions = visibility::revisions_seen(request, request.entry()?.0)?;
-    Ok(json!({"revisions": revisions.iter().map(summary).collect::<Value>()}))
+/// A revision that a request names and its caller may read.
+struct FoundRevision<'a> {
+    api: &'a str,
+    revision: Revision,
+    /// The visible revision that was served before it.
+    previous: Option<Revision>,
 }
 
+/// Returns the revisions that the caller may read, the latest first.
+pub fn list(request: &ManagementRequest) -> Answer {
+    let (api, _) = visibility::requested_api(request)?;
+    let summaries: Vec<_> = visibility::visible_revisions(request, api)?.iter().map(summary).collect();
+    Ok(json!({"revisions": summaries}))
+}
+
+/// Returns one revision, with the names and sizes of its files.
 pub fn retrieve(request: &ManagementRequest) -> Answer {
-    let (api, revision, _) = named(request, request.text("revision"))?;
+    let FoundRevision { api, revision, .. } = find_revision(request, request.parameter("revision"))?;
     let files = request.store()?.database.revision_listing(api, &revision.name)?;
     let mut details = summary(&revision);
     details["files"] = files.into_iter().map(|(name, bytes)| json!({"name": name, "bytes": bytes})).collect();
     Ok(details)
 }
 
+/// Returns one part of one file of a revision. By default that is the start of its first file.
 pub fn content(request: &ManagementRequest) -> Answer {
-    let ((api, revision, _), database) = (named(request, request.text("revision"))?, &request.store()?.database);
-    let first =
-        || database.revision_listing(api, &revision.name).map(|files| files.into_iter().next().unwrap_or_default().0);
-    let file = request.optional("file")?.map_or_else(first, Ok)?;
-    let found = database.revision_files(api, &revision.name, Some(&file))?.pop();
-    let text =
-        difference::readable(&found.ok_or_else(|| Problem::no_such("file", &file))?.1, &request.catalog.gateway.limits);
-    let start = text.floor_char_boundary(request.optional("offset")?.unwrap_or(0));
-    let end = text.floor_char_boundary(start + PART_BYTES);
-    Ok(json!({"file": file, "next_offset": (end < text.len()).then_some(end), "text": text[start..end]}))
-}
-
-pub fn diff(request: &ManagementRequest) -> Answer {
-    let (api, to, before) = named(request, request.text("revision"))?;
-    let from = match request.optional::<String>("from")? {
-        Some(from) => Some(named(request, &from)?.1),
-        None => before,
+    let FoundRevision { api, revision, .. } = find_revision(request, request.parameter("revision"))?;
+    let database = &request.store()?.database;
+    let file = match request.parse_parameter::<String>("file")? {
+        Some(file) => file,
+        None => {
+            let listing = database.revision_listing(api, &revision.name)?;
+            listing.into_iter().next().map(|(name, _)| name).unwrap_or_default()
+        }
     };
-    let (compiler, database) = (request.compiler()?, &request.store()?.database);
-    let (pair, limits) = (request.running()?.layout.pair(api), request.catalog.gateway.limits);
-    let version = |revision: Revision| Version::stored(&compiler, database, &pair, revision.name, limits);
-    let from = from.map(version).transpose()?;
-    Ok(json!(difference::between(from.as_ref(), Some(&version(to)?), &limits)))
+    let Some((_, bytes)) = database.revision_files(api, &revision.name, Some(&file))?.pop() else {
+        return Err(Problem::no_such("file", &file));
+    };
+    let text = difference::readable(&bytes, &request.catalog.gateway.limits);
+    let start = text.floor_char_boundary(request.parse_parameter("offset")?.unwrap_or(0));
+    let end = text.floor_char_boundary(start + PART_BYTES);
+    let next_offset = if end < text.len() { Some(end) } else { None };
+    Ok(json!({"file": file, "next_offset": next_offset, "text": text[start..end]}))
 }
 
-/// The API's name, the revision, and the one that was served before it.
-fn named<'a>(request: &'a ManagementRequest, name: &str) -> Result<(&'a str, Revision, Option<Revision>), Problem> {
-    let (api, _) = request.entry()?;
-    let mut older = visibility::revisions_seen(request, api)?.into_iter().skip_while(|known| known.name != name);
-    Ok((api, older.next().ok_or_else(|| Problem::no_such("revision", name))?, older.next()))
+/// Returns how a revision differs from the one that `from` names, or else from the one before it.
+pub fn diff(request: &ManagementRequest) -> Answer {
+    let FoundRevision { api, revision, previous } = find_revision(request, request.parameter("revision"))?;
+    let base = match request.parse_parameter::<String>("from")? {
+        Some(name) => Some(find_revision(request, &name)?.revision),
+        None => previous,
+    };
+    let compiler = request.compiler()?;
+    let database = &request.store()?.database;
+    let pair = request.running()?.layout.pair(api);
+    let limits = request.catalog.gateway.limits;
+    let from = match base {
+        Some(base) => Some(Version::stored(&compiler, database, &pair, base.name, limits)?),
+        None => None,
+    };
+    let to = Version::stored(&compiler, database, &pair, revision.name, limits)?;
+    Ok(json!(difference::between(from.as_ref(), Some(&to), &limits)))
 }
 
+/// Describes a revision as a listing shows it.
 pub fn summary(revision: &Revision) -> Value {
     json!({
         "revision": revision.name,
@@ -64,4 +84,13 @@ pub fn summary(revision: &Revision) -> Value {
         "tool_count": revision.tool_count,
         "current": revision.is_current,
     })
+}
+
+/// Finds the revision called `name` of the API that the request's path names.
+fn find_revision<'a>(request: &'a ManagementRequest, name: &str) -> Result<FoundRevision<'a>, Problem> {
+    let (api, _) = visibility::requested_api(request)?;
+    let latest_first = visibility::visible_revisions(request, api)?;
+    let mut from_there = latest_first.into_iter().skip_while(|revision| revision.name != name);
+    let revision = from_there.next().ok_or_else(|| Problem::no_such("revision", name))?;
+    Ok(FoundRevision { api, revision, previous: from_there.next() })
 }

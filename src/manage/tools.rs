@@ -1,4 +1,4 @@
-//! One tool: what it takes, and trying it as oneself.
+//! The operations on one tool, which show what it takes and let callers try it as themselves.
 
 use std::time::Instant;
 
@@ -6,16 +6,18 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::problem::Answer;
+use super::problem::{Answer, Problem};
+use super::reply::milliseconds;
 use super::request::ManagementRequest;
-use super::{Problem, milliseconds};
+use super::visibility;
 use crate::access::{Denial, EndpointKind};
 use crate::call::{Call, Outcome};
-use crate::catalog::{CatalogView, Entry};
+use crate::catalog::CatalogView;
 use crate::json::Tree;
 use crate::text;
 use crate::tool::{Content, Tool};
 
+/// The body of a request to try a tool.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Trial {
@@ -24,12 +26,7 @@ struct Trial {
     dry_run: bool,
 }
 
-/// `entry` is one that the caller sees.
-pub fn seen<'a>(request: &'a ManagementRequest, entry: &'a Entry) -> impl Iterator<Item = &'a Tool> {
-    let tools = entry.api.iter().flat_map(|api| &api.table.tools).map(|tool| &**tool);
-    tools.filter(|tool| request.is_admin() || request.may_run(tool))
-}
-
+/// Describes a tool as a listing shows it.
 pub fn summary(request: &ManagementRequest, tool: &Tool) -> Value {
     json!({
         "name": tool.name,
@@ -44,60 +41,81 @@ pub fn summary(request: &ManagementRequest, tool: &Tool) -> Value {
     })
 }
 
+/// Returns one tool, with the definition that MCP clients get.
 pub fn retrieve(request: &ManagementRequest) -> Answer {
-    let tool = named(request)?;
-    let (mut details, mut definition) = (summary(request, tool), Vec::new());
+    let tool = requested_tool(request)?;
+    let mut definition = Vec::new();
     tool.definition().write(&mut definition, &tool.name);
+    let mut details = summary(request, tool);
     details["definition"] =
         serde_json::from_slice(&definition).map_err(|error| Problem::internal(error.to_string()))?;
     details["confirm_argument"] = tool.confirm_argument().into();
     Ok(details)
 }
 
-pub async fn try_out(request: &ManagementRequest) -> Answer {
-    // As a tool, it would lead from a read-only or public endpoint to every other tool.
-    if request.direct.is_none() {
+/// Calls a tool as the request's caller, or for a dry run only shows what would be sent.
+pub async fn try_tool(request: &ManagementRequest) -> Answer {
+    // As a tool, this operation would lead from a read-only or public endpoint to every other tool.
+    if request.via_admin_listener.is_none() {
         return Err(Problem::forbidden("a tool can be tried only on the admin listener; call the tool itself"));
     }
-    let (tool, trial) = (named(request)?, request.json::<Trial>()?);
-    let not_allowed = |denial| {
-        Problem::forbidden(match denial {
-            Denial::Hidden => format!("`{}` is kept for other roles or organisations", tool.name),
-            Denial::Scope => format!("`{}` needs the scopes: {}", tool.name, tool.access_rule.scopes.join(" ")),
-            Denial::NoToken => format!("`{}` is called as the caller, which needs an OAuth token", tool.name),
-        })
-    };
-    request.caller.may(&tool.access_rule, EndpointKind::Full).map_err(not_allowed)?;
-    let arguments = trial.arguments.as_ref().map(|raw| Tree::parse(raw.get(), request.catalog.gateway.limits.nesting));
-    let arguments = arguments.transpose().map_err(|error| Problem::bad_request(format!("`arguments`: {error}")))?;
-    let arguments = arguments.as_ref().map(Tree::root);
+    let tool = requested_tool(request)?;
+    let trial: Trial = request.json()?;
+    if let Err(denial) = request.caller.may(&tool.access_rule, EndpointKind::Full) {
+        return Err(not_allowed(tool, denial));
+    }
+    let tree = parse_arguments(request, &trial)?;
+    let arguments = tree.as_ref().map(Tree::root);
 
     let preview = tool.prepare(arguments, &*request.caller).map(|prepared| tool.preview(&prepared.request));
     if trial.dry_run {
-        return Ok(preview
-            .map_or_else(|failure| json!({"request": null, "failure": *failure}), |shown| json!({"request": shown})));
+        return Ok(match preview {
+            Ok(preview) => json!({"request": preview}),
+            Err(failure) => json!({"request": null, "failure": *failure}),
+        });
     }
-    let view = CatalogView::new(&request.catalog, Some(request.text("name")), &request.caller, EndpointKind::Full);
-    let (call, started) = (Call::new(view, &tool.name, arguments), Instant::now());
+    let view = CatalogView::new(&request.catalog, Some(request.parameter("name")), &request.caller, EndpointKind::Full);
+    let call = Call::new(view, &tool.name, arguments);
+    let started = Instant::now();
     let outcome = request.running()?.services.call(&call).await;
-    let mut report = json!({"request": preview.ok(), "duration_ms": milliseconds(started.elapsed())});
+    let mut answer = json!({"request": preview.ok(), "duration_ms": milliseconds(started.elapsed())});
     match outcome {
         Outcome::Done(result) => {
-            (report["text"], report["notes"]) = (shown(result.content).into(), result.notes.into())
+            answer["text"] = content_as_text(result.content).into();
+            answer["notes"] = result.notes.into();
         }
-        Outcome::Failed(failure) => report["failure"] = json!(*failure),
-        Outcome::LacksScope(_) => return Err(not_allowed(Denial::Scope)),
-        Outcome::Unknown(_) | Outcome::AskPerson(_) => return Err(not_allowed(Denial::Hidden)),
+        Outcome::Failed(failure) => answer["failure"] = json!(*failure),
+        Outcome::LacksScope(_) => return Err(not_allowed(tool, Denial::Scope)),
+        Outcome::Unknown(_) | Outcome::AskPerson(_) => return Err(not_allowed(tool, Denial::Hidden)),
     }
-    Ok(report)
+    Ok(answer)
 }
 
-fn named(request: &ManagementRequest) -> Result<&Tool, Problem> {
-    let ((_, entry), name) = (request.entry()?, request.text("tool"));
-    seen(request, entry).find(|tool| tool.name == name).ok_or_else(|| Problem::no_such("tool", name))
+/// Returns the tool that the request's path names, if the caller may see it.
+fn requested_tool(request: &ManagementRequest) -> Result<&Tool, Problem> {
+    let (_, entry) = visibility::requested_api(request)?;
+    let name = request.parameter("tool");
+    let tools = visibility::visible_tools(request, entry);
+    tools.into_iter().find(|tool| tool.name == name).ok_or_else(|| Problem::no_such("tool", name))
 }
 
-fn shown(content: Option<Content>) -> String {
+fn parse_arguments<'a>(request: &ManagementRequest, trial: &'a Trial) -> Result<Option<Tree<'a>>, Problem> {
+    let Some(arguments) = &trial.arguments else { return Ok(None) };
+    match Tree::parse(arguments.get(), request.catalog.gateway.limits.nesting) {
+        Ok(tree) => Ok(Some(tree)),
+        Err(error) => Err(Problem::bad_request(format!("`arguments`: {error}"))),
+    }
+}
+
+fn not_allowed(tool: &Tool, denial: Denial) -> Problem {
+    Problem::forbidden(match denial {
+        Denial::Hidden => format!("`{}` is kept for other roles or organisations", tool.name),
+        Denial::Scope => format!("`{}` needs the scopes: {}", tool.name, tool.access_rule.scopes.join(" ")),
+        Denial::NoToken => format!("`{}` is called as the caller, which needs an OAuth token", tool.name),
+    })
+}
+
+fn content_as_text(content: Option<Content>) -> String {
     match content {
         Some(Content::Json(text) | Content::Text(text)) => text,
         Some(Content::Bytes { media_type, bytes }) => format!("({} of {media_type})", text::count(bytes.len(), "byte")),

@@ -1,64 +1,132 @@
 //! What an edit can never do.
 //!
-//! Rules in a config hang on the names of operations and parameters, and those come from the spec.
+//! Rules in a config depend on the names of operations and parameters, and those come from the spec.
 //! So a new spec is checked for what it would do to the rules, as well as for what it says.
 
 use std::collections::{HashMap, HashSet};
 
+use percent_encoding::percent_decode_str;
+use serde_json::json;
 use url::Url;
 
-use super::Existing;
-use super::files::Changes;
-use crate::config::{self, ApiConfig, Risk, ToolRule};
-use crate::manage::Problem;
+use super::changes::Changes;
+use crate::catalog::Catalog;
+use crate::config::{self, ApiConfig, ManagementConfig, Risk, ToolRule};
 use crate::manage::difference::Version;
-use crate::manage::request::ManagementRequest;
+use crate::manage::problem::Problem;
 use crate::text;
 use crate::tool::{Tool, ToolTable};
 
-type Verdict = Result<(), Problem>;
-
-fn refuse_if(is_out_of_bounds: bool, why: impl FnOnce() -> String) -> Verdict {
-    if is_out_of_bounds { Err(Problem::forbidden(why())) } else { Ok(()) }
+/// A restriction that an edit would break. The caller gets it with the status 403.
+#[derive(Debug, thiserror::Error)]
+pub enum Violation {
+    #[error("editing APIs is off; `management.edit_apis` in gateway.toml turns it on")]
+    EditingIsOff,
+    #[error("`{key}` must be a URL within `management.api_origins`, with no user or password")]
+    UrlNotAllowed { key: &'static str },
+    #[error("`base_url` may not have a query, which could hold a credential")]
+    QueryInBaseUrl,
+    #[error("the management API cannot be edited through itself")]
+    BuiltInApi,
+    #[error("this API binds parameters, which a change could get around, so its tools can only be disabled here")]
+    HasBindings,
+    #[error("this API has a credential or rules of its own, so only an operator can remove it")]
+    HasRules,
+    #[error("a spec or an overlay that is given here may not refer to a file or a URL")]
+    ExternalReference,
+    #[error("`{tool}` would call {origin}, which is not in `management.api_origins`")]
+    OriginNotAllowed { tool: String, origin: String },
+    #[error("another API has a tool named `{prefixed_name}` on /mcp")]
+    ToolNameTaken { prefixed_name: String },
+    #[error("`{tool}` is destructive, so only an operator can enable it or change where it goes")]
+    Destructive { tool: String },
+    #[error("`{tool}` would get around what the config says of `{guarded}`")]
+    BypassesRule { tool: String, guarded: String },
 }
 
-pub fn check_enabled(request: &ManagementRequest) -> Verdict {
-    refuse_if(!request.catalog.gateway.management.edit_apis, || {
-        "editing APIs is off; `management.edit_apis` in gateway.toml turns it on".into()
-    })
+impl From<Violation> for Problem {
+    fn from(violation: Violation) -> Self {
+        Self::forbidden(violation.to_string())
+    }
 }
 
-pub fn check_name(name: &str) -> Verdict {
+/// The tools of a pair before an edit. The default stands for a pair that does not exist yet.
+#[derive(Default)]
+pub struct ToolsBefore<'a> {
+    /// Every operation, enabled or not, by its name.
+    operations: HashMap<&'a str, &'a Tool>,
+    /// The names of the tools that are enabled.
+    served: HashSet<&'a str>,
+    /// The operations that are destructive, excluded, or subject to a rule of the operator's.
+    guarded: Vec<&'a Tool>,
+}
+
+/// Where the requests of a tool go, as a lenient server reads them.
+#[derive(PartialEq, Eq)]
+struct RequestPattern<'a> {
+    method: &'a str,
+    segments: Vec<PathSegment>,
+}
+
+#[derive(PartialEq, Eq)]
+enum PathSegment {
+    Fixed(String),
+    /// The segment has a parameter, so it is taken to match anything.
+    Any,
+}
+
+/// Refuses every edit unless gateway.toml has turned editing on.
+pub fn check_enabled(management: &ManagementConfig) -> Result<(), Violation> {
+    if !management.edit_apis {
+        return Err(Violation::EditingIsOff);
+    }
+    Ok(())
+}
+
+/// Refuses a name that a new API cannot have.
+pub fn check_name(name: &str) -> Result<(), Problem> {
     // The first would be gateway.toml, and the second would share the management API's scopes.
-    let is_reserved = ["gateway", "toolgate"].iter().any(|reserved| reserved.eq_ignore_ascii_case(name));
+    let is_reserved = name.eq_ignore_ascii_case("gateway") || name.eq_ignore_ascii_case("toolgate");
     if is_reserved || name.len() > 64 || config::check_api_name(name).is_err() {
         return Err(Problem::bad_request(format!("`{}` cannot name an API", text::shorten(name, 80))));
     }
     Ok(())
 }
 
-pub fn allowed_url(request: &ManagementRequest, key: &str, url: &str) -> Result<Url, Problem> {
-    let is_allowed = |url: &Url| {
-        request.catalog.gateway.management.allows(url) && url.username().is_empty() && url.password().is_none()
+/// Parses a URL if it is within `management.api_origins`, and has no user or password.
+pub fn allowed_url(management: &ManagementConfig, text: &str) -> Option<Url> {
+    let url = Url::parse(text).ok()?;
+    if !url.scheme().starts_with("http") || !management.allows(&url) {
+        return None;
+    }
+    if !url.username().is_empty() || url.password().is_some() {
+        return None;
+    }
+    Some(url)
+}
+
+/// Parses the base URL of a new API, and refuses one that is not allowed.
+pub fn check_base_url(management: &ManagementConfig, text: &str) -> Result<Url, Violation> {
+    let Some(url) = allowed_url(management, text) else {
+        return Err(Violation::UrlNotAllowed { key: "base_url" });
     };
-    Url::parse(url).ok().filter(|url| url.scheme().starts_with("http")).filter(is_allowed).ok_or_else(|| {
-        Problem::forbidden(format!("`{key}` must be a URL within `management.api_origins`, with no user or password"))
-    })
+    if url.query().is_some() {
+        return Err(Violation::QueryInBaseUrl);
+    }
+    Ok(url)
 }
 
-pub fn check_pair(version: &Version) -> Verdict {
-    refuse_if(version.is_built_in, || "the management API cannot be edited through itself".into())
-}
-
-pub fn check_changes(config: &ApiConfig, changes: &Changes) -> Verdict {
+/// Refuses anything but disabling tools in an API that binds parameters.
+pub fn check_changes(config: &ApiConfig, changes: &Changes) -> Result<(), Violation> {
     let has_bindings = !config.bind.is_empty() || config.tools.values().any(|rule| !rule.bind.is_empty());
-    refuse_if(has_bindings && !changes.only_disables(), || {
-        "this API binds parameters, which a change could get around, so its tools can only be disabled here".into()
-    })
+    if has_bindings && !changes.only_disables() {
+        return Err(Violation::HasBindings);
+    }
+    Ok(())
 }
 
-/// Else deleting a pair and creating it again would shed its rules.
-pub fn check_deletion(config: &ApiConfig) -> Verdict {
+/// Refuses to delete a pair that has a credential or rules, because creating it again would shed them.
+pub fn check_deletion(config: &ApiConfig) -> Result<(), Violation> {
     let limits_callers = !config.roles.is_empty()
         || !config.orgs.is_empty()
         || config.scopes.read.is_some()
@@ -67,78 +135,118 @@ pub fn check_deletion(config: &ApiConfig) -> Verdict {
         || !config.exclude.is_empty()
         || !config.results.remove.is_empty()
         || config.tools.values().any(says_more_than_enabled);
-    refuse_if(config.sends_secrets() || !config.headers.is_empty() || limits_callers || limits_tools, || {
-        "this API has a credential or rules of its own, so only an operator can remove it".into()
-    })
+    if config.sends_secrets() || !config.headers.is_empty() || limits_callers || limits_tools {
+        return Err(Violation::HasRules);
+    }
+    Ok(())
 }
 
-/// `before` has every operation of the existing pair, enabled or not.
-pub fn check_tools(
-    request: &ManagementRequest,
-    api: &str,
-    before: Option<(&Existing, &ToolTable)>,
-    new: &Version,
-) -> Verdict {
-    let operations = || before.iter().flat_map(|(_, all)| &all.tools);
-    let known: HashMap<_, _> = operations().map(|tool| (&tool.name, tool)).collect();
-    let served: HashSet<_> = before.iter().flat_map(|(old, _)| old.version.tools()).map(|tool| &tool.name).collect();
-    let guarded: Vec<_> =
-        operations().filter(|tool| before.is_some_and(|(old, _)| is_guarded(&old.config, tool))).collect();
-    let others = request.catalog.apis().iter().filter(|other| other.name != api).flat_map(|other| &other.table.tools);
-    let taken: HashSet<_> = others.map(|tool| &tool.prefixed_name).collect();
-    for tool in new.tools() {
-        let (name, origin) = (&tool.name, tool.origin());
-        refuse_if(allowed_url(request, "", origin).is_err(), || {
-            format!("`{name}` would call {origin}, which is not in `management.api_origins`")
-        })?;
-        refuse_if(taken.contains(&tool.prefixed_name) && !served.contains(name), || {
-            format!("another API has a tool named `{}` on /mcp", tool.prefixed_name)
-        })?;
-        let is_same = known.get(name).is_some_and(|old| address(old) == address(tool) && old.risk == tool.risk);
-        refuse_if(tool.risk == Risk::Destructive && !(is_same && served.contains(name)), || {
-            format!("`{name}` is destructive, so only an operator can enable it or change where it goes")
-        })?;
-        let displaced = guarded.iter().find(|old| !is_same && (old.name == *name || overlap(old, tool)));
-        if let Some(old) = displaced {
-            let old = &old.name;
-            return Err(Problem::forbidden(format!("`{name}` would get around what the config says of `{old}`")));
+/// Checks each tool that the API called `api` would have after the edit.
+pub fn check_tools(catalog: &Catalog, api: &str, before: &ToolsBefore<'_>, after: &Version) -> Result<(), Violation> {
+    let other_apis = catalog.apis().iter().filter(|other| other.name != api);
+    let taken_names: HashSet<_> =
+        other_apis.flat_map(|other| &other.table.tools).map(|tool| &tool.prefixed_name).collect();
+    for tool in after.tools() {
+        let origin = tool.origin();
+        if allowed_url(&catalog.gateway.management, origin).is_none() {
+            return Err(Violation::OriginNotAllowed { tool: tool.name.clone(), origin: origin.to_owned() });
+        }
+        let was_served = before.served.contains(tool.name.as_str());
+        if taken_names.contains(&tool.prefixed_name) && !was_served {
+            return Err(Violation::ToolNameTaken { prefixed_name: tool.prefixed_name.clone() });
+        }
+        let is_unchanged = before.has_unchanged(tool);
+        if tool.risk == Risk::Destructive && !(is_unchanged && was_served) {
+            return Err(Violation::Destructive { tool: tool.name.clone() });
+        }
+        if !is_unchanged && let Some(guarded) = before.guarded_operation_like(tool) {
+            return Err(Violation::BypassesRule { tool: tool.name.clone(), guarded: guarded.name.clone() });
         }
     }
     Ok(())
 }
 
-fn says_more_than_enabled(rule: &ToolRule) -> bool {
-    // Compared whole, so that a key which is added to rules later counts too.
-    serde_json::json!(ToolRule { enabled: None, description: None, ..rule.clone() })
-        != serde_json::json!(ToolRule::default())
+impl<'a> ToolsBefore<'a> {
+    /// Collects the tools of an existing pair. `all_operations` is that pair compiled with every operation enabled.
+    pub fn new(config: &ApiConfig, version: &'a Version, all_operations: &'a ToolTable) -> Self {
+        let mut before = Self::default();
+        for tool in version.tools() {
+            before.served.insert(&tool.name);
+        }
+        for tool in &all_operations.tools {
+            before.operations.insert(&tool.name, tool);
+            if is_guarded(config, tool) {
+                before.guarded.push(tool);
+            }
+        }
+        before
+    }
+
+    /// Returns whether there was an operation with the same name, requests and risk as `tool`.
+    fn has_unchanged(&self, tool: &Tool) -> bool {
+        match self.operations.get(tool.name.as_str()) {
+            Some(old) => RequestPattern::of(old) == RequestPattern::of(tool) && old.risk == tool.risk,
+            None => false,
+        }
+    }
+
+    /// Returns a guarded operation whose name `tool` has, or one of whose requests it could make.
+    fn guarded_operation_like(&self, tool: &Tool) -> Option<&'a Tool> {
+        let pattern = RequestPattern::of(tool);
+        self.guarded.iter().copied().find(|old| old.name == tool.name || RequestPattern::of(old).overlaps(&pattern))
+    }
 }
 
 fn is_guarded(config: &ApiConfig, tool: &Tool) -> bool {
-    let is_its_rule = |(key, rule): &(&String, &ToolRule)| rule.name.as_ref().unwrap_or(key) == &tool.name;
-    tool.risk == Risk::Destructive
-        || config.exclude.iter().any(|pattern| text::matches_glob(pattern, &tool.name))
-        || config.tools.iter().filter(is_its_rule).any(|(_, rule)| says_more_than_enabled(rule))
-}
-
-/// The method, and each segment of the whole path as a lenient server reads it. `None` stands for any.
-fn address(tool: &Tool) -> (&str, Vec<Option<String>>) {
-    let (method, path) = (&*tool.route.verb, &*tool.route.path);
-    let base_path = tool.destination.as_ref().map_or("", |destination| &destination.base_path);
-    let whole = format!("{base_path}/{}", path.split(['?', '#']).next().unwrap_or_default());
-    let whole = percent_encoding::percent_decode_str(&whole).decode_utf8_lossy().to_lowercase();
-    let mut segments = Vec::new();
-    for segment in whole.split('/') {
-        match segment {
-            "" | "." => {}
-            ".." => _ = segments.pop(),
-            _ => segments.push((!segment.contains('{')).then(|| segment.to_owned())),
+    if tool.risk == Risk::Destructive {
+        return true;
+    }
+    if config.exclude.iter().any(|pattern| text::matches_glob(pattern, &tool.name)) {
+        return true;
+    }
+    for (key, rule) in &config.tools {
+        let served_name = rule.name.as_ref().unwrap_or(key);
+        if *served_name == tool.name && says_more_than_enabled(rule) {
+            return true;
         }
     }
-    (method, segments)
+    false
 }
 
-/// Whether some request fits both.
-fn overlap(a: &Tool, b: &Tool) -> bool {
-    let ((method_a, a), (method_b, b)) = (address(a), address(b));
-    method_a == method_b && a.len() == b.len() && a.iter().zip(&b).all(|(a, b)| a.is_none() || b.is_none() || a == b)
+/// Returns whether a rule has any key other than `enabled` and `description`.
+fn says_more_than_enabled(rule: &ToolRule) -> bool {
+    // The rule is compared as a whole, so that a key which is added to rules later counts too.
+    let other_keys = ToolRule { enabled: None, description: None, ..rule.clone() };
+    json!(other_keys) != json!(ToolRule::default())
+}
+
+impl<'a> RequestPattern<'a> {
+    /// Returns the pattern of a tool's whole path, decoded, in lower case and with its dot segments resolved.
+    fn of(tool: &'a Tool) -> Self {
+        let base_path = tool.destination.as_ref().map_or("", |destination| &destination.base_path);
+        let own_path = tool.route.path.split(['?', '#']).next().unwrap_or_default();
+        let whole_path = percent_decode_str(&format!("{base_path}/{own_path}")).decode_utf8_lossy().to_lowercase();
+        let mut segments = Vec::new();
+        for segment in whole_path.split('/') {
+            if segment == ".." {
+                segments.pop();
+            } else if segment.contains('{') {
+                segments.push(PathSegment::Any);
+            } else if !segment.is_empty() && segment != "." {
+                segments.push(PathSegment::Fixed(segment.to_owned()));
+            }
+        }
+        Self { method: &tool.route.verb, segments }
+    }
+
+    /// Returns whether some request fits both patterns.
+    fn overlaps(&self, other: &RequestPattern<'_>) -> bool {
+        if self.method != other.method || self.segments.len() != other.segments.len() {
+            return false;
+        }
+        self.segments.iter().zip(&other.segments).all(|segments| match segments {
+            (PathSegment::Fixed(ours), PathSegment::Fixed(theirs)) => ours == theirs,
+            _ => true,
+        })
+    }
 }

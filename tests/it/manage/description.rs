@@ -46,8 +46,9 @@ fn each_described_operation_has_a_handler_with_its_route_query_and_access() {
         (id, json!([route, query, access["scope"], access["role"] == "admin", access["public"] == true]))
     });
     let of_handlers = OPERATIONS.iter().map(|operation| {
-        let access = operation.access;
-        let facts = json!([operation.route, operation.query, access.scope, access.needs_admin, access.may_be_public]);
+        let access = operation.requirement;
+        let route = format!("{} {}", operation.method, operation.path);
+        let facts = json!([route, operation.query, access.scope, access.needs_admin, access.may_be_public]);
         (operation.id.to_owned(), facts)
     });
     assert_eq!(of_description.collect::<BTreeMap<_, _>>(), of_handlers.collect());
@@ -59,7 +60,7 @@ fn each_tool_asks_for_the_scope_that_its_handler_does_whatever_the_pair_is_named
     let tools = &office.get("admin", "/api/apis/ops")["tools"];
     for operation in OPERATIONS {
         let tool = tools.as_array().unwrap().iter().find(|tool| tool["name"] == operation.id);
-        let expected = (operation.id != "tools_try").then(|| json!([operation.access.scope]));
+        let expected = (operation.id != "tools_try").then(|| json!([operation.requirement.scope]));
         assert_eq!(tool.map(|tool| tool["scopes"].clone()), expected, "{}", operation.id);
     }
     assert_eq!(office.ask("reader", "GET /api/openapi.yaml", &Value::Null).body, DESCRIPTION);

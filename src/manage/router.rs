@@ -1,0 +1,81 @@
+//! Finds the operation that a request is for, checks its caller, and runs its handler.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use http::{Method, Request, StatusCode};
+use percent_encoding::percent_decode_str;
+
+use super::operations::{Handler, ManagementOperation, OPERATIONS};
+use super::problem::{Answer, Problem};
+use super::request::{ManagementRequest, Parameters};
+use super::state::ManagementState;
+use crate::access::Caller;
+
+/// Answers a request, which must have its caller as an extension.
+pub async fn dispatch(state: Arc<ManagementState>, request: Request<Bytes>) -> Answer {
+    let (mut head, body) = request.into_parts();
+    let (operation, mut parameters) = find_operation(&head.method, head.uri.path())?;
+    add_query_parameters(operation, head.uri.query().unwrap_or_default(), &mut parameters)?;
+    let Some(caller) = head.extensions.remove::<Arc<Caller>>() else {
+        return Err(Problem::forbidden("the caller is not known"));
+    };
+    let catalog = state.catalog_handle.upgrade().map(|handle| handle.current()).unwrap_or_default();
+    let via_admin_listener = head.extensions.remove();
+    let request = ManagementRequest { state, catalog, caller, via_admin_listener, parameters, body };
+
+    operation.authorize(&request)?;
+    match operation.handler {
+        Handler::Async(handler) => handler(&request).await,
+        Handler::Blocking(handler) => match tokio::task::spawn_blocking(move || handler(&request)).await {
+            Ok(answer) => answer,
+            Err(_) => Err(Problem::internal("toolgate failed; this is a bug, please report it")),
+        },
+    }
+}
+
+/// Returns the operation with this method and path, and the values of the parameters in the path.
+fn find_operation(method: &Method, path: &str) -> Result<(&'static ManagementOperation, Parameters), Problem> {
+    let mut problem = Problem::new(StatusCode::NOT_FOUND, "nothing is here; /api/openapi.yaml lists the operations");
+    for operation in OPERATIONS {
+        let Some(parameters) = match_path(operation.path, path) else { continue };
+        if operation.method == method {
+            return Ok((operation, parameters));
+        }
+        problem = Problem::new(StatusCode::METHOD_NOT_ALLOWED, format!("{} takes no {method}", operation.path));
+    }
+    Err(problem)
+}
+
+/// Returns the parameters in `path`, if it fits `template`. A final slash is ignored.
+fn match_path(template: &'static str, path: &str) -> Option<Parameters> {
+    let mut segments = path.strip_suffix('/').unwrap_or(path).split('/');
+    let mut parameters = Parameters::new();
+    for expected in template.split('/') {
+        let segment = segments.next()?;
+        if let Some(name) = expected.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')) {
+            parameters.insert(name, percent_decode_str(segment).decode_utf8_lossy().into());
+        } else if segment != expected {
+            return None;
+        }
+    }
+    if segments.next().is_some() {
+        return None;
+    }
+    Some(parameters)
+}
+
+/// Adds the parameters of a query. An unknown one is refused, lest a misspelt `dry_run` be taken for a real run.
+fn add_query_parameters(
+    operation: &ManagementOperation,
+    query: &str,
+    parameters: &mut Parameters,
+) -> Result<(), Problem> {
+    for (name, value) in url::form_urlencoded::parse(query.as_bytes()) {
+        let Some(known) = operation.query.iter().find(|known| **known == name) else {
+            return Err(Problem::bad_request(format!("`{}` has no parameter `{name}`", operation.id)));
+        };
+        parameters.insert(known, value.into());
+    }
+    Ok(())
+}
