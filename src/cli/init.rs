@@ -13,7 +13,7 @@ use super::{config_files, output};
 use crate::config::{self, ApiConfig, Environment, GATEWAY_FILE, Limits, Package, TransportName};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::generate::{self, NameError};
-use crate::review::{self, Draft, DraftOptions, Update};
+use crate::review::{self, ConfigDraft, ConfigUpdate, DraftOptions};
 use crate::source::{self, Layout, Pair};
 use crate::text::{self, count};
 use crate::tool::{Selection, ToolTable};
@@ -78,7 +78,7 @@ pub struct Arguments {
 /// A config that is ready to be written.
 struct NewConfig {
     file: PathBuf,
-    draft: Draft,
+    draft: ConfigDraft,
 }
 
 /// Why the value of a flag is refused.
@@ -102,7 +102,7 @@ pub fn run(arguments: &Arguments) -> Result<(), Error> {
 }
 
 fn print_summary(arguments: &Arguments, config: &NewConfig) -> Result<(), Error> {
-    let Draft { operations, enabled, variables, warnings, .. } = &config.draft;
+    let ConfigDraft { operations, enabled, variables, warnings, .. } = &config.draft;
     let out = config.file.display().to_string();
     if arguments.json {
         return Ok(output::json(&json!({
@@ -138,7 +138,7 @@ fn convert_without_spec_flag(arguments: &Arguments, file: &Path, environment: En
     if let Some(spec) = USUAL_SPECS.iter().map(|name| file.with_file_name(name)).find(|spec| spec.is_file()) {
         return create(arguments, &spec.to_string_lossy(), environment);
     }
-    let outline = review::outline(&config_files::read_text(file)?).map_err(|why| cannot_convert(file, &why))?;
+    let outline = review::spec_of_mcpgen(&config_files::read_text(file)?).map_err(|why| cannot_convert(file, &why))?;
     let (table, _) = review::compile("api", &outline, &ApiConfig::default(), Selection::All, Limits::default())?;
     let mut config = draft(arguments, USUAL_SPECS[0], &table)?;
     config.draft.warnings.push(format!(
@@ -179,7 +179,7 @@ fn draft(arguments: &Arguments, spec: &str, table: &ToolTable) -> Result<NewConf
     let draft = match &arguments.from {
         Some(mcpgen_file) => {
             let text = config_files::read_text(mcpgen_file)?;
-            review::convert(&text, table, &options).map_err(|why| cannot_convert(mcpgen_file, &why))?
+            review::convert_mcpgen(&text, table, &options).map_err(|why| cannot_convert(mcpgen_file, &why))?
         }
         None => review::draft(table, &options).map_err(Error::failed)?,
     };
@@ -212,7 +212,7 @@ fn update(arguments: &Arguments, environment: Environment) -> Result<NewConfig, 
     }
 
     let spec = arguments.spec.as_ref().map(|spec| spec_relative_to(&file, spec)).transpose()?;
-    let update = Update { config: &config, table, served, vanished, spec: spec.as_deref() };
+    let update = ConfigUpdate { config: &config, table, served, vanished, spec: spec.as_deref() };
     let draft = update.apply(&text).map_err(Error::failed)?;
     Ok(NewConfig { file, draft })
 }

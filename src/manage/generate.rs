@@ -72,7 +72,7 @@ pub fn run(request: &ManagementRequest) -> Answer {
     // The draft asks for a base URL itself.
     findings.retain(|finding| finding.code != Code::BaseUrl);
     let options = review::DraftOptions { name, spec: FILE.into(), ..review::DraftOptions::default() };
-    let draft = review::draft(&table, &options).map_err(|why| Problem::invalid(why, Vec::new()))?;
+    let draft = review::draft(&table, &options).map_err(|error| Problem::invalid(error.to_string(), Vec::new()))?;
 
     let names = left_out.iter().take(MAX_OMITTED_NAMES);
     let names = names.map(|operation| format!("{} {}", operation.method, text::shorten(&operation.path, 100)));

@@ -1,66 +1,90 @@
-//! A draft's `auth` table, from the security schemes of a spec.
+//! Derives a draft's `auth` table from the security schemes of a spec.
 
 use toml::Value;
 
-use super::draft::{Entries, Sheet};
+use super::toml_text::{KeyValues, VariablePrefix};
 use crate::spec::Location;
 use crate::spec::security::{Scheme, SchemeKind, Security};
 
-/// Takes the most used scheme that config can express, and warns of what stays to be done.
-pub fn derive(security: &Security, sheet: &mut Sheet) {
-    let chosen = security.schemes.iter().find_map(|scheme| Some((scheme, entries(&scheme.kind, sheet)?)));
-    let Some((scheme, entries)) = chosen else {
-        sheet.warnings.extend(security.schemes.iter().map(why_not));
-        return;
-    };
-    sheet.auth = entries;
-    sheet.auth_comment = format!("From the spec's security scheme `{}`.", scheme.name);
-    if matches!(scheme.kind, SchemeKind::ClientCredentials { .. }) {
-        sheet.auth_comment += " Check `token_url`: the client secret is sent there.";
-    }
-    let name = &scheme.name;
-    let along = |other| format!("the spec requires `{other}` along with `{name}`; add it under [headers] or [bind]");
-    sheet.warnings.extend(scheme.companions.iter().map(along));
-    let others =
-        security.schemes.iter().filter(|other| other.name != *name && !scheme.companions.contains(&other.name));
-    let names: Vec<_> = others.clone().map(|other| format!("`{}`", other.name)).collect();
-    if !names.is_empty() {
-        sheet.warnings.push(format!("`auth` follows the scheme `{name}`; the spec also has {}", names.join(", ")));
-    }
-    sheet.warnings.extend(others.filter(|other| matches!(other.kind, SchemeKind::SignIn(_))).take(1).map(why_not));
+/// The `auth` table of a draft. It is not written if it has no settings.
+#[derive(Default)]
+pub struct AuthTable {
+    /// The comment above the table, which says where its settings come from.
+    pub comment: String,
+    pub settings: KeyValues,
 }
 
-fn entries(kind: &SchemeKind, sheet: &Sheet) -> Option<Entries> {
-    Some(match kind {
-        SchemeKind::Bearer => vec![("type", "bearer".into()), ("token", sheet.variable("TOKEN"))],
+/// Returns the table for the most used scheme that a config can express, and warns of what stays to be done.
+pub fn derive(security: &Security, variables: &VariablePrefix, warnings: &mut Vec<String>) -> AuthTable {
+    for scheme in &security.schemes {
+        let Some(settings) = settings_for(&scheme.kind, variables) else { continue };
+        let mut comment = format!("From the spec's security scheme `{}`.", scheme.name);
+        if matches!(scheme.kind, SchemeKind::ClientCredentials { .. }) {
+            comment += " Check `token_url`: the client secret is sent there.";
+        }
+        warn_of_other_schemes(scheme, security, warnings);
+        return AuthTable { comment, settings };
+    }
+    warnings.extend(security.schemes.iter().map(why_not_derived));
+    AuthTable::default()
+}
+
+fn warn_of_other_schemes(chosen: &Scheme, security: &Security, warnings: &mut Vec<String>) {
+    let name = &chosen.name;
+    for other in &chosen.companions {
+        warnings.push(format!("the spec requires `{other}` along with `{name}`; add it under [headers] or [bind]"));
+    }
+    let is_alternative = |other: &&Scheme| other.name != *name && !chosen.companions.contains(&other.name);
+    let alternatives: Vec<_> = security.schemes.iter().filter(is_alternative).collect();
+    if !alternatives.is_empty() {
+        let names: Vec<_> = alternatives.iter().map(|other| format!("`{}`", other.name)).collect();
+        warnings.push(format!("`auth` follows the scheme `{name}`; the spec also has {}", names.join(", ")));
+    }
+    if let Some(sign_in) = alternatives.iter().find(|other| matches!(other.kind, SchemeKind::SignIn(_))) {
+        warnings.push(why_not_derived(sign_in));
+    }
+}
+
+/// Returns the settings of `auth` for a kind of scheme, or `None` if they cannot be derived.
+fn settings_for(kind: &SchemeKind, variables: &VariablePrefix) -> Option<KeyValues> {
+    let settings = match kind {
+        SchemeKind::Bearer => vec![("type", "bearer".into()), ("token", variables.reference("TOKEN"))],
         SchemeKind::Basic => vec![
             ("type", "basic".into()),
-            ("username", sheet.variable("USERNAME")),
-            ("password", sheet.variable("PASSWORD")),
+            ("username", variables.reference("USERNAME")),
+            ("password", variables.reference("PASSWORD")),
         ],
         SchemeKind::ApiKey { location, name } if *location != Location::Path => vec![
             ("type", "api_key".into()),
             ("in", location.as_str().into()),
             ("name", name.as_str().into()),
-            ("value", sheet.variable("API_KEY")),
+            ("value", variables.reference("API_KEY")),
         ],
-        SchemeKind::ClientCredentials { token_url, scopes } => {
-            let is_whole = url::Url::parse(token_url).is_ok() && !token_url.contains('{');
-            let mut entries = vec![
-                ("type", "client_credentials".into()),
-                ("token_url", if is_whole { token_url.as_str().into() } else { sheet.variable("TOKEN_URL") }),
-                ("client_id", sheet.variable("CLIENT_ID")),
-                ("client_secret", sheet.variable("CLIENT_SECRET")),
-            ];
-            entries.extend((!scopes.is_empty()).then(|| ("scopes", Value::from(scopes.clone()))));
-            entries
-        }
-        _ => return None,
-    })
+        SchemeKind::ClientCredentials { token_url, scopes } => client_credentials(token_url, scopes, variables),
+        SchemeKind::ApiKey { .. } | SchemeKind::SignIn(_) | SchemeKind::Other(_) => return None,
+    };
+    Some(settings)
 }
 
-fn why_not(Scheme { name, kind, .. }: &Scheme) -> String {
-    match kind {
+fn client_credentials(token_url: &str, scopes: &[String], variables: &VariablePrefix) -> KeyValues {
+    let is_complete = url::Url::parse(token_url).is_ok() && !token_url.contains('{');
+    let token_url = if is_complete { token_url.into() } else { variables.reference("TOKEN_URL") };
+    let mut settings = vec![
+        ("type", "client_credentials".into()),
+        ("token_url", token_url),
+        ("client_id", variables.reference("CLIENT_ID")),
+        ("client_secret", variables.reference("CLIENT_SECRET")),
+    ];
+    if !scopes.is_empty() {
+        settings.push(("scopes", Value::from(scopes.to_vec())));
+    }
+    settings
+}
+
+/// Returns the warning for a scheme from which no `auth` is derived, with what to do instead.
+fn why_not_derived(scheme: &Scheme) -> String {
+    let name = &scheme.name;
+    match &scheme.kind {
         SchemeKind::SignIn(flow) => format!(
             "no `auth` is derived from `{name}` ({flow}), in which a person signs in: use token exchange \
              (`type = \"token_exchange\"`) to call the API as each caller, or `type = \"login\"` on your own machine"

@@ -1,211 +1,272 @@
-//! What a change lets an agent do that it could not, and what it breaks.
+//! Compares two tool tables: what the newer one lets an agent do that it could not, and what it breaks.
 
-use std::collections::{BTreeSet, HashMap};
-use std::fmt;
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::arguments::Comparer;
-use super::{one_line, risk_name};
+use super::arguments::ArgumentComparer;
+use super::wording::{risk_name, sorted_names};
 use crate::config::{Confirm, Mode, Risk};
-use crate::text;
 use crate::tool::{AccessRule, Identity, Tool, ToolTable};
 
+/// The differences between two versions of an API's tools.
 #[derive(Debug, Default, Serialize)]
 pub struct Diff {
-    /// Tools that change things, and that some caller can now run who could not.
-    pub newly_reachable_writes: Vec<Remark>,
+    /// The tools that change things, and that some caller can now run who could not.
+    pub newly_reachable_writes: Vec<ToolRemark>,
     /// Each `Type.field` of a GraphQL schema that was hidden from agents, and is not.
     pub unhidden_fields: Vec<String>,
+    /// Each `Type.field` of a GraphQL schema that is hidden from agents, and was not.
     pub hidden_fields: Vec<String>,
-    pub added: Vec<Entry>,
-    pub removed: Vec<Entry>,
-    pub changed: Vec<Change>,
-    /// Changes to arguments that make calls fail which worked.
-    pub breaking: Vec<Remark>,
-    /// Optional ones, among them any that is no longer bound, and those that take more values.
-    pub new_arguments: Vec<Remark>,
+    pub added: Vec<ToolSummary>,
+    pub removed: Vec<ToolSummary>,
+    pub changed: Vec<PropertyChange>,
+    /// The changes to arguments that make calls fail which worked.
+    pub breaking: Vec<ToolRemark>,
+    /// The new optional arguments, among them any that is no longer bound, and those that take more values.
+    pub new_arguments: Vec<ToolRemark>,
     pub reworded: Vec<Rewording>,
-    pub listing: Listings,
+    pub listing: ListingSizes,
 }
 
+/// A tool that was added or removed.
 #[derive(Debug, Serialize)]
-pub struct Entry {
+pub struct ToolSummary {
     pub tool: String,
     pub route: String,
     pub risk: Risk,
     pub scopes: Vec<String>,
-    pub doors: Vec<&'static str>,
+    /// The kinds of endpoint that serve it.
+    #[serde(rename = "doors")]
+    pub endpoints: Vec<&'static str>,
 }
 
+/// A sentence about how one tool changed.
 #[derive(Debug, Serialize)]
-pub struct Remark {
+pub struct ToolRemark {
     pub tool: String,
     pub detail: String,
 }
 
+/// A property of a tool, such as its risk or its roles, that has another value.
 #[derive(Debug, Serialize)]
-pub struct Change {
+pub struct PropertyChange {
     pub tool: String,
+    /// The name of the property.
     pub what: &'static str,
     pub old: String,
     pub new: String,
 }
 
+/// A description that changed.
 #[derive(Debug, Serialize)]
 pub struct Rewording {
     pub tool: String,
-    /// Absent for the tool's own description.
+    /// The path of the argument that it describes. It is absent for the tool's own description.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub argument: Option<String>,
     pub old: String,
     pub new: String,
 }
 
+/// The size of the API's listing before and after.
 #[derive(Debug, Default, Serialize)]
-pub struct Listings {
-    pub old: Listing,
-    pub new: Listing,
+pub struct ListingSizes {
+    pub old: ListingSize,
+    pub new: ListingSize,
 }
 
 /// The size of a direct listing, and the mode that decides whether one is sent.
 #[derive(Debug, Default, PartialEq, Serialize)]
-pub struct Listing {
+pub struct ListingSize {
     pub tools: usize,
     pub bytes: usize,
     pub mode: Option<Mode>,
 }
 
-type Aspect = (&'static str, fn(&Tool) -> String);
-
-const ASPECTS: [Aspect; 10] = [
-    ("risk", |tool| risk_name(tool.risk).into()),
-    ("scopes", |tool| set(&tool.access_rule.scopes)),
-    ("doors", |tool| doors(&tool.access_rule).join(", ")),
-    ("roles", |tool| set(&tool.access_rule.roles)),
-    ("orgs", |tool| set(&tool.access_rule.orgs)),
-    ("confirm", |tool| ["none", "argument", "person"][strictness(tool.confirm)].into()),
-    ("identity", |tool| identity(tool.access_rule.identity).into()),
-    ("route", |tool| tool.route.to_string()),
-    ("document", |tool| tool.document().unwrap_or("(generated)").into()),
-    ("origin", |tool| tool.origin().into()),
-];
-
-pub fn diff(old: &ToolTable, new: &ToolTable) -> Diff {
-    Diff::between(Some(old), Some(new))
+/// A property of a tool that is compared by how it is shown.
+struct Property {
+    name: &'static str,
+    show: fn(&Tool) -> String,
 }
 
+const PROPERTIES: [Property; 10] = [
+    Property { name: "risk", show: |tool| risk_name(tool.risk).into() },
+    Property { name: "scopes", show: |tool| sorted_names(&tool.access_rule.scopes) },
+    Property { name: "doors", show: |tool| endpoint_kinds(&tool.access_rule).join(", ") },
+    Property { name: "roles", show: |tool| sorted_names(&tool.access_rule.roles) },
+    Property { name: "orgs", show: |tool| sorted_names(&tool.access_rule.orgs) },
+    Property { name: "confirm", show: |tool| confirm_name(tool.confirm).into() },
+    Property { name: "identity", show: |tool| identity_name(tool.access_rule.identity).into() },
+    Property { name: "route", show: |tool| tool.route.to_string() },
+    Property { name: "document", show: |tool| tool.document().unwrap_or("(generated)").into() },
+    Property { name: "origin", show: |tool| tool.origin().into() },
+];
+
+/// The digest of all that is listed of a tool. It is reported only when nothing else explains why it changed.
+const SCHEMA_DIGEST: Property = Property { name: "schema", show: |tool| format!("{:016x}", tool.definition().digest) };
+
 impl Diff {
-    /// Like [`diff`], for an API that may have come or gone.
+    /// Compares two versions of an API. One of them is `None` if the API came or went.
     pub fn between(old: Option<&ToolTable>, new: Option<&ToolTable>) -> Self {
-        let mut diff = Self { listing: Listings { old: Listing::of(old), new: Listing::of(new) }, ..Self::default() };
-        let mut before: HashMap<_, _> = tools_of(old).iter().map(|tool| (&tool.name, tool)).collect();
-        let mut comparer = Comparer::default();
+        let listing = ListingSizes { old: ListingSize::of(old), new: ListingSize::of(new) };
+        let mut diff = Self { listing, ..Self::default() };
+        let mut unmatched: HashMap<_, _> = tools_of(old).iter().map(|tool| (&tool.name, tool)).collect();
+        let mut comparer = ArgumentComparer::default();
         for tool in tools_of(new) {
-            match before.remove(&tool.name) {
-                Some(earlier) => diff.compare(earlier, tool, &mut comparer),
-                None => {
-                    diff.added.push(Entry::of(tool));
-                    diff.newly_reachable_writes
-                        .extend((tool.risk != Risk::Read).then(|| Remark::on(tool, "it is new")));
-                }
+            match unmatched.remove(&tool.name) {
+                Some(old_tool) => diff.compare_tool(old_tool, tool, &mut comparer),
+                None => diff.add_tool(tool),
             }
         }
-        diff.removed =
-            tools_of(old).iter().filter(|tool| before.contains_key(&tool.name)).map(|tool| Entry::of(tool)).collect();
-        if let Some((old, new)) = old.zip(new).filter(|(old, new)| !old.tools.is_empty() && !new.tools.is_empty()) {
-            let (before, now) = (old.hidden_fields(), new.hidden_fields());
-            diff.unhidden_fields = before.difference(&now).cloned().collect();
-            diff.hidden_fields = now.difference(&before).cloned().collect();
+        for tool in tools_of(old) {
+            if unmatched.contains_key(&tool.name) {
+                diff.removed.push(ToolSummary::of(tool));
+            }
+        }
+        if let (Some(old), Some(new)) = (old, new) {
+            diff.compare_hidden_fields(old, new);
         }
         diff
     }
 
+    /// Returns whether nothing changed.
     pub fn is_empty(&self) -> bool {
-        self.sections().iter().all(|(_, lines)| lines.is_empty()) && self.listing.old == self.listing.new
+        self.newly_reachable_writes.is_empty()
+            && self.unhidden_fields.is_empty()
+            && self.hidden_fields.is_empty()
+            && self.added.is_empty()
+            && self.removed.is_empty()
+            && self.changed.is_empty()
+            && self.breaking.is_empty()
+            && self.new_arguments.is_empty()
+            && self.reworded.is_empty()
+            && self.listing.old == self.listing.new
     }
 
-    fn compare(&mut self, old: &Tool, new: &Tool, comparer: &mut Comparer) {
-        let change = |(what, of): Aspect| {
-            Some(Change { tool: new.name.clone(), what, old: of(old), new: of(new) })
-                .filter(|change| change.old != change.new)
-        };
-        let entries = self.entries();
-        self.changed.extend(ASPECTS.into_iter().filter_map(change));
+    fn add_tool(&mut self, tool: &Tool) {
+        self.added.push(ToolSummary::of(tool));
+        if tool.risk != Risk::Read {
+            self.newly_reachable_writes.push(ToolRemark::on(tool, "it is new"));
+        }
+    }
+
+    fn compare_tool(&mut self, old: &Tool, new: &Tool, comparer: &mut ArgumentComparer) {
+        let changes_before = self.count_tool_changes();
+        for property in &PROPERTIES {
+            self.compare_property(property, old, new);
+        }
         // A write that is relabelled as a read still writes.
-        let openings = if old.risk.max(new.risk) == Risk::Read { Vec::new() } else { openings(old, new) };
-        self.newly_reachable_writes.extend((!openings.is_empty()).then(|| Remark::on(new, &openings.join("; "))));
+        if old.risk != Risk::Read || new.risk != Risk::Read {
+            let reasons = reasons_newly_reachable(old, new);
+            if !reasons.is_empty() {
+                self.newly_reachable_writes.push(ToolRemark::on(new, &reasons.join("; ")));
+            }
+        }
 
-        let arguments = comparer.compare(old, new);
-        self.breaking.extend(arguments.breaking.iter().map(|detail| Remark::on(new, detail)));
-        self.new_arguments.extend(arguments.added.iter().map(|detail| Remark::on(new, detail)));
-        let old_text = old.shown_description();
-        let new_text = new.shown_description();
-        let own = (old_text != new_text).then_some((None, [&*old_text, &new_text]));
-        let rewordings = own.into_iter().chain(arguments.reworded.into_iter().map(|(path, texts)| (Some(path), texts)));
-        self.reworded.extend(rewordings.map(|(argument, [before, now])| Rewording {
-            tool: new.name.clone(),
-            argument,
-            old: before.into(),
-            new: now.into(),
-        }));
-        // Such as a default or a format: whatever an agent reads, no change goes unreported.
-        if self.entries() == entries && old.definition().digest != new.definition().digest {
-            self.changed.extend(change(("schema", |tool| format!("{:016x}", tool.definition().digest))));
+        let old_description = old.shown_description();
+        let new_description = new.shown_description();
+        if old_description != new_description {
+            let tool = new.name.clone();
+            self.reworded.push(Rewording { tool, argument: None, old: old_description, new: new_description });
+        }
+        self.compare_arguments(old, new, comparer);
+
+        // No change to what an agent reads goes unreported, not even one to a default or a format.
+        if self.count_tool_changes() == changes_before && old.definition().digest != new.definition().digest {
+            self.compare_property(&SCHEMA_DIGEST, old, new);
         }
     }
 
-    fn entries(&self) -> usize {
+    fn compare_property(&mut self, property: &Property, old: &Tool, new: &Tool) {
+        let old_value = (property.show)(old);
+        let new_value = (property.show)(new);
+        if old_value != new_value {
+            let tool = new.name.clone();
+            self.changed.push(PropertyChange { tool, what: property.name, old: old_value, new: new_value });
+        }
+    }
+
+    fn compare_arguments(&mut self, old: &Tool, new: &Tool, comparer: &mut ArgumentComparer) {
+        let changes = comparer.compare(old, new);
+        self.breaking.extend(changes.breaking.iter().map(|detail| ToolRemark::on(new, detail)));
+        self.new_arguments.extend(changes.added.iter().map(|detail| ToolRemark::on(new, detail)));
+        for argument in changes.reworded {
+            self.reworded.push(Rewording {
+                tool: new.name.clone(),
+                argument: Some(argument.path),
+                old: argument.old.into(),
+                new: argument.new.into(),
+            });
+        }
+    }
+
+    fn compare_hidden_fields(&mut self, old: &ToolTable, new: &ToolTable) {
+        if old.tools.is_empty() || new.tools.is_empty() {
+            return;
+        }
+        let old_fields = old.hidden_fields();
+        let new_fields = new.hidden_fields();
+        self.unhidden_fields = old_fields.difference(&new_fields).cloned().collect();
+        self.hidden_fields = new_fields.difference(&old_fields).cloned().collect();
+    }
+
+    /// Counts the changes found so far in tools that both versions have.
+    fn count_tool_changes(&self) -> usize {
         self.changed.len() + self.breaking.len() + self.new_arguments.len() + self.reworded.len()
-    }
-
-    fn sections(&self) -> [(&'static str, Vec<&dyn fmt::Display>); 9] {
-        fn lines<T: fmt::Display>(items: &[T]) -> Vec<&dyn fmt::Display> {
-            items.iter().map(|item| item as _).collect()
-        }
-        [
-            ("newly reachable writes", lines(&self.newly_reachable_writes)),
-            ("fields no longer hidden", lines(&self.unhidden_fields)),
-            ("fields now hidden", lines(&self.hidden_fields)),
-            ("added", lines(&self.added)),
-            ("removed", lines(&self.removed)),
-            ("changed", lines(&self.changed)),
-            ("breaking argument changes", lines(&self.breaking)),
-            ("new arguments", lines(&self.new_arguments)),
-            ("reworded", lines(&self.reworded)),
-        ]
     }
 }
 
-/// The ways in which a caller who could not run `old` can run `new`.
-fn openings(old: &Tool, new: &Tool) -> Vec<&'static str> {
-    let (before, now) = (&old.access_rule, &new.access_rule);
-    let admits_more = |before: &[String], now: &[String]| {
-        !before.is_empty() && (now.is_empty() || now.iter().any(|name| !before.contains(name)))
-    };
-    let ways = [
-        (old.risk == Risk::Read, "it was a read"),
-        (now.is_public && !before.is_public, "it is now public"),
-        (now.is_read && !before.is_read, "it is now behind the readonly door"),
-        (before.scopes.iter().any(|scope| !now.scopes.contains(scope)), "it no longer needs a scope that it did"),
-        (admits_more(&before.roles, &now.roles), "more roles may run it"),
-        (admits_more(&before.orgs, &now.orgs), "more organisations may run it"),
-        (
-            before.identity == Identity::Caller && now.identity != Identity::Caller,
-            "it no longer needs the caller's token",
-        ),
-        (strictness(new.confirm) < strictness(old.confirm), "it needs less confirmation"),
-        (old.route != new.route || old.document() != new.document(), "it calls another operation"),
-    ];
-    ways.into_iter().filter(|(holds, _)| *holds).map(|(_, way)| way).collect()
+/// Describes the ways in which a caller who could not run `old` can run `new`.
+fn reasons_newly_reachable(old: &Tool, new: &Tool) -> Vec<&'static str> {
+    let old_rule = &old.access_rule;
+    let new_rule = &new.access_rule;
+    let mut reasons = Vec::new();
+    if old.risk == Risk::Read {
+        reasons.push("it was a read");
+    }
+    if new_rule.is_public && !old_rule.is_public {
+        reasons.push("it is now public");
+    }
+    if new_rule.is_read && !old_rule.is_read {
+        reasons.push("it is now behind the readonly door");
+    }
+    if old_rule.scopes.iter().any(|scope| !new_rule.scopes.contains(scope)) {
+        reasons.push("it no longer needs a scope that it did");
+    }
+    if admits_more(&old_rule.roles, &new_rule.roles) {
+        reasons.push("more roles may run it");
+    }
+    if admits_more(&old_rule.orgs, &new_rule.orgs) {
+        reasons.push("more organisations may run it");
+    }
+    if old_rule.identity == Identity::Caller && new_rule.identity != Identity::Caller {
+        reasons.push("it no longer needs the caller's token");
+    }
+    if strictness(new.confirm) < strictness(old.confirm) {
+        reasons.push("it needs less confirmation");
+    }
+    if old.route != new.route || old.document() != new.document() {
+        reasons.push("it calls another operation");
+    }
+    reasons
+}
+
+/// Returns whether the `new` list of roles or organisations admits someone whom the `old` one did not.
+/// An empty list admits everyone.
+fn admits_more(old: &[String], new: &[String]) -> bool {
+    if old.is_empty() {
+        return false;
+    }
+    new.is_empty() || new.iter().any(|name| !old.contains(name))
 }
 
 fn tools_of(table: Option<&ToolTable>) -> &[Arc<Tool>] {
     table.map_or(&[], |table| &table.tools)
 }
 
-fn strictness(confirm: Confirm) -> usize {
+fn strictness(confirm: Confirm) -> u8 {
     match confirm {
         Confirm::None => 0,
         Confirm::Argument => 1,
@@ -213,7 +274,15 @@ fn strictness(confirm: Confirm) -> usize {
     }
 }
 
-fn identity(identity: Identity) -> &'static str {
+fn confirm_name(confirm: Confirm) -> &'static str {
+    match confirm {
+        Confirm::None => "none",
+        Confirm::Argument => "argument",
+        Confirm::Person => "person",
+    }
+}
+
+fn identity_name(identity: Identity) -> &'static str {
     match identity {
         Identity::Gateway => "the gateway's",
         Identity::Caller => "the caller's",
@@ -221,95 +290,40 @@ fn identity(identity: Identity) -> &'static str {
     }
 }
 
-fn doors(access_rule: &AccessRule) -> Vec<&'static str> {
-    let doors = [(true, "full"), (access_rule.is_read, "readonly"), (access_rule.is_public, "public")];
-    doors.into_iter().filter(|(is_open, _)| *is_open).map(|(_, endpoint_kind)| endpoint_kind).collect()
+/// Returns the names of the kinds of endpoint that serve a tool with this rule.
+fn endpoint_kinds(access_rule: &AccessRule) -> Vec<&'static str> {
+    let mut kinds = vec!["full"];
+    if access_rule.is_read {
+        kinds.push("readonly");
+    }
+    if access_rule.is_public {
+        kinds.push("public");
+    }
+    kinds
 }
 
-fn set(names: &[String]) -> String {
-    let sorted = Vec::from_iter(BTreeSet::from_iter(names.iter().map(String::as_str)));
-    if sorted.is_empty() { "(none)".into() } else { sorted.join(", ") }
-}
-
-impl Entry {
+impl ToolSummary {
     fn of(tool: &Tool) -> Self {
-        let Tool { name, route, risk, access_rule, .. } = tool;
         Self {
-            tool: name.clone(),
-            route: route.to_string(),
-            risk: *risk,
-            scopes: access_rule.scopes.to_vec(),
-            doors: doors(access_rule),
+            tool: tool.name.clone(),
+            route: tool.route.to_string(),
+            risk: tool.risk,
+            scopes: tool.access_rule.scopes.to_vec(),
+            endpoints: endpoint_kinds(&tool.access_rule),
         }
     }
 }
 
-impl Remark {
+impl ToolRemark {
     fn on(tool: &Tool, detail: &str) -> Self {
         Self { tool: tool.name.clone(), detail: detail.into() }
     }
 }
 
-impl Listing {
+impl ListingSize {
     fn of(table: Option<&ToolTable>) -> Self {
         let tools = tools_of(table);
         let bytes = tools.iter().map(|tool| tool.listed_size()).sum();
         Self { tools: tools.len(), bytes, mode: table.map(|table| table.mode) }
-    }
-}
-
-impl fmt::Display for Diff {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.is_empty() {
-            return f.write_str("no change");
-        }
-        for (title, lines) in self.sections().iter().filter(|(_, lines)| !lines.is_empty()) {
-            writeln!(f, "{title}:")?;
-            lines.iter().try_for_each(|line| writeln!(f, "  {line}"))?;
-        }
-        let Listings { old, new } = &self.listing;
-        write!(f, "listing: {old} -> {new}")?;
-        match old.mode.zip(new.mode).filter(|(old, new)| old != new) {
-            Some((old, new)) => f.write_str(&format!(", mode {old:?} -> {new:?}").to_lowercase()),
-            None => Ok(()),
-        }
-    }
-}
-
-impl fmt::Display for Entry {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (route, risk, scopes) = (one_line(&self.route), risk_name(self.risk), set(&self.scopes));
-        write!(f, "{}: {route} ({risk}; scopes {scopes}; doors {})", self.tool, self.doors.join(", "))
-    }
-}
-
-impl fmt::Display for Remark {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}", self.tool, one_line(&self.detail))
-    }
-}
-
-impl fmt::Display for Change {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { tool, what, old, new } = self;
-        write!(f, "{tool}: {what} {} -> {}", one_line(old), one_line(new))
-    }
-}
-
-impl fmt::Display for Rewording {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { tool, argument, old, new } = self;
-        let argument = argument.as_ref().map(|path| format!(" `{}`", one_line(path))).unwrap_or_default();
-        // A long text is shown from shortly before where it starts to differ.
-        let common = old.bytes().zip(new.bytes()).take_while(|(a, b)| a == b).count();
-        let start = old.floor_char_boundary(common.saturating_sub(60));
-        let cut = if start > 0 { "…" } else { "" };
-        write!(f, "{tool}:{argument}\n    - {cut}{}\n    + {cut}{}", one_line(&old[start..]), one_line(&new[start..]))
-    }
-}
-
-impl fmt::Display for Listing {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} in {} bytes", text::count(self.tools, "tool"), self.bytes)
     }
 }
