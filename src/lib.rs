@@ -16,6 +16,7 @@ pub mod json;
 pub mod manage;
 pub mod mcp;
 pub mod net;
+pub mod oauth;
 pub mod quota;
 pub mod reload;
 pub mod review;

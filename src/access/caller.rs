@@ -8,17 +8,19 @@ use std::time::SystemTime;
 use secrecy::SecretString;
 use serde_json::Value;
 
-use super::TokenHash;
+use super::claims;
+use super::token_hash::TokenHash;
 use crate::tool::{AccessRule, Claims, Identity};
 
+/// Whoever sent a request, as far as the gateway has established it.
 #[derive(Default)]
 pub struct Caller {
-    /// Tells it from every other caller. It holds no secret, and goes into the audit line.
+    /// The name that tells this caller from every other. It holds no secret, and goes into the audit line.
     pub id: String,
-    /// Of `id`, for counters.
+    /// The hash of `id`, by which counters are kept.
     pub hash: u64,
     pub kind: CallerKind,
-    /// A token's `sub`, or a key's owner or else its id.
+    /// The `sub` of a token. For a key it is the owner, or else the key's id.
     pub subject: Option<String>,
     pub org: Option<String>,
     pub roles: Vec<String>,
@@ -26,32 +28,31 @@ pub struct Caller {
     pub expires: Option<SystemTime>,
 }
 
+/// How a caller came to be known.
 #[derive(Default)]
 pub enum CallerKind {
-    /// Whoever started the process, on stdio or the command line.
+    /// The caller started the process, and uses stdio or the command line.
     Local,
-    /// Anyone, on a gateway with no access configured.
-    Open {
-        is_loopback: bool,
-    },
-    /// Anyone, on a public endpoint.
+    /// The caller is anyone, on a gateway with no access configured.
+    Open { is_loopback: bool },
+    /// The caller is anyone, on a public endpoint.
     #[default]
     Public,
-    Key {
-        id: String,
-        hash: TokenHash,
-    },
+    /// The caller holds an API key.
+    Key { id: String, hash: TokenHash },
+    /// The caller holds a token of one of the issuers.
     Token(Box<Token>),
 }
 
+/// A caller's verified access token.
 pub struct Token {
     pub issuer: String,
-    /// Kept only to be exchanged. It is never forwarded.
+    /// The token itself, which is kept only to be exchanged. It is never forwarded.
     pub text: SecretString,
     pub hash: TokenHash,
     pub audiences: Vec<String>,
     pub claims: Value,
-    /// When it must be verified again.
+    /// The time at which the token must be verified again.
     pub trusted_until: SystemTime,
 }
 
@@ -64,6 +65,7 @@ pub enum EndpointKind {
     Public,
 }
 
+/// Why a caller may not run a tool.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Denial {
     /// For this caller the tool does not exist.
@@ -75,62 +77,80 @@ pub enum Denial {
 }
 
 impl Caller {
+    /// Makes a caller with no subject, roles or scopes.
     pub fn new(id: String, kind: CallerKind) -> Self {
         Self { hash: crate::text::short_hash(&[&id]), id, kind, ..Self::default() }
     }
 
+    /// Returns the user who started the process.
     pub fn local() -> Self {
         Self::new("local".into(), CallerKind::Local)
     }
 
-    /// Someone known only by address. An IPv6 network gives each host a whole /64.
+    /// Returns a caller who is known only by address. An IPv6 network gives each host a whole /64.
     pub fn at(address: IpAddr, endpoint_kind: EndpointKind) -> Self {
         let id = match address {
             IpAddr::V4(address) => format!("address:{address}"),
             IpAddr::V6(address) => format!("address:{}/64", Ipv6Addr::from_bits(address.to_bits() >> 64 << 64)),
         };
-        Self::new(
-            id,
-            if endpoint_kind == EndpointKind::Public {
-                CallerKind::Public
-            } else {
-                CallerKind::Open { is_loopback: address.is_loopback() }
-            },
-        )
+        let kind = match endpoint_kind {
+            EndpointKind::Public => CallerKind::Public,
+            EndpointKind::Full | EndpointKind::ReadOnly => CallerKind::Open { is_loopback: address.is_loopback() },
+        };
+        Self::new(id, kind)
     }
 
+    /// Returns the caller's token, if that is how the caller is known.
     pub fn token(&self) -> Option<&Token> {
         if let CallerKind::Token(token) = &self.kind { Some(token) } else { None }
     }
 
-    /// When an open stream must present its credential again.
+    /// Returns the time at which an open stream must present its credential again.
     pub fn trusted_until(&self) -> Option<SystemTime> {
         self.token().map(|token| token.trusted_until).or(self.expires)
     }
 
+    /// Returns whether the caller has `scope`. The local user and the callers of an open gateway have them all.
     pub fn has_scope(&self, scope: &str) -> bool {
         matches!(self.kind, CallerKind::Local | CallerKind::Open { .. }) || self.scopes.contains(scope)
     }
 
-    /// Listings, search and calls all ask this. Scopes come last, so that no step-up is offered
-    /// for a tool that a role or an organisation would still keep back.
+    /// Decides whether the caller may run a tool at an endpoint. Listings, search and calls all ask this.
     pub fn may(&self, access_rule: &AccessRule, endpoint_kind: EndpointKind) -> Result<(), Denial> {
+        if endpoint_kind == EndpointKind::Public {
+            return if access_rule.is_public { Ok(()) } else { Err(Denial::Hidden) };
+        }
+        if endpoint_kind == EndpointKind::ReadOnly && !access_rule.is_read {
+            return Err(Denial::Hidden);
+        }
         let is_local = matches!(self.kind, CallerKind::Local);
+        if !is_local && !self.has_role_and_org(access_rule) {
+            return Err(Denial::Hidden);
+        }
+        // Scopes come after roles and organisations, so that no step-up is offered for a tool that
+        // those would still keep back.
+        if !access_rule.scopes.iter().all(|scope| self.has_scope(scope)) {
+            return Err(Denial::Scope);
+        }
+        if !self.supports_identity(access_rule.identity) {
+            return Err(Denial::NoToken);
+        }
+        Ok(())
+    }
+
+    fn has_role_and_org(&self, access_rule: &AccessRule) -> bool {
         let has_role = access_rule.roles.is_empty() || access_rule.roles.iter().any(|role| self.roles.contains(role));
         let is_member =
             access_rule.orgs.is_empty() || self.org.as_ref().is_some_and(|org| access_rule.orgs.contains(org));
-        let has_identity = matches!(
-            (access_rule.identity, &self.kind),
+        has_role && is_member
+    }
+
+    /// Returns whether the caller has what it takes to call an API under `identity`.
+    fn supports_identity(&self, identity: Identity) -> bool {
+        matches!(
+            (identity, &self.kind),
             (Identity::Gateway, _) | (_, CallerKind::Token(_)) | (Identity::CallerOrKeys, CallerKind::Key { .. })
-        );
-        match endpoint_kind {
-            EndpointKind::Public => access_rule.is_public.then_some(()).ok_or(Denial::Hidden),
-            EndpointKind::ReadOnly if !access_rule.is_read => Err(Denial::Hidden),
-            _ if !(is_local || (has_role && is_member)) => Err(Denial::Hidden),
-            _ if !access_rule.scopes.iter().all(|scope| self.has_scope(scope)) => Err(Denial::Scope),
-            _ if !has_identity => Err(Denial::NoToken),
-            _ => Ok(()),
-        }
+        )
     }
 }
 
@@ -139,22 +159,7 @@ impl Claims for Caller {
         match name {
             "subject" => self.subject.as_deref().map(Cow::from),
             "org" => self.org.as_deref().map(Cow::from),
-            _ => scalar(find_claim(&self.token()?.claims, name)?),
+            _ => claims::find_text(&self.token()?.claims, name),
         }
-    }
-}
-
-/// A claim by its whole name, which may be a URL, or else by its dotted path.
-pub fn find_claim<'a>(claims: &'a Value, name: &str) -> Option<&'a Value> {
-    claims.get(name).or_else(|| name.split('.').try_fold(claims, |value, step| value.get(step)))
-}
-
-/// A list of one counts, which is how Keycloak names an organisation. Of several, none is picked.
-pub fn scalar(value: &Value) -> Option<Cow<'_, str>> {
-    match value {
-        Value::String(text) if !text.is_empty() => Some(text.into()),
-        Value::Number(_) | Value::Bool(_) => Some(value.to_string().into()),
-        Value::Array(values) if values.len() == 1 => scalar(&values[0]),
-        _ => None,
     }
 }

@@ -1,257 +1,212 @@
-//! One identity provider: its tokens, verified by signature or by introspection, to callers.
+//! One identity provider. Its tokens are verified by signature or by introspection, and become callers.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use secrecy::{ExposeSecret, SecretString};
-use serde_json::Value;
-use tokio::sync::{OnceCell, Semaphore};
+use serde_json::{Map, Value};
 use url::Url;
 
-use super::caller::{find_claim, scalar};
+use super::audience::Audience;
+use super::caller::{Caller, CallerKind, Token};
+use super::claims;
+use super::error::{AuthError, InvalidCredential};
+use super::introspection::Introspection;
 use super::signing_keys::SigningKeys;
-use super::{Audience, AuthError, Caller, CallerKind, Token, TokenHash, discovery};
-use crate::config::{IntrospectionConfig, IssuerConfig, Resolver};
-use crate::net::{self, Clients, Trust};
+use super::token_hash::TokenHash;
+use crate::config::{IssuerConfig, Resolver};
+use crate::net::{self, Clients, Http2, Trust};
+use crate::oauth::{self, DiscoveryError};
+use crate::text;
 use crate::weak_cache::WeakCache;
 
-/// How long a signature, once checked, is not checked again.
-const SIGNATURE_MEMORY: Duration = Duration::from_mins(1);
-const INTROSPECTION_MEMORY: Duration = Duration::from_secs(30);
-/// An issuer's clock may be this far ahead of ours. Expiry gets no such grace.
-const CLOCK_SKEW: Duration = Duration::from_secs(30);
-const MAX_REMEMBERED: u64 = 50_000;
-/// Anyone can make up an opaque token, so only this many questions are put to an issuer at once.
-const MAX_QUESTIONS: usize = 64;
-/// For a question, with its wait for a turn and for discovery.
-const QUESTION_TIMEOUT: Duration = Duration::from_secs(10);
+/// The longest time for which a token, once verified, is not verified again.
+const MAX_TRUST: Duration = Duration::from_mins(1);
+const MAX_CACHED_CALLERS: u64 = 50_000;
 
-/// By a hash of all that shaped them.
+/// The issuers in use, by a hash of their settings, so that a reload keeps their keys and caches.
 pub type Issuers = WeakCache<u64, Issuer>;
 
+/// An identity provider whose tokens the gateway accepts.
 pub struct Issuer {
     name: String,
     pub config: IssuerConfig,
-    client: Arc<net::Client>,
+    http: Arc<net::Client>,
     pub signing_keys: Arc<SigningKeys>,
     introspection: Option<Introspection>,
     verified: moka::sync::Cache<TokenHash, Arc<Caller>>,
 }
 
-struct Introspection {
-    url: OnceCell<Url>,
-    client_id: String,
-    client_secret: SecretString,
-    memory: Duration,
-    turns: Semaphore,
-    /// Calls that bring the same token at once share one question.
-    answers: moka::future::Cache<TokenHash, (Arc<Value>, SystemTime)>,
+/// The form of a token, which decides how it is verified.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum TokenFormat {
+    /// The token is signed, and holds its claims.
+    Jwt,
+    /// Only the issuer can say what the token means.
+    Opaque,
 }
 
 impl Issuer {
+    /// Converts the issuer at the key `table`. One that has the same settings in `known_issuers` is reused.
     pub(super) fn resolve(
         config: &IssuerConfig,
-        at: &[&str],
-        weak_cache: &Issuers,
+        table: &[&str],
+        known_issuers: &Issuers,
         clients: &Clients,
         resolver: &mut Resolver<'_>,
     ) -> Option<Arc<Self>> {
-        let key = |name| [at, &[name]].concat();
+        let key = |name| [table, &[name]].concat();
         let name = resolver.value(&config.issuer, &key("issuer"))?;
         resolver.check(net::secure_url(&name), &key("issuer"))?;
         let jwks_url =
             config.jwks_url.as_ref().and_then(|url| net::resolve_secure_url(url, &key("jwks_url"), resolver));
         let ca = config.ca.as_ref().and_then(|file| resolver.file(file, &key("ca")));
-        let client = resolver.check(clients.get(Trust { ca, ..Trust::default() }, false), &key("ca"))?;
-        let introspection = config
-            .introspection
-            .as_ref()
-            .and_then(|config| Introspection::resolve(config, &key("introspection"), resolver));
+        let trust = Trust { ca, certificate_and_key: None };
+        let http = resolver.check(clients.with(trust, Http2::Negotiated), &key("ca"))?;
+        let introspection = match &config.introspection {
+            Some(config) => Introspection::resolve(config, &key("introspection"), &name, &http, resolver),
+            None => None,
+        };
 
-        let asked_as =
-            introspection.as_ref().map(|own| (own.url.get(), &own.client_id, own.client_secret.expose_secret()));
-        let identity = crate::text::short_hash(&[&format!("{config:?} {name} {jwks_url:?} {client:p} {asked_as:?}")]);
-        Some(weak_cache.get_or(identity, || Self {
-            signing_keys: SigningKeys::new(client.clone(), name.clone(), jwks_url),
-            verified: moka::sync::Cache::builder().max_capacity(MAX_REMEMBERED).time_to_live(SIGNATURE_MEMORY).build(),
+        let introspection_hash = introspection.as_ref().map(|introspection| introspection.settings_hash);
+        let settings = format!("{config:?} {name} {jwks_url:?} {http:p} {introspection_hash:?}");
+        Some(known_issuers.get_or(text::short_hash(&[&settings]), || Self {
+            signing_keys: SigningKeys::new(http.clone(), name.clone(), jwks_url),
+            verified: moka::sync::Cache::builder().max_capacity(MAX_CACHED_CALLERS).time_to_live(MAX_TRUST).build(),
             config: config.clone(),
             name,
-            client,
+            http,
             introspection,
         }))
     }
 
+    /// Returns the issuer's URL, as its tokens have it in `iss`.
     pub fn name(&self) -> &str {
         &self.name
     }
 
-    /// The URL that its metadata gives under `name`.
-    pub async fn discover(&self, name: &str) -> Result<Url, String> {
-        discovery::endpoint(&self.client, &self.name, name).await
+    /// Returns the URL that the issuer's metadata gives in `field`.
+    pub async fn discover(&self, field: &'static str) -> Result<Url, DiscoveryError> {
+        oauth::discover(&self.http, &self.name, field).await
     }
 
+    /// Returns whether tokens that are not JWTs are shown to this issuer.
     pub fn takes_opaque_tokens(&self) -> bool {
         self.config.introspection.as_ref().is_some_and(|introspection| introspection.opaque != Some(false))
     }
 
-    pub(super) fn recall(&self, hash: &TokenHash) -> Option<Arc<Caller>> {
-        self.verified.get(hash).filter(|caller| caller.trusted_until().is_some_and(|until| SystemTime::now() < until))
+    /// Returns the caller of a token that has been verified, and need not be verified again yet.
+    pub(super) fn cached_caller(&self, hash: &TokenHash) -> Option<Arc<Caller>> {
+        let caller = self.verified.get(hash)?;
+        if SystemTime::now() < caller.trusted_until()? { Some(caller) } else { None }
     }
 
-    /// Checks all but the audience, which depends on where the token is presented.
-    pub async fn verify(&self, token: &str, hash: TokenHash, is_jwt: bool) -> Result<Arc<Caller>, AuthError> {
-        let (mut claims, mut trusted_until) = (Value::Null, SystemTime::now() + SIGNATURE_MEMORY);
-        if is_jwt {
+    /// Checks all of a token but its audience, which depends on where it is presented, and returns its caller.
+    pub async fn verify(&self, token: &str, hash: TokenHash, format: TokenFormat) -> Result<Arc<Caller>, AuthError> {
+        let mut claims = Value::Null;
+        let mut trusted_until = SystemTime::now() + MAX_TRUST;
+        if format == TokenFormat::Jwt {
             self.signing_keys.verify(token).await?;
             claims = jsonwebtoken::dangerous::insecure_decode_claims(token)
-                .map_err(|_| AuthError::Invalid("the token is malformed"))?;
-            check_kind(&claims)?;
-            trusted_until =
-                trusted_until.min(check_times(&claims)?.ok_or(AuthError::Invalid("the token has no expiry"))?);
+                .map_err(|_| InvalidCredential::MalformedToken)?;
+            claims::check_kind(&claims)?;
+            let expires = claims::check_times(&claims)?.ok_or(InvalidCredential::NoExpiry)?;
+            trusted_until = trusted_until.min(expires);
         }
-        let is_introspected =
-            !is_jwt || self.config.introspection.as_ref().is_some_and(|introspection| introspection.jwts);
-        if let Some(introspection) = self.introspection.as_ref().filter(|_| is_introspected) {
-            let (answer, answered_at) = introspection.ask(self, token, hash).await?;
-            claims = self.with_answer(&claims, &answer)?;
-            trusted_until = trusted_until.min(answered_at + introspection.memory);
+        if let Some(introspection) = &self.introspection
+            && (format == TokenFormat::Opaque || self.introspects_jwts())
+        {
+            let answer = introspection.answer_for(token, hash).await.map_err(AuthError::Unavailable)?;
+            self.check_introspected(&answer.claims)?;
+            claims = merge_claims(&claims, &answer.claims);
+            trusted_until = trusted_until.min(answer.trusted_until);
         }
         let caller = Arc::new(self.caller(claims, token, hash, trusted_until)?);
         self.verified.insert(hash, caller.clone());
         Ok(caller)
     }
 
-    pub fn check_audience(&self, caller: &Caller, endpoint: Audience<'_>) -> Result<(), AuthError> {
-        let accepts = |audience: &String| match &*self.config.audiences {
-            [] => endpoint.is_named_by(audience),
-            listed => listed.iter().any(|listed| listed.trim_end_matches('/') == audience.trim_end_matches('/')),
-        };
-        let is_ours = caller.token().is_some_and(|token| token.audiences.iter().any(accepts));
-        is_ours.then_some(()).ok_or(AuthError::Invalid("the token was issued for another audience"))
-    }
-
-    /// An answer that describes the subject replaces a JWT's claims, so that a lost role is lost here too.
-    fn with_answer(&self, signed: &Value, answer: &Value) -> Result<Value, AuthError> {
-        if answer["active"] != true || !(answer["iss"].is_null() || answer["iss"] == *self.name) {
-            return Err(AuthError::Invalid("the token is not active"));
+    /// Checks that the caller's token was issued for `endpoint`.
+    pub fn check_audience(&self, caller: &Caller, endpoint: Audience<'_>) -> Result<(), InvalidCredential> {
+        if let Some(token) = caller.token()
+            && token.audiences.iter().any(|audience| self.accepts_audience(audience, endpoint))
+        {
+            return Ok(());
         }
-        check_kind(answer)?;
-        let carries_over = |name: &str| answer.get("sub").is_none() || ["aud", "exp"].contains(&name);
-        let kept = signed.as_object().into_iter().flatten().filter(|(name, _)| carries_over(name));
-        Ok(kept.chain(answer.as_object().into_iter().flatten()).map(|(name, value)| (name, value.clone())).collect())
+        Err(InvalidCredential::WrongAudience)
     }
 
+    fn accepts_audience(&self, audience: &str, endpoint: Audience<'_>) -> bool {
+        if self.config.audiences.is_empty() {
+            return endpoint.is_named_by(audience);
+        }
+        self.config.audiences.iter().any(|listed| listed.trim_end_matches('/') == audience.trim_end_matches('/'))
+    }
+
+    fn introspects_jwts(&self) -> bool {
+        self.config.introspection.as_ref().is_some_and(|introspection| introspection.jwts)
+    }
+
+    /// Checks that an introspection answer describes an active access token of this issuer.
+    fn check_introspected(&self, answer: &Value) -> Result<(), InvalidCredential> {
+        let is_from_here = answer["iss"].is_null() || answer["iss"] == *self.name;
+        if answer["active"] != true || !is_from_here {
+            return Err(InvalidCredential::InactiveToken);
+        }
+        claims::check_kind(answer)
+    }
+
+    /// Builds the caller that the verified claims of a token describe.
     fn caller(
         &self,
         claims: Value,
-        text: &str,
+        token: &str,
         hash: TokenHash,
         trusted_until: SystemTime,
-    ) -> Result<Caller, AuthError> {
-        let expires = check_times(&claims)?;
-        let one = |name: &str| find_claim(&claims, name).and_then(scalar).map(String::from);
-        let subject = one("sub").or_else(|| one("client_id")).ok_or(AuthError::Invalid("the token has no subject"))?;
-        let org = self.config.org_claim.as_deref().and_then(one);
-        let roles = strings(find_claim(&claims, self.config.roles_claim.as_deref().unwrap_or("roles")))
-            .map(Into::into)
-            .collect();
-        let scopes = strings(claims.get("scope")).chain(strings(claims.get("scp"))).flat_map(str::split_whitespace);
-        let scopes =
-            scopes.map(|scope| scope.strip_prefix(&self.config.scope_prefix).unwrap_or(scope).into()).collect();
-        let audiences = strings(claims.get("aud")).map(Into::into).collect();
+    ) -> Result<Caller, InvalidCredential> {
+        let expires = claims::check_times(&claims)?;
         let trusted_until = expires.map_or(trusted_until, |expires| expires.min(trusted_until));
-        let token = Token { issuer: self.name.clone(), text: text.into(), hash, audiences, claims, trusted_until };
+        let text_of = |name: &str| claims::find_text(&claims, name).map(String::from);
+        let subject = text_of("sub").or_else(|| text_of("client_id")).ok_or(InvalidCredential::NoSubject)?;
+        let org = self.config.org_claim.as_deref().and_then(text_of);
+        let roles_claim = self.config.roles_claim.as_deref().unwrap_or("roles");
+        let roles = claims::strings(claims::find(&claims, roles_claim)).map(Into::into).collect();
+        let scopes = self.scopes_of(&claims);
+        let audiences = claims::strings(claims.get("aud")).map(Into::into).collect();
+
         // An issuer's URL has no fragment, so no two callers can spell the same id.
         let id = format!("{}#{subject}", self.name);
-        Ok(Caller {
-            subject: Some(subject),
-            org,
-            roles,
-            scopes,
-            expires,
-            ..Caller::new(id, CallerKind::Token(token.into()))
-        })
+        let token = Token { issuer: self.name.clone(), text: token.into(), hash, audiences, claims, trusted_until };
+        let kind = CallerKind::Token(token.into());
+        Ok(Caller { subject: Some(subject), org, roles, scopes, expires, ..Caller::new(id, kind) })
+    }
+
+    /// Collects the scopes of `scope` and `scp`, without the issuer's `scope_prefix`.
+    fn scopes_of(&self, claims: &Value) -> BTreeSet<String> {
+        claims::strings(claims.get("scope"))
+            .chain(claims::strings(claims.get("scp")))
+            .flat_map(str::split_whitespace)
+            .map(|scope| scope.strip_prefix(&self.config.scope_prefix).unwrap_or(scope).into())
+            .collect()
     }
 }
 
-impl Introspection {
-    fn resolve(config: &IntrospectionConfig, at: &[&str], resolver: &mut Resolver<'_>) -> Option<Self> {
-        let key = |name| [at, &[name]].concat();
-        let url = config.url.as_ref().and_then(|url| net::resolve_secure_url(url, &key("url"), resolver));
-        let (client_id, client_secret) = (
-            resolver.value(&config.client_id, &key("client_id")),
-            resolver.secret(&config.client_secret, &key("client_secret")),
-        );
-        let memory = config.cache.unwrap_or(INTROSPECTION_MEMORY).min(Duration::from_hours(24));
-        let answers = moka::future::Cache::builder().max_capacity(MAX_REMEMBERED).time_to_live(memory).build();
-        Some(Self {
-            url: OnceCell::new_with(url),
-            client_id: client_id?,
-            client_secret: client_secret?,
-            memory,
-            turns: Semaphore::new(MAX_QUESTIONS),
-            answers,
-        })
+/// Lays an introspection answer over the claims of a JWT.
+///
+/// An answer that describes the subject replaces all but the audience and the expiry, so that a role
+/// which was taken away at the issuer is lost here too.
+fn merge_claims(signed: &Value, answer: &Value) -> Value {
+    let describes_subject = answer.get("sub").is_some();
+    let mut merged = Map::new();
+    if let Value::Object(signed) = signed {
+        for (name, value) in signed {
+            if !describes_subject || name == "aud" || name == "exp" {
+                merged.insert(name.clone(), value.clone());
+            }
+        }
     }
-
-    /// RFC 7662. The answer comes with the time at which it was asked for.
-    async fn ask(&self, issuer: &Issuer, token: &str, hash: TokenHash) -> Result<(Arc<Value>, SystemTime), AuthError> {
-        let question = async {
-            let _turn = self.turns.acquire().await;
-            let asked_at = SystemTime::now();
-            let url = self.url.get_or_try_init(|| issuer.discover("introspection_endpoint")).await?;
-            let form = [("token", token), ("token_type_hint", "access_token")];
-            let request = net::form_request(url, &form, Some((&self.client_id, self.client_secret.expose_secret())))?;
-            Ok::<_, String>((Arc::new(discovery::ask(&issuer.client, request).await??), asked_at))
-        };
-        let in_time = async {
-            let answer = tokio::time::timeout(QUESTION_TIMEOUT, question).await;
-            answer.unwrap_or_else(|_| Err("no answer came in time".into()))
-        };
-        let answer = self.answers.try_get_with(hash, in_time).await;
-        answer
-            .inspect_err(|cause| tracing::warn!(issuer = issuer.name, cause = **cause, "cannot introspect a token"))
-            .map_err(|cause| AuthError::Unavailable((*cause).clone()))
+    if let Value::Object(answer) = answer {
+        merged.extend(answer.clone());
     }
-}
-
-/// An issuer vouches for its ID and refresh tokens too, but they give no access.
-fn check_kind(claims: &Value) -> Result<(), AuthError> {
-    let mut kinds = ["token_type", "typ", "token_use", "token_class"].iter().filter_map(|name| claims[name].as_str());
-    if kinds
-        .any(|kind| ["id", "id_token", "refresh", "refresh_token", "offline"].contains(&&*kind.to_ascii_lowercase()))
-    {
-        Err(AuthError::Invalid("the token is not an access token"))
-    } else if claims["cnf"].is_null() {
-        Ok(())
-    } else {
-        Err(AuthError::Invalid("the token is bound to a key, and cannot be used as a bearer token"))
-    }
-}
-
-/// Returns the expiry, if there is one.
-fn check_times(claims: &Value) -> Result<Option<SystemTime>, AuthError> {
-    let moment =
-        |seconds: &Value| SystemTime::UNIX_EPOCH.checked_add(Duration::try_from_secs_f64(seconds.as_f64()?).ok()?);
-    let time = |name| {
-        claims
-            .get(name)
-            .filter(|seconds| !seconds.is_null())
-            .map(|seconds| moment(seconds).ok_or(AuthError::Invalid("the token has a time that is not a number")))
-            .transpose()
-    };
-    let now = SystemTime::now();
-    match (time("nbf")?, time("exp")?) {
-        (Some(start), _) if start > now + CLOCK_SKEW => Err(AuthError::Invalid("the token is not valid yet")),
-        (_, Some(end)) if end <= now => Err(AuthError::Invalid("the token has expired")),
-        (_, end) => Ok(end),
-    }
-}
-
-/// A claim that may be one string or a list of them.
-fn strings(claim: Option<&Value>) -> impl Iterator<Item = &str> {
-    claim
-        .into_iter()
-        .flat_map(|claim| claim.as_array().map_or(std::slice::from_ref(claim), Vec::as_slice))
-        .filter_map(Value::as_str)
+    Value::Object(merged)
 }

@@ -4,14 +4,19 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use super::{AuthError, Caller, CallerKind, TokenHash};
+use super::caller::{Caller, CallerKind};
+use super::error::InvalidCredential;
+use super::token_hash::TokenHash;
 use crate::config::{KeyConfig, Resolver};
 use crate::store::Revocations;
 
+/// How every key that `toolgate keys create` makes begins.
 pub const KEY_PREFIX: &str = "ak_";
 
+/// The API keys of gateway.toml, by their hashes.
 pub struct Keys(HashMap<TokenHash, Key>);
 
+/// One API key, with the caller who holds it.
 pub struct Key {
     pub config: KeyConfig,
     pub hash: TokenHash,
@@ -19,20 +24,22 @@ pub struct Key {
 }
 
 impl Keys {
+    /// Converts `access.keys`, and reports the entries that cannot be used.
     pub fn resolve(configs: &[KeyConfig], resolver: &mut Resolver<'_>) -> Self {
-        let (mut keys, mut ids) = (HashMap::new(), HashSet::new());
-        for (n, config) in configs.iter().enumerate() {
-            let n = n.to_string();
-            let at = |key| ["access", "keys", &n, key];
+        let mut keys = HashMap::new();
+        let mut ids = HashSet::new();
+        for (index, config) in configs.iter().enumerate() {
+            let index = index.to_string();
+            let key = |name| ["access", "keys", &index, name];
             if config.id.is_empty() || !ids.insert(&config.id) {
-                resolver.check::<()>(Err("each key needs an id of its own"), &at("id"));
+                resolver.check::<()>(Err("each key needs an id of its own"), &key("id"));
             }
-            let Some(hex) = resolver.value(&config.sha256, &at("sha256")) else { continue };
+            let Some(hex) = resolver.value(&config.sha256, &key("sha256")) else { continue };
             let hash = crate::text::from_hex(hex.trim())
                 .ok_or("expected the key's SHA-256 as 64 hex digits; `toolgate keys create` makes one");
-            let Some(hash) = resolver.check(hash, &at("sha256")) else { continue };
+            let Some(hash) = resolver.check(hash, &key("sha256")) else { continue };
             if keys.insert(hash, Key::new(config, hash)).is_some() {
-                resolver.check::<()>(Err("another key has the same hash"), &at("sha256"));
+                resolver.check::<()>(Err("another key has the same hash"), &key("sha256"));
             }
         }
         Self(keys)
@@ -42,7 +49,7 @@ impl Keys {
         self.0.get(hash)
     }
 
-    /// In no order.
+    /// Lists the keys, in no particular order.
     pub fn iter(&self) -> impl Iterator<Item = &Key> {
         self.0.values()
     }
@@ -61,11 +68,12 @@ impl Key {
         Self { config: config.clone(), hash, caller: caller.into() }
     }
 
-    pub fn admit(&self, revocations: &Revocations) -> Result<Arc<Caller>, AuthError> {
+    /// Returns the key's holder, unless the key is revoked or has expired.
+    pub fn admit(&self, revocations: &Revocations) -> Result<Arc<Caller>, InvalidCredential> {
         if self.config.revoked || revocations.holds(&self.hash) {
-            Err(AuthError::Invalid("the API key has been revoked"))
+            Err(InvalidCredential::RevokedKey)
         } else if self.caller.expires.is_some_and(|expires| expires <= SystemTime::now()) {
-            Err(AuthError::Invalid("the API key has expired"))
+            Err(InvalidCredential::ExpiredKey)
         } else {
             Ok(self.caller.clone())
         }

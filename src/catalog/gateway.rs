@@ -176,7 +176,7 @@ fn resolve_exporter(
     resources: &SharedResources,
     resolver: &mut Resolver<'_>,
 ) -> Option<Arc<Exporter>> {
-    let client = resources.clients.get(net::Trust::default(), false).ok()?;
+    let client = resources.clients.standard();
     Exporter::resolve(&config.telemetry, client, resolver)
 }
 

@@ -3,24 +3,21 @@
 use std::io::{self, IsTerminal};
 use std::sync::Arc;
 
-use http::header::{ACCEPT, AUTHORIZATION, COOKIE};
-use http::{HeaderName, HeaderValue};
+use http::header::ACCEPT;
 
 use super::error::Error;
 use super::output;
 use super::progress::Progress;
-use super::sources::{self, Session, Sources};
+use super::session::findings_of;
+use super::sources::Sources;
 use crate::access::{Caller, EndpointKind};
 use crate::call::{BuiltIn, Call, Outcome, Services};
 use crate::catalog::CatalogView;
-use crate::config::{ApiConfig, Auth, KeyLocation};
 use crate::diagnostic::{Diagnostic, nearest};
 use crate::json::{self, Tree};
 use crate::store::Store;
-use crate::tool::{Content, Failure, Request, Selection, ToolResult};
-use crate::upstream::{self, Credential};
-
-const MASK: &str = "[redacted]";
+use crate::tool::{Content, Failure, Selection, ToolResult};
+use crate::upstream;
 
 /// Run one tool, as the server would for the local user
 #[derive(clap::Args)]
@@ -49,14 +46,13 @@ pub fn run(arguments: &Arguments) -> Result<(), Error> {
     let (catalog, caller) = (session.catalog(), Arc::new(Caller::local()));
     let view = CatalogView::new(&catalog, session.layout.single_api(), &caller, EndpointKind::Full);
     // Another API's errors do not keep this tool from running.
-    let errors: Vec<_> =
-        sources::findings_of(&catalog).filter(|finding| Diagnostic::is_error(finding)).cloned().collect();
+    let errors: Vec<_> = findings_of(&catalog).filter(|finding| Diagnostic::is_error(finding)).cloned().collect();
     if !errors.is_empty() && (catalog.is_gateway_stale() || view.find(&arguments.tool).is_none()) {
         return Err(Error::Findings(errors));
     }
     let call = Call::new(view, &arguments.tool, Some(tree.root()));
     if arguments.dry_run {
-        return rehearse(&call, &session);
+        return rehearse(&call);
     }
     let outcome = session.runtime.block_on(async {
         let _progress = Progress::start("calling", 1);
@@ -94,47 +90,20 @@ fn unknown(name: &str, nearest: Option<&str>) -> Error {
     Error::Failed(format!("no enabled tool is named `{name}`{hint}\n{listing}"))
 }
 
-/// The API's credential is never presented here, so it can neither be printed nor ask for a token.
-fn rehearse(call: &Call<'_>, session: &Session) -> Result<(), Error> {
+/// Prints the request. The API's credential is presented masked, so it can neither be printed nor ask for a token.
+fn rehearse(call: &Call<'_>) -> Result<(), Error> {
     let view = call.view;
     let listed = view.find(call.name).ok_or_else(|| match BuiltIn::named(call.name) {
         Some(_) => Error::Failed(format!("`{}` is the gateway's own tool; name an operation", call.name)),
         None => unknown(call.name, nearest(call.name, view.tools().map(|listed| listed.name))),
     })?;
     let prepared = listed.tool.prepare(call.arguments, &**view.caller).map_err(|failure| failed(&failure))?;
-    let (mut request, nobody) = (prepared.request, Credential::default());
-    let presented = session.runtime.block_on(nobody.present_own()).map_err(Error::Failed)?;
+    let mut request = prepared.request;
+    let presented = listed.api.upstream.credential.present_masked();
     let outbound = upstream::outbound(&request, &presented).map_err(|error| Error::Failed(error.to_string()))?;
     (request.target, request.headers) = (outbound.uri().to_string(), outbound.into_parts().0.headers);
-    if let Some(file) = sources::pairs(&session.layout)?.remove(&listed.api.name).and_then(|pair| pair.config) {
-        add_masks(&mut request, &sources::read_config(&file)?);
-    }
     // A preview is for someone to approve, and so leaves this header out.
     let accept = request.headers.get(ACCEPT).and_then(|value| value.to_str().ok()).unwrap_or("*/*");
     let shown = listed.tool.preview(&request).replacen('\n', &format!("\n{ACCEPT}: {accept}\n"), 1);
     Ok(output::data(shown.as_bytes())?)
-}
-
-/// Marks each place that config fills.
-fn add_masks(request: &mut Request, config: &ApiConfig) {
-    let cookies = request.headers.get(COOKIE).map(|given| format!("; {}", String::from_utf8_lossy(given.as_bytes())));
-    let mut set = |name: &str, value: &str| {
-        if let (Ok(name), Ok(value)) = (HeaderName::try_from(name), HeaderValue::try_from(value)) {
-            request.headers.insert(name, value);
-        }
-    };
-    config.headers.iter().for_each(|(name, value)| set(name, value.as_literal().unwrap_or(MASK)));
-    match &config.auth {
-        None => {}
-        Some(Auth::ApiKey { location: KeyLocation::Header, name, .. }) => set(name, MASK),
-        Some(Auth::ApiKey { location: KeyLocation::Cookie, name, .. }) => {
-            set(COOKIE.as_str(), &format!("{name}={MASK}{}", cookies.unwrap_or_default()));
-        }
-        Some(Auth::ApiKey { location: KeyLocation::Query, name, .. }) => {
-            let joint = if request.target.contains('?') { '&' } else { '?' };
-            request.target += &format!("{joint}{name}={MASK}");
-        }
-        Some(Auth::Basic { .. }) => set(AUTHORIZATION.as_str(), &format!("Basic {MASK}")),
-        Some(_) => set(AUTHORIZATION.as_str(), &format!("Bearer {MASK}")),
-    }
 }

@@ -32,7 +32,6 @@ mod rewrite;
 mod session;
 mod sources;
 mod state_directory;
-mod variables;
 
 use std::ffi::OsString;
 use std::process::ExitCode;

@@ -5,10 +5,8 @@
 use std::path::PathBuf;
 
 use super::config_files;
-pub use super::config_files::{pairs, read_config};
 use super::error::Error;
-pub use super::session::{Session, background_runtime, findings_of};
-pub use super::state_directory::state_directory;
+use super::session::Session;
 use crate::config::Environment;
 use crate::source::{Layout, Pair};
 use crate::tool::Selection;

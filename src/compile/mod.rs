@@ -17,12 +17,11 @@ use url::Url;
 use crate::catalog::{Api, Gateway, Overrides, SharedResources};
 use crate::config::{self, ApiConfig, Environment, Expose, Files, GatewayConfig, Limits, Resolver, Setting, Source};
 use crate::diagnostic::{Code, Diagnostic, Place, has_errors};
-use crate::net::Trust;
 use crate::source::{Copies, Inputs, Pair, Remote, Replay, SecretFiles, Snapshot, SpecFiles, as_url, guides};
 use crate::spec::{self, Description};
+use crate::text;
 use crate::tool::{self, IN_PROCESS_SPEC, Selection, ToolTable};
 use crate::upstream::{AuthContext, Backend, CircuitBreaker, Credential, InProcess, Upstream};
-use crate::{net, text};
 
 /// What loading needs beside the files, and what outlasts any one load.
 pub struct Compiler {
@@ -173,8 +172,10 @@ impl Compiler {
         };
         config.resolve_for_tools(&mut resolver);
         config.check(&mut resolver);
-        let client = self.client(&config, &mut resolver)?;
         let base_url = config.base_url.as_ref().and_then(Setting::as_literal).map(str::to_owned);
+        let clients = &self.resources.clients;
+        // After a mistake in `tls`, the standard client lets the rest of the pair be checked.
+        let client = clients.for_api(&config, base_url.as_deref(), &mut resolver).unwrap_or_else(|| clients.standard());
         let context = AuthContext {
             api: &pair.name,
             base_url: base_url.as_deref(),
@@ -231,19 +232,6 @@ impl Compiler {
         let backend = if is_in_process { Backend::InProcess(self.in_process.1.clone()) } else { Backend::Http(client) };
         let upstream = Upstream::new(&pair.name, backend, credential, config.timeout, breaker);
         Some(Outcome::Ready(Api::new(pair.name, table, guides, upstream, source_hash).into()))
-    }
-
-    fn client(&self, config: &ApiConfig, resolver: &mut Resolver<'_>) -> Option<Arc<net::Client>> {
-        let mut read = |file: &Option<PathBuf>, key| resolver.file(file.as_ref()?, &["tls", key]);
-        let (ca, certificate, key) =
-            (read(&config.tls.ca, "ca"), read(&config.tls.cert, "cert"), read(&config.tls.key, "key"));
-        let client = match config.tls.cert.is_some() == config.tls.key.is_some() {
-            true => self.resources.clients.get(Trust { ca, certificate_and_key: certificate.zip(key) }, config.http2),
-            false => Err("`cert` and `key` go together".into()),
-        };
-        // With the usual client, the rest of the pair can still be checked.
-        let client = client.map_err(|why| resolver.report(Code::BadTls.says(why), &["tls"]));
-        client.or_else(|()| self.resources.clients.get(Trust::default(), false)).ok()
     }
 
     fn in_process_spec(&self) -> spec::File {

@@ -89,12 +89,12 @@ pub struct LoginConfig {
 }
 
 impl Auth {
-    /// The settings of an exchange, if the upstream is called as the caller.
+    /// Returns the settings of an exchange, if the upstream is called as the caller.
     pub fn exchange(&self) -> Option<&OAuthClient> {
         if let Self::TokenExchange(client) | Self::OnBehalfOf(client) = self { Some(client) } else { None }
     }
 
-    /// Where an API key goes, whether it serves all callers or only key holders.
+    /// Returns where an API key goes, whether it serves all callers or only key holders.
     pub fn key_place(&self) -> Option<(KeyLocation, &str)> {
         match self {
             Self::ApiKey { location, name, .. } => Some((*location, name)),

@@ -1,48 +1,50 @@
-//! Whole bodies, within a limit that holds both as they arrive and once they are unpacked.
+//! Reads whole bodies, within a limit that holds both as they arrive and once they are unpacked.
 
 use std::io::{self, Read};
 use std::pin::pin;
 
 use bytes::Bytes;
 use flate2::read::{DeflateDecoder, MultiGzDecoder, ZlibDecoder};
+use futures_util::TryFutureExt;
 use http::HeaderMap;
 use http::header::CONTENT_ENCODING;
 use http_body::Body;
 use http_body_util::BodyExt;
 
-use super::Error;
+use super::error::Error;
 use crate::diagnostic::with_causes;
 
+/// The most memory that is reserved on a peer's word about a body's length.
+const MAX_RESERVED: usize = 1 << 20;
+/// Unpacking more bytes than this would hold up the other calls on a serving thread.
+const MAX_UNPACKED_INLINE: usize = 256 << 10;
+/// The most content codings that are undone for one body.
+const MAX_CODINGS: usize = 3;
+
+/// Why a body could not be read to its end.
 pub enum BodyError {
     TooLarge,
+    /// The connection failed, for the cause given.
     Broken(String),
 }
 
-impl BodyError {
-    pub(super) fn of_reply(self, max_bytes: usize) -> Error {
-        match self {
-            Self::TooLarge => Error::TooLarge(max_bytes),
-            Self::Broken(cause) => Error::Broken(cause),
-        }
-    }
-}
-
-/// A body that arrives in one piece is not copied.
+/// Reads a body to its end. A body that arrives in one piece is not copied.
 pub async fn collect<B>(body: B, max_bytes: usize) -> Result<Bytes, BodyError>
 where
     B: Body<Data = Bytes, Error: std::error::Error + 'static>,
 {
-    /// A peer's word on the length reserves no more than this.
-    const MAX_RESERVED: usize = 1 << 20;
-    let announced = usize::try_from(body.size_hint().lower())
-        .ok()
-        .filter(|length| *length <= max_bytes)
-        .ok_or(BodyError::TooLarge)?;
-    let (mut body, mut first, mut joined) = (pin!(body), Bytes::new(), Vec::new());
+    let announced = match usize::try_from(body.size_hint().lower()) {
+        Ok(length) if length <= max_bytes => length,
+        _ => return Err(BodyError::TooLarge),
+    };
+    let mut body = pin!(body);
+    let mut first = Bytes::new();
+    let mut joined = Vec::new();
     while !body.is_end_stream()
         && let Some(frame) = body.frame().await
     {
-        let Ok(piece) = frame.map_err(|error| BodyError::Broken(with_causes(&error)))?.into_data() else { continue };
+        let frame = frame.map_err(|error| BodyError::Broken(with_causes(&error)))?;
+        let Ok(piece) = frame.into_data() else { continue };
         if first.len() + joined.len() + piece.len() > max_bytes {
             return Err(BodyError::TooLarge);
         }
@@ -57,42 +59,69 @@ where
     Ok(if joined.is_empty() { first } else { joined.into() })
 }
 
+/// Reads the body of a reply to a request of ours.
+pub fn collect_reply<B>(body: B, max_bytes: usize) -> impl Future<Output = Result<Bytes, Error>>
+where
+    B: Body<Data = Bytes, Error: std::error::Error + 'static>,
+{
+    collect(body, max_bytes).map_err(move |error| match error {
+        BodyError::TooLarge => Error::TooLarge(max_bytes),
+        BodyError::Broken(cause) => Error::Broken(cause),
+    })
+}
+
+/// Undoes the body's `Content-Encoding`, and removes that header.
 pub async fn unpack(headers: &mut HeaderMap, body: Bytes, max_bytes: usize) -> Result<Bytes, Error> {
-    /// Unpacking more than this would hold up the other calls on a serving thread.
-    const INLINE: usize = 256 << 10;
-    let Some(codings) = headers.remove(CONTENT_ENCODING).filter(|_| !body.is_empty()) else { return Ok(body) };
+    let Some(codings) = headers.remove(CONTENT_ENCODING) else { return Ok(body) };
+    if body.is_empty() {
+        return Ok(body);
+    }
     let codings = String::from_utf8_lossy(codings.as_bytes()).to_ascii_lowercase();
-    let unpack_to = move |limit| {
-        codings.rsplit(',').take(3).try_fold(body.clone(), |body, coding| decode(coding.trim(), body, limit))
-    };
-    match unpack_to(max_bytes.min(INLINE)) {
-        Err(Error::TooLarge(_)) => tokio::task::spawn_blocking(move || unpack_to(max_bytes))
-            .await
-            .map_err(|error| Error::Broken(error.to_string()))?,
+    match decode_all(&codings, body.clone(), max_bytes.min(MAX_UNPACKED_INLINE)) {
+        Err(Error::TooLarge(_)) => {
+            let unpacking = tokio::task::spawn_blocking(move || decode_all(&codings, body, max_bytes));
+            unpacking.await.map_err(|error| Error::Broken(error.to_string()))?
+        }
         unpacked => unpacked,
     }
 }
 
-fn decode(coding: &str, body: Bytes, max_bytes: usize) -> Result<Bytes, Error> {
-    let corrupt = |error: io::Error| Error::Broken(format!("its {coding} encoding is corrupt: {error}"));
-    let within_limit =
-        |plain: Vec<u8>| if plain.len() > max_bytes { Err(Error::TooLarge(max_bytes)) } else { Ok(plain.into()) };
-    let reader: Box<dyn Read> = match coding {
-        "gzip" | "x-gzip" => Box::new(MultiGzDecoder::new(&*body)),
-        // RFC 9110 means zlib by this name, and notes that some servers leave its wrapper out.
-        "deflate" if body.first().is_some_and(|method| method & 0x0f == 8) => Box::new(ZlibDecoder::new(&*body)),
-        "deflate" => Box::new(DeflateDecoder::new(&*body)),
-        "br" => Box::new(brotli_decompressor::Decompressor::new(&*body, 8192)),
-        "zstd" => return zstd_frames(&body, max_bytes).map_err(corrupt).and_then(within_limit),
-        _ => return Ok(body),
-    };
-    let mut plain = Vec::new();
-    reader.take(max_bytes as u64 + 1).read_to_end(&mut plain).map_err(corrupt)?;
-    within_limit(plain)
+/// Undoes a list of codings, starting with the one that was applied last.
+fn decode_all(codings: &str, mut body: Bytes, max_bytes: usize) -> Result<Bytes, Error> {
+    for coding in codings.rsplit(',').take(MAX_CODINGS) {
+        body = decode(coding.trim(), body, max_bytes)?;
+    }
+    Ok(body)
 }
 
-/// The decoder stops at the end of a frame, and a server that flushes sends several.
-fn zstd_frames(mut packed: &[u8], max_bytes: usize) -> io::Result<Vec<u8>> {
+/// Undoes one coding. A coding that is not known leaves the body as it is.
+fn decode(coding: &str, body: Bytes, max_bytes: usize) -> Result<Bytes, Error> {
+    let has_zlib_wrapper = body.first().is_some_and(|method| method & 0x0f == 8);
+    let plain = match coding {
+        "gzip" | "x-gzip" => read_past_limit(MultiGzDecoder::new(&*body), max_bytes),
+        // RFC 9110 means zlib by this name, and notes that some servers leave its wrapper out.
+        "deflate" if has_zlib_wrapper => read_past_limit(ZlibDecoder::new(&*body), max_bytes),
+        "deflate" => read_past_limit(DeflateDecoder::new(&*body), max_bytes),
+        "br" => read_past_limit(brotli_decompressor::Decompressor::new(&*body, 8192), max_bytes),
+        "zstd" => read_zstd_frames(&body, max_bytes),
+        _ => return Ok(body),
+    };
+    let plain = plain.map_err(|error| Error::Broken(format!("its {coding} encoding is corrupt: {error}")))?;
+    if plain.len() > max_bytes {
+        return Err(Error::TooLarge(max_bytes));
+    }
+    Ok(plain.into())
+}
+
+/// Reads at most one byte more than the limit, which is enough to show that the limit is passed.
+fn read_past_limit(reader: impl Read, max_bytes: usize) -> io::Result<Vec<u8>> {
+    let mut plain = Vec::new();
+    reader.take(max_bytes as u64 + 1).read_to_end(&mut plain)?;
+    Ok(plain)
+}
+
+/// Reads every frame, since the decoder stops at the end of one and a server that flushes sends several.
+fn read_zstd_frames(mut packed: &[u8], max_bytes: usize) -> io::Result<Vec<u8>> {
     let mut plain = Vec::new();
     while !packed.is_empty() && plain.len() <= max_bytes {
         let frame = ruzstd::decoding::StreamingDecoder::new(&mut packed).map_err(io::Error::other)?;

@@ -1,4 +1,4 @@
-//! PEM files to rustls configurations.
+//! Turns PEM files into rustls configurations, for outbound requests and for the gateway's own listener.
 
 use std::sync::{Arc, LazyLock};
 
@@ -18,60 +18,93 @@ static SYSTEM_ROOTS: LazyLock<RootCertStore> = LazyLock::new(|| {
     roots
 });
 
+/// The protocols that a TLS handshake offers, with the preferred one first.
+const ALPN_PROTOCOLS: [&[u8]; 2] = [b"h2", b"http/1.1"];
+
+/// What is wrong with the files of a `tls` table.
+#[derive(Debug, thiserror::Error)]
+pub enum TlsError {
+    #[error("`{setting}` holds no certificate in PEM form")]
+    NoCertificate { setting: &'static str },
+    #[error("`key` holds no unencrypted private key in PEM form")]
+    NoPrivateKey,
+    #[error("`cert` and `key` go together")]
+    Unpaired,
+    #[error("`cert` and `key` cannot be used together: {0}")]
+    Mismatched(rustls::Error),
+    #[error("`ca` cannot be used: {0}")]
+    UnusableAuthority(rustls::Error),
+}
+
 /// Whom a client trusts, and who it says it is, as the contents of PEM files.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct Trust {
-    /// Trusted beside the system's authorities.
+    /// The authorities that are trusted beside the system's.
     pub ca: Option<Bytes>,
+    /// The client's own certificate and private key, for a server that asks for them.
     pub certificate_and_key: Option<(Bytes, Bytes)>,
 }
 
+/// A [`Trust`] whose files have been parsed and checked.
 pub(super) struct ClientTls {
     private_roots: RootCertStore,
     identity: Option<Arc<CertifiedKey>>,
 }
 
 impl ClientTls {
-    pub fn new(trust: &Trust) -> Result<Self, String> {
+    pub fn new(trust: &Trust) -> Result<Self, TlsError> {
         let mut private_roots = RootCertStore::empty();
-        for certificate in trust.ca.as_ref().map(|pem| certificates(pem, "ca")).transpose()?.unwrap_or_default() {
-            private_roots.add(certificate).map_err(|error| format!("`ca` cannot be used: {error}"))?;
+        if let Some(pem) = &trust.ca {
+            for certificate in parse_certificates(pem, "ca")? {
+                private_roots.add(certificate).map_err(TlsError::UnusableAuthority)?;
+            }
         }
-        let identity =
-            trust.certificate_and_key.as_ref().map(|(certificate, key)| identity(certificate, key)).transpose()?;
+        let identity = match &trust.certificate_and_key {
+            Some((certificate, key)) => Some(parse_identity(certificate, key)?),
+            None => None,
+        };
         Ok(Self { private_roots, identity })
     }
 
+    /// Builds the configuration for calls and fetches alike. The first use reads the system's authorities.
     pub fn config(&self) -> ClientConfig {
         let roots = RootCertStore { roots: [&SYSTEM_ROOTS.roots[..], &self.private_roots.roots].concat() };
-        let builder = ClientConfig::builder_with_provider(PROVIDER.clone()).with_safe_default_protocol_versions();
-        let builder = builder.expect("the provider has the default versions").with_root_certificates(roots);
-        match &self.identity {
+        let builder = ClientConfig::builder_with_provider(PROVIDER.clone())
+            .with_safe_default_protocol_versions()
+            .expect("the provider has the default versions")
+            .with_root_certificates(roots);
+        let mut config = match &self.identity {
             Some(identity) => builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(identity.clone()))),
             None => builder.with_no_client_auth(),
-        }
+        };
+        config.alpn_protocols = ALPN_PROTOCOLS.map(Vec::from).into();
+        config
     }
 }
 
-/// For the gateway's own listener.
-pub fn server_config(certificate: &[u8], key: &[u8]) -> Result<Arc<ServerConfig>, String> {
-    let builder = ServerConfig::builder_with_provider(PROVIDER.clone())
+/// Builds the configuration of the gateway's own listener from the contents of its PEM files.
+pub fn server_config(certificate: &[u8], key: &[u8]) -> Result<Arc<ServerConfig>, TlsError> {
+    let identity = SingleCertAndKey::from(parse_identity(certificate, key)?);
+    let mut config = ServerConfig::builder_with_provider(PROVIDER.clone())
         .with_safe_default_protocol_versions()
-        .map_err(|error| error.to_string())?;
-    let mut config =
-        builder.with_no_client_auth().with_cert_resolver(Arc::new(SingleCertAndKey::from(identity(certificate, key)?)));
-    config.alpn_protocols = vec![b"h2".into(), b"http/1.1".into()];
+        .expect("the provider has the default versions")
+        .with_no_client_auth()
+        .with_cert_resolver(Arc::new(identity));
+    config.alpn_protocols = ALPN_PROTOCOLS.map(Vec::from).into();
     Ok(config.into())
 }
 
-fn identity(certificate: &[u8], key: &[u8]) -> Result<Arc<CertifiedKey>, String> {
+fn parse_identity(certificate: &[u8], key: &[u8]) -> Result<Arc<CertifiedKey>, TlsError> {
     // The parser's errors may quote the key.
-    let key = PrivateKeyDer::from_pem_slice(key).map_err(|_| "`key` holds no unencrypted private key in PEM form")?;
-    let identity = CertifiedKey::from_der(certificates(certificate, "cert")?, key, &PROVIDER);
-    Ok(identity.map_err(|error| format!("`cert` and `key` cannot be used together: {error}"))?.into())
+    let key = PrivateKeyDer::from_pem_slice(key).map_err(|_| TlsError::NoPrivateKey)?;
+    let chain = parse_certificates(certificate, "cert")?;
+    let identity = CertifiedKey::from_der(chain, key, &PROVIDER).map_err(TlsError::Mismatched)?;
+    Ok(identity.into())
 }
 
-fn certificates(pem: &[u8], setting: &str) -> Result<Vec<CertificateDer<'static>>, String> {
-    let all = CertificateDer::pem_slice_iter(pem).collect::<Result<Vec<_>, _>>().ok().filter(|all| !all.is_empty());
-    all.ok_or_else(|| format!("`{setting}` holds no certificate in PEM form"))
+fn parse_certificates(pem: &[u8], setting: &'static str) -> Result<Vec<CertificateDer<'static>>, TlsError> {
+    match CertificateDer::pem_slice_iter(pem).collect::<Result<Vec<_>, _>>() {
+        Ok(certificates) if !certificates.is_empty() => Ok(certificates),
+        _ => Err(TlsError::NoCertificate { setting }),
+    }
 }

@@ -149,40 +149,125 @@ fn a_client_certificate_is_presented_and_replaced_when_its_files_change() {
     wait_until("the new certificate", || !create(&client).is_error());
 }
 
-/// Answers each `CONNECT` by joining the client to `target`, and records the request's head.
-fn tunnel_to(target: std::net::SocketAddr) -> (std::net::SocketAddr, std::sync::mpsc::Receiver<String>) {
-    use tokio::io::{AsyncBufReadExt, AsyncWriteExt};
-    let listener = RUNTIME.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
-    let (address, (heads, received)) = (listener.local_addr().unwrap(), std::sync::mpsc::channel());
-    RUNTIME.spawn(async move {
-        while let Ok((client, _)) = listener.accept().await {
-            let (mut client, mut head) = (tokio::io::BufReader::new(client), String::new());
-            while client.read_line(&mut head).await.unwrap() > "\r\n".len() {}
-            heads.send(head).unwrap();
-            client.write_all(b"HTTP/1.1 200 OK\r\n\r\n").await.unwrap();
-            let mut server = tokio::net::TcpStream::connect(target).await.unwrap();
-            tokio::spawn(async move { tokio::io::copy_bidirectional(&mut client, &mut server).await });
+#[test]
+fn http2_is_assumed_for_specs_and_tokens_only_at_the_apis_own_origin() {
+    let answer = |request: &Received| match request.path() {
+        "/spec" => Reply::bytes("application/yaml", NOTES),
+        _ => Reply::json(json!({"access_token": "issued-token"})),
+    };
+    for is_at_api in [true, false] {
+        let api = Upstream::answering(answer);
+        let elsewhere = Upstream::answering(answer);
+        let (server, expected) = if is_at_api { (&api, Version::HTTP_2) } else { (&elsewhere, Version::HTTP_11) };
+        let url = server.url();
+        let config = format!(
+            "spec = '{url}/spec'\nbase_url = '{}'\nexpose = 'read'\nhttp2 = true\n[auth]\n\
+             type = 'client_credentials'\ntoken_url = '{url}/token'\nclient_id = 'me'\nclient_secret.env = 'TOKEN'",
+            api.url()
+        );
+        let site = Site::new();
+        site.secret_env("TOKEN", TOKEN).write("notes.toml", config);
+        list(&site.serve().client("/mcp/notes")).json();
+
+        assert_eq!(api.last_request().version, Version::HTTP_2);
+        for path in ["/spec", "/token"] {
+            let fetch = server.requests().into_iter().find(|request| request.path() == path).unwrap();
+            assert_eq!(fetch.version, expected, "{path}");
         }
-    });
-    (address, received)
+    }
+}
+
+/// A proxy on loopback that answers each `CONNECT` by joining the client to one server.
+struct Proxy {
+    address: std::net::SocketAddr,
+    /// The head of each request that it got.
+    heads: std::sync::mpsc::Receiver<String>,
+}
+
+impl Proxy {
+    /// Starts a proxy for `target`. With `tls`, it is an `https://` proxy.
+    fn start(target: std::net::SocketAddr, tls: Option<rustls::ServerConfig>) -> Self {
+        let listener = RUNTIME.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
+        let address = listener.local_addr().unwrap();
+        let acceptor = tls.map(|config| tokio_rustls::TlsAcceptor::from(std::sync::Arc::new(config)));
+        let (sender, heads) = std::sync::mpsc::channel();
+        RUNTIME.spawn(async move {
+            while let Ok((client, _)) = listener.accept().await {
+                let Some(acceptor) = &acceptor else {
+                    tokio::spawn(tunnel(client, target, sender.clone()));
+                    continue;
+                };
+                if let Ok(client) = acceptor.accept(client).await {
+                    assert_eq!(client.get_ref().1.alpn_protocol(), None, "`CONNECT` is not sent in HTTP/2");
+                    tokio::spawn(tunnel(client, target, sender.clone()));
+                }
+            }
+        });
+        Self { address, heads }
+    }
+}
+
+async fn tunnel(
+    client: impl tokio::io::AsyncRead + tokio::io::AsyncWrite + Unpin,
+    target: std::net::SocketAddr,
+    heads: std::sync::mpsc::Sender<String>,
+) {
+    use tokio::io::{AsyncBufReadExt, AsyncWriteExt};
+    let mut client = tokio::io::BufReader::new(client);
+    let mut head = String::new();
+    while client.read_line(&mut head).await.unwrap() > "\r\n".len() {}
+    heads.send(head).unwrap();
+    client.write_all(b"HTTP/1.1 200 OK\r\n\r\n").await.unwrap();
+    client.flush().await.unwrap();
+    let mut server = tokio::net::TcpStream::connect(target).await.unwrap();
+    _ = tokio::io::copy_bidirectional(&mut client, &mut server).await;
+}
+
+/// Starts an API with TLS that also serves its own spec, and writes a config for it.
+fn api_that_serves_its_spec(site: &Site) -> Upstream {
+    let upstream = Upstream::with_tls(AUTHORITY.server_config(None));
+    upstream.reply(Reply::bytes("application/yaml", NOTES));
+    let url = upstream.url();
+    let config = format!("spec = '{url}/spec'\nbase_url = '{url}'\nexpose = 'read'\ntls.ca = 'ca.pem'");
+    site.write("notes.toml", config).write("ca.pem", AUTHORITY.pem());
+    upstream
 }
 
 #[test]
 fn https_proxy_carries_calls_and_specs_unless_no_proxy_names_the_host() {
-    let (upstream, site) = (Upstream::with_tls(AUTHORITY.server_config(None)), Site::new());
-    upstream.reply(Reply::bytes("application/yaml", NOTES));
-    let ((proxy, tunnels), url) = (tunnel_to(upstream.address), upstream.url());
-    let config = format!("spec = '{url}/spec'\nbase_url = '{url}'\nexpose = 'read'\ntls.ca = 'ca.pem'");
-    site.write("notes.toml", config).write("ca.pem", AUTHORITY.pem());
-    site.secret("pr0xy").env("HTTPS_PROXY", &format!("http://me:pr0xy@{proxy}"));
+    for (scheme, tls) in [("http://", None), ("", None), ("https://", Some(AUTHORITY.server_config(None)))] {
+        let site = Site::new();
+        let upstream = api_that_serves_its_spec(&site);
+        let proxy = Proxy::start(upstream.address, tls);
+        site.secret("pr0xy").env("HTTPS_PROXY", &format!("{scheme}me:pr0xy@{}", proxy.address));
 
-    list(&site.serve().client("/mcp/notes")).text();
-    let heads = Vec::from_iter(tunnels.try_iter());
-    assert_eq!(heads.len(), upstream.connections());
-    heads.iter().for_each(|head| assert_contains(head, &[&format!("CONNECT {}", upstream.address), "bWU6cHIweHk="]));
+        list(&site.serve().client("/mcp/notes")).text();
+        let heads = Vec::from_iter(proxy.heads.try_iter());
+        assert_eq!(heads.len(), upstream.connections());
+        for head in &heads {
+            assert_contains(head, &[&format!("CONNECT {}", upstream.address), "bWU6cHIweHk="]);
+        }
 
-    list(&site.env("NO_PROXY", "127.0.0.1").serve().client("/mcp/notes")).text();
-    assert_eq!(tunnels.try_iter().count(), 0);
+        list(&site.env("NO_PROXY", "127.0.0.1").serve().client("/mcp/notes")).text();
+        assert_eq!(proxy.heads.try_iter().count(), 0);
+    }
+}
+
+#[test]
+fn a_proxy_that_cannot_be_used_or_trusted_fails_calls_and_specs_and_is_not_bypassed() {
+    let cases = [("https", "certificate"), ("socks5", "HTTPS_PROXY must be"), ("ftp", "HTTPS_PROXY must be")];
+    for (scheme, said) in cases {
+        let site = Site::new();
+        let upstream = api_that_serves_its_spec(&site);
+        let proxy = Proxy::start(upstream.address, Some(Authority::new().server_config(None)));
+        site.secret("pr0xy").env("HTTPS_PROXY", &format!("{scheme}://me:pr0xy@{}", proxy.address));
+        assert_contains(site.run(&["print-tools", "--config", "notes.toml"]).exited(1).stderr, &["SPC-007", said]);
+
+        let (_gateway, client) = serve(&site, &upstream, "tls.ca = 'ca.pem'");
+        assert_contains(create(&client).failure("UPSTREAM_UNREACHABLE"), &[said, "Nothing was sent"]);
+        assert_eq!(upstream.connections(), 0);
+        assert_eq!(proxy.heads.try_iter().count(), 0);
+    }
 }
 
 #[test]

@@ -1,143 +1,135 @@
-//! The inbound half: issuers, their keys, and what becomes of a credential.
+//! Checks the inbound half of a call: the issuers, the API keys, and what becomes of a credential.
 
 use std::sync::Arc;
 
-use super::report::Report;
-use crate::access::{self, Access, Audience, AuthError, Caller, Issuer, KEY_PREFIX};
+use super::checklist::Checklist;
+use super::issuers;
+use crate::access::{self, Access, Audience, AuthError, Caller, Issuer, KEY_PREFIX, TokenFormat};
 use crate::catalog::{Api, Gateway};
-use crate::cli::install::gateway_url;
+use crate::cli::gateway_url::gateway_url;
 use crate::store::Revocations;
 use crate::text;
 
-/// No issuer knows it, so a sound introspection endpoint says that it is not active.
-const UNKNOWN_TOKEN: &str = "toolgate-doctor";
+/// The most characters of an unknown `iss` that are shown.
+const MAX_SHOWN_ISSUER: usize = 200;
 
-pub struct Chain<'a> {
+/// All that decides whether a running gateway would admit a credential.
+pub struct CallerChecks<'a> {
     pub gateway: &'a Gateway,
     pub apis: &'a [Api],
     pub revocations: Revocations,
 }
 
-impl Chain<'_> {
-    /// Returns the caller that `credential` stands for, if the gateway would admit it.
-    pub async fn examine(&self, credential: Option<&str>, report: &mut Report) -> Option<Arc<Caller>> {
+impl CallerChecks<'_> {
+    /// Makes the checks, and returns the caller that `credential` stands for if the gateway would admit it.
+    pub async fn run(&self, credential: Option<&str>, checklist: &mut Checklist) -> Option<Arc<Caller>> {
         let Some(access) = &self.gateway.access else {
-            report.step("access", "gateway").skipped("no issuers or keys are configured, so it is open");
+            checklist.check("access", "gateway").skipped("no issuers or keys are configured, so it is open");
             return None;
         };
         for issuer in &access.issuers {
-            examine_issuer(issuer, report).await;
+            issuers::check(issuer, checklist).await;
         }
-        let (all, usable) = (access.keys.iter(), access.keys.iter().filter(|key| key.admit(&self.revocations).is_ok()));
-        if let count @ 1.. = all.count() {
-            report.step("api keys", "gateway").ok(format!(
-                "{} of {} usable",
-                usable.count(),
-                text::count(count, "key")
-            ));
-        }
-        match credential {
-            Some(key) if key.starts_with(KEY_PREFIX) || access.keys.find(&access::hash(key)).is_some() => {
-                let nowhere = Audience { base_url: "", path: "" };
-                let admitted = access.authenticate(credential, nowhere, &self.revocations).await;
-                report.step("token", "stdin").judge(verdict(&admitted), "`access.keys`");
-                admitted.ok()
-            }
-            Some(token) => self.examine_token(access, token, report).await,
-            None => {
-                report.step("token", "stdin").skipped("pipe in a token or an API key to have it tried");
-                None
-            }
-        }
-    }
-
-    async fn examine_token(&self, access: &Access, token: &str, report: &mut Report) -> Option<Arc<Caller>> {
-        let Ok((issuer, is_jwt)) = access.issuer_of(token) else {
-            let step = report.step("token", "stdin");
-            match jsonwebtoken::dangerous::insecure_decode_claims::<serde_json::Value>(token) {
-                Ok(claims) => {
-                    let stated = text::shorten(&claims["iss"].to_string(), 200).into_owned();
-                    step.failed(
-                        format!("its `iss` is {stated}, and no issuer is exactly that"),
-                        "`access.issuers.issuer`",
-                    );
-                }
-                Err(_) => {
-                    step.failed("it is not a JWT, and no issuer takes opaque tokens", "`access.issuers.introspection`")
-                }
-            }
+        self.count_api_keys(access, checklist);
+        let Some(credential) = credential else {
+            checklist.check("token", "stdin").skipped("pipe in a token or an API key to have it tried");
             return None;
         };
-        let verified = issuer.verify(token, access::hash(token), is_jwt).await;
-        let source = if is_jwt { "jwks_url" } else { "introspection" };
-        report.step("token", "stdin").judge(verdict(&verified), &format!("the token, and `access.issuers.{source}`"));
-        let caller = verified.ok()?;
+        if credential.starts_with(KEY_PREFIX) || access.keys.find(&access::hash(credential)).is_some() {
+            // An API key is good at every endpoint, so none is named.
+            let audience = Audience { base_url: "", path: "" };
+            let admitted = access.authenticate(Some(credential), audience, &self.revocations).await;
+            record_admission(admitted, "`access.keys`", checklist)
+        } else {
+            self.check_token(access, credential, checklist).await
+        }
+    }
 
-        let base_url = gateway_url(self.gateway);
-        let own = self.apis.iter().map(|api| format!("/mcp/{}", api.name));
-        let doors = ["/mcp".to_owned()].into_iter().chain(own).flat_map(|path| [path.clone(), path + "/readonly"]);
-        let accepts = |path: &String| issuer.check_audience(&caller, Audience { base_url: &base_url, path }).is_ok();
-        let given = &caller.token()?.audiences;
-        let (wanted, setting) = match &*issuer.config.audiences {
-            [] => (format!("{base_url}/mcp or an endpoint below it"), "`access.issuers.audiences`, or `public_url`"),
-            listed => (format!("one of {listed:?}"), "`access.issuers.audiences`"),
+    fn count_api_keys(&self, access: &Access, checklist: &mut Checklist) {
+        let all = access.keys.iter().count();
+        let usable = access.keys.iter().filter(|key| key.admit(&self.revocations).is_ok()).count();
+        if all > 0 {
+            checklist.check("api keys", "gateway").ok(format!("{usable} of {} usable", text::count(all, "key")));
+        }
+    }
+
+    async fn check_token(&self, access: &Access, token: &str, checklist: &mut Checklist) -> Option<Arc<Caller>> {
+        let Ok((issuer, format)) = access.issuer_of(token) else {
+            record_unknown_issuer(token, checklist);
+            return None;
         };
-        let accepted = doors.into_iter().find(accepts).map(|path| format!("{given:?} is accepted at {path}"));
-        let outcome = accepted.ok_or(format!("its `aud` is {given:?}, and the gateway wants {wanted}"));
-        report.step("audience", "stdin").judge(outcome, setting).then_some(caller)
+        let setting = match format {
+            TokenFormat::Jwt => "the token, and `access.issuers.jwks_url`",
+            TokenFormat::Opaque => "the token, and `access.issuers.introspection`",
+        };
+        let verified = issuer.verify(token, access::hash(token), format).await;
+        let caller = record_admission(verified, setting, checklist)?;
+        if self.check_audience(issuer, &caller, checklist) { Some(caller) } else { None }
     }
-}
 
-async fn examine_issuer(issuer: &Issuer, report: &mut Report) {
-    let (name, config) = (issuer.name(), &issuer.config);
-    let needs_keys = config.jwks_url.is_some() || !issuer.takes_opaque_tokens();
-    let needed = match &config.introspection {
-        Some(introspection) if introspection.url.is_none() => Some("introspection_endpoint"),
-        _ => (config.jwks_url.is_none() && needs_keys).then_some("jwks_uri"),
-    };
-    if let Some(needed) = needed {
-        let found = issuer.discover(needed).await.map(|url| format!("`{needed}` is {url}"));
-        if !report.step("discovery", name).judge(found, "`access.issuers.issuer`") {
-            return;
-        }
-    }
-    let keys = issuer.signing_keys.refresh().await.and_then(|()| match issuer.signing_keys.count() {
-        0 => Err("its key set has no RSA, EC or Ed25519 signing key".to_owned()),
-        count => Ok(text::count(count, "signing key")),
-    });
-    match keys {
-        Err(cause) if !needs_keys => {
-            report.step("keys", name).skipped(format!("only opaque tokens will work: {cause}"))
-        }
-        keys => {
-            let setting =
-                if config.jwks_url.is_some() { "`access.issuers.jwks_url`" } else { "`access.issuers.issuer`" };
-            report.step("keys", name).judge(keys, setting);
-        }
-    }
-    if config.introspection.is_some() {
-        let step = report.step("introspection", name);
-        match issuer.verify(UNKNOWN_TOKEN, access::hash(UNKNOWN_TOKEN), false).await {
-            Err(AuthError::Unavailable(cause)) => {
-                step.failed(cause, "`access.issuers.introspection`: `url`, `client_id` and `client_secret`");
+    /// Returns whether any endpoint accepts the audience of the caller's token.
+    fn check_audience(&self, issuer: &Issuer, caller: &Caller, checklist: &mut Checklist) -> bool {
+        let Some(token) = caller.token() else { return false };
+        let given = &token.audiences;
+        let base_url = gateway_url(self.gateway);
+        let check = checklist.check("audience", "stdin");
+        for path in self.endpoint_paths() {
+            if issuer.check_audience(caller, Audience { base_url: &base_url, path: &path }).is_ok() {
+                check.ok(format!("{given:?} is accepted at {path}"));
+                return true;
             }
-            _ => step.ok("it accepts the gateway as a client"),
         }
+        let listed = &issuer.config.audiences;
+        let complaint = format!("its `aud` is {given:?}, and the gateway wants");
+        if listed.is_empty() {
+            let message = format!("{complaint} {base_url}/mcp or an endpoint below it");
+            check.failed(message, "`access.issuers.audiences`, or `public_url`");
+        } else {
+            check.failed(format!("{complaint} one of {listed:?}"), "`access.issuers.audiences`");
+        }
+        false
+    }
+
+    /// Lists the paths of all endpoints that take a credential.
+    fn endpoint_paths(&self) -> Vec<String> {
+        let mut paths = vec!["/mcp".to_owned(), "/mcp/readonly".to_owned()];
+        for api in self.apis {
+            paths.push(format!("/mcp/{}", api.name));
+            paths.push(format!("/mcp/{}/readonly", api.name));
+        }
+        paths
     }
 }
 
-fn verdict(admitted: &Result<Arc<Caller>, AuthError>) -> Result<String, String> {
-    match admitted {
-        Ok(caller) => {
-            let org = caller.org.as_ref().map(|org| format!(" of {org}")).unwrap_or_default();
-            Ok(format!(
-                "it is {}{org}, with roles {:?} and scopes {:?}",
-                caller.id,
-                caller.roles,
-                Vec::from_iter(&caller.scopes)
-            ))
+fn record_unknown_issuer(token: &str, checklist: &mut Checklist) {
+    let check = checklist.check("token", "stdin");
+    match jsonwebtoken::dangerous::insecure_decode_claims::<serde_json::Value>(token) {
+        Ok(claims) => {
+            let stated = claims["iss"].to_string();
+            let stated = text::shorten(&stated, MAX_SHOWN_ISSUER);
+            check.failed(format!("its `iss` is {stated}, and no issuer is exactly that"), "`access.issuers.issuer`");
         }
-        Err(AuthError::Unavailable(cause)) => Err(cause.clone()),
-        Err(refusal) => Err(refusal.to_string()),
+        Err(_) => check.failed("it is not a JWT, and no issuer takes opaque tokens", "`access.issuers.introspection`"),
     }
+}
+
+/// Records who the credential stands for or why it is refused, and returns the caller if there is one.
+fn record_admission(
+    admitted: Result<Arc<Caller>, AuthError>,
+    setting: &str,
+    checklist: &mut Checklist,
+) -> Option<Arc<Caller>> {
+    let check = checklist.check("token", "stdin");
+    match &admitted {
+        Ok(caller) => check.ok(describe(caller)),
+        Err(AuthError::Unavailable(cause)) => check.failed(cause, setting),
+        Err(error) => check.failed(error, setting),
+    }
+    admitted.ok()
+}
+
+fn describe(caller: &Caller) -> String {
+    let org = caller.org.as_ref().map(|org| format!(" of {org}")).unwrap_or_default();
+    let scopes = Vec::from_iter(&caller.scopes);
+    format!("it is {}{org}, with roles {:?} and scopes {scopes:?}", caller.id, caller.roles)
 }

@@ -1,23 +1,29 @@
 //! `toolgate doctor`: walks the way of a call, from the issuer to the upstream, and names the setting at fault.
 
 mod callers;
-mod report;
+mod checklist;
+mod issuers;
 mod upstreams;
 
 use std::io::{self, IsTerminal, Read};
 use std::path::PathBuf;
 
+use secrecy::{ExposeSecret, SecretString};
+
 use super::error::Error;
 use super::output;
-use super::sources::{self, Session, Sources};
+use super::session::Session;
+use super::sources::Sources;
+use super::state_directory::state_directory;
 use crate::catalog::Overrides;
 use crate::compile::Outcome;
 use crate::diagnostic::has_errors;
 use crate::store::Revocations;
 use crate::tool::Selection;
-use report::Report;
+use callers::CallerChecks;
+use checklist::Checklist;
 
-const MAX_INPUT: u64 = 1 << 20;
+const MAX_INPUT_BYTES: u64 = 1 << 20;
 
 /// Try the issuers, a token from stdin, its exchange and the upstreams, and name the setting at fault
 #[derive(clap::Args)]
@@ -33,41 +39,46 @@ pub struct Arguments {
     json: bool,
 }
 
+/// Makes every check, prints the list, and fails if any check did.
 pub fn run(arguments: &Arguments) -> Result<(), Error> {
     let environment = arguments.sources.environment()?;
     let layout = arguments.sources.layout(&environment)?;
-    let state = sources::state_directory(arguments.state_dir.clone(), &environment, layout.directory());
+    let state = state_directory(arguments.state_dir.clone(), &environment, layout.directory());
     let revocations = state.map(|state| Revocations::open(&state)).transpose().map_err(Error::Failed)?;
     let token = piped_token()?;
     let session = Session::open(layout, environment, Overrides::default(), Selection::Enabled)?;
 
-    let (mut report, mut apis) = (Report::default(), Vec::new());
-    report.findings("gateway", &session.gateway_findings);
+    let mut checklist = Checklist::default();
+    let mut apis = Vec::new();
+    checklist.add_findings("gateway", &session.gateway_findings);
     for (name, loaded) in session.pairs {
-        report.findings(&name, &loaded.findings);
+        checklist.add_findings(&name, &loaded.findings);
         if let Outcome::Ready(api) = loaded.outcome {
             apis.push(*api);
         }
     }
-    session.runtime.block_on(async {
-        let mut caller = None;
-        if !has_errors(&session.gateway_findings) {
-            let gateway = &session.gateway;
-            let chain = callers::Chain { gateway, apis: &apis, revocations: revocations.unwrap_or_default() };
-            caller = chain.examine(token.as_deref(), &mut report).await;
-        }
-        let examinations = apis.iter().map(|api| upstreams::examine(api, caller.as_deref()));
-        futures_util::future::join_all(examinations).await.into_iter().for_each(|part| report.append(part));
-    });
-    output::summary(arguments.json, &report.to_json(), &report.to_string())?;
-    if report.is_healthy() { Ok(()) } else { Err(Error::Reported) }
+    let mut caller = None;
+    if !has_errors(&session.gateway_findings) {
+        let revocations = revocations.unwrap_or_default();
+        let checks = CallerChecks { gateway: &session.gateway, apis: &apis, revocations };
+        let credential = token.as_ref().map(ExposeSecret::expose_secret);
+        caller = session.runtime.block_on(checks.run(credential, &mut checklist));
+    }
+    let api_checks = apis.iter().map(|api| upstreams::check(api, caller.as_deref()));
+    for api_checklist in session.runtime.block_on(futures_util::future::join_all(api_checks)) {
+        checklist.append(api_checklist);
+    }
+    output::summary(arguments.json, &checklist.to_json(), &checklist.to_string())?;
+    if checklist.is_healthy() { Ok(()) } else { Err(Error::Reported) }
 }
 
-/// Nothing, if stdin is a terminal or empty.
-pub fn piped_token() -> io::Result<Option<String>> {
-    let mut text = String::new();
-    if !io::stdin().is_terminal() {
-        io::stdin().take(MAX_INPUT).read_to_string(&mut text)?;
+/// Reads a token that is piped in, with or without its scheme. Returns `None` if stdin is a terminal or empty.
+pub fn piped_token() -> io::Result<Option<SecretString>> {
+    if io::stdin().is_terminal() {
+        return Ok(None);
     }
-    Ok(Some(text.trim().trim_start_matches("Bearer ").to_owned()).filter(|token| !token.is_empty()))
+    let mut text = String::new();
+    io::stdin().take(MAX_INPUT_BYTES).read_to_string(&mut text)?;
+    let token = text.trim().trim_start_matches("Bearer ");
+    if token.is_empty() { Ok(None) } else { Ok(Some(token.into())) }
 }

@@ -1,113 +1,142 @@
-//! The outbound half, for one API: what the caller may run, the upstream's credential, and its address.
+//! Checks the outbound half of a call, for one API: what the caller may run, the API's credential, and its address.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use bytes::Bytes;
-use http::Request;
+use http::{Request, StatusCode};
 
-use super::report::Report;
+use super::checklist::Checklist;
 use crate::access::{Caller, Denial, EndpointKind};
 use crate::catalog::Api;
-use crate::tool::{Base, Identity};
+use crate::oauth::{ErrorCode, TokenError};
+use crate::tool::Base;
 use crate::upstream::Backend;
+use crate::upstream::login::{CredentialError, CredentialKind};
 use crate::{net, text};
 
 const TIMEOUT: Duration = Duration::from_secs(10);
-const MAX_REPLY: usize = 1 << 16;
+const MAX_REPLY_BYTES: usize = 1 << 16;
+/// These statuses come from a proxy that cannot reach the API behind it.
+const GATEWAY_ERRORS: [StatusCode; 3] =
+    [StatusCode::BAD_GATEWAY, StatusCode::SERVICE_UNAVAILABLE, StatusCode::GATEWAY_TIMEOUT];
 
-pub async fn examine(api: &Api, caller: Option<&Caller>) -> Report {
-    let mut report = Report::default();
+/// Checks one API, as `caller` would use it if there is one.
+pub async fn check(api: &Api, caller: Option<&Caller>) -> Checklist {
+    let mut checklist = Checklist::default();
     if let Some(caller) = caller {
-        examine_tools(api, caller, &mut report);
+        check_tools(api, caller, &mut checklist);
     }
-    examine_credential(api, caller, &mut report).await;
+    check_credential(api, caller, &mut checklist).await;
     if let Backend::Http(client) = &api.upstream.backend {
         let bases: BTreeMap<_, _> = api.table.tools.iter().map(|tool| (tool.base().origin(), tool.base())).collect();
         for base in bases.into_values() {
-            let outcome = reach(client, base).await;
-            let is_tls = outcome.as_ref().is_err_and(|cause| cause.contains("certificate"));
-            let setting = format!("`{}` in {}.toml", if is_tls { "tls.ca" } else { "base_url" }, api.name);
-            report.step("upstream", &api.name).judge(outcome, &setting);
+            check_address(&api.name, client, base, &mut checklist).await;
         }
     }
-    report
+    checklist
 }
 
+/// Counts the tools that the caller may run.
+///
 /// A credential is often meant for one API of several, so having no tools here is no fault.
-fn examine_tools(api: &Api, caller: &Caller, report: &mut Report) {
-    let (mut allowed, mut hidden, mut lacking) = (0, 0, BTreeSet::new());
-    for access_rule in api.table.tools.iter().map(|tool| &tool.access_rule) {
-        match caller.may(access_rule, EndpointKind::Full) {
+fn check_tools(api: &Api, caller: &Caller, checklist: &mut Checklist) {
+    let check = checklist.check("tools", &api.name);
+    let mut allowed = 0;
+    let mut hidden = 0;
+    let mut missing_scopes = BTreeSet::new();
+    for tool in &api.table.tools {
+        match caller.may(&tool.access_rule, EndpointKind::Full) {
             Ok(()) => allowed += 1,
             Err(Denial::Hidden) => hidden += 1,
-            Err(Denial::Scope) => lacking.extend(access_rule.scopes.iter().filter(|scope| !caller.has_scope(scope))),
+            Err(Denial::Scope) => {
+                missing_scopes.extend(tool.access_rule.scopes.iter().filter(|scope| !caller.has_scope(scope)));
+            }
             Err(Denial::NoToken) => {
                 let why = "the API is called as the caller, and an API key has no token to exchange";
-                return report.step("tools", &api.name).failed(why, format!("`auth.keys` in {}.toml", api.name));
+                return check.failed(why, format!("`auth.keys` in {}.toml", api.name));
             }
         }
     }
     let mut message = format!("the caller may run {allowed} of {}", text::count(api.table.tools.len(), "tool"));
-    if !lacking.is_empty() {
-        message += &format!("; others need the scopes {:?}", Vec::from_iter(lacking));
+    if !missing_scopes.is_empty() {
+        message += &format!("; others need the scopes {:?}", Vec::from_iter(missing_scopes));
     }
     if hidden > 0 {
         message += &format!("; `roles` or `orgs` keep back {hidden}");
     }
-    let step = report.step("tools", &api.name);
-    if allowed > 0 { step.ok(message) } else { step.skipped(message) }
+    if allowed > 0 { check.ok(message) } else { check.skipped(message) }
 }
 
-async fn examine_credential(api: &Api, caller: Option<&Caller>, report: &mut Report) {
-    let (credential, local) = (&api.upstream.credential, Caller::local());
-    let is_exchange = api.table.tools.iter().any(|tool| tool.access_rule.identity != Identity::Gateway);
-    let (step, caller) = match caller.filter(|caller| caller.token().is_some()) {
-        _ if credential.login.is_some() => ("login", &local),
-        _ if credential.tokens.is_none() => return,
-        _ if !is_exchange => ("credential", &local),
-        Some(caller) => ("exchange", caller),
-        None => {
-            return report.step("exchange", &api.name).skipped("it needs a token on stdin that the gateway accepts");
-        }
+/// Gets a token for the API as a call would, if its credential needs one.
+async fn check_credential(api: &Api, caller: Option<&Caller>, checklist: &mut Checklist) {
+    let credential = &api.upstream.credential;
+    let local = Caller::local();
+    let (step, caller) = match credential.kind() {
+        CredentialKind::None | CredentialKind::Static(_) => return,
+        CredentialKind::Login(_) => ("login", &local),
+        CredentialKind::GatewayToken(_) => ("credential", &local),
+        CredentialKind::ExchangedToken { .. } => match caller {
+            Some(caller) if caller.token().is_some() => ("exchange", caller),
+            _ => {
+                let why = "it needs a token on stdin that the gateway accepts";
+                return checklist.check("exchange", &api.name).skipped(why);
+            }
+        },
     };
-    let step = report.step(step, &api.name);
-    match credential.present(caller).await {
-        Ok(_) => step.ok("there is a token for the upstream"),
-        Err(cause) => {
-            let setting = if credential.login.is_some() { "`auth`" } else { blamed_for(&cause) };
-            step.failed(cause, format!("{setting} in {}.toml", api.name));
-        }
+    let check = checklist.check(step, &api.name);
+    match credential.try_present(caller).await {
+        Ok(_) => check.ok("there is a token for the upstream"),
+        Err(error) => check.failed(&error, format!("{} in {}.toml", settings_at_fault(&error), api.name)),
     }
 }
 
-/// By the error codes of RFC 6749 and RFC 8693.
-fn blamed_for(cause: &str) -> &'static str {
-    const BLAME: [(&str, &str); 7] = [
-        ("invalid_client", "`auth.client_id`, `auth.client_secret` and `auth.client_auth`"),
-        ("unauthorized_client", "`auth.client_id`"),
-        ("unsupported_grant_type", "`auth.type`"),
-        ("invalid_target", "`auth.audience` and `auth.resource`"),
-        ("invalid_scope", "`auth.scopes`"),
-        ("invalid_grant", "the token, and whether the issuer lets `auth.client_id` exchange it,"),
-        ("answered 401", "`auth.client_id`, `auth.client_secret` and `auth.client_auth`"),
-    ];
-    BLAME.into_iter().find(|(code, _)| cause.contains(code)).map_or("`auth.token_url`", |(_, setting)| setting)
+/// Names the settings that most likely caused `error`.
+fn settings_at_fault(error: &CredentialError) -> &'static str {
+    const CLIENT_SETTINGS: &str = "`auth.client_id`, `auth.client_secret` and `auth.client_auth`";
+    const TOKEN_URL: &str = "`auth.token_url`";
+    let (status, response) = match error {
+        CredentialError::Token(TokenError::Refused { status, response }) => (*status, response),
+        CredentialError::Token(_) | CredentialError::NothingToExchange => return TOKEN_URL,
+        CredentialError::Login(_) => return "`auth`",
+    };
+    match response.as_ref().map_or(ErrorCode::Other, |response| response.code) {
+        ErrorCode::InvalidClient => CLIENT_SETTINGS,
+        ErrorCode::UnauthorizedClient => "`auth.client_id`",
+        ErrorCode::UnsupportedGrantType => "`auth.type`",
+        ErrorCode::InvalidTarget => "`auth.audience` and `auth.resource`",
+        ErrorCode::InvalidScope => "`auth.scopes`",
+        ErrorCode::InvalidGrant => "the token, and whether the issuer lets `auth.client_id` exchange it,",
+        ErrorCode::Other if status == StatusCode::UNAUTHORIZED => CLIENT_SETTINGS,
+        ErrorCode::Other => TOKEN_URL,
+    }
 }
 
-/// The request carries no credential, so any answer from the API itself will do.
-async fn reach(client: &net::Client, base: &Base) -> Result<String, String> {
+/// Sends `HEAD` to a base URL. The request carries no credential, so any answer from the API itself will do.
+async fn check_address(api: &str, client: &net::Client, base: &Base, checklist: &mut Checklist) {
+    let check = checklist.check("upstream", api);
     let origin = base.origin();
+    let base_url_setting = format!("`base_url` in {api}.toml");
     let request = Request::head(format!("{origin}{}/", base.path)).header(http::header::USER_AGENT, net::USER_AGENT);
-    let request = request.body(Bytes::new()).map_err(|error| error.to_string())?;
-    match tokio::time::timeout(TIMEOUT, client.send(request, MAX_REPLY)).await {
-        Ok(Ok(reply)) if (502..=504).contains(&reply.status().as_u16()) => {
-            Err(format!("{origin} answers {}", reply.status()))
+    let request = match request.body(Bytes::new()) {
+        Ok(request) => request,
+        Err(error) => return check.failed(error, base_url_setting),
+    };
+    let Ok(outcome) = tokio::time::timeout(TIMEOUT, client.send(request, MAX_REPLY_BYTES)).await else {
+        return check.failed(format!("{origin} gave no answer in {} seconds", TIMEOUT.as_secs()), base_url_setting);
+    };
+    match outcome {
+        Ok(reply) if GATEWAY_ERRORS.contains(&reply.status()) => {
+            check.failed(format!("{origin} answers {}", reply.status()), base_url_setting);
         }
-        Ok(Ok(reply)) => {
-            Ok(format!("{origin} is reachable (it answers {} to HEAD with no credential)", reply.status().as_u16()))
+        Ok(reply) => {
+            let status = reply.status().as_u16();
+            check.ok(format!("{origin} is reachable (it answers {status} to HEAD with no credential)"));
         }
-        Ok(Err(error)) => Err(format!("{origin} cannot be reached: {error}")),
-        Err(_) => Err(format!("{origin} gave no answer in {} seconds", TIMEOUT.as_secs())),
+        Err(error) => {
+            let is_untrusted = error.to_string().contains("certificate");
+            let setting = if is_untrusted { format!("`tls.ca` in {api}.toml") } else { base_url_setting };
+            check.failed(format!("{origin} cannot be reached: {error}"), setting);
+        }
     }
 }

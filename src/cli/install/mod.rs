@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use self::clients::{Client, Server};
 use self::edit_error::EditError;
 use super::error::Error;
-pub use super::gateway_url::gateway_url;
+use super::gateway_url::gateway_url;
 use super::rewrite::{FileError, TextFile, rewrite};
 use super::sources::Sources;
 use super::{config_files, output, session};

@@ -1,7 +1,8 @@
-//! The authorization code flow with PKCE, received on loopback (RFC 8252).
+//! Signs a person in with a browser, and receives the provider's answer on loopback (RFC 8252).
 
 use std::collections::HashMap;
 use std::convert::Infallible;
+use std::io;
 use std::net::Ipv4Addr;
 use std::process::{Command, Stdio};
 use std::time::Duration;
@@ -10,81 +11,108 @@ use http::{Request, Response, StatusCode};
 use http_body_util::Full;
 use hyper::body::Incoming;
 use hyper_util::rt::TokioIo;
-use oauth2::{CsrfToken, PkceCodeChallenge, RedirectUrl};
-use tokio::net::TcpListener;
+use secrecy::{ExposeSecret, SecretString};
+use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::mpsc;
+use url::Url;
 
 use crate::text;
-use crate::upstream::login::{Provider, Saved};
+use crate::upstream::login::{LoginError, Provider, SavedLogin};
 
-const PATIENCE: Duration = Duration::from_mins(5);
-const CALLBACK: &str = "/callback";
+const TIMEOUT: Duration = Duration::from_mins(5);
+const CALLBACK_PATH: &str = "/callback";
+/// The most characters of a provider's explanation that are shown.
+const MAX_EXPLANATION: usize = 300;
 
-type Query = HashMap<String, String>;
+/// The query parameters that the browser comes back with.
+type Callback = HashMap<String, String>;
 
-pub async fn sign_in(provider: &Provider, opens_browser: bool) -> Result<Saved, String> {
-    let unbound = |error| format!("cannot listen on `auth.redirect_port` for the answer: {error}");
-    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, provider.redirect_port)).await.map_err(unbound)?;
-    let address = listener.local_addr().map_err(unbound)?;
-    let redirect = RedirectUrl::new(format!("http://{address}{CALLBACK}")).map_err(|error| error.to_string())?;
-    let (challenge, verifier) = PkceCodeChallenge::new_random_sha256();
-    let (url, state) = provider.authorization(&redirect, challenge);
-    eprintln!("Sign in at {url}");
+/// Why signing in with a browser gave no login.
+#[derive(Debug, thiserror::Error)]
+pub enum SignInError {
+    #[error("cannot listen on `auth.redirect_port` for the answer: {0}")]
+    CannotListen(io::Error),
+    #[error("nobody signed in within five minutes")]
+    TimedOut,
+    #[error("the sign-in was refused: {explanation}")]
+    Refused { explanation: String },
+    #[error(transparent)]
+    Login(#[from] LoginError),
+}
+
+/// Prints the address to sign in at, waits for the browser to come back, and redeems its code.
+pub async fn sign_in(provider: &Provider, opens_browser: bool) -> Result<SavedLogin, SignInError> {
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, provider.redirect_port)).await;
+    let listener = listener.map_err(SignInError::CannotListen)?;
+    let address = listener.local_addr().map_err(SignInError::CannotListen)?;
+    let redirect_uri = Url::parse(&format!("http://{address}{CALLBACK_PATH}")).expect("an IPv4 address makes a URL");
+    let pending = provider.begin(redirect_uri);
+    eprintln!("Sign in at {}", pending.url);
     if opens_browser {
-        open(url.as_str());
+        open_browser(&pending.url);
     }
-    let answer = tokio::time::timeout(PATIENCE, receive(listener, state)).await;
-    let mut answer = answer.map_err(|_| "nobody signed in within five minutes")?;
-    match answer.remove("code") {
-        Some(code) => provider.redeem(code, verifier, &redirect).await,
-        None => {
-            let said = ["error", "error_description"].into_iter().filter_map(|key| answer.remove(key));
-            let said = said.collect::<Vec<_>>().join(": ").replace(char::is_control, " ");
-            Err(format!("the sign-in was refused: {}", text::shorten(&said, 300)))
-        }
+    let callback = tokio::time::timeout(TIMEOUT, wait_for_callback(listener, &pending.state)).await;
+    let mut callback = callback.map_err(|_| SignInError::TimedOut)?;
+    match callback.remove("code") {
+        Some(code) => Ok(provider.redeem(pending, &code.into()).await?),
+        None => Err(refusal_in(&callback)),
     }
 }
 
-/// The address has been printed, so a browser that does not start costs nothing.
-fn open(url: &str) {
-    let usual = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
-    let mut browser = Command::new(std::env::var_os("BROWSER").unwrap_or(usual.into()));
-    _ = browser.arg(url).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
+/// Tries to start a browser. The address has been printed, so one that does not start costs nothing.
+fn open_browser(url: &Url) {
+    let default_opener = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
+    let mut browser = Command::new(std::env::var_os("BROWSER").unwrap_or(default_opener.into()));
+    _ = browser.arg(url.as_str()).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
 }
 
-/// Any page can send a browser here, so only a request with our `state` counts.
-async fn receive(listener: TcpListener, state: CsrfToken) -> Query {
-    let (answers, mut answered) = mpsc::channel(1);
+async fn wait_for_callback(listener: TcpListener, state: &SecretString) -> Callback {
+    let (sender, mut receiver) = mpsc::channel(1);
     loop {
         let stream = tokio::select! {
-            Some(answer) = answered.recv() => return answer,
+            Some(callback) = receiver.recv() => return callback,
             Ok((stream, _)) = listener.accept() => stream,
         };
-        let (answers, state) = (answers.clone(), state.secret().clone());
-        tokio::spawn(async move {
-            let answer = parking_lot::Mutex::new(None);
-            let service = hyper::service::service_fn(|request| {
-                let query = query_of(&request).filter(|query| query.get("state") == Some(&state));
-                let page = page(query.as_ref());
-                *answer.lock() = query;
-                std::future::ready(Ok::<_, Infallible>(page))
-            });
-            let mut http = hyper::server::conn::http1::Builder::new();
-            _ = http.keep_alive(false).serve_connection(TokioIo::new(stream), service).await;
-            // Only now, so that the process does not end before the page is sent.
-            answer.into_inner().map(|query| answers.try_send(query))
-        });
+        tokio::spawn(serve_connection(stream, state.clone(), sender.clone()));
     }
 }
 
-fn query_of(request: &Request<Incoming>) -> Option<Query> {
-    let query = request.uri().query().filter(|_| request.uri().path() == CALLBACK)?;
-    Some(url::form_urlencoded::parse(query.as_bytes()).into_owned().collect())
+/// Answers the one request of a connection, and passes it on if it is the awaited callback.
+async fn serve_connection(stream: TcpStream, state: SecretString, sender: mpsc::Sender<Callback>) {
+    let received = parking_lot::Mutex::new(None);
+    let service = hyper::service::service_fn(|request| {
+        let callback = callback_of(&request, &state);
+        let page = page_for(callback.as_ref());
+        *received.lock() = callback;
+        std::future::ready(Ok::<_, Infallible>(page))
+    });
+    let mut http = hyper::server::conn::http1::Builder::new();
+    _ = http.keep_alive(false).serve_connection(TokioIo::new(stream), service).await;
+    // The callback is passed on only now, so that the process does not end before the page is sent.
+    if let Some(callback) = received.into_inner() {
+        _ = sender.try_send(callback);
+    }
 }
 
-fn page(answer: Option<&Query>) -> Response<Full<&'static [u8]>> {
-    let (status, text) = match answer {
-        Some(answer) if answer.contains_key("code") => {
+/// Reads the callback. Any page can send a browser here, so only a request with our `state` counts.
+fn callback_of(request: &Request<Incoming>, state: &SecretString) -> Option<Callback> {
+    if request.uri().path() != CALLBACK_PATH {
+        return None;
+    }
+    let callback: Callback = url::form_urlencoded::parse(request.uri().query()?.as_bytes()).into_owned().collect();
+    if callback.get("state")? == state.expose_secret() { Some(callback) } else { None }
+}
+
+fn refusal_in(callback: &Callback) -> SignInError {
+    let parts: Vec<&str> =
+        ["error", "error_description"].into_iter().filter_map(|name| callback.get(name)).map(String::as_str).collect();
+    let explanation = parts.join(": ").replace(char::is_control, " ");
+    SignInError::Refused { explanation: text::shorten(&explanation, MAX_EXPLANATION).into_owned() }
+}
+
+fn page_for(callback: Option<&Callback>) -> Response<Full<&'static [u8]>> {
+    let (status, text) = match callback {
+        Some(callback) if callback.contains_key("code") => {
             (StatusCode::OK, "You can close this page, and return to the terminal.")
         }
         Some(_) => (StatusCode::OK, "The sign-in was refused. The terminal says why."),

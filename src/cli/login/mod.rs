@@ -1,4 +1,4 @@
-//! `toolgate login`.
+//! `toolgate login`: saves or deletes the local user's own credential for one API.
 
 mod browser;
 
@@ -7,16 +7,18 @@ use std::path::Path;
 use std::sync::Arc;
 
 use bytes::Bytes;
+use secrecy::SecretString;
 
+use super::config_files::{PairConfig, read_pair_config};
 use super::doctor::piped_token;
 use super::error::Error;
-use super::sources::{self, Sources};
-use super::variables;
+use super::session::background_runtime;
+use super::sources::Sources;
 use crate::config::{Auth, Files, Resolver};
 use crate::diagnostic::{Code, has_errors};
-use crate::net::{Clients, Trust};
+use crate::net::Clients;
 use crate::source::Layout;
-use crate::upstream::login::{Login, Saved};
+use crate::upstream::login::{Login, SavedLogin};
 use crate::upstream::{AuthContext, TokenCaches};
 
 /// Save your own credential for an API whose `auth.type` is "login"
@@ -46,21 +48,23 @@ impl Files for Disk {
     }
 }
 
+/// Logs in with a browser or a pasted token, or logs out.
 pub fn run(arguments: &Arguments) -> Result<(), Error> {
     let login = resolve(&arguments.sources)?;
     if arguments.logout {
-        let outcome = if login.forget().map_err(Error::Failed)? { "is deleted" } else { "was not there" };
+        let was_there = login.delete().map_err(failed)?;
+        let outcome = if was_there { "is deleted" } else { "was not there" };
         eprintln!("The login for {} {outcome}.", login.origin());
         return Ok(());
     }
-    let saved = match login.provider.as_ref().filter(|_| !arguments.with_token) {
-        Some(provider) => {
+    let saved = match &login.provider {
+        Some(provider) if !arguments.with_token => {
             let signing_in = browser::sign_in(provider, !arguments.no_browser);
-            sources::background_runtime()?.block_on(signing_in).map_err(Error::Failed)?
+            background_runtime()?.block_on(signing_in).map_err(failed)?
         }
-        None => Saved::pasted(&token_from_stdin()?).map_err(Error::Failed)?,
+        _ => SavedLogin::pasted(&token_from_stdin()?).map_err(failed)?,
     };
-    let file = login.save(&saved).map_err(Error::Failed)?;
+    let file = login.save(&saved).map_err(failed)?;
     eprintln!("Logged in to {}. The credential is in {}.", login.origin(), file.display());
     if login.is_overridden() {
         eprintln!("warning: the variable of `auth.token` is set, and is used in its place");
@@ -74,7 +78,7 @@ fn resolve(sources: &Sources) -> Result<Arc<Login>, Error> {
     let Layout::Single(pair) = sources.layout(&environment)? else {
         return Err(Error::Usage("a login is for one API; give its --config".into()));
     };
-    let (source, config, _) = variables::read_config(&pair)?;
+    let PairConfig { source, config, .. } = read_pair_config(&pair)?;
     let (mut findings, directory) = (Vec::new(), pair.directory());
     let Some(Auth::Login(auth)) = &config.auth else {
         let finding = Code::BadValue.says("this API takes no login").remedy("set `type = \"login\"` under `[auth]`");
@@ -90,10 +94,9 @@ fn resolve(sources: &Sources) -> Result<Arc<Login>, Error> {
             None
         }
     };
-    let mut read = |file: &Option<std::path::PathBuf>, key| resolver.file(file.as_ref()?, &["tls", key]);
-    let (ca, certificate_and_key) =
-        (read(&config.tls.ca, "ca"), read(&config.tls.cert, "cert").zip(read(&config.tls.key, "key")));
-    let client = Clients::default().get(Trust { ca, certificate_and_key }, false).map_err(Error::Failed)?;
+    let Some(client) = Clients::default().for_api(&config, base_url.as_deref(), &mut resolver) else {
+        return Err(Error::Findings(findings));
+    };
     let context = AuthContext {
         api: &pair.name,
         base_url: base_url.as_deref(),
@@ -107,24 +110,28 @@ fn resolve(sources: &Sources) -> Result<Arc<Login>, Error> {
     login.filter(|_| !has_errors(&findings)).ok_or(Error::Findings(findings))
 }
 
-fn token_from_stdin() -> Result<String, Error> {
-    let token = if std::io::stdin().is_terminal() {
-        eprint!("Paste the token, and press Enter: ");
-        Some(unechoed_line()?)
-    } else {
-        piped_token()?
-    };
-    token.ok_or_else(|| Error::Failed("stdin holds no token".into()))
+fn failed(error: impl std::error::Error) -> Error {
+    Error::Failed(error.to_string())
 }
 
-fn unechoed_line() -> std::io::Result<String> {
+fn token_from_stdin() -> Result<SecretString, Error> {
+    if std::io::stdin().is_terminal() {
+        eprint!("Paste the token, and press Enter: ");
+        return Ok(read_line_without_echo()?);
+    }
+    piped_token()?.ok_or_else(|| Error::Failed("stdin holds no token".into()))
+}
+
+fn read_line_without_echo() -> std::io::Result<SecretString> {
     use rustix::termios::{LocalModes, OptionalActions, tcgetattr, tcsetattr};
-    let (stdin, mut line) = (std::io::stdin(), String::new());
-    let usual = tcgetattr(&stdin)?;
-    let mut silent = usual.clone();
-    silent.local_modes = (usual.local_modes - LocalModes::ECHO) | LocalModes::ECHONL;
+    let stdin = std::io::stdin();
+    let original = tcgetattr(&stdin)?;
+    let mut silent = original.clone();
+    silent.local_modes = (original.local_modes - LocalModes::ECHO) | LocalModes::ECHONL;
     tcsetattr(&stdin, OptionalActions::Now, &silent)?;
-    let read = stdin.read_line(&mut line);
-    tcsetattr(&stdin, OptionalActions::Now, &usual)?;
-    read.map(|_| line)
+    let mut line = String::new();
+    let outcome = stdin.read_line(&mut line);
+    tcsetattr(&stdin, OptionalActions::Now, &original)?;
+    outcome?;
+    Ok(line.into())
 }

@@ -148,7 +148,7 @@ impl<'a> Editor<'a> {
         let Some(url) = restrictions::allowed_url(&gateway.management, url) else {
             return Err(Violation::UrlNotAllowed { key: "spec_url" }.into());
         };
-        let client = self.compiler.resources.clients.get(net::Trust::default(), false).map_err(cannot_fetch)?;
+        let client = self.compiler.resources.clients.standard();
         let request = http::Request::get(&url[..Position::AfterQuery]).body(Bytes::new()).map_err(cannot_fetch)?;
         let fetching = client.fetch(request, FETCH_TIMEOUT, gateway.limits.spec_bytes);
         let response = self.compiler.runtime.block_on(fetching).map_err(cannot_fetch)?;

@@ -1,0 +1,120 @@
+//! Finds out who presents a credential: the holder of an API key, or the subject of an issuer's token.
+
+use std::sync::Arc;
+
+use serde::Deserialize;
+
+use super::audience::Audience;
+use super::caller::Caller;
+use super::error::{AuthError, InvalidCredential};
+use super::issuer::{Issuer, Issuers, TokenFormat};
+use super::keys::{KEY_PREFIX, Keys};
+use super::token_hash::{TokenHash, hash};
+use crate::config::{AccessConfig, Resolver};
+use crate::diagnostic::Code;
+use crate::net::Clients;
+use crate::store::Revocations;
+
+/// No issuer makes a token this long.
+const MAX_CREDENTIAL_BYTES: usize = 32 << 10;
+
+/// The issuers and API keys whose holders may call a secured gateway.
+pub struct Access {
+    pub issuers: Vec<Arc<Issuer>>,
+    pub keys: Keys,
+}
+
+impl Access {
+    /// Converts the `access` table. Returns `None` for a gateway that is open.
+    pub fn resolve(
+        config: &AccessConfig,
+        known_issuers: &Issuers,
+        clients: &Clients,
+        resolver: &mut Resolver<'_>,
+    ) -> Option<Self> {
+        if config.issuers.is_empty() && config.keys.is_none() {
+            return None;
+        }
+        if config.anonymous {
+            let finding = Code::BadValue
+                .says("`access.anonymous` has no effect beside issuers or keys")
+                .as_warning()
+                .remedy("remove it; mark tools `public = true` for callers without a credential");
+            resolver.report(finding, &["access", "anonymous"]);
+        }
+        let mut issuers = Vec::<Arc<Issuer>>::new();
+        for (index, config) in config.issuers.iter().enumerate() {
+            let key = ["access", "issuers", &index.to_string()];
+            let Some(issuer) = Issuer::resolve(config, &key, known_issuers, clients, resolver) else { continue };
+            if issuers.iter().any(|earlier| earlier.name() == issuer.name()) {
+                resolver.check::<()>(Err("this issuer is listed twice"), &key);
+            } else if issuer.takes_opaque_tokens() && issuers.iter().any(|earlier| earlier.takes_opaque_tokens()) {
+                let why = "an opaque token does not say who issued it, so only one issuer may be shown them; \
+                           set `introspection.opaque = false` on the others";
+                resolver.check::<()>(Err(why), &key);
+            }
+            issuers.push(issuer);
+        }
+        let keys = Keys::resolve(config.keys.as_deref().unwrap_or_default(), resolver);
+        Some(Self { issuers, keys })
+    }
+
+    /// Returns the caller who presents `credential` at the endpoint `audience`.
+    pub async fn authenticate(
+        &self,
+        credential: Option<&str>,
+        audience: Audience<'_>,
+        revocations: &Revocations,
+    ) -> Result<Arc<Caller>, AuthError> {
+        let credential = credential.ok_or(AuthError::Missing)?;
+        if credential.is_empty() || credential.len() > MAX_CREDENTIAL_BYTES {
+            return Err(InvalidCredential::MalformedHeader.into());
+        }
+        let hash = hash(credential);
+        if let Some(key) = self.keys.find(&hash) {
+            return Ok(key.admit(revocations)?);
+        }
+        if credential.starts_with(KEY_PREFIX) {
+            return Err(InvalidCredential::UnknownKey.into());
+        }
+        let (issuer, caller) = match self.cached_caller(&hash) {
+            Some(cached) => cached,
+            None => {
+                let (issuer, format) = self.issuer_of(credential)?;
+                let caller = Box::pin(issuer.verify(credential, hash, format)).await?;
+                (issuer, caller)
+            }
+        };
+        issuer.check_audience(&caller, audience)?;
+        Ok(caller)
+    }
+
+    /// Returns the issuer that must verify `token`, and the token's format. Nothing in it is believed yet.
+    pub fn issuer_of(&self, token: &str) -> Result<(&Issuer, TokenFormat), InvalidCredential> {
+        #[derive(Deserialize)]
+        struct UnverifiedClaims {
+            iss: Option<String>,
+        }
+        let mut issuers = self.issuers.iter();
+        match jsonwebtoken::dangerous::insecure_decode_claims::<UnverifiedClaims>(token) {
+            Ok(claims) => {
+                let issuer = issuers.find(|issuer| Some(issuer.name()) == claims.iss.as_deref());
+                Ok((issuer.ok_or(InvalidCredential::UnknownIssuer)?, TokenFormat::Jwt))
+            }
+            Err(_) => {
+                let issuer = issuers.find(|issuer| issuer.takes_opaque_tokens());
+                Ok((issuer.ok_or(InvalidCredential::UnknownIssuer)?, TokenFormat::Opaque))
+            }
+        }
+    }
+
+    /// Returns the caller of a token that was verified a moment ago, with the issuer that vouched for it.
+    fn cached_caller(&self, hash: &TokenHash) -> Option<(&Issuer, Arc<Caller>)> {
+        for issuer in &self.issuers {
+            if let Some(caller) = issuer.cached_caller(hash) {
+                return Some((issuer, caller));
+            }
+        }
+        None
+    }
+}

@@ -1,0 +1,22 @@
+//! The one OAuth client: all that toolgate asks of an authorization server.
+//!
+//! A [`Client`] is toolgate as one server knows it, and proves that on each request. It asks a
+//! [`TokenEndpoint`] for tokens by any [`Grant`], and asks about callers' tokens with [`introspect`].
+//! [`discover`] finds a server's endpoints, and a [`CodeFlow`] takes a person through signing in.
+//! Nothing here keeps a token: that is for `access` and `upstream`.
+
+mod client;
+mod code_flow;
+mod discovery;
+mod document;
+mod introspection;
+mod token_endpoint;
+mod token_response;
+
+pub use client::{AssertionKey, Client, ClientAuthentication, RequestError};
+pub use code_flow::{CodeFlow, PendingSignIn};
+pub use discovery::{DiscoveryError, discover};
+pub use document::{DocumentError, get_document};
+pub use introspection::introspect;
+pub use token_endpoint::{Grant, TokenEndpoint, TokenTarget};
+pub use token_response::{ErrorCode, ErrorResponse, TokenError, TokenResponse, renewal_delay};

@@ -1,0 +1,116 @@
+//! Reads what a token endpoint answers: a token with its expiry, or an error.
+
+use std::time::Duration;
+
+use http::StatusCode;
+use oauth2::basic::{BasicErrorResponse, BasicErrorResponseType};
+use secrecy::{ExposeSecret, SecretString};
+use serde_json::Value;
+
+use super::client::RequestError;
+use crate::net::{self, Redactor};
+use crate::text;
+
+/// The most characters of a server's own explanation that are passed on.
+const MAX_EXPLANATION: usize = 300;
+
+/// The tokens that a token endpoint issued.
+pub struct TokenResponse {
+    pub access_token: SecretString,
+    /// The lifetime of the access token, if the server states one.
+    pub expires_in: Option<Duration>,
+    pub refresh_token: Option<SecretString>,
+}
+
+/// Why a token endpoint gave no token. Each message is fit for a caller to read.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum TokenError {
+    #[error(transparent)]
+    Request(#[from] RequestError),
+    #[error("the token endpoint cannot be reached: {0}")]
+    Unreachable(net::Error),
+    #[error("the token endpoint answered {status}{}", explanation_suffix(.response.as_ref()))]
+    Refused { status: StatusCode, response: Option<ErrorResponse> },
+    /// The message does not quote the answer, which may hold a token all the same.
+    #[error("the token endpoint's answer holds no usable access token")]
+    NoAccessToken,
+}
+
+/// An error in the form of RFC 6749, section 5.2.
+#[derive(Clone, Debug)]
+pub struct ErrorResponse {
+    pub code: ErrorCode,
+    /// The code and its description as the server wrote them, shortened and with our secrets masked.
+    pub explanation: String,
+}
+
+/// The error codes of RFC 6749 and RFC 8693 that point to a setting.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ErrorCode {
+    InvalidClient,
+    UnauthorizedClient,
+    UnsupportedGrantType,
+    InvalidTarget,
+    InvalidScope,
+    InvalidGrant,
+    Other,
+}
+
+impl TokenResponse {
+    pub(super) fn parse(body: &[u8]) -> Result<Self, TokenError> {
+        let answer: Value = serde_json::from_slice(body).map_err(|_| TokenError::NoAccessToken)?;
+        let access_token = match answer["access_token"].as_str() {
+            Some(token) if !token.is_empty() => token.into(),
+            _ => return Err(TokenError::NoAccessToken),
+        };
+        let seconds = match &answer["expires_in"] {
+            // Some servers quote the number.
+            Value::String(quoted) => quoted.parse::<f64>().ok(),
+            number => number.as_f64(),
+        };
+        Ok(Self {
+            access_token,
+            expires_in: seconds.map(|seconds| Duration::from_secs(seconds as u64)),
+            refresh_token: answer["refresh_token"].as_str().map(SecretString::from),
+        })
+    }
+}
+
+impl ErrorResponse {
+    /// Reads the body of a refusal, masking the `secrets` that the request held.
+    pub(super) fn parse(body: &[u8], secrets: &[SecretString]) -> Option<Self> {
+        let response: BasicErrorResponse = serde_json::from_slice(body).ok()?;
+        let code = match response.error() {
+            BasicErrorResponseType::InvalidClient => ErrorCode::InvalidClient,
+            BasicErrorResponseType::UnauthorizedClient => ErrorCode::UnauthorizedClient,
+            BasicErrorResponseType::UnsupportedGrantType => ErrorCode::UnsupportedGrantType,
+            BasicErrorResponseType::InvalidScope => ErrorCode::InvalidScope,
+            BasicErrorResponseType::InvalidGrant => ErrorCode::InvalidGrant,
+            BasicErrorResponseType::Extension(code) if code == "invalid_target" => ErrorCode::InvalidTarget,
+            _ => ErrorCode::Other,
+        };
+        let mut explanation = response.to_string().into_bytes();
+        for secret in secrets {
+            if let Some(redactor) = Redactor::new(secret.expose_secret())
+                && let Some(redacted) = redactor.redacted(&explanation)
+            {
+                explanation = redacted;
+            }
+        }
+        let explanation = text::shorten(&String::from_utf8_lossy(&explanation), MAX_EXPLANATION).into_owned();
+        Some(Self { code, explanation })
+    }
+}
+
+/// Returns how long a token of this lifetime is used. It is renewed early, so that it does not expire on its way.
+pub fn renewal_delay(lifetime: Duration) -> Duration {
+    let margin = (lifetime / 5).min(Duration::from_mins(1));
+    lifetime - margin
+}
+
+fn explanation_suffix(response: Option<&ErrorResponse>) -> String {
+    match response {
+        Some(response) => format!(": {}", response.explanation),
+        None => String::new(),
+    }
+}

@@ -1,0 +1,38 @@
+//! An access token in the form in which it goes to an API.
+
+use bytes::Bytes;
+use http::{HeaderMap, HeaderValue};
+use secrecy::{ExposeSecret, SecretString};
+
+use crate::net::Redactor;
+
+/// An access token that is ready to be sent, and to be taken out of the reply.
+pub struct BearerToken {
+    /// The value of the `Authorization` header, which is marked as sensitive.
+    pub authorization: HeaderValue,
+    redactor: Option<Redactor>,
+}
+
+/// A token cannot be sent in a header.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("a token is one line, and not an empty one")]
+pub struct MalformedToken;
+
+impl BearerToken {
+    pub fn new(token: &SecretString) -> Result<Self, MalformedToken> {
+        let token = token.expose_secret();
+        if token.is_empty() {
+            return Err(MalformedToken);
+        }
+        let mut authorization = HeaderValue::try_from(format!("Bearer {token}")).map_err(|_| MalformedToken)?;
+        authorization.set_sensitive(true);
+        Ok(Self { authorization, redactor: Redactor::new(token) })
+    }
+
+    /// Masks the token in a reply.
+    pub fn redact(&self, headers: &mut HeaderMap, body: &mut Bytes) {
+        if let Some(redactor) = &self.redactor {
+            redactor.redact_reply(headers, body);
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! The headers that config sets: those of `[headers]`, and the one that carries a static credential.
+
+use std::collections::BTreeMap;
+
+use http::{HeaderName, HeaderValue};
+use secrecy::{ExposeSecret, SecretString};
+
+use super::secrets::KnownSecrets;
+use crate::config::{Resolver, Secret, Setting};
+use crate::net::MASK;
+
+/// These headers delimit a message, so only the HTTP client may set them.
+const FRAMING_HEADERS: [&str; 3] = ["content-length", "transfer-encoding", "connection"];
+/// These headers always hold a secret, so their values cannot be literals.
+const SECRET_HEADERS: [&str; 2] = ["authorization", "proxy-authorization"];
+
+/// The `[headers]` of an API.
+#[derive(Default)]
+pub struct ConfiguredHeaders {
+    pub list: Vec<ConfiguredHeader>,
+    /// The secrets that every request carries, whoever the caller is.
+    pub secrets: KnownSecrets,
+}
+
+/// One header that config sets.
+pub struct ConfiguredHeader {
+    pub name: HeaderName,
+    /// The value that is sent, which is marked as sensitive.
+    pub value: HeaderValue,
+    /// The value that may be shown.
+    pub masked: HeaderValue,
+}
+
+impl ConfiguredHeaders {
+    /// Converts `[headers]`, or reports each header that is wrong.
+    pub fn resolve(settings: &BTreeMap<String, Setting>, resolver: &mut Resolver<'_>) -> Option<Self> {
+        let mut headers = Self::default();
+        let mut is_complete = true;
+        for (name, setting) in settings {
+            match resolve_header(name, setting, &mut headers.secrets, resolver) {
+                Some(header) => headers.list.push(header),
+                None => is_complete = false,
+            }
+        }
+        if is_complete { Some(headers) } else { None }
+    }
+}
+
+impl ConfiguredHeader {
+    /// Makes a header, or reports at `key` why its name or its value cannot be sent.
+    pub fn new(name: &str, value: &str, masked: &str, key: &[&str], resolver: &mut Resolver<'_>) -> Option<Self> {
+        let name = match HeaderName::try_from(name) {
+            Ok(parsed) if !FRAMING_HEADERS.contains(&parsed.as_str()) => Some(parsed),
+            _ => resolver.check(Err(format!("`{name}` is not a header that can be set")), key),
+        };
+        let (Ok(mut value), Ok(masked)) = (HeaderValue::try_from(value), HeaderValue::try_from(masked)) else {
+            return resolver.check(Err("its value holds a line break or control character"), key);
+        };
+        value.set_sensitive(true);
+        Some(Self { name: name?, value, masked })
+    }
+}
+
+/// Converts one entry of `[headers]`. A value that comes from a variable or a file counts as a secret.
+fn resolve_header(
+    name: &str,
+    setting: &Setting,
+    secrets: &mut KnownSecrets,
+    resolver: &mut Resolver<'_>,
+) -> Option<ConfiguredHeader> {
+    let key = ["headers", name];
+    let value = if SECRET_HEADERS.iter().any(|secret_header| name.eq_ignore_ascii_case(secret_header)) {
+        resolver.secret(&Secret(setting.clone()), &key)?
+    } else if let Some(literal) = setting.as_literal() {
+        return ConfiguredHeader::new(name, literal, literal, &key, resolver);
+    } else {
+        SecretString::from(resolver.value(setting, &key)?)
+    };
+    secrets.add(value.expose_secret());
+    ConfiguredHeader::new(name, value.expose_secret(), MASK, &key, resolver)
+}

@@ -1,0 +1,147 @@
+//! The kinds of credential that an API can have. Each `match` here lists them all, with no catch-all arm.
+
+use std::sync::Arc;
+
+use super::context::AuthContext;
+use super::error::CredentialError;
+use super::login::Login;
+use super::presented::Proof;
+use super::static_credential::StaticCredential;
+use super::token_source::{GrantType, TokenSource};
+use crate::access::{Caller, CallerKind};
+use crate::config::{Auth, OAuthClient, Resolver};
+
+/// How the gateway proves itself, or its caller, to an API. It is the converted form of `[auth]`.
+#[derive(Default)]
+pub enum CredentialKind {
+    /// The API has no `[auth]`.
+    #[default]
+    None,
+    /// A fixed secret goes in a header, a cookie or the query.
+    Static(StaticCredential),
+    /// The gateway gets a token in its own name, and uses it for every caller.
+    GatewayToken(TokenSource),
+    /// Each caller's token is exchanged for one that the API accepts.
+    ExchangedToken {
+        source: TokenSource,
+        /// The credential for callers who hold an API key, and so have no token to exchange.
+        for_key_holders: Option<Box<CredentialKind>>,
+    },
+    /// The local user's own token is used, as `toolgate login` saved it.
+    Login(Arc<Login>),
+}
+
+impl CredentialKind {
+    /// Converts the `auth` table at the key `table`, or reports what is wrong with it.
+    pub(super) fn resolve(
+        auth: &Auth,
+        table: &[&str],
+        context: &AuthContext<'_>,
+        resolver: &mut Resolver<'_>,
+    ) -> Option<Self> {
+        match auth {
+            Auth::Bearer { token } => StaticCredential::bearer(token, table, resolver).map(Self::Static),
+            Auth::ApiKey { location, name, value } => {
+                StaticCredential::api_key(*location, name, value, table, resolver).map(Self::Static)
+            }
+            Auth::Basic { username, password } => {
+                StaticCredential::basic(username, password.as_ref(), table, resolver).map(Self::Static)
+            }
+            Auth::ClientCredentials(config) => Self::gateway_token(config, table, context, resolver),
+            Auth::TokenExchange(config) => Self::exchange(GrantType::TokenExchange, config, table, context, resolver),
+            Auth::OnBehalfOf(config) => Self::exchange(GrantType::OnBehalfOf, config, table, context, resolver),
+            Auth::Login(config) => Login::resolve(config, context, resolver).map(Self::Login),
+        }
+    }
+
+    /// Returns the credential that serves `caller`.
+    pub(super) fn for_caller(&self, caller: &Caller) -> &Self {
+        if let Self::ExchangedToken { for_key_holders: Some(for_key_holders), .. } = self
+            && matches!(caller.kind, CallerKind::Key { .. })
+        {
+            return for_key_holders;
+        }
+        self
+    }
+
+    /// Returns the credential that serves the gateway's own requests.
+    pub(super) fn for_gateway(&self) -> &Self {
+        match self {
+            Self::None | Self::Static(_) | Self::GatewayToken(_) => self,
+            Self::ExchangedToken { for_key_holders: Some(for_key_holders), .. } => for_key_holders,
+            // An exchanged token and a login belong to a caller, so the gateway has neither.
+            Self::ExchangedToken { for_key_holders: None, .. } | Self::Login(_) => &Self::None,
+        }
+    }
+
+    /// Returns what a request of `caller` carries, and gets a token for that if one is needed.
+    pub(super) async fn proof(&self, caller: &Caller) -> Result<Proof<'_>, CredentialError> {
+        Ok(match self {
+            Self::None => Proof::None,
+            Self::Static(credential) => Proof::Static(credential),
+            Self::GatewayToken(source) | Self::ExchangedToken { source, .. } => {
+                Proof::IssuedToken { source, token: source.token(caller).await? }
+            }
+            Self::Login(login) => Proof::LoginToken { login, token: Box::pin(login.token(caller)).await?.into() },
+        })
+    }
+
+    /// Returns what a request that is only shown carries. It asks for no token.
+    pub(super) fn masked_proof(&self) -> Proof<'_> {
+        match self {
+            Self::None => Proof::None,
+            Self::Static(credential) => Proof::Static(credential),
+            Self::GatewayToken(_) | Self::ExchangedToken { .. } | Self::Login(_) => Proof::MaskedToken,
+        }
+    }
+
+    fn gateway_token(
+        config: &OAuthClient,
+        table: &[&str],
+        context: &AuthContext<'_>,
+        resolver: &mut Resolver<'_>,
+    ) -> Option<Self> {
+        let source = TokenSource::resolve(GrantType::ClientCredentials, config, table, context, resolver);
+        if config.keys.is_some() {
+            let key = [table, &["keys"]].concat();
+            return resolver.check(Err("only an exchange needs another credential for key holders"), &key);
+        }
+        source.map(Self::GatewayToken)
+    }
+
+    fn exchange(
+        grant_type: GrantType,
+        config: &OAuthClient,
+        table: &[&str],
+        context: &AuthContext<'_>,
+        resolver: &mut Resolver<'_>,
+    ) -> Option<Self> {
+        let source = TokenSource::resolve(grant_type, config, table, context, resolver);
+        let for_key_holders = match &config.keys {
+            Some(auth) => {
+                let table = [table, &["keys"]].concat();
+                Some(Box::new(Self::resolve_for_key_holders(auth, &table, context, resolver)?))
+            }
+            None => None,
+        };
+        Some(Self::ExchangedToken { source: source?, for_key_holders })
+    }
+
+    /// Converts `auth.keys`, which must be a credential that needs nothing from the caller.
+    fn resolve_for_key_holders(
+        auth: &Auth,
+        table: &[&str],
+        context: &AuthContext<'_>,
+        resolver: &mut Resolver<'_>,
+    ) -> Option<Self> {
+        match auth {
+            Auth::Bearer { .. } | Auth::ApiKey { .. } | Auth::Basic { .. } | Auth::ClientCredentials(_) => {
+                Self::resolve(auth, table, context, resolver)
+            }
+            Auth::TokenExchange(_) | Auth::OnBehalfOf(_) => {
+                resolver.check(Err("a key holder has no token to exchange"), table)
+            }
+            Auth::Login(_) => resolver.check(Err("a login is the local user's, and cannot serve key holders"), table),
+        }
+    }
+}

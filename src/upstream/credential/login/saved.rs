@@ -1,0 +1,94 @@
+//! The tokens of a login, and the JSON in which they are stored. Every later release must read that JSON.
+
+use jsonwebtoken::get_current_timestamp;
+use secrecy::{ExposeSecret, SecretString};
+use serde::Deserialize;
+use serde_json::json;
+use url::Url;
+
+use crate::oauth::{self, TokenResponse};
+use crate::upstream::credential::bearer_token::{BearerToken, MalformedToken};
+
+/// The tokens that `toolgate login` got.
+pub struct SavedLogin {
+    access_token: SecretString,
+    /// A time shortly before the access token expires, in seconds of Unix time.
+    refresh_at: Option<u64>,
+    refresh_token: Option<SecretString>,
+    /// The only place that the refresh token may be sent to.
+    token_url: Option<String>,
+}
+
+impl SavedLogin {
+    /// Takes a token that a person gave, with or without its scheme.
+    pub fn pasted(token: &SecretString) -> Result<Self, MalformedToken> {
+        let access_token = token.expose_secret().trim().trim_start_matches("Bearer ").into();
+        let saved = Self { access_token, refresh_at: None, refresh_token: None, token_url: None };
+        saved.bearer_token()?;
+        Ok(saved)
+    }
+
+    /// Takes the tokens that the endpoint at `token_url` issued.
+    pub(super) fn issued(response: TokenResponse, token_url: &Url) -> Result<Self, MalformedToken> {
+        let delay = response.expires_in.map(oauth::renewal_delay);
+        Ok(Self {
+            refresh_at: delay.map(|delay| get_current_timestamp().saturating_add(delay.as_secs())),
+            refresh_token: response.refresh_token,
+            token_url: Some(token_url.to_string()),
+            ..Self::pasted(&response.access_token)?
+        })
+    }
+
+    pub(super) fn from_json(bytes: &[u8]) -> serde_json::Result<Self> {
+        #[derive(Deserialize)]
+        struct Stored {
+            access_token: String,
+            refresh_at: Option<u64>,
+            refresh_token: Option<String>,
+            token_url: Option<String>,
+        }
+        let Stored { access_token, refresh_at, refresh_token, token_url } = serde_json::from_slice(bytes)?;
+        let refresh_token = refresh_token.map(SecretString::from);
+        Ok(Self { access_token: access_token.into(), refresh_at, refresh_token, token_url })
+    }
+
+    pub(super) fn to_json(&self) -> SecretString {
+        let stored = json!({
+            "access_token": self.access_token.expose_secret(),
+            "refresh_at": self.refresh_at,
+            "refresh_token": self.refresh_token.as_ref().map(ExposeSecret::expose_secret),
+            "token_url": self.token_url,
+        });
+        stored.to_string().into()
+    }
+
+    pub(super) fn bearer_token(&self) -> Result<BearerToken, MalformedToken> {
+        BearerToken::new(&self.access_token)
+    }
+
+    /// Returns whether it is time to refresh. Without a refresh token, the API decides when the access token is over.
+    pub(super) fn is_due(&self) -> bool {
+        self.refresh_token.is_some() && self.refresh_at.is_some_and(|due| due <= get_current_timestamp())
+    }
+
+    /// Returns the refresh token, but only if the endpoint at `token_url` issued it.
+    pub(super) fn refresh_token_for(&self, token_url: &Url) -> Option<&SecretString> {
+        if self.token_url.as_deref() == Some(token_url.as_str()) { self.refresh_token.as_ref() } else { None }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_stored_format_is_read_and_written_unchanged() {
+        for stored in [
+            r#"{"access_token":"a","refresh_at":7,"refresh_token":"r","token_url":"https://id.example/token"}"#,
+            r#"{"access_token":"a","refresh_at":null,"refresh_token":null,"token_url":null}"#,
+        ] {
+            let saved = SavedLogin::from_json(stored.as_bytes()).expect("it is a saved login");
+            assert_eq!(saved.to_json().expose_secret(), stored);
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! What config adds to every request of an API: its `[headers]`, and the credential of its `[auth]`.
+//!
+//! A new kind of credential is a variant of `config::Auth` and of `CredentialKind`, in `kind.rs`. The compiler then
+//! names each `match` that must learn of it. One that reaches a request in a new way is also a variant
+//! of `Proof`, in `presented.rs`.
+
+mod bearer_token;
+mod context;
+mod error;
+mod headers;
+mod kind;
+pub mod login;
+mod presented;
+mod secrets;
+mod static_credential;
+mod token_cache;
+mod token_source;
+
+use crate::access::Caller;
+use crate::config::{ApiConfig, Binding, Resolver};
+use crate::text;
+pub use context::AuthContext;
+pub use error::CredentialError;
+use headers::ConfiguredHeaders;
+pub use kind::CredentialKind;
+pub use presented::Presented;
+pub use token_cache::TokenCaches;
+
+/// A value in a query or under `bind` that is shorter than this is not taken for a secret, whatever its name.
+const MIN_GUESSED_SECRET: usize = 8;
+
+/// All that config adds to the requests of one API. The default adds nothing.
+#[derive(Default)]
+pub struct Credential {
+    headers: ConfiguredHeaders,
+    kind: CredentialKind,
+}
+
+impl Credential {
+    /// Converts `[headers]` and `[auth]`, or reports all that is wrong with them and gives an empty credential.
+    pub fn resolve(config: &ApiConfig, context: &AuthContext<'_>, resolver: &mut Resolver<'_>) -> Self {
+        Self::try_resolve(config, context, resolver).unwrap_or_default()
+    }
+
+    fn try_resolve(config: &ApiConfig, context: &AuthContext<'_>, resolver: &mut Resolver<'_>) -> Option<Self> {
+        let headers = ConfiguredHeaders::resolve(&config.headers, resolver);
+        let kind = match &config.auth {
+            Some(auth) => CredentialKind::resolve(auth, &["auth"], context, resolver)?,
+            None => CredentialKind::None,
+        };
+        let mut headers = headers?;
+        for secret in secrets_outside_auth(config, context) {
+            headers.secrets.add(&secret);
+        }
+        Some(Self { headers, kind })
+    }
+
+    pub fn kind(&self) -> &CredentialKind {
+        &self.kind
+    }
+
+    /// Returns the credential as it is for `caller`, and gets a token for that if one is needed.
+    pub async fn present(&self, caller: &Caller) -> Result<Presented<'_>, String> {
+        self.try_present(caller).await.map_err(|error| error.to_string())
+    }
+
+    pub async fn try_present(&self, caller: &Caller) -> Result<Presented<'_>, CredentialError> {
+        let proof = self.kind.for_caller(caller).proof(caller).await?;
+        Ok(Presented::new(&self.headers, proof))
+    }
+
+    /// Returns the credential for the gateway's own requests, such as the one for a spec.
+    pub async fn present_own(&self) -> Result<Presented<'_>, String> {
+        let proof = self.kind.for_gateway().proof(&Caller::local()).await.map_err(|error| error.to_string())?;
+        Ok(Presented::new(&self.headers, proof))
+    }
+
+    /// Returns the credential as it may be shown, with `[redacted]` for each secret. It asks for no token.
+    pub fn present_masked(&self) -> Presented<'_> {
+        Presented::masked(&self.headers, self.kind.masked_proof())
+    }
+}
+
+/// Lists the values whose names suggest a secret, in the base URL's query and under `bind`.
+///
+/// A path can hold a credential only through `bind`, and a base URL may come with one in its query.
+fn secrets_outside_auth(config: &ApiConfig, context: &AuthContext<'_>) -> Vec<String> {
+    let mut secrets = Vec::new();
+    if let Some((_, query)) = context.base_url.and_then(|url| url.split_once('?')) {
+        for (name, value) in url::form_urlencoded::parse(query.as_bytes()) {
+            if name == "code" || text::names_a_secret(&name) {
+                secrets.push(value.into_owned());
+            }
+        }
+    }
+    for (name, binding) in config.bind.iter().chain(config.tools.values().flat_map(|rule| &rule.bind)) {
+        if let Binding::Value(setting) = binding
+            && let Some(value) = setting.as_literal()
+            && text::names_a_secret(name)
+        {
+            secrets.push(value.to_owned());
+        }
+    }
+    secrets.retain(|value| value.len() >= MIN_GUESSED_SECRET);
+    secrets
+}

@@ -1,0 +1,118 @@
+//! A credential as it is for one request. This is the only code that places a credential on a request.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use http::header::{AUTHORIZATION, COOKIE};
+use http::{HeaderMap, HeaderValue};
+use secrecy::ExposeSecret;
+
+use super::bearer_token::BearerToken;
+use super::headers::{ConfiguredHeader, ConfiguredHeaders};
+use super::login::Login;
+use super::static_credential::{Placement, StaticCredential};
+use super::token_cache::CachedToken;
+use super::token_source::TokenSource;
+use crate::access::Caller;
+
+const MASKED_BEARER: &str = "Bearer [redacted]";
+
+/// A credential as it is for one caller, with the token that was got for them.
+pub struct Presented<'a> {
+    headers: &'a ConfiguredHeaders,
+    proof: Proof<'a>,
+    /// Whether the request is only to be shown, and so gets a mask in place of each secret.
+    is_masked: bool,
+}
+
+/// What a request carries beside the configured headers, to prove who sends it.
+pub enum Proof<'a> {
+    None,
+    Static(&'a StaticCredential),
+    /// The request carries a token that `source` issued.
+    IssuedToken {
+        source: &'a TokenSource,
+        token: Arc<CachedToken>,
+    },
+    /// The request carries the token of the local user's login.
+    LoginToken {
+        login: &'a Arc<Login>,
+        token: Box<BearerToken>,
+    },
+    /// The request is only shown, and would carry a token if it were sent.
+    MaskedToken,
+}
+
+impl<'a> Presented<'a> {
+    pub(super) fn new(headers: &'a ConfiguredHeaders, proof: Proof<'a>) -> Self {
+        Self { headers, proof, is_masked: false }
+    }
+
+    pub(super) fn masked(headers: &'a ConfiguredHeaders, proof: Proof<'a>) -> Self {
+        Self { headers, proof, is_masked: true }
+    }
+
+    /// Places the credential on a request. `target` is its path and query, or its whole URL.
+    pub fn add_to(&self, headers: &mut HeaderMap, target: &mut String) {
+        for header in &self.headers.list {
+            self.add_header(header, headers);
+        }
+        match &self.proof {
+            Proof::None => {}
+            Proof::Static(credential) => match &credential.placement {
+                Placement::Header(header) => self.add_header(header, headers),
+                Placement::Query { masked, .. } if self.is_masked => add_query_pair(masked, target),
+                Placement::Query { pair, .. } => add_query_pair(pair.expose_secret(), target),
+            },
+            Proof::IssuedToken { token, .. } => _ = headers.insert(AUTHORIZATION, token.bearer.authorization.clone()),
+            Proof::LoginToken { token, .. } => _ = headers.insert(AUTHORIZATION, token.authorization.clone()),
+            Proof::MaskedToken => _ = headers.insert(AUTHORIZATION, HeaderValue::from_static(MASKED_BEARER)),
+        }
+    }
+
+    /// Masks, in a reply, every secret that the request carried.
+    pub fn redact(&self, headers: &mut HeaderMap, body: &mut Bytes) {
+        self.headers.secrets.redact(headers, body);
+        match &self.proof {
+            Proof::None | Proof::MaskedToken => {}
+            Proof::Static(credential) => credential.secrets.redact(headers, body),
+            Proof::IssuedToken { token, .. } => token.bearer.redact(headers, body),
+            Proof::LoginToken { token, .. } => token.redact(headers, body),
+        }
+    }
+
+    /// Drops the token, because the API has refused it. Returns whether another can be tried.
+    pub async fn withdraw(&self, caller: &Caller) -> bool {
+        match &self.proof {
+            Proof::None | Proof::Static(_) | Proof::MaskedToken => false,
+            Proof::IssuedToken { source, token } => {
+                source.forget(caller, token).await;
+                true
+            }
+            Proof::LoginToken { login, token } => login.replace(token).await,
+        }
+    }
+
+    /// Sets a header, in place of one that the request has. Only cookies are joined instead.
+    fn add_header(&self, header: &ConfiguredHeader, headers: &mut HeaderMap) {
+        let value = if self.is_masked { &header.masked } else { &header.value };
+        if header.name == COOKIE
+            && let Some(given) = headers.get(COOKIE)
+            && let Ok(mut joined) = HeaderValue::from_bytes(&[value.as_bytes(), b"; ", given.as_bytes()].concat())
+        {
+            joined.set_sensitive(true);
+            headers.insert(COOKIE, joined);
+        } else {
+            headers.insert(&header.name, value.clone());
+        }
+    }
+}
+
+/// Appends an encoded `name=value` to the query, unless it is there, as it may be after a redirect.
+fn add_query_pair(pair: &str, target: &mut String) {
+    if target.split(['?', '&']).skip(1).any(|given| given == pair) {
+        return;
+    }
+    target.push(if target.contains('?') { '&' } else { '?' });
+    target.push_str(pair);
+}
