@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 use url::{Origin, Url};
 
 use super::inputs::{Hash, Inputs};
-use super::layout::{or_here, toml_files};
+use super::layout::{or_current_directory, toml_files};
 use super::remote::{self, Remote};
 use super::snapshot::Replay;
 use crate::diagnostic::{Code, Diagnostic, Place};
@@ -28,7 +28,7 @@ impl SecretFiles {
     fn holds(&self, directory: &Path, file: &Path, inputs: &mut Inputs) -> bool {
         let known = self.0.get().or_else(|| Self::find(directory).ok().map(|found| self.0.get_or_init(|| found)));
         if known.is_none() {
-            inputs.spoil(file);
+            inputs.mark_changed(file);
         }
         known.is_none_or(|secrets| identity(file).is_some_and(|file| secrets.contains(&file)))
     }
@@ -113,7 +113,7 @@ impl<'a> SpecFiles<'a> {
         let directories = [Some(self.config_directory), path.parent()]
             .into_iter()
             .flatten()
-            .filter_map(|own| fs::canonicalize(or_here(own)).ok());
+            .filter_map(|own| fs::canonicalize(or_current_directory(own)).ok());
         self.reach = Reach::Directories(directories.collect());
         self.file(&path)
     }
@@ -162,7 +162,7 @@ impl<'a> SpecFiles<'a> {
         let is_below = |directory: &Path| {
             fs::canonicalize(path)
                 .ok()
-                .zip(fs::canonicalize(or_here(directory)).ok())
+                .zip(fs::canonicalize(or_current_directory(directory)).ok())
                 .is_some_and(|(real, directory)| real.starts_with(directory))
         };
         let is_markdown = fs::canonicalize(path).is_ok_and(|real| real.extension() == path.extension());

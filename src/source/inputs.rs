@@ -1,4 +1,4 @@
-//! The files that a load read, remembered well enough to tell whether any has changed.
+//! The local files that a load read, remembered well enough to tell whether any has changed.
 
 use std::fs::{self, File, Metadata};
 use std::io::{self, Read};
@@ -10,86 +10,133 @@ use bytes::Bytes;
 use sha2::{Digest, Sha256};
 
 use crate::config::Files;
+use crate::text;
 
-/// For configs, secrets and certificates.
+/// A config, a secret or a certificate may have this many bytes.
 const MAX_SMALL_FILE: usize = 16 << 20;
-/// Two writes within the clock's grain leave the same time on a file. That is a timer tick where
+/// Two writes within the clock's resolution leave the same time on a file. That is a timer tick where
 /// times have fractions of a second, and up to two seconds where they do not.
-const FINE_GRAIN: Duration = Duration::from_millis(20);
-const COARSE_GRAIN: Duration = Duration::from_secs(2);
+const FINE_RESOLUTION: Duration = Duration::from_millis(20);
+const COARSE_RESOLUTION: Duration = Duration::from_secs(2);
 
-/// In place of a size: the input is a folder, and its content is the names in it.
-const LISTING: usize = 0;
-
+/// The SHA-256 of a file's content.
 pub type Hash = [u8; 32];
 
+/// The files and folders that one load read.
 #[derive(Default)]
 pub struct Inputs(Vec<Input>);
 
 struct Input {
     path: PathBuf,
-    /// With links resolved.
+    /// The path with its links resolved.
     real_path: Option<PathBuf>,
-    max_bytes: usize,
+    kind: InputKind,
     stamp: Option<Stamp>,
     /// Whether the same stamp proves the same content. For a file that was fresh when read, it does not.
-    is_settled: bool,
+    is_stamp_reliable: bool,
     content: Result<Hash, io::ErrorKind>,
 }
 
+#[derive(Clone, Copy)]
+enum InputKind {
+    File {
+        max_bytes: usize,
+    },
+    /// The content of a folder is the names in it.
+    Folder,
+}
+
+/// The part of a file's metadata that changes when the file is written or replaced.
 #[derive(PartialEq)]
-pub struct Stamp([i64; 5]);
+pub struct Stamp {
+    device: u64,
+    inode: u64,
+    size: u64,
+    changed_seconds: i64,
+    changed_nanoseconds: i64,
+}
 
 impl Stamp {
+    /// Returns the stamp that a file has now, if it exists.
     pub fn at(path: &Path) -> Option<Self> {
-        fs::metadata(path).ok().as_ref().map(Self::of)
+        Some(Self::of(&fs::metadata(path).ok()?))
     }
 
     fn of(file: &Metadata) -> Self {
-        Self([file.dev() as i64, file.ino() as i64, file.size() as i64, file.ctime(), file.ctime_nsec()])
+        Self {
+            device: file.dev(),
+            inode: file.ino(),
+            size: file.size(),
+            changed_seconds: file.ctime(),
+            changed_nanoseconds: file.ctime_nsec(),
+        }
+    }
+
+    /// Returns whether the file was changed so recently that another write could leave the same stamp.
+    fn is_fresh(&self) -> bool {
+        let since_epoch = Duration::new(self.changed_seconds.unsigned_abs(), self.changed_nanoseconds as u32);
+        let resolution = if self.changed_nanoseconds == 0 { COARSE_RESOLUTION } else { FINE_RESOLUTION };
+        (SystemTime::UNIX_EPOCH + since_epoch).elapsed().is_ok_and(|age| age <= resolution)
     }
 }
 
 impl Input {
-    fn read(path: &Path, max_bytes: usize) -> (Self, io::Result<Bytes>) {
+    /// Reads a file or folder, and returns the record of it beside its content.
+    fn read(path: &Path, kind: InputKind) -> (Self, io::Result<Bytes>) {
         let metadata = fs::metadata(path);
-        let is_settled = |file: &Metadata| {
-            let changed_at =
-                SystemTime::UNIX_EPOCH + Duration::new(file.ctime().unsigned_abs(), file.ctime_nsec() as u32);
-            changed_at
-                .elapsed()
-                .map_or(true, |age| age > if file.ctime_nsec() == 0 { COARSE_GRAIN } else { FINE_GRAIN })
+        let stamp = metadata.as_ref().ok().map(Stamp::of);
+        let is_old = stamp.as_ref().is_some_and(|stamp| !stamp.is_fresh());
+        let bytes = metadata.and_then(|metadata| match kind {
+            InputKind::File { max_bytes } => read_file(path, &metadata, max_bytes),
+            InputKind::Folder => read_names(path),
+        });
+        let content = match &bytes {
+            Ok(bytes) => Ok(Sha256::digest(bytes).into()),
+            Err(error) => Err(error.kind()),
         };
-        let (stamp, is_settled) = (metadata.as_ref().ok().map(Stamp::of), metadata.as_ref().is_ok_and(is_settled));
-        let bytes = metadata.and_then(|metadata| read_whole(path, &metadata, max_bytes));
         // A read can fail for a reason that passes, such as a lack of descriptors. A size does not pass.
-        let is_final = bytes.as_ref().err().is_none_or(|error| error.kind() == io::ErrorKind::FileTooLarge);
-        let is_settled = is_settled && is_final;
-        let content = bytes.as_ref().map(|bytes| Sha256::digest(bytes).into()).map_err(io::Error::kind);
-        (
-            Self { path: path.into(), real_path: fs::canonicalize(path).ok(), max_bytes, stamp, is_settled, content },
-            bytes,
-        )
+        let is_final = matches!(content, Ok(_) | Err(io::ErrorKind::FileTooLarge));
+        let real_path = fs::canonicalize(path).ok();
+        let input = Self { path: path.into(), real_path, kind, stamp, is_stamp_reliable: is_old && is_final, content };
+        (input, bytes)
+    }
+
+    /// Returns whether the content differs now. If only the stamp does, the new stamp is remembered.
+    fn has_changed(&mut self) -> bool {
+        if self.is_stamp_reliable && Stamp::at(&self.path) == self.stamp {
+            return false;
+        }
+        let (current, _) = Self::read(&self.path, self.kind);
+        if current.content != self.content {
+            return true;
+        }
+        *self = current;
+        false
+    }
+
+    fn paths(&self) -> impl Iterator<Item = &Path> {
+        [Some(&*self.path), self.real_path.as_deref()].into_iter().flatten()
     }
 }
 
-fn read_whole(path: &Path, metadata: &Metadata, max_bytes: usize) -> io::Result<Bytes> {
-    if metadata.is_dir() && max_bytes == LISTING {
-        let mut names = fs::read_dir(path)?
-            .map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()))
-            .collect::<io::Result<Vec<_>>>()?;
-        names.sort_unstable();
-        return Ok(names.join("/").into());
+/// Returns the names in a folder, sorted and joined by slashes.
+fn read_names(folder: &Path) -> io::Result<Bytes> {
+    let mut names = Vec::new();
+    for entry in fs::read_dir(folder)? {
+        names.push(entry?.file_name().to_string_lossy().into_owned());
     }
+    names.sort_unstable();
+    Ok(names.join("/").into())
+}
+
+fn read_file(path: &Path, metadata: &Metadata, max_bytes: usize) -> io::Result<Bytes> {
     // Opening a pipe would wait for ever.
     if !metadata.is_file() {
         return Err(io::Error::other("it is not a regular file"));
     }
     if metadata.len() > max_bytes as u64 {
-        return Err(io::Error::new(
-            io::ErrorKind::FileTooLarge,
-            format!("it is above the limit of {}", crate::text::byte_size(max_bytes)),
-        ));
+        let message = format!("it is above the limit of {}", text::byte_size(max_bytes));
+        return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));
     }
     let mut bytes = Vec::with_capacity(metadata.len() as usize + 1);
     File::open(path)?.take(max_bytes as u64 + 1).read_to_end(&mut bytes)?;
@@ -97,70 +144,60 @@ fn read_whole(path: &Path, metadata: &Metadata, max_bytes: usize) -> io::Result<
 }
 
 impl Inputs {
-    /// A file that cannot be read is remembered too, so that its arrival counts as a change.
+    /// Reads a file and remembers it. One that cannot be read is remembered too, so that its arrival is a change.
     pub fn read_up_to(&mut self, path: &Path, max_bytes: usize) -> io::Result<Bytes> {
-        let (input, bytes) = Input::read(path, max_bytes);
+        self.read_and_remember(path, InputKind::File { max_bytes })
+    }
+
+    /// Returns a folder's entries in order, without the hidden ones. An entry that comes or goes is a change.
+    pub fn list(&mut self, folder: &Path) -> io::Result<Vec<PathBuf>> {
+        let names = self.read_and_remember(folder, InputKind::Folder)?;
+        let names = String::from_utf8_lossy(&names);
+        let visible = names.split('/').filter(|name| !name.is_empty() && !name.starts_with('.'));
+        Ok(visible.map(|name| folder.join(name)).collect())
+    }
+
+    fn read_and_remember(&mut self, path: &Path, kind: InputKind) -> io::Result<Bytes> {
+        let (input, bytes) = Input::read(path, kind);
         self.0.push(input);
         bytes
     }
 
     /// Notes a file that could not be judged, in a way that counts as a change at once.
-    pub fn spoil(&mut self, path: &Path) {
-        let content = Err(io::ErrorKind::Interrupted);
+    pub fn mark_changed(&mut self, path: &Path) {
         self.0.push(Input {
             path: path.into(),
             real_path: None,
-            max_bytes: MAX_SMALL_FILE,
+            kind: InputKind::File { max_bytes: MAX_SMALL_FILE },
             stamp: None,
-            is_settled: false,
-            content,
+            is_stamp_reliable: false,
+            content: Err(io::ErrorKind::Interrupted),
         });
     }
 
-    /// Without hidden entries. One that comes or goes counts as a change.
-    pub fn list(&mut self, folder: &Path) -> io::Result<Vec<PathBuf>> {
-        let names = self.read_up_to(folder, LISTING)?;
-        Ok(String::from_utf8_lossy(&names)
-            .split('/')
-            .filter(|name| !name.is_empty() && !name.starts_with('.'))
-            .map(|name| folder.join(name))
-            .collect())
-    }
-
-    /// The hash of the file that was read last.
+    /// Returns the hash of the file that was read last.
     pub fn last_hash(&self) -> Hash {
         self.0.last().and_then(|input| input.content.ok()).unwrap_or_default()
     }
 
-    /// Compares content: a file that was only touched or copied has not changed.
+    /// Returns whether any content differs now. A file that was only touched or copied has not changed.
     pub fn have_changed(&mut self) -> bool {
-        self.0.iter_mut().any(|input| {
-            if input.is_settled && Stamp::at(&input.path) == input.stamp {
-                return false;
-            }
-            let (now, _) = Input::read(&input.path, input.max_bytes);
-            let has_changed = now.content != input.content;
-            if !has_changed {
-                *input = now;
-            }
-            has_changed
-        })
+        self.0.iter_mut().any(Input::has_changed)
     }
 
-    /// Like [`Self::have_changed`], but takes any file's stamp on trust. The next look is thorough.
-    pub fn have_plainly_changed(&mut self) -> bool {
+    /// Does what [`Self::have_changed`] does, but trusts even the stamp of a fresh file. The next scan is thorough.
+    pub fn have_changed_by_stamp(&mut self) -> bool {
         self.0.iter().any(|input| Stamp::at(&input.path) != input.stamp) && self.have_changed()
     }
 
-    pub fn was_read(&self, path: &Path) -> bool {
-        self.0.iter().any(|input| {
-            input.real_path.as_ref().is_some_and(|real| real == path || input.path == path) && input.content.is_ok()
-        })
+    /// Returns each file as it was named, and where it really is.
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.0.iter().flat_map(Input::paths)
     }
 
-    /// Each file as it was named, and where it really is.
-    pub fn paths(&self) -> impl Iterator<Item = &Path> {
-        self.0.iter().flat_map(|input| [Some(&*input.path), input.real_path.as_deref()]).flatten()
+    /// Returns the [`Self::paths`] of the files that could be read.
+    pub fn readable_paths(&self) -> impl Iterator<Item = &Path> {
+        self.0.iter().filter(|input| input.content.is_ok() && input.real_path.is_some()).flat_map(Input::paths)
     }
 }
 

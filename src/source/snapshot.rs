@@ -8,7 +8,7 @@ use bytes::Bytes;
 use indexmap::IndexMap;
 use url::Url;
 
-use super::layout::{Pair, or_here};
+use super::layout::{Pair, or_current_directory};
 use super::remote::{self, Copies};
 use super::withhold;
 use crate::{spec, text};
@@ -121,7 +121,7 @@ pub fn name_at(directory: &Path, address: &Url) -> String {
 fn name_of(directory: &Path, path: &Path) -> String {
     // As a URL, a path loses its `..`, which is how a spec's references reach it.
     let plain = |path: &Path| {
-        let url = Url::from_file_path(std::path::absolute(or_here(path)).ok()?).ok()?;
+        let url = Url::from_file_path(std::path::absolute(or_current_directory(path)).ok()?).ok()?;
         Url::parse(url.as_str()).ok()?.to_file_path().ok()
     };
     let (directory, path) = (plain(directory).unwrap_or_default(), plain(path).unwrap_or_default());

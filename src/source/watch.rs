@@ -1,4 +1,4 @@
-//! File events. An event only means "look again": what changed is decided by comparing content.
+//! File events. An event only means "scan again": what has changed is decided by comparing content.
 
 use std::collections::{BTreeSet, HashMap};
 use std::fs;
@@ -9,118 +9,157 @@ use std::time::{Duration, Instant, SystemTime};
 use notify::event::{AccessKind, ModifyKind};
 use notify::{Event, EventKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _};
 
-use super::layout::or_here;
+use super::inputs::Inputs;
+use super::layout::or_current_directory;
 
 /// A writer that keeps a file open is waited for until it has been silent this long.
 const WRITER_PATIENCE: Duration = Duration::from_secs(5);
+/// Some file systems send no events, so the files are scanned this often even while they are watched.
+const POLL_INTERVAL: Duration = Duration::from_secs(1);
+/// The files are scanned this often if a directory could not be watched.
+const UNWATCHED_POLL_INTERVAL: Duration = Duration::from_millis(150);
 
+/// Watches the directories of our files, and knows which files are being written.
 pub struct Watcher {
     /// The directories that hold our files.
-    holders: Watched,
+    parents: WatchSet,
     /// The directories above those, where one may be replaced. They can be busy, so only names are watched.
-    ancestors: Watched,
-    /// Entries of `ancestors` that lead to our files.
-    on_the_way: BTreeSet<PathBuf>,
-    /// Files that were written to and not yet closed.
+    ancestors: WatchSet,
+    /// The entries of `ancestors` that lead to our files.
+    ancestor_entries: BTreeSet<PathBuf>,
+    /// The files that were written to and not yet closed, each with the time of the latest write.
     open_for_writing: HashMap<PathBuf, Instant>,
 }
 
-struct Watched {
+/// Directories that are watched for the same kinds of event.
+struct WatchSet {
+    /// It is `None` if the system gave us no watcher.
     watcher: Option<RecommendedWatcher>,
-    /// A directory that was made anew may have the inode of the old one, but not its birth time.
-    directories: HashMap<PathBuf, (u64, Option<SystemTime>)>,
+    directories: HashMap<PathBuf, DirectoryId>,
+    /// Whether every directory that should be watched is.
     is_complete: bool,
 }
 
+/// What tells a directory from one that has replaced it. A new one may have the old inode, but not its birth time.
+#[derive(Clone, Copy, PartialEq)]
+struct DirectoryId {
+    inode: u64,
+    created_at: Option<SystemTime>,
+}
+
 impl Watcher {
+    /// Returns a watcher that watches nothing yet. It calls `on_event` on threads of its own.
     pub fn new(on_event: impl Fn(Event) + Clone + Send + 'static) -> Self {
-        let watched = |kinds| {
-            let on_event = on_event.clone();
-            let handler = move |event: notify::Result<Event>| on_event(event.unwrap_or_default());
-            let watcher = RecommendedWatcher::new(handler, notify::Config::default().with_event_kinds(kinds));
-            let watcher =
-                watcher.inspect_err(|error| tracing::warn!(%error, "cannot watch files; polling instead")).ok();
-            Watched { watcher, directories: HashMap::new(), is_complete: false }
-        };
+        let names = EventKindMask::CREATE | EventKindMask::REMOVE | EventKindMask::MODIFY_NAME;
         Self {
-            holders: watched(EventKindMask::CORE | EventKindMask::ACCESS_CLOSE),
-            ancestors: watched(EventKindMask::CREATE | EventKindMask::REMOVE | EventKindMask::MODIFY_NAME),
-            on_the_way: BTreeSet::new(),
+            parents: WatchSet::new(EventKindMask::CORE | EventKindMask::ACCESS_CLOSE, on_event.clone()),
+            ancestors: WatchSet::new(names, on_event),
+            ancestor_entries: BTreeSet::new(),
             open_for_writing: HashMap::new(),
         }
     }
 
-    /// Watches these directories and the way to them. Returns whether any is newly watched.
-    pub fn cover<'a>(&mut self, directories: impl Iterator<Item = &'a Path>) -> bool {
-        let named: BTreeSet<_> = directories.collect();
+    /// Watches these directories and the way to them, and no others.
+    pub fn watch(&mut self, directories: &BTreeSet<&Path>) {
         let named: Vec<_> =
-            named.into_iter().filter_map(|directory| std::path::absolute(or_here(directory)).ok()).collect();
-        let holders: BTreeSet<_> = named.iter().filter_map(|directory| fs::canonicalize(directory).ok()).collect();
-        let steps: BTreeSet<_> = named.iter().chain(&holders).flat_map(|directory| directory.ancestors()).collect();
-        self.on_the_way = steps
-            .into_iter()
-            .filter_map(|step| Some(fs::canonicalize(step.parent()?).ok()?.join(step.file_name()?)))
-            .collect();
-        let ancestors = self.on_the_way.iter().filter_map(|step| step.parent()).map(Path::to_owned).collect();
-        self.ancestors.cover(ancestors) | self.holders.cover(holders)
+            directories.iter().filter_map(|named| std::path::absolute(or_current_directory(named)).ok()).collect();
+        let real: BTreeSet<_> = named.iter().filter_map(|directory| fs::canonicalize(directory).ok()).collect();
+        let steps: BTreeSet<_> = named.iter().chain(&real).flat_map(|directory| directory.ancestors()).collect();
+        self.ancestor_entries = steps.into_iter().filter_map(entry_in_real_parent).collect();
+        let ancestors = self.ancestor_entries.iter().filter_map(|entry| entry.parent()).map(Path::to_owned).collect();
+        self.ancestors.watch(ancestors);
+        self.parents.watch(real);
     }
 
     /// Takes note of an event, and returns whether it may concern our files.
-    pub fn concerns_us(&mut self, event: &Event) -> bool {
-        let is_held =
-            |path: &PathBuf| path.parent().is_some_and(|parent| self.holders.directories.contains_key(parent));
-        for path in event.paths.iter().filter(|path| is_held(path)) {
-            match event.kind {
-                // Only Linux also tells when the file is closed.
-                EventKind::Modify(ModifyKind::Data(_)) if cfg!(target_os = "linux") => {
-                    _ = self.open_for_writing.insert(path.clone(), Instant::now())
-                }
-                EventKind::Access(AccessKind::Close(_))
-                | EventKind::Remove(_)
-                | EventKind::Modify(ModifyKind::Name(_)) => _ = self.open_for_writing.remove(path),
-                _ => {}
+    pub fn note_event(&mut self, event: &Event) -> bool {
+        // An event without paths may be about anything, as when the system has dropped some.
+        let mut is_relevant = event.paths.is_empty();
+        for path in &event.paths {
+            if path.parent().is_some_and(|parent| self.parents.directories.contains_key(parent)) {
+                self.note_writing(path, event.kind);
+                is_relevant = true;
+            } else if self.ancestor_entries.contains(path) {
+                is_relevant = true;
             }
         }
-        event.paths.is_empty() || event.paths.iter().any(|path| is_held(path) || self.on_the_way.contains(path))
+        is_relevant
     }
 
+    fn note_writing(&mut self, path: &Path, kind: EventKind) {
+        match kind {
+            // Only Linux also tells when the file is closed.
+            EventKind::Modify(ModifyKind::Data(_)) if cfg!(target_os = "linux") => {
+                self.open_for_writing.insert(path.into(), Instant::now());
+            }
+            EventKind::Access(AccessKind::Close(_)) | EventKind::Remove(_) | EventKind::Modify(ModifyKind::Name(_)) => {
+                self.open_for_writing.remove(path);
+            }
+            _ => {}
+        }
+    }
+
+    /// Returns whether someone is writing to one of these files.
+    ///
     /// Half a file can be valid, and lack the very rule that keeps a tool back.
-    pub fn is_being_written(&self, path: &Path) -> bool {
-        self.open_for_writing.get(path).is_some_and(|since| since.elapsed() < WRITER_PATIENCE)
+    pub fn is_writing_any(&self, inputs: &Inputs) -> bool {
+        let mut writes = inputs.paths().filter_map(|path| self.open_for_writing.get(path));
+        writes.any(|written_at| written_at.elapsed() < WRITER_PATIENCE)
     }
 
+    /// Forgets the open files that are no longer waited for.
     pub fn forget_silent_writers(&mut self) {
-        self.open_for_writing.retain(|_, since| since.elapsed() < WRITER_PATIENCE);
+        self.open_for_writing.retain(|_, written_at| written_at.elapsed() < WRITER_PATIENCE);
     }
 
-    /// Some file systems send no events, so polling never stops. Where watching failed, it is quick.
+    /// Returns the time after which the files must be scanned even if no event has come.
     pub fn poll_interval(&self) -> Duration {
-        Duration::from_millis(if self.holders.is_complete { 1000 } else { 150 })
+        if self.parents.is_complete { POLL_INTERVAL } else { UNWATCHED_POLL_INTERVAL }
     }
 }
 
-impl Watched {
-    fn cover(&mut self, wanted: BTreeSet<PathBuf>) -> bool {
-        let Some(watcher) = &mut self.watcher else { return false };
-        let identity = |directory: &Path| fs::metadata(directory).ok().map(|found| (found.ino(), found.created().ok()));
-        self.directories.retain(|directory, known| {
-            let is_kept = wanted.contains(directory) && identity(directory) == Some(*known);
+/// Returns the path by which an event names this entry: the links are resolved in all but its last part.
+fn entry_in_real_parent(path: &Path) -> Option<PathBuf> {
+    let parent = fs::canonicalize(path.parent()?).ok()?;
+    Some(parent.join(path.file_name()?))
+}
+
+impl WatchSet {
+    fn new(kinds: EventKindMask, on_event: impl Fn(Event) + Send + 'static) -> Self {
+        let handler = move |event: notify::Result<Event>| on_event(event.unwrap_or_default());
+        let watcher = RecommendedWatcher::new(handler, notify::Config::default().with_event_kinds(kinds));
+        if let Err(error) = &watcher {
+            tracing::warn!(%error, "cannot watch files; polling instead");
+        }
+        Self { watcher: watcher.ok(), directories: HashMap::new(), is_complete: false }
+    }
+
+    fn watch(&mut self, wanted: BTreeSet<PathBuf>) {
+        let Some(watcher) = &mut self.watcher else { return };
+        self.directories.retain(|directory, id| {
+            let is_kept = wanted.contains(directory) && DirectoryId::at(directory) == Some(*id);
             if !is_kept {
                 // The watch of a directory that is gone has ended by itself.
                 _ = watcher.unwatch(directory);
             }
             is_kept
         });
-        let (kept, count) = (self.directories.len(), wanted.len());
+        let wanted_count = wanted.len();
         for directory in wanted {
             if !self.directories.contains_key(&directory)
-                && let Some(identity) = identity(&directory)
+                && let Some(id) = DirectoryId::at(&directory)
                 && watcher.watch(&directory, RecursiveMode::NonRecursive).is_ok()
             {
-                self.directories.insert(directory, identity);
+                self.directories.insert(directory, id);
             }
         }
-        self.is_complete = self.directories.len() == count;
-        self.directories.len() > kept
+        self.is_complete = self.directories.len() == wanted_count;
+    }
+}
+
+impl DirectoryId {
+    fn at(directory: &Path) -> Option<Self> {
+        let metadata = fs::metadata(directory).ok()?;
+        Some(Self { inode: metadata.ino(), created_at: metadata.created().ok() })
     }
 }

@@ -1,0 +1,96 @@
+//! Uses a pair's last good revision after a restart, when the process has no earlier version in memory.
+
+use std::sync::Arc;
+
+use super::revision::stored_snapshot;
+use crate::compile::{Compiler, Job, Loaded, Outcome};
+use crate::source::{Pair, Replay, Snapshot, name_at};
+use crate::store::Database;
+use crate::store::revisions::Revision;
+
+/// Why a pair has nothing to serve yet.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum FallbackReason {
+    /// Its files have errors.
+    Broken,
+    /// A server that its files come from is down.
+    Unreachable,
+    /// Its first load has not ended.
+    Slow,
+}
+
+/// The revision of a pair that was served last.
+struct LastGood {
+    revision: Revision,
+    file_names: Vec<String>,
+}
+
+impl LastGood {
+    fn read(database: &Database, pair: &Pair) -> Option<Self> {
+        let revisions = database.report("read the revisions", database.revisions(&pair.name))?;
+        let revision = revisions.into_iter().find(|revision| revision.is_current)?;
+        let files = database.report("read a revision", database.revision_listing(&pair.name, &revision.name))?;
+        Some(Self { revision, file_names: files.into_iter().map(|(name, _)| name).collect() })
+    }
+}
+
+/// Returns why a file that the last good revision had cannot be read now. The pair is then broken, not smaller.
+pub fn lost_file<'a>(database: &Database, pair: &Pair, loaded: &'a Loaded) -> Option<&'a str> {
+    if loaded.unreadable.is_empty() {
+        return None;
+    }
+    let last_good = LastGood::read(database, pair)?;
+    for (file, reason) in &loaded.unreadable {
+        if last_good.file_names.contains(&name_at(pair.directory(), file)) {
+            return Some(reason);
+        }
+    }
+    None
+}
+
+/// Loads the pair from what the store holds of it. Secrets are read afresh.
+pub fn load_fallback(compiler: &Compiler, database: &Database, job: &Job, reason: FallbackReason) -> Option<Loaded> {
+    let pair = &job.pair;
+    let is_removed = pair.config.as_ref().is_some_and(|config| config.symlink_metadata().is_err());
+    if is_removed {
+        return None;
+    }
+    let LastGood { revision, file_names } = LastGood::read(database, pair)?;
+    let has_remote_files = file_names.iter().any(|name| name.contains("://"));
+    if reason == FallbackReason::Slow && !has_remote_files {
+        return None;
+    }
+    let stored = database.report("read a revision", stored_snapshot(database, &pair.name, &revision.name))?;
+    if reason != FallbackReason::Broken && has_remote_files {
+        // Today's config is used if it still fits, because a tool that it has withdrawn must not come back.
+        let loaded = compiler.load(Job { replay: Replay::RemoteFiles(Arc::new(stored.clone())), ..job.clone() });
+        if matches!(loaded.outcome, Outcome::Ready(_)) {
+            return Some(loaded);
+        }
+    }
+    load_whole_revision(compiler, job, revision, stored)
+}
+
+/// Loads a stored revision with its own config, and logs why if it cannot be served.
+fn load_whole_revision(compiler: &Compiler, job: &Job, revision: Revision, stored: Snapshot) -> Option<Loaded> {
+    let snapshot = match stored.filled_in(&job.pair) {
+        Ok(snapshot) => snapshot,
+        Err(error) => {
+            log_unusable(&job.pair, &revision, &error.to_string());
+            return None;
+        }
+    };
+    let mut loaded = compiler.load(Job { replay: Replay::Everything(snapshot.into()), ..job.clone() });
+    let Outcome::Ready(api) = &mut loaded.outcome else {
+        log_unusable(&job.pair, &revision, loaded.findings.first().map_or("", |finding| &finding.message));
+        return None;
+    };
+    // A comment that was withheld changes the hash of the files, and must not give the revision another name.
+    api.source_hash = revision.source_hash;
+    api.revision = revision.name;
+    Some(loaded)
+}
+
+fn log_unusable(pair: &Pair, revision: &Revision, why: &str) {
+    tracing::warn!(api = pair.name, revision = revision.name, why, "its last good revision cannot stand in for it");
+}

@@ -1,0 +1,6 @@
+//! Tests of the state machine, against a made-up disk and clock.
+
+mod random;
+mod rules;
+mod samples;
+mod simulation;

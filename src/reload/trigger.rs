@@ -1,0 +1,63 @@
+//! How other threads reach the reload thread.
+
+use std::sync::{Arc, mpsc};
+
+use tokio::sync::oneshot;
+use tokio_util::task::TaskTracker;
+use tokio_util::task::task_tracker::TaskTrackerToken;
+
+use super::event::{LoadId, LoadResult};
+use crate::catalog::Api;
+use crate::history::FallbackReason;
+use crate::store::revisions::Packed;
+
+/// What another thread sends to the reload thread, which makes an event of it.
+pub enum Message {
+    FileEvent(notify::Event),
+    /// The sender is dropped once all that changed has been loaded.
+    ReloadNow(oneshot::Sender<()>),
+    LoadEnded {
+        api: String,
+        id: LoadId,
+        result: Box<LoadResult>,
+    },
+    FallbackEnded {
+        api: String,
+        reason: FallbackReason,
+        result: Option<Box<LoadResult>>,
+    },
+    /// The token keeps a shutdown waiting until the revision is stored.
+    AfterPublishEnded {
+        api: Arc<Api>,
+        revision: Option<Packed>,
+        token: TaskTrackerToken,
+    },
+}
+
+/// A handle to the reload thread.
+#[derive(Clone)]
+pub struct Trigger {
+    pub(super) sender: mpsc::Sender<Message>,
+    /// It has a token out for each API that is served and not yet stored as a revision.
+    pub(super) unstored: TaskTracker,
+}
+
+impl Trigger {
+    /// Has every file and URL checked at once. The future ends when all that changed has been loaded.
+    pub fn pull(&self) -> impl Future<Output = ()> + use<> {
+        let (done, wait) = oneshot::channel();
+        self.send(Message::ReloadNow(done));
+        async { _ = wait.await }
+    }
+
+    /// Waits until all that is served has been stored as a revision.
+    pub async fn stored(&self) {
+        self.unstored.close();
+        self.unstored.wait().await;
+    }
+
+    pub(super) fn send(&self, message: Message) {
+        // The receiver is gone only when the process is ending.
+        _ = self.sender.send(message);
+    }
+}
