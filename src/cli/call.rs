@@ -1,4 +1,4 @@
-//! `toolgate call`.
+//! `toolgate call` runs one tool for the local user, or prints the request that it would send.
 
 use std::io::{self, IsTerminal};
 use std::sync::Arc;
@@ -13,7 +13,7 @@ use super::sources::Sources;
 use crate::access::{Caller, EndpointKind};
 use crate::call::{BuiltIn, Call, Outcome, Services};
 use crate::catalog::CatalogView;
-use crate::diagnostic::{Diagnostic, nearest};
+use crate::diagnostic::nearest;
 use crate::json::{self, Tree};
 use crate::store::Store;
 use crate::tool::{Content, Failure, Selection, ToolResult};
@@ -37,36 +37,44 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<(), Error> {
-    let text = if arguments.arguments == "-" { io::read_to_string(io::stdin())? } else { arguments.arguments.clone() };
-    let tree = Tree::parse(text, json::MAX_DEPTH).map_err(|error| error.to_string());
-    let tree = tree.and_then(|tree| if tree.root().is_object() { Ok(tree) } else { Err(r#"try {"id": 7}"#.into()) });
-    let tree = tree.map_err(|why| Error::Usage(format!("the arguments are not a JSON object: {why}")))?;
-
+    let tree = read_tool_arguments(&arguments.arguments)?;
     let mut session = arguments.sources.load(Selection::Enabled)?;
-    let (catalog, caller) = (session.catalog(), Arc::new(Caller::local()));
+    let catalog = session.catalog();
+    let caller = Arc::new(Caller::local());
     let view = CatalogView::new(&catalog, session.layout.single_api(), &caller, EndpointKind::Full);
     // Another API's errors do not keep this tool from running.
-    let errors: Vec<_> = findings_of(&catalog).filter(|finding| Diagnostic::is_error(finding)).cloned().collect();
+    let errors: Vec<_> = findings_of(&catalog).filter(|finding| finding.is_error()).cloned().collect();
     if !errors.is_empty() && (catalog.is_gateway_stale() || view.find(&arguments.tool).is_none()) {
         return Err(Error::Findings(errors));
     }
     let call = Call::new(view, &arguments.tool, Some(tree.root()));
     if arguments.dry_run {
-        return rehearse(&call);
+        return print_request(&call);
     }
     let outcome = session.runtime.block_on(async {
         let _progress = Progress::start("calling", 1);
         Services::new(Store::in_memory()).call(&call).await
     });
     match outcome {
-        Outcome::Done(result) => print(&result),
-        Outcome::Failed(failure) => Err(failed(&failure)),
-        Outcome::Unknown(nearest) => Err(unknown(call.name, nearest.as_deref())),
+        Outcome::Done(result) => print_result(&result),
+        Outcome::Failed(failure) => Err(print_failure(&failure)),
+        Outcome::Unknown(nearest) => Err(unknown_tool(call.name, nearest.as_deref())),
         Outcome::AskPerson(_) | Outcome::LacksScope(_) => Err(Error::Failed("only a client can make this call".into())),
     }
 }
 
-fn print(result: &ToolResult) -> Result<(), Error> {
+/// Parses the tool's arguments, which `-` takes from stdin.
+fn read_tool_arguments(given: &str) -> Result<Tree, Error> {
+    const NOT_AN_OBJECT: &str = "the arguments are not a JSON object";
+    let text = if given == "-" { io::read_to_string(io::stdin())? } else { given.to_owned() };
+    let tree = Tree::parse(text, json::MAX_DEPTH).map_err(|error| Error::Usage(format!("{NOT_AN_OBJECT}: {error}")))?;
+    if !tree.root().is_object() {
+        return Err(Error::Usage(format!(r#"{NOT_AN_OBJECT}: try {{"id": 7}}"#)));
+    }
+    Ok(tree)
+}
+
+fn print_result(result: &ToolResult) -> Result<(), Error> {
     match &result.content {
         Some(Content::Json(text) | Content::Text(text)) => output::data(text.as_bytes())?,
         Some(Content::Bytes { media_type, bytes }) if io::stdout().is_terminal() => {
@@ -75,33 +83,40 @@ fn print(result: &ToolResult) -> Result<(), Error> {
         Some(Content::Bytes { bytes, .. }) => output::raw(bytes)?,
         None => {}
     }
-    result.notes.iter().for_each(|note| output::remark(note));
+    for note in &result.notes {
+        output::remark(note);
+    }
     Ok(())
 }
 
-/// Prints it as an agent would read it.
-fn failed(failure: &Failure) -> Error {
-    output::data(json::to_string(failure).as_bytes()).map_or_else(Error::from, |()| Error::Reported)
+/// Prints a failure as an agent would read it, and returns the error that ends the command.
+fn print_failure(failure: &Failure) -> Error {
+    match output::data(json::to_string(failure).as_bytes()) {
+        Ok(()) => Error::Reported,
+        Err(error) => error.into(),
+    }
 }
 
-fn unknown(name: &str, nearest: Option<&str>) -> Error {
+fn unknown_tool(name: &str, nearest: Option<&str>) -> Error {
     let hint = nearest.map(|name| format!("; did you mean `{name}`?")).unwrap_or_default();
     let listing = "`toolgate print-tools` lists the enabled tools, and with --all the disabled ones too";
     Error::Failed(format!("no enabled tool is named `{name}`{hint}\n{listing}"))
 }
 
 /// Prints the request. The API's credential is presented masked, so it can neither be printed nor ask for a token.
-fn rehearse(call: &Call<'_>) -> Result<(), Error> {
+fn print_request(call: &Call<'_>) -> Result<(), Error> {
     let view = call.view;
     let listed = view.find(call.name).ok_or_else(|| match BuiltIn::named(call.name) {
         Some(_) => Error::Failed(format!("`{}` is the gateway's own tool; name an operation", call.name)),
-        None => unknown(call.name, nearest(call.name, view.tools().map(|listed| listed.name))),
+        None => unknown_tool(call.name, nearest(call.name, view.tools().map(|listed| listed.name))),
     })?;
-    let prepared = listed.tool.prepare(call.arguments, &**view.caller).map_err(|failure| failed(&failure))?;
+    let prepared = listed.tool.prepare(call.arguments, &**view.caller).map_err(|failure| print_failure(&failure))?;
     let mut request = prepared.request;
     let presented = listed.api.upstream.credential.present_masked();
-    let outbound = upstream::outbound(&request, &presented).map_err(|error| Error::Failed(error.to_string()))?;
-    (request.target, request.headers) = (outbound.uri().to_string(), outbound.into_parts().0.headers);
+    let outbound = upstream::outbound(&request, &presented).map_err(Error::failed)?;
+    let (head, _) = outbound.into_parts();
+    request.target = head.uri.to_string();
+    request.headers = head.headers;
     // A preview is for someone to approve, and so leaves this header out.
     let accept = request.headers.get(ACCEPT).and_then(|value| value.to_str().ok()).unwrap_or("*/*");
     let shown = listed.tool.preview(&request).replacen('\n', &format!("\n{ACCEPT}: {accept}\n"), 1);
