@@ -35,9 +35,9 @@ const FILES: &[File] = embed! {
     "image/svg+xml": "icon.svg",
     "text/css; charset=utf-8": "theme.css" "layout.css" "parts.css",
     "text/javascript; charset=utf-8":
-        "account.js" "activity.js" "api.js" "arguments.js" "connect.js" "diagnostics.js" "dom.js" "feedback.js"
-        "format.js" "main.js" "management.js" "overview.js" "parts.js" "plot.js" "revisions.js" "sign-in.js"
-        "table.js" "tools.js" "trial.js" "visit.js",
+        "account.js" "activity.js" "api.js" "arguments.js" "components.js" "connect.js" "diagnostics.js" "dom.js"
+        "feedback.js" "format.js" "main.js" "management.js" "overview.js" "page-context.js" "plot.js" "revisions.js"
+        "sign-in.js" "table.js" "tools.js" "try-tool.js",
 };
 
 /// `path` has no final slash, so the page itself is at the empty one.

@@ -1,14 +1,14 @@
 // Who the gateway takes the reader for, what is left of their quotas, and the keys that they may revoke.
 
+import { badge, button, card, chips, definitionList, emptyState, heading, mutedText, notice, timeElement } from "./components.js";
 import { el, fill, refresh } from "./dom.js";
-import { messageOf, whole } from "./format.js";
+import { formatNumber, messageOf } from "./format.js";
 import { post } from "./management.js";
-import { badge, button, card, chips, facts, heading, moment, nothing, notice, quiet } from "./parts.js";
-import { searchable, table } from "./table.js";
+import { searchableList, table } from "./table.js";
 
 /** @import { Account, Key, Quota } from "./types.js" */
 /** @import { Column } from "./table.js" */
-/** @import { Visit } from "./visit.js" */
+/** @import { PageContext } from "./page-context.js" */
 
 /** @type {Column<Quota>[]} */
 const QUOTAS = [
@@ -17,13 +17,13 @@ const QUOTAS = [
     title: "Counts",
     cell: ({ apis, tools }) => (apis.length + tools.length ? chips([...apis, ...tools]) : "every call"),
   },
-  { title: "Window", kind: "number", cell: (quota) => `${whole(quota.window_seconds)} s` },
+  { title: "Window", kind: "number", cell: (quota) => `${formatNumber(quota.window_seconds)} s` },
   {
     title: "Remaining",
     kind: "number",
     cell: ({ remaining, limit }) => [
       el("progress", { max: limit, value: remaining, "aria-hidden": "true" }),
-      ` ${whole(remaining)} of ${whole(limit)}`,
+      ` ${formatNumber(remaining)} of ${formatNumber(limit)}`,
     ],
   },
 ];
@@ -32,10 +32,10 @@ const QUOTAS = [
 const KEYS = [
   { title: "Key", cell: ({ id }) => el("code", {}, id) },
   { title: "State", cell: ({ state }) => badge(state) },
-  { title: "Owner", kind: "extra", cell: ({ owner, org }) => [owner ?? "–", " ", quiet(org)] },
+  { title: "Owner", kind: "extra", cell: ({ owner, org }) => [owner ?? "–", " ", mutedText(org)] },
   { title: "Roles", kind: "extra", cell: ({ roles }) => chips(roles) },
   { title: "Scopes", kind: "extra", cell: ({ scopes }) => chips(scopes) },
-  { title: "Expires", kind: "extra", cell: ({ expires_at }) => (expires_at ? moment(expires_at) : "never") },
+  { title: "Expires", kind: "extra", cell: ({ expires_at }) => (expires_at ? timeElement(expires_at) : "never") },
   {
     title: "Action",
     kind: "number",
@@ -43,33 +43,33 @@ const KEYS = [
   },
 ];
 
-/** @param {Visit} visit */
-export async function accountPage(visit) {
+/** @param {PageContext} context */
+export async function accountPage(context) {
   const [identity, quotas] = [el("div", { class: "padded" }), el("div")];
   /** @param {Account} account */
   const show = (account) => {
     refresh(
       identity,
-      facts([
+      definitionList([
         ["Caller", account.id],
         ["Subject", account.subject],
         ["Organisation", account.org],
         ["Access", account.is_admin ? "admin" : "member"],
         ["Roles", chips(account.roles)],
         ["Scopes", account.gateway.authorization === "none" ? "all: the gateway is open" : chips(account.scopes)],
-        ["Expires", account.expires_at && moment(account.expires_at)],
+        ["Expires", account.expires_at && timeElement(account.expires_at)],
       ]),
     );
-    refresh(quotas, account.quotas.length ? table(QUOTAS, account.quotas) : nothing("No quota limits you."));
+    refresh(quotas, account.quotas.length ? table(QUOTAS, account.quotas) : emptyState("No quota limits you."));
   };
-  const [keys] = await Promise.all([keyList(visit), visit.watch(["account"], show)]);
+  const [keys] = await Promise.all([keyList(context), context.watch(["account"], show)]);
   return [heading("Account"), card("Identity", [], identity), card("Quotas", [], quotas), ...keys];
 }
 
-/** @param {Visit} visit */
-async function keyList(visit) {
+/** @param {PageContext} context */
+async function keyList(context) {
   const outcome = el("div", { role: "status" });
-  const list = searchable({
+  const list = searchableList({
     title: "API keys",
     empty: "You have no keys. `toolgate keys create` makes one.",
     pageSize: 20,
@@ -79,7 +79,7 @@ async function keyList(visit) {
   });
   list.element.addEventListener("click", async ({ target }) => {
     const id = target instanceof HTMLButtonElement && target.value;
-    if (!id || !(await confirmsRevoking(id))) return;
+    if (!id || !(await confirmRevoking(id))) return;
     try {
       /** @type {Key} */
       const { note } = await post(["keys", id, "revoke"], "{}");
@@ -88,12 +88,12 @@ async function keyList(visit) {
       fill(outcome, notice("bad", messageOf(error)));
     }
   });
-  await visit.watch(["keys"], ({ keys }) => list.show(keys));
+  await context.watch(["keys"], ({ keys }) => list.show(keys));
   return [outcome, list.element];
 }
 
 /** @param {string} id @returns {Promise<boolean>} */
-function confirmsRevoking(id) {
+function confirmRevoking(id) {
   const dialog = el("dialog", { class: "card", "aria-label": `Revoke ${id}?` });
   const cancel = button("Cancel", () => dialog.close());
   const revoke = button("Revoke for good", () => dialog.close("revoke"), { class: "danger" });

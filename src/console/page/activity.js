@@ -1,10 +1,10 @@
 // Live plots and recent calls. The gateway keeps only totals, so the rates come from comparing its readings.
 
+import { badge, link, mutedText, timeElement } from "./components.js";
 import { el, refresh } from "./dom.js";
-import { clock, count, duration, rough, whole } from "./format.js";
-import { badge, link, moment, quiet } from "./parts.js";
+import { formatClockTime, formatCompact, formatCount, formatDuration, formatNumber } from "./format.js";
 import { ceilingOf, plot } from "./plot.js";
-import { searchable, table } from "./table.js";
+import { searchableList, table } from "./table.js";
 
 /** @import { Activity, Call, Totals } from "./types.js" */
 /** @typedef {{ at: number, seconds: number, growth: Map<string, Totals> }} Interval */
@@ -20,27 +20,27 @@ const [SHORTEST_SPAN, LONGEST_SPAN] = [30_000, 300_000];
 const NONE = { calls: 0, errors: 0, duration_ms: 0 };
 
 /** @type {(value: number) => string} */
-const perSecond = (value) => `${rough(value)}/s`;
+const perSecond = (value) => `${formatCompact(value)}/s`;
 /** @type {Measure} */
 const CALLS = {
   title: "Calls",
   of: ({ calls }, seconds) => calls / seconds,
   written: perSecond,
-  overall: ({ calls }) => `${whole(calls)} since start`,
+  overall: ({ calls }) => `${formatNumber(calls)} since start`,
 };
 /** @type {Measure} */
 const ERRORS = {
   title: "Errors",
   of: ({ errors }, seconds) => errors / seconds,
   written: perSecond,
-  overall: ({ calls, errors }) => `${whole(errors)} since start${errors ? ` (${rough((100 * errors) / calls)}%)` : ""}`,
+  overall: ({ calls, errors }) => `${formatNumber(errors)} since start${errors ? ` (${formatCompact((100 * errors) / calls)}%)` : ""}`,
 };
 /** @type {Measure} */
 const LATENCY = {
   title: "Mean latency",
   of: ({ calls, duration_ms }) => (calls ? duration_ms / calls : null),
-  written: duration,
-  overall: ({ calls, duration_ms }) => (calls ? `${duration(duration_ms / calls)} since start` : "no calls yet"),
+  written: formatDuration,
+  overall: ({ calls, duration_ms }) => (calls ? `${formatDuration(duration_ms / calls)} since start` : "no calls yet"),
 };
 
 // These outlast a page, so that the plots are still there on coming back.
@@ -66,14 +66,14 @@ export function sparkline(api) {
 
 /**
  * The plots, which only an admin gets, and the recent calls.
- * @param {import("./visit.js").Visit} visit
+ * @param {import("./page-context.js").PageContext} context
  * @param {string} [api] By default, all of them.
  * @param {() => void} [changed]
  */
-export async function liveActivity(visit, api, changed) {
-  const isAdmin = visit.account.is_admin;
+export async function liveActivity(context, api, changed) {
+  const isAdmin = context.account.is_admin;
   const [plots, calls] = [el("div", { class: "plots" }), recentCalls(isAdmin, api)];
-  await visit.watch(["activity"], (/** @type {Activity} */ activity) => {
+  await context.watch(["activity"], (/** @type {Activity} */ activity) => {
     record(activity);
     refresh(
       plots,
@@ -133,19 +133,19 @@ function span() {
 function figure(measure, api) {
   const points = series(measure, api);
   const [now, ceiling, seconds] = [points.at(-1)?.value ?? null, ceilingOf(points), Math.round(span() / 1000)];
-  const start = seconds < 120 ? `${seconds} s` : count(Math.round(seconds / 60), "minute");
+  const start = seconds < 120 ? `${seconds} s` : formatCount(Math.round(seconds / 60), "minute");
   return el(
     "figure",
     { class: "card", "aria-label": measure.title },
-    el("figcaption", {}, el("h2", {}, measure.title), quiet(measure.overall(totalsOf(api)))),
+    el("figcaption", {}, el("h2", {}, measure.title), mutedText(measure.overall(totalsOf(api)))),
     el(
       "p",
       { class: "reading" },
       el("strong", {}, now === null ? "–" : measure.written(now)),
-      quiet(measure.written(ceiling)),
+      mutedText(measure.written(ceiling)),
     ),
     plot(points, span(), ceiling),
-    el("p", { class: "axis" }, quiet(`${start} ago`), quiet("now")),
+    el("p", { class: "axis" }, mutedText(`${start} ago`), mutedText("now")),
   );
 }
 
@@ -153,15 +153,15 @@ function figure(measure, api) {
 function recentCalls(isAdmin, api) {
   /** @type {import("./table.js").Column<Call>[]} */
   const columns = [
-    { title: "Time", cell: ({ at }) => moment(at, clock(at)) },
+    { title: "Time", cell: ({ at }) => timeElement(at, formatClockTime(at)) },
     { title: "API", kind: "extra", cell: (call) => call.api && link(["apis", call.api], call.api) },
     { title: "Tool", cell: ({ tool }) => el("code", {}, tool) },
-    { title: "Caller", kind: "extra", cell: ({ caller }) => quiet(caller) },
+    { title: "Caller", kind: "extra", cell: ({ caller }) => mutedText(caller) },
     { title: "Outcome", cell: ({ outcome }) => badge(outcome.replaceAll("_", " "), outcome === "ok" ? "good" : "bad") },
     { title: "Status", kind: "number extra", cell: (call) => String(call.upstream_status ?? "–") },
-    { title: "Took", kind: "number", cell: (call) => duration(call.duration_ms) },
+    { title: "Took", kind: "number", cell: (call) => formatDuration(call.duration_ms) },
   ];
-  return searchable({
+  return searchableList({
     title: isAdmin ? "Recent calls" : "Your recent calls",
     empty: "No calls yet.",
     pageSize: 15,

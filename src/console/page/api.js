@@ -1,17 +1,17 @@
 // One API: its state, above whichever of its tabs is open.
 
 import { liveActivity } from "./activity.js";
-import { connect } from "./connect.js";
+import { badge, heading, link, mutedText, notice, shortRevision, timeElement } from "./components.js";
+import { connectTab } from "./connect.js";
 import { diagnosticList } from "./diagnostics.js";
 import { el, refresh } from "./dom.js";
-import { whole } from "./format.js";
-import { badge, heading, link, moment, notice, quiet, shortRevision } from "./parts.js";
-import { revisions } from "./revisions.js";
+import { formatNumber } from "./format.js";
+import { revisionsTab } from "./revisions.js";
 import { toolList } from "./tools.js";
-import { trial } from "./trial.js";
+import { tryToolTab } from "./try-tool.js";
 
 /** @import { ApiDetails } from "./types.js" */
-/** @import { Visit } from "./visit.js" */
+/** @import { PageContext } from "./page-context.js" */
 /** @typedef {{ content: import("./dom.js").Child[], show?: (api: ApiDetails) => void }} Tab */
 
 /** The answer lists every tool, so it is asked for less often than the rest. */
@@ -23,23 +23,23 @@ const EXPLANATIONS = {
   unavailable: "Its files could not be loaded, and it has no good revision to serve. ",
 };
 
-/** @param {Visit} visit @param {string[]} path What follows `#/apis`. */
-export async function apiPage(visit, [name, tab = "tools", item]) {
-  const [head, { content, show }] = [el("div", { class: "stack" }), await open(visit, name, tab, item)];
+/** @param {PageContext} context @param {string[]} path What follows `#/apis`. */
+export async function apiPage(context, [name, tab = "tools", item]) {
+  const [head, { content, show }] = [el("div", { class: "stack" }), await open(context, name, tab, item)];
   /** @param {ApiDetails} api */
   const showAll = (api) => {
-    refresh(head, title(api), explanation(api, tab), tabs(api, tab, visit.account.is_admin));
+    refresh(head, title(api), explanation(api, tab), tabs(api, tab, context.account.is_admin));
     show?.(api);
   };
-  await visit.watch(["apis", name], showAll, POLL_MILLISECONDS);
+  await context.watch(["apis", name], showAll, POLL_MILLISECONDS);
   return [head, ...content];
 }
 
-/** @param {Visit} visit @param {string} name @param {string} tab @param {string} [item] @returns {Promise<Tab>} */
-async function open(visit, name, tab, item) {
+/** @param {PageContext} context @param {string} name @param {string} tab @param {string} [item] @returns {Promise<Tab>} */
+async function open(context, name, tab, item) {
   switch (tab) {
     case "tools": {
-      if (item) return { content: await trial(visit, name, item) };
+      if (item) return { content: await tryToolTab(context, name, item) };
       const list = toolList(name);
       return { content: [list.element], show: (api) => list.show(api.tools) };
     }
@@ -48,11 +48,11 @@ async function open(visit, name, tab, item) {
       return { content: [list.element], show: (api) => list.show(api.diagnostics) };
     }
     case "activity":
-      return { content: Object.values(await liveActivity(visit, name)) };
+      return { content: Object.values(await liveActivity(context, name)) };
     case "revisions":
-      return { content: [await revisions(visit, name, item)] };
+      return { content: [await revisionsTab(context, name, item)] };
     case "connect":
-      return { content: [connect(visit.account.gateway, name)] };
+      return { content: [connectTab(context.account.gateway, name)] };
     default:
       throw new Error(`an API has no tab "${tab}"`);
   }
@@ -60,8 +60,8 @@ async function open(visit, name, tab, item) {
 
 /** @param {ApiDetails} api */
 function title({ name, title, state, revision, loaded_at }) {
-  const served = revision && loaded_at && quiet("Revision ", shortRevision(revision), ", loaded ", moment(loaded_at));
-  return el("div", { class: "title" }, el("div", { class: "row" }, heading(name), badge(state), quiet(title)), served);
+  const served = revision && loaded_at && mutedText("Revision ", shortRevision(revision), ", loaded ", timeElement(loaded_at));
+  return el("div", { class: "title" }, el("div", { class: "row" }, heading(name), badge(state), mutedText(title)), served);
 }
 
 /** @param {ApiDetails} api @param {string} tab */
@@ -74,7 +74,7 @@ function explanation({ name, state }, tab) {
 function tabs(api, current, isAdmin) {
   /** @type {(label: string, amount?: number) => HTMLElement} */
   const tab = (label, amount) => {
-    const [segment, tally] = [label.toLowerCase(), amount ? el("span", { class: "tally" }, whole(amount)) : null];
+    const [segment, tally] = [label.toLowerCase(), amount ? el("span", { class: "tally" }, formatNumber(amount)) : null];
     return link(["apis", api.name, segment], [label, " ", tally], { "aria-current": segment === current && "page" });
   };
   return el(

@@ -1,8 +1,8 @@
 // Form fields for an input schema. They yield JSON as text, so that a number keeps every digit that was typed.
 
+import { mutedText } from "./components.js";
 import { el, uniqueId } from "./dom.js";
-import { jsonFault } from "./format.js";
-import { quiet } from "./parts.js";
+import { jsonError } from "./format.js";
 
 /** @import { Schema } from "./types.js" */
 /** @typedef {{ element: HTMLElement, json: () => string | undefined }} Field An empty one has no JSON. */
@@ -36,7 +36,7 @@ export function fieldsOf(schema, omitted, depth = 0) {
 
 /** @param {string} name @param {string} text */
 export function checkedJson(name, text) {
-  const fault = jsonFault(text);
+  const fault = jsonError(text);
   if (fault) throw new Error(`${name} is not JSON: ${fault}`);
   return text;
 }
@@ -44,7 +44,7 @@ export function checkedJson(name, text) {
 /** @param {string} name @param {Schema} schema @param {boolean} isRequired @param {number} depth @returns {Field} */
 function field(name, schema, isRequired, depth) {
   const [id, hintId] = [uniqueId(), uniqueId()];
-  const kind = quiet([schema.format ?? schema.type, isRequired && "required"].filter(Boolean).join(", "));
+  const kind = mutedText([schema.format ?? schema.type, isRequired && "required"].filter(Boolean).join(", "));
   const hint = el("p", { id: hintId, class: "hint" }, String(schema.description ?? ""));
   if (Object.keys(schema.properties ?? {}).length && depth < DEEPEST_GROUP) {
     const { element, json } = fieldsOf(schema, undefined, depth + 1);
@@ -75,7 +75,7 @@ function control(name, schema, attributes) {
     if (!text) return undefined;
     if (outline) return checkedJson(name, text);
     // What is no number goes as a string, and the gateway says what it expected.
-    return schema.type === "string" || jsonFault(text) ? JSON.stringify(text) : text;
+    return schema.type === "string" || jsonError(text) ? JSON.stringify(text) : text;
   };
   return { element, json };
 }

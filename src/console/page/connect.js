@@ -1,12 +1,12 @@
 // What to give an MCP client so that it reaches an API. A key is only ever referred to by a variable.
 
+import { card, copyable, dropdown, mutedText } from "./components.js";
 import { el, fill } from "./dom.js";
-import { card, choice, copyable, quiet } from "./parts.js";
 
 /** @typedef {{ name: string, url: string, hasKey: boolean }} Server */
 
 const VARIABLE = "TOOLGATE_KEY";
-const DOORS = { "All that the caller may run": "", "Reads only": "/readonly", "Public tools": "/public" };
+const ENDPOINTS = { "All that the caller may run": "", "Reads only": "/readonly", "Public tools": "/public" };
 
 /** @type {Record<string, { where: string, text: (server: Server) => string }>} */
 const CLIENTS = {
@@ -39,16 +39,16 @@ const CLIENTS = {
 };
 
 /** @param {import("./types.js").Account["gateway"]} gateway @param {string} name */
-export function connect(gateway, name) {
-  const [door, client] = [choice("Endpoint", Object.keys(DOORS), show), choice("Client", Object.keys(CLIENTS), show)];
-  const credential = choice(
+export function connectTab(gateway, name) {
+  const [door, client] = [dropdown("Endpoint", Object.keys(ENDPOINTS), show), dropdown("Client", Object.keys(CLIENTS), show)];
+  const credential = dropdown(
     "Credential",
     gateway.authorization === "oauth2" ? ["OAuth", "API key"] : ["API key"],
     show,
   );
   const [endpoint, setUp] = [el("div", { class: "stack padded" }), el("div", { class: "stack padded" })];
   function show() {
-    const suffix = Object.values(DOORS)[door.selectedIndex];
+    const suffix = Object.values(ENDPOINTS)[door.selectedIndex];
     const url = `${gateway.url}/mcp/${encodeURIComponent(name)}${suffix}`;
     credential.hidden = gateway.authorization === "none" || suffix === "/public";
     const hasKey = !credential.hidden && credential.value === "API key";
@@ -58,8 +58,8 @@ export function connect(gateway, name) {
         ? `Set ${VARIABLE} to your API key where the client starts.`
         : "The client asks its user to sign in.";
     const { where, text } = CLIENTS[client.value];
-    fill(endpoint, copyable(url, "the URL"), quiet(`It speaks Streamable HTTP. ${need}`));
-    fill(setUp, copyable(text({ name, url, hasKey }), "the set-up"), quiet(where));
+    fill(endpoint, copyable(url, "the URL"), mutedText(`It speaks Streamable HTTP. ${need}`));
+    fill(setUp, copyable(text({ name, url, hasKey }), "the set-up"), mutedText(where));
   }
   show();
   return el("div", { class: "stack" }, card("URL", [door, credential], endpoint), card("Set-up", [client], setUp));

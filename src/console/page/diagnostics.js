@@ -1,8 +1,8 @@
 // What is wrong with a file, beside the line that causes it.
 
+import { badge, mutedText } from "./components.js";
 import { el } from "./dom.js";
-import { badge, quiet } from "./parts.js";
-import { searchable } from "./table.js";
+import { searchableList } from "./table.js";
 
 /** @import { Diagnostic } from "./types.js" */
 
@@ -10,7 +10,7 @@ const SEVERITIES = ["error", "warning", "note"];
 
 /** @param {string} title */
 export function diagnosticList(title) {
-  const { element, show } = searchable({
+  const { element, show } = searchableList({
     title,
     empty: "Nothing is wrong.",
     pageSize: 25,
@@ -30,7 +30,7 @@ function entry({ severity, code, message, remedy, file, line, source }) {
     "li",
     {},
     el("p", { class: "row" }, badge(severity), el("code", {}, code), place),
-    el("p", { class: "prose" }, message ?? quiet("An admin can see the details.")),
+    el("p", { class: "prose" }, message ?? mutedText("An admin can see the details.")),
     source &&
       el("pre", { class: "source" }, el("span", { class: "gutter" }, String(line ?? "")), el("code", {}, source)),
     remedy && el("p", { class: "prose" }, el("strong", {}, "To fix: "), remedy),

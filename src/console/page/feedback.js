@@ -1,13 +1,13 @@
 // What agents have reported about the docs.
 
+import { button, card, emptyState, heading, link, mutedText, notice, timeElement } from "./components.js";
 import { el, fill } from "./dom.js";
 import { messageOf } from "./format.js";
-import { button, card, heading, link, moment, nothing, notice, quiet } from "./parts.js";
 
 /** @import { Feedback } from "./types.js" */
 
-/** @param {import("./visit.js").Visit} visit */
-export async function feedbackPage(visit) {
+/** @param {import("./page-context.js").PageContext} context */
+export async function feedbackPage(context) {
   const [reports, trouble] = [el("ul", { class: "entries" }), el("div", { role: "status" })];
   const older = button("Show older", () => load().catch((error) => fill(trouble, notice("bad", messageOf(error)))));
   const footer = el("footer", {}, older);
@@ -16,7 +16,7 @@ export async function feedbackPage(visit) {
   async function load() {
     const asked = cursor;
     /** @type {{ feedback: Feedback[], next_cursor: number | null }} */
-    const page = await visit.get(["feedback"], asked === null ? {} : { cursor: String(asked) });
+    const page = await context.get(["feedback"], asked === null ? {} : { cursor: String(asked) });
     // A second click may have asked for the same page.
     if (asked !== cursor) return;
     reports.append(...page.feedback.map(report));
@@ -25,12 +25,12 @@ export async function feedbackPage(visit) {
     fill(trouble);
   }
   await load();
-  const body = reports.hasChildNodes() ? reports : nothing("No agent has reported anything.");
-  return [heading("Feedback"), card("Reports", [quiet("in the callers' own words")], body, footer), trouble];
+  const body = reports.hasChildNodes() ? reports : emptyState("No agent has reported anything.");
+  return [heading("Feedback"), card("Reports", [mutedText("in the callers' own words")], body, footer), trouble];
 }
 
 /** @param {Feedback} feedback */
 function report({ at, api, caller, page, text }) {
-  const about = [api && link(["apis", api], api), page && el("code", {}, page), quiet(`${caller}, `, moment(at))];
+  const about = [api && link(["apis", api], api), page && el("code", {}, page), mutedText(`${caller}, `, timeElement(at))];
   return el("li", {}, el("p", { class: "row" }, about), el("p", { class: "prose" }, text));
 }

@@ -11,33 +11,33 @@ const UNITS = [
   ["minute", 60],
 ];
 
-export const whole = WHOLE.format;
-export const rough = ROUGH.format;
+export const formatNumber = WHOLE.format;
+export const formatCompact = ROUGH.format;
 
 /** @param {number} amount @param {string} noun */
-export function count(amount, noun) {
-  return `${whole(amount)} ${noun}${amount === 1 ? "" : "s"}`;
+export function formatCount(amount, noun) {
+  return `${formatNumber(amount)} ${noun}${amount === 1 ? "" : "s"}`;
 }
 
 /** @param {number} milliseconds */
-export function duration(milliseconds) {
-  return milliseconds < 999.5 ? `${rough(milliseconds)} ms` : `${rough(milliseconds / 1000)} s`;
+export function formatDuration(milliseconds) {
+  return milliseconds < 999.5 ? `${formatCompact(milliseconds)} ms` : `${formatCompact(milliseconds / 1000)} s`;
 }
 
 /** @param {string} time */
-export function clock(time) {
+export function formatClockTime(time) {
   return CLOCK.format(new Date(time));
 }
 
 /** @param {string} time */
-export function relative(time) {
+export function formatRelativeTime(time) {
   const seconds = (Date.parse(time) - Date.now()) / 1000;
   const unit = UNITS.find(([, length]) => Math.abs(seconds) >= length);
   return unit ? RELATIVE.format(Math.trunc(seconds / unit[1]), unit[0]) : "just now";
 }
 
 /** Why the text is not JSON, or nothing if it is. @param {string} text */
-export function jsonFault(text) {
+export function jsonError(text) {
   try {
     JSON.parse(text);
     return "";
@@ -47,8 +47,8 @@ export function jsonFault(text) {
 }
 
 /** Lays JSON out token by token, since parsing would round large numbers. Other text is left alone. @param {string} text */
-export function indented(text) {
-  if (jsonFault(text)) return text;
+export function indentJson(text) {
+  if (jsonError(text)) return text;
   let depth = 0;
   const newLine = () => `\n${"  ".repeat(Math.min(depth, 40))}`;
   return text.replace(/"(?:[^"\\]|\\.)*"|\{\}|\[\]|[{}[\],:]|\s+/g, (token) => {

@@ -3,14 +3,14 @@
 import { accountPage } from "./account.js";
 import { forgetActivity } from "./activity.js";
 import { apiPage } from "./api.js";
+import { button, dropdown, heading, link, mutedText, notice } from "./components.js";
 import { el, fill } from "./dom.js";
 import { feedbackPage } from "./feedback.js";
 import { messageOf } from "./format.js";
 import { Problem, forgetCredential, get, hasCredential, session } from "./management.js";
-import { overview } from "./overview.js";
-import { button, choice, heading, link, notice, quiet } from "./parts.js";
-import { signIn } from "./sign-in.js";
-import { Visit } from "./visit.js";
+import { overviewPage } from "./overview.js";
+import { PageContext } from "./page-context.js";
+import { signInForm } from "./sign-in.js";
 
 /** @import { Account } from "./types.js" */
 
@@ -20,7 +20,7 @@ const THEMES = ["System", "Light", "Dark"];
 const [bar, banner, main] = ["bar", "trouble", "page"].map(
   (id) => /** @type {HTMLElement} */ (document.getElementById(id)),
 );
-const theme = choice("Theme", THEMES, () => {
+const theme = dropdown("Theme", THEMES, () => {
   localStorage.setItem(THEME, theme.value);
   applyTheme();
 });
@@ -43,7 +43,7 @@ async function open() {
   try {
     account = /** @type {Account} */ (await get(["account"], signal));
     const path = location.hash.split("/").slice(1).filter(Boolean).map(decodeURIComponent);
-    const content = await page(new Visit(account, signal, banner), path);
+    const content = await page(new PageContext(account, signal, banner), path);
     if (!signal.aborted) present(path, account, content);
   } catch (error) {
     if (signal.aborted) return;
@@ -55,16 +55,16 @@ async function open() {
   }
 }
 
-/** @param {Visit} visit @param {string[]} path */
-function page(visit, [section, ...rest]) {
-  if (section === "apis" && rest.length) return apiPage(visit, rest);
-  if (section === "account") return accountPage(visit);
-  if (section === "feedback") return feedbackPage(visit);
-  if (section === undefined || section === "apis") return overview(visit);
+/** @param {PageContext} context @param {string[]} path */
+function page(context, [section, ...rest]) {
+  if (section === "apis" && rest.length) return apiPage(context, rest);
+  if (section === "account") return accountPage(context);
+  if (section === "feedback") return feedbackPage(context);
+  if (section === undefined || section === "apis") return overviewPage(context);
   throw new Error(`there is no page "${section}"`);
 }
 
-/** Ends the current visit, and returns the signal of the next. */
+/** Ends the current context, and returns the signal of the next. */
 function leave() {
   stay.abort();
   stay = new AbortController();
@@ -77,7 +77,7 @@ function askForCredential(refusal) {
   leave();
   forgetCredential();
   forgetActivity();
-  present(["sign in"], undefined, [signIn(refusal, open)]);
+  present(["sign in"], undefined, [signInForm(refusal, open)]);
   main.querySelector("input")?.focus();
 }
 
@@ -86,7 +86,7 @@ function present(path, account, content) {
   const { activeElement } = document;
   const followed = main.contains(activeElement) && activeElement?.getAttribute("href");
   document.title = [...path.filter((segment) => segment !== "apis").reverse(), "toolgate"].join(" · ");
-  fill(bar, masthead(path[0] ?? "apis", account));
+  fill(bar, headerBar(path[0] ?? "apis", account));
   fill(main, content);
   main.ariaBusy = "false";
   scrollTo(0, 0);
@@ -96,7 +96,7 @@ function present(path, account, content) {
 }
 
 /** @param {string} section @param {Account} [account] */
-function masthead(section, account) {
+function headerBar(section, account) {
   /** @type {(name: string, path: string[], label: string) => HTMLElement} */
   const item = (name, path, label) => link(path, label, { "aria-current": name === section && "page" });
   const brand = link([], [el("img", { src: "console/icon.svg", alt: "" }), "toolgate"], { class: "brand" });
@@ -110,7 +110,7 @@ function masthead(section, account) {
       item("account", ["account"], "Account"),
     );
   const signOut = hasCredential() && button("Sign out", () => askForCredential(""));
-  const who = account && quiet(hasCredential() ? account.id : "open gateway", ` · v${account.gateway.version}`);
+  const who = account && mutedText(hasCredential() ? account.id : "open gateway", ` · v${account.gateway.version}`);
   return [brand, sections, el("div", { class: "row" }, who, theme, signOut)];
 }
 

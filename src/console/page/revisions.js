@@ -1,22 +1,22 @@
 // An API's history, and what each revision changed: for callers, and in its files.
 
+import { badge, card, codeBlock, emptyState, link, mutedText, notice, shortRevision, timeElement } from "./components.js";
 import { el, fill, refresh } from "./dom.js";
-import { count, messageOf, whole } from "./format.js";
-import { badge, card, link, listing, moment, nothing, notice, quiet, shortRevision } from "./parts.js";
+import { formatCount, formatNumber, messageOf } from "./format.js";
 import { table } from "./table.js";
 
 /** @import { Difference, Revision, ToolChanges } from "./types.js" */
-/** @import { Visit } from "./visit.js" */
-/** @typedef {{ kind: string, tone: import("./parts.js").Tone, tool: string, detail: string }} Change */
+/** @import { PageContext } from "./page-context.js" */
+/** @typedef {{ kind: string, tone: import("./components.js").Tone, tool: string, detail: string }} Change */
 
 const MOST_CHANGES = 200;
 
-/** @param {Visit} visit @param {string} api @param {string} [wanted] By default, the latest. */
-export async function revisions(visit, api, wanted) {
+/** @param {PageContext} context @param {string} api @param {string} [wanted] By default, the latest. */
+export async function revisionsTab(context, api, wanted) {
   const [path, timeline] = [["apis", api, "revisions"], el("ol", { class: "timeline" })];
   /** @type {Revision[]} */
   let history = [];
-  await visit.watch(path, (/** @type {{ revisions: Revision[] }} */ answer) => {
+  await context.watch(path, (/** @type {{ revisions: Revision[] }} */ answer) => {
     history = answer.revisions;
     wanted ??= history[0]?.revision;
     refresh(
@@ -24,7 +24,7 @@ export async function revisions(visit, api, wanted) {
       history.map((revision) => step(api, revision, revision.revision === wanted)),
     );
   });
-  if (!wanted) return card("History", [], nothing("This API has never loaded."));
+  if (!wanted) return card("History", [], emptyState("This API has never loaded."));
 
   const [diffPath, changes] = [[...path, wanted, "diff"], el("div", { class: "stack" })];
   const others = history.filter(({ revision }) => revision !== wanted);
@@ -36,7 +36,7 @@ export async function revisions(visit, api, wanted) {
   );
   const compare = async () => {
     const from = base.value;
-    const shown = await visit
+    const shown = await context
       .get(diffPath, from ? { from } : {})
       .then(difference, (error) => notice("bad", messageOf(error)));
     if (from === base.value) fill(changes, shown);
@@ -51,7 +51,7 @@ export async function revisions(visit, api, wanted) {
 function step(api, { revision, loaded_at, tool_count, current }, isShown) {
   const label = [
     el("span", { class: "row" }, shortRevision(revision), current && badge("current")),
-    quiet(moment(loaded_at), `, ${count(tool_count, "tool")}`),
+    mutedText(timeElement(loaded_at), `, ${formatCount(tool_count, "tool")}`),
   ];
   return el("li", {}, link(["apis", api, "revisions", revision], label, { "aria-current": isShown && "true" }));
 }
@@ -59,9 +59,9 @@ function step(api, { revision, loaded_at, tool_count, current }, isShown) {
 /** @param {Difference} difference */
 function difference({ from, tools, summary, files }) {
   const first = from === null && notice("info", "No earlier revision is kept, so everything is new.");
-  const forCallers = card("What changes for callers", [], tools ? toolChanges(tools) : nothing(summary));
+  const forCallers = card("What changes for callers", [], tools ? toolChanges(tools) : emptyState(summary));
   const diffs = files.map(({ name, change, diff, cut }) =>
-    card(name, [badge(change)], patch(diff), cut && nothing("The rest of this diff is too long to show.")),
+    card(name, [badge(change)], patch(diff), cut && emptyState("The rest of this diff is too long to show.")),
   );
   return [first, forCallers, ...diffs];
 }
@@ -83,7 +83,7 @@ function toolChanges(tools) {
     ...each("new argument", "info", tools.new_arguments),
     ...each("reworded", "plain", tools.reworded),
   ];
-  if (changes.length === 0) return nothing("No tool changes.");
+  if (changes.length === 0) return emptyState("No tool changes.");
   /** @type {import("./table.js").Column<Change>[]} */
   const columns = [
     { title: "Change", cell: ({ kind, tone }) => badge(kind, tone) },
@@ -91,7 +91,7 @@ function toolChanges(tools) {
     { title: "Detail", kind: "lead", cell: ({ detail }) => detail },
   ];
   const more = changes.length - MOST_CHANGES;
-  const rest = more > 0 && nothing(`And ${whole(more)} more, which \`toolgate revisions diff\` lists.`);
+  const rest = more > 0 && emptyState(`And ${formatNumber(more)} more, which \`toolgate revisions diff\` lists.`);
   return [table(columns, changes.slice(0, MOST_CHANGES)), rest];
 }
 
@@ -101,7 +101,7 @@ function patch(diff) {
     .replace(/^--- .*\n\+\+\+ .*\n/, "")
     .replace(/\n$/, "")
     .split("\n");
-  const shown = listing(
+  const shown = codeBlock(
     lines.map((line) => {
       if (line.startsWith("@@")) return el("span", { class: "quiet" }, line);
       return el(line.startsWith("+") ? "ins" : line.startsWith("-") ? "del" : "span", {}, line || " ");

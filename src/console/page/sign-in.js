@@ -1,11 +1,11 @@
 // Asks for the credential that a secured gateway wants.
 
+import { heading, mutedText, notice } from "./components.js";
 import { el } from "./dom.js";
 import { keepCredential } from "./management.js";
-import { heading, notice, quiet } from "./parts.js";
 
 /** @param {string} refusal Why the last credential did not do, if there was one. @param {() => void} entered */
-export function signIn(refusal, entered) {
+export function signInForm(refusal, entered) {
   const input = el("input", {
     type: "password",
     required: true,
@@ -22,7 +22,7 @@ export function signIn(refusal, entered) {
     refusal && el("div", { role: "alert" }, notice("bad", refusal)),
     el("label", { class: "field" }, "API key or access token", input),
     el("button", { class: "primary" }, "Sign in"),
-    quiet("It is kept in this tab only, and sent only to this gateway."),
+    mutedText("It is kept in this tab only, and sent only to this gateway."),
   );
   form.addEventListener("submit", (event) => {
     event.preventDefault();

@@ -1,8 +1,8 @@
 // Tables, and a list that is searched whole but drawn a page at a time, so that its length does not matter.
 
+import { button, card, dropdown, emptyState } from "./components.js";
 import { el, refresh } from "./dom.js";
-import { whole } from "./format.js";
-import { button, card, choice, nothing } from "./parts.js";
+import { formatNumber } from "./format.js";
 
 /** @import { Child } from "./dom.js" */
 
@@ -41,12 +41,12 @@ export function table(columns, rows) {
  * @param {{ label: string, values: string[], of: (row: Row) => string }} list.facet
  * @param {(rows: Row[]) => Child | Child[]} list.draw
  */
-export function searchable({ title, empty, pageSize, words, facet, draw }) {
+export function searchableList({ title, empty, pageSize, words, facet, draw }) {
   /** @type {Row[]} */
   let rows = [];
   let page = 0;
   const search = el("input", { type: "search", "aria-label": `Search ${title}`, placeholder: "Search  ( / )" });
-  const filter = choice(facet.label, [`Any ${facet.label.toLowerCase()}`, ...facet.values], () => turnTo(0));
+  const filter = dropdown(facet.label, [`Any ${facet.label.toLowerCase()}`, ...facet.values], () => turnTo(0));
   const [body, range] = [el("div"), el("span", { role: "status" })];
   const [previous, next] = [button("Previous", () => turnTo(page - 1)), button("Next", () => turnTo(page + 1))];
   const footer = el("footer", {}, range, previous, next);
@@ -63,8 +63,8 @@ export function searchable({ title, empty, pageSize, words, facet, draw }) {
     const last = Math.max(0, Math.ceil(found.length / pageSize) - 1);
     page = Math.max(0, Math.min(wanted, last));
     const shown = found.slice(page * pageSize, (page + 1) * pageSize);
-    refresh(body, shown.length ? draw(shown) : nothing(rows.length ? "Nothing matches." : empty));
-    refresh(range, `${whole(page * pageSize + 1)}–${whole(page * pageSize + shown.length)} of ${whole(found.length)}`);
+    refresh(body, shown.length ? draw(shown) : emptyState(rows.length ? "Nothing matches." : empty));
+    refresh(range, `${formatNumber(page * pageSize + 1)}–${formatNumber(page * pageSize + shown.length)} of ${formatNumber(found.length)}`);
     footer.hidden = last === 0;
     // A button that is truly disabled drops the focus.
     previous.ariaDisabled = String(page === 0);

@@ -1,8 +1,8 @@
 // An API's tools, with what each one risks and needs.
 
+import { badge, chips, link, mutedText } from "./components.js";
 import { el } from "./dom.js";
-import { badge, chips, link, quiet } from "./parts.js";
-import { searchable, table } from "./table.js";
+import { searchableList, table } from "./table.js";
 
 /** @import { Tool } from "./types.js" */
 
@@ -15,14 +15,14 @@ export function toolList(api) {
       kind: "lead",
       cell: ({ name, summary, route }) => [
         link(["apis", api, "tools", name], el("code", {}, name)),
-        summary !== route && el("p", {}, quiet(summary)),
+        summary !== route && el("p", {}, mutedText(summary)),
       ],
     },
     { title: "Request", kind: "extra", cell: ({ route }) => el("code", { class: "quiet" }, route) },
     { title: "Risk", cell: ({ risk }) => badge(risk) },
-    { title: "Scopes", cell: (tool) => el("span", { class: "row" }, chips(tool.scopes), conditions(tool)) },
+    { title: "Scopes", cell: (tool) => el("span", { class: "row" }, chips(tool.scopes), conditionBadges(tool)) },
   ];
-  return searchable({
+  return searchableList({
     title: "Tools",
     empty: "No tool is enabled for you. `expose` and `enabled` in the API's config turn tools on.",
     pageSize: 50,
@@ -33,7 +33,7 @@ export function toolList(api) {
 }
 
 /** What else decides who may run it. @param {Tool} tool */
-export function conditions(tool) {
+export function conditionBadges(tool) {
   return [
     ...tool.roles.map((role) => badge(`role: ${role}`)),
     tool.public && badge("public", "info"),

@@ -1,7 +1,7 @@
 // The small pieces that the pages share.
 
 import { el, uniqueId } from "./dom.js";
-import { relative } from "./format.js";
+import { formatRelativeTime } from "./format.js";
 
 /** @import { Attributes, Child } from "./dom.js" */
 /** @typedef {"good" | "warn" | "bad" | "info" | "plain"} Tone */
@@ -34,22 +34,22 @@ export function badge(word, tone = TONES.get(word) ?? "plain") {
 
 /** @param {string[]} names */
 export function chips(names) {
-  return el("span", { class: "chips" }, names.length ? names.map((name) => el("code", {}, name)) : quiet("none"));
+  return el("span", { class: "chips" }, names.length ? names.map((name) => el("code", {}, name)) : mutedText("none"));
 }
 
 /** @param {Child[]} children */
-export function quiet(...children) {
+export function mutedText(...children) {
   return el("span", { class: "quiet" }, children);
 }
 
 /** Every link leads within the console, whatever the segments hold. @param {string[]} segments */
-export function address(segments) {
+export function hashFor(segments) {
   return `#/${segments.map(encodeURIComponent).join("/")}`;
 }
 
 /** @param {string[]} segments @param {Child | Child[]} label @param {Attributes} [attributes] */
 export function link(segments, label, attributes = {}) {
-  return el("a", { ...attributes, href: address(segments) }, label);
+  return el("a", { ...attributes, href: hashFor(segments) }, label);
 }
 
 /** @param {string} label @param {() => void} act @param {Attributes} [attributes] */
@@ -60,7 +60,7 @@ export function button(label, act, attributes = {}) {
 }
 
 /** @param {string} label @param {string[]} options @param {() => void} changed */
-export function choice(label, options, changed) {
+export function dropdown(label, options, changed) {
   const select = el(
     "select",
     { "aria-label": label },
@@ -71,7 +71,7 @@ export function choice(label, options, changed) {
 }
 
 /** @param {string} time @param {string} [label] */
-export function moment(time, label = relative(time)) {
+export function timeElement(time, label = formatRelativeTime(time)) {
   return el("time", { datetime: time, title: time }, label);
 }
 
@@ -98,7 +98,7 @@ export function notice(tone, ...children) {
 }
 
 /** @param {string} text What stands between backticks is set as code. */
-export function nothing(text) {
+export function emptyState(text) {
   return el(
     "p",
     { class: "nothing" },
@@ -107,7 +107,7 @@ export function nothing(text) {
 }
 
 /** @param {[string, Child][]} pairs */
-export function facts(pairs) {
+export function definitionList(pairs) {
   const known = pairs.filter(([, value]) => value);
   return el(
     "dl",
@@ -117,13 +117,13 @@ export function facts(pairs) {
 }
 
 /** It takes the focus, so that the keyboard can scroll it. @param {Child | Child[]} text */
-export function listing(text) {
+export function codeBlock(text) {
   return el("pre", { tabindex: 0 }, text);
 }
 
 /** @param {string} text @param {string} what */
 export function copyable(text, what) {
-  const shown = listing(text);
+  const shown = codeBlock(text);
   const copy = button(
     "Copy",
     async () => {

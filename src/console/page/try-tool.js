@@ -1,21 +1,21 @@
 // Trying a tool as oneself: the request is shown as the arguments are typed, and sent only on demand.
 
 import { checkedJson, fieldsOf } from "./arguments.js";
+import { badge, button, card, chips, codeBlock, copyable, mutedText, notice } from "./components.js";
 import { el, fill } from "./dom.js";
-import { clock, duration, indented, messageOf } from "./format.js";
+import { formatClockTime, formatDuration, indentJson, messageOf } from "./format.js";
 import { post } from "./management.js";
-import { badge, button, card, chips, copyable, listing, notice, quiet } from "./parts.js";
-import { conditions } from "./tools.js";
+import { conditionBadges } from "./tools.js";
 
 /** @import { Failure, ToolDetails, Trial } from "./types.js" */
 
 const TYPING_PAUSE_MILLISECONDS = 200;
 
-/** @param {import("./visit.js").Visit} visit @param {string} api @param {string} name */
-export async function trial(visit, api, name) {
+/** @param {import("./page-context.js").PageContext} context @param {string} api @param {string} name */
+export async function tryToolTab(context, api, name) {
   const path = ["apis", api, "tools", name];
   /** @type {ToolDetails} */
-  const tool = await visit.get(path);
+  const tool = await context.get(path);
   if (!tool.allowed) return [about(tool), notice("warn", "You lack a scope, role or token that this tool needs.")];
 
   const [request, result] = [
@@ -36,7 +36,7 @@ export async function trial(visit, api, name) {
     editor.element,
     tool.confirm === "argument" && el("label", { class: "row" }, consent, "I confirm this request"),
     needsPerson && notice("warn", "This tool runs only from an MCP client that asks its user to approve."),
-    el("p", { class: "row" }, send, quiet(`A real call, as ${visit.account.id}.`)),
+    el("p", { class: "row" }, send, mutedText(`A real call, as ${context.account.id}.`)),
   );
   /** @type {(json: string, isDryRun: boolean, signal?: AbortSignal) => Promise<Trial>} */
   const attempt = (json, isDryRun, signal) =>
@@ -46,7 +46,7 @@ export async function trial(visit, api, name) {
   const preview = async () => {
     previewing.abort();
     previewing = new AbortController();
-    const signal = AbortSignal.any([previewing.signal, visit.signal]);
+    const signal = AbortSignal.any([previewing.signal, context.signal]);
     try {
       fill(request, shownRequest(await attempt(editor.json(), true, signal)));
     } catch (error) {
@@ -64,7 +64,7 @@ export async function trial(visit, api, name) {
     event.preventDefault();
     if (send.ariaDisabled === "true") return;
     send.ariaDisabled = "true";
-    fill(result, quiet("Sending…"));
+    fill(result, mutedText("Sending…"));
     try {
       const json = consent.checked ? withConfirmation(editor.json(), tool.confirm_argument) : editor.json();
       // Leaving the page does not cut a call short.
@@ -75,12 +75,12 @@ export async function trial(visit, api, name) {
     [send.ariaDisabled, consent.checked] = ["false", false];
   });
 
-  fill(result, quiet("Nothing has been sent."));
+  fill(result, mutedText("Nothing has been sent."));
   await preview();
   const outcome = el(
     "div",
     { class: "stack" },
-    card("Request", [quiet("without credentials")], request),
+    card("Request", [mutedText("without credentials")], request),
     card("Result", [], result),
   );
   return [about(tool), el("div", { class: "halves" }, card("Arguments", [editor.toggle], form), outcome)];
@@ -94,9 +94,9 @@ function about(tool) {
     { class: "stack padded" },
     el("p", { class: "row" }, el("code", {}, tool.route), chips(tool.scopes)),
     description !== tool.route && el("p", { class: "prose" }, description),
-    el("details", {}, el("summary", {}, "Input schema"), listing(JSON.stringify(inputSchema, null, 2))),
+    el("details", {}, el("summary", {}, "Input schema"), codeBlock(JSON.stringify(inputSchema, null, 2))),
   );
-  return card(tool.name, [badge(tool.risk), ...conditions(tool)], body);
+  return card(tool.name, [badge(tool.risk), ...conditionBadges(tool)], body);
 }
 
 /** Fields, or for what they cannot say, the arguments as one JSON text. @param {ToolDetails} tool */
@@ -107,12 +107,12 @@ function argumentEditor(tool) {
   let copied = "";
   const toggle = button("Edit as JSON", () => {
     // JSON that was edited by hand is never written over.
-    if (text.hidden && text.value === copied) text.value = copied = indented(unlessBroken(fields.json) ?? "{}");
+    if (text.hidden && text.value === copied) text.value = copied = indentJson(unlessBroken(fields.json) ?? "{}");
     [fields.element.hidden, text.hidden] = [text.hidden, fields.element.hidden];
     toggle.textContent = text.hidden ? "Edit as JSON" : "Edit as fields";
     element.dispatchEvent(new Event("input"));
   });
-  if (!fields.element.hasChildNodes()) fill(fields.element, quiet("It takes no arguments."));
+  if (!fields.element.hasChildNodes()) fill(fields.element, mutedText("It takes no arguments."));
   return { element, toggle, json: () => (text.hidden ? (fields.json() ?? "{}") : checkedJson("The text", text.value)) };
 }
 
@@ -134,7 +134,7 @@ function withConfirmation(json, name) {
 /** @param {Trial} trial */
 function shownRequest({ request, failure }) {
   if (request !== null) return [copyable(request, "the request")];
-  return [quiet("No request can be made yet."), failure && (issues(failure) || el("p", {}, failure.message))];
+  return [mutedText("No request can be made yet."), failure && (issues(failure) || el("p", {}, failure.message))];
 }
 
 /** @param {Trial} trial */
@@ -145,18 +145,18 @@ function shownResult({ duration_ms = 0, text, notes = [], failure }) {
     { class: "row" },
     failure ? badge(failure.code, "bad") : badge("ok"),
     status,
-    quiet(duration(duration_ms)),
+    mutedText(formatDuration(duration_ms)),
   );
   /** @type {(remark: string) => HTMLElement} */
   const aside = (remark) => el("p", { class: "prose quiet" }, remark);
-  if (!failure) return [head, text && copyable(indented(text), "the result"), ...notes.map(aside)];
+  if (!failure) return [head, text && copyable(indentJson(text), "the result"), ...notes.map(aside)];
   const { message, body, retry_at, next_steps } = failure;
   return [
     head,
     el("p", { class: "prose" }, message),
     issues(failure),
-    body !== undefined && listing(typeof body === "string" ? body : JSON.stringify(body, null, 2)),
-    retry_at && aside(`Try again at ${clock(retry_at)}.`),
+    body !== undefined && codeBlock(typeof body === "string" ? body : JSON.stringify(body, null, 2)),
+    retry_at && aside(`Try again at ${formatClockTime(retry_at)}.`),
     ...next_steps.map(aside),
   ];
 }
@@ -164,7 +164,7 @@ function shownResult({ duration_ms = 0, text, notes = [], failure }) {
 /** @param {Failure} failure */
 function issues({ issues = [] }) {
   const items = issues.map(({ path, problem, expected, suggestion }) =>
-    el("li", {}, el("code", {}, path), ` ${problem} `, quiet(`(expected ${expected}) `, suggestion)),
+    el("li", {}, el("code", {}, path), ` ${problem} `, mutedText(`(expected ${expected}) `, suggestion)),
   );
   return items.length > 0 && el("ul", { class: "issues" }, items);
 }

@@ -6,7 +6,7 @@ import { get } from "./management.js";
 
 const POLL_MILLISECONDS = 2000;
 
-export class Visit {
+export class PageContext {
   /** What is failing, by the path that is polled. @type {Map<string, string>} */
   #troubles = new Map();
 
