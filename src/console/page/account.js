@@ -1,6 +1,17 @@
-// Who the gateway takes the reader for, what is left of their quotas, and the keys that they may revoke.
+// The account page, which shows who the user is, what is left of their quotas, and the keys that they may revoke.
 
-import { badge, button, card, chips, definitionList, emptyState, heading, mutedText, notice, timeElement } from "./components.js";
+import {
+  badge,
+  button,
+  card,
+  chips,
+  definitionList,
+  emptyState,
+  heading,
+  mutedText,
+  notice,
+  timeElement,
+} from "./components.js";
 import { el, fill, refresh } from "./dom.js";
 import { formatNumber, messageOf } from "./format.js";
 import { post } from "./management.js";
@@ -11,7 +22,7 @@ import { searchableList, table } from "./table.js";
 /** @import { PageContext } from "./page-context.js" */
 
 /** @type {Column<Quota>[]} */
-const QUOTAS = [
+const QUOTA_COLUMNS = [
   { title: "Per", cell: ({ per, api }) => (api ? `${per} ${api}` : per) },
   {
     title: "Counts",
@@ -29,7 +40,7 @@ const QUOTAS = [
 ];
 
 /** @type {Column<Key>[]} */
-const KEYS = [
+const KEY_COLUMNS = [
   { title: "Key", cell: ({ id }) => el("code", {}, id) },
   { title: "State", cell: ({ state }) => badge(state) },
   { title: "Owner", kind: "extra", cell: ({ owner, org }) => [owner ?? "–", " ", mutedText(org)] },
@@ -45,25 +56,28 @@ const KEYS = [
 
 /** @param {PageContext} context */
 export async function accountPage(context) {
-  const [identity, quotas] = [el("div", { class: "padded" }), el("div")];
+  const identity = el("div", { class: "padded" });
+  const quotas = el("div");
   /** @param {Account} account */
   const show = (account) => {
-    refresh(
-      identity,
-      definitionList([
-        ["Caller", account.id],
-        ["Subject", account.subject],
-        ["Organisation", account.org],
-        ["Access", account.is_admin ? "admin" : "member"],
-        ["Roles", chips(account.roles)],
-        ["Scopes", account.gateway.authorization === "none" ? "all: the gateway is open" : chips(account.scopes)],
-        ["Expires", account.expires_at && timeElement(account.expires_at)],
-      ]),
-    );
-    refresh(quotas, account.quotas.length ? table(QUOTAS, account.quotas) : emptyState("No quota limits you."));
+    refresh(identity, identityList(account));
+    refresh(quotas, account.quotas.length ? table(QUOTA_COLUMNS, account.quotas) : emptyState("No quota limits you."));
   };
   const [keys] = await Promise.all([keyList(context), context.watch(["account"], show)]);
   return [heading("Account"), card("Identity", [], identity), card("Quotas", [], quotas), ...keys];
+}
+
+/** @param {Account} account */
+function identityList(account) {
+  return definitionList([
+    ["Caller", account.id],
+    ["Subject", account.subject],
+    ["Organisation", account.org],
+    ["Access", account.is_admin ? "admin" : "member"],
+    ["Roles", chips(account.roles)],
+    ["Scopes", account.gateway.authorization === "none" ? "all: the gateway is open" : chips(account.scopes)],
+    ["Expires", account.expires_at && timeElement(account.expires_at)],
+  ]);
 }
 
 /** @param {PageContext} context */
@@ -75,39 +89,44 @@ async function keyList(context) {
     pageSize: 20,
     words: (/** @type {Key} */ { id, owner, org, roles, scopes }) => [id, owner, org, roles, scopes],
     facet: { label: "State", values: ["active", "expired", "revoked"], of: ({ state }) => state },
-    draw: (keys) => table(KEYS, keys),
+    draw: (keys) => table(KEY_COLUMNS, keys),
   });
+  // The list listens for its buttons, because a refresh does not carry listeners over.
   list.element.addEventListener("click", async ({ target }) => {
-    const id = target instanceof HTMLButtonElement && target.value;
-    if (!id || !(await confirmRevoking(id))) return;
-    try {
-      /** @type {Key} */
-      const { note } = await post(["keys", id, "revoke"], "{}");
-      fill(outcome, notice(note ? "warn" : "good", `${id} is revoked. `, note));
-    } catch (error) {
-      fill(outcome, notice("bad", messageOf(error)));
-    }
+    if (!(target instanceof HTMLButtonElement) || !target.value) return;
+    const id = target.value;
+    if (await confirmRevoking(id)) fill(outcome, await revokeKey(id));
   });
   await context.watch(["keys"], ({ keys }) => list.show(keys));
   return [outcome, list.element];
 }
 
-/** @param {string} id @returns {Promise<boolean>} */
+/**
+ * Revokes a key, and returns a notice that says how it went.
+ * @param {string} id
+ */
+async function revokeKey(id) {
+  try {
+    /** @type {Key} */
+    const { note } = await post(["keys", id, "revoke"], "{}");
+    return notice(note ? "warn" : "good", `${id} is revoked. `, note);
+  } catch (error) {
+    return notice("bad", messageOf(error));
+  }
+}
+
+/**
+ * Asks in a dialog whether the key is to be revoked.
+ * @param {string} id
+ * @returns {Promise<boolean>}
+ */
 function confirmRevoking(id) {
   const dialog = el("dialog", { class: "card", "aria-label": `Revoke ${id}?` });
   const cancel = button("Cancel", () => dialog.close());
   const revoke = button("Revoke for good", () => dialog.close("revoke"), { class: "danger" });
   const warning = el("p", {}, "Whoever uses this key is refused at once. This cannot be undone.");
-  fill(
-    dialog,
-    el(
-      "div",
-      { class: "stack padded" },
-      el("h2", {}, `Revoke ${id}?`),
-      warning,
-      el("p", { class: "row" }, cancel, revoke),
-    ),
-  );
+  const buttons = el("p", { class: "row" }, cancel, revoke);
+  fill(dialog, el("div", { class: "stack padded" }, el("h2", {}, `Revoke ${id}?`), warning, buttons));
   document.querySelector("main")?.append(dialog);
   dialog.showModal();
   return new Promise((resolve) => {

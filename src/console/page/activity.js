@@ -1,4 +1,4 @@
-// Live plots and recent calls. The gateway keeps only totals, so the rates come from comparing its readings.
+// The live plots and the recent calls. The gateway keeps only totals, so the rates come from comparing its readings.
 
 import { badge, link, mutedText, timeElement } from "./components.js";
 import { el, refresh } from "./dom.js";
@@ -7,132 +7,162 @@ import { ceilingOf, plot } from "./plot.js";
 import { searchableList, table } from "./table.js";
 
 /** @import { Activity, Call, Totals } from "./types.js" */
-/** @typedef {{ at: number, seconds: number, growth: Map<string, Totals> }} Interval */
 /**
+ * The time between two readings, and how much each API's totals grew in it.
+ * @typedef {{ at: number, seconds: number, growth: Map<string, Totals> }} Interval
+ */
+/**
+ * A quantity that has a plot.
  * @typedef {object} Measure
  * @property {string} title
- * @property {(growth: Totals, seconds: number) => number | null} of
- * @property {(value: number) => string} written
- * @property {(totals: Totals) => string} overall
+ * @property {(growth: Totals, seconds: number) => number | null} compute Returns the value for one interval.
+ * @property {(value: number) => string} format
+ * @property {(totals: Totals) => string} overall Describes the quantity since the gateway started.
  */
 
-const [SHORTEST_SPAN, LONGEST_SPAN] = [30_000, 300_000];
-const NONE = { calls: 0, errors: 0, duration_ms: 0 };
+const SHORTEST_SPAN_MILLISECONDS = 30_000;
+const LONGEST_SPAN_MILLISECONDS = 300_000;
+const NO_CALLS = { calls: 0, errors: 0, duration_ms: 0 };
 
 /** @type {(value: number) => string} */
 const perSecond = (value) => `${formatCompact(value)}/s`;
 /** @type {Measure} */
 const CALLS = {
   title: "Calls",
-  of: ({ calls }, seconds) => calls / seconds,
-  written: perSecond,
+  compute: ({ calls }, seconds) => calls / seconds,
+  format: perSecond,
   overall: ({ calls }) => `${formatNumber(calls)} since start`,
 };
 /** @type {Measure} */
 const ERRORS = {
   title: "Errors",
-  of: ({ errors }, seconds) => errors / seconds,
-  written: perSecond,
-  overall: ({ calls, errors }) => `${formatNumber(errors)} since start${errors ? ` (${formatCompact((100 * errors) / calls)}%)` : ""}`,
+  compute: ({ errors }, seconds) => errors / seconds,
+  format: perSecond,
+  overall: ({ calls, errors }) =>
+    `${formatNumber(errors)} since start${errors ? ` (${formatCompact((100 * errors) / calls)}%)` : ""}`,
 };
 /** @type {Measure} */
 const LATENCY = {
   title: "Mean latency",
-  of: ({ calls, duration_ms }) => (calls ? duration_ms / calls : null),
-  written: formatDuration,
+  compute: ({ calls, duration_ms }) => (calls ? duration_ms / calls : null),
+  format: formatDuration,
   overall: ({ calls, duration_ms }) => (calls ? `${formatDuration(duration_ms / calls)} since start` : "no calls yet"),
 };
 
-// These outlast a page, so that the plots are still there on coming back.
+// The readings outlast a page, so that the plots are still there when the user comes back.
 /** @type {Interval[]} */
 let intervals = [];
 /** @type {{ at: number, totals: Map<string, Totals> } | undefined} */
 let latest;
 
+/** Forgets all readings, so that the next user does not see them. */
 export function forgetActivity() {
-  [intervals, latest] = [[], undefined];
+  intervals = [];
+  latest = undefined;
 }
 
-/** @param {string} [api] By default, all of them. */
+/**
+ * Returns the latest totals of one API, or by default of all.
+ * @param {string} [api]
+ */
 export function totalsOf(api) {
   return sum(latest?.totals ?? new Map(), api);
 }
 
-/** @param {string} api */
+/**
+ * Returns a small plot of an API's calls, if it has had any.
+ * @param {string} api
+ */
 export function sparkline(api) {
   const points = series(CALLS, api);
-  return points.some(({ value }) => value) && plot(points, span(), ceilingOf(points));
+  return points.some(({ value }) => value) && plot(points, plotSpan(), ceilingOf(points));
 }
 
 /**
- * The plots, which only an admin gets, and the recent calls.
+ * Returns the plots, which only an admin gets, and the recent calls, and keeps both up to date.
  * @param {import("./page-context.js").PageContext} context
- * @param {string} [api] By default, all of them.
- * @param {() => void} [changed]
+ * @param {string} [api] The API to show. By default all are shown.
+ * @param {() => void} [onChange]
  */
-export async function liveActivity(context, api, changed) {
+export async function liveActivity(context, api, onChange) {
   const isAdmin = context.account.is_admin;
-  const [plots, calls] = [el("div", { class: "plots" }), recentCalls(isAdmin, api)];
+  const plots = el("div", { class: "plots" });
+  const calls = recentCalls(isAdmin, api);
   await context.watch(["activity"], (/** @type {Activity} */ activity) => {
     record(activity);
-    refresh(
-      plots,
-      [CALLS, ERRORS, LATENCY].map((measure) => figure(measure, api)),
-    );
+    const figures = [CALLS, ERRORS, LATENCY].map((measure) => figure(measure, api));
+    refresh(plots, figures);
     // Rows hold still under someone who is about to pick one.
     if (!calls.element.querySelector("tbody:hover, tbody:focus-within")) {
       calls.show(activity.calls.filter((call) => api === undefined || call.api === api));
     }
-    changed?.();
+    onChange?.();
   });
   return { plots: isAdmin && plots, calls: calls.element };
 }
 
-/** @param {Activity} activity */
+/**
+ * Keeps a reading, and the interval since the one before it.
+ * @param {Activity} activity
+ */
 function record(activity) {
-  const [at, totals] = [Date.parse(activity.at), new Map(activity.totals.map((total) => [total.api, total]))];
-  // A reading that comes on the heels of another, as after a click, would give a wild rate.
+  const at = Date.parse(activity.at);
+  const totals = new Map(activity.totals.map((total) => [total.api, total]));
+  // A reading that comes just after another, as after a click, would give a wild rate.
   if (latest && Math.abs(at - latest.at) < 1000) return;
   const growth = new Map();
   for (const [api, now] of totals) {
-    const before = latest?.totals.get(api) ?? NONE;
-    if (now.calls !== before.calls) growth.set(api, combine(now, before, -1));
+    const before = latest?.totals.get(api) ?? NO_CALLS;
+    if (now.calls !== before.calls) growth.set(api, subtract(now, before));
   }
   // Totals shrink only when another process answers, and then there is nothing to compare with.
   const isSameProcess = [...growth.values()].every(({ calls, errors }) => calls > 0 && errors >= 0);
   if (latest && isSameProcess && at > latest.at) intervals.push({ at, seconds: (at - latest.at) / 1000, growth });
-  intervals = intervals.filter((interval) => interval.at <= at && at - interval.at <= LONGEST_SPAN);
+  intervals = intervals.filter((interval) => interval.at <= at && at - interval.at <= LONGEST_SPAN_MILLISECONDS);
   latest = { at, totals };
 }
 
-/** @param {Totals} left @param {Totals} right @param {1 | -1} sign */
-function combine(left, right, sign) {
+/** @param {Totals} later @param {Totals} earlier */
+function subtract(later, earlier) {
   return {
-    calls: left.calls + sign * right.calls,
-    errors: left.errors + sign * right.errors,
-    duration_ms: left.duration_ms + sign * right.duration_ms,
+    calls: later.calls - earlier.calls,
+    errors: later.errors - earlier.errors,
+    duration_ms: later.duration_ms - earlier.duration_ms,
   };
 }
 
-/** @param {Map<string, Totals>} byApi @param {string} [api] */
+/**
+ * Returns the totals of one API, or by default the sum of all.
+ * @param {Map<string, Totals>} byApi
+ * @param {string} [api]
+ */
 function sum(byApi, api) {
-  if (api !== undefined) return byApi.get(api) ?? NONE;
-  return [...byApi.values()].reduce((all, one) => combine(all, one, 1), NONE);
+  if (api !== undefined) return byApi.get(api) ?? NO_CALLS;
+  const all = { ...NO_CALLS };
+  for (const totals of byApi.values()) {
+    all.calls += totals.calls;
+    all.errors += totals.errors;
+    all.duration_ms += totals.duration_ms;
+  }
+  return all;
 }
 
 /** @param {Measure} measure @param {string} [api] */
 function series(measure, api) {
-  return intervals.map(({ at, seconds, growth }) => ({ at, value: measure.of(sum(growth, api), seconds) }));
+  return intervals.map(({ at, seconds, growth }) => ({ at, value: measure.compute(sum(growth, api), seconds) }));
 }
 
-function span() {
-  return Math.max(SHORTEST_SPAN, (intervals.at(-1)?.at ?? 0) - (intervals[0]?.at ?? 0));
+/** Returns how many milliseconds the width of a plot stands for. */
+function plotSpan() {
+  return Math.max(SHORTEST_SPAN_MILLISECONDS, (intervals.at(-1)?.at ?? 0) - (intervals[0]?.at ?? 0));
 }
 
 /** @param {Measure} measure @param {string} [api] */
 function figure(measure, api) {
   const points = series(measure, api);
-  const [now, ceiling, seconds] = [points.at(-1)?.value ?? null, ceilingOf(points), Math.round(span() / 1000)];
+  const now = points.at(-1)?.value ?? null;
+  const ceiling = ceilingOf(points);
+  const seconds = Math.round(plotSpan() / 1000);
   const start = seconds < 120 ? `${seconds} s` : formatCount(Math.round(seconds / 60), "minute");
   return el(
     "figure",
@@ -141,10 +171,10 @@ function figure(measure, api) {
     el(
       "p",
       { class: "reading" },
-      el("strong", {}, now === null ? "–" : measure.written(now)),
-      mutedText(measure.written(ceiling)),
+      el("strong", {}, now === null ? "–" : measure.format(now)),
+      mutedText(measure.format(ceiling)),
     ),
-    plot(points, span(), ceiling),
+    plot(points, plotSpan(), ceiling),
     el("p", { class: "axis" }, mutedText(`${start} ago`), mutedText("now")),
   );
 }
@@ -161,16 +191,13 @@ function recentCalls(isAdmin, api) {
     { title: "Status", kind: "number extra", cell: (call) => String(call.upstream_status ?? "–") },
     { title: "Took", kind: "number", cell: (call) => formatDuration(call.duration_ms) },
   ];
+  const shownColumns = api === undefined ? columns : columns.filter(({ title }) => title !== "API");
   return searchableList({
     title: isAdmin ? "Recent calls" : "Your recent calls",
     empty: "No calls yet.",
     pageSize: 15,
     words: (/** @type {Call} */ call) => [call.api, call.tool, call.caller, call.outcome, call.upstream_status],
     facet: { label: "Outcome", values: ["ok", "failed"], of: ({ outcome }) => (outcome === "ok" ? "ok" : "failed") },
-    draw: (calls) =>
-      table(
-        columns.filter(({ title }) => api === undefined || title !== "API"),
-        calls,
-      ),
+    draw: (calls) => table(shownColumns, calls),
   });
 }

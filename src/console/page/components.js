@@ -1,4 +1,4 @@
-// The small pieces that the pages share.
+// The small elements that the pages share.
 
 import { el, uniqueId } from "./dom.js";
 import { formatRelativeTime } from "./format.js";
@@ -6,7 +6,10 @@ import { formatRelativeTime } from "./format.js";
 /** @import { Attributes, Child } from "./dom.js" */
 /** @typedef {"good" | "warn" | "bad" | "info" | "plain"} Tone */
 
-/** @type {Map<string, Tone>} */
+/**
+ * The tone that a badge with each of these words has by default.
+ * @type {Map<string, Tone>}
+ */
 const TONES = new Map([
   ["ready", "good"],
   ["ok", "good"],
@@ -42,8 +45,11 @@ export function mutedText(...children) {
   return el("span", { class: "quiet" }, children);
 }
 
-/** Every link leads within the console, whatever the segments hold. @param {string[]} segments */
-export function hashFor(segments) {
+/**
+ * Returns the address of a page. It leads within the console, whatever the segments hold.
+ * @param {string[]} segments
+ */
+function hashFor(segments) {
   return `#/${segments.map(encodeURIComponent).join("/")}`;
 }
 
@@ -52,21 +58,18 @@ export function link(segments, label, attributes = {}) {
   return el("a", { ...attributes, href: hashFor(segments) }, label);
 }
 
-/** @param {string} label @param {() => void} act @param {Attributes} [attributes] */
-export function button(label, act, attributes = {}) {
-  const made = el("button", { type: "button", ...attributes }, label);
-  made.addEventListener("click", act);
-  return made;
+/** @param {string} label @param {() => void} onClick @param {Attributes} [attributes] */
+export function button(label, onClick, attributes = {}) {
+  const element = el("button", { type: "button", ...attributes }, label);
+  element.addEventListener("click", onClick);
+  return element;
 }
 
-/** @param {string} label @param {string[]} options @param {() => void} changed */
-export function dropdown(label, options, changed) {
-  const select = el(
-    "select",
-    { "aria-label": label },
-    options.map((option) => el("option", {}, option)),
-  );
-  select.addEventListener("change", changed);
+/** @param {string} label @param {string[]} options @param {() => void} onChange */
+export function dropdown(label, options, onChange) {
+  const optionElements = options.map((option) => el("option", {}, option));
+  const select = el("select", { "aria-label": label }, optionElements);
+  select.addEventListener("change", onChange);
   return select;
 }
 
@@ -97,47 +100,57 @@ export function notice(tone, ...children) {
   return el("p", { class: `notice ${tone}` }, children);
 }
 
-/** @param {string} text What stands between backticks is set as code. */
+/**
+ * Returns the message that stands in place of an empty list.
+ * @param {string} text Whatever stands between backticks in it is set as code.
+ */
 export function emptyState(text) {
-  return el(
-    "p",
-    { class: "nothing" },
-    text.split("`").map((part, index) => (index % 2 ? el("code", {}, part) : part)),
-  );
+  const parts = text.split("`").map((part, index) => (index % 2 ? el("code", {}, part) : part));
+  return el("p", { class: "nothing" }, parts);
 }
 
-/** @param {[string, Child][]} pairs */
+/**
+ * Returns a list of terms with their values. A term that has no value is left out.
+ * @param {[string, Child][]} pairs
+ */
 export function definitionList(pairs) {
-  const known = pairs.filter(([, value]) => value);
-  return el(
-    "dl",
-    { class: "facts" },
-    known.map(([term, value]) => el("div", {}, el("dt", {}, term), el("dd", {}, value))),
-  );
+  const list = el("dl", { class: "facts" });
+  for (const [term, value] of pairs) {
+    if (value) list.append(el("div", {}, el("dt", {}, term), el("dd", {}, value)));
+  }
+  return list;
 }
 
-/** It takes the focus, so that the keyboard can scroll it. @param {Child | Child[]} text */
+/**
+ * Returns a block of preformatted text. It takes the focus, so that the keyboard can scroll it.
+ * @param {Child | Child[]} text
+ */
 export function codeBlock(text) {
   return el("pre", { tabindex: 0 }, text);
 }
 
-/** @param {string} text @param {string} what */
+/**
+ * Returns a block of text with a button that copies it.
+ * @param {string} text
+ * @param {string} what What a screen reader calls the text.
+ */
 export function copyable(text, what) {
-  const shown = codeBlock(text);
-  const copy = button(
-    "Copy",
-    async () => {
-      try {
-        await navigator.clipboard.writeText(text);
-        copy.textContent = "Copied";
-      } catch {
-        // Browsers keep the clipboard from a page that came over plain HTTP from another machine.
-        getSelection()?.selectAllChildren(shown);
-        copy.textContent = "Selected: copy it now";
-      }
-      setTimeout(() => (copy.textContent = "Copy"), 2500);
-    },
-    { "aria-label": `Copy ${what}`, "aria-live": "polite" },
-  );
-  return el("div", { class: "copyable" }, shown, copy);
+  const block = codeBlock(text);
+  const copyButton = button("Copy", copy, { "aria-label": `Copy ${what}`, "aria-live": "polite" });
+
+  async function copy() {
+    try {
+      await navigator.clipboard.writeText(text);
+      copyButton.textContent = "Copied";
+    } catch {
+      // Browsers keep the clipboard from a page that came over plain HTTP from another machine.
+      getSelection()?.selectAllChildren(block);
+      copyButton.textContent = "Selected: copy it now";
+    }
+    setTimeout(() => {
+      copyButton.textContent = "Copy";
+    }, 2500);
+  }
+
+  return el("div", { class: "copyable" }, block, copyButton);
 }

@@ -1,4 +1,4 @@
-// What is wrong with a file, beside the line that causes it.
+// The list of diagnostics, which shows what is wrong with a file beside the line that causes it.
 
 import { badge, mutedText } from "./components.js";
 import { el } from "./dom.js";
@@ -16,7 +16,7 @@ export function diagnosticList(title) {
     pageSize: 25,
     words: (/** @type {Diagnostic} */ { code, message, file, source }) => [code, message, file, source],
     facet: { label: "Severity", values: SEVERITIES, of: ({ severity }) => severity },
-    draw: (diagnostics) => el("ul", { class: "entries" }, diagnostics.map(entry)),
+    draw: (diagnostics) => el("ul", { class: "entries" }, diagnostics.map(diagnosticItem)),
   });
   /** @type {(diagnostic: Diagnostic) => number} */
   const rank = ({ severity }) => SEVERITIES.indexOf(severity);
@@ -24,7 +24,7 @@ export function diagnosticList(title) {
 }
 
 /** @param {Diagnostic} diagnostic */
-function entry({ severity, code, message, remedy, file, line, source }) {
+function diagnosticItem({ severity, code, message, remedy, file, line, source }) {
   const place = file && el("code", { class: "quiet" }, line ? `${file}:${line}` : file);
   return el(
     "li",

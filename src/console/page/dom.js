@@ -1,9 +1,13 @@
-// Makes elements. A string only ever becomes a text node or an attribute's value, never markup.
+// The functions that make elements. A string only ever becomes a text node or an attribute's value, never markup.
 
-/** @typedef {Node | string | false | null | undefined} Child */
+/**
+ * The content of an element. A falsy child is left out, so `condition && child` can stand among others.
+ * @typedef {Node | string | false | null | undefined} Child
+ */
 /** @typedef {Record<string, string | number | boolean | undefined>} Attributes */
 
 /**
+ * Makes an HTML element.
  * @template {keyof HTMLElementTagNameMap} Tag
  * @param {Tag} tag
  * @param {Attributes} attributes
@@ -18,39 +22,58 @@ export function svg(tag, attributes, ...children) {
   return populate(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 }
 
-/** @param {Element} parent @param {(Child | Child[])[]} children */
+/**
+ * Replaces the children of an element.
+ * @param {Element} parent
+ * @param {(Child | Child[])[]} children
+ */
 export function fill(parent, ...children) {
-  parent.replaceChildren(...present(children));
+  parent.replaceChildren(...toNodes(children));
 }
 
 /**
- * Like `fill`, but touches only what differs, so that a refresh keeps the focus, a selection and a click under way.
- * Listeners are not carried over.
+ * Works like `fill`, but touches only what differs, so that a refresh keeps the focus, a selection and a click that is
+ * under way. Listeners are not carried over.
  * @param {Element} parent
  * @param {(Child | Child[])[]} children
  */
 export function refresh(parent, ...children) {
-  const [old, fresh] = [[...parent.childNodes], present(children)];
-  fresh.forEach((node, index) => {
-    const kept = old[index];
-    if (!kept) parent.append(node);
-    else if (kept.isEqualNode(node)) return;
-    else if (kept instanceof Element && node instanceof Element && kept.tagName === node.tagName) {
-      for (const name of kept.getAttributeNames()) if (!node.hasAttribute(name)) kept.removeAttribute(name);
-      for (const { name, value } of node.attributes) kept.setAttribute(name, value);
-      refresh(kept, [...node.childNodes]);
-    } else kept.replaceWith(node);
-  });
-  for (const node of old.slice(fresh.length)) node.remove();
-}
-
-let ids = 0;
-
-export function uniqueId() {
-  return `id${++ids}`;
+  const oldNodes = [...parent.childNodes];
+  const newNodes = toNodes(children);
+  for (const [index, node] of newNodes.entries()) {
+    if (index < oldNodes.length) update(oldNodes[index], node);
+    else parent.append(node);
+  }
+  for (const node of oldNodes.slice(newNodes.length)) node.remove();
 }
 
 /**
+ * Makes `current` equal to `wanted`, in place if both are elements with the same tag.
+ * @param {ChildNode} current
+ * @param {Node} wanted
+ */
+function update(current, wanted) {
+  if (current.isEqualNode(wanted)) return;
+  if (!(current instanceof Element && wanted instanceof Element && current.tagName === wanted.tagName)) {
+    current.replaceWith(wanted);
+    return;
+  }
+  for (const name of current.getAttributeNames()) {
+    if (!wanted.hasAttribute(name)) current.removeAttribute(name);
+  }
+  for (const { name, value } of wanted.attributes) current.setAttribute(name, value);
+  refresh(current, [...wanted.childNodes]);
+}
+
+let lastId = 0;
+
+export function uniqueId() {
+  lastId += 1;
+  return `id${lastId}`;
+}
+
+/**
+ * Gives a new element its attributes and children.
  * @template {Element} Made
  * @param {Made} element @param {Attributes} attributes @param {(Child | Child[])[]} children
  */
@@ -63,6 +86,12 @@ function populate(element, attributes, children) {
 }
 
 /** @param {(Child | Child[])[]} children */
-function present(children) {
-  return children.flat().flatMap((child) => (child ? [typeof child === "string" ? new Text(child) : child] : []));
+function toNodes(children) {
+  /** @type {Node[]} */
+  const nodes = [];
+  for (const child of children.flat()) {
+    if (!child) continue;
+    nodes.push(typeof child === "string" ? new Text(child) : child);
+  }
+  return nodes;
 }

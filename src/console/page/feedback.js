@@ -1,4 +1,4 @@
-// What agents have reported about the docs.
+// The feedback page, which shows what agents have reported about the docs.
 
 import { button, card, emptyState, heading, link, mutedText, notice, timeElement } from "./components.js";
 import { el, fill } from "./dom.js";
@@ -8,29 +8,34 @@ import { messageOf } from "./format.js";
 
 /** @param {import("./page-context.js").PageContext} context */
 export async function feedbackPage(context) {
-  const [reports, trouble] = [el("ul", { class: "entries" }), el("div", { role: "status" })];
-  const older = button("Show older", () => load().catch((error) => fill(trouble, notice("bad", messageOf(error)))));
+  const reports = el("ul", { class: "entries" });
+  const status = el("div", { role: "status" });
+  const older = button("Show older", () => load().catch((error) => fill(status, notice("bad", messageOf(error)))));
   const footer = el("footer", {}, older);
   /** @type {number | null} */
   let cursor = null;
   async function load() {
-    const asked = cursor;
+    const requested = cursor;
     /** @type {{ feedback: Feedback[], next_cursor: number | null }} */
-    const page = await context.get(["feedback"], asked === null ? {} : { cursor: String(asked) });
+    const page = await context.get(["feedback"], requested === null ? {} : { cursor: String(requested) });
     // A second click may have asked for the same page.
-    if (asked !== cursor) return;
-    reports.append(...page.feedback.map(report));
+    if (requested !== cursor) return;
+    reports.append(...page.feedback.map(feedbackItem));
     cursor = page.next_cursor;
     footer.hidden = cursor === null;
-    fill(trouble);
+    fill(status);
   }
   await load();
   const body = reports.hasChildNodes() ? reports : emptyState("No agent has reported anything.");
-  return [heading("Feedback"), card("Reports", [mutedText("in the callers' own words")], body, footer), trouble];
+  return [heading("Feedback"), card("Reports", [mutedText("in the callers' own words")], body, footer), status];
 }
 
 /** @param {Feedback} feedback */
-function report({ at, api, caller, page, text }) {
-  const about = [api && link(["apis", api], api), page && el("code", {}, page), mutedText(`${caller}, `, timeElement(at))];
+function feedbackItem({ at, api, caller, page, text }) {
+  const about = [
+    api && link(["apis", api], api),
+    page && el("code", {}, page),
+    mutedText(`${caller}, `, timeElement(at)),
+  ];
   return el("li", {}, el("p", { class: "row" }, about), el("p", { class: "prose" }, text));
 }

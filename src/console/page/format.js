@@ -1,18 +1,18 @@
-// Numbers, times and JSON as people read them.
+// The functions that write numbers, times and JSON for people to read.
 
-const WHOLE = new Intl.NumberFormat("en");
-const ROUGH = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
+const NUMBER = new Intl.NumberFormat("en");
+const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
 const RELATIVE = new Intl.RelativeTimeFormat("en");
 const CLOCK = new Intl.DateTimeFormat("en", { timeStyle: "medium", hourCycle: "h23" });
 /** @type {[Intl.RelativeTimeFormatUnit, number][]} */
-const UNITS = [
+const SECONDS_PER_UNIT = [
   ["day", 86_400],
   ["hour", 3600],
   ["minute", 60],
 ];
 
-export const formatNumber = WHOLE.format;
-export const formatCompact = ROUGH.format;
+export const formatNumber = NUMBER.format;
+export const formatCompact = COMPACT.format;
 
 /** @param {number} amount @param {string} noun */
 export function formatCount(amount, noun) {
@@ -32,11 +32,16 @@ export function formatClockTime(time) {
 /** @param {string} time */
 export function formatRelativeTime(time) {
   const seconds = (Date.parse(time) - Date.now()) / 1000;
-  const unit = UNITS.find(([, length]) => Math.abs(seconds) >= length);
-  return unit ? RELATIVE.format(Math.trunc(seconds / unit[1]), unit[0]) : "just now";
+  for (const [unit, unitSeconds] of SECONDS_PER_UNIT) {
+    if (Math.abs(seconds) >= unitSeconds) return RELATIVE.format(Math.trunc(seconds / unitSeconds), unit);
+  }
+  return "just now";
 }
 
-/** Why the text is not JSON, or nothing if it is. @param {string} text */
+/**
+ * Returns why the text is not JSON, or the empty string if it is.
+ * @param {string} text
+ */
 export function jsonError(text) {
   try {
     JSON.parse(text);
@@ -46,16 +51,31 @@ export function jsonError(text) {
   }
 }
 
-/** Lays JSON out token by token, since parsing would round large numbers. Other text is left alone. @param {string} text */
+/**
+ * Lays JSON out token by token, since parsing would round large numbers. Other text is left alone.
+ * @param {string} text
+ */
 export function indentJson(text) {
   if (jsonError(text)) return text;
   let depth = 0;
   const newLine = () => `\n${"  ".repeat(Math.min(depth, 40))}`;
   return text.replace(/"(?:[^"\\]|\\.)*"|\{\}|\[\]|[{}[\],:]|\s+/g, (token) => {
-    const step = { "{": 1, "[": 1, "}": -1, "]": -1, ",": 0 }[token];
-    if (step === undefined) return token === ":" ? ": " : token.trim();
-    depth += step;
-    return step < 0 ? newLine() + token : token + newLine();
+    switch (token) {
+      case "{":
+      case "[":
+        depth += 1;
+        return token + newLine();
+      case "}":
+      case "]":
+        depth -= 1;
+        return newLine() + token;
+      case ",":
+        return token + newLine();
+      case ":":
+        return ": ";
+      default:
+        return token.trim();
+    }
   });
 }
 

@@ -1,4 +1,4 @@
-// The frame around the pages: which one the address names, who is reading, and the keys that work everywhere.
+// The console's entry point. It opens the page that the address names, and draws the header around it.
 
 import { accountPage } from "./account.js";
 import { forgetActivity } from "./activity.js";
@@ -14,49 +14,56 @@ import { signInForm } from "./sign-in.js";
 
 /** @import { Account } from "./types.js" */
 
-const THEME = "toolgate.theme";
+const THEME_KEY = "toolgate.theme";
 const THEMES = ["System", "Light", "Dark"];
 
-const [bar, banner, main] = ["bar", "trouble", "page"].map(
-  (id) => /** @type {HTMLElement} */ (document.getElementById(id)),
-);
+const bar = /** @type {HTMLElement} */ (document.getElementById("bar"));
+const banner = /** @type {HTMLElement} */ (document.getElementById("trouble"));
+const main = /** @type {HTMLElement} */ (document.getElementById("page"));
 const theme = dropdown("Theme", THEMES, () => {
-  localStorage.setItem(THEME, theme.value);
+  localStorage.setItem(THEME_KEY, theme.value);
   applyTheme();
 });
-let stay = new AbortController();
+/** This controller ends the requests and timers of the page that is shown. */
+let pageController = new AbortController();
 
-theme.value = localStorage.getItem(THEME) ?? THEMES[0];
+theme.value = localStorage.getItem(THEME_KEY) ?? THEMES[0];
 applyTheme();
-addEventListener("hashchange", open);
+addEventListener("hashchange", openPage);
 addEventListener("keydown", searchOnSlash);
-session.addEventListener("refused", (event) =>
-  askForCredential(hasCredential() ? /** @type {CustomEvent} */ (event).detail : ""),
-);
-open();
+session.addEventListener("refused", (event) => {
+  // A user who has given no credential yet is not told that it was refused.
+  const reason = hasCredential() ? /** @type {CustomEvent} */ (event).detail : "";
+  askForCredential(reason);
+});
+openPage();
 
-async function open() {
-  const signal = leave();
+/** Shows the page that the address names, or why it cannot be shown. */
+async function openPage() {
+  const signal = closePage();
   /** @type {Account | undefined} */
   let account;
   main.ariaBusy = "true";
   try {
     account = /** @type {Account} */ (await get(["account"], signal));
     const path = location.hash.split("/").slice(1).filter(Boolean).map(decodeURIComponent);
-    const content = await page(new PageContext(account, signal, banner), path);
-    if (!signal.aborted) present(path, account, content);
+    const content = await buildPage(new PageContext(account, signal, banner), path);
+    if (!signal.aborted) showPage(path, account, content);
   } catch (error) {
     if (signal.aborted) return;
     const isRefused = !account && hasCredential() && error instanceof Problem && error.status === 403;
-    if (isRefused) return askForCredential(error.message);
-    leave();
-    const onwards = el("p", { class: "row" }, button("Try again", open), link([], "Go to the overview"));
-    present(["error"], account, [heading("This page cannot be shown"), notice("bad", messageOf(error)), onwards]);
+    if (isRefused) {
+      askForCredential(error.message);
+      return;
+    }
+    closePage();
+    const actions = el("p", { class: "row" }, button("Try again", openPage), link([], "Go to the overview"));
+    showPage(["error"], account, [heading("This page cannot be shown"), notice("bad", messageOf(error)), actions]);
   }
 }
 
 /** @param {PageContext} context @param {string[]} path */
-function page(context, [section, ...rest]) {
+function buildPage(context, [section, ...rest]) {
   if (section === "apis" && rest.length) return apiPage(context, rest);
   if (section === "account") return accountPage(context);
   if (section === "feedback") return feedbackPage(context);
@@ -64,35 +71,38 @@ function page(context, [section, ...rest]) {
   throw new Error(`there is no page "${section}"`);
 }
 
-/** Ends the current context, and returns the signal of the next. */
-function leave() {
-  stay.abort();
-  stay = new AbortController();
+/** Ends the requests and timers of the current page, and returns the signal for the next one. */
+function closePage() {
+  pageController.abort();
+  pageController = new AbortController();
   fill(banner);
-  return stay.signal;
+  return pageController.signal;
 }
 
-/** @param {string} refusal */
-function askForCredential(refusal) {
-  leave();
+/**
+ * Forgets the credential and what was read with it, and shows the sign-in form.
+ * @param {string} reason Why the last credential was refused, if there was one.
+ */
+function askForCredential(reason) {
+  closePage();
   forgetCredential();
   forgetActivity();
-  present(["sign in"], undefined, [signInForm(refusal, open)]);
+  showPage(["sign in"], undefined, [signInForm(reason, openPage)]);
   main.querySelector("input")?.focus();
 }
 
 /** @param {string[]} path @param {Account | undefined} account @param {import("./dom.js").Child[]} content */
-function present(path, account, content) {
+function showPage(path, account, content) {
   const { activeElement } = document;
-  const followed = main.contains(activeElement) && activeElement?.getAttribute("href");
+  const focusedHref = main.contains(activeElement) && activeElement?.getAttribute("href");
   document.title = [...path.filter((segment) => segment !== "apis").reverse(), "toolgate"].join(" · ");
   fill(bar, headerBar(path[0] ?? "apis", account));
   fill(main, content);
   main.ariaBusy = "false";
   scrollTo(0, 0);
   // Someone who steps through tabs or revisions keeps their place; anyone else starts at the heading.
-  const same = [...main.querySelectorAll("a")].find((anchor) => anchor.getAttribute("href") === followed);
-  (same ?? main.querySelector("h1"))?.focus({ preventScroll: true });
+  const sameLink = [...main.querySelectorAll("a")].find((anchor) => anchor.getAttribute("href") === focusedHref);
+  (sameLink ?? main.querySelector("h1"))?.focus({ preventScroll: true });
 }
 
 /** @param {string} section @param {Account} [account] */
@@ -118,11 +128,17 @@ function applyTheme() {
   document.documentElement.dataset.theme = theme.value.toLowerCase();
 }
 
-/** @param {KeyboardEvent} event */
+/**
+ * Moves the focus to the search box when the user presses the slash key.
+ * @param {KeyboardEvent} event
+ */
 function searchOnSlash(event) {
+  if (event.key !== "/" || event.ctrlKey || event.metaKey) return;
   const isTyping = event.target instanceof Element && event.target.matches("input, textarea, select");
+  if (isTyping) return;
   const search = main.querySelector("input[type=search]");
-  if (event.key !== "/" || event.ctrlKey || event.metaKey || isTyping || !(search instanceof HTMLElement)) return;
-  event.preventDefault();
-  search.focus();
+  if (search instanceof HTMLElement) {
+    event.preventDefault();
+    search.focus();
+  }
 }

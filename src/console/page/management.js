@@ -1,10 +1,11 @@
-// The way to the management API, and the credential that goes with each request.
+// The client of the management API, which keeps the credential that goes with each request.
 
-const CREDENTIAL = "toolgate.credential";
+const CREDENTIAL_KEY = "toolgate.credential";
 
-/** Hears `refused` when the gateway wants a credential, or no longer takes the one that it was given. */
+/** This target gets the event `refused` when the gateway wants a credential, or no longer takes the stored one. */
 export const session = new EventTarget();
 
+/** A request that failed. Its status is 0 if the gateway did not answer. */
 export class Problem extends Error {
   /** @param {number} status @param {string} message */
   constructor(status, message) {
@@ -14,16 +15,16 @@ export class Problem extends Error {
 }
 
 export function hasCredential() {
-  return sessionStorage.getItem(CREDENTIAL) !== null;
+  return sessionStorage.getItem(CREDENTIAL_KEY) !== null;
 }
 
 /** @param {string} credential */
 export function keepCredential(credential) {
-  sessionStorage.setItem(CREDENTIAL, credential);
+  sessionStorage.setItem(CREDENTIAL_KEY, credential);
 }
 
 export function forgetCredential() {
-  sessionStorage.removeItem(CREDENTIAL);
+  sessionStorage.removeItem(CREDENTIAL_KEY);
 }
 
 /**
@@ -42,7 +43,8 @@ export function post(path, json, signal) {
 
 /** @param {string[]} path @param {Record<string, string>} query @param {RequestInit} request @returns {Promise<any>} */
 async function send(path, query, request) {
-  const [headers, credential] = [new Headers(request.headers), sessionStorage.getItem(CREDENTIAL)];
+  const headers = new Headers(request.headers);
+  const credential = sessionStorage.getItem(CREDENTIAL_KEY);
   if (credential) headers.set("Authorization", `Bearer ${credential}`);
   const url = new URL(`api/${path.map(encodeURIComponent).join("/")}`, document.baseURI);
   url.search = String(new URLSearchParams(query));

@@ -1,4 +1,4 @@
-// One stay on one page. Its requests and timers end when the reader moves on.
+// What a page is given while it is shown. Its requests and timers end when the user moves on.
 
 import { refresh } from "./dom.js";
 import { messageOf } from "./format.js";
@@ -7,8 +7,11 @@ import { get } from "./management.js";
 const POLL_MILLISECONDS = 2000;
 
 export class PageContext {
-  /** What is failing, by the path that is polled. @type {Map<string, string>} */
-  #troubles = new Map();
+  /**
+   * The message of each poll that is failing, by its path.
+   * @type {Map<string, string>}
+   */
+  #failures = new Map();
 
   /** @param {import("./types.js").Account} account @param {AbortSignal} signal @param {Element} banner */
   constructor(account, signal, banner) {
@@ -26,28 +29,28 @@ export class PageContext {
    * Shows the answer now, and again and again while the tab is in view. Only the first failure is thrown.
    * @param {string[]} path
    * @param {(answer: any) => void} show
-   * @param {number} [every] In milliseconds.
+   * @param {number} [interval] The pause between two polls, in milliseconds.
    */
-  async watch(path, show, every = POLL_MILLISECONDS) {
-    const again = async () => {
+  async watch(path, show, interval = POLL_MILLISECONDS) {
+    const pollAgain = async () => {
       if (this.signal.aborted) return;
       if (!document.hidden) await this.#poll(path, show);
-      setTimeout(again, every);
+      setTimeout(pollAgain, interval);
     };
     show(await this.get(path));
-    setTimeout(again, every);
+    setTimeout(pollAgain, interval);
   }
 
   /** @param {string[]} path @param {(answer: any) => void} show */
   async #poll(path, show) {
     try {
       show(await this.get(path));
-      this.#troubles.delete(String(path));
+      this.#failures.delete(String(path));
     } catch (error) {
       if (this.signal.aborted) return;
-      this.#troubles.set(String(path), messageOf(error));
+      this.#failures.set(String(path), messageOf(error));
     }
-    const [trouble] = this.#troubles.values();
-    refresh(this.banner, trouble && `This page is out of date: ${trouble}. Trying again…`);
+    const [failure] = this.#failures.values();
+    refresh(this.banner, failure && `This page is out of date: ${failure}. Trying again…`);
   }
 }

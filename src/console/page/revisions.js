@@ -1,6 +1,16 @@
-// An API's history, and what each revision changed: for callers, and in its files.
+// The tab with an API's history, which shows what each revision changed for callers and in its files.
 
-import { badge, card, codeBlock, emptyState, link, mutedText, notice, shortRevision, timeElement } from "./components.js";
+import {
+  badge,
+  card,
+  codeBlock,
+  emptyState,
+  link,
+  mutedText,
+  notice,
+  shortRevision,
+  timeElement,
+} from "./components.js";
 import { el, fill, refresh } from "./dom.js";
 import { formatCount, formatNumber, messageOf } from "./format.js";
 import { table } from "./table.js";
@@ -9,46 +19,58 @@ import { table } from "./table.js";
 /** @import { PageContext } from "./page-context.js" */
 /** @typedef {{ kind: string, tone: import("./components.js").Tone, tool: string, detail: string }} Change */
 
-const MOST_CHANGES = 200;
+const MAX_CHANGES = 200;
 
-/** @param {PageContext} context @param {string} api @param {string} [wanted] By default, the latest. */
+/**
+ * @param {PageContext} context
+ * @param {string} api
+ * @param {string} [wanted] The revision to show, which by default is the latest.
+ */
 export async function revisionsTab(context, api, wanted) {
-  const [path, timeline] = [["apis", api, "revisions"], el("ol", { class: "timeline" })];
+  const timeline = el("ol", { class: "timeline" });
   /** @type {Revision[]} */
   let history = [];
-  await context.watch(path, (/** @type {{ revisions: Revision[] }} */ answer) => {
+  await context.watch(["apis", api, "revisions"], (/** @type {{ revisions: Revision[] }} */ answer) => {
     history = answer.revisions;
     wanted ??= history[0]?.revision;
-    refresh(
-      timeline,
-      history.map((revision) => step(api, revision, revision.revision === wanted)),
-    );
+    const items = history.map((revision) => timelineItem(api, revision, revision.revision === wanted));
+    refresh(timeline, items);
   });
   if (!wanted) return card("History", [], emptyState("This API has never loaded."));
+  const panel = await comparisonPanel(context, api, wanted, history);
+  return el("div", { class: "sidebar" }, card("History", [], timeline), panel);
+}
 
-  const [diffPath, changes] = [[...path, wanted, "diff"], el("div", { class: "stack" })];
+/**
+ * Returns the panel that compares the revision `wanted` with another one of the user's choice.
+ * @param {PageContext} context
+ * @param {string} api
+ * @param {string} wanted
+ * @param {Revision[]} history
+ */
+async function comparisonPanel(context, api, wanted, history) {
+  const changes = el("div", { class: "stack" });
   const others = history.filter(({ revision }) => revision !== wanted);
-  const base = el(
-    "select",
-    {},
-    el("option", { value: "" }, "the one before"),
-    others.map(({ revision }) => el("option", { value: revision }, revision.slice(0, 12))),
-  );
-  const compare = async () => {
+  const options = others.map(({ revision }) => el("option", { value: revision }, revision.slice(0, 12)));
+  const base = el("select", {}, el("option", { value: "" }, "the one before"), options);
+
+  async function compare() {
     const from = base.value;
-    const shown = await context
-      .get(diffPath, from ? { from } : {})
-      .then(difference, (error) => notice("bad", messageOf(error)));
-    if (from === base.value) fill(changes, shown);
-  };
+    const content = await context
+      .get(["apis", api, "revisions", wanted, "diff"], from ? { from } : {})
+      .then(differenceCards, (error) => notice("bad", messageOf(error)));
+    // The user may have chosen another revision in the meantime.
+    if (from === base.value) fill(changes, content);
+  }
+
   base.addEventListener("change", compare);
   await compare();
   const picker = el("label", { class: "row" }, "Compare", shortRevision(wanted), "with", base);
-  return el("div", { class: "sidebar" }, card("History", [], timeline), el("div", { class: "stack" }, picker, changes));
+  return el("div", { class: "stack" }, picker, changes);
 }
 
 /** @param {string} api @param {Revision} revision @param {boolean} isShown */
-function step(api, { revision, loaded_at, tool_count, current }, isShown) {
+function timelineItem(api, { revision, loaded_at, tool_count, current }, isShown) {
   const label = [
     el("span", { class: "row" }, shortRevision(revision), current && badge("current")),
     mutedText(timeElement(loaded_at), `, ${formatCount(tool_count, "tool")}`),
@@ -57,31 +79,25 @@ function step(api, { revision, loaded_at, tool_count, current }, isShown) {
 }
 
 /** @param {Difference} difference */
-function difference({ from, tools, summary, files }) {
+function differenceCards({ from, tools, summary, files }) {
   const first = from === null && notice("info", "No earlier revision is kept, so everything is new.");
   const forCallers = card("What changes for callers", [], tools ? toolChanges(tools) : emptyState(summary));
   const diffs = files.map(({ name, change, diff, cut }) =>
-    card(name, [badge(change)], patch(diff), cut && emptyState("The rest of this diff is too long to show.")),
+    card(name, [badge(change)], diffBlock(diff), cut && emptyState("The rest of this diff is too long to show.")),
   );
   return [first, forCallers, ...diffs];
 }
 
 /** @param {ToolChanges} tools */
 function toolChanges(tools) {
-  /** @type {(kind: string, tone: Change["tone"], all: ToolChanges[keyof ToolChanges]) => Change[]} */
-  const each = (kind, tone, all) =>
-    all.map((one) => {
-      const detail = "detail" in one ? one.detail : "route" in one ? one.route : `${one.what}: ${one.old} → ${one.new}`;
-      return { kind, tone, tool: one.tool, detail };
-    });
   const changes = [
-    ...each("newly reachable", "warn", tools.newly_reachable_writes),
-    ...each("breaking", "bad", tools.breaking),
-    ...each("removed", "bad", tools.removed),
-    ...each("added", "good", tools.added),
-    ...each("changed", "info", tools.changed),
-    ...each("new argument", "info", tools.new_arguments),
-    ...each("reworded", "plain", tools.reworded),
+    ...changeRows("newly reachable", "warn", tools.newly_reachable_writes),
+    ...changeRows("breaking", "bad", tools.breaking),
+    ...changeRows("removed", "bad", tools.removed),
+    ...changeRows("added", "good", tools.added),
+    ...changeRows("changed", "info", tools.changed),
+    ...changeRows("new argument", "info", tools.new_arguments),
+    ...changeRows("reworded", "plain", tools.reworded),
   ];
   if (changes.length === 0) return emptyState("No tool changes.");
   /** @type {import("./table.js").Column<Change>[]} */
@@ -90,23 +106,41 @@ function toolChanges(tools) {
     { title: "Tool", cell: ({ tool }) => el("code", {}, tool) },
     { title: "Detail", kind: "lead", cell: ({ detail }) => detail },
   ];
-  const more = changes.length - MOST_CHANGES;
+  const more = changes.length - MAX_CHANGES;
   const rest = more > 0 && emptyState(`And ${formatNumber(more)} more, which \`toolgate revisions diff\` lists.`);
-  return [table(columns, changes.slice(0, MOST_CHANGES)), rest];
+  return [table(columns, changes.slice(0, MAX_CHANGES)), rest];
+}
+
+/**
+ * @param {string} kind
+ * @param {Change["tone"]} tone
+ * @param {ToolChanges[keyof ToolChanges]} changes
+ * @returns {Change[]}
+ */
+function changeRows(kind, tone, changes) {
+  return changes.map((change) => ({ kind, tone, tool: change.tool, detail: detailOf(change) }));
+}
+
+/** @param {ToolChanges[keyof ToolChanges][number]} change */
+function detailOf(change) {
+  if ("detail" in change) return change.detail;
+  if ("route" in change) return change.route;
+  return `${change.what}: ${change.old} → ${change.new}`;
 }
 
 /** @param {string} diff A unified diff. */
-function patch(diff) {
-  const lines = diff
-    .replace(/^--- .*\n\+\+\+ .*\n/, "")
-    .replace(/\n$/, "")
-    .split("\n");
-  const shown = codeBlock(
-    lines.map((line) => {
-      if (line.startsWith("@@")) return el("span", { class: "quiet" }, line);
-      return el(line.startsWith("+") ? "ins" : line.startsWith("-") ? "del" : "span", {}, line || " ");
-    }),
-  );
-  shown.classList.add("patch");
-  return shown;
+function diffBlock(diff) {
+  const withoutHeader = diff.replace(/^--- .*\n\+\+\+ .*\n/, "");
+  const lines = withoutHeader.replace(/\n$/, "").split("\n");
+  const block = codeBlock(lines.map(diffLine));
+  block.classList.add("patch");
+  return block;
+}
+
+/** @param {string} line */
+function diffLine(line) {
+  if (line.startsWith("@@")) return mutedText(line);
+  if (line.startsWith("+")) return el("ins", {}, line);
+  if (line.startsWith("-")) return el("del", {}, line);
+  return el("span", {}, line || " ");
 }

@@ -1,11 +1,14 @@
-// Asks for the credential that a secured gateway wants.
+// The form that asks for the credential that a secured gateway wants.
 
 import { heading, mutedText, notice } from "./components.js";
 import { el } from "./dom.js";
 import { keepCredential } from "./management.js";
 
-/** @param {string} refusal Why the last credential did not do, if there was one. @param {() => void} entered */
-export function signInForm(refusal, entered) {
+/**
+ * @param {string} reason Why the last credential was refused, if there was one.
+ * @param {() => void} onSubmit
+ */
+export function signInForm(reason, onSubmit) {
   const input = el("input", {
     type: "password",
     required: true,
@@ -19,7 +22,7 @@ export function signInForm(refusal, entered) {
     { class: "card sign-in stack padded" },
     heading("Sign in"),
     el("p", {}, "This gateway is secured. Your credential needs the scope ", el("code", {}, "toolgate:read"), "."),
-    refusal && el("div", { role: "alert" }, notice("bad", refusal)),
+    reason && el("div", { role: "alert" }, notice("bad", reason)),
     el("label", { class: "field" }, "API key or access token", input),
     el("button", { class: "primary" }, "Sign in"),
     mutedText("It is kept in this tab only, and sent only to this gateway."),
@@ -27,7 +30,7 @@ export function signInForm(refusal, entered) {
   form.addEventListener("submit", (event) => {
     event.preventDefault();
     keepCredential(input.value.trim());
-    entered();
+    onSubmit();
   });
   return form;
 }

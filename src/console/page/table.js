@@ -1,4 +1,4 @@
-// Tables, and a list that is searched whole but drawn a page at a time, so that its length does not matter.
+// The table, and the list that is searched whole but drawn a page at a time, so that its length does not matter.
 
 import { button, card, dropdown, emptyState } from "./components.js";
 import { el, refresh } from "./dom.js";
@@ -16,29 +16,24 @@ import { formatNumber } from "./format.js";
 
 /** @template Row @param {Column<Row>[]} columns @param {Row[]} rows */
 export function table(columns, rows) {
-  const head = el(
-    "tr",
-    {},
-    columns.map(({ title, kind }) => el("th", { scope: "col", class: kind }, title)),
-  );
-  const body = rows.map((row) =>
-    el(
-      "tr",
-      {},
-      columns.map(({ cell, kind }) => el("td", { class: kind }, cell(row))),
-    ),
-  );
-  return el("div", { class: "scrolls" }, el("table", {}, el("thead", {}, head), el("tbody", {}, body)));
+  const headings = columns.map(({ title, kind }) => el("th", { scope: "col", class: kind }, title));
+  const body = el("tbody");
+  for (const row of rows) {
+    const cells = columns.map(({ cell, kind }) => el("td", { class: kind }, cell(row)));
+    body.append(el("tr", {}, cells));
+  }
+  return el("div", { class: "scrolls" }, el("table", {}, el("thead", {}, el("tr", {}, headings)), body));
 }
 
 /**
+ * Returns a card with a list that can be searched, filtered and paged, and the function that gives it its rows.
  * @template Row
  * @param {object} list
  * @param {string} list.title
- * @param {string} list.empty What is said when there are no rows at all.
+ * @param {string} list.empty The message for when there are no rows at all.
  * @param {number} list.pageSize
- * @param {(row: Row) => unknown[]} list.words What a search looks through.
- * @param {{ label: string, values: string[], of: (row: Row) => string }} list.facet
+ * @param {(row: Row) => unknown[]} list.words Returns the values that a search looks through.
+ * @param {{ label: string, values: string[], of: (row: Row) => string }} list.facet The property to filter by.
  * @param {(rows: Row[]) => Child | Child[]} list.draw
  */
 export function searchableList({ title, empty, pageSize, words, facet, draw }) {
@@ -46,39 +41,46 @@ export function searchableList({ title, empty, pageSize, words, facet, draw }) {
   let rows = [];
   let page = 0;
   const search = el("input", { type: "search", "aria-label": `Search ${title}`, placeholder: "Search  ( / )" });
-  const filter = dropdown(facet.label, [`Any ${facet.label.toLowerCase()}`, ...facet.values], () => turnTo(0));
-  const [body, range] = [el("div"), el("span", { role: "status" })];
-  const [previous, next] = [button("Previous", () => turnTo(page - 1)), button("Next", () => turnTo(page + 1))];
+  const filter = dropdown(facet.label, [`Any ${facet.label.toLowerCase()}`, ...facet.values], () => showPage(0));
+  const body = el("div");
+  const range = el("span", { role: "status" });
+  const previous = button("Previous", () => showPage(page - 1));
+  const next = button("Next", () => showPage(page + 1));
   const footer = el("footer", {}, range, previous, next);
 
+  /** @param {Row} row @param {string[]} terms */
+  function matches(row, terms) {
+    if (filter.selectedIndex !== 0 && facet.of(row) !== filter.value) return false;
+    const text = words(row).join(" ").toLowerCase();
+    return terms.every((term) => text.includes(term));
+  }
+
   /** @param {number} wanted */
-  function turnTo(wanted) {
+  function showPage(wanted) {
     const terms = search.value.toLowerCase().split(/\s+/);
-    const found = rows.filter((row) => {
-      const text = words(row).join(" ").toLowerCase();
-      return (
-        (filter.selectedIndex === 0 || facet.of(row) === filter.value) && terms.every((term) => text.includes(term))
-      );
-    });
+    const found = rows.filter((row) => matches(row, terms));
     const last = Math.max(0, Math.ceil(found.length / pageSize) - 1);
     page = Math.max(0, Math.min(wanted, last));
-    const shown = found.slice(page * pageSize, (page + 1) * pageSize);
+    const start = page * pageSize;
+    const shown = found.slice(start, start + pageSize);
     refresh(body, shown.length ? draw(shown) : emptyState(rows.length ? "Nothing matches." : empty));
-    refresh(range, `${formatNumber(page * pageSize + 1)}–${formatNumber(page * pageSize + shown.length)} of ${formatNumber(found.length)}`);
+    refresh(range, `${formatNumber(start + 1)}–${formatNumber(start + shown.length)} of ${formatNumber(found.length)}`);
     footer.hidden = last === 0;
     // A button that is truly disabled drops the focus.
     previous.ariaDisabled = String(page === 0);
     next.ariaDisabled = String(page === last);
   }
 
-  search.addEventListener("input", () => turnTo(0));
-  search.addEventListener("keydown", (event) => event.key === "Enter" && body.querySelector("a")?.click());
+  search.addEventListener("input", () => showPage(0));
+  search.addEventListener("keydown", (event) => {
+    if (event.key === "Enter") body.querySelector("a")?.click();
+  });
   return {
     element: card(title, [search, filter], body, footer),
     /** @param {Row[]} latest */
     show(latest) {
       rows = latest;
-      turnTo(page);
+      showPage(page);
     },
   };
 }

@@ -1,4 +1,4 @@
-// An API's tools, with what each one risks and needs.
+// The list of an API's tools, which shows what each one risks and needs.
 
 import { badge, chips, link, mutedText } from "./components.js";
 import { el } from "./dom.js";
@@ -32,7 +32,10 @@ export function toolList(api) {
   });
 }
 
-/** What else decides who may run it. @param {Tool} tool */
+/**
+ * Returns a badge for each thing other than scopes that decides who may run a tool.
+ * @param {Tool} tool
+ */
 export function conditionBadges(tool) {
   return [
     ...tool.roles.map((role) => badge(`role: ${role}`)),

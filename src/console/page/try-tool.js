@@ -1,4 +1,4 @@
-// Trying a tool as oneself: the request is shown as the arguments are typed, and sent only on demand.
+// The tab where users try a tool as themselves. It previews the request as they type, and sends it only on demand.
 
 import { checkedJson, fieldsOf } from "./arguments.js";
 import { badge, button, card, chips, codeBlock, copyable, mutedText, notice } from "./components.js";
@@ -7,29 +7,56 @@ import { formatClockTime, formatDuration, indentJson, messageOf } from "./format
 import { post } from "./management.js";
 import { conditionBadges } from "./tools.js";
 
+/** @import { PageContext } from "./page-context.js" */
 /** @import { Failure, ToolDetails, Trial } from "./types.js" */
 
 const TYPING_PAUSE_MILLISECONDS = 200;
 
-/** @param {import("./page-context.js").PageContext} context @param {string} api @param {string} name */
+/** @param {PageContext} context @param {string} api @param {string} name */
 export async function tryToolTab(context, api, name) {
   const path = ["apis", api, "tools", name];
   /** @type {ToolDetails} */
   const tool = await context.get(path);
-  if (!tool.allowed) return [about(tool), notice("warn", "You lack a scope, role or token that this tool needs.")];
+  if (!tool.allowed) return [aboutCard(tool), notice("warn", "You lack a scope, role or token that this tool needs.")];
 
-  const [request, result] = [
-    el("div", { class: "stack padded" }),
-    el("div", { class: "stack padded", role: "status" }),
-  ];
   const editor = argumentEditor(tool);
+  const result = el("div", { class: "stack padded", role: "status" }, mutedText("Nothing has been sent."));
+  const form = callForm(context, path, tool, editor, result);
+  const request = await livePreview(context, path, editor);
+  const outcome = el(
+    "div",
+    { class: "stack" },
+    card("Request", [mutedText("without credentials")], request),
+    card("Result", [], result),
+  );
+  return [aboutCard(tool), el("div", { class: "halves" }, card("Arguments", [editor.toggle], form), outcome)];
+}
+
+/**
+ * Asks the gateway to call a tool, or for a dry run only to show the request.
+ * @param {string[]} path The path of the tool in the management API.
+ * @param {string} json The arguments.
+ * @param {boolean} isDryRun
+ * @param {AbortSignal} [signal]
+ * @returns {Promise<Trial>}
+ */
+function tryTool(path, json, isDryRun, signal) {
+  return post([...path, "try"], `{"dry_run":${isDryRun},"arguments":${json}}`, signal);
+}
+
+/**
+ * Returns the form around the editor, which calls the tool and shows the outcome in `result`.
+ * @param {PageContext} context
+ * @param {string[]} path
+ * @param {ToolDetails} tool
+ * @param {ReturnType<typeof argumentEditor>} editor
+ * @param {HTMLElement} result
+ */
+function callForm(context, path, tool, editor, result) {
   const consent = el("input", { type: "checkbox", required: true });
   const needsPerson = tool.confirm === "person";
-  const send = el(
-    "button",
-    { class: tool.risk === "destructive" ? "danger" : "primary", disabled: needsPerson },
-    "Send",
-  );
+  const style = tool.risk === "destructive" ? "danger" : "primary";
+  const send = el("button", { class: style, disabled: needsPerson }, "Send");
   const form = el(
     "form",
     { class: "stack padded" },
@@ -38,27 +65,9 @@ export async function tryToolTab(context, api, name) {
     needsPerson && notice("warn", "This tool runs only from an MCP client that asks its user to approve."),
     el("p", { class: "row" }, send, mutedText(`A real call, as ${context.account.id}.`)),
   );
-  /** @type {(json: string, isDryRun: boolean, signal?: AbortSignal) => Promise<Trial>} */
-  const attempt = (json, isDryRun, signal) =>
-    post([...path, "try"], `{"dry_run":${isDryRun},"arguments":${json}}`, signal);
-
-  let previewing = new AbortController();
-  const preview = async () => {
-    previewing.abort();
-    previewing = new AbortController();
-    const signal = AbortSignal.any([previewing.signal, context.signal]);
-    try {
-      fill(request, shownRequest(await attempt(editor.json(), true, signal)));
-    } catch (error) {
-      if (!signal.aborted) fill(request, notice("warn", messageOf(error)));
-    }
-  };
-  let timer = 0;
   editor.element.addEventListener("input", () => {
     // What was confirmed is no longer what would be sent.
     consent.checked = false;
-    clearTimeout(timer);
-    timer = setTimeout(preview, TYPING_PAUSE_MILLISECONDS);
   });
   form.addEventListener("submit", async (event) => {
     event.preventDefault();
@@ -67,27 +76,49 @@ export async function tryToolTab(context, api, name) {
     fill(result, mutedText("Sending…"));
     try {
       const json = consent.checked ? withConfirmation(editor.json(), tool.confirm_argument) : editor.json();
-      // Leaving the page does not cut a call short.
-      fill(result, shownResult(await attempt(json, false)));
+      // The call gets no signal, so leaving the page does not cut it short.
+      fill(result, resultContent(await tryTool(path, json, false)));
     } catch (error) {
       fill(result, notice("bad", messageOf(error)));
     }
-    [send.ariaDisabled, consent.checked] = ["false", false];
+    send.ariaDisabled = "false";
+    consent.checked = false;
   });
+  return form;
+}
 
-  fill(result, mutedText("Nothing has been sent."));
-  await preview();
-  const outcome = el(
-    "div",
-    { class: "stack" },
-    card("Request", [mutedText("without credentials")], request),
-    card("Result", [], result),
-  );
-  return [about(tool), el("div", { class: "halves" }, card("Arguments", [editor.toggle], form), outcome)];
+/**
+ * Returns an element that shows the request for the editor's arguments, and follows them as they change.
+ * @param {PageContext} context
+ * @param {string[]} path
+ * @param {ReturnType<typeof argumentEditor>} editor
+ */
+async function livePreview(context, path, editor) {
+  const element = el("div", { class: "stack padded" });
+  let controller = new AbortController();
+  let timer = 0;
+
+  async function update() {
+    controller.abort();
+    controller = new AbortController();
+    const signal = AbortSignal.any([controller.signal, context.signal]);
+    try {
+      fill(element, requestContent(await tryTool(path, editor.json(), true, signal)));
+    } catch (error) {
+      if (!signal.aborted) fill(element, notice("warn", messageOf(error)));
+    }
+  }
+
+  editor.element.addEventListener("input", () => {
+    clearTimeout(timer);
+    timer = setTimeout(update, TYPING_PAUSE_MILLISECONDS);
+  });
+  await update();
+  return element;
 }
 
 /** @param {ToolDetails} tool */
-function about(tool) {
+function aboutCard(tool) {
   const { description, inputSchema } = tool.definition;
   const body = el(
     "div",
@@ -99,7 +130,10 @@ function about(tool) {
   return card(tool.name, [badge(tool.risk), ...conditionBadges(tool)], body);
 }
 
-/** Fields, or for what they cannot say, the arguments as one JSON text. @param {ToolDetails} tool */
+/**
+ * Returns the editor of the arguments. It has fields, and for what those cannot say, one JSON text.
+ * @param {ToolDetails} tool
+ */
 function argumentEditor(tool) {
   const fields = fieldsOf(tool.definition.inputSchema, tool.confirm === "none" ? undefined : tool.confirm_argument);
   const text = el("textarea", { "aria-label": "Arguments as JSON", rows: 12, spellcheck: "false", hidden: true });
@@ -107,16 +141,29 @@ function argumentEditor(tool) {
   let copied = "";
   const toggle = button("Edit as JSON", () => {
     // JSON that was edited by hand is never written over.
-    if (text.hidden && text.value === copied) text.value = copied = indentJson(unlessBroken(fields.json) ?? "{}");
-    [fields.element.hidden, text.hidden] = [text.hidden, fields.element.hidden];
+    if (text.hidden && text.value === copied) {
+      copied = indentJson(unlessBroken(fields.json) ?? "{}");
+      text.value = copied;
+    }
+    text.hidden = !text.hidden;
+    fields.element.hidden = !text.hidden;
     toggle.textContent = text.hidden ? "Edit as JSON" : "Edit as fields";
     element.dispatchEvent(new Event("input"));
   });
   if (!fields.element.hasChildNodes()) fill(fields.element, mutedText("It takes no arguments."));
-  return { element, toggle, json: () => (text.hidden ? (fields.json() ?? "{}") : checkedJson("The text", text.value)) };
+
+  function json() {
+    if (text.hidden) return fields.json() ?? "{}";
+    return checkedJson("The text", text.value);
+  }
+
+  return { element, toggle, json };
 }
 
-/** The preview has already said what is broken. @param {() => string | undefined} read */
+/**
+ * Returns what `read` does, or `undefined` if it throws. The preview has already said what is broken.
+ * @param {() => string | undefined} read
+ */
 function unlessBroken(read) {
   try {
     return read();
@@ -125,20 +172,24 @@ function unlessBroken(read) {
   }
 }
 
-/** @param {string} json @param {string} name */
+/**
+ * Adds the argument that confirms a call to the JSON text of an object.
+ * @param {string} json
+ * @param {string} name
+ */
 function withConfirmation(json, name) {
   const isEmpty = /^\s*\{\s*\}/.test(json);
   return json.replace(/\}\s*$/, () => `${isEmpty ? "" : ","}${JSON.stringify(name)}:true}`);
 }
 
 /** @param {Trial} trial */
-function shownRequest({ request, failure }) {
+function requestContent({ request, failure }) {
   if (request !== null) return [copyable(request, "the request")];
-  return [mutedText("No request can be made yet."), failure && (issues(failure) || el("p", {}, failure.message))];
+  return [mutedText("No request can be made yet."), failure && (issueList(failure) || el("p", {}, failure.message))];
 }
 
 /** @param {Trial} trial */
-function shownResult({ duration_ms = 0, text, notes = [], failure }) {
+function resultContent({ duration_ms = 0, text, notes = [], failure }) {
   const status = failure?.status !== undefined && badge(`HTTP ${failure.status}`);
   const head = el(
     "p",
@@ -147,22 +198,25 @@ function shownResult({ duration_ms = 0, text, notes = [], failure }) {
     status,
     mutedText(formatDuration(duration_ms)),
   );
-  /** @type {(remark: string) => HTMLElement} */
-  const aside = (remark) => el("p", { class: "prose quiet" }, remark);
-  if (!failure) return [head, text && copyable(indentJson(text), "the result"), ...notes.map(aside)];
+  if (!failure) return [head, text && copyable(indentJson(text), "the result"), ...notes.map(remarkParagraph)];
   const { message, body, retry_at, next_steps } = failure;
   return [
     head,
     el("p", { class: "prose" }, message),
-    issues(failure),
+    issueList(failure),
     body !== undefined && codeBlock(typeof body === "string" ? body : JSON.stringify(body, null, 2)),
-    retry_at && aside(`Try again at ${formatClockTime(retry_at)}.`),
-    ...next_steps.map(aside),
+    retry_at && remarkParagraph(`Try again at ${formatClockTime(retry_at)}.`),
+    ...next_steps.map(remarkParagraph),
   ];
 }
 
+/** @param {string} remark */
+function remarkParagraph(remark) {
+  return el("p", { class: "prose quiet" }, remark);
+}
+
 /** @param {Failure} failure */
-function issues({ issues = [] }) {
+function issueList({ issues = [] }) {
   const items = issues.map(({ path, problem, expected, suggestion }) =>
     el("li", {}, el("code", {}, path), ` ${problem} `, mutedText(`(expected ${expected}) `, suggestion)),
   );

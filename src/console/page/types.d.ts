@@ -1,4 +1,4 @@
-// What the console reads of the management API's answers. ../../openapi.yaml is the authority.
+// The parts of the management API's answers that the console reads. ../../manage/openapi.yaml is the authority.
 
 export type State = "ready" | "stale" | "unavailable";
 export type Risk = "read" | "write" | "destructive";
