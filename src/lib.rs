@@ -3,6 +3,7 @@
 //! The library exists for the binary, its tests and its benchmarks. It is not a stable interface.
 
 pub mod access;
+pub mod backend;
 pub mod call;
 pub mod catalog;
 pub mod cli;

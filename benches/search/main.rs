@@ -9,9 +9,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use clap::Parser;
+use toolgate::backend;
 use toolgate::config::{ApiConfig, Source};
 use toolgate::spec::{self, File, Loader};
-use toolgate::tool::{self, Selection, Tool};
+use toolgate::tool::{Reporter, Selection, Tool};
 use url::Url;
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
@@ -76,7 +77,8 @@ fn tools(file: &Path) -> Result<Vec<Arc<Tool>>> {
     let findings = &mut Vec::new();
     let description = spec::read(root, spec::Additions::default(), &mut NoOtherFiles, &options, findings)
         .map_err(|finding| format!("{name}: {}", finding.message))?;
-    Ok(tool::compile("api", description, &ApiConfig::default(), &Source::default(), Selection::All, findings).tools)
+    let mut reporter = Reporter { source: &Source::default(), findings };
+    Ok(backend::describe_tools("api", description, &ApiConfig::default(), Selection::All, &mut reporter).tools)
 }
 
 fn read(file: &Path) -> Result<String> {

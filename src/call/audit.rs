@@ -1,32 +1,38 @@
-//! The record of one call: its audit line, its metrics and its span.
+//! The record of one call: its audit line, its metrics, its entry in the journal and its span.
 //!
-//! It is written when it is dropped, so a call that is refused or cancelled is recorded too.
+//! The record is written when it is dropped, so a call that is refused or cancelled is recorded too.
 
 use std::io::Write;
-use std::time::{Instant, SystemTime};
+use std::time::{Duration, SystemTime};
 
 use tracing::Level;
 
-use super::{Call, Journal, Outcome, PastCall};
-use crate::catalog::ListedTool;
-use crate::json;
+use super::context::{Call, CallMode};
+use super::journal::{Journal, PastCall};
+use super::outcome::{Outcome, OutcomeKind};
+use crate::catalog::{Api, ListedTool};
+use crate::telemetry::meters::ToolMeters;
 use crate::telemetry::trace::Trace;
 use crate::telemetry::{log, meters};
-use crate::text::shorten;
+use crate::{json, text};
 
-pub struct Record<'a> {
+const MAX_ARGUMENT_BYTES: usize = 8192;
+/// Text that a caller chose is clipped to this, so that it cannot flood the log.
+const MAX_CHOSEN_BYTES: usize = 128;
+
+pub struct AuditRecord<'a> {
     call: &'a Call<'a>,
     journal: &'a Journal,
-    /// Known once the name has been looked up. `execute` counts as the operation that it runs.
+    /// This is set once the name has been resolved. A call of `execute` counts as the operation that it runs.
     pub listed: Option<ListedTool<'a>>,
     pub built_in: Option<&'static str>,
+    /// This is the caller's trace, with a span of the gateway's own if spans are exported.
     pub trace: Option<Trace>,
     pub upstream_status: Option<u16>,
-    outcome: &'static str,
-    started: Instant,
+    outcome: OutcomeKind,
 }
 
-impl<'a> Record<'a> {
+impl<'a> AuditRecord<'a> {
     pub fn begin(call: &'a Call<'a>, journal: &'a Journal) -> Self {
         let is_exported = call.view.catalog.gateway.exporter.is_some();
         let trace = if is_exported { Some(Trace::with_span(call.trace.clone())) } else { call.trace.clone() };
@@ -37,125 +43,179 @@ impl<'a> Record<'a> {
             built_in: None,
             trace,
             upstream_status: None,
-            outcome: "cancelled",
-            started: Instant::now(),
+            outcome: OutcomeKind::Cancelled,
         }
     }
 
     pub fn end(&mut self, outcome: &Outcome) {
-        self.outcome = match outcome {
-            Outcome::Done(_) => "ok",
-            Outcome::Failed(failure) => failure.code.label(),
-            Outcome::AskPerson(_) => "approval_requested",
-            Outcome::LacksScope(_) => "insufficient_scope",
-            Outcome::Unknown(_) => "unknown_tool",
-        };
-        if matches!(self.outcome, "rate_limited" | "overloaded" | "insufficient_scope") {
-            meters::count_refusal(self.outcome);
-        }
+        self.outcome = outcome.kind();
     }
 
-    /// Written by hand, because the general formatter would cost several times as much.
-    fn write_line(&self, fields: &[(&str, Option<&str>)], milliseconds: f64) {
-        let mut line = Vec::with_capacity(512);
-        _ = write!(
-            line,
-            r#"{{"timestamp":"{}","level":"INFO","message":"tool call""#,
-            humantime::format_rfc3339_micros(SystemTime::now())
+    fn api(&self) -> Option<&'a Api> {
+        self.listed.map(|listed| listed.api).or(self.call.view.only_api())
+    }
+
+    fn api_name(&self) -> Option<&'a str> {
+        Some(&self.api()?.name)
+    }
+
+    /// Returns the tool's name, unless the caller made it up. Only such names may become labels.
+    fn known_tool(&self) -> Option<&'a str> {
+        self.listed.map(|listed| listed.tool.name.as_str()).or(self.built_in)
+    }
+
+    fn record_metrics(&self, duration: Duration) {
+        let outcome = self.outcome.label();
+        if self.outcome.is_refusal() {
+            meters::count_refusal(outcome);
+        }
+        let unlisted = ToolMeters::default();
+        let tool_meters = self.listed.map_or(&unlisted, ListedTool::meters);
+        tool_meters.record(
+            self.api_name().unwrap_or_default(),
+            self.known_tool().unwrap_or_default(),
+            outcome,
+            duration,
         );
+    }
+
+    fn add_to_journal(&self, duration: Duration) {
+        self.journal.add(PastCall {
+            at: SystemTime::now(),
+            caller: self.call.view.caller.clone(),
+            api: self.api_name().unwrap_or_default().into(),
+            tool: self.known_tool().unwrap_or_default().into(),
+            outcome: self.outcome,
+            upstream_status: self.upstream_status,
+            duration,
+        });
+    }
+
+    fn log(&self, duration: Duration) {
+        let caller = self.call.view.caller;
+        let org = caller.org.as_deref();
+        let api = self.api_name();
+        let tool = self.known_tool().unwrap_or_else(|| clip(self.call.name));
+        let revision = self.api().map(|api| api.revision.as_str());
+        let outcome = self.outcome.label();
+        let request_id = clip(self.call.request_id);
+        let duration_ms = duration.as_micros() as f64 / 1000.0;
+        if log::is_text() {
+            tracing::info!(
+                target: "audit",
+                caller = caller.id,
+                org,
+                api,
+                tool,
+                outcome,
+                status = self.upstream_status,
+                duration_ms,
+                revision,
+                request_id,
+                arguments = self.arguments(),
+                "tool call"
+            );
+            return;
+        }
+        let fields = [
+            ("caller", Some(&*caller.id)),
+            ("org", org),
+            ("api", api),
+            ("tool", Some(tool)),
+            ("revision", revision),
+            ("outcome", Some(outcome)),
+            ("request_id", Some(request_id)),
+        ];
+        self.write_json_line(&fields, duration_ms);
+    }
+
+    /// Writes the line by hand, because the general formatter would cost several times as much.
+    fn write_json_line(&self, fields: &[(&str, Option<&str>)], duration_ms: f64) {
+        let mut line = Vec::with_capacity(512);
+        let timestamp = humantime::format_rfc3339_micros(SystemTime::now());
+        _ = write!(line, r#"{{"timestamp":"{timestamp}","level":"INFO","message":"tool call""#);
         for (name, value) in fields {
-            line.extend([",\"", name, "\":"].iter().flat_map(|piece| piece.as_bytes()));
+            write_key(&mut line, name);
             match value {
                 Some(text) => json::write_string(&mut line, text),
                 None => line.extend(b"null"),
             }
         }
-        line.extend(br#","upstream_status":"#);
+        write_key(&mut line, "upstream_status");
         json::write(&mut line, &self.upstream_status);
-        line.extend(br#","duration_ms":"#);
-        json::write(&mut line, &milliseconds);
-        for (name, value) in [
-            ("trace_id", self.trace.as_ref().map(Trace::id)),
-            ("session", self.call.session.map(|label| clip(label).into())),
-        ] {
-            value.inspect(|value| _ = write!(line, r#","{name}":{}"#, json::quote(value)));
+        write_key(&mut line, "duration_ms");
+        json::write(&mut line, &duration_ms);
+        if let Some(trace) = &self.trace {
+            write_key(&mut line, "trace_id");
+            json::write_string(&mut line, &trace.id());
         }
-        self.arguments().inspect(|arguments| _ = write!(line, r#","arguments":{arguments}"#));
+        if let Some(session) = self.call.session {
+            write_key(&mut line, "session");
+            json::write_string(&mut line, clip(session));
+        }
+        if let Some(arguments) = self.arguments() {
+            write_key(&mut line, "arguments");
+            line.extend(arguments.as_bytes());
+        }
         line.extend(b"}\n");
         log::append(&line);
     }
 
-    /// As JSON, if config asks for them.
+    /// Returns the arguments as JSON, if config asks for them. Long ones become a string that holds their start.
     fn arguments(&self) -> Option<String> {
-        let text = self.call.arguments.filter(|_| self.call.view.catalog.gateway.audit_arguments)?.compact();
-        Some(if text.len() <= MAX_ARGUMENTS { text.into() } else { json::quote(&shorten(&text, MAX_ARGUMENTS)) })
+        if !self.call.view.catalog.gateway.audit_arguments {
+            return None;
+        }
+        let json = self.call.arguments?.compact();
+        if json.len() <= MAX_ARGUMENT_BYTES {
+            return Some(json.into());
+        }
+        Some(json::quote(&text::shorten(&json, MAX_ARGUMENT_BYTES)))
+    }
+
+    fn export_span(&self, duration: Duration) {
+        let Some(exporter) = &self.call.view.catalog.gateway.exporter else { return };
+        let Some(trace) = &self.trace else { return };
+        let name = match self.known_tool() {
+            Some(tool) => format!("tools/call {tool}"),
+            None => "tools/call".into(),
+        };
+        let outcome = self.outcome.label();
+        let error = if self.outcome == OutcomeKind::Ok { None } else { Some(outcome) };
+        let attributes = [
+            ("mcp.method.name", "tools/call"),
+            ("gen_ai.tool.name", self.known_tool().unwrap_or_default()),
+            ("toolgate.api", self.api_name().unwrap_or_default()),
+            ("toolgate.outcome", outcome),
+        ];
+        exporter.record(trace, name, duration, error, attributes);
     }
 }
 
-const MAX_ARGUMENTS: usize = 8192;
-
-/// What a caller chose must not be able to flood the log.
-fn clip(text: &str) -> &str {
-    &text[..text.floor_char_boundary(128)]
-}
-
-impl Drop for Record<'_> {
+impl Drop for AuditRecord<'_> {
     fn drop(&mut self) {
-        let (duration, view, outcome) = (self.started.elapsed(), self.call.view, self.outcome);
-        let api = self.listed.map(|listed| listed.api).or(view.only_api());
-        let (api_name, known_tool) =
-            (api.map(|api| api.name.as_str()), self.listed.map(|listed| listed.tool.name.as_str()).or(self.built_in));
-        let unlisted = meters::ToolMeters::default();
-        let meters = self.listed.map_or(&unlisted, |listed| listed.meters());
-        meters.record(api_name.unwrap_or_default(), known_tool.unwrap_or_default(), outcome, duration);
-
-        let (caller, tool) = (view.caller, known_tool.unwrap_or_else(|| clip(self.call.name)));
-        if view.catalog.gateway.listeners.admin.is_some() {
-            let (api, tool) = (api_name.unwrap_or_default().into(), known_tool.unwrap_or_default().into());
-            self.journal.add(PastCall {
-                at: SystemTime::now(),
-                caller: caller.clone(),
-                api,
-                tool,
-                outcome,
-                upstream_status: self.upstream_status,
-                duration,
-            });
+        if self.call.mode != CallMode::Send {
+            return;
+        }
+        let duration = self.call.started.elapsed();
+        self.record_metrics(duration);
+        // Only the console reads the journal, and it is served on the admin listener.
+        if self.call.view.catalog.gateway.listeners.admin.is_some() {
+            self.add_to_journal(duration);
         }
         if tracing::enabled!(target: "audit", Level::INFO) {
-            let (org, revision, request_id) =
-                (caller.org.as_deref(), api.map(|api| api.revision.as_str()), clip(self.call.request_id));
-            let duration_ms = duration.as_micros() as f64 / 1000.0;
-            if log::is_text() {
-                tracing::info!(target: "audit", caller = caller.id, org, api = api_name, tool, outcome, status = self.upstream_status, duration_ms, revision, request_id, arguments = self.arguments(), "tool call");
-            } else {
-                let named = [
-                    ("caller", Some(&*caller.id)),
-                    ("org", org),
-                    ("api", api_name),
-                    ("tool", Some(tool)),
-                    ("revision", revision),
-                    ("outcome", Some(outcome)),
-                    ("request_id", Some(request_id)),
-                ];
-                self.write_line(&named, duration_ms);
-            }
+            self.log(duration);
         }
-        if let (Some(exporter), Some(trace)) = (&view.catalog.gateway.exporter, &self.trace) {
-            let tool = known_tool.unwrap_or_default();
-            let attributes = [
-                ("mcp.method.name", "tools/call"),
-                ("gen_ai.tool.name", tool),
-                ("toolgate.api", api_name.unwrap_or_default()),
-                ("toolgate.outcome", outcome),
-            ];
-            exporter.record(
-                trace,
-                known_tool.map_or_else(|| "tools/call".into(), |tool| format!("tools/call {tool}")),
-                duration,
-                (outcome != "ok").then_some(outcome),
-                attributes,
-            );
-        }
+        self.export_span(duration);
     }
+}
+
+fn write_key(line: &mut Vec<u8>, name: &str) {
+    line.extend_from_slice(b",\"");
+    line.extend_from_slice(name.as_bytes());
+    line.extend_from_slice(b"\":");
+}
+
+fn clip(text: &str) -> &str {
+    &text[..text.floor_char_boundary(MAX_CHOSEN_BYTES)]
 }

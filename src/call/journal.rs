@@ -6,33 +6,36 @@ use std::time::{Duration, SystemTime};
 
 use parking_lot::Mutex;
 
+use super::outcome::OutcomeKind;
 use crate::access::Caller;
 
-const KEPT: usize = 200;
+const KEPT_CALLS: usize = 200;
+
+/// What the console shows of calls.
+#[derive(Default)]
+pub struct Journal(Mutex<JournalState>);
 
 #[derive(Default)]
-pub struct Journal(Mutex<Pages>);
-
-#[derive(Default)]
-struct Pages {
+struct JournalState {
     recent: VecDeque<PastCall>,
     totals: HashMap<String, Totals>,
 }
 
+/// A call that has ended.
 #[derive(Clone)]
 pub struct PastCall {
     pub at: SystemTime,
     pub caller: Arc<Caller>,
-    /// Empty for a built-in tool on `/mcp`.
+    /// The API is empty for a built-in tool on `/mcp`.
     pub api: String,
-    /// Empty if the name was unknown.
+    /// The tool is empty if its name was unknown.
     pub tool: String,
-    pub outcome: &'static str,
+    pub outcome: OutcomeKind,
     pub upstream_status: Option<u16>,
     pub duration: Duration,
 }
 
-/// Since the process started.
+/// The sums of one API's calls since the process started.
 #[derive(Clone, Copy, Default)]
 pub struct Totals {
     pub calls: u64,
@@ -42,24 +45,26 @@ pub struct Totals {
 
 impl Journal {
     pub(super) fn add(&self, call: PastCall) {
-        let Pages { recent, totals } = &mut *self.0.lock();
+        let JournalState { recent, totals } = &mut *self.0.lock();
         let totals = match totals.get_mut(&call.api) {
             Some(totals) => totals,
             None => totals.entry(call.api.clone()).or_default(),
         };
         totals.calls += 1;
-        totals.errors += u64::from(call.outcome != "ok");
+        if call.outcome != OutcomeKind::Ok {
+            totals.errors += 1;
+        }
         totals.duration += call.duration;
-        recent.truncate(KEPT - 1);
+        recent.truncate(KEPT_CALLS - 1);
         recent.push_front(call);
     }
 
-    /// The latest first.
+    /// Returns the calls that are kept, the latest first.
     pub fn recent(&self) -> Vec<PastCall> {
         self.0.lock().recent.iter().cloned().collect()
     }
 
-    /// By the API's name.
+    /// Returns the totals of each API by its name.
     pub fn totals(&self) -> HashMap<String, Totals> {
         self.0.lock().totals.clone()
     }

@@ -7,13 +7,14 @@ use std::time::SystemTime;
 use serde::Serialize;
 
 use super::Guides;
+use crate::backend::{Backend, Backends};
 use crate::config::Mode;
 use crate::diagnostic::{Diagnostic, has_errors};
 use crate::search::Index;
 use crate::telemetry::meters::ToolMeters;
 use crate::text;
 use crate::tool::ToolTable;
-use crate::upstream::{Backend, Upstream};
+use crate::upstream::Upstream;
 
 pub struct Api {
     pub name: String,
@@ -21,7 +22,11 @@ pub struct Api {
     pub hash: u64,
     pub table: ToolTable,
     pub guides: Guides,
-    pub upstream: Upstream,
+    /// There is one backend for each tool of the table, in its order.
+    pub backends: Vec<Backend>,
+    pub upstream: Arc<Upstream>,
+    /// This is set for the pair that serves the gateway's own management API.
+    pub is_management: bool,
     /// Of its source files. It keys approvals, so only its start is ever shown, as the revision.
     pub source_hash: [u8; 32],
     pub revision: String,
@@ -33,7 +38,7 @@ pub struct Api {
 }
 
 impl Api {
-    pub fn new(name: String, table: ToolTable, guides: Guides, upstream: Upstream, source_hash: [u8; 32]) -> Self {
+    pub fn new(name: String, table: ToolTable, guides: Guides, backends: Backends, source_hash: [u8; 32]) -> Self {
         Self {
             hash: text::short_hash(&["api", &name]),
             by_name: table.tools.iter().enumerate().map(|(n, tool)| (tool.name.clone(), n)).collect(),
@@ -44,7 +49,9 @@ impl Api {
             name,
             table,
             guides,
-            upstream,
+            backends: backends.of_tools,
+            upstream: backends.upstream,
+            is_management: backends.is_management,
             source_hash,
         }
     }
@@ -58,10 +65,9 @@ impl Api {
         if self.table.mode == Mode::Direct {
             self.table.tools.iter().for_each(|tool| _ = tool.definition());
         }
-        if let Backend::Http(client) = &self.upstream.backend
-            && self.table.tools.iter().any(|tool| tool.base().scheme == http::uri::Scheme::HTTPS)
-        {
-            client.prepare_for_tls();
+        let mut remotes = self.backends.iter().filter_map(Backend::remote);
+        if let Some(remote) = remotes.find(|remote| remote.base_url.scheme == http::uri::Scheme::HTTPS) {
+            remote.client.prepare_for_tls();
         }
     }
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::{Api, Catalog, Guide};
 use crate::access::{Caller, EndpointKind};
+use crate::backend::Backend;
 use crate::search;
 use crate::telemetry::meters::ToolMeters;
 use crate::tool::Tool;
@@ -27,6 +28,10 @@ pub struct ListedTool<'a> {
 }
 
 impl<'a> ListedTool<'a> {
+    pub fn backend(self) -> &'a Backend {
+        &self.api.backends[self.index]
+    }
+
     pub fn meters(self) -> &'a ToolMeters {
         &self.api.meters[self.index]
     }

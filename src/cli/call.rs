@@ -3,21 +3,18 @@
 use std::io::{self, IsTerminal};
 use std::sync::Arc;
 
-use http::header::ACCEPT;
-
 use super::error::Error;
 use super::output;
 use super::progress::Progress;
 use super::session::findings_of;
 use super::sources::Sources;
 use crate::access::{Caller, EndpointKind};
-use crate::call::{BuiltIn, Call, Outcome, Services};
+use crate::backend::{BuiltIn, Execute};
+use crate::call::{Call, CallMode, Outcome, Services};
 use crate::catalog::CatalogView;
-use crate::diagnostic::nearest;
 use crate::json::{self, Tree};
 use crate::store::Store;
 use crate::tool::{Content, Failure, Selection, ToolResult};
-use crate::upstream;
 
 /// Run one tool, as the server would for the local user
 #[derive(clap::Args)]
@@ -47,9 +44,12 @@ pub fn run(arguments: &Arguments) -> Result<(), Error> {
     if !errors.is_empty() && (catalog.is_gateway_stale() || view.find(&arguments.tool).is_none()) {
         return Err(Error::Findings(errors));
     }
-    let call = Call::new(view, &arguments.tool, Some(tree.root()));
+    let mut call = Call::new(view, &arguments.tool, Some(tree.root()));
     if arguments.dry_run {
-        return print_request(&call);
+        if call.name == Execute::NAME || BuiltIn::named(call.name).is_some() {
+            return Err(Error::Failed(format!("`{}` is the gateway's own tool; name an operation", call.name)));
+        }
+        call.mode = CallMode::PreviewOnTheWire;
     }
     let outcome = session.runtime.block_on(async {
         let _progress = Progress::start("calling", 1);
@@ -57,6 +57,7 @@ pub fn run(arguments: &Arguments) -> Result<(), Error> {
     });
     match outcome {
         Outcome::Done(result) => print_result(&result),
+        Outcome::Previewed(request) => Ok(output::data(request.as_bytes())?),
         Outcome::Failed(failure) => Err(print_failure(&failure)),
         Outcome::Unknown(nearest) => Err(unknown_tool(call.name, nearest.as_deref())),
         Outcome::AskPerson(_) | Outcome::LacksScope(_) => Err(Error::Failed("only a client can make this call".into())),
@@ -64,7 +65,7 @@ pub fn run(arguments: &Arguments) -> Result<(), Error> {
 }
 
 /// Parses the tool's arguments, which `-` takes from stdin.
-fn read_tool_arguments(given: &str) -> Result<Tree, Error> {
+fn read_tool_arguments(given: &str) -> Result<Tree<'static>, Error> {
     const NOT_AN_OBJECT: &str = "the arguments are not a JSON object";
     let text = if given == "-" { io::read_to_string(io::stdin())? } else { given.to_owned() };
     let tree = Tree::parse(text, json::MAX_DEPTH).map_err(|error| Error::Usage(format!("{NOT_AN_OBJECT}: {error}")))?;
@@ -75,15 +76,16 @@ fn read_tool_arguments(given: &str) -> Result<Tree, Error> {
 }
 
 fn print_result(result: &ToolResult) -> Result<(), Error> {
-    match &result.content {
-        Some(Content::Json(text) | Content::Text(text)) => output::data(text.as_bytes())?,
-        Some(Content::Bytes { media_type, bytes }) if io::stdout().is_terminal() => {
-            output::remark(&format!("{} bytes of {media_type}; redirect the output to keep them", bytes.len()));
+    for block in &result.blocks {
+        match block {
+            Content::Json(text) | Content::Text(text) => output::data(text.as_bytes())?,
+            Content::Bytes { media_type, bytes } if io::stdout().is_terminal() => {
+                output::remark(&format!("{} bytes of {media_type}; redirect the output to keep them", bytes.len()));
+            }
+            Content::Bytes { bytes, .. } => output::raw(bytes)?,
         }
-        Some(Content::Bytes { bytes, .. }) => output::raw(bytes)?,
-        None => {}
     }
-    for note in &result.notes {
+    for note in &result.note_lines() {
         output::remark(note);
     }
     Ok(())
@@ -101,24 +103,4 @@ fn unknown_tool(name: &str, nearest: Option<&str>) -> Error {
     let hint = nearest.map(|name| format!("; did you mean `{name}`?")).unwrap_or_default();
     let listing = "`toolgate print-tools` lists the enabled tools, and with --all the disabled ones too";
     Error::Failed(format!("no enabled tool is named `{name}`{hint}\n{listing}"))
-}
-
-/// Prints the request. The API's credential is presented masked, so it can neither be printed nor ask for a token.
-fn print_request(call: &Call<'_>) -> Result<(), Error> {
-    let view = call.view;
-    let listed = view.find(call.name).ok_or_else(|| match BuiltIn::named(call.name) {
-        Some(_) => Error::Failed(format!("`{}` is the gateway's own tool; name an operation", call.name)),
-        None => unknown_tool(call.name, nearest(call.name, view.tools().map(|listed| listed.name))),
-    })?;
-    let prepared = listed.tool.prepare(call.arguments, &**view.caller).map_err(|failure| print_failure(&failure))?;
-    let mut request = prepared.request;
-    let presented = listed.api.upstream.credential.present_masked();
-    let outbound = upstream::outbound(&request, &presented).map_err(Error::failed)?;
-    let (head, _) = outbound.into_parts();
-    request.target = head.uri.to_string();
-    request.headers = head.headers;
-    // A preview is for someone to approve, and so leaves this header out.
-    let accept = request.headers.get(ACCEPT).and_then(|value| value.to_str().ok()).unwrap_or("*/*");
-    let shown = listed.tool.preview(&request).replacen('\n', &format!("\n{ACCEPT}: {accept}\n"), 1);
-    Ok(output::data(shown.as_bytes())?)
 }

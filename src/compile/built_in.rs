@@ -1,9 +1,8 @@
 //! What a pair whose spec is `builtin:management` has without saying so.
 
-use crate::config::{ApiConfig, Risk, Setting};
+use crate::config::{ApiConfig, Risk};
 
 pub fn complete(config: &mut ApiConfig) {
-    config.base_url = Some(Setting::Literal("http://toolgate".into()));
     // The handlers ask for these, whatever the pair is named.
     config.scopes.read.get_or_insert_with(|| vec!["toolgate:read".into()]);
     config.scopes.write.get_or_insert_with(|| vec!["toolgate:write".into()]);

@@ -14,14 +14,18 @@ use sha2::{Digest, Sha256};
 use tokio::runtime::Handle;
 use url::Url;
 
+use crate::backend::{self, Connection, DescribeInputs, Described, MANAGEMENT_SPEC, ManagementService};
 use crate::catalog::{Api, Gateway, Overrides, SharedResources};
-use crate::config::{self, ApiConfig, Environment, Expose, Files, GatewayConfig, Limits, Resolver, Setting, Source};
+use crate::config::{
+    self, ApiConfig, ApiSettings, BaseUrls, Environment, Expose, Files, GatewayConfig, Limits, Resolver, Setting,
+    Source,
+};
 use crate::diagnostic::{Code, Diagnostic, Place, has_errors};
 use crate::source::{Copies, Inputs, Pair, Remote, Replay, SecretFiles, Snapshot, SpecFiles, as_url, guides};
 use crate::spec::{self, Description};
 use crate::text;
-use crate::tool::{self, IN_PROCESS_SPEC, Selection, ToolTable};
-use crate::upstream::{AuthContext, Backend, CircuitBreaker, Credential, InProcess, Upstream};
+use crate::tool::{Reporter, Selection, ToolTable};
+use crate::upstream::{AuthContext, CircuitBreaker, Credential, Upstream};
 
 /// What loading needs beside the files, and what outlasts any one load.
 pub struct Compiler {
@@ -29,7 +33,7 @@ pub struct Compiler {
     pub overrides: Overrides,
     pub resources: SharedResources,
     /// The description of `builtin:management`, and the service behind it.
-    pub in_process: (&'static str, InProcess),
+    pub in_process: (&'static str, ManagementService),
     pub runtime: Handle,
 }
 
@@ -170,9 +174,9 @@ impl Compiler {
             files: inputs,
             findings,
         };
-        config.resolve_for_tools(&mut resolver);
-        config.check(&mut resolver);
-        let base_url = config.base_url.as_ref().and_then(Setting::as_literal).map(str::to_owned);
+        let base_urls = BaseUrls::resolve(&config, &mut resolver);
+        let settings = ApiSettings::resolve(&config, &mut resolver);
+        let base_url = base_urls.api_text.as_ref().map(|url| url.expose().to_owned());
         let clients = &self.resources.clients;
         // After a mistake in `tls`, the standard client lets the rest of the pair be checked.
         let client = clients.for_api(&config, base_url.as_deref(), &mut resolver).unwrap_or_else(|| clients.standard());
@@ -182,9 +186,9 @@ impl Compiler {
             client: &client,
             caches: &self.resources.tokens,
         };
-        let credential = Credential::resolve(&config, &context, &mut resolver);
+        let credential = Credential::resolve(&config, settings.as_ref(), &context, &mut resolver);
         let (address, directory) = spec_address(&pair, &config, &mut resolver)?;
-        let is_in_process = address == IN_PROCESS_SPEC;
+        let is_in_process = address == MANAGEMENT_SPEC;
         if is_in_process {
             built_in::complete(&mut config);
         }
@@ -224,19 +228,26 @@ impl Compiler {
         let mut description = description.map_err(|finding| findings.push(source.locate(finding, &["spec"]))).ok()?;
         loaded.unreadable = std::mem::take(&mut description.unreadable);
 
-        let table = tool::compile(&pair.name, description, &config, &source, selection, findings);
-        if has_errors(findings) {
-            return Some(Outcome::Described(table));
-        }
+        let management = if is_in_process { Some(self.in_process.1.clone()) } else { None };
+        let describe_inputs =
+            DescribeInputs { api: &pair.name, config: &config, base_urls: &base_urls, selection, management };
+        let Described { table, plans } =
+            backend::describe(description, describe_inputs, &mut Reporter { source: &source, findings });
+        let settings = match settings {
+            Some(settings) if !has_errors(findings) => settings,
+            _ => return Some(Outcome::Described(table)),
+        };
         let breaker = self.resources.breaker.get_or((pair.name.clone(), base_url), || CircuitBreaker::new(&pair.name));
-        let backend = if is_in_process { Backend::InProcess(self.in_process.1.clone()) } else { Backend::Http(client) };
-        let upstream = Upstream::new(&pair.name, backend, credential, config.timeout, breaker);
-        Some(Outcome::Ready(Api::new(pair.name, table, guides, upstream, source_hash).into()))
+        let upstream = Arc::new(Upstream::new(&pair.name, credential, settings.timeout, breaker));
+        let Some(backends) = plans.connect(Connection { settings: &settings, upstream, client }) else {
+            return Some(Outcome::Described(table));
+        };
+        Some(Outcome::Ready(Api::new(pair.name, table, guides, backends, source_hash).into()))
     }
 
     fn in_process_spec(&self) -> spec::File {
-        let address = Url::parse(IN_PROCESS_SPEC).expect("the URL is a constant");
-        spec::File { address, name: IN_PROCESS_SPEC.into(), bytes: Bytes::from_static(self.in_process.0.as_bytes()) }
+        let address = Url::parse(MANAGEMENT_SPEC).expect("the URL is a constant");
+        spec::File { address, name: MANAGEMENT_SPEC.into(), bytes: Bytes::from_static(self.in_process.0.as_bytes()) }
     }
 }
 

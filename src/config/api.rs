@@ -7,7 +7,9 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de};
 
-use super::{Auth, GraphqlConfig, Resolver, Setting};
+use super::auth::Auth;
+use super::graphql::GraphqlConfig;
+use super::setting::Setting;
 use crate::diagnostic::{Code, Diagnostic};
 
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
@@ -270,56 +272,10 @@ impl ApiConfig {
         self.auth.is_some() || self.tls.key.is_some() || !self.headers.values().all(Setting::is_literal)
     }
 
-    /// Reports the values that are of the right type and still cannot work.
-    pub fn check(&self, resolver: &mut Resolver<'_>) {
-        for (key, wait) in [("timeout", self.timeout), ("refresh", self.refresh)] {
-            let is_usable = (Duration::from_millis(1)..Duration::from_hours(24 * 366)).contains(&wait);
-            resolver.check(is_usable.then_some(()).ok_or("must be between a millisecond and a year"), &[key]);
-        }
-        resolver.check(
-            (self.results.max_chars >= 100).then_some(()).ok_or("must be at least 100"),
-            &["results", "max_chars"],
-        );
-        let of_tools = self.tools.iter().map(|(name, rule)| (vec!["tools", name, "scopes"], &rule.scopes));
-        for (key, scopes) in of_tools.chain([(vec!["scopes"], &self.scopes.read), (vec!["scopes"], &self.scopes.write)])
-        {
-            // They go into a header between quotes, with spaces between them.
-            let is_scope = |scope: &String| {
-                !scope.is_empty() && scope.bytes().all(|byte| byte.is_ascii_graphic() && !b"\"\\".contains(&byte))
-            };
-            resolver.check(
-                scopes
-                    .iter()
-                    .flatten()
-                    .all(is_scope)
-                    .then_some(())
-                    .ok_or("a scope has no spaces, quotes or backslashes"),
-                &key,
-            );
-        }
-    }
-
-    /// Replaces the references that tools are compiled from by their values.
-    pub fn resolve_for_tools(&mut self, resolver: &mut Resolver<'_>) {
-        let mut resolve = |setting: &mut Setting, code, key: &[&str]| {
-            if let Some(value) = resolver.value_or(code, setting, key) {
-                *setting = Setting::Literal(value);
-            }
-        };
-        let per_tool =
-            self.tools.iter_mut().map(|(name, rule)| (vec!["tools", name], &mut rule.base_url, &mut rule.bind));
-        for (table, base_url, bindings) in
-            [(Vec::new(), &mut self.base_url, &mut self.bind)].into_iter().chain(per_tool)
-        {
-            if let Some(base_url) = base_url {
-                resolve(base_url, Code::BaseUrl, &[&table[..], &["base_url"]].concat());
-            }
-            for (name, binding) in bindings {
-                if let Binding::Value(value) = binding {
-                    resolve(value, Code::Unresolved, &[&table[..], &["bind", name]].concat());
-                }
-            }
-        }
+    /// Returns a tool's own bindings, and then those of the API that they do not replace.
+    pub fn bindings<'a>(&'a self, rule: &'a ToolRule) -> Vec<(&'a String, &'a Binding)> {
+        let inherited = self.bind.iter().filter(|(name, _)| !rule.bind.contains_key(*name));
+        rule.bind.iter().chain(inherited).collect()
     }
 }
 

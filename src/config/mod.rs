@@ -2,7 +2,9 @@
 
 mod access;
 mod api;
+mod api_settings;
 mod auth;
+mod base_url;
 mod environment;
 mod gateway;
 mod graphql;
@@ -19,7 +21,9 @@ pub use api::{
     ApiConfig, Binding, Confirm, Expose, Mode, Package, PagingConfig, Results, Risk, SchemaStyle, ToolRule,
     TransportName, check_api_name,
 };
+pub use api_settings::{ApiSettings, BaseUrls, BoundValue, BoundValues, SettingValue};
 pub use auth::*;
+pub use base_url::{BaseUrl, BaseUrlError};
 pub use environment::Environment;
 pub use gateway::{GatewayConfig, Limits, TelemetryConfig};
 pub use graphql::GraphqlConfig;

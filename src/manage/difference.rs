@@ -16,7 +16,6 @@ use crate::review::Diff;
 use crate::source::{Pair, Replay, Snapshot};
 use crate::store::Database;
 use crate::tool::{Tool, ToolTable};
-use crate::upstream::Backend;
 use crate::{history, text};
 
 /// The time for comparing all files together. After it, a diff is still right, but no longer the shortest.
@@ -70,7 +69,7 @@ impl Version {
         let snapshot = loaded.snapshot(pair);
         let Outcome::Ready(api) = loaded.outcome else { return None };
         let shown = snapshot.clone().without_secrets(pair);
-        let is_built_in = matches!(api.upstream.backend, Backend::InProcess(_));
+        let is_built_in = api.is_management;
         Some(Self { revision: api.revision, snapshot, is_built_in, shown, table: Some(api.table) })
     }
 

@@ -11,9 +11,10 @@ use url::Url;
 use super::problem::{Answer, Problem};
 use super::request::ManagementRequest;
 use crate::access::CallerKind;
+use crate::backend;
 use crate::config::{self, ApiConfig, Source};
 use crate::diagnostic::Code;
-use crate::tool::{self, Selection};
+use crate::tool::{Reporter, Selection};
 use crate::{review, spec, text};
 
 const FILE: &str = "openapi.yaml";
@@ -67,15 +68,16 @@ pub fn run(request: &ManagementRequest) -> Answer {
     let options = spec::Options { max_bytes: allowance.bytes, server_variables: &config.server_variables };
     let mut description = spec::read(file, spec::Additions::default(), &mut NoFiles, &options, &mut findings)
         .map_err(|finding| Problem::invalid("the document cannot be read", vec![finding]))?;
-    let left_out = description.operations.split_off(allowance.operations.min(description.operations.len()));
-    let table = tool::compile(&name, description, &config, &Source::default(), Selection::All, &mut findings);
+    let left_out = description.operations.truncate(allowance.operations);
+    let mut reporter = Reporter { source: &Source::default(), findings: &mut findings };
+    let table = backend::describe_tools(&name, description, &config, Selection::All, &mut reporter);
     // The draft asks for a base URL itself.
     findings.retain(|finding| finding.code != Code::BaseUrl);
     let options = review::DraftOptions { name, spec: FILE.into(), ..review::DraftOptions::default() };
     let draft = review::draft(&table, &options).map_err(|error| Problem::invalid(error.to_string(), Vec::new()))?;
 
     let names = left_out.iter().take(MAX_OMITTED_NAMES);
-    let names = names.map(|operation| format!("{} {}", operation.method, text::shorten(&operation.path, 100)));
+    let names = names.map(|(verb, path)| format!("{verb} {}", text::shorten(path, 100)));
     let mut omitted = json!({
         "operations": left_out.len(),
         "names": names.collect::<Value>(),

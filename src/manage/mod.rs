@@ -25,8 +25,8 @@ use std::sync::Arc;
 use bytes::Bytes;
 use http::{Method, Request, Response, StatusCode};
 
+use crate::backend::ManagementService;
 use crate::catalog::CatalogHandle;
-use crate::upstream::InProcess;
 pub use operations::{ManagementOperation, OPERATIONS};
 pub use problem::Problem;
 pub use request::ViaAdminListener;
@@ -43,7 +43,7 @@ pub struct Management {
 }
 
 /// Returns the management API for a command other than `serve`, where no gateway is running.
-pub fn service(catalog_handle: &Arc<CatalogHandle>) -> InProcess {
+pub fn service(catalog_handle: &Arc<CatalogHandle>) -> ManagementService {
     Management::new(catalog_handle).service()
 }
 
@@ -58,9 +58,9 @@ impl Management {
     }
 
     /// Returns the API as a service, which both the admin listener and tool calls send their requests to.
-    pub fn service(&self) -> InProcess {
+    pub fn service(&self) -> ManagementService {
         let state = self.state.clone();
-        InProcess::new(tower::service_fn(move |request| {
+        ManagementService::new(tower::service_fn(move |request| {
             let state = state.clone();
             async move { Ok(respond(state, request).await) }
         }))

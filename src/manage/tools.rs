@@ -11,7 +11,7 @@ use super::reply::milliseconds;
 use super::request::ManagementRequest;
 use super::visibility;
 use crate::access::{Denial, EndpointKind};
-use crate::call::{Call, Outcome};
+use crate::call::{Call, CallMode, Outcome};
 use crate::catalog::CatalogView;
 use crate::json::Tree;
 use crate::text;
@@ -67,26 +67,34 @@ pub async fn try_tool(request: &ManagementRequest) -> Answer {
     let tree = parse_arguments(request, &trial)?;
     let arguments = tree.as_ref().map(Tree::root);
 
-    let preview = tool.prepare(arguments, &*request.caller).map(|prepared| tool.preview(&prepared.request));
-    if trial.dry_run {
-        return Ok(match preview {
-            Ok(preview) => json!({"request": preview}),
-            Err(failure) => json!({"request": null, "failure": *failure}),
-        });
-    }
+    let services = &request.running()?.services;
     let view = CatalogView::new(&request.catalog, Some(request.parameter("name")), &request.caller, EndpointKind::Full);
+    let preview_call = Call { mode: CallMode::Preview, ..Call::new(view, &tool.name, arguments) };
+    let preview = match services.call(&preview_call).await {
+        Outcome::Previewed(preview) if trial.dry_run => return Ok(json!({"request": preview})),
+        Outcome::Previewed(preview) => Some(preview),
+        Outcome::Failed(failure) if trial.dry_run => return Ok(json!({"request": null, "failure": *failure})),
+        // The real call fails in the same way, and is recorded.
+        Outcome::Failed(_) => None,
+        _ => return Err(not_allowed(tool, Denial::Hidden)),
+    };
+
     let call = Call::new(view, &tool.name, arguments);
     let started = Instant::now();
-    let outcome = request.running()?.services.call(&call).await;
-    let mut answer = json!({"request": preview.ok(), "duration_ms": milliseconds(started.elapsed())});
+    let outcome = services.call(&call).await;
+    let mut answer = json!({"request": preview, "duration_ms": milliseconds(started.elapsed())});
     match outcome {
         Outcome::Done(result) => {
-            answer["text"] = content_as_text(result.content).into();
-            answer["notes"] = result.notes.into();
+            let notes = result.note_lines();
+            let blocks: Vec<_> = result.blocks.into_iter().map(block_as_text).collect();
+            answer["text"] = blocks.join("\n").into();
+            answer["notes"] = notes.into();
         }
         Outcome::Failed(failure) => answer["failure"] = json!(*failure),
         Outcome::LacksScope(_) => return Err(not_allowed(tool, Denial::Scope)),
-        Outcome::Unknown(_) | Outcome::AskPerson(_) => return Err(not_allowed(tool, Denial::Hidden)),
+        Outcome::Unknown(_) | Outcome::AskPerson(_) | Outcome::Previewed(_) => {
+            return Err(not_allowed(tool, Denial::Hidden));
+        }
     }
     Ok(answer)
 }
@@ -115,10 +123,9 @@ fn not_allowed(tool: &Tool, denial: Denial) -> Problem {
     })
 }
 
-fn content_as_text(content: Option<Content>) -> String {
-    match content {
-        Some(Content::Json(text) | Content::Text(text)) => text,
-        Some(Content::Bytes { media_type, bytes }) => format!("({} of {media_type})", text::count(bytes.len(), "byte")),
-        None => String::new(),
+fn block_as_text(block: Content) -> String {
+    match block {
+        Content::Json(text) | Content::Text(text) => text,
+        Content::Bytes { media_type, bytes } => format!("({} of {media_type})", text::count(bytes.len(), "byte")),
     }
 }

@@ -187,6 +187,7 @@ impl Server {
                     }
                     Some(Outcome::LacksScope(scopes)) => return Err(Error::lacks_scope(scopes)),
                     Some(Outcome::Unknown(near)) => return Err(unknown_tool(&name, near)),
+                    Some(Outcome::Previewed(_)) => unreachable!("MCP has no way to ask for a preview"),
                     None => return Ok(Response::Nothing),
                 }
             }

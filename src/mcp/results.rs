@@ -101,25 +101,34 @@ impl Writer<'_> {
 
     pub fn tool_result(&mut self, result: &ToolResult, tool: &str) {
         self.put([r#""content":["#]);
-        match &result.content {
-            Some(Content::Json(text) | Content::Text(text)) => {
-                self.out.reserve(text.len() * if result.structured { 3 } else { 2 });
-                self.text_block(text);
+        for (position, block) in result.blocks.iter().enumerate() {
+            if position > 0 {
+                self.put([","]);
             }
-            Some(Content::Bytes { media_type, bytes }) => self.bytes_block(media_type, bytes, tool),
-            None => {}
+            match block {
+                Content::Json(text) | Content::Text(text) => {
+                    self.out.reserve(text.len() * if result.is_structured { 3 } else { 2 });
+                    self.text_block(text);
+                }
+                Content::Bytes { media_type, bytes } => self.bytes_block(media_type, bytes, tool),
+            }
         }
-        if !result.notes.is_empty() {
-            self.put([if result.content.is_some() { "," } else { "" }]);
-            self.text_block(&result.notes.join("\n"));
+        let notes = result.note_lines();
+        if !notes.is_empty() {
+            if !result.blocks.is_empty() {
+                self.put([","]);
+            }
+            self.text_block(&notes.join("\n"));
         }
         self.put(["]"]);
-        match &result.content {
-            Some(Content::Json(json)) if result.structured && (json.starts_with('{') || self.version.is_modern()) => {
+        match result.blocks.first() {
+            Some(Content::Json(json))
+                if result.is_structured && (json.starts_with('{') || self.version.is_modern()) =>
+            {
                 self.put([r#","structuredContent":"#, json]);
             }
             // Before 2026-07-28 it must be an object.
-            Some(Content::Json(json)) if result.structured => {
+            Some(Content::Json(json)) if result.is_structured => {
                 self.put([r#","structuredContent":{"result":"#, json, "}"])
             }
             _ => {}

@@ -208,8 +208,8 @@ impl Diff {
         }
         let old_fields = old.hidden_fields();
         let new_fields = new.hidden_fields();
-        self.unhidden_fields = old_fields.difference(&new_fields).cloned().collect();
-        self.hidden_fields = new_fields.difference(&old_fields).cloned().collect();
+        self.unhidden_fields = old_fields.difference(new_fields).cloned().collect();
+        self.hidden_fields = new_fields.difference(old_fields).cloned().collect();
     }
 
     /// Counts the changes found so far in tools that both versions have.

@@ -22,11 +22,12 @@ pub use mcpgen::{McpgenError, convert_mcpgen, spec_of_mcpgen};
 pub use update::{ConfigUpdate, UpdateError};
 pub use wording::risk_name;
 
+use crate::backend;
 use crate::config::{ApiConfig, Limits, Source};
 use crate::diagnostic::Diagnostic;
 use crate::spec;
 use crate::spec::bundle::Known;
-use crate::tool::{self, Selection, ToolTable};
+use crate::tool::{Reporter, Selection, ToolTable};
 
 /// The tools of an OpenAPI document that is in no file yet, and refers to none.
 pub fn compile(
@@ -41,6 +42,7 @@ pub fn compile(
     let options = spec::Options { max_bytes: limits.spec_bytes, server_variables: &config.server_variables };
     let mut findings = Vec::new();
     let description = spec::read(file, spec::Additions::default(), &mut Known(&[]), &options, &mut findings)?;
-    let table = tool::compile(api, description, config, &Source::default(), selection, &mut findings);
+    let mut reporter = Reporter { source: &Source::default(), findings: &mut findings };
+    let table = backend::describe_tools(api, description, config, selection, &mut reporter);
     Ok((table, findings))
 }

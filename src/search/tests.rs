@@ -5,9 +5,10 @@ use serde_json::{Value, json};
 use url::Url;
 
 use super::{Index, rank};
+use crate::backend;
 use crate::config::{ApiConfig, Source};
 use crate::spec::{self, File, Loader};
-use crate::tool::{self, Selection, Tool};
+use crate::tool::{Reporter, Selection, Tool};
 
 const TRACKER: [(&str, &str, &str); 14] = [
     ("get /user", "getCurrentUser", "Get the authenticated user"),
@@ -54,7 +55,14 @@ impl Api {
         let (findings, source) = (&mut Vec::new(), Source::new("api.toml", config));
         let description = spec::read(file, spec::Additions::default(), &mut Nothing, &options, findings).unwrap();
         let config: ApiConfig = source.read(findings).unwrap();
-        let tools = tool::compile("api", description, &config, &source, Selection::All, findings).tools;
+        let tools = backend::describe_tools(
+            "api",
+            description,
+            &config,
+            Selection::All,
+            &mut Reporter { source: &source, findings },
+        )
+        .tools;
         Self { index: Index::of_tools(&tools), tools }
     }
 

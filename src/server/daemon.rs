@@ -6,16 +6,16 @@ use std::sync::{Arc, OnceLock};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use crate::backend::ManagementService;
 use crate::call::Services;
 use crate::catalog::{Catalog, CatalogHandle};
 use crate::mcp;
-use crate::upstream::InProcess;
 
 /// The state that all connections of the process share.
 pub struct Daemon {
     pub(super) mcp: Arc<mcp::Server>,
     /// The management API, which the admin listener serves.
-    pub(super) management: InProcess,
+    pub(super) management: ManagementService,
     /// The token that is cancelled when a stop is asked for. From then on `/ready` says no.
     pub(super) stopping: CancellationToken,
     /// The connections and calls that a stop waits for.
@@ -25,7 +25,11 @@ pub struct Daemon {
 }
 
 impl Daemon {
-    pub fn new(catalog_handle: Arc<CatalogHandle>, services: Arc<Services>, management: InProcess) -> Arc<Self> {
+    pub fn new(
+        catalog_handle: Arc<CatalogHandle>,
+        services: Arc<Services>,
+        management: ManagementService,
+    ) -> Arc<Self> {
         Arc::new(Self {
             mcp: mcp::Server::new(catalog_handle, services),
             management,

@@ -29,10 +29,10 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::backend::ManagementService;
 use crate::call::Services;
 use crate::catalog::{Catalog, CatalogHandle, Gateway};
 use crate::reload::Trigger;
-use crate::upstream::InProcess;
 use daemon::Daemon;
 use listeners::Listeners;
 pub use signals::Signals;
@@ -55,7 +55,7 @@ pub enum Transport {
 pub async fn serve(
     catalog_handle: Arc<CatalogHandle>,
     services: Arc<Services>,
-    management: InProcess,
+    management: ManagementService,
     transport: Transport,
     reload: Trigger,
     mut signals: Signals,

@@ -23,7 +23,9 @@ use std::collections::BTreeMap;
 use crate::diagnostic::{Code, Diagnostic, Place};
 use document::{Document, Text};
 pub use file::{File, Loader, too_large};
-pub use model::{Body, BodyFormat, Description, FieldEncoding, Location, Operation, Parameter, Serialization, Style};
+pub use model::{
+    Body, BodyFormat, Description, FieldEncoding, Location, Operation, Operations, Parameter, Serialization, Style,
+};
 pub use openapi::security;
 
 pub struct Options<'a> {

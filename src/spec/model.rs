@@ -3,7 +3,7 @@
 use http::Method;
 use url::Url;
 
-use super::graphql::{Entry, Graph};
+use super::graphql::{Graph, GraphqlOperation};
 use super::schema::{SchemaId, Schemas};
 
 #[derive(Debug, Default)]
@@ -14,34 +14,60 @@ pub struct Description {
     /// Where the security schemes put their keys.
     pub credentials: Vec<(Location, String)>,
     pub security: super::security::Security,
-    pub operations: Vec<Operation>,
+    pub operations: Operations,
     pub schemas: Schemas,
-    /// The types of a GraphQL API.
-    pub graph: Option<Graph>,
     /// Files that the spec refers to and that could not be used, and why.
     pub unreadable: Vec<(Url, String)>,
 }
 
+/// An API's operations, in the terms of its protocol.
+#[derive(Debug)]
+pub enum Operations {
+    Http(Vec<Operation>),
+    Graphql { graph: Graph, operations: Vec<GraphqlOperation> },
+}
+
+impl Operations {
+    /// Keeps the first `count` operations. Returns the method and path of each other one, or its keyword and name.
+    pub fn truncate(&mut self, count: usize) -> Vec<(String, String)> {
+        match self {
+            Self::Http(operations) => {
+                let removed = operations.drain(count.min(operations.len())..);
+                removed.map(|operation| (operation.method.to_string(), operation.path)).collect()
+            }
+            Self::Graphql { operations, .. } => {
+                let removed = operations.drain(count.min(operations.len())..);
+                removed.map(|operation| (operation.keyword().into(), operation.name().into())).collect()
+            }
+        }
+    }
+}
+
+impl Default for Operations {
+    fn default() -> Self {
+        Self::Http(Vec::new())
+    }
+}
+
+/// One operation of an API that OpenAPI describes.
 #[derive(Debug, Default)]
 pub struct Operation {
     pub id: Option<String>,
     pub method: Method,
-    /// A template with `{placeholders}`, as the spec has it. In GraphQL, the field's or the operation's name.
+    /// A template with `{placeholders}`, as the spec has it.
     pub path: String,
     /// Set only where it is not the description's.
     pub server: Option<String>,
     pub summary: String,
     pub description: String,
-    pub tags: Vec<String>,
     pub deprecated: bool,
-    /// Every placeholder of the path has one. GraphQL's arguments count as being in the query.
+    /// Every placeholder of the path has one.
     pub parameters: Vec<Parameter>,
     pub body: Option<Body>,
     /// The media types of successful replies.
     pub produces: Vec<String>,
     /// The schema of the first successful reply that has one. It is shown, and never enforced.
     pub returns: Option<SchemaId>,
-    pub graphql: Option<Entry>,
 }
 
 #[derive(Clone, Debug)]
@@ -132,15 +158,6 @@ pub struct FieldEncoding {
 }
 
 impl Operation {
-    /// Such as `GET /orders/{id}` or `query order`.
-    pub fn route(&self) -> String {
-        format!("{} {}", self.verb(), self.path)
-    }
-
-    pub fn verb(&self) -> &str {
-        self.graphql.as_ref().map_or(self.method.as_str(), |entry| entry.keyword())
-    }
-
     /// The path without the fragment that some specs add to tell operations apart.
     pub fn template(&self) -> &str {
         self.path.split('#').next().unwrap_or_default()

@@ -4,30 +4,34 @@ use std::sync::Arc;
 
 use crate::config::{ApiConfig, Risk, ToolRule};
 
+/// The conditions under which a caller may run a tool. `Caller::may` judges them.
 #[derive(Clone, Debug)]
 pub struct AccessRule {
-    /// All of them.
+    /// The caller needs all of these scopes.
     pub scopes: Arc<[String]>,
-    /// Any one of them, if there are any.
+    /// The caller needs one of these roles, if there are any.
     pub roles: Arc<[String]>,
-    /// Any one of them, if there are any.
+    /// The caller must belong to one of these organisations, if there are any.
     pub orgs: Arc<[String]>,
+    /// Only reads are served on the read-only endpoints.
     pub is_read: bool,
+    /// A public tool is also served to callers who have no credential, on the public endpoints.
     pub is_public: bool,
     pub identity: Identity,
 }
 
-/// Whom the upstream sees.
+/// Whom the upstream takes a call to come from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Identity {
+    /// Every call carries the gateway's own credential.
     Gateway,
-    /// The caller, whose token is exchanged.
+    /// The caller's token is exchanged, so a caller without one cannot call.
     Caller,
-    /// The same, and a credential of their own for those who hold a key.
+    /// The caller's token is exchanged, and callers who hold an API key share a credential.
     CallerOrKeys,
 }
 
-/// An API's permits before any tool's own rule.
+/// An API's rules for reading and for writing, before any tool's own rule changes them.
 pub struct AccessRules {
     pub read: AccessRule,
     write: AccessRule,
@@ -40,29 +44,48 @@ impl AccessRules {
             Some(exchange) if exchange.keys.is_some() => Identity::CallerOrKeys,
             Some(_) => Identity::Caller,
         };
-        let access_rule = |given: &Option<Vec<String>>, kind| AccessRule {
-            scopes: given.clone().unwrap_or_else(|| vec![format!("{api}:{kind}")]).into(),
+        let read_scopes = config.scopes.read.clone().unwrap_or_else(|| vec![format!("{api}:read")]);
+        let write_scopes = config.scopes.write.clone().unwrap_or_else(|| vec![format!("{api}:write")]);
+        let read = AccessRule {
+            scopes: read_scopes.into(),
             roles: config.roles.clone().into(),
             orgs: config.orgs.clone().into(),
-            is_read: kind == "read",
+            is_read: true,
             is_public: false,
             identity,
         };
-        Self { read: access_rule(&config.scopes.read, "read"), write: access_rule(&config.scopes.write, "write") }
+        let write = AccessRule { scopes: write_scopes.into(), is_read: false, ..read.clone() };
+        Self { read, write }
     }
 
+    /// Returns the rule for one tool. It is not public.
     pub fn of(&self, risk: Risk, rule: &ToolRule) -> AccessRule {
-        let usual = if risk == Risk::Read { &self.read } else { &self.write };
-        let own = |given: &Option<Vec<String>>, usual: &Arc<[String]>| {
-            given.clone().map_or_else(|| usual.clone(), Into::into)
-        };
-        AccessRule { scopes: own(&rule.scopes, &usual.scopes), roles: own(&rule.roles, &usual.roles), ..usual.clone() }
+        let mut access_rule = if risk == Risk::Read { self.read.clone() } else { self.write.clone() };
+        if let Some(scopes) = &rule.scopes {
+            access_rule.scopes = scopes.clone().into();
+        }
+        if let Some(roles) = &rule.roles {
+            access_rule.roles = roles.clone().into();
+        }
+        access_rule
     }
 }
 
 impl AccessRule {
-    /// Why a tool with this permit cannot be given to callers whom nobody knows.
-    pub fn bar_to_public(&self, risk: Risk, uses_claims: bool) -> Option<&'static str> {
+    /// Returns the rule of the gateway's own tools, which show each caller only what other rules allow.
+    pub fn open_to_all() -> Self {
+        Self {
+            scopes: Arc::default(),
+            roles: Arc::default(),
+            orgs: Arc::default(),
+            is_read: true,
+            is_public: true,
+            identity: Identity::Gateway,
+        }
+    }
+
+    /// Says why a tool with this rule cannot be given to callers whom nobody knows.
+    pub fn reason_not_to_be_public(&self, risk: Risk, uses_claims: bool) -> Option<&'static str> {
         if risk == Risk::Destructive {
             Some("it is destructive")
         } else if self.identity != Identity::Gateway || uses_claims {

@@ -6,9 +6,10 @@ use std::fmt::Write;
 use indexmap::{IndexMap, IndexSet};
 use serde_json::{Value, json};
 
-use super::plan::Plan;
+use super::failure::{Failure, Issue};
+use super::model::Tool;
+use super::result;
 use super::signature::{Argument, Role};
-use super::{Failure, Issue, Tool, result};
 use crate::config::Confirm;
 use crate::diagnostic::nearest;
 use crate::spec::schema::{Rule, Schema, SchemaId, Schemas, Types};
@@ -41,15 +42,10 @@ struct Outline<'a> {
 }
 
 impl Tool {
-    /// The page of a GraphQL type that the tool takes or can return.
-    pub fn named_type(&self, name: &str) -> Option<String> {
-        let Plan::Graphql(plan) = &self.plan else { return None };
-        plan.describe_type(name, &self.shared.schemas)
-    }
-
     /// `name` is the one that the caller knows the tool by. `path` opens one part, such as `body.address`.
-    pub fn contract(&self, name: &str, path: Option<&str>) -> Result<String, Failure> {
-        let schemas = &self.shared.schemas;
+    /// `backend_section` is what the tool's backend adds to the page.
+    pub fn contract(&self, name: &str, path: Option<&str>, backend_section: &str) -> Result<String, Failure> {
+        let schemas = &*self.schemas;
         let (input, output) = (Outline { schemas, is_input: true }, Outline { schemas, is_input: false });
         let arguments: Vec<_> = self
             .signature
@@ -101,9 +97,7 @@ impl Tool {
             }
             None => out.push_str("The spec does not describe it.\n"),
         }
-        if let Plan::Graphql(plan) = &self.plan {
-            out.extend(plan.describe_selection());
-        }
+        out.push_str(backend_section);
         if out.contains(MORE_INSIDE) {
             out.push_str("\nA field marked […] has more inside: open it with `path`, such as \"body.name\" or \"result.name\".\n");
         }

@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
+use super::model::Tool;
+use super::names;
 use super::signature::{Argument, Role};
-use super::{Tool, names};
 use crate::spec::schema::{Bound, Rule, Schema, SchemaId, Schemas, Types};
 
 /// A value that an agent may give: an argument, a field within one, or the items of a list.
@@ -25,7 +26,7 @@ impl Tool {
 
     /// The API's own arguments, without the gateway's.
     pub fn inputs(&self) -> Inputs<'_> {
-        let schemas = &self.shared.schemas;
+        let schemas = &*self.schemas;
         let arguments = self.signature.arguments.iter().filter(|argument| argument.is_the_apis());
         arguments
             .map(|argument| {

@@ -1,102 +1,131 @@
-//! Names of tools and arguments: plain enough for every client, and the same however a spec is ordered.
+//! The names of tools and arguments. They are plain enough for every client, and do not depend on a spec's order.
 
 use std::collections::HashMap;
 
 use sha2::{Digest, Sha256};
 
-use crate::spec::{Operation, Parameter};
+use super::describer::OperationInfo;
 use crate::text;
 
 const MAX_LENGTH: usize = 64;
+const MAX_SUFFIX_LENGTH: usize = 16;
 
+/// No operation may take the name of one of the gateway's own tools.
 pub const BUILT_IN: [&str; 5] = ["search_docs", "read_docs", "execute", "query_docs", "submit_docs_feedback"];
 
+/// An input that needs a name as an argument.
+pub struct InputName<'a> {
+    /// The name that the spec gives it.
+    pub name: &'a str,
+    /// Of several inputs that want one name, the one with the lowest rank keeps it.
+    pub rank: u8,
+    /// This is added to its name if it does not keep it.
+    pub suffix: &'static str,
+}
+
+/// Returns whether config may give a tool this name.
 pub fn is_valid(name: &str) -> bool {
     let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-    is_plain && name.len() <= MAX_LENGTH && name.starts_with(|c: char| !c.is_ascii_digit()) && !BUILT_IN.contains(&name)
+    let starts_well = name.starts_with(|c: char| !c.is_ascii_digit());
+    is_plain && starts_well && name.len() <= MAX_LENGTH && !BUILT_IN.contains(&name)
 }
 
-/// The words that an operation's name is made of.
-pub fn words(operation: &Operation) -> Vec<String> {
-    let of_id = operation.id.as_deref().map(text::words).filter(|words| !words.is_empty());
-    of_id.unwrap_or_else(|| text::words(&format!("{} {}", operation.method, operation.path)))
-}
+/// Returns a name for each operation.
+///
+/// Where several want one name, none gets it. A rule written for that name then fails to load, rather than passing
+/// to another operation when the spec changes.
+pub(super) fn of_operations(operations: &[OperationInfo]) -> Vec<String> {
+    let mut names: Vec<_> = operations.iter().map(|operation| tool_name(&operation.name_words.join("_"))).collect();
+    let mut uses = count_uses(&names);
+    let is_clashing = |name: &String| uses[name] > 1 || BUILT_IN.contains(&name.as_str());
+    let mut clashing: Vec<_> = (0..names.len()).filter(|&index| is_clashing(&names[index])).collect();
 
-/// A name for each operation. Where several want one, none gets it: a rule written for that name
-/// then fails to load, rather than passing to another operation when the spec changes.
-pub fn of_operations(operations: &[Operation], words: &[Vec<String>]) -> Vec<String> {
-    let mut names: Vec<_> = words.iter().map(|words| fit(&words.join("_"))).collect();
-    let is_taken = |name: &str| BUILT_IN.contains(&name);
-    let by_method = |n: usize| text::words(operations[n].verb()).join("_");
-    let by_route = |n: usize| digest(&operations[n].route());
-    tell_apart(&mut names, is_taken, &[&by_method, &by_route]);
+    let by_verb: fn(&OperationInfo) -> String = |operation| text::words(&operation.route.verb).join("_");
+    let by_route: fn(&OperationInfo) -> String = |operation| digest(&operation.route.to_string());
+    for suffix_of in [by_verb, by_route] {
+        let mut attempts = Vec::new();
+        for index in std::mem::take(&mut clashing) {
+            let attempt = with_suffix(&names[index], &suffix_of(&operations[index]));
+            *uses.entry(attempt.clone()).or_default() += 1;
+            attempts.push((index, attempt));
+        }
+        for (index, attempt) in attempts {
+            if uses[&attempt] == 1 {
+                names[index] = attempt;
+            } else {
+                clashing.push(index);
+            }
+        }
+    }
     names
 }
 
-pub fn prefixed(api: &str, tool: &str) -> String {
-    fit(&format!("{}_{tool}", api.replace(['-', '.'], "_")))
+/// Returns the name that a tool has where all APIs are served together.
+pub(super) fn prefixed(api: &str, tool: &str) -> String {
+    tool_name(&format!("{}_{tool}", api.replace(['-', '.'], "_")))
 }
 
-/// A name for each parameter. `taken` are those that no parameter may have.
-pub fn of_parameters(parameters: &[&Parameter], taken: &[&str]) -> Vec<String> {
-    let plain: Vec<_> = parameters.iter().map(|parameter| plain_argument(&parameter.name)).collect();
-    let claim = |n: usize| (parameters[n].location, parameters[n].name != plain[n], &parameters[n].name);
+/// Returns an argument's name for each input. No input gets one of the `reserved` names.
+pub fn of_arguments(inputs: &[InputName<'_>], reserved: &[&str]) -> Vec<String> {
+    let wanted: Vec<_> = inputs.iter().map(|input| plain_argument_name(input.name)).collect();
+    // Among equal ranks, an input whose name needed no change comes first.
+    let precedence = |index: usize| (inputs[index].rank, inputs[index].name != wanted[index], inputs[index].name);
     let mut keepers = HashMap::new();
-    for (n, name) in plain.iter().enumerate() {
-        keepers
-            .entry(name)
-            .and_modify(|keeper: &mut usize| *keeper = std::cmp::min_by_key(*keeper, n, |&n| claim(n)))
-            .or_insert(n);
+    for (index, name) in wanted.iter().enumerate() {
+        let keeper = keepers.entry(name).or_insert(index);
+        if precedence(index) < precedence(*keeper) {
+            *keeper = index;
+        }
     }
-    let keeps = |n: usize| keepers[&plain[n]] == n && !taken.contains(&&*plain[n]);
-    let name =
-        |n: usize| if keeps(n) { plain[n].clone() } else { with_suffix(&plain[n], parameters[n].location.as_str()) };
-    let mut names: Vec<_> = (0..plain.len()).map(name).collect();
-    let counts = counts(&names);
-    for (n, name) in names.iter_mut().enumerate().filter(|(n, name)| !keeps(*n) && counts[&**name] > 1) {
-        *name = with_suffix(name, &digest(&parameters[n].name));
+    let keeps_name = |index: usize| keepers[&wanted[index]] == index && !reserved.contains(&wanted[index].as_str());
+
+    let mut names = wanted.clone();
+    for (index, name) in names.iter_mut().enumerate() {
+        if !keeps_name(index) {
+            *name = with_suffix(name, inputs[index].suffix);
+        }
+    }
+    let uses = count_uses(&names);
+    for (index, name) in names.iter_mut().enumerate() {
+        if !keeps_name(index) && uses[name.as_str()] > 1 {
+            *name = with_suffix(name, &digest(inputs[index].name));
+        }
     }
     names
 }
 
-fn plain_argument(name: &str) -> String {
-    let spelled = name.replace('<', " lt ").replace('>', " gt ");
-    let runs = spelled.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|run| !run.is_empty());
-    match runs.collect::<Vec<_>>().join("_") {
-        plain if plain.is_empty() => format!("param_{}", digest(name)),
-        plain => shortened(plain),
+fn plain_argument_name(name: &str) -> String {
+    let spelled_out = name.replace('<', " lt ").replace('>', " gt ");
+    let runs = spelled_out.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|run| !run.is_empty());
+    let plain = runs.collect::<Vec<_>>().join("_");
+    if plain.is_empty() { format!("param_{}", digest(name)) } else { within_length(plain) }
+}
+
+fn count_uses(names: &[String]) -> HashMap<String, usize> {
+    let mut uses = HashMap::with_capacity(names.len());
+    for name in names {
+        *uses.entry(name.clone()).or_default() += 1;
     }
+    uses
 }
 
-/// Gives clashing names the first kind of suffix that makes each unique.
-fn tell_apart(names: &mut [String], is_taken: impl Fn(&str) -> bool, suffixes: &[&dyn Fn(usize) -> String]) {
-    let mut used = counts(names);
-    let mut clashing: Vec<_> = (0..names.len()).filter(|&n| used[&names[n]] > 1 || is_taken(&names[n])).collect();
-    for suffix in suffixes {
-        let tried: Vec<_> = clashing.iter().map(|&n| with_suffix(&names[n], &suffix(n))).collect();
-        tried.iter().for_each(|name| *used.entry(name.clone()).or_default() += 1);
-        let mut tried = tried.into_iter();
-        clashing.retain(|&n| tried.next().filter(|name| used[name] == 1).map(|name| names[n] = name).is_none());
+fn tool_name(words: &str) -> String {
+    if words.starts_with(|c: char| c.is_ascii_digit()) {
+        return within_length(format!("op_{words}"));
     }
+    within_length(words.into())
 }
 
-fn counts(names: &[String]) -> HashMap<String, usize> {
-    let mut counts = HashMap::with_capacity(names.len());
-    names.iter().for_each(|name| *counts.entry(name.clone()).or_default() += 1);
-    counts
-}
-
-fn fit(name: &str) -> String {
-    shortened(if name.starts_with(|c: char| c.is_ascii_digit()) { format!("op_{name}") } else { name.into() })
-}
-
-fn shortened(name: String) -> String {
+/// A name that is too long loses its end, and gains a digest that keeps it apart from others with the same start.
+fn within_length(name: String) -> String {
     if name.len() <= MAX_LENGTH { name } else { with_suffix(&name, &digest(&name)) }
 }
 
 fn with_suffix(name: &str, suffix: &str) -> String {
-    let suffix = &suffix[..suffix.len().min(16)];
-    format!("{}_{suffix}", name[..name.len().min(MAX_LENGTH - 1 - suffix.len())].trim_end_matches('_'))
+    let suffix = &suffix[..suffix.len().min(MAX_SUFFIX_LENGTH)];
+    let room = MAX_LENGTH - 1 - suffix.len();
+    let start = name[..name.len().min(room)].trim_end_matches('_');
+    format!("{start}_{suffix}")
 }
 
 fn digest(text: &str) -> String {

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::Tool;
+use super::model::Tool;
 use crate::spec::schema::{Rule, Schema, SchemaId};
 
 /// Schemas can be cyclic, and some have thousands of fields.
@@ -42,7 +42,7 @@ impl Tool {
             let room = if depth < MAX_DEPTH { MAX_FIELDS - fields.len() - waiting.len() } else { 0 };
             let inner = parts.iter().filter_map(|part| part.object()).flat_map(|object| &object.properties);
             let given = inner.filter(|(name, schema)| {
-                !self.shared.schemas[*schema].read_only && !argument.is_some_and(|argument| argument.hides(name))
+                !self.schemas[*schema].read_only && !argument.is_some_and(|argument| argument.hides(name))
             });
             waiting.extend(given.take(room).map(|(name, schema)| (&**name, *schema, depth + 1, None)));
         }
@@ -50,7 +50,7 @@ impl Tool {
     }
 
     fn parts_and_items(&self, id: SchemaId) -> Vec<&Schema> {
-        let schemas = &self.shared.schemas;
+        let schemas = &self.schemas;
         let mut parts: Vec<_> = schemas.parts_and_branches(id).collect();
         let items = parts.iter().flat_map(|part| &part.rules).find_map(|rule| match rule {
             Rule::Items { rest, .. } => Some(*rest),

@@ -1,43 +1,40 @@
-//! When a request may be sent again, and after how long.
+//! Decides whether a request may be sent again, and after how long.
 
 use std::time::Duration;
 
-use crate::config::Risk;
+use super::exchange::Verdict;
 use crate::net;
-use crate::tool::{Reply, Request};
 
 const MAX_RETRIES: u32 = 2;
 const FIRST_BACKOFF: Duration = Duration::from_millis(100);
-/// A longer `Retry-After` is passed on to the agent, not waited out.
+/// A longer `Retry-After` is passed on to the agent, and not waited out.
 const LONGEST_WAIT: Duration = Duration::from_secs(3);
 
-/// Whether sending it twice does no more than sending it once. The header can only be there if
-/// the spec declares it; one that config adds to every request does not count.
-pub fn is_repeatable(request: &Request, risk: Risk) -> bool {
-    let has_key =
-        || request.headers.iter().any(|(name, key)| name.as_str().ends_with("idempotency-key") && !key.is_empty());
-    risk == Risk::Read || (risk == Risk::Write && has_key())
-}
+/// How one attempt ended.
+pub type Attempt<'a> = Result<Verdict, &'a net::Error>;
 
-/// Whether the outcome says that the upstream is down, and not merely that it dislikes this request.
-pub fn is_outage(outcome: &Result<Reply, net::Error>) -> bool {
-    match outcome {
-        Ok(reply) => matches!(reply.status.as_u16(), 502..=504),
+/// Returns whether the attempt says that the upstream is down, and not merely that it dislikes this request.
+pub fn is_outage(attempt: Attempt<'_>) -> bool {
+    match attempt {
+        Ok(verdict) => matches!(verdict, Verdict::Outage { .. }),
         Err(error) => !matches!(error, net::Error::TooLarge(_)),
     }
 }
 
-/// How long to wait before retry number `attempt`, counted from zero, if there is to be one.
-pub fn pause(outcome: &Result<Reply, net::Error>, is_repeatable: bool, attempt: u32) -> Option<Duration> {
-    let is_worth_it = match outcome {
-        Err(net::Error::NotSent(_)) => true,
-        Ok(reply) if matches!(reply.status.as_u16(), 408 | 429) => is_repeatable,
-        _ => is_repeatable && is_outage(outcome),
+/// Returns how long to wait before the next retry, if there is to be one.
+pub fn pause(attempt: Attempt<'_>, is_repeatable: bool, retries_so_far: u32) -> Option<Duration> {
+    let asked_wait = match attempt {
+        Err(net::Error::NotSent(_)) => Duration::ZERO,
+        Err(net::Error::Broken(_)) if is_repeatable => Duration::ZERO,
+        Ok(Verdict::Busy { retry_after } | Verdict::Outage { retry_after }) if is_repeatable => {
+            retry_after.unwrap_or_default()
+        }
+        _ => return None,
     };
-    let jittered = || (FIRST_BACKOFF * 2_u32.pow(attempt)).mul_f64(0.5 + fastrand::f64() / 2.0);
-    let asked = || outcome.as_ref().ok().and_then(Reply::retry_after).unwrap_or_default();
-    (is_worth_it && attempt < MAX_RETRIES)
-        .then(asked)
-        .filter(|asked| *asked <= LONGEST_WAIT)
-        .map(|asked| asked + jittered())
+    if retries_so_far >= MAX_RETRIES || asked_wait > LONGEST_WAIT {
+        return None;
+    }
+    let backoff = FIRST_BACKOFF * 2_u32.pow(retries_so_far);
+    let jitter = 0.5 + fastrand::f64() / 2.0;
+    Some(asked_wait + backoff.mul_f64(jitter))
 }

@@ -8,10 +8,10 @@ use http::{Request, StatusCode};
 
 use super::checklist::Checklist;
 use crate::access::{Caller, Denial, EndpointKind};
+use crate::backend::Backend;
 use crate::catalog::Api;
+use crate::config::BaseUrl;
 use crate::oauth::{ErrorCode, TokenError};
-use crate::tool::Base;
-use crate::upstream::Backend;
 use crate::upstream::login::{CredentialError, CredentialKind};
 use crate::{net, text};
 
@@ -28,11 +28,10 @@ pub async fn check(api: &Api, caller: Option<&Caller>) -> Checklist {
         check_tools(api, caller, &mut checklist);
     }
     check_credential(api, caller, &mut checklist).await;
-    if let Backend::Http(client) = &api.upstream.backend {
-        let bases: BTreeMap<_, _> = api.table.tools.iter().map(|tool| (tool.base().origin(), tool.base())).collect();
-        for base in bases.into_values() {
-            check_address(&api.name, client, base, &mut checklist).await;
-        }
+    let remotes = api.backends.iter().filter_map(Backend::remote);
+    let by_origin: BTreeMap<_, _> = remotes.map(|remote| (remote.base_url.origin(), remote)).collect();
+    for remote in by_origin.into_values() {
+        check_address(&api.name, &remote.client, &remote.base_url, &mut checklist).await;
     }
     checklist
 }
@@ -113,7 +112,7 @@ fn settings_at_fault(error: &CredentialError) -> &'static str {
 }
 
 /// Sends `HEAD` to a base URL. The request carries no credential, so any answer from the API itself will do.
-async fn check_address(api: &str, client: &net::Client, base: &Base, checklist: &mut Checklist) {
+async fn check_address(api: &str, client: &net::Client, base: &BaseUrl, checklist: &mut Checklist) {
     let check = checklist.check("upstream", api);
     let origin = base.origin();
     let base_url_setting = format!("`base_url` in {api}.toml");

@@ -105,7 +105,7 @@ fn resolve(sources: &Sources) -> Result<Arc<Login>, Error> {
     };
     let login = Login::resolve(auth, &context, &mut resolver);
     if let Some(url) = &base_url {
-        resolver.check(crate::tool::Base::parse(url), &["base_url"]);
+        resolver.check(crate::config::BaseUrl::parse(url), &["base_url"]);
     }
     login.filter(|_| !has_errors(&findings)).ok_or(Error::Findings(findings))
 }

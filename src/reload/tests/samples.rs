@@ -8,6 +8,7 @@ use std::time::{Duration, SystemTime};
 use tokio::runtime::{Builder, Runtime};
 use url::Url;
 
+use crate::backend::ManagementService;
 use crate::catalog::{Api, Overrides, SharedResources};
 use crate::compile::{Compiler, Job, Outcome};
 use crate::config::{Environment, Limits};
@@ -17,7 +18,6 @@ use crate::reload::event::{LoadOutcome, LoadResult};
 use crate::source::{Copies, Pair, Replay, Snapshot};
 use crate::store::Database;
 use crate::store::revisions::{Packed, Revision};
-use crate::upstream::InProcess;
 
 /// The content of a pair's files. It becomes the name of the API's revision.
 pub type Version = u32;
@@ -37,7 +37,7 @@ thread_local! {
         environment: Environment::default(),
         overrides: Overrides::default(),
         resources: SharedResources::default(),
-        in_process: ("", InProcess::new(tower::service_fn(|_| std::future::pending()))),
+        in_process: ("", ManagementService::new(tower::service_fn(|_| std::future::pending()))),
         runtime: RUNTIME.with(|runtime| runtime.handle().clone()),
     };
     static APIS: RefCell<HashMap<(String, Version), Arc<Api>>> = RefCell::default();

@@ -52,11 +52,14 @@ pub struct Field {
     pub is_deprecated: bool,
 }
 
-/// What is sent for one operation.
+/// A root field or a named operation, either of which can become a tool.
 #[derive(Debug)]
-pub struct Entry {
+pub struct GraphqlOperation {
     pub is_mutation: bool,
-    /// One for each of the operation's parameters, in their order.
+    pub description: String,
+    pub is_deprecated: bool,
+    /// This is the schema of a root field's result. A named operation has none.
+    pub returns: Option<SchemaId>,
     pub variables: Box<[Field]>,
     pub document: Document,
 }
@@ -143,7 +146,14 @@ impl Field {
     }
 }
 
-impl Entry {
+impl GraphqlOperation {
+    /// Returns the name of the root field, or the name that the operator gave the operation.
+    pub fn name(&self) -> &str {
+        match &self.document {
+            Document::OfField { name, .. } | Document::Written { name, .. } => name,
+        }
+    }
+
     pub fn keyword(&self) -> &'static str {
         if self.is_mutation { "mutation" } else { "query" }
     }

@@ -17,16 +17,15 @@ use apollo_compiler::parser::{SourceMap, SourceSpan};
 use apollo_compiler::schema::ExtendedType;
 use apollo_compiler::validation::{DiagnosticList, WithErrors};
 use apollo_compiler::{Node, ast};
-use http::Method;
 use regex::bytes::Regex;
 use serde_json::Value;
 
 use super::document::Text;
 use super::schema::{Rule, Schema, SchemaId, Schemas, Types};
-use super::{Description, Location, Operation, Parameter, Serialization, Style};
+use super::{Description, Operations};
 use crate::diagnostic::{Code, Diagnostic, Place, Severity};
 use crate::text;
-pub use graph::{Document, Entry, Field, Graph, NamedType, TypeId, TypeKind};
+pub use graph::{Document, Field, Graph, GraphqlOperation, NamedType, TypeId, TypeKind};
 pub use schemas::{Translator, built_in};
 
 /// More flaws than this are only counted.
@@ -86,7 +85,7 @@ pub(super) fn read(sdl: &Text, written: &[Text], findings: &mut Vec<Diagnostic>)
     findings.extend(unserved.into_iter().flatten().map(|finding| finding.at(Place::file(&sdl.name))));
     let title = schema.schema_definition.description.as_deref().and_then(|text| text.lines().next());
     let title = title.unwrap_or_default().into();
-    Ok(Description { title, operations, schemas, graph: Some(graph), ..Description::default() })
+    Ok(Description { title, operations: Operations::Graphql { graph, operations }, schemas, ..Description::default() })
 }
 
 impl Text {
@@ -213,7 +212,7 @@ impl Reader<'_> {
         self.schema.root_operation(kind).and_then(|name| self.graph.find(name))
     }
 
-    fn root_operations(&mut self, groups: &[Box<str>]) -> Vec<Operation> {
+    fn root_operations(&mut self, groups: &[Box<str>]) -> Vec<GraphqlOperation> {
         let mut operations = Vec::new();
         for kind in [ast::OperationType::Query, ast::OperationType::Mutation] {
             let Some(root) = self.root(kind) else { continue };
@@ -221,30 +220,17 @@ impl Reader<'_> {
             for field in self.graph[root].fields.clone().into_iter().filter(is_served) {
                 let result = Field { arguments: [].into(), ..field.clone() };
                 let document = Document::OfField { root, name: field.name.clone(), returns: field.of };
-                let entry = Entry { is_mutation: kind.is_mutation(), variables: field.arguments, document };
-                operations.push(Operation {
-                    id: Some(format!("{} {}", entry.keyword(), field.name)),
+                operations.push(GraphqlOperation {
+                    is_mutation: kind.is_mutation(),
                     description: field.description.into(),
-                    deprecated: field.is_deprecated,
+                    is_deprecated: field.is_deprecated,
                     returns: Some(self.schema_of(&result)),
-                    ..self.operation(&field.name, entry)
+                    variables: field.arguments,
+                    document,
                 });
             }
         }
         operations
-    }
-
-    fn operation(&mut self, name: &str, entry: Entry) -> Operation {
-        let parameter = |variable: &Field| Parameter {
-            name: variable.name.to_string(),
-            location: Location::Query,
-            required: variable.is_required(),
-            description: variable.description.to_string(),
-            schema: self.schema_of(variable),
-            serialization: Serialization::new(Style::Json, false),
-        };
-        let parameters = entry.variables.iter().map(parameter).collect();
-        Operation { method: Method::POST, path: name.into(), parameters, graphql: Some(entry), ..Operation::default() }
     }
 
     fn schema_of(&mut self, field: &Field) -> SchemaId {

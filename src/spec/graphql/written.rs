@@ -6,15 +6,14 @@ use apollo_compiler::executable::{self, ExecutableDocument, Selection, Selection
 use apollo_compiler::validation::Valid;
 use apollo_compiler::{Node, ast};
 
-use super::{Document, Entry, Reader, Text, TypeId};
+use super::{Document, GraphqlOperation, Reader, Text, TypeId};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::spec::Operation;
 
 const REMEDY: &str = "correct the operation, so that it fits the schema";
 
 impl Reader<'_> {
     /// The files are read as one document, so they can share fragments.
-    pub(super) fn written_operations(&mut self, files: &[Text]) -> Result<Vec<Operation>, Diagnostic> {
+    pub(super) fn written_operations(&mut self, files: &[Text]) -> Result<Vec<GraphqlOperation>, Diagnostic> {
         let mut whole = ast::Document::new();
         for file in files {
             let parsed = file.parse()?;
@@ -48,7 +47,7 @@ impl Reader<'_> {
         name: &str,
         operation: &Node<executable::Operation>,
         document: &ExecutableDocument,
-    ) -> Result<Operation, String> {
+    ) -> Result<GraphqlOperation, String> {
         let variable = |variable: &Node<ast::VariableDefinition>| {
             self.input(&ast::InputValueDefinition {
                 description: None,
@@ -80,13 +79,14 @@ impl Reader<'_> {
                 }
             }
         }
-        let entry = Entry {
+        Ok(GraphqlOperation {
             is_mutation: operation.is_mutation(),
+            description: comment_above(operation, document).unwrap_or_default(),
+            is_deprecated: false,
+            returns: None,
             variables,
             document: Document::Written { name: name.into(), text, uses },
-        };
-        let description = comment_above(operation, document).unwrap_or_default();
-        Ok(Operation { id: Some(name.into()), description, ..self.operation(name, entry) })
+        })
     }
 }
 

@@ -80,9 +80,8 @@ pub fn read(
         server,
         credentials,
         security,
-        operations,
+        operations: super::model::Operations::Http(operations),
         schemas: reader.schemas,
-        graph: None,
         unreadable: reader.documents.unreadable,
     })
 }
@@ -187,7 +186,6 @@ impl<'a> Reader<'a, '_> {
             server: self.server(node).or_else(|| self.server(item)),
             summary: self.prose(node, "summary"),
             description: self.prose(node, "description"),
-            tags: texts(node.get("tags")),
             deprecated: flag(node, "deprecated") == Some(true),
             produces: self.produces(node),
             returns: self.returns(node),
@@ -283,8 +281,8 @@ impl<'a> Reader<'a, '_> {
 /// Roughly the bytes that an operation takes, here and as a tool.
 fn weight(operation: &Operation) -> usize {
     const PER_TEXT: usize = 64;
-    let Operation { id, path, server, summary, description, tags, parameters, body, produces, .. } = operation;
-    let own = [path, summary, description].into_iter().chain(id).chain(server).chain(tags).chain(produces);
+    let Operation { id, path, server, summary, description, parameters, body, produces, .. } = operation;
+    let own = [path, summary, description].into_iter().chain(id).chain(server).chain(produces);
     let of_parameters = parameters.iter().flat_map(|parameter| [&parameter.name, &parameter.description]);
     let of_body = body.iter().flat_map(|body| body.fields.iter().map(|(name, _)| name).chain([&body.description]));
     own.chain(of_parameters).chain(of_body).map(|text| PER_TEXT + text.len()).sum()

@@ -1,29 +1,34 @@
 //! How a tool appears in a listing.
 
 mod faithful;
-pub(super) mod portable;
+mod portable;
 mod shape;
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use serde::Serialize;
-use serde_json::value::RawValue;
+use serde_json::value::{RawValue, to_raw_value};
 
-use super::Tool;
+use super::signature::Signature;
 use crate::config::{Risk, SchemaStyle};
+use crate::spec::schema::Schemas;
 use crate::{json, text};
-
-/// Some clients cut a description here.
-const MAX_DESCRIPTION: usize = 1024;
+use shape::MAX_DESCRIPTION;
 
 /// A tool's entry in a listing, ready to be sent under either of its names.
 pub struct Definition {
-    /// The members after `name`, and the closing brace.
+    /// These bytes are the members after `name`, and the closing brace.
     rest: Box<[u8]>,
-    /// Whether parts of the schema were left out to make it fit.
+    /// A folded schema has parts left out to make it fit.
     pub is_folded: bool,
-    /// Differs when the entry does.
+    /// The digest changes whenever the entry does.
     pub digest: u64,
+}
+
+/// The JSON Schema of a tool's arguments, as it is listed.
+pub struct InputSchema {
+    json: Box<RawValue>,
+    is_folded: bool,
 }
 
 #[derive(Serialize)]
@@ -42,22 +47,26 @@ struct Annotations {
     idempotent_hint: bool,
 }
 
-impl Definition {
-    pub(super) fn of(tool: &Tool) -> Self {
-        let (schema, is_folded) = match tool.shared.style {
-            SchemaStyle::Portable => portable::schema(&tool.signature, &tool.shared.schemas),
-            SchemaStyle::Faithful => (raw(&faithful::schema(&tool.signature, &tool.shared.schemas)), false),
-        };
-        let is_idempotent = tool.plan.is_idempotent();
-        let description =
-            Some(text::abridge(&tool.shown_description(), MAX_DESCRIPTION)).filter(|text| !text.is_empty());
-        Self {
-            is_folded,
-            ..Self::new(&description.unwrap_or_else(|| tool.route.to_string()), &schema, tool.risk, is_idempotent)
+pub fn input_schema(signature: &Signature, schemas: &Schemas, style: SchemaStyle) -> InputSchema {
+    match style {
+        SchemaStyle::Portable => {
+            let (json, is_folded) = portable::schema(signature, schemas);
+            InputSchema { json, is_folded }
+        }
+        SchemaStyle::Faithful => {
+            let json = to_raw_value(&faithful::schema(signature, schemas)).expect("maps have string keys");
+            InputSchema { json, is_folded: false }
         }
     }
+}
 
-    pub fn new(description: &str, input_schema: &RawValue, risk: Risk, is_idempotent: bool) -> Self {
+/// Returns as much of a description as every client takes.
+pub fn abridged_description(description: &str) -> String {
+    text::abridge(description, MAX_DESCRIPTION)
+}
+
+impl Definition {
+    pub(super) fn new(description: &str, schema: &InputSchema, risk: Risk, is_idempotent: bool) -> Self {
         let is_read = risk == Risk::Read;
         let annotations = Annotations {
             read_only_hint: is_read,
@@ -66,28 +75,25 @@ impl Definition {
         };
         let members = json::to_string(&Members {
             description: &text::shorten(description, MAX_DESCRIPTION),
-            input_schema,
+            input_schema: &schema.json,
             annotations,
         });
         Self {
             rest: members.as_bytes()[1..].into(),
-            is_folded: false,
+            is_folded: schema.is_folded,
             digest: BuildHasherDefault::<DefaultHasher>::new().hash_one(&members),
         }
     }
 
+    /// Appends the entry as JSON. A tool's name never needs escaping.
     pub fn write(&self, out: &mut Vec<u8>, name: &str) {
-        // A tool's name needs no escaping.
         for piece in [b"{\"name\":\"", name.as_bytes(), b"\",", &self.rest] {
             out.extend_from_slice(piece);
         }
     }
 
+    /// Returns the entry's length in bytes, without its name.
     pub fn size(&self) -> usize {
         self.rest.len()
     }
-}
-
-fn raw(value: &impl Serialize) -> Box<RawValue> {
-    serde_json::value::to_raw_value(value).expect("maps have string keys")
 }

@@ -63,7 +63,8 @@ pub fn schema(signature: &Signature, schemas: &Schemas) -> (Box<RawValue>, bool)
             is_folded: false,
         };
         let root = renderer.root(signature);
-        (renderer.fuel > 0).then(|| (super::raw(&root), renderer.is_folded))
+        (renderer.fuel > 0)
+            .then(|| (serde_json::value::to_raw_value(&root).expect("maps have string keys"), renderer.is_folded))
     };
     let result_rules = DETAILS
         .into_iter()

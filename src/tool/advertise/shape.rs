@@ -4,8 +4,10 @@ use indexmap::IndexMap;
 use serde::{Serialize, Serializer};
 use serde_json::{Number, Value};
 
-use super::MAX_DESCRIPTION;
 use crate::text;
+
+/// Some clients cut a description at this many bytes.
+pub const MAX_DESCRIPTION: usize = 1024;
 
 /// More object branches than this become one object with all their properties.
 const MAX_OBJECT_BRANCHES: usize = 4;

@@ -9,8 +9,8 @@ use crate::diagnostic::nearest;
 use crate::json::{Node, Step};
 use crate::spec::schema::{Bound, Rule, SchemaId, Schemas, Types};
 use crate::text;
+use crate::tool::failure::{Failure, Issue};
 use crate::tool::signature::{Role, Signature};
-use crate::tool::{Failure, Issue};
 
 const MAX_ISSUES: usize = 50;
 const MAX_LISTED: usize = 30;

@@ -1,77 +1,148 @@
-//! Repair, then validate: the arguments that a model sent, made into those that a request is built from.
+//! Repairs and validates the arguments that a model sent.
 
 mod check;
 mod explain;
 
 use std::sync::LazyLock;
 
-use super::Failure;
+use super::failure::{Failure, Issue};
 use super::signature::{Role, Signature};
 use crate::json::{self, Kind, Node, Tree};
 use crate::spec::schema::{Schemas, Types};
 use check::{Checker, Finding, What};
 
-/// Text inside text is decoded this many times over.
+/// JSON that came as text inside text is decoded at most this many times over.
 const MAX_REPAIR_ROUNDS: usize = 8;
+const MAX_FIELD_PATHS: usize = 200;
 
-/// Calls `then` with the repaired arguments, and the value of each of the signature's arguments, if all are in order.
-pub fn with_checked<T>(
-    signature: &Signature,
-    schemas: &Schemas,
-    arguments: Option<Node<'_>>,
-    then: impl FnOnce(Node<'_>, &[Option<Node<'_>>]) -> Result<T, Failure>,
-) -> Result<T, Failure> {
-    static NONE: LazyLock<Tree<'static>> = LazyLock::new(|| Tree::parse("{}", 1).expect("the text is a constant"));
-    let given = arguments.filter(|arguments| !arguments.is_null()).unwrap_or_else(|| NONE.root());
-    let (mut repaired, mut rounds) = (None, 0);
-    loop {
-        let root = repaired.as_ref().map_or(given, Tree::root);
-        let mut checker = Checker::new(schemas, rounds < MAX_REPAIR_ROUNDS);
-        let values = assign(signature, root, &mut checker);
-        let findings = checker.finish();
-        if findings.is_empty() {
-            return then(root, &values);
+static NO_ARGUMENTS: LazyLock<Tree<'static>> = LazyLock::new(|| Tree::parse("{}", 1).expect("the text is a constant"));
+
+/// Arguments that fit their tool's signature.
+pub struct CheckedArguments<'a> {
+    signature: &'a Signature,
+    given: Node<'a>,
+    /// Most arguments need no repair, and are read where they lie in the request.
+    repaired: Option<Tree<'static>>,
+    /// For each argument of the signature, this has the index of the node that holds its value.
+    value_nodes: Vec<Option<u32>>,
+}
+
+impl<'a> CheckedArguments<'a> {
+    pub(super) fn new(signature: &'a Signature, schemas: &Schemas, given: Option<Node<'a>>) -> Result<Self, Failure> {
+        let given = match given {
+            Some(given) if !given.is_null() => given,
+            _ => NO_ARGUMENTS.root(),
+        };
+        let mut repaired: Option<Tree<'static>> = None;
+        let mut rounds = 0;
+        loop {
+            let root = repaired.as_ref().map_or(given, Tree::root);
+            let mut checker = Checker::new(schemas, rounds < MAX_REPAIR_ROUNDS);
+            let value_nodes = check_each(signature, root, &mut checker);
+            let findings = checker.finish();
+            if findings.is_empty() {
+                let checked = Self { signature, given, repaired, value_nodes };
+                checked.check_field_count()?;
+                return Ok(checked);
+            }
+            let Some(tree) = repair(root, &findings) else {
+                return Err(explain::failure(signature, schemas, root, &findings));
+            };
+            repaired = Some(tree);
+            rounds += 1;
         }
-        match repair(root, &findings) {
-            Some(tree) => (repaired, rounds) = (Some(tree), rounds + 1),
-            None => return Err(explain::failure(signature, schemas, root, &findings)),
+    }
+
+    /// Returns the object that holds all the arguments.
+    pub fn root(&self) -> Node<'_> {
+        self.repaired.as_ref().map_or(self.given, Tree::root)
+    }
+
+    /// Returns the value of the signature's argument with this index. A null counts as not given.
+    pub fn value(&self, index: usize) -> Option<Node<'_>> {
+        Some(self.root().tree().node(self.value_nodes[index]?))
+    }
+
+    pub fn named(&self, name: &str) -> Option<Node<'_>> {
+        self.value(self.signature.arguments.iter().position(|argument| argument.name == name)?)
+    }
+
+    /// Returns the paths of the result that the call asks for, as they were written.
+    pub fn fields(&self) -> Option<Vec<String>> {
+        let paths = self.with_role(&Role::Fields)?;
+        Some(paths.items().map(|path| path.text().into_owned()).collect())
+    }
+
+    /// Returns `fields`, or another name if the API has a parameter of that one.
+    pub fn fields_argument(&self) -> &str {
+        self.signature.name_of(&Role::Fields).unwrap_or_default()
+    }
+
+    pub fn is_confirmed(&self) -> bool {
+        self.with_role(&Role::Confirm).is_some_and(|flag| flag.raw() == "true")
+    }
+
+    /// Returns how much of a cut result the agent has already seen.
+    pub fn skip(&self) -> usize {
+        let Some(count) = self.with_role(&Role::Skip) else { return 0 };
+        count.raw().parse::<u32>().unwrap_or_default() as usize
+    }
+
+    fn with_role(&self, role: &Role) -> Option<Node<'_>> {
+        self.value(self.signature.index_of(role)?)
+    }
+
+    fn check_field_count(&self) -> Result<(), Failure> {
+        // The size of a list counts the list itself.
+        if self.with_role(&Role::Fields).is_some_and(|paths| paths.size() > MAX_FIELD_PATHS + 1) {
+            let expected = format!("at most {MAX_FIELD_PATHS}");
+            return Err(Issue::new(self.fields_argument(), "too many paths", expected).into());
         }
+        Ok(())
     }
 }
 
-fn assign<'s, 'n>(signature: &'s Signature, root: Node<'n>, checker: &mut Checker<'s>) -> Vec<Option<Node<'n>>> {
-    let mut values = vec![None; signature.arguments.len()];
+/// Checks each member of `root` as the argument of its name, and returns where each argument's value is.
+fn check_each<'s>(signature: &'s Signature, root: Node<'_>, checker: &mut Checker<'s>) -> Vec<Option<u32>> {
+    let mut value_nodes = vec![None; signature.arguments.len()];
     if !root.is_object() {
         checker.mismatch(root, Types::OBJECT);
-        return values;
+        return value_nodes;
     }
     for (key, value) in root.entries() {
-        let Some(slot) = signature.arguments.iter().position(|argument| key.is_text(&argument.name)) else {
+        let Some(index) = signature.arguments.iter().position(|argument| key.is_text(&argument.name)) else {
             checker.report(value, What::UnknownArgument);
             continue;
         };
-        let argument = &signature.arguments[slot];
-        if value.is_null() && !(argument.required && matches!(argument.role, Role::Body { .. })) {
+        let argument = &signature.arguments[index];
+        // Models write null for what they leave out, but null can be the whole of a required body.
+        let is_required_body = argument.required && matches!(argument.role, Role::Body { .. });
+        if value.is_null() && !is_required_body {
             continue;
         }
-        if values[slot].replace(value).is_some() {
+        if value_nodes[index].is_some() {
             checker.report(value, What::Repeated);
         }
+        value_nodes[index] = Some(value.index());
         checker.argument(argument, value);
     }
-    for (argument, _) in
-        signature.arguments.iter().zip(&values).filter(|(argument, value)| argument.required && value.is_none())
-    {
-        checker.report(root, What::Missing(&argument.name, argument.schema));
+    for (argument, node) in signature.arguments.iter().zip(&value_nodes) {
+        if argument.required && node.is_none() {
+            checker.report(root, What::Missing(&argument.name, argument.schema));
+        }
     }
-    values
+    value_nodes
 }
 
-/// The arguments with every repair made, or `None` if there is none to make.
+/// Returns the arguments with every repair made, or `None` if there is none to make.
 fn repair(root: Node<'_>, findings: &[Finding<'_>]) -> Option<Tree<'static>> {
     let text = root.tree().text();
-    let (mut repaired, mut copied_to) = (String::new(), root.range().start);
-    for finding in findings.iter().filter(|finding| matches!(finding.what, What::Repairable)) {
+    let mut repaired = String::new();
+    let mut copied_to = root.range().start;
+    for finding in findings {
+        if !matches!(finding.what, What::Repairable) {
+            continue;
+        }
         let node = root.tree().node(finding.node);
         repaired.push_str(&text[copied_to..node.range().start]);
         match node.kind() {
@@ -80,6 +151,9 @@ fn repair(root: Node<'_>, findings: &[Finding<'_>]) -> Option<Tree<'static>> {
         }
         copied_to = node.range().end;
     }
-    Tree::parse(Some(repaired).filter(|text| !text.is_empty())? + &text[copied_to..root.range().end], json::MAX_DEPTH)
-        .ok()
+    if repaired.is_empty() {
+        return None;
+    }
+    repaired.push_str(&text[copied_to..root.range().end]);
+    Tree::parse(repaired, json::MAX_DEPTH).ok()
 }

@@ -5,11 +5,11 @@
 
 use std::borrow::Cow;
 
-use http::header::LINK;
 use url::form_urlencoded;
 
+use super::answer::PageHints;
 use super::paging_parameters::{Change, PagingParameter, PagingParameters, Purpose, is_named};
-use super::{Reply, paths};
+use super::paths;
 use crate::config::PagingConfig;
 use crate::json::{self, Kind, Node};
 
@@ -53,7 +53,7 @@ pub struct Paging {
 #[derive(Clone, Copy)]
 pub struct Page<'a> {
     pub paging: &'a Paging,
-    pub reply: &'a Reply,
+    pub hints: &'a PageHints,
     pub arguments: Node<'a>,
     pub body: Node<'a>,
     pub list: Option<Node<'a>>,
@@ -77,24 +77,21 @@ impl Paging {
     }
 
     /// Whether the reply is worth parsing for its paging.
-    pub fn may_apply_to(&self, reply: &Reply) -> bool {
-        self.knobs.show_paging() || self.next_at.is_some() || reply.headers.contains_key(LINK)
+    pub fn may_apply_to(&self, hints: &PageHints) -> bool {
+        self.knobs.show_paging() || self.next_at.is_some() || hints.has_links
     }
 }
 
 impl<'a> Page<'a> {
     pub fn next(self) -> Next {
-        if !self.paging.may_apply_to(self.reply) {
-            return Next::End;
-        }
         if let Some(next) = self.by_page_info() {
             return next;
         }
-        let (link, has_more) = (self.link("next"), self.has_more());
+        let (link, has_more) = (self.hints.next_link.as_deref(), self.has_more());
         if let Some(changes) = link.and_then(|url| self.follow(url)) {
             return Next::Certain(changes);
         }
-        let links_only_back = link.is_none() && ["prev", "first", "last"].iter().any(|to| self.link(to).is_some());
+        let links_only_back = link.is_none() && self.hints.has_other_page_links;
         let stated = self.stated_next();
         let is_stated_last = stated.as_ref().is_some_and(|(_, next)| next.is_empty());
         if !has_more.unwrap_or(!links_only_back && !is_stated_last) {
@@ -150,17 +147,6 @@ impl<'a> Page<'a> {
         self.paging.knobs.of(purpose)
     }
 
-    /// The target of the link with this relation (RFC 8288).
-    fn link(self, relation: &str) -> Option<&'a str> {
-        let is_wanted = |parameters: &str| {
-            let relations = parameters.split(';').filter_map(|parameter| parameter.trim().strip_prefix("rel="));
-            relations.flat_map(|names| names.split(['"', ' ', ','])).any(|name| name.eq_ignore_ascii_case(relation))
-        };
-        let headers = self.reply.headers.get_all(LINK).into_iter().filter_map(|value| value.to_str().ok());
-        let mut links = headers.flat_map(|header| header.split('<')).filter_map(|link| link.split_once('>'));
-        links.find(|(_, parameters)| is_wanted(parameters)).map(|(url, _)| url)
-    }
-
     fn has_more(self) -> Option<bool> {
         let flag = |names| Some(hint(self.body, names, &[Kind::Boolean])?.1.raw() == "true");
         flag(HAS_MORE).or_else(|| flag(IS_LAST).map(|is_last| !is_last))
@@ -172,11 +158,13 @@ impl<'a> Page<'a> {
         if let Some(path) = &self.paging.next_at {
             return Some(("next", paths::find(self.body, path).map(text).unwrap_or_default()));
         }
-        let in_body = hint(self.body, NEXT, &[Kind::String, Kind::Number, Kind::Null]);
-        let in_header = |(name, header)| Some((name, self.reply.header(header)?.into()));
-        in_body
-            .map(|(name, node)| (name, text(node)))
-            .or_else(|| [("nextcursor", "x-next-cursor"), ("nextpage", "x-next-page")].into_iter().find_map(in_header))
+        if let Some((name, node)) = hint(self.body, NEXT, &[Kind::String, Kind::Number, Kind::Null]) {
+            return Some((name, text(node)));
+        }
+        if let Some(cursor) = &self.hints.next_cursor {
+            return Some(("nextcursor", cursor.into()));
+        }
+        Some(("nextpage", self.hints.next_page.as_ref()?.into()))
     }
 
     fn go_to(self, name: &str, next: &str) -> Option<Vec<Change>> {
@@ -230,7 +218,7 @@ impl<'a> Page<'a> {
     /// `None` if there is nothing to count with.
     fn by_counting(self, has_more: bool) -> Option<Next> {
         let count = self.list?.items().count() as u64;
-        let total = self.number(TOTAL_ITEMS).or_else(|| self.reply.header("x-total-count")?.parse().ok());
+        let total = self.number(TOTAL_ITEMS).or(self.hints.total_count);
         let size = self.knob(Purpose::Size).and_then(|size| size.given_number(self.arguments).or(size.default));
         let is_full = size.is_none_or(|size| count >= size);
         let (change, is_short_of_total) = if let Some(knob) = self.offset_knob() {

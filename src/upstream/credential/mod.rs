@@ -17,7 +17,7 @@ mod token_cache;
 mod token_source;
 
 use crate::access::Caller;
-use crate::config::{ApiConfig, Binding, Resolver};
+use crate::config::{ApiConfig, ApiSettings, Resolver};
 use crate::text;
 pub use context::AuthContext;
 pub use error::CredentialError;
@@ -38,18 +38,28 @@ pub struct Credential {
 
 impl Credential {
     /// Converts `[headers]` and `[auth]`, or reports all that is wrong with them and gives an empty credential.
-    pub fn resolve(config: &ApiConfig, context: &AuthContext<'_>, resolver: &mut Resolver<'_>) -> Self {
-        Self::try_resolve(config, context, resolver).unwrap_or_default()
+    pub fn resolve(
+        config: &ApiConfig,
+        settings: Option<&ApiSettings>,
+        context: &AuthContext<'_>,
+        resolver: &mut Resolver<'_>,
+    ) -> Self {
+        Self::try_resolve(config, settings, context, resolver).unwrap_or_default()
     }
 
-    fn try_resolve(config: &ApiConfig, context: &AuthContext<'_>, resolver: &mut Resolver<'_>) -> Option<Self> {
+    fn try_resolve(
+        config: &ApiConfig,
+        settings: Option<&ApiSettings>,
+        context: &AuthContext<'_>,
+        resolver: &mut Resolver<'_>,
+    ) -> Option<Self> {
         let headers = ConfiguredHeaders::resolve(&config.headers, resolver);
         let kind = match &config.auth {
             Some(auth) => CredentialKind::resolve(auth, &["auth"], context, resolver)?,
             None => CredentialKind::None,
         };
         let mut headers = headers?;
-        for secret in secrets_outside_auth(config, context) {
+        for secret in secrets_outside_auth(settings, context) {
             headers.secrets.add(&secret);
         }
         Some(Self { headers, kind })
@@ -84,7 +94,7 @@ impl Credential {
 /// Lists the values whose names suggest a secret, in the base URL's query and under `bind`.
 ///
 /// A path can hold a credential only through `bind`, and a base URL may come with one in its query.
-fn secrets_outside_auth(config: &ApiConfig, context: &AuthContext<'_>) -> Vec<String> {
+fn secrets_outside_auth(settings: Option<&ApiSettings>, context: &AuthContext<'_>) -> Vec<String> {
     let mut secrets = Vec::new();
     if let Some((_, query)) = context.base_url.and_then(|url| url.split_once('?')) {
         for (name, value) in url::form_urlencoded::parse(query.as_bytes()) {
@@ -93,12 +103,9 @@ fn secrets_outside_auth(config: &ApiConfig, context: &AuthContext<'_>) -> Vec<St
             }
         }
     }
-    for (name, binding) in config.bind.iter().chain(config.tools.values().flat_map(|rule| &rule.bind)) {
-        if let Binding::Value(setting) = binding
-            && let Some(value) = setting.as_literal()
-            && text::names_a_secret(name)
-        {
-            secrets.push(value.to_owned());
+    for (name, value) in settings.map(ApiSettings::fixed_values).unwrap_or_default() {
+        if text::names_a_secret(name) {
+            secrets.push(value.expose().to_owned());
         }
     }
     secrets.retain(|value| value.len() >= MIN_GUESSED_SECRET);

@@ -14,7 +14,6 @@ use std::time::Duration;
 
 use toolgate::diagnostic::has_errors;
 use toolgate::spec::Additions;
-use toolgate::tool::ToolTable;
 
 use super::*;
 
@@ -75,31 +74,42 @@ fn file(name: &str, bytes: impl Into<bytes::Bytes>) -> spec::File {
 }
 
 /// `None` if the spec is refused. Every finding is rendered, as that too reads the input.
-fn compile(spec: spec::File, additions: Additions, config: &ApiConfig, source: &Source) -> Option<ToolTable> {
+fn compile(spec: spec::File, additions: Additions, config: &ApiConfig, source: &Source) -> Option<Tools> {
+    compile_for(None, spec, additions, config, source)
+}
+
+fn compile_for(
+    management: Option<ManagementService>,
+    spec: spec::File,
+    additions: Additions,
+    config: &ApiConfig,
+    source: &Source,
+) -> Option<Tools> {
     let options = spec::Options { max_bytes: 1 << 20, server_variables: &config.server_variables };
     let mut findings = Vec::new();
     let description = spec::read(spec, additions, &mut Nothing, &options, &mut findings);
     let description = description.map_err(|finding| findings.push(finding)).ok();
-    let table = description.map(|read| tool::compile("api", read, config, source, Selection::All, &mut findings));
+    let tools =
+        description.map(|read| Tools::new(read, config, management, &mut Reporter { source, findings: &mut findings }));
     findings.iter().for_each(|finding| assert!(!finding.render(false).is_empty()));
-    for tool in table.iter().flat_map(|table| &table.tools) {
+    for tool in tools.iter().flat_map(|tools| &tools.table.tools) {
         assert!((1..=64).contains(&tool.name.len()) || has_errors(&findings), "{}", tool.name);
     }
-    table
+    tools
 }
 
 /// The tools of the two descriptions, as they are written.
-fn openapi_table() -> ToolTable {
+fn openapi_table() -> Tools {
     let source = Source::new("api.toml", API_CONFIG);
     compile(file("spec.yaml", OPENAPI), Additions::default(), &source.read(&mut Vec::new()).unwrap(), &source).unwrap()
 }
 
-fn graphql_table(schema: spec::File, operations: Vec<spec::File>) -> Option<ToolTable> {
+fn graphql_table(schema: spec::File, operations: Vec<spec::File>) -> Option<Tools> {
     let source = Source::new("api.toml", "base_url = 'http://api.invalid'\nresults.max_chars = 300");
     compile(schema, Additions { operations, ..Additions::default() }, &source.read(&mut Vec::new()).unwrap(), &source)
 }
 
-fn shop_table() -> ToolTable {
+fn shop_table() -> Tools {
     graphql_table(file("shop.graphql", GRAPHQL), Vec::new()).unwrap()
 }
 

@@ -7,12 +7,19 @@ mod validation;
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::sync::{Arc, LazyLock};
 
 use fastrand::Rng;
-use toolgate::config::{ApiConfig, SchemaStyle, Source};
-use toolgate::json::Tree;
+use toolgate::backend::http::HttpRequest;
+use toolgate::backend::{
+    self, Backend, Backends, Connection, DescribeInputs, Described, Guarded, ManagementService, Outbound,
+};
+use toolgate::config::{self, ApiConfig, ApiSettings, BaseUrl, BaseUrls, Environment, Resolver, SchemaStyle, Source};
+use toolgate::json::{Node, Tree};
+use toolgate::net;
 use toolgate::spec::{self, Description};
-use toolgate::tool::{self, Failure, Request, Selection, Tool};
+use toolgate::tool::{self, CheckedArguments, Failure, Reporter, Selection, Tool, ToolTable};
+use toolgate::upstream::{CircuitBreaker, Credential, Upstream};
 use url::Url;
 
 use crate::rig::{Value, json};
@@ -61,14 +68,83 @@ fn read(text: &str) -> Description {
         .unwrap_or_else(|flaw| panic!("{flaw}\n{text}"))
 }
 
-fn tool_of(path: &str, operation: &Value, schemas: SchemaStyle) -> std::sync::Arc<Tool> {
-    let spec =
-        json!({"openapi": "3.2.0", "servers": [{"url": "http://api.invalid"}], "paths": {path: {"post": operation}}});
-    let (description, config) = (read(&spec.to_string()), ApiConfig { schemas, ..ApiConfig::default() });
-    tool::compile("api", description, &config, &Source::default(), Selection::All, &mut Vec::new()).tools.remove(0)
+/// An API's tools with their backends. Nothing is ever sent to them.
+struct Tools {
+    table: ToolTable,
+    /// A config with mistakes may leave a tool without an address, and then there are none.
+    backends: Option<Backends>,
 }
 
-fn request(tool: &Tool, arguments: &Value) -> Result<Request, Failure> {
-    tool.prepare(Some(Tree::parse(arguments.to_string(), 64).unwrap().root()), &Nothing)
-        .map(|prepared| prepared.request)
+impl config::Files for Nothing {
+    fn read(&mut self, _: &std::path::Path) -> std::io::Result<bytes::Bytes> {
+        Err(std::io::ErrorKind::NotFound.into())
+    }
+}
+
+impl Tools {
+    /// Makes a tool of every operation, whatever mistakes the config has.
+    fn new(
+        description: Description,
+        config: &ApiConfig,
+        management: Option<ManagementService>,
+        reporter: &mut Reporter<'_>,
+    ) -> Self {
+        static CLIENT: LazyLock<Arc<net::Client>> = LazyLock::new(|| net::Clients::default().standard());
+        let mut resolver = Resolver {
+            source: reporter.source,
+            directory: "".as_ref(),
+            environment: &Environment::default(),
+            files: &mut Nothing,
+            findings: reporter.findings,
+        };
+        let mut base_urls = BaseUrls::resolve(config, &mut resolver);
+        base_urls.api.get_or_insert_with(|| BaseUrl::parse("http://api.invalid").unwrap().into());
+        let settings = ApiSettings::resolve(config, &mut resolver)
+            .unwrap_or_else(|| ApiSettings::resolve(&ApiConfig::default(), &mut resolver).unwrap());
+        let inputs =
+            DescribeInputs { api: "api", config, base_urls: &base_urls, selection: Selection::All, management };
+        let Described { table, plans } = backend::describe(description, inputs, reporter);
+        let upstream = Upstream::new("api", Credential::default(), settings.timeout, CircuitBreaker::new("api").into());
+        let connection = Connection { settings: &settings, upstream: upstream.into(), client: CLIENT.clone() };
+        Self { table, backends: plans.connect(connection) }
+    }
+
+    fn backend(&self, index: usize) -> &Backend {
+        &self.backends.as_ref().unwrap().of_tools[index]
+    }
+
+    /// Takes a call of one tool as far as the guard.
+    fn prepare<'a>(
+        &'a self,
+        index: usize,
+        arguments: Node<'a>,
+    ) -> Result<(CheckedArguments<'a>, Guarded<'a>), Failure> {
+        let tool = &self.table.tools[index];
+        let arguments = tool.check(Some(arguments))?;
+        tool.apply_rules(&arguments, &Nothing)?;
+        let guarded = self.backend(index).encode(&arguments, &Nothing)?.guard()?;
+        Ok((arguments, guarded))
+    }
+}
+
+fn http_request<'a>(guarded: &'a Guarded<'_>) -> &'a HttpRequest {
+    match guarded.outbound() {
+        Outbound::Http(_, request) | Outbound::Management(_, request) => request,
+        Outbound::Graphql(_, request) => &request.http,
+        Outbound::BuiltIn(request) => panic!("{request:?} is not sent over HTTP"),
+    }
+}
+
+fn tool_of(path: &str, operation: &Value, schemas: SchemaStyle) -> Tools {
+    let spec =
+        json!({"openapi": "3.2.0", "servers": [{"url": "http://api.invalid"}], "paths": {path: {"post": operation}}});
+    let config = ApiConfig { schemas, ..ApiConfig::default() };
+    let mut reporter = Reporter { source: &Source::default(), findings: &mut Vec::new() };
+    Tools::new(read(&spec.to_string()), &config, None, &mut reporter)
+}
+
+fn request(tools: &Tools, arguments: &Value) -> Result<HttpRequest, Failure> {
+    let tree = Tree::parse(arguments.to_string(), 64).unwrap();
+    let (_, guarded) = tools.prepare(0, tree.root())?;
+    Ok(http_request(&guarded).clone())
 }

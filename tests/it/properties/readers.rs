@@ -56,7 +56,8 @@ fn the_yaml_reader_agrees_with_serde_saphyr() {
         let spec = json!({"openapi": "3.1.0", "paths": {"/": {"get": {"parameters": [parameter]}}}});
         let yaml = serde_saphyr::to_string(&plain(spec)).unwrap();
         let (ours, theirs) = (read(&yaml), serde_saphyr::from_str::<Value>(&yaml).unwrap());
-        let rules = &ours.schemas[ours.operations[0].parameters[0].schema].rules;
+        let spec::Operations::Http(operations) = &ours.operations else { panic!("{yaml}") };
+        let rules = &ours.schemas[operations[0].parameters[0].schema].rules;
         let [Rule::Enum(choices)] = &**rules else { panic!("{rules:?} from\n{yaml}") };
         assert_eq!(choices[0], theirs["paths"]["/"]["get"]["parameters"][0]["schema"]["const"], "{yaml}");
     }

@@ -6,7 +6,7 @@ use super::*;
 
 /// Sends random values as the parameter `v`, in each style, between parameters named `fixed`.
 /// `check` gets each request that was not refused, and whether the value's keys became names.
-fn for_each_request(location: &str, styles: &[&str], check: impl Fn(&Request, bool)) {
+fn for_each_request(location: &str, styles: &[&str], check: impl Fn(&HttpRequest, bool)) {
     let (mut rng, mut sent) = (Rng::with_seed(1), 0);
     let path = if location == "path" { "/a/{v}/z" } else { "/a/b/z" };
     for (style, variant) in styles.iter().flat_map(|style| (0..4).map(move |variant| (style, variant))) {
@@ -35,11 +35,11 @@ fn for_each_request(location: &str, styles: &[&str], check: impl Fn(&Request, bo
     assert!(sent > 1000 * styles.len(), "only {sent} values were sent");
 }
 
-fn query(request: &Request) -> &str {
+fn query(request: &HttpRequest) -> &str {
     request.target.split_once('?').unwrap().1
 }
 
-fn cookies(request: &Request) -> &str {
+fn cookies(request: &HttpRequest) -> &str {
     request.headers["cookie"].to_str().unwrap()
 }
 

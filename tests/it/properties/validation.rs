@@ -48,7 +48,7 @@ fn whatever_is_refused_breaks_the_faithful_schema() {
         let content = json!({"application/json": {"schema": schema(&mut rng, 3)}});
         let tool = tool_of("/", &json!({"requestBody": {"content": content}}), SchemaStyle::Faithful);
         let mut listed = Vec::new();
-        tool.definition().write(&mut listed, "tool");
+        tool.table.tools[0].definition().write(&mut listed, "tool");
         let faithful = serde_json::from_slice::<Value>(&listed).unwrap()["inputSchema"].take();
         let judge = jsonschema::validator_for(&faithful).unwrap();
         for _ in 0..40 {

@@ -18,8 +18,8 @@ use tokio::runtime::Handle;
 use super::bearer_token::BearerToken;
 use super::context::AuthContext;
 use crate::access::{Caller, CallerKind};
+use crate::config::BaseUrl;
 use crate::config::{LoginConfig, Resolver, Secret, Setting};
-use crate::tool::Base;
 pub use error::LoginError;
 use file::LoginFile;
 pub use provider::Provider;
@@ -60,7 +60,7 @@ impl Login {
         if Provider::is_configured(config) {
             provider = Some(Provider::resolve(config, context, resolver)?);
         }
-        let base = Base::parse(context.base_url?).ok()?;
+        let base = BaseUrl::parse(context.base_url?).ok()?;
         let origin = base.origin();
         let state_directory = resolver.environment.user_state_directory();
         let file = state_directory.map(|directory| LoginFile::new(&directory, &format!("{origin}{}", base.path)));

@@ -4,7 +4,10 @@ use apollo_compiler::{ExecutableDocument, Schema};
 use bytes::Bytes;
 use http::header::{CONTENT_TYPE, LINK};
 use http::{HeaderMap, HeaderValue};
-use toolgate::tool::{Content, Prepared, Reply};
+use toolgate::backend::Reply;
+use toolgate::backend::graphql::GraphqlReply;
+use toolgate::backend::http::HttpReply;
+use toolgate::tool::{Answer, Content, Decoded};
 
 use super::*;
 
@@ -13,17 +16,29 @@ const FIELDS: &str = "id state items data nodes edges node customer orders name 
 /// As api.toml and `graphql_table` set it.
 const MAX_CHARS: usize = 300;
 
-/// A request that is built can be sent, and a refusal can be read.
-pub fn prepare(tool: &Tool, arguments: &Value) -> Option<Prepared> {
-    let arguments = Tree::parse(arguments.to_string(), 128).ok()?;
-    let prepared = tool.prepare(Some(arguments.root()), &Nothing).map_err(|failure| assert_readable(&failure)).ok()?;
-    let request = &prepared.request;
+/// A request that is built can be sent, and a refusal can be read. Returns whether one was built.
+pub fn with_prepared(
+    tools: &Tools,
+    index: usize,
+    arguments: &Value,
+    then: impl FnOnce(&CheckedArguments<'_>, &Guarded<'_>),
+) -> bool {
+    let Ok(tree) = Tree::parse(arguments.to_string(), 128) else { return false };
+    let (arguments, guarded) = match tools.prepare(index, tree.root()) {
+        Ok(prepared) => prepared,
+        Err(failure) => {
+            assert_readable(&failure);
+            return false;
+        }
+    };
+    let request = http_request(&guarded);
     assert!(request.target.parse::<http::Uri>().is_ok() || request.target.len() > 65_000, "{}", request.target);
     if request.headers.get(CONTENT_TYPE).is_some_and(|media_type| media_type == "application/json") {
         assert_json(&request.body);
     }
-    assert!(tool.preview(request).starts_with(request.method.as_str()));
-    Some(prepared)
+    assert!(guarded.preview().starts_with(request.method.as_str()));
+    then(&arguments, &guarded);
+    true
 }
 
 fn assert_readable(failure: &Failure) {
@@ -31,8 +46,8 @@ fn assert_readable(failure: &Failure) {
 }
 
 /// Makes the index of a tool, and arguments for it.
-fn calls_of(table: &ToolTable, changes: usize) -> impl Fn(&mut Rng) -> (usize, Value) + use<> {
-    let schemas: Vec<_> = table.tools.iter().map(|tool| parsed(&listed(tool))["inputSchema"].take()).collect();
+fn calls_of(tools: &Tools, changes: usize) -> impl Fn(&mut Rng) -> (usize, Value) + use<> {
+    let schemas: Vec<_> = tools.table.tools.iter().map(|tool| parsed(&listed(tool))["inputSchema"].take()).collect();
     let steps: Vec<_> = FIELDS.split_whitespace().collect();
     move |rng| {
         let n = rng.usize(..schemas.len());
@@ -48,7 +63,7 @@ fn calls_of(table: &ToolTable, changes: usize) -> impl Fn(&mut Rng) -> (usize, V
 #[test]
 fn any_arguments_give_a_request_or_a_refusal() {
     let table = openapi_table();
-    fuzz(1000, calls_of(&table, 3), move |(n, arguments)| prepare(&table.tools[n], &arguments).is_some());
+    fuzz(1000, calls_of(&table, 3), move |(n, arguments)| with_prepared(&table, n, &arguments, |_, _| ()));
 }
 
 #[test]
@@ -56,14 +71,14 @@ fn any_fields_give_a_valid_graphql_document_or_a_refusal() {
     let schema = Schema::parse_and_validate(format!("directive @oneOf on INPUT_OBJECT\n{GRAPHQL}"), "shop").unwrap();
     let table = shop_table();
     fuzz(600, calls_of(&table, 2), move |(n, arguments)| {
-        let Some(prepared) = prepare(&table.tools[n], &arguments) else { return false };
-        let body = parsed(&prepared.request.body);
-        ExecutableDocument::parse_and_validate(&schema, body["query"].as_str().unwrap(), "query").unwrap();
-        true
+        with_prepared(&table, n, &arguments, |_, guarded| {
+            let body = parsed(&http_request(guarded).body);
+            ExecutableDocument::parse_and_validate(&schema, body["query"].as_str().unwrap(), "query").unwrap();
+        })
     });
 }
 
-fn fuzz_replies(table: ToolTable, bodies: Vec<Value>) {
+fn fuzz_replies(table: Tools, bodies: Vec<Value>) {
     let call = calls_of(&table, 1);
     let make = move |rng: &mut Rng| {
         let link =
@@ -73,24 +88,30 @@ fn fuzz_replies(table: ToolTable, bodies: Vec<Value>) {
         (call(rng), status, media_type, rng.bool().then(|| Bytes::from(link)), mutate::json_text(rng, body))
     };
     fuzz(600, make, move |((n, arguments), status, media_type, link, body)| {
-        let Some(prepared) = prepare(&table.tools[n], &arguments) else { return false };
         let mut headers = HeaderMap::from_iter([(CONTENT_TYPE, HeaderValue::from_static(media_type))]);
         headers.extend(link.and_then(|link| Some((LINK, HeaderValue::from_maybe_shared(link).ok()?))));
-        let reply = Reply { status: http::StatusCode::from_u16(status).unwrap(), headers, body };
-        match table.tools[n].result(&reply, &prepared.options).map(|result| result.content) {
-            Ok(Some(Content::Json(json))) => {
-                assert_json(json.as_bytes());
-                assert!(json.chars().count() <= MAX_CHARS, "{json}");
-                assert!(
-                    !json.starts_with(r#"{"hidden":"#) || table.tools[n].route.verb.starts_with(['q', 'm']),
-                    "{json}"
-                );
+        let http = HttpReply { status: http::StatusCode::from_u16(status).unwrap(), headers, body };
+        let tool = &table.table.tools[n];
+        with_prepared(&table, n, &arguments, |arguments, guarded| {
+            let reply = match guarded.outbound() {
+                Outbound::Http(backend, _) => Reply::Http(backend, http),
+                Outbound::Graphql(backend, request) => {
+                    Reply::Graphql(backend, GraphqlReply { http, selected_fields: request.selected_fields.clone() })
+                }
+                _ => unreachable!("these tools are of remote APIs"),
+            };
+            let sanitized = tool.results.sanitize(reply.decode());
+            match sanitized.map(|sanitized| tool.results.present(sanitized, arguments).blocks.pop()) {
+                Ok(Some(Content::Json(json))) => {
+                    assert_json(json.as_bytes());
+                    assert!(json.chars().count() <= MAX_CHARS, "{json}");
+                    assert!(!json.starts_with(r#"{"hidden":"#) || tool.route.verb.starts_with(['q', 'm']), "{json}");
+                }
+                Ok(Some(Content::Text(text))) => assert!(text.chars().count() <= MAX_CHARS, "{text}"),
+                Ok(_) => {}
+                Err(failure) => assert_readable(&failure),
             }
-            Ok(Some(Content::Text(text))) => assert!(text.chars().count() <= MAX_CHARS, "{text}"),
-            Ok(_) => {}
-            Err(failure) => assert_readable(&failure),
-        }
-        true
+        })
     });
 }
 
@@ -113,4 +134,21 @@ fn any_graphql_reply_gives_a_result_that_fits() {
     let errors = json!([{"message": "No", "path": ["order", 0], "extensions": {"code": "FORBIDDEN"}}]);
     let partial = json!({"data": {"search": [{"state__alias1": "Ohio"}], "order": null}, "errors": errors});
     fuzz_replies(shop_table(), vec![json!({"data": {"allOrders": orders}}), partial]);
+}
+
+#[test]
+fn every_block_of_an_answer_is_sanitized_and_cut() {
+    let tools = openapi_table();
+    let index = tools.table.tools.iter().position(|tool| tool.name == "list_orders").unwrap();
+    let tool = &tools.table.tools[index];
+    let json = || Content::Json(json!({"hidden": 1, "kept": 2}).to_string());
+    let answer = Answer { blocks: vec![json(), json(), Content::Text("x".repeat(1000))], ..Answer::default() };
+    let sanitized = tool.results.sanitize(Decoded::Answer(answer)).unwrap();
+    let result = tool.results.present(sanitized, &tool.check(None).unwrap());
+    let [Content::Json(first), Content::Json(second), Content::Text(third)] = &*result.blocks else {
+        panic!("{result:?}")
+    };
+    assert_eq!([first, second], [r#"{"kept":2}"#; 2]);
+    assert_eq!(third.len(), MAX_CHARS);
+    assert!(result.note_lines().contains(&"Cut to fit: kept 300 of 1000 characters.".to_owned()));
 }

@@ -1,6 +1,6 @@
 //! Specs and configs.
 
-use toolgate::config::{self, Environment, GatewayConfig, Resolver};
+use toolgate::config::GatewayConfig;
 use toolgate::search::{Index, rank};
 
 use super::*;
@@ -75,25 +75,24 @@ limit = 120
 window = "1m"
 "#;
 
-impl config::Files for Nothing {
-    fn read(&mut self, _: &std::path::Path) -> std::io::Result<bytes::Bytes> {
-        Err(std::io::ErrorKind::NotFound.into())
-    }
-}
-
 /// Lists, explains, searches and calls every tool. Returns whether there are any.
-fn exercise(table: Option<ToolTable>) -> bool {
-    let (tools, mut rng) = (table.map(|table| table.tools).unwrap_or_default(), Rng::with_seed(0));
-    let index = Index::of_tools(&tools);
-    for tool in &tools {
+fn exercise(compiled: Option<Tools>) -> bool {
+    let Some(compiled) = compiled else { return false };
+    let tools = &compiled.table.tools;
+    let mut rng = Rng::with_seed(0);
+    let index = Index::of_tools(tools);
+    for (position, tool) in tools.iter().enumerate() {
         let definition = listed(tool);
         assert_json(&definition);
-        assert!(tool.contract(&tool.name, None).is_ok_and(|contract| contract.contains(&tool.name)));
-        _ = tool.contract(&tool.name, Some("body.lines"));
+        assert!(tool.contract(&tool.name, None, "").is_ok_and(|contract| contract.contains(&tool.name)));
+        _ = tool.contract(&tool.name, Some("body.lines"), "");
         let found = rank(&format!("{} {}", tool.route, tool.summary), &[("api", &index)], |_, _| true, 10);
         assert!(found.iter().all(|(_, n)| *n < tools.len()));
         let schema = serde_json::from_slice::<Value>(&definition).unwrap_or_default()["inputSchema"].take();
-        calls::prepare(tool, &mutate::instance(&mut rng, &schema));
+        if compiled.backends.is_some() {
+            _ = compiled.backend(position).docs_section();
+            calls::with_prepared(&compiled, position, &mutate::instance(&mut rng, &schema), |_, _| ());
+        }
     }
     !tools.is_empty()
 }
@@ -165,12 +164,12 @@ fn any_api_config_is_read_or_has_findings() {
         config::secret_files(&text);
         let (source, mut findings) = (Source::new("api.toml", text), Vec::new());
         let is_taken = match source.read::<ApiConfig>(&mut findings) {
-            Some(mut config) => {
+            Some(config) => {
                 let (source, directory, environment) = (&source, "".as_ref(), &Environment::default());
                 let mut resolver =
                     Resolver { source, directory, environment, files: &mut Nothing, findings: &mut findings };
-                config.resolve_for_tools(&mut resolver);
-                config.check(&mut resolver);
+                BaseUrls::resolve(&config, &mut resolver);
+                ApiSettings::resolve(&config, &mut resolver);
                 exercise(compile(file("spec", spec.clone()), Additions::default(), &config, source))
             }
             None => false,

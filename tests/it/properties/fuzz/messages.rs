@@ -9,17 +9,16 @@ use toolgate::catalog::{Api, Catalog, Entry, Guides};
 use toolgate::config::Mode;
 use toolgate::mcp::{Context, Framing, Response, Server, Version};
 use toolgate::store::Store;
-use toolgate::upstream::{Backend, CircuitBreaker, Credential, InProcess, Upstream};
 
 use super::*;
 
 fn catalog() -> Catalog {
     let echo = |request: http::Request<Bytes>| async { Ok(http::Response::new(request.into_body())) };
-    let (backend, health) =
-        (Backend::InProcess(InProcess::new(tower::service_fn(echo))), CircuitBreaker::new("api").into());
-    let upstream = Upstream::new("api", backend, Credential::default(), PATIENCE, health);
-    let table = ToolTable { mode: Mode::Compact, ..openapi_table() };
-    let api = Api::new("api".into(), table, Guides::new(Vec::new()), upstream, [0; 32]);
+    let service = ManagementService::new(tower::service_fn(echo));
+    let source = Source::new("api.toml", API_CONFIG);
+    let config = ApiConfig { mode: Mode::Compact, ..source.read(&mut Vec::new()).unwrap() };
+    let tools = compile_for(Some(service), file("spec.yaml", OPENAPI), Additions::default(), &config, &source).unwrap();
+    let api = Api::new("api".into(), tools.table, Guides::new(Vec::new()), tools.backends.unwrap(), [0; 32]);
     let entries = [("api".into(), Entry { api: Some(api.into()), ..Entry::default() })];
     Catalog::new(Arc::default(), Arc::default(), entries.into())
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use crate::config::{ApiConfig, Binding, Source};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::spec::graphql::{Document, Entry, Field, Graph, TypeId, TypeKind, built_in};
+use crate::spec::graphql::{Document, Field, Graph, GraphqlOperation, TypeId, TypeKind, built_in};
 use crate::spec::schema::{Rule, Schemas, Types};
 use crate::text;
 use crate::tool::policy;
@@ -111,8 +111,8 @@ impl View {
     }
 
     /// The excluded field that the operation selects, if there is one.
-    pub fn excluded_field(&self, entry: &Entry) -> Option<String> {
-        let uses = match &entry.document {
+    pub fn excluded_field(&self, operation: &GraphqlOperation) -> Option<String> {
+        let uses = match &operation.document {
             Document::OfField { root, name, .. } => &[(*root, name.clone())][..],
             Document::Written { uses, .. } => uses,
         };
@@ -120,14 +120,14 @@ impl View {
     }
 
     /// The words of what a written operation does, which count towards its risk as those of its name do.
-    pub fn telling_words(&self, entry: &Entry) -> Vec<String> {
-        let Document::Written { uses, .. } = &entry.document else { return Vec::new() };
+    pub fn telling_words(&self, operation: &GraphqlOperation) -> Vec<String> {
+        let Document::Written { uses, .. } = &operation.document else { return Vec::new() };
         let telling = uses.iter().filter(|field| self.graph[field.0].is_root || self.sensitive.contains(field));
         telling.flat_map(|(_, name)| text::words(name)).collect()
     }
 
-    pub fn leads_to_root(&self, entry: &Entry) -> bool {
-        matches!(entry.document, Document::OfField { returns, .. } if self.graph[returns].is_root)
+    pub fn leads_to_root(&self, operation: &GraphqlOperation) -> bool {
+        matches!(operation.document, Document::OfField { returns, .. } if self.graph[returns].is_root)
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::fmt::Write;
 
-use super::GraphqlPlan;
+use super::plan::GraphqlPlan;
 use crate::spec::graphql::{TypeId, TypeKind};
 use crate::spec::schema::{Rule, Schemas};
 use crate::text;
@@ -11,8 +11,8 @@ use crate::text;
 impl GraphqlPlan {
     /// A part of the tool's contract.
     pub fn describe_selection(&self) -> Option<String> {
-        let root = self.root().filter(|_| self.is_selective())?;
-        let (returns, usual) = (self.view.graph.name(root.returns), self.usual(root).as_ref().ok()?);
+        let root = self.root_field().filter(|_| self.is_selective())?;
+        let (returns, usual) = (self.view.graph.name(root.returns), self.default_selection(root).as_ref().ok()?);
         Some(format!(
             "\n## Selection\n\nUnless `fields` gives other paths into the result, this is selected:{}\n\n\
              Each named type is a page of these docs, starting with \"{returns}\".\n",
@@ -54,7 +54,7 @@ impl GraphqlPlan {
         let graph = &self.view.graph;
         let inputs = self.variables.iter().map(|variable| variable.field.of);
         let (mut waiting, mut seen): (Vec<_>, _) =
-            (inputs.chain(self.root().map(|root| root.returns)).collect(), HashSet::new());
+            (inputs.chain(self.root_field().map(|root| root.returns)).collect(), HashSet::new());
         while let Some(id) = waiting.pop() {
             if id == goal {
                 return true;

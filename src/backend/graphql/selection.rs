@@ -2,8 +2,8 @@
 
 use std::cell::Cell;
 
-use super::View;
 use super::set::{Set, TYPENAME};
+use super::view::View;
 use crate::diagnostic::nearest;
 use crate::spec::graphql::{Field, Graph, TypeId, TypeKind};
 use crate::text;

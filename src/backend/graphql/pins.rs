@@ -3,33 +3,31 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::View;
-use crate::config::Binding;
+use super::view::View;
+use crate::backend::bound_input::{Bindings, BoundInput};
 use crate::json::{Kind, Node};
-use crate::spec::Operation;
-use crate::spec::graphql::{Entry, Field, Graph, Translator, TypeId, TypeKind};
+use crate::spec::graphql::{Field, Graph, GraphqlOperation, Translator, TypeId, TypeKind};
 use crate::spec::schema::{Schema, SchemaId, Schemas};
-use crate::tool::request::Bound;
-use crate::tool::{Claims, Failure};
+use crate::tool::Failure;
 
 /// How far below an argument a bound field is looked for.
 const MAX_DEPTH: usize = 3;
 
 #[derive(Default)]
 pub struct Pins {
-    fields: HashMap<TypeId, Vec<Bound>>,
+    fields: HashMap<TypeId, Vec<BoundInput>>,
     /// Copies of the input objects' schemas, without the bound fields.
     replaced: HashMap<TypeId, SchemaId>,
 }
 
 impl Pins {
-    pub fn new(view: &View, schemas: &mut Schemas, bindings: &[(&String, &Binding)]) -> Arc<Self> {
+    pub fn new(view: &View, schemas: &mut Schemas, bound_names: &[&str]) -> Arc<Self> {
         let (graph, mut pins) = (&view.graph, Self::default());
         let inputs = || graph.ids().filter(|id| graph[*id].is_input_object());
         for id in inputs() {
-            for (name, binding) in bindings {
+            for name in bound_names {
                 if let Some(field) = leaf(graph, id, name) {
-                    pins.fields.entry(id).or_default().push(Bound::new(name, binding, graph[field.of].schema, schemas));
+                    pins.fields.entry(id).or_default().push(BoundInput::new(name, graph[field.of].schema, schemas));
                 }
             }
         }
@@ -46,18 +44,20 @@ impl Pins {
         pins.into()
     }
 
-    /// Takes the bound fields out of the operation's parameters.
-    pub fn apply(&self, view: &View, schemas: &mut Schemas, operation: &mut Operation) {
-        let (Some(entry), graph) = (operation.graphql.as_ref().filter(|_| !self.fields.is_empty()), &view.graph) else {
-            return;
-        };
-        for (parameter, variable) in operation.parameters.iter_mut().zip(&entry.variables) {
-            parameter.schema = Translator { graph, schemas, replaced: &self.replaced }.parameter(variable);
-            // An argument that is left out must not take the binding with it.
-            let needs_more =
-                || graph[variable.of].fields.iter().any(|field| field.is_required() && !self.holds(variable.of, field));
-            parameter.required |= self.is_always_sent(graph, variable) && needs_more();
+    /// Returns the schema of a variable, without the bound fields.
+    pub fn variable_schema(&self, graph: &Graph, variable: &Field, schemas: &mut Schemas) -> SchemaId {
+        Translator { graph, schemas, replaced: &self.replaced }.parameter(variable)
+    }
+
+    /// Returns whether the agent must give the variable.
+    pub fn is_required(&self, graph: &Graph, variable: &Field) -> bool {
+        if variable.is_required() {
+            return true;
         }
+        // An argument that is left out must not take the binding with it. It can be left out only if the bound fields
+        // are all that its object needs.
+        self.is_always_sent(graph, variable)
+            && graph[variable.of].fields.iter().any(|field| field.is_required() && !self.holds(variable.of, field))
     }
 
     /// Whether the variable carries a bound field, and so is sent even if the agent leaves it out.
@@ -65,7 +65,7 @@ impl Pins {
         leads_to(graph, variable, false, MAX_DEPTH, &|id| self.set_in(graph, id).next().is_some())
     }
 
-    pub fn bound(&self) -> impl Iterator<Item = &Bound> {
+    pub fn bound(&self) -> impl Iterator<Item = &BoundInput> {
         self.fields.values().flatten()
     }
 
@@ -75,7 +75,7 @@ impl Pins {
         graph: &Graph,
         of: TypeId,
         value: Option<Node<'_>>,
-        claims: &dyn Claims,
+        bindings: Bindings<'_>,
         out: &mut String,
     ) -> Result<(), Failure> {
         if let Some(value) = value.filter(|value| !value.is_container() || !self.replaced.contains_key(&of)) {
@@ -85,24 +85,24 @@ impl Pins {
         let is_list = value.is_some_and(|value| value.kind() == Kind::Array);
         out.push(if is_list { '[' } else { '{' });
         for item in value.into_iter().flat_map(Node::items) {
-            self.write(graph, of, Some(item), claims, out)?;
+            self.write(graph, of, Some(item), bindings, out)?;
             out.push(',');
         }
         for (name, member) in value.into_iter().flat_map(Node::members) {
             let Some(field) = graph[of].field(&name) else { continue };
             out.extend(["\"", &field.name, "\":"]);
-            self.write(graph, field.of, Some(member), claims, out)?;
+            self.write(graph, field.of, Some(member), bindings, out)?;
             out.push(',');
         }
         for bound in self.set_in(graph, of).filter(|_| !is_list) {
-            out.extend(["\"", &bound.name, "\":", bound.value(claims)?.text(), ","]);
+            out.extend(["\"", &bound.name, "\":", bound.value(bindings)?.text(), ","]);
         }
         out.truncate(out.trim_end_matches(',').len());
         out.push(if is_list { ']' } else { '}' });
         Ok(())
     }
 
-    fn set_in(&self, graph: &Graph, id: TypeId) -> impl Iterator<Item = &Bound> {
+    fn set_in(&self, graph: &Graph, id: TypeId) -> impl Iterator<Item = &BoundInput> {
         self.fields.get(&id).filter(|_| has_room(graph, id)).into_iter().flatten()
     }
 
@@ -113,10 +113,13 @@ impl Pins {
 
 impl View {
     /// Whether binding `name` would pin a field of an input object in every call of the operation.
-    pub fn can_pin(&self, entry: &Entry, name: &str) -> bool {
+    pub fn can_pin(&self, operation: &GraphqlOperation, name: &str) -> bool {
         let has_it = |id| has_room(&self.graph, id) && leaf(&self.graph, id, name).is_some();
         // An empty list writes nothing, but an empty list of filters may read everything.
-        entry.variables.iter().any(|variable| leads_to(&self.graph, variable, entry.is_mutation, MAX_DEPTH, &has_it))
+        operation
+            .variables
+            .iter()
+            .any(|variable| leads_to(&self.graph, variable, operation.is_mutation, MAX_DEPTH, &has_it))
     }
 }
 

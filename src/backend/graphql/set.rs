@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 use std::fmt::Write;
 
-use super::View;
+use super::view::View;
 use crate::spec::graphql::{Field, Graph, TypeId};
 
 /// Stands between a field's name and a number, in an alias that the reply loses again.

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use super::EncodeError;
+use super::encode_error::EncodeError;
 use crate::json::{Kind, Node};
 use crate::spec::{Serialization, Style};
 

@@ -9,12 +9,14 @@ use http::HeaderValue;
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
 use sha2::{Digest, Sha256};
 
+use super::encode_error::{EncodeError, header_value};
+use super::reserved::ReservedNames;
 use super::styles::{self, Pairs};
-use super::{Bound, Claims, EncodeError, Reserved};
+use crate::backend::bound_input::{Bindings, BoundInput};
 use crate::json::{self, Kind, Node, Tree};
 use crate::spec::schema::Schemas;
 use crate::spec::{Body, BodyFormat, FieldEncoding, Serialization, Style};
-use crate::tool::Failure;
+use crate::tool::{CheckedArguments, Failure};
 
 pub struct BodyPlan {
     slot: usize,
@@ -23,11 +25,11 @@ pub struct BodyPlan {
     fields: Vec<(String, FieldEncoding)>,
     /// The fields of a multipart body that are files.
     files: Vec<String>,
-    pub(super) bound: Vec<Bound>,
+    pub(super) bound: Vec<BoundInput>,
 }
 
 impl BodyPlan {
-    pub fn new(body: Body, slot: usize, bound: Vec<Bound>, schemas: &Schemas) -> Self {
+    pub fn new(body: Body, slot: usize, bound: Vec<BoundInput>, schemas: &Schemas) -> Self {
         let fields =
             (body.format == BodyFormat::Multipart).then(|| schemas.properties(body.schema)).into_iter().flatten();
         let files =
@@ -39,15 +41,15 @@ impl BodyPlan {
     /// The media type and the bytes, unless there is no body to send.
     pub fn encode(
         &self,
-        values: &[Option<Node<'_>>],
-        claims: &dyn Claims,
-        reserved: &Reserved,
+        arguments: &CheckedArguments<'_>,
+        bindings: Bindings<'_>,
+        reserved: &ReservedNames,
     ) -> Result<Option<(HeaderValue, Bytes)>, Failure> {
-        let given = values[self.slot];
+        let given = arguments.value(self.slot);
         if let Some((key, _)) = given.into_iter().flat_map(Node::members).find(|(key, _)| reserved.holds_in_body(key)) {
             return Err(EncodeError::ReservedKey(key.into()).at("body"));
         }
-        let completed = (!self.bound.is_empty()).then(|| self.with_bound_fields(given, claims)).transpose()?;
+        let completed = (!self.bound.is_empty()).then(|| self.with_bound_fields(given, bindings)).transpose()?;
         let Some(value) = completed.as_ref().map(Tree::root).or(given) else { return Ok(None) };
         let bytes = match self.format {
             BodyFormat::Json => value.raw().as_bytes().to_vec(),
@@ -68,18 +70,18 @@ impl BodyPlan {
         let own_type = file
             .media_type
             .filter(|_| self.media_type == "application/octet-stream")
-            .map(|own| super::header_value(own.into()));
+            .map(|own| header_value(own.into()));
         Ok((own_type.transpose()?.unwrap_or_else(|| self.media_type.clone()), file.bytes.into()))
     }
 
-    fn with_bound_fields(&self, given: Option<Node<'_>>, claims: &dyn Claims) -> Result<Tree<'static>, Failure> {
+    fn with_bound_fields(&self, given: Option<Node<'_>>, bindings: Bindings<'_>) -> Result<Tree<'static>, Failure> {
         if given.is_some_and(|given| !given.is_object()) {
             return Err(EncodeError::NotAnObject.at("body"));
         }
         let mut members: Vec<_> =
             given.into_iter().flat_map(Node::entries).map(|(key, value)| format!("{key:?}:{value:?}")).collect();
         for bound in &self.bound {
-            members.push(format!("{}:{}", json::quote(&bound.name), bound.value(claims)?.text()));
+            members.push(format!("{}:{}", json::quote(&bound.name), bound.value(bindings)?.text()));
         }
         Tree::parse(format!("{{{}}}", members.join(",")), json::MAX_DEPTH)
             .map_err(|_| EncodeError::NotAnObject.at("body"))
@@ -89,7 +91,7 @@ impl BodyPlan {
         self.fields.iter().find(|(name, _)| name == field).map(|(_, encoding)| encoding)
     }
 
-    fn form(&self, fields: Node<'_>, reserved: &Reserved) -> Result<String, Failure> {
+    fn form(&self, fields: Node<'_>, reserved: &ReservedNames) -> Result<String, Failure> {
         let mut text = String::new();
         let mut form = Pairs::form(&mut text);
         for (name, value) in fields.members().filter(|(_, value)| !value.is_null()) {
@@ -106,7 +108,7 @@ impl BodyPlan {
         Ok(text)
     }
 
-    fn multipart(&self, fields: Node<'_>, reserved: &Reserved) -> Result<(HeaderValue, Bytes), Failure> {
+    fn multipart(&self, fields: Node<'_>, reserved: &ReservedNames) -> Result<(HeaderValue, Bytes), Failure> {
         // No content can hold its own hash.
         let mut form = Multipart { boundary: crate::text::hex(&Sha256::digest(fields.raw())[..20]), out: Vec::new() };
         for (name, value) in fields.members().filter(|(_, value)| !value.is_null()) {
@@ -117,7 +119,7 @@ impl BodyPlan {
         out.extend(format!("--{boundary}--\r\n").bytes());
         let essence = self.media_type.to_str().unwrap_or_default().split(';').next().unwrap_or_default();
         let media_type =
-            super::header_value(format!("{essence}; boundary={boundary}")).map_err(|refusal| refusal.at("body"))?;
+            header_value(format!("{essence}; boundary={boundary}")).map_err(|refusal| refusal.at("body"))?;
         Ok((media_type, out.into()))
     }
 
@@ -126,7 +128,7 @@ impl BodyPlan {
         form: &mut Multipart,
         name: &str,
         value: Node<'_>,
-        reserved: &Reserved,
+        reserved: &ReservedNames,
     ) -> Result<(), EncodeError> {
         let encoding = self.encoding(name);
         let media_type =
@@ -182,7 +184,7 @@ impl Multipart {
             head += &format!("; filename=\"{}\"", quoted(file_name));
         }
         if let Some(media_type) = media_type {
-            super::header_value(media_type.into())?;
+            header_value(media_type.into())?;
             head += &format!("\r\nContent-Type: {media_type}");
         }
         for piece in [head.as_bytes(), b"\r\n\r\n", content, b"\r\n"] {

@@ -1,0 +1,70 @@
+//! Inputs that the operator sets, to a fixed value or to a claim of the caller.
+
+use std::borrow::Cow;
+
+use crate::config::{BoundValue, BoundValues};
+use crate::json::{self, Tree};
+use crate::spec::schema::{SchemaId, Schemas, Types};
+use crate::tool::{Claims, Failure, FailureCode};
+
+/// A parameter or a field that `bind` names. Its value is looked up at each call.
+pub struct BoundInput {
+    /// This is its key in `bind`.
+    pub name: String,
+    takes_string: bool,
+}
+
+/// Where the values of bound inputs come from in one call.
+#[derive(Clone, Copy)]
+pub struct Bindings<'a> {
+    pub values: &'a BoundValues,
+    pub caller: &'a dyn Claims,
+}
+
+impl BoundInput {
+    pub fn new(name: &str, schema: SchemaId, schemas: &Schemas) -> Self {
+        let types = schemas.named_types(schema);
+        Self { name: name.into(), takes_string: types.is_empty() || types.contains(Types::STRING) }
+    }
+
+    /// Returns the value as JSON: a string, unless the input takes none and the text is a number or a boolean.
+    pub fn value(&self, bindings: Bindings<'_>) -> Result<Tree<'static>, Failure> {
+        let text = match bindings.values.get(&self.name) {
+            Some(BoundValue::Fixed(value)) => Cow::from(value.expose()),
+            Some(BoundValue::Claim(claim)) => match bindings.caller.claim(claim) {
+                Some(text) if !text.is_empty() => text,
+                _ => return Err(self.failure("is missing", bindings)),
+            },
+            None => return Err(self.failure("is missing", bindings)),
+        };
+        let is_scalar = !self.takes_string && (json::is_number(&text) || text == "true" || text == "false");
+        let json = if is_scalar { text.into_owned() } else { json::quote(&text) };
+        Tree::parse(json, 1).map_err(|_| self.cannot_be_sent(bindings))
+    }
+
+    /// Returns the failure for a value that does not fit its place in the request. It does not quote the value.
+    pub fn cannot_be_sent(&self, bindings: Bindings<'_>) -> Failure {
+        self.failure("cannot be sent", bindings)
+    }
+
+    fn failure(&self, why: &str, bindings: Bindings<'_>) -> Failure {
+        let message = match bindings.values.get(&self.name) {
+            Some(BoundValue::Claim(claim)) => {
+                format!("This tool needs the `{claim}` claim of your credential, which {why}. Nothing was sent.")
+            }
+            _ => format!("A value that the operator set for this tool {why}. Nothing was sent."),
+        };
+        Failure::new(FailureCode::ClaimMissing, message, "Tell the user; no change of arguments will help.")
+    }
+}
+
+/// Returns the values of those inputs that are not bound to a claim.
+pub fn fixed_values<'a>(inputs: Vec<&BoundInput>, values: &'a BoundValues) -> Vec<&'a str> {
+    let mut fixed = Vec::new();
+    for input in inputs {
+        if let Some(BoundValue::Fixed(value)) = values.get(&input.name) {
+            fixed.push(value.expose());
+        }
+    }
+    fixed
+}

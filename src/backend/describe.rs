@@ -1,0 +1,138 @@
+//! Makes the tools of an API from its description, and connects each one to its backend.
+
+use std::sync::Arc;
+
+use super::addresses::Addresses;
+use super::dispatch::Backend;
+use super::graphql::{GraphqlBackend, GraphqlDescriber, GraphqlPlan};
+use super::http::{HttpBackend, HttpDescriber, HttpPlan, Planned, Remote};
+use super::management::{ManagementBackend, ManagementService};
+use super::withheld::WithheldInputs;
+use crate::config::{ApiConfig, ApiSettings, BaseUrls};
+use crate::net;
+use crate::spec::{Description, Operations};
+use crate::tool::{Reporter, Selection, TableInputs, ToolTable, build_table};
+use crate::upstream::Upstream;
+
+/// What an API's tools are made from, beside its description. None of it is a credential.
+pub struct DescribeInputs<'a> {
+    pub api: &'a str,
+    pub config: &'a ApiConfig,
+    pub base_urls: &'a BaseUrls,
+    pub selection: Selection,
+    /// This is set if the description is that of the gateway's own management API.
+    pub management: Option<ManagementService>,
+}
+
+pub struct Described {
+    pub table: ToolTable,
+    pub plans: Plans,
+}
+
+/// How each tool of a table is encoded, in the table's order.
+pub enum Plans {
+    Http(Vec<Planned<HttpPlan>>),
+    Graphql(Vec<Planned<GraphqlPlan>>),
+    Management(Vec<Planned<HttpPlan>>, ManagementService),
+}
+
+/// What plans lack in order to make calls.
+pub struct Connection<'a> {
+    pub settings: &'a ApiSettings,
+    pub upstream: Arc<Upstream>,
+    pub client: Arc<net::Client>,
+}
+
+/// The backends of one API's tools.
+pub struct Backends {
+    /// There is one for each tool, in the table's order.
+    pub of_tools: Vec<Backend>,
+    pub upstream: Arc<Upstream>,
+    pub is_management: bool,
+}
+
+/// Applies config to a description. If an error is reported, the table can be shown and must not be served.
+pub fn describe(description: Description, inputs: DescribeInputs<'_>, reporter: &mut Reporter<'_>) -> Described {
+    let DescribeInputs { api, config, base_urls, selection, management } = inputs;
+    let Description { title, server, credentials, security, operations, schemas, .. } = description;
+    let withheld = WithheldInputs::new(credentials, config);
+    let mut table_inputs = TableInputs { api, config, selection, title, server: server.clone(), security, schemas };
+
+    match (operations, management) {
+        (Operations::Http(operations), None) => {
+            let addresses = Addresses::new(config, base_urls, server, reporter);
+            let describer = HttpDescriber::new(config, withheld, Some(addresses));
+            let (table, plans) = build_table(describer, operations, table_inputs, reporter);
+            Described { table, plans: Plans::Http(plans) }
+        }
+        (Operations::Http(operations), Some(service)) => {
+            let describer = HttpDescriber::new(config, withheld, None);
+            let (table, plans) = build_table(describer, operations, table_inputs, reporter);
+            Described { table, plans: Plans::Management(plans, service) }
+        }
+        (Operations::Graphql { graph, operations }, _) => {
+            let addresses = Addresses::new(config, base_urls, server, reporter);
+            let describer =
+                GraphqlDescriber::new(graph, config, withheld, addresses, &mut table_inputs.schemas, reporter);
+            let (table, plans) = build_table(describer, operations, table_inputs, reporter);
+            Described { table, plans: Plans::Graphql(plans) }
+        }
+    }
+}
+
+impl Plans {
+    /// Gives each plan its address, bound values and upstream. Returns `None` if a tool has no address, which
+    /// [`describe`] has reported.
+    pub fn connect(self, connection: Connection<'_>) -> Option<Backends> {
+        let is_management = matches!(self, Self::Management(..));
+        let mut of_tools = Vec::new();
+        match self {
+            Self::Http(plans) => {
+                for planned in plans {
+                    let remote = connection.remote(&planned)?;
+                    of_tools.push(Backend::Http(Box::new(HttpBackend { plan: planned.plan, remote })));
+                }
+            }
+            Self::Graphql(plans) => {
+                for planned in plans {
+                    let remote = connection.remote(&planned)?;
+                    of_tools.push(Backend::Graphql(Box::new(GraphqlBackend { plan: planned.plan, remote })));
+                }
+            }
+            Self::Management(plans, service) => {
+                for planned in plans {
+                    of_tools.push(Backend::Management(Box::new(ManagementBackend {
+                        bound_values: connection.settings.bound_values(&planned.rule_key),
+                        plan: planned.plan,
+                        upstream: connection.upstream.clone(),
+                        service: service.clone(),
+                    })));
+                }
+            }
+        }
+        Some(Backends { of_tools, upstream: connection.upstream, is_management })
+    }
+}
+
+impl Connection<'_> {
+    fn remote<P>(&self, planned: &Planned<P>) -> Option<Remote> {
+        Some(Remote {
+            base_url: planned.base_url.clone()?,
+            bound_values: self.settings.bound_values(&planned.rule_key),
+            upstream: self.upstream.clone(),
+            client: self.client.clone(),
+        })
+    }
+}
+
+/// Makes only the table, for a description that is examined and never called.
+pub fn describe_tools(
+    api: &str,
+    description: Description,
+    config: &ApiConfig,
+    selection: Selection,
+    reporter: &mut Reporter<'_>,
+) -> ToolTable {
+    let inputs = DescribeInputs { api, config, base_urls: &BaseUrls::default(), selection, management: None };
+    describe(description, inputs, reporter).table
+}

@@ -1,0 +1,162 @@
+//! The steps of a call that differ by backend. Each step takes the type that the one before it gave:
+//!
+//! `Backend` ─encode─► `Outbound` ─guard─► `Guarded` ─send─► `Reply` ─decode─► `Decoded`
+
+use super::built_in::{BuiltIn, BuiltInRequest};
+use super::context::SendContext;
+use super::graphql::{GraphqlBackend, GraphqlReply, GraphqlRequest};
+use super::http::{HttpBackend, HttpReply, HttpRequest, Remote, preview};
+use super::management::ManagementBackend;
+use crate::tool::{Answer, CheckedArguments, Claims, Decoded, Failure, Tool};
+use crate::upstream::Presented;
+
+/// What answers the calls of one tool.
+pub enum Backend {
+    /// An operation of an API that OpenAPI describes.
+    Http(Box<HttpBackend>),
+    /// A root field or a named operation of a GraphQL API.
+    Graphql(Box<GraphqlBackend>),
+    /// An operation of the gateway's own management API, which is called without a network.
+    Management(Box<ManagementBackend>),
+    /// One of the gateway's own tools, such as `search_docs`.
+    BuiltIn(BuiltIn),
+}
+
+/// The message that a call would send, without its credential.
+pub enum Outbound<'a> {
+    Http(&'a HttpBackend, HttpRequest),
+    Graphql(&'a GraphqlBackend, GraphqlRequest),
+    Management(&'a ManagementBackend, HttpRequest),
+    BuiltIn(BuiltInRequest),
+}
+
+/// A message that has passed the guard. Nothing else can be sent.
+pub struct Guarded<'a>(Outbound<'a>);
+
+/// What came back, with the API's secrets already redacted.
+pub enum Reply<'a> {
+    Http(&'a HttpBackend, HttpReply),
+    Graphql(&'a GraphqlBackend, GraphqlReply),
+    Management(&'a ManagementBackend, HttpReply),
+    BuiltIn(Answer),
+}
+
+impl Backend {
+    /// Builds the message that the arguments ask for, with the inputs that the operator binds.
+    pub fn encode(&self, arguments: &CheckedArguments<'_>, caller: &dyn Claims) -> Result<Outbound<'_>, Failure> {
+        Ok(match self {
+            Self::Http(http) => Outbound::Http(http, http.encode(arguments, caller)?),
+            Self::Graphql(graphql) => Outbound::Graphql(graphql, graphql.encode(arguments, caller)?),
+            Self::Management(management) => Outbound::Management(management, management.encode(arguments, caller)?),
+            Self::BuiltIn(built_in) => Outbound::BuiltIn(built_in.encode(arguments)),
+        })
+    }
+
+    /// Returns the server that calls go to, if they go over HTTP.
+    pub fn remote(&self) -> Option<&Remote> {
+        match self {
+            Self::Http(http) => Some(&http.remote),
+            Self::Graphql(graphql) => Some(&graphql.remote),
+            Self::Management(_) | Self::BuiltIn(_) => None,
+        }
+    }
+
+    /// Returns what the backend adds to its tool's page in `read_docs`.
+    pub fn docs_section(&self) -> Option<String> {
+        match self {
+            Self::Graphql(graphql) => graphql.plan.describe_selection(),
+            Self::Http(_) | Self::Management(_) | Self::BuiltIn(_) => None,
+        }
+    }
+
+    /// Returns the page of a named type that the tool takes or can return.
+    pub fn type_page(&self, name: &str, tool: &Tool) -> Option<String> {
+        match self {
+            Self::Graphql(graphql) => graphql.plan.describe_type(name, tool.schemas()),
+            Self::Http(_) | Self::Management(_) | Self::BuiltIn(_) => None,
+        }
+    }
+}
+
+impl<'a> Outbound<'a> {
+    /// Judges the message itself, whatever arguments it was made from.
+    pub fn guard(self) -> Result<Guarded<'a>, Failure> {
+        match &self {
+            Self::Http(_, request) | Self::Management(_, request) => request.guard()?,
+            // Their arguments are in the body as JSON, or do not leave the process.
+            Self::Graphql(..) | Self::BuiltIn(_) => {}
+        }
+        Ok(Guarded(self))
+    }
+}
+
+impl<'a> Guarded<'a> {
+    pub fn outbound(&self) -> &Outbound<'a> {
+        &self.0
+    }
+
+    /// Shows the message to someone who must approve it, with no credential and none of the operator's values.
+    pub fn preview(&self) -> String {
+        match &self.0 {
+            Outbound::Http(http, request) => preview::for_approval(request, &http.operator_values()),
+            Outbound::Graphql(graphql, request) => preview::for_approval(&request.http, &graphql.operator_values()),
+            Outbound::Management(management, request) => preview::for_approval(request, &management.operator_values()),
+            Outbound::BuiltIn(request) => format!("{request:?}"),
+        }
+    }
+
+    /// Shows the message as it would be on the wire, with a credential whose secrets are masked.
+    pub fn preview_on_the_wire(&self, masked: &Presented<'_>) -> String {
+        match &self.0 {
+            Outbound::Http(http, request) => {
+                preview::on_the_wire(request, &http.remote.base_url, masked, &http.operator_values())
+            }
+            Outbound::Graphql(graphql, request) => {
+                preview::on_the_wire(&request.http, &graphql.remote.base_url, masked, &graphql.operator_values())
+            }
+            Outbound::Management(..) | Outbound::BuiltIn(_) => self.preview(),
+        }
+    }
+
+    /// Passes every part of the message to `digest`, so that an approval can be tied to exactly this message.
+    pub fn for_each_part(&self, digest: &mut dyn FnMut(&[u8])) {
+        match &self.0 {
+            Outbound::Http(_, request) | Outbound::Management(_, request) => request.for_each_part(digest),
+            Outbound::Graphql(_, request) => request.http.for_each_part(digest),
+            Outbound::BuiltIn(request) => digest(format!("{request:?}").as_bytes()),
+        }
+    }
+
+    /// Sends the message and waits for the whole reply. Dropping the future abandons the request.
+    pub async fn send(self, context: &SendContext<'_>) -> Result<Reply<'a>, Failure> {
+        Ok(match self.0 {
+            Outbound::Http(http, request) => Reply::Http(http, http.remote.send(request, context).await?),
+            Outbound::Graphql(graphql, request) => Reply::Graphql(graphql, graphql.send(request, context).await?),
+            Outbound::Management(management, request) => {
+                Reply::Management(management, Box::pin(management.send(request, context)).await?)
+            }
+            Outbound::BuiltIn(request) => Reply::BuiltIn(context.built_in.answer(request).await?),
+        })
+    }
+}
+
+impl Reply<'_> {
+    /// Returns the status that the audit record shows, if the backend has such a thing.
+    pub fn status(&self) -> Option<u16> {
+        match self {
+            Self::Http(_, reply) | Self::Management(_, reply) => Some(reply.status.as_u16()),
+            Self::Graphql(_, reply) => Some(reply.http.status.as_u16()),
+            Self::BuiltIn(_) => None,
+        }
+    }
+
+    /// Turns the reply into blocks of content, or into the error that it reports.
+    pub fn decode(self) -> Decoded {
+        match self {
+            Self::Http(http, reply) => http.plan.decode(&reply),
+            Self::Graphql(graphql, reply) => graphql.decode(reply),
+            Self::Management(management, reply) => management.plan.decode(&reply),
+            Self::BuiltIn(answer) => Decoded::Answer(answer),
+        }
+    }
+}

@@ -1,0 +1,208 @@
+//! Describes GraphQL's operations as tools, and divides their variables between the agent, the operator and nobody.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::pins::Pins;
+use super::plan::{GraphqlPlan, Query, Variable, VariableSource};
+use super::view::{View, is_coordinate};
+use crate::backend::addresses::Addresses;
+use crate::backend::bound_input::BoundInput;
+use crate::backend::http::{Planned, ReplyFormat};
+use crate::backend::withheld::WithheldInputs;
+use crate::config::{ApiConfig, Risk, ToolRule};
+use crate::diagnostic::Code;
+use crate::spec::Location;
+use crate::spec::graphql::{Document, Field, Graph, GraphqlOperation};
+use crate::spec::schema::Schemas;
+use crate::text;
+use crate::tool::names::{self, InputName};
+use crate::tool::{
+    Argument, Describer, ExcludedField, OperationInfo, PlannedTool, Reporter, Role, Route, SKIP, Signature, normalise,
+    policy,
+};
+
+pub struct GraphqlDescriber<'a> {
+    config: &'a ApiConfig,
+    withheld: WithheldInputs,
+    addresses: Addresses<'a>,
+    view: Arc<View>,
+    /// Every tool that has no `bind` of its own shares these.
+    api_pins: Arc<Pins>,
+    reply_format: Arc<ReplyFormat>,
+}
+
+impl Describer for GraphqlDescriber<'_> {
+    type Operation = GraphqlOperation;
+    type Plan = Planned<GraphqlPlan>;
+
+    fn take_info(&self, operation: &mut GraphqlOperation) -> OperationInfo {
+        let name_words = match &operation.document {
+            Document::OfField { name, .. } => text::words(&format!("{} {name}", operation.keyword())),
+            Document::Written { name, .. } => text::words(name),
+        };
+        let mut all_words = name_words.clone();
+        all_words.extend(self.view.telling_words(operation));
+        let risk = if policy::has_destructive_verb(&all_words) {
+            Risk::Destructive
+        } else if operation.is_mutation {
+            Risk::Write
+        } else {
+            Risk::Read
+        };
+        OperationInfo {
+            name_words: if name_words.is_empty() { vec![operation.keyword().into()] } else { name_words },
+            route: Route { verb: operation.keyword().into(), path: operation.name().into() },
+            summary: String::new(),
+            description: std::mem::take(&mut operation.description),
+            is_deprecated: operation.is_deprecated,
+            returns: operation.returns,
+            risk,
+            sensitive_word: policy::sensitive_among(&all_words),
+        }
+    }
+
+    fn has_input(&self, operation: &GraphqlOperation, name: &str, _: &Schemas) -> bool {
+        operation.variables.iter().any(|variable| *variable.name == *name) || self.view.can_pin(operation, name)
+    }
+
+    fn parameter_names<'o>(&self, operation: &'o GraphqlOperation) -> Vec<&'o str> {
+        operation.variables.iter().map(|variable| &*variable.name).collect()
+    }
+
+    fn plan(
+        &mut self,
+        operation: GraphqlOperation,
+        rule_key: &str,
+        rule: &ToolRule,
+        schemas: &mut Schemas,
+        reporter: &mut Reporter<'_>,
+    ) -> (PlannedTool, Planned<GraphqlPlan>) {
+        let address = self.addresses.choose(rule_key, rule, None, reporter);
+        let bound_names: Vec<_> = self.config.bindings(rule).into_iter().map(|(name, _)| name.as_str()).collect();
+        let pins =
+            if rule.bind.is_empty() { self.api_pins.clone() } else { Pins::new(&self.view, schemas, &bound_names) };
+        let keyword = operation.keyword();
+        let document = match &operation.document {
+            Document::Written { text, .. } => Some(text.as_str().into()),
+            Document::OfField { .. } => None,
+        };
+        let (signature, variables) = self.bind_variables(operation.variables.into(), &bound_names, &pins, schemas);
+        let default_paths = rule.fields.as_deref().unwrap_or_default().iter().map(|path| normalise(path)).collect();
+        let plan = GraphqlPlan {
+            variables,
+            query: Query::new(operation.document, keyword, default_paths),
+            is_mutation: operation.is_mutation,
+            view: self.view.clone(),
+            pins,
+            reply_format: self.reply_format.clone(),
+        };
+        for issue in plan.default_selection_issues() {
+            let remedy = issue.suggestion.clone().unwrap_or_else(|| format!("give {}", issue.expected));
+            reporter.report(Code::BadValue.says(&issue.problem).remedy(remedy), &["tools", rule_key, "fields"]);
+        }
+        let parts = PlannedTool {
+            signature,
+            paging_candidates: given_variables(&plan.variables),
+            fields_description: fields_description(&plan),
+            is_idempotent: false,
+            destination: address.as_ref().map(|address| address.destination.clone()),
+            document,
+        };
+        (parts, Planned { plan, rule_key: rule_key.into(), base_url: address.map(|address| address.base_url) })
+    }
+
+    fn is_field_pattern(&self, pattern: &str) -> bool {
+        is_coordinate(pattern)
+    }
+
+    fn excluded_field(&self, operation: &GraphqlOperation) -> Option<ExcludedField> {
+        let name = self.view.excluded_field(operation)?;
+        Some(ExcludedField { name, is_in_written_operation: matches!(operation.document, Document::Written { .. }) })
+    }
+
+    fn reason_to_hold_back(&self, operation: &GraphqlOperation) -> Option<&'static str> {
+        if self.view.leads_to_root(operation) { Some("for only leading back to the root") } else { None }
+    }
+
+    fn hidden_fields(&self) -> BTreeSet<String> {
+        self.view.hidden_fields().collect()
+    }
+}
+
+impl<'a> GraphqlDescriber<'a> {
+    pub(in crate::backend) fn new(
+        graph: Graph,
+        config: &'a ApiConfig,
+        withheld: WithheldInputs,
+        addresses: Addresses<'a>,
+        schemas: &mut Schemas,
+        reporter: &mut Reporter<'_>,
+    ) -> Self {
+        let view = Arc::new(View::new(graph, schemas, config, reporter.source, reporter.findings));
+        let bound_names: Vec<_> = config.bind.keys().map(String::as_str).collect();
+        let api_pins = Pins::new(&view, schemas, &bound_names);
+        Self { config, withheld, addresses, view, api_pins, reply_format: Arc::new(ReplyFormat::new(&config.results)) }
+    }
+
+    /// Decides which variables the agent gives, which the operator binds, and which are left out.
+    fn bind_variables(
+        &self,
+        declared: Vec<Field>,
+        bound_names: &[&str],
+        pins: &Pins,
+        schemas: &mut Schemas,
+    ) -> (Signature, Vec<Variable>) {
+        let graph = &self.view.graph;
+        let is_bound = |field: &Field| bound_names.contains(&&*field.name);
+        // A name that would carry a credential or an impersonation in a URL's query is no safer as a variable.
+        let is_argument = |field: &Field| !is_bound(field) && !self.withheld.contains(Location::Query, &field.name);
+        let of_agent = declared.iter().filter(|field| is_argument(field));
+        let inputs: Vec<_> = of_agent.map(|field| InputName { name: &field.name, rank: 0, suffix: "query" }).collect();
+        let mut signature = Signature::with_room_for(inputs.len());
+        let mut argument_names = names::of_arguments(&inputs, &[SKIP]).into_iter();
+
+        let mut variables = Vec::with_capacity(declared.len());
+        for mut field in declared {
+            let schema = pins.variable_schema(graph, &field, schemas);
+            let description = std::mem::take(&mut field.description);
+            let source = if is_bound(&field) {
+                VariableSource::Bound(BoundInput::new(&field.name, schema, schemas))
+            } else if is_argument(&field) {
+                let index = signature.add(Argument {
+                    name: argument_names.next().expect("each argument was given a name"),
+                    description: description.into_string().into(),
+                    schema,
+                    required: pins.is_required(graph, &field),
+                    role: Role::Parameter,
+                });
+                VariableSource::Argument { index, is_always_sent: pins.is_always_sent(graph, &field) }
+            } else {
+                continue;
+            };
+            variables.push(Variable { field, source });
+        }
+        (signature, variables)
+    }
+}
+
+/// Returns each variable that the agent gives, with the index of its argument.
+fn given_variables(variables: &[Variable]) -> Vec<(String, usize)> {
+    let mut given = Vec::new();
+    for variable in variables {
+        if let VariableSource::Argument { index, .. } = variable.source {
+            given.push((variable.field.name.to_string(), index));
+        }
+    }
+    given
+}
+
+fn fields_description(plan: &GraphqlPlan) -> Option<&'static str> {
+    if plan.view.graph.is_connection(plan.root_field()?.returns) {
+        Some("Dotted paths to select in place of the default, such as `nodes.id`.")
+    } else if plan.is_selective() {
+        Some("Dotted paths to select in place of the default. They can reach related objects.")
+    } else {
+        None
+    }
+}

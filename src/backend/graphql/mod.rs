@@ -1,0 +1,103 @@
+//! GraphQL APIs. Each root field and each named operation is a tool, and values travel only as variables.
+
+mod answer;
+mod describer;
+mod docs;
+mod pins;
+mod plan;
+mod selection;
+mod set;
+mod view;
+
+pub use describer::GraphqlDescriber;
+pub use plan::GraphqlPlan;
+
+use http::header::{ACCEPT, CONTENT_TYPE};
+use http::{HeaderMap, HeaderValue, Method};
+
+use super::bound_input::Bindings;
+use super::context::SendContext;
+use super::http::{HttpReply, HttpRequest, Remote, decode_error};
+use crate::json::Tree;
+use crate::tool::{CheckedArguments, Claims, Content, Decoded, Failure, SelectedFields};
+
+const ACCEPTED_TYPES: &str = "application/json, application/graphql-response+json";
+const MAY_HAVE_RUN: &str = "The mutation ran, and failed in giving its result. Check its effect before you repeat it.";
+
+/// One operation of a GraphQL API, and the server that it is sent to.
+pub struct GraphqlBackend {
+    pub(super) plan: GraphqlPlan,
+    pub(super) remote: Remote,
+}
+
+/// A document and its variables, as the POST that carries them.
+pub struct GraphqlRequest {
+    pub http: HttpRequest,
+    pub selected_fields: Option<SelectedFields>,
+}
+
+pub struct GraphqlReply {
+    pub http: HttpReply,
+    /// These are the fields that the request selected, if the call or config named any.
+    pub selected_fields: Option<SelectedFields>,
+}
+
+impl GraphqlBackend {
+    pub(super) fn encode(
+        &self,
+        arguments: &CheckedArguments<'_>,
+        caller: &dyn Claims,
+    ) -> Result<GraphqlRequest, Failure> {
+        let bindings = Bindings { values: &self.remote.bound_values, caller };
+        let (body, selected_fields) = self.plan.encode(arguments, bindings)?;
+        let mut headers = HeaderMap::with_capacity(6);
+        headers.insert(ACCEPT, const { HeaderValue::from_static(ACCEPTED_TYPES) });
+        headers.insert(CONTENT_TYPE, const { HeaderValue::from_static("application/json") });
+        let target = self.remote.base_url.path_and_query();
+        let http = HttpRequest { method: Method::POST, target, headers, body: body.into() };
+        Ok(GraphqlRequest { http, selected_fields })
+    }
+
+    /// Returns what the operator puts into every request, which previews mask.
+    pub(super) fn operator_values(&self) -> Vec<&str> {
+        self.remote.operator_values(self.plan.bound_inputs())
+    }
+
+    pub(super) async fn send(
+        &self,
+        request: GraphqlRequest,
+        context: &SendContext<'_>,
+    ) -> Result<GraphqlReply, Failure> {
+        let http = self.remote.send(request.http, context).await?;
+        Ok(GraphqlReply { http, selected_fields: request.selected_fields })
+    }
+
+    pub(super) fn decode(&self, reply: GraphqlReply) -> Decoded {
+        let GraphqlReply { http, selected_fields } = reply;
+        let tree = simdutf8::basic::from_utf8(&http.body).ok().and_then(answer::parse);
+        let response = tree.as_ref().map(Tree::root);
+        let errors = response.and_then(answer::describe_errors);
+        let data = response.and_then(|response| answer::data(response, self.plan.root_field_name()));
+
+        if http.status.is_success()
+            && let Some(data) = data
+        {
+            let content = Content::Json(answer::without_aliases(data));
+            let mut answer = self.plan.reply_format.answer(Some(content), &http, &Method::POST);
+            answer.selected_fields = selected_fields;
+            if let Some(errors) = errors {
+                answer.notes.insert(0, format!("This result is partial. The API also gave errors: {errors}"));
+            }
+            return Decoded::Answer(answer);
+        }
+
+        let (mut failure, body) = decode_error(&http);
+        if errors.is_some() || http.status.is_success() {
+            failure.message = format!("The API answered: {}", errors.as_deref().unwrap_or("no GraphQL data"));
+        }
+        if self.plan.is_mutation && response.is_some_and(answer::failed_late) {
+            failure.next_steps = vec![MAY_HAVE_RUN.into()];
+        }
+        Decoded::Error { failure, body }
+    }
+}

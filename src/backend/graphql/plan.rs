@@ -1,0 +1,198 @@
+//! Encodes checked arguments as a GraphQL document and its variables.
+
+use std::sync::{Arc, OnceLock};
+
+use super::pins::Pins;
+use super::selection::Selection;
+use super::view::View;
+use crate::backend::bound_input::{Bindings, BoundInput};
+use crate::backend::http::ReplyFormat;
+use crate::json;
+use crate::spec::graphql::{Document, Field, TypeId};
+use crate::tool::{CheckedArguments, Failure, Issue, SelectedFields, normalise};
+
+const MAX_ISSUES: usize = 10;
+
+/// Everything about an operation's requests that can be worked out before a call.
+pub struct GraphqlPlan {
+    pub(super) variables: Vec<Variable>,
+    pub(super) query: Query,
+    pub(super) is_mutation: bool,
+    pub(super) view: Arc<View>,
+    pub(super) pins: Arc<Pins>,
+    pub(super) reply_format: Arc<ReplyFormat>,
+}
+
+pub struct Variable {
+    pub field: Field,
+    pub source: VariableSource,
+}
+
+/// Where a variable's value comes from.
+pub enum VariableSource {
+    /// The agent gives it, as the signature's argument with this index. A variable that carries a bound field is
+    /// sent even if the agent leaves it out.
+    Argument {
+        index: usize,
+        is_always_sent: bool,
+    },
+    Bound(BoundInput),
+}
+
+pub enum Query {
+    /// The document is generated at each call, around a field of a root type.
+    OfField(RootField),
+    /// An operator wrote the document. This is the body of its request, up to the variables.
+    Written(String),
+}
+
+pub struct RootField {
+    keyword: &'static str,
+    name: Box<str>,
+    pub returns: TypeId,
+    /// Config selects these paths, unless a call names its own.
+    default_paths: Vec<String>,
+    default_selection: OnceLock<Result<Selection, Vec<Issue>>>,
+}
+
+impl Query {
+    pub fn new(document: Document, keyword: &'static str, default_paths: Vec<String>) -> Self {
+        match document {
+            Document::OfField { name, returns, .. } => {
+                Self::OfField(RootField { keyword, name, returns, default_paths, default_selection: OnceLock::new() })
+            }
+            Document::Written { text, name, .. } => {
+                Self::Written(format!(r#"{{"operationName":"{name}","query":{}"#, json::quote(&text)))
+            }
+        }
+    }
+}
+
+impl GraphqlPlan {
+    /// Returns the request's JSON body, and the paths that it selects if the call or config named any.
+    pub fn encode(
+        &self,
+        arguments: &CheckedArguments<'_>,
+        bindings: Bindings<'_>,
+    ) -> Result<(String, Option<SelectedFields>), Failure> {
+        // Some servers take a variable that is declared and not given for null, so only those that are sent are declared.
+        let sent: Vec<_> = self.variables.iter().filter(|variable| variable.is_sent(arguments)).collect();
+        let mut body = String::with_capacity(512);
+        let selected_fields = match &self.query {
+            Query::OfField(root) => self.write_query(root, &sent, arguments, &mut body)?,
+            Query::Written(start) => {
+                body.push_str(start);
+                None
+            }
+        };
+        body.push_str(r#","variables":{"#);
+        for (position, Variable { field, source }) in sent.into_iter().enumerate() {
+            if position > 0 {
+                body.push(',');
+            }
+            body.extend(["\"", &field.name, "\":"]);
+            match source {
+                VariableSource::Bound(input) => body.push_str(input.value(bindings)?.text()),
+                VariableSource::Argument { index, .. } => {
+                    self.pins.write(&self.view.graph, field.of, arguments.value(*index), bindings, &mut body)?;
+                }
+            }
+        }
+        body.push_str("}}");
+        Ok((body, selected_fields))
+    }
+
+    fn write_query(
+        &self,
+        root: &RootField,
+        variables: &[&Variable],
+        arguments: &CheckedArguments<'_>,
+        body: &mut String,
+    ) -> Result<Option<SelectedFields>, Failure> {
+        let asked = arguments.fields().map(|fields| {
+            let paths: Vec<_> = fields.iter().map(|path| normalise(path)).collect();
+            Selection::new(&self.view, root.returns, &paths, arguments.fields_argument())
+        });
+        let selection = match asked.as_ref().unwrap_or_else(|| self.default_selection(root)) {
+            Ok(selection) => selection,
+            Err(issues) => {
+                let first_issues = issues.iter().take(MAX_ISSUES).cloned().collect();
+                return Err(Failure::invalid_arguments(first_issues, issues.len()));
+            }
+        };
+        root.write(variables, selection, body);
+        if selection.paths.is_empty() {
+            return Ok(None);
+        }
+        Ok(Some(SelectedFields { paths: selection.paths.clone(), are_known: self.is_selective() }))
+    }
+
+    /// Returns what is wrong with the paths that config selects.
+    pub(super) fn default_selection_issues(&self) -> &[Issue] {
+        if let Some(root) = self.root_field()
+            && !root.default_paths.is_empty()
+            && let Err(issues) = self.default_selection(root)
+        {
+            return issues;
+        }
+        &[]
+    }
+
+    /// Returns whether `fields` decides what is asked of the API, and not just what is kept of its answer.
+    pub(super) fn is_selective(&self) -> bool {
+        self.root_field().is_some_and(|root| !self.view.graph[root.returns].is_leaf())
+    }
+
+    pub(super) fn bound_inputs(&self) -> Vec<&BoundInput> {
+        let mut inputs: Vec<_> = self.pins.bound().collect();
+        for variable in &self.variables {
+            if let VariableSource::Bound(input) = &variable.source {
+                inputs.push(input);
+            }
+        }
+        inputs
+    }
+
+    pub(super) fn root_field(&self) -> Option<&RootField> {
+        match &self.query {
+            Query::OfField(root) => Some(root),
+            Query::Written(_) => None,
+        }
+    }
+
+    pub(super) fn root_field_name(&self) -> Option<&str> {
+        Some(&self.root_field()?.name)
+    }
+
+    pub(super) fn default_selection<'a>(&self, root: &'a RootField) -> &'a Result<Selection, Vec<Issue>> {
+        root.default_selection.get_or_init(|| Selection::new(&self.view, root.returns, &root.default_paths, "fields"))
+    }
+}
+
+impl Variable {
+    fn is_sent(&self, arguments: &CheckedArguments<'_>) -> bool {
+        match self.source {
+            VariableSource::Argument { index, is_always_sent } => is_always_sent || arguments.value(index).is_some(),
+            VariableSource::Bound(_) => true,
+        }
+    }
+}
+
+impl RootField {
+    /// Writes the start of the body, such as `{"query":"query ($id: ID!) { order(id: $id) { id } }"`.
+    /// GraphQL's names and types hold nothing that JSON must escape.
+    fn write(&self, variables: &[&Variable], selection: &Selection, out: &mut String) {
+        let closing = if variables.is_empty() { "" } else { ")" };
+        out.extend([r#"{"query":""#, self.keyword]);
+        for (position, Variable { field, .. }) in variables.iter().enumerate() {
+            let before = if position == 0 { " (" } else { ", " };
+            out.extend([before, "$", &field.name, ": ", &field.written]);
+        }
+        out.extend([closing, " { ", &self.name]);
+        for (position, Variable { field, .. }) in variables.iter().enumerate() {
+            let before = if position == 0 { "(" } else { ", " };
+            out.extend([before, &field.name, ": $", &field.name]);
+        }
+        out.extend([closing, &selection.text, " }\""]);
+    }
+}

@@ -1,0 +1,175 @@
+//! Decodes an HTTP reply as content, notes and hints for paging, or as the error that it reports.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::SystemTime;
+
+use http::header::{CONTENT_TYPE, ETAG, LINK, LOCATION};
+use http::{HeaderName, Method, StatusCode};
+
+use super::message::HttpReply;
+use crate::config::Results;
+use crate::tool::{Answer, Content, Decoded, Failure, FailureCode, PageHints};
+use crate::{json, text};
+
+/// These headers tell an agent something, so they are always shown.
+const USEFUL_HEADERS: [&str; 11] = [
+    "location",
+    "link",
+    "content-range",
+    "operation-location",
+    "retry-after",
+    "x-total-count",
+    "x-total",
+    "x-next-page",
+    "x-next-cursor",
+    "deprecation",
+    "sunset",
+];
+/// These headers are all that a `HEAD` request is for.
+const HEAD_HEADERS: [&str; 4] = ["content-type", "content-length", "last-modified", "etag"];
+const MAX_SHOWN_HEADER: usize = 2000;
+const BINARY_MEDIA_TYPES: [&str; 5] = ["image/", "audio/", "video/", "font/", "application/pdf"];
+
+/// Says which headers of an API's replies are shown. All its tools share one.
+pub struct ReplyFormat {
+    shown_headers: Vec<HeaderName>,
+    /// An `ETag` is only noise unless some tool can send it back, which is learned as the tools are planned.
+    shows_etag: AtomicBool,
+}
+
+impl ReplyFormat {
+    pub fn new(results: &Results) -> Self {
+        let names = USEFUL_HEADERS.into_iter().chain(results.headers.iter().map(String::as_str));
+        let mut shown_headers: Vec<HeaderName> = names.filter_map(|name| name.parse().ok()).collect();
+        // A cookie is a credential, so not even config can show it.
+        shown_headers.retain(|name| !name.as_str().contains("cookie"));
+        Self { shown_headers, shows_etag: AtomicBool::new(false) }
+    }
+
+    pub fn show_etag(&self) {
+        self.shows_etag.store(true, Ordering::Relaxed);
+    }
+
+    pub fn decode(&self, reply: &HttpReply, method: &Method) -> Decoded {
+        if !reply.status.is_success() && reply.status != StatusCode::NOT_MODIFIED {
+            let (failure, body) = decode_error(reply);
+            return Decoded::Error { failure, body };
+        }
+        Decoded::Answer(self.answer(content(reply), reply, method))
+    }
+
+    /// Makes an answer of `content`, which is the reply's body or the part of it that is the result.
+    pub fn answer(&self, content: Option<Content>, reply: &HttpReply, method: &Method) -> Answer {
+        let mut notes = Vec::new();
+        if content.is_none() || !matches!(reply.status, StatusCode::OK | StatusCode::CREATED) {
+            notes.push(format!("HTTP {}", reply.status));
+        }
+        let mut has_shown_header = false;
+        for (name, value) in &reply.headers {
+            if self.shows(name, method) {
+                let value = String::from_utf8_lossy(value.as_bytes());
+                notes.push(format!("{name}: {}", text::shorten(&value, MAX_SHOWN_HEADER)));
+                has_shown_header = true;
+            }
+        }
+        // Every header that speaks of pages is among those that are shown.
+        let page_hints = if has_shown_header { Some(Box::new(page_hints(reply))) } else { None };
+        Answer { blocks: Vec::from_iter(content), notes, page_hints, ..Answer::default() }
+    }
+
+    fn shows(&self, name: &HeaderName, method: &Method) -> bool {
+        self.shown_headers.contains(name)
+            || (name == ETAG && self.shows_etag.load(Ordering::Relaxed))
+            || (method == Method::HEAD && HEAD_HEADERS.contains(&name.as_str()))
+    }
+}
+
+/// Returns the failure for a reply that is not a success, and the body that explains it.
+pub fn decode_error(reply: &HttpReply) -> (Failure, Option<Content>) {
+    let mut message = format!("The API answered {}.", reply.status);
+    if reply.status.is_redirection()
+        && let Some(location) = reply.header(LOCATION)
+    {
+        message += &format!(" It points to {}", text::shorten(location, MAX_SHOWN_HEADER));
+    }
+    let mut failure = Failure::new(FailureCode::UpstreamError, message, next_step(reply.status));
+    failure.status = Some(reply.status.as_u16());
+    failure.retry_at = reply.retry_after().map(|wait| SystemTime::now() + wait);
+    (failure, content(reply))
+}
+
+fn next_step(status: StatusCode) -> &'static str {
+    match status.as_u16() {
+        300..=399 => {
+            "The gateway follows no redirect that leaves the API, or that would turn a write into a read. Give the user the address if they need it."
+        }
+        401 => "The API refused the gateway's credential. Tell the user; no change of arguments will help.",
+        403 => "The API does not allow this. Do not repeat the call.",
+        404 | 410 => "Check the identifiers; list or search to find the right ones.",
+        409 | 412 => "Read the current state, then decide whether to try again.",
+        408 | 429 | 500.. => "Try again later. If the call changes something, first check whether it took effect.",
+        _ => "Read the body for what to correct, then call again.",
+    }
+}
+
+/// Reads the body. What the bytes are counts for more than their label, since APIs mislabel JSON, text and files alike.
+fn content(reply: &HttpReply) -> Option<Content> {
+    if reply.body.is_empty() {
+        return None;
+    }
+    let content_type = reply.header(CONTENT_TYPE).unwrap_or_default();
+    let media_type = content_type.split(';').next().unwrap_or_default().trim();
+    let is_labelled_json = media_type.ends_with("json");
+    let is_labelled_text = is_labelled_json || media_type.starts_with("text/") || media_type.ends_with("xml");
+    if !is_labelled_text && BINARY_MEDIA_TYPES.iter().any(|prefix| media_type.starts_with(prefix)) {
+        return Some(bytes(reply, media_type));
+    }
+    let Ok(text) = simdutf8::basic::from_utf8(&reply.body) else {
+        if is_labelled_text {
+            return Some(Content::Text(String::from_utf8_lossy(&reply.body).into_owned()));
+        }
+        return Some(bytes(reply, media_type));
+    };
+    let text = text.trim_start_matches('\u{feff}');
+    if (is_labelled_json || !media_type.starts_with("text/"))
+        && let Ok(json) = json::compact(text)
+    {
+        return Some(Content::Json(json.into_owned()));
+    }
+    let is_control = |byte: u8| byte < 0x20 && !b"\t\n\r\x1b".contains(&byte);
+    if is_labelled_text || !text.bytes().any(is_control) {
+        return Some(Content::Text(text.into()));
+    }
+    Some(bytes(reply, media_type))
+}
+
+fn bytes(reply: &HttpReply, media_type: &str) -> Content {
+    let media_type = if media_type.is_empty() { "application/octet-stream" } else { media_type };
+    Content::Bytes { media_type: media_type.to_ascii_lowercase(), bytes: reply.body.clone() }
+}
+
+fn page_hints(reply: &HttpReply) -> PageHints {
+    PageHints {
+        has_links: reply.headers.contains_key(LINK),
+        next_link: link(reply, "next").map(Into::into),
+        has_other_page_links: ["prev", "first", "last"].iter().any(|relation| link(reply, relation).is_some()),
+        next_cursor: reply.header("x-next-cursor").map(Into::into),
+        next_page: reply.header("x-next-page").map(Into::into),
+        total_count: reply.header("x-total-count").and_then(|count| count.parse().ok()),
+    }
+}
+
+/// Returns the target of the first link that has this relation (RFC 8288).
+fn link<'a>(reply: &'a HttpReply, relation: &str) -> Option<&'a str> {
+    for header in reply.headers.get_all(LINK) {
+        let Ok(header) = header.to_str() else { continue };
+        for (url, parameters) in header.split('<').filter_map(|link| link.split_once('>')) {
+            let values = parameters.split(';').filter_map(|parameter| parameter.trim().strip_prefix("rel="));
+            let mut relations = values.flat_map(|value| value.split(['"', ' ', ',']));
+            if relations.any(|name| name.eq_ignore_ascii_case(relation)) {
+                return Some(url);
+            }
+        }
+    }
+    None
+}

@@ -1,0 +1,296 @@
+//! Describes OpenAPI's operations as tools, and divides their inputs between the agent, the operator and nobody.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use http::{HeaderValue, Method};
+use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
+
+use super::body::BodyPlan;
+use super::decode::ReplyFormat;
+use super::plan::{HttpPlan, ParameterPlan, ParameterSource, PathPiece};
+use super::reserved::ReservedNames;
+use crate::backend::addresses::Addresses;
+use crate::backend::bound_input::BoundInput;
+use crate::backend::withheld::WithheldInputs;
+use crate::config::{ApiConfig, BaseUrl, Risk, ToolRule};
+use crate::spec::schema::{SchemaId, Schemas};
+use crate::spec::{Body, BodyFormat, Location, Operation, Parameter};
+use crate::text;
+use crate::tool::names::{self, InputName};
+use crate::tool::{Argument, Describer, OperationInfo, PlannedTool, Reporter, Role, Route, SKIP, Signature, policy};
+
+/// A spec's literal path cannot hold these as they are.
+const NOT_IN_URI: &AsciiSet =
+    &CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>').add(b'`').add(b'{').add(b'}').add(b'\\').add(b'^').add(b'|');
+
+pub struct HttpDescriber<'a> {
+    config: &'a ApiConfig,
+    withheld: WithheldInputs,
+    /// An API that is called without a network needs no addresses.
+    addresses: Option<Addresses<'a>>,
+    reply_format: Arc<ReplyFormat>,
+}
+
+/// A tool's plan, with what is needed to connect it.
+pub struct Planned<P> {
+    pub plan: P,
+    /// The tool's rule and bound values are found under this key.
+    pub rule_key: String,
+    pub base_url: Option<Arc<BaseUrl>>,
+}
+
+impl Describer for HttpDescriber<'_> {
+    type Operation = Operation;
+    type Plan = Planned<HttpPlan>;
+
+    fn take_info(&self, operation: &mut Operation) -> OperationInfo {
+        let mut name_words = text::words(operation.id.as_deref().unwrap_or_default());
+        if name_words.is_empty() {
+            name_words = text::words(&format!("{} {}", operation.method, operation.path));
+        }
+        let sensitive_word =
+            policy::sensitive_among(&name_words).or_else(|| policy::sensitive_among(&text::words(&operation.path)));
+        OperationInfo {
+            route: Route { verb: operation.method.as_str().into(), path: operation.path.as_str().into() },
+            summary: std::mem::take(&mut operation.summary),
+            description: std::mem::take(&mut operation.description),
+            is_deprecated: operation.deprecated,
+            returns: operation.returns,
+            risk: risk(operation, &name_words),
+            sensitive_word,
+            name_words,
+        }
+    }
+
+    fn has_input(&self, operation: &Operation, name: &str, schemas: &Schemas) -> bool {
+        operation.parameters.iter().any(|parameter| is_named(parameter, name))
+            || operation.body.as_ref().is_some_and(|body| body_field(body, name, schemas).is_some())
+    }
+
+    fn parameter_names<'o>(&self, operation: &'o Operation) -> Vec<&'o str> {
+        operation.parameters.iter().map(|parameter| parameter.name.as_str()).collect()
+    }
+
+    fn path_parameter_names<'o>(&self, operation: &'o Operation) -> Vec<&'o str> {
+        let in_path = operation.parameters.iter().filter(|parameter| parameter.location == Location::Path);
+        in_path.map(|parameter| parameter.name.as_str()).collect()
+    }
+
+    fn plan(
+        &mut self,
+        mut operation: Operation,
+        rule_key: &str,
+        rule: &ToolRule,
+        schemas: &mut Schemas,
+        reporter: &mut Reporter<'_>,
+    ) -> (PlannedTool, Planned<HttpPlan>) {
+        let address = match &mut self.addresses {
+            Some(addresses) => addresses.choose(rule_key, rule, operation.server.as_deref(), reporter),
+            None => None,
+        };
+        if operation.parameters.iter().any(|parameter| parameter.name.eq_ignore_ascii_case("if-match")) {
+            self.reply_format.show_etag();
+        }
+        let bound_names = self.config.bindings(rule).into_iter().map(|(name, _)| name.as_str()).collect();
+        let binder = InputBinder { bound_names, withheld: &self.withheld, schemas };
+        let reserved = binder.reserved_names(operation.body.as_ref());
+        let declared = std::mem::take(&mut operation.parameters);
+        let (mut signature, parameters) = binder.bind_parameters(declared, rule, operation.body.is_some());
+        let body = operation.body.take().map(|body| binder.bind_body(body, &operation.method, &mut signature));
+
+        let parts = PlannedTool {
+            signature,
+            paging_candidates: query_arguments(&parameters),
+            fields_description: None,
+            is_idempotent: matches!(operation.method, Method::PUT | Method::DELETE),
+            destination: address.as_ref().map(|address| address.destination.clone()),
+            document: None,
+        };
+        let plan = HttpPlan {
+            path: path_pieces(&operation, &parameters),
+            accept: accept_header(&operation.produces),
+            method: operation.method,
+            parameters,
+            body,
+            reserved,
+            reply_format: self.reply_format.clone(),
+        };
+        (parts, Planned { plan, rule_key: rule_key.into(), base_url: address.map(|address| address.base_url) })
+    }
+}
+
+impl<'a> HttpDescriber<'a> {
+    pub(in crate::backend) fn new(
+        config: &'a ApiConfig,
+        withheld: WithheldInputs,
+        addresses: Option<Addresses<'a>>,
+    ) -> Self {
+        Self { config, withheld, addresses, reply_format: Arc::new(ReplyFormat::new(&config.results)) }
+    }
+}
+
+/// Decides, for one operation, which inputs the agent gives, which the operator binds, and which are left out.
+struct InputBinder<'a> {
+    bound_names: Vec<&'a str>,
+    withheld: &'a WithheldInputs,
+    schemas: &'a Schemas,
+}
+
+impl InputBinder<'_> {
+    fn bind_parameters(
+        &self,
+        declared: Vec<Parameter>,
+        rule: &ToolRule,
+        has_body: bool,
+    ) -> (Signature, Vec<ParameterPlan>) {
+        let of_agent = declared.iter().filter(|parameter| self.is_argument(parameter));
+        let inputs: Vec<_> = of_agent.map(input_name).collect();
+        let mut signature = Signature::with_room_for(inputs.len() + usize::from(has_body));
+        let mut argument_names = names::of_arguments(&inputs, &["body", SKIP]).into_iter();
+
+        let mut plans = Vec::with_capacity(declared.len());
+        for parameter in declared {
+            let source = if let Some(bound_name) = self.binding_of(&parameter) {
+                ParameterSource::Bound(BoundInput::new(bound_name, parameter.schema, self.schemas))
+            } else if self.is_argument(&parameter) {
+                let name = argument_names.next().expect("each argument was given a name");
+                let index = signature.add(Argument {
+                    name: name.clone(),
+                    description: parameter.description.into(),
+                    schema: parameter.schema,
+                    required: parameter.required,
+                    role: Role::Parameter,
+                });
+                ParameterSource::Argument { index, name }
+            } else {
+                continue;
+            };
+            plans.push(ParameterPlan {
+                allow_slashes: parameter.location == Location::Path && rule.allow_slashes.contains(&parameter.name),
+                name: parameter.name,
+                location: parameter.location,
+                serialization: parameter.serialization,
+                source,
+            });
+        }
+        (signature, plans)
+    }
+
+    /// Adds the `body` argument to the signature.
+    fn bind_body(&self, mut body: Body, method: &Method, signature: &mut Signature) -> BodyPlan {
+        let mut bound = Vec::new();
+        for name in &self.bound_names {
+            if let Some(schema) = body_field(&body, name, self.schemas) {
+                bound.push(BoundInput::new(name, schema, self.schemas));
+            }
+        }
+        let is_patch = body.media_type.contains("merge-patch");
+        let is_form = matches!(body.format, BodyFormat::Form | BodyFormat::Multipart);
+        let role = Role::Body {
+            is_patch,
+            takes_null: is_patch || is_form || method == Method::PATCH,
+            bound: bound.iter().map(|input| input.name.clone()).collect(),
+        };
+        let index = signature.add(Argument {
+            name: "body".into(),
+            description: std::mem::take(&mut body.description).into(),
+            schema: body.schema,
+            required: body.required,
+            role,
+        });
+        BodyPlan::new(body, index, bound, self.schemas)
+    }
+
+    fn reserved_names(&self, body: Option<&Body>) -> ReservedNames {
+        // A field that the spec declares is the API's own, even if a credential elsewhere has its name.
+        let is_allowed_in_body = |name: &str| {
+            let is_bound = self.bound_names.iter().any(|bound| bound.eq_ignore_ascii_case(name));
+            !is_bound && body.is_some_and(|body| body_field(body, name, self.schemas).is_some())
+        };
+        ReservedNames::new(self.bound_names.iter().copied().chain(self.withheld.names()), is_allowed_in_body)
+    }
+
+    fn binding_of(&self, parameter: &Parameter) -> Option<&str> {
+        self.bound_names.iter().copied().find(|name| is_named(parameter, name))
+    }
+
+    fn is_argument(&self, parameter: &Parameter) -> bool {
+        self.binding_of(parameter).is_none() && !self.withheld.contains(parameter.location, &parameter.name)
+    }
+}
+
+fn risk(operation: &Operation, name_words: &[String]) -> Risk {
+    if operation.method == Method::DELETE || policy::has_destructive_verb(name_words) {
+        return Risk::Destructive;
+    }
+    // `POST /jobs/{id}/cancel` says what it does, whatever it is named.
+    if !operation.method.is_safe() {
+        let last_words = operation.template().rsplit(['/', '}']).next().unwrap_or_default();
+        if policy::has_destructive_verb(&text::words(last_words)) {
+            return Risk::Destructive;
+        }
+    }
+    if matches!(operation.method.as_str(), "GET" | "HEAD" | "QUERY") { Risk::Read } else { Risk::Write }
+}
+
+fn is_named(parameter: &Parameter, name: &str) -> bool {
+    parameter.name == name || (parameter.location == Location::Header && parameter.name.eq_ignore_ascii_case(name))
+}
+
+fn input_name(parameter: &Parameter) -> InputName<'_> {
+    InputName { name: &parameter.name, rank: parameter.location as u8, suffix: parameter.location.as_str() }
+}
+
+/// Returns the schema of a top-level field of the body.
+fn body_field(body: &Body, name: &str, schemas: &Schemas) -> Option<SchemaId> {
+    if !matches!(body.format, BodyFormat::Json | BodyFormat::Form | BodyFormat::Multipart) {
+        return None;
+    }
+    let (_, schema) = schemas.properties(body.schema).find(|(field, _)| *field == name)?;
+    Some(schema)
+}
+
+/// Returns each query parameter that the agent gives, with the index of its argument.
+fn query_arguments(parameters: &[ParameterPlan]) -> Vec<(String, usize)> {
+    let mut arguments = Vec::new();
+    for parameter in parameters {
+        if parameter.location == Location::Query
+            && let ParameterSource::Argument { index, .. } = parameter.source
+        {
+            arguments.push((parameter.name.clone(), index));
+        }
+    }
+    arguments
+}
+
+fn path_pieces(operation: &Operation, parameters: &[ParameterPlan]) -> Box<[PathPiece]> {
+    let mut indexes = HashMap::new();
+    for (index, parameter) in parameters.iter().enumerate() {
+        if parameter.location == Location::Path {
+            indexes.insert(parameter.name.as_str(), index);
+        }
+    }
+    let index_of = |placeholder| Operation::names_for(placeholder).iter().find_map(|name| indexes.get(name).copied());
+    let pieces = operation.template_parts().map(|(literal, placeholder)| PathPiece {
+        literal: utf8_percent_encode(literal, NOT_IN_URI).to_string().into(),
+        parameter: placeholder.and_then(index_of),
+    });
+    pieces.collect()
+}
+
+/// Asks for the plainest JSON that the operation produces, or else prefers its first media type.
+fn accept_header(produces: &[String]) -> HeaderValue {
+    const USUAL: HeaderValue = HeaderValue::from_static("application/json, */*;q=0.8");
+    let json_types = produces.iter().filter(|media_type| media_type.contains("json"));
+    if let Some(json) = json_types.min_by_key(|media_type| media_type.len()) {
+        if json == "application/json" {
+            return HeaderValue::from_static("application/json");
+        }
+        return json.parse().unwrap_or(USUAL);
+    }
+    match produces.first() {
+        Some(first) if first != "*/*" => format!("{first}, */*;q=0.8").parse().unwrap_or(USUAL),
+        _ => USUAL,
+    }
+}

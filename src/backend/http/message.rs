@@ -1,0 +1,75 @@
+//! An HTTP request before it is sent, and the whole reply to it.
+
+use std::time::{Duration, SystemTime};
+
+use bytes::Bytes;
+use http::header::{AsHeaderName, RETRY_AFTER};
+use http::{HeaderMap, Method, StatusCode};
+
+use crate::tool::{Failure, Issue};
+
+/// Few servers take a URL a quarter as long as this.
+const MAX_TARGET_BYTES: usize = 60_000;
+
+/// A request without its origin and its credential.
+#[derive(Clone, Debug)]
+pub struct HttpRequest {
+    pub method: Method,
+    /// The target is the path and the query.
+    pub target: String,
+    pub headers: HeaderMap,
+    pub body: Bytes,
+}
+
+/// A whole reply, with its body unpacked.
+#[derive(Debug)]
+pub struct HttpReply {
+    pub status: StatusCode,
+    pub headers: HeaderMap,
+    pub body: Bytes,
+}
+
+impl HttpRequest {
+    /// Refuses a request that must not leave the gateway.
+    pub fn guard(&self) -> Result<(), Failure> {
+        if self.target.len() > MAX_TARGET_BYTES {
+            let expected = format!("at most {MAX_TARGET_BYTES} bytes of path and query");
+            return Err(Issue::new("arguments", "they make the URL too long", expected).into());
+        }
+        Ok(())
+    }
+
+    pub fn for_each_part(&self, visit: &mut dyn FnMut(&[u8])) {
+        visit(self.method.as_str().as_bytes());
+        visit(self.target.as_bytes());
+        for (name, value) in &self.headers {
+            visit(name.as_str().as_bytes());
+            visit(value.as_bytes());
+        }
+        visit(&self.body);
+    }
+}
+
+impl HttpReply {
+    /// Returns the first header of this name, if it is text.
+    pub fn header(&self, name: impl AsHeaderName) -> Option<&str> {
+        self.headers.get(name)?.to_str().ok()
+    }
+
+    /// Returns how long the upstream asks to be left alone.
+    pub fn retry_after(&self) -> Option<Duration> {
+        let value = self.header(RETRY_AFTER)?.trim();
+        if let Ok(seconds) = value.parse::<u32>() {
+            return Some(Duration::from_secs(seconds.into()));
+        }
+        let until = httpdate::parse_http_date(value).ok()?;
+        Some(until.duration_since(SystemTime::now()).unwrap_or_default())
+    }
+}
+
+impl From<http::Response<Bytes>> for HttpReply {
+    fn from(response: http::Response<Bytes>) -> Self {
+        let (head, body) = response.into_parts();
+        Self { status: head.status, headers: head.headers, body }
+    }
+}

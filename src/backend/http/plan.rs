@@ -1,0 +1,223 @@
+//! Encodes checked arguments as an HTTP request.
+//!
+//! A value stays a value: none can change the shape of the path, or add a parameter, a header or a cookie.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use http::header::{ACCEPT, CONTENT_TYPE, COOKIE};
+use http::{HeaderMap, HeaderName, HeaderValue, Method};
+
+use super::body::BodyPlan;
+use super::decode::ReplyFormat;
+use super::encode_error::{EncodeError, header_value};
+use super::message::{HttpReply, HttpRequest};
+use super::reserved::ReservedNames;
+use super::styles::{self, Escape, Pairs};
+use crate::backend::bound_input::{Bindings, BoundInput};
+use crate::config::BaseUrl;
+use crate::json::Node;
+use crate::spec::{Location, Serialization, Style};
+use crate::tool::{CheckedArguments, Decoded, Failure, reads_as};
+
+/// Everything about an operation's requests that can be worked out before a call.
+pub struct HttpPlan {
+    pub(super) method: Method,
+    pub(super) path: Box<[PathPiece]>,
+    pub(super) parameters: Vec<ParameterPlan>,
+    pub(super) body: Option<BodyPlan>,
+    pub(super) reserved: ReservedNames,
+    pub(super) accept: HeaderValue,
+    pub(super) reply_format: Arc<ReplyFormat>,
+}
+
+/// Encoded text of the path template, and the index of the parameter that follows it.
+pub struct PathPiece {
+    pub literal: Box<str>,
+    pub parameter: Option<usize>,
+}
+
+pub struct ParameterPlan {
+    pub name: String,
+    pub location: Location,
+    pub serialization: Serialization,
+    pub allow_slashes: bool,
+    pub source: ParameterSource,
+}
+
+/// Where a parameter's value comes from.
+pub enum ParameterSource {
+    /// The agent gives it, as the signature's argument with this index and name.
+    Argument {
+        index: usize,
+        name: String,
+    },
+    Bound(BoundInput),
+}
+
+impl HttpPlan {
+    /// Builds the request. An API that is called without a network has no `base_url`.
+    pub fn encode(
+        &self,
+        base_url: Option<&BaseUrl>,
+        arguments: &CheckedArguments<'_>,
+        bindings: Bindings<'_>,
+    ) -> Result<HttpRequest, Failure> {
+        let base_query = base_url.and_then(|url| url.query.as_deref());
+        let encoder = Encoder { plan: self, base_query, arguments, bindings };
+
+        let mut target = String::with_capacity(128);
+        if let Some(url) = base_url {
+            target.push_str(&url.path);
+        }
+        encoder.write_path(&mut target)?;
+
+        let mut headers = HeaderMap::with_capacity(6);
+        headers.insert(ACCEPT, self.accept.clone());
+        encoder.write_other_parameters(&mut target, &mut headers)?;
+
+        let mut body = Bytes::new();
+        if let Some(plan) = &self.body
+            && let Some((media_type, bytes)) = plan.encode(arguments, bindings, &self.reserved)?
+        {
+            headers.insert(CONTENT_TYPE, media_type);
+            body = bytes;
+        }
+        Ok(HttpRequest { method: self.method.clone(), target, headers, body })
+    }
+
+    pub fn decode(&self, reply: &HttpReply) -> Decoded {
+        self.reply_format.decode(reply, &self.method)
+    }
+
+    pub fn bound_inputs(&self) -> Vec<&BoundInput> {
+        let mut inputs = Vec::new();
+        if let Some(body) = &self.body {
+            inputs.extend(&body.bound);
+        }
+        for parameter in &self.parameters {
+            if let ParameterSource::Bound(input) = &parameter.source {
+                inputs.push(input);
+            }
+        }
+        inputs
+    }
+}
+
+/// Writes the parameters of one call.
+struct Encoder<'a> {
+    plan: &'a HttpPlan,
+    base_query: Option<&'a str>,
+    arguments: &'a CheckedArguments<'a>,
+    bindings: Bindings<'a>,
+}
+
+impl Encoder<'_> {
+    fn write_path(&self, path: &mut String) -> Result<(), Failure> {
+        for piece in &self.plan.path {
+            path.push_str(&piece.literal);
+            if let Some(index) = piece.parameter {
+                let parameter = &self.plan.parameters[index];
+                self.with_value(parameter, |value| write_path_value(path, parameter, value))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Writes the parameters of the query, the headers and the cookies.
+    fn write_other_parameters(&self, target: &mut String, headers: &mut HeaderMap) -> Result<(), Failure> {
+        let mut cookies = String::new();
+        let mut query = Pairs::query(target);
+        if let Some(base_query) = self.base_query {
+            query.literal(base_query);
+        }
+        for parameter in &self.plan.parameters {
+            let ParameterPlan { name, serialization, .. } = parameter;
+            let is_free = |key: &str| self.is_free(key, parameter);
+            match parameter.location {
+                Location::Path => {}
+                Location::Query if serialization.style == Style::JsonQuery => {
+                    self.with_value(parameter, |value| query.whole(&value.compact()))?;
+                }
+                Location::Query => {
+                    self.with_value(parameter, |value| query.write(name, value, *serialization, &is_free))?;
+                }
+                Location::Cookie => {
+                    let mut pairs = Pairs::cookies(&mut cookies);
+                    self.with_value(parameter, |value| pairs.write(name, value, *serialization, &is_free))?;
+                }
+                Location::Header => self.with_value(parameter, |value| write_header(headers, parameter, value))?,
+            }
+        }
+        if !cookies.is_empty() {
+            headers.insert(COOKIE, header_value(cookies).map_err(|error| error.at("cookies"))?);
+        }
+        Ok(())
+    }
+
+    /// Calls `write` with the parameter's value, unless the agent left it out.
+    fn with_value(
+        &self,
+        parameter: &ParameterPlan,
+        write: impl FnOnce(Node<'_>) -> Result<(), EncodeError>,
+    ) -> Result<(), Failure> {
+        match &parameter.source {
+            ParameterSource::Argument { index, name } => match self.arguments.value(*index) {
+                Some(value) => write(value).map_err(|error| error.at(name)),
+                None => Ok(()),
+            },
+            ParameterSource::Bound(input) => {
+                let value = input.value(self.bindings)?;
+                write(value.root()).map_err(|_| input.cannot_be_sent(self.bindings))
+            }
+        }
+    }
+
+    /// Returns whether a key of the object that `owner` was given may become a parameter of its own.
+    fn is_free(&self, key: &str, owner: &ParameterPlan) -> bool {
+        if self.plan.reserved.holds(key) {
+            return false;
+        }
+        for other in &self.plan.parameters {
+            if !std::ptr::eq(other, owner) && other.location == owner.location && reads_as(key, &other.name) {
+                return false;
+            }
+        }
+        !self.fixed_query_names().any(|name| reads_as(key, name))
+    }
+
+    /// Returns the names of the query parameters that the base URL and the path template spell out.
+    fn fixed_query_names(&self) -> impl Iterator<Item = &str> {
+        let of_base_url = self.base_query.into_iter().flat_map(|query| query.split('&'));
+        let of_template = self.plan.path.iter().flat_map(|piece| piece.literal.split(['?', '&']).skip(1));
+        of_base_url.chain(of_template).filter_map(|pair| pair.split('=').next())
+    }
+}
+
+fn write_path_value(path: &mut String, parameter: &ParameterPlan, value: Node<'_>) -> Result<(), EncodeError> {
+    let length_before = path.len();
+    let segment_start = path.rfind('/').map_or(0, |slash| slash + 1);
+    let escape = if parameter.allow_slashes { Escape::AllButSlashes } else { Escape::All };
+    styles::write_plain(path, &parameter.name, value, parameter.serialization, escape);
+    if path.len() == length_before || path[segment_start..].split('/').any(changes_path) {
+        return Err(EncodeError::ChangesPath);
+    }
+    Ok(())
+}
+
+/// Returns whether a server would drop this encoded segment, or climb out of it.
+fn changes_path(segment: &str) -> bool {
+    if matches!(segment, "" | "." | "..") {
+        return true;
+    }
+    // Many servers decode `%2F` and `%5C` before they resolve dots, so dots are refused behind those too.
+    segment.contains("..") && segment.split("%2F").flat_map(|part| part.split("%5C")).any(|part| part == "..")
+}
+
+fn write_header(headers: &mut HeaderMap, parameter: &ParameterPlan, value: Node<'_>) -> Result<(), EncodeError> {
+    let mut text = String::new();
+    styles::write_plain(&mut text, &parameter.name, value, parameter.serialization, Escape::Nothing);
+    let name = HeaderName::try_from(&parameter.name).map_err(|_| EncodeError::NotAHeader)?;
+    headers.insert(name, header_value(text)?);
+    Ok(())
+}

@@ -1,0 +1,58 @@
+//! Shows a request to a person, without the values that the operator put into it.
+
+use std::fmt::Write;
+
+use http::header::ACCEPT;
+
+use super::message::HttpRequest;
+use super::{styles, transport};
+use crate::config::BaseUrl;
+use crate::text;
+use crate::upstream::Presented;
+
+const MAX_BYTES: usize = 8000;
+/// A shorter value cannot be told from other text, and is no secret.
+const MIN_MASKED_BYTES: usize = 4;
+
+/// Shows what matters to someone who must approve the request.
+pub fn for_approval(request: &HttpRequest, operator_values: &[&str]) -> String {
+    let start = format!("{} {}", request.method, request.target);
+    show(start, request, operator_values)
+}
+
+/// Shows the whole URL and every header. `masked` must be a credential that holds no secret.
+pub fn on_the_wire(
+    request: &HttpRequest,
+    base_url: &BaseUrl,
+    masked: &Presented<'_>,
+    operator_values: &[&str],
+) -> String {
+    let request = transport::with_credential(request, base_url, masked);
+    let accept = request.headers.get(ACCEPT).and_then(|value| value.to_str().ok()).unwrap_or("*/*");
+    let start = format!("{} {}{}\n{ACCEPT}: {accept}", request.method, base_url.origin(), request.target);
+    show(start, &request, operator_values)
+}
+
+/// Adds the headers other than `Accept` and the body to `start`, and masks and cuts the whole.
+fn show(start: String, request: &HttpRequest, operator_values: &[&str]) -> String {
+    let mut shown = start;
+    for (name, value) in &request.headers {
+        if name != ACCEPT {
+            _ = write!(shown, "\n{name}: {}", String::from_utf8_lossy(value.as_bytes()));
+        }
+    }
+    match std::str::from_utf8(&request.body) {
+        Ok("") => {}
+        Ok(body) => _ = write!(shown, "\n\n{body}"),
+        Err(_) => _ = write!(shown, "\n\n({} bytes)", request.body.len()),
+    }
+    for value in operator_values.iter().filter(|value| value.len() >= MIN_MASKED_BYTES) {
+        for spelling in styles::spellings(value) {
+            shown = shown.replace(&spelling, "[set by the operator]");
+        }
+    }
+    if shown.len() <= MAX_BYTES {
+        return shown;
+    }
+    format!("{} (cut; the whole is {} bytes)", text::shorten(&shown, MAX_BYTES), shown.len())
+}

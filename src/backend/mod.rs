@@ -1,0 +1,23 @@
+//! The kinds of thing that can answer a call. Only this module knows their protocols.
+//!
+//! When an API is compiled, [`describe`] makes its tools, and [`Plans::connect`] gives each one its [`Backend`].
+//! At each call the backend encodes, sends and decodes: `dispatch.rs` has one `match` for each of those steps.
+
+mod addresses;
+mod bound_input;
+mod built_in;
+mod context;
+mod describe;
+mod dispatch;
+mod events;
+pub mod graphql;
+pub mod http;
+mod management;
+mod withheld;
+
+pub use built_in::{BuiltIn, BuiltInRequest, Execute};
+pub use context::{BuiltInHandler, SendContext};
+pub use describe::{Backends, Connection, DescribeInputs, Described, Plans, describe, describe_tools};
+pub use dispatch::{Backend, Guarded, Outbound, Reply};
+pub use events::{Event, Events};
+pub use management::{MANAGEMENT_SPEC, ManagementService};

@@ -1,0 +1,102 @@
+//! The inputs that are never arguments: those that hold a credential, and those that could impersonate or reroute.
+
+use crate::config::{ApiConfig, Auth, KeyLocation};
+use crate::spec::Location;
+use crate::text;
+
+/// These headers say who is asking or where the request goes, or they frame it. `*` ends a prefix.
+const GUARDED_HEADERS: [&str; 41] = [
+    "accept",
+    "accept-encoding",
+    "as-user",
+    "authorization",
+    "connection",
+    "content-encoding",
+    "content-length",
+    "content-type",
+    "cookie",
+    "expect",
+    "forwarded",
+    "host",
+    "impersonate-*",
+    "keep-alive",
+    "on-behalf-of",
+    "proxy-*",
+    "remote-user",
+    "sudo",
+    "te",
+    "trailer",
+    "transfer-encoding",
+    "true-client-ip",
+    "upgrade",
+    "x-act-as*",
+    "x-auth-request-*",
+    "x-client-ip",
+    "x-envoy-*",
+    "x-forwarded-*",
+    "x-host",
+    "x-http-method*",
+    "x-impersonate-*",
+    "x-method-override",
+    "x-method",
+    "x-on-behalf-of",
+    "x-original-*",
+    "x-real-ip",
+    "x-remote-*",
+    "x-rewrite-url",
+    "x-run-as*",
+    "x-sudo",
+    "x-webauth-*",
+];
+
+/// Frameworks take these from a query or a form in place of the guarded headers.
+const GUARDED_FIELDS: [&str; 4] = ["_method", "_httpmethod", "x-http-method-override", "sudo"];
+
+/// The places of one API's requests that no agent may fill.
+pub struct WithheldInputs {
+    /// Each of these holds a credential or a configured header.
+    places: Vec<(Location, String)>,
+}
+
+impl WithheldInputs {
+    /// `spec_credentials` are the places where the spec's security schemes put their keys.
+    pub fn new(spec_credentials: Vec<(Location, String)>, config: &ApiConfig) -> Self {
+        let mut places = spec_credentials;
+        for name in config.headers.keys() {
+            places.push((Location::Header, name.clone()));
+        }
+        if let Some((location, name)) = config.auth.as_ref().and_then(Auth::key_place) {
+            let location = match location {
+                KeyLocation::Header => Location::Header,
+                KeyLocation::Query => Location::Query,
+                KeyLocation::Cookie => Location::Cookie,
+            };
+            places.push((location, name.to_owned()));
+        }
+        Self { places }
+    }
+
+    pub fn contains(&self, location: Location, name: &str) -> bool {
+        if is_guarded(location, name) {
+            return true;
+        }
+        self.places.iter().any(|(place, withheld)| *place == location && withheld.eq_ignore_ascii_case(name))
+    }
+
+    /// Returns the names that no key of an object may bring into a request.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.places.iter().map(|(_, name)| name.as_str()).chain(GUARDED_FIELDS)
+    }
+}
+
+fn is_guarded(location: Location, name: &str) -> bool {
+    match location {
+        Location::Header => {
+            // Servers that speak CGI read `_` in a header's name as `-`.
+            let header = name.to_ascii_lowercase().replace('_', "-");
+            GUARDED_HEADERS.iter().any(|pattern| text::matches_glob(pattern, &header))
+        }
+        Location::Query => GUARDED_FIELDS.iter().any(|field| field.eq_ignore_ascii_case(name)),
+        Location::Path | Location::Cookie => false,
+    }
+}

@@ -1,0 +1,68 @@
+//! The context of one call: who makes it, against which snapshot, and what its client can do.
+
+use std::time::Instant;
+
+use crate::backend::Events;
+use crate::catalog::CatalogView;
+use crate::json::Node;
+use crate::telemetry::trace::Trace;
+
+/// One call of a tool. It lives as long as the future that runs it, and dropping that cancels it.
+pub struct Call<'a> {
+    /// The part of the catalog that this caller sees at this endpoint. It is one snapshot from start to end.
+    pub view: CatalogView<'a>,
+    pub name: &'a str,
+    /// These are the arguments as they came, before any check.
+    pub arguments: Option<Node<'a>>,
+    pub mode: CallMode,
+    /// The call's duration and its deadline count from here.
+    pub started: Instant,
+    pub elicitation: Elicitation<'a>,
+    /// Progress goes here, to reach the client before the result.
+    pub events: Events,
+    /// This is the caller's trace, if it sent one.
+    pub trace: Option<Trace>,
+    /// The request's id and the session's label serve only the audit line.
+    pub request_id: &'a str,
+    pub session: Option<&'a str>,
+}
+
+/// Whether a call is sent, or stops at the message that it would send. One that stops is neither charged nor recorded.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum CallMode {
+    Send,
+    /// The message is shown as someone who must approve it would see it.
+    Preview,
+    /// The message is shown with its whole address and every header, and with its credential masked.
+    PreviewOnTheWire,
+}
+
+/// What the client can do about asking its user to approve a call.
+#[derive(Clone, Copy)]
+pub enum Elicitation<'a> {
+    Unsupported,
+    Supported,
+    /// The client has asked, and repeats the call with the answer and the state that came with the question.
+    Answered {
+        approves: bool,
+        state: &'a str,
+    },
+}
+
+impl<'a> Call<'a> {
+    /// Makes a call that has no trace, and no client to ask or to report progress to.
+    pub fn new(view: CatalogView<'a>, name: &'a str, arguments: Option<Node<'a>>) -> Self {
+        Self {
+            view,
+            name,
+            arguments,
+            mode: CallMode::Send,
+            started: Instant::now(),
+            elicitation: Elicitation::Unsupported,
+            events: Events::default(),
+            trace: None,
+            request_id: "",
+            session: None,
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! Finds the tool that a call names, and its backend.
+
+use super::audit::AuditRecord;
+use super::context::Call;
+use super::outcome::Outcome;
+use super::{listing, suggest};
+use crate::backend::{Backend, BuiltIn, Execute};
+use crate::catalog::{CatalogView, ListedTool};
+use crate::json::Node;
+use crate::tool::Tool;
+
+/// The tool that a call is for. Whether the caller may run it has not been asked yet.
+pub struct Resolved<'a> {
+    /// This is the name that the caller knows the tool by.
+    pub name: &'a str,
+    pub tool: &'a Tool,
+    /// This is `None` for a built-in tool, which belongs to no API.
+    pub listed: Option<ListedTool<'a>>,
+    backend: BackendOf<'a>,
+    naming: Naming<'a>,
+}
+
+/// The catalog holds the backends of APIs. That of a built-in tool has no state, and is made for the call.
+enum BackendOf<'a> {
+    Api(&'a Backend),
+    BuiltIn(Backend),
+}
+
+/// How the call named its tool.
+enum Naming<'a> {
+    Direct { arguments: Option<Node<'a>> },
+    ThroughExecute(Box<Execute<'a>>),
+}
+
+/// Resolves a call of `execute` to the operation that it names, so that it takes the same steps as a direct call.
+pub fn resolve<'a>(call: &Call<'a>, record: &mut AuditRecord<'a>) -> Result<Resolved<'a>, Outcome> {
+    let view = call.view;
+    let direct = Naming::Direct { arguments: call.arguments };
+    if let Some(listed) = view.find(call.name) {
+        record.listed = Some(listed);
+        return Ok(Resolved::of_api(listed, direct));
+    }
+    if call.name == Execute::NAME {
+        record.built_in = Some(Execute::NAME);
+        let execute = Execute::check(call.arguments)?;
+        let Some(listed) = view.find(&execute.operation()) else {
+            return Err(no_such_operation(&execute.operation(), view));
+        };
+        record.listed = Some(listed);
+        return Ok(Resolved::of_api(listed, Naming::ThroughExecute(Box::new(execute))));
+    }
+    if let Some(built_in) = BuiltIn::named(call.name)
+        && listing::is_offered(built_in, view)
+    {
+        let tool = built_in.tool();
+        record.built_in = Some(&tool.name);
+        return Ok(Resolved {
+            name: &tool.name,
+            tool,
+            listed: None,
+            backend: BackendOf::BuiltIn(Backend::BuiltIn(built_in)),
+            naming: direct,
+        });
+    }
+    Err(Outcome::Unknown(suggest::nearest_tool(call.name, view)))
+}
+
+impl<'a> Resolved<'a> {
+    fn of_api(listed: ListedTool<'a>, naming: Naming<'a>) -> Self {
+        Self {
+            name: listed.name,
+            tool: listed.tool,
+            listed: Some(listed),
+            backend: BackendOf::Api(listed.backend()),
+            naming,
+        }
+    }
+
+    pub fn backend(&self) -> &Backend {
+        match &self.backend {
+            BackendOf::Api(backend) => backend,
+            BackendOf::BuiltIn(backend) => backend,
+        }
+    }
+
+    /// Returns the tool's own arguments, which have not been checked yet.
+    pub fn arguments(&self) -> Option<Node<'_>> {
+        match &self.naming {
+            Naming::Direct { arguments } => *arguments,
+            Naming::ThroughExecute(execute) => execute.arguments(),
+        }
+    }
+
+    /// Returns whether `execute` was given `confirm: true` beside the tool's arguments.
+    pub fn is_confirmed_by_execute(&self) -> bool {
+        matches!(&self.naming, Naming::ThroughExecute(execute) if execute.is_confirmed())
+    }
+
+    /// Returns what the call would have got if there were no such tool, for a caller who must not learn of it.
+    pub fn as_unknown(&self, view: CatalogView<'_>) -> Outcome {
+        match self.naming {
+            Naming::Direct { .. } => Outcome::Unknown(suggest::nearest_tool(self.name, view)),
+            Naming::ThroughExecute(_) => no_such_operation(self.name, view),
+        }
+    }
+}
+
+fn no_such_operation(name: &str, view: CatalogView<'_>) -> Outcome {
+    let nearest = suggest::nearest_tool(name, view);
+    suggest::no_such_name("operation", name, nearest.as_deref(), view).into()
+}

@@ -1,0 +1,103 @@
+//! One call, from its name to its result.
+
+use std::sync::Arc;
+
+use super::audit::AuditRecord;
+use super::confirm::confirm;
+use super::context::{Call, CallMode};
+use super::docs::Docs;
+use super::outcome::Outcome;
+use super::resolve::{Resolved, resolve};
+use crate::access::Denial;
+use crate::backend::{Guarded, SendContext};
+use crate::quota::{InFlight, InFlightGuard, Target};
+use crate::store::Store;
+use crate::tool::{Failure, FailureCode, ToolResult};
+use crate::upstream::UpstreamCall;
+
+/// The built-in tools count as one API of their own among the calls in flight, so a hung upstream cannot block them.
+const BUILT_IN_API_HASH: u64 = 0;
+
+/// Takes a call through every step. Each step gives the type that the next one takes, or ends the call.
+pub async fn run<'a>(
+    call: &'a Call<'a>,
+    store: &Arc<Store>,
+    in_flight: &InFlight,
+    record: &mut AuditRecord<'a>,
+) -> Result<ToolResult, Outcome> {
+    let caller = call.view.caller;
+
+    let resolved = resolve(call, record)?;
+    let tool = resolved.tool;
+    authorize(call, &resolved)?;
+    let arguments = tool.check(resolved.arguments())?;
+    tool.apply_rules(&arguments, &**caller)?;
+    let outbound = resolved.backend().encode(&arguments, &**caller)?;
+    let guarded = outbound.guard()?;
+    stop_if_previewing(call, &resolved, &guarded)?;
+    confirm(call, &resolved, &arguments, &guarded)?;
+    let _in_flight = admit(call, &resolved, store, in_flight).await?;
+
+    let context = SendContext {
+        call: UpstreamCall { caller, risk: tool.risk, started: call.started },
+        max_reply_bytes: call.view.catalog.gateway.limits.reply_bytes,
+        trace: record.trace.as_ref(),
+        events: &call.events,
+        built_in: &Docs { view: call.view, store },
+    };
+    let reply = guarded.send(&context).await?;
+    record.upstream_status = reply.status();
+
+    let decoded = reply.decode();
+    let sanitized = tool.results.sanitize(decoded)?;
+    Ok(tool.results.present(sanitized, &arguments))
+}
+
+fn authorize(call: &Call<'_>, resolved: &Resolved<'_>) -> Result<(), Outcome> {
+    let access_rule = &resolved.tool.access_rule;
+    match call.view.caller.may(access_rule, call.view.endpoint_kind) {
+        Ok(()) => Ok(()),
+        Err(Denial::Hidden) => Err(resolved.as_unknown(call.view)),
+        Err(Denial::Scope) => Err(Outcome::LacksScope(access_rule.scopes.clone())),
+        Err(Denial::NoToken) => {
+            let message = "This API is called with the caller's own identity, which needs an OAuth token to exchange. \
+                           Nothing was sent.";
+            let next_step = "Sign in with OAuth, or ask the operator to set `auth.keys` for API keys.";
+            Err(Failure::new(FailureCode::TokenRequired, message, next_step).into())
+        }
+    }
+}
+
+fn stop_if_previewing(call: &Call<'_>, resolved: &Resolved<'_>, guarded: &Guarded<'_>) -> Result<(), Outcome> {
+    let shown = match (call.mode, resolved.listed) {
+        (CallMode::Send, _) => return Ok(()),
+        (CallMode::PreviewOnTheWire, Some(listed)) => {
+            guarded.preview_on_the_wire(&listed.api.upstream.credential.present_masked())
+        }
+        (CallMode::PreviewOnTheWire | CallMode::Preview, _) => guarded.preview(),
+    };
+    Err(Outcome::Previewed(shown))
+}
+
+/// Takes a place among the calls in flight, and charges the caller's quotas.
+async fn admit<'a>(
+    call: &Call<'_>,
+    resolved: &Resolved<'_>,
+    store: &Arc<Store>,
+    in_flight: &'a InFlight,
+) -> Result<InFlightGuard<'a>, Failure> {
+    let caller = call.view.caller;
+    let gateway = &call.view.catalog.gateway;
+    let own_api = resolved.listed.map(|listed| listed.api);
+    let api_hash = own_api.map_or(BUILT_IN_API_HASH, |api| api.hash);
+    let guard = in_flight.enter(caller.hash, api_hash, &gateway.limits)?;
+
+    // On one API's endpoint, a built-in tool is charged to that API's quotas.
+    let tool = &resolved.tool.name;
+    let target = match own_api.or(call.view.only_api()) {
+        Some(api) => Target { api: &api.name, api_hash: api.hash, tool },
+        None => Target { api: "", api_hash: BUILT_IN_API_HASH, tool },
+    };
+    gateway.quotas.spend(store, caller, target).await?;
+    Ok(guard)
+}

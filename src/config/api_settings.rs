@@ -1,0 +1,193 @@
+//! An API's config with its references looked up and its values checked.
+//!
+//! [`ApiConfig`] stays as it was written, and is enough to describe the tools. The values that calls need are
+//! converted here, once. A value that cannot be converted is reported, and nothing stands in for it.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use secrecy::{ExposeSecret, SecretString};
+
+use super::api::{ApiConfig, Binding};
+use super::base_url::BaseUrl;
+use super::resolver::Resolver;
+use super::setting::Setting;
+use crate::diagnostic::Code;
+
+const SHORTEST_WAIT: Duration = Duration::from_millis(1);
+const LONGEST_WAIT: Duration = Duration::from_hours(24 * 366);
+const MIN_RESULT_CHARS: usize = 100;
+
+/// The value of a setting. One that came from a variable or a file is a secret, which `Debug` does not show.
+#[derive(Clone, Debug)]
+pub enum SettingValue {
+    Plain(String),
+    Secret(SecretString),
+}
+
+/// What an input is bound to.
+#[derive(Clone, Debug)]
+pub enum BoundValue {
+    Fixed(SettingValue),
+    /// The input takes the value of the caller's claim of this name.
+    Claim(String),
+}
+
+/// The values of the inputs that the operator sets, by their names in `bind`.
+pub type BoundValues = BTreeMap<String, BoundValue>;
+
+/// What calling an API needs from its config, beside its addresses and its credential.
+pub struct ApiSettings {
+    pub timeout: Duration,
+    bound_values: Arc<BoundValues>,
+    /// Each tool that has a `bind` of its own has its whole set here, under the key of its rule.
+    tool_bound_values: BTreeMap<String, Arc<BoundValues>>,
+}
+
+/// The base URLs of a config that are known and valid.
+///
+/// They are apart from [`ApiSettings`] so that `diff` can compare addresses where a secret is not at hand.
+#[derive(Default)]
+pub struct BaseUrls {
+    pub api: Option<Arc<BaseUrl>>,
+    /// The API's URL exactly as it was given, which names its saved login and its circuit breaker.
+    pub api_text: Option<SettingValue>,
+    /// These are keyed by the tool's rule.
+    pub tools: BTreeMap<String, Arc<BaseUrl>>,
+}
+
+impl SettingValue {
+    fn resolve(setting: &Setting, code: Code, key: &[&str], resolver: &mut Resolver<'_>) -> Option<Self> {
+        let text = resolver.value_or(code, setting, key)?;
+        if setting.is_literal() { Some(Self::Plain(text)) } else { Some(Self::Secret(text.into())) }
+    }
+
+    /// Returns the text, to send it or to look for it. It must not be logged or shown.
+    pub fn expose(&self) -> &str {
+        match self {
+            Self::Plain(text) => text,
+            Self::Secret(secret) => secret.expose_secret(),
+        }
+    }
+}
+
+impl ApiSettings {
+    /// Reports every mistake, and gives settings only if there is none.
+    pub fn resolve(config: &ApiConfig, resolver: &mut Resolver<'_>) -> Option<Self> {
+        let earlier_findings = resolver.findings.len();
+        let bound_values = resolve_bindings(&config.bind, &[], resolver);
+        let mut tool_bound_values = BTreeMap::new();
+        for (name, rule) in &config.tools {
+            if !rule.bind.is_empty() {
+                let mut values = bound_values.clone();
+                values.extend(resolve_bindings(&rule.bind, &["tools", name], resolver));
+                tool_bound_values.insert(name.clone(), Arc::new(values));
+            }
+        }
+        check_limits(config, resolver);
+        check_scopes(config, resolver);
+        if resolver.findings.len() > earlier_findings {
+            return None;
+        }
+        Some(Self { timeout: config.timeout, bound_values: Arc::new(bound_values), tool_bound_values })
+    }
+
+    /// Returns the values for the tool whose rule has this key.
+    pub fn bound_values(&self, rule_key: &str) -> Arc<BoundValues> {
+        self.tool_bound_values.get(rule_key).unwrap_or(&self.bound_values).clone()
+    }
+
+    /// Returns the name and value of every binding that is not to a claim, whichever tool has it.
+    pub fn fixed_values(&self) -> Vec<(&str, &SettingValue)> {
+        let mut fixed: Vec<(&str, &SettingValue)> = Vec::new();
+        for values in std::iter::once(&self.bound_values).chain(self.tool_bound_values.values()) {
+            for (name, value) in values.iter() {
+                let BoundValue::Fixed(value) = value else { continue };
+                if !fixed.iter().any(|(known, seen)| known == name && seen.expose() == value.expose()) {
+                    fixed.push((name, value));
+                }
+            }
+        }
+        fixed
+    }
+}
+
+impl BaseUrls {
+    /// Reports each URL that is missing or invalid, and keeps the others.
+    pub fn resolve(config: &ApiConfig, resolver: &mut Resolver<'_>) -> Self {
+        let mut urls = Self::default();
+        if let Some(setting) = &config.base_url {
+            let key = ["base_url"];
+            urls.api_text = SettingValue::resolve(setting, Code::BaseUrl, &key, resolver);
+            urls.api = urls.api_text.as_ref().and_then(|text| parse_base_url(text, &key, resolver));
+        }
+        for (name, rule) in &config.tools {
+            let Some(setting) = &rule.base_url else { continue };
+            let key = ["tools", name, "base_url"];
+            if let Some(text) = SettingValue::resolve(setting, Code::BaseUrl, &key, resolver)
+                && let Some(url) = parse_base_url(&text, &key, resolver)
+            {
+                urls.tools.insert(name.clone(), url);
+            }
+        }
+        urls
+    }
+}
+
+fn parse_base_url(text: &SettingValue, key: &[&str], resolver: &mut Resolver<'_>) -> Option<Arc<BaseUrl>> {
+    match BaseUrl::parse(text.expose()) {
+        Ok(url) => Some(Arc::new(url)),
+        Err(error) => {
+            resolver.report(Code::BaseUrl.says(format!("`base_url` {error}")), key);
+            None
+        }
+    }
+}
+
+/// Looks up the values of one `bind` table. `table` is the key of the table that holds it.
+fn resolve_bindings(bind: &BTreeMap<String, Binding>, table: &[&str], resolver: &mut Resolver<'_>) -> BoundValues {
+    let mut values = BoundValues::new();
+    for (name, binding) in bind {
+        match binding {
+            Binding::Claim { claim } => {
+                values.insert(name.clone(), BoundValue::Claim(claim.clone()));
+            }
+            Binding::Value(setting) => {
+                let key = [table, &["bind", name]].concat();
+                if let Some(value) = SettingValue::resolve(setting, Code::Unresolved, &key, resolver) {
+                    values.insert(name.clone(), BoundValue::Fixed(value));
+                }
+            }
+        }
+    }
+    values
+}
+
+fn check_limits(config: &ApiConfig, resolver: &mut Resolver<'_>) {
+    for (key, wait) in [("timeout", config.timeout), ("refresh", config.refresh)] {
+        if !(SHORTEST_WAIT..LONGEST_WAIT).contains(&wait) {
+            resolver.reject("must be between a millisecond and a year", &[key]);
+        }
+    }
+    if config.results.max_chars < MIN_RESULT_CHARS {
+        resolver.reject(format!("must be at least {MIN_RESULT_CHARS}"), &["results", "max_chars"]);
+    }
+}
+
+fn check_scopes(config: &ApiConfig, resolver: &mut Resolver<'_>) {
+    for (name, rule) in &config.tools {
+        check_scope_list(rule.scopes.as_deref(), &["tools", name, "scopes"], resolver);
+    }
+    check_scope_list(config.scopes.read.as_deref(), &["scopes"], resolver);
+    check_scope_list(config.scopes.write.as_deref(), &["scopes"], resolver);
+}
+
+/// Scopes go into a header between quotes, with spaces between them.
+fn check_scope_list(scopes: Option<&[String]>, key: &[&str], resolver: &mut Resolver<'_>) {
+    let is_allowed = |byte: u8| byte.is_ascii_graphic() && byte != b'"' && byte != b'\\';
+    let is_scope = |scope: &String| !scope.is_empty() && scope.bytes().all(is_allowed);
+    if !scopes.unwrap_or_default().iter().all(is_scope) {
+        resolver.reject("a scope has no spaces, quotes or backslashes", key);
+    }
+}

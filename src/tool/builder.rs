@@ -1,0 +1,232 @@
+//! Applies an API's config to the operations that its backend describes, and gives its table of tools.
+
+use std::collections::BTreeSet;
+use std::sync::{Arc, OnceLock};
+
+use super::access_rule::{AccessRule, AccessRules, Identity};
+use super::claims::ClaimedInput;
+use super::describer::{Candidate, Describer, OperationInfo, PlannedTool, Reporter};
+use super::model::{Tool, ToolTable};
+use super::names;
+use super::result::{PagingParameter, ResultRules};
+use super::rule_checks::RuleChecker;
+use super::selection::{Selection, Selector};
+use crate::config::{ApiConfig, Binding, Confirm, Risk, ToolRule};
+use crate::diagnostic::Code;
+use crate::spec::schema::Schemas;
+use crate::spec::security::Security;
+use crate::text;
+
+const MAX_SUMMARY_BYTES: usize = 160;
+
+/// What a table is built from, beside the operations.
+pub struct TableInputs<'a> {
+    pub api: &'a str,
+    pub config: &'a ApiConfig,
+    pub selection: Selection,
+    pub title: String,
+    pub server: Option<String>,
+    pub security: Security,
+    pub schemas: Schemas,
+}
+
+/// Returns the table, and the backend's plan for each of its tools in the same order.
+///
+/// If an error has been reported, the table can be shown and must not be served.
+pub fn build_table<D: Describer>(
+    mut describer: D,
+    operations: Vec<D::Operation>,
+    inputs: TableInputs<'_>,
+    reporter: &mut Reporter<'_>,
+) -> (ToolTable, Vec<D::Plan>) {
+    let TableInputs { api, config, selection, title, server, security, mut schemas } = inputs;
+    let operation_count = operations.len();
+    let no_rule = ToolRule::default();
+
+    let mut candidates = name_operations(&describer, operations, config, &no_rule);
+    RuleChecker { describer: &describer, config, schemas: &schemas, candidates: &candidates }.check(reporter);
+    if selection == Selection::Enabled {
+        Selector { describer: &describer, config, schemas: &schemas }.keep_enabled(&mut candidates, reporter);
+    }
+
+    // Planning can add schemas, so the tools are made only once every operation has its plan.
+    let mut planned = Vec::with_capacity(candidates.len());
+    for Candidate { operation, info, name, rule, risk } in candidates {
+        let claimed_inputs = claimed_inputs(&describer, &operation, &config.bindings(rule), &schemas);
+        let (parts, plan) = describer.plan(operation, &name, rule, &mut schemas, reporter);
+        planned.push((UnfinishedTool { info, rule_key: name, rule, risk, claimed_inputs, parts }, plan));
+    }
+    schemas.shrink_to_fit();
+
+    let maker = ToolMaker { api, config, access_rules: AccessRules::new(api, config), schemas: Arc::new(schemas) };
+    let mut finished = Vec::with_capacity(planned.len());
+    for (unfinished, plan) in planned {
+        finished.push((Arc::new(maker.make(unfinished, reporter)), plan));
+    }
+    finished.sort_unstable_by(|(a, _), (b, _)| a.name.cmp(&b.name));
+    let (tools, plans): (Vec<_>, Vec<_>) = finished.into_iter().unzip();
+
+    let table = ToolTable {
+        title,
+        server,
+        security,
+        operations: operation_count,
+        mode: config.mode,
+        docs_access_rule: AccessRule {
+            is_public: config.docs.public,
+            identity: Identity::Gateway,
+            ..maker.access_rules.read
+        },
+        takes_feedback: config.docs.feedback,
+        hidden_fields: if tools.is_empty() { BTreeSet::new() } else { describer.hidden_fields() },
+        tools,
+    };
+    (table, plans)
+}
+
+/// Gives each operation its generated name, and the rule that config has for that name.
+fn name_operations<'a, D: Describer>(
+    describer: &D,
+    mut operations: Vec<D::Operation>,
+    config: &'a ApiConfig,
+    no_rule: &'a ToolRule,
+) -> Vec<Candidate<'a, D::Operation>> {
+    let infos: Vec<_> = operations.iter_mut().map(|operation| describer.take_info(operation)).collect();
+    let names = names::of_operations(&infos);
+    let mut candidates = Vec::with_capacity(operations.len());
+    for ((operation, info), name) in operations.into_iter().zip(infos).zip(names) {
+        let rule = config.tools.get(&name).unwrap_or(no_rule);
+        let risk = rule.risk.unwrap_or(info.risk);
+        candidates.push(Candidate { operation, info, name, rule, risk });
+    }
+    candidates
+}
+
+fn claimed_inputs<D: Describer>(
+    describer: &D,
+    operation: &D::Operation,
+    bindings: &[(&String, &Binding)],
+    schemas: &Schemas,
+) -> Box<[ClaimedInput]> {
+    let mut claimed = Vec::new();
+    for (name, binding) in bindings {
+        if let Binding::Claim { claim } = binding
+            && describer.has_input(operation, name, schemas)
+        {
+            claimed.push(ClaimedInput { name: (*name).clone(), claim: claim.clone() });
+        }
+    }
+    claimed.into()
+}
+
+/// An enabled operation whose calls have been planned.
+struct UnfinishedTool<'a> {
+    info: OperationInfo,
+    rule_key: String,
+    rule: &'a ToolRule,
+    risk: Risk,
+    claimed_inputs: Box<[ClaimedInput]>,
+    parts: PlannedTool,
+}
+
+/// Holds what all the tools of a table are made with.
+struct ToolMaker<'a> {
+    api: &'a str,
+    config: &'a ApiConfig,
+    access_rules: AccessRules,
+    schemas: Arc<Schemas>,
+}
+
+impl ToolMaker<'_> {
+    fn make(&self, unfinished: UnfinishedTool<'_>, reporter: &mut Reporter<'_>) -> Tool {
+        let access_rule = self.access_rule(&unfinished, reporter);
+        let results = self.result_rules(&unfinished, reporter);
+        let UnfinishedTool { info, rule_key, rule, risk, claimed_inputs, parts } = unfinished;
+
+        let usual_confirm = if risk == Risk::Destructive { self.config.confirm } else { Confirm::None };
+        let confirm = rule.confirm.unwrap_or(usual_confirm);
+        let mut signature = parts.signature;
+        signature.add_gateway_arguments(risk, confirm, parts.fields_description);
+
+        let name = rule.name.clone().unwrap_or(rule_key);
+        let mut tool = Tool {
+            prefixed_name: names::prefixed(self.api, &name),
+            name,
+            risk,
+            sensitive_word: info.sensitive_word,
+            access_rule,
+            confirm,
+            summary: String::new(),
+            description: description(rule, info.summary, info.description),
+            is_deprecated: info.is_deprecated,
+            route: info.route,
+            destination: parts.destination,
+            results,
+            is_idempotent: parts.is_idempotent,
+            document: parts.document,
+            claimed_inputs,
+            signature,
+            returns: info.returns,
+            schemas: self.schemas.clone(),
+            schema_style: self.config.schemas,
+            definition: OnceLock::new(),
+        };
+        let shown = tool.shown_description();
+        tool.summary = text::shorten(shown.lines().next().unwrap_or_default(), MAX_SUMMARY_BYTES).into_owned();
+        tool
+    }
+
+    fn access_rule(&self, tool: &UnfinishedTool<'_>, reporter: &mut Reporter<'_>) -> AccessRule {
+        let mut access_rule = self.access_rules.of(tool.risk, tool.rule);
+        if !tool.rule.public {
+            return access_rule;
+        }
+        match access_rule.reason_not_to_be_public(tool.risk, !tool.claimed_inputs.is_empty()) {
+            None => access_rule.is_public = true,
+            Some(reason) => {
+                let name = &tool.rule_key;
+                let finding = Code::NotPublic.says(format!("`{name}` is not made public, because {reason}"));
+                reporter.report(finding, &["tools", name, "public"]);
+            }
+        }
+        access_rule
+    }
+
+    fn result_rules(&self, tool: &UnfinishedTool<'_>, reporter: &mut Reporter<'_>) -> ResultRules {
+        let candidates = &tool.parts.paging_candidates;
+        if let Some(paging) = &tool.rule.paging {
+            for parameter in [&paging.cursor, &paging.page, &paging.offset, &paging.size].into_iter().flatten() {
+                if !candidates.iter().any(|(known, _)| known == parameter) {
+                    let name = &tool.rule_key;
+                    let finding = Code::BindUnmatched.says(format!("`{name}` has no query parameter `{parameter}`"));
+                    reporter.report(finding, &["tools", name, "paging"]);
+                }
+            }
+        }
+        // Only a read can be repeated for its next page.
+        let mut parameters = Vec::new();
+        if tool.risk == Risk::Read {
+            parameters.reserve_exact(candidates.len());
+            for (parameter, index) in candidates {
+                let argument = &tool.parts.signature.arguments[*index];
+                parameters.push(PagingParameter::new(parameter, argument, &self.schemas));
+            }
+        }
+        ResultRules::new(self.config, tool.rule, tool.risk, parameters)
+    }
+}
+
+/// Returns the operator's description, or else the spec's summary followed by its details.
+fn description(rule: &ToolRule, summary: String, details: String) -> String {
+    let of_operator = rule.description.as_deref().unwrap_or_default().trim();
+    if !of_operator.is_empty() {
+        return of_operator.to_owned();
+    }
+    if details.is_empty() {
+        return summary;
+    }
+    if details.starts_with(&summary) {
+        return details;
+    }
+    format!("{summary}\n\n{details}")
+}

@@ -1,0 +1,121 @@
+//! What a backend must say of its operations for them to become tools.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::route::{Destination, Route};
+use super::signature::Signature;
+use crate::config::{Risk, Source, ToolRule};
+use crate::diagnostic::Diagnostic;
+use crate::spec::schema::{SchemaId, Schemas};
+
+/// A backend's side of building a tool table. Naming, exposure, access and result rules are the same for every
+/// backend, and are not its concern.
+pub trait Describer {
+    /// One operation, as the backend's spec reader gives it.
+    type Operation;
+    /// What the backend keeps of an operation in order to encode its calls.
+    type Plan;
+
+    /// Takes out of the operation what every protocol has.
+    fn take_info(&self, operation: &mut Self::Operation) -> OperationInfo;
+
+    /// Returns whether a binding of this name would set one of the operation's inputs.
+    fn has_input(&self, operation: &Self::Operation, name: &str, schemas: &Schemas) -> bool;
+
+    /// Returns the names to suggest when a binding matches nothing.
+    fn parameter_names<'o>(&self, operation: &'o Self::Operation) -> Vec<&'o str>;
+
+    /// Divides the inputs of an enabled operation between the agent and the operator, and plans its calls.
+    /// `rule_key` is the name under which config has `rule`.
+    fn plan(
+        &mut self,
+        operation: Self::Operation,
+        rule_key: &str,
+        rule: &ToolRule,
+        schemas: &mut Schemas,
+        reporter: &mut Reporter<'_>,
+    ) -> (PlannedTool, Self::Plan);
+
+    /// Returns the names that `allow_slashes` may give.
+    fn path_parameter_names<'o>(&self, _operation: &'o Self::Operation) -> Vec<&'o str> {
+        Vec::new()
+    }
+
+    /// Returns whether an entry of `exclude` names fields of results, and so need not match a tool.
+    fn is_field_pattern(&self, _pattern: &str) -> bool {
+        false
+    }
+
+    /// Returns an excluded field that the operation cannot do without.
+    fn excluded_field(&self, _operation: &Self::Operation) -> Option<ExcludedField> {
+        None
+    }
+
+    /// Returns the backend's own reason why `expose` must not enable the operation, as the end of a sentence.
+    fn reason_to_hold_back(&self, _operation: &Self::Operation) -> Option<&'static str> {
+        None
+    }
+
+    /// Returns the fields that the backend keeps out of every result.
+    fn hidden_fields(&self) -> BTreeSet<String> {
+        BTreeSet::new()
+    }
+}
+
+/// What is known of an operation before config is applied to it.
+pub struct OperationInfo {
+    /// The tool's name is made of these words.
+    pub name_words: Vec<String>,
+    pub route: Route,
+    pub summary: String,
+    pub description: String,
+    pub is_deprecated: bool,
+    /// The schema of the result is shown in the docs, and never enforced.
+    pub returns: Option<SchemaId>,
+    pub risk: Risk,
+    pub sensitive_word: Option<&'static str>,
+}
+
+/// The parts of a tool that come out of planning its calls.
+pub struct PlannedTool {
+    /// The signature has the API's arguments only. The gateway's own are added to it later.
+    pub signature: Signature,
+    /// Each argument that may turn pages is given by its parameter's name and its index in the signature.
+    pub paging_candidates: Vec<(String, usize)>,
+    /// This describes the `fields` argument, where it does more than trim the result.
+    pub fields_description: Option<&'static str>,
+    pub is_idempotent: bool,
+    pub destination: Option<Arc<Destination>>,
+    pub document: Option<Box<str>>,
+}
+
+/// A field that `exclude` names, and that an operation is or selects.
+pub struct ExcludedField {
+    pub name: String,
+    /// An operator who wrote the operation is told that it is not served.
+    pub is_in_written_operation: bool,
+}
+
+/// Collects the findings of a build, each placed at its key in the config file.
+pub struct Reporter<'a> {
+    pub source: &'a Source,
+    pub findings: &'a mut Vec<Diagnostic>,
+}
+
+impl Reporter<'_> {
+    pub fn report(&mut self, finding: Diagnostic, key: &[&str]) {
+        self.findings.push(self.source.locate(finding, key));
+    }
+}
+
+/// An operation with the name and the rule that it would have as a tool.
+pub struct Candidate<'a, O> {
+    pub operation: O,
+    pub info: OperationInfo,
+    /// This is the generated name, which is the key of the rule. The rule may give the tool another.
+    pub name: String,
+    pub rule: &'a ToolRule,
+    /// This is the rule's risk, or else the operation's.
+    pub risk: Risk,
+}

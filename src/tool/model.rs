@@ -1,0 +1,169 @@
+//! A tool, and the table of an API's tools.
+
+use std::collections::BTreeSet;
+use std::sync::{Arc, OnceLock};
+
+use super::access_rule::AccessRule;
+use super::advertise::{self, Definition};
+use super::arguments::CheckedArguments;
+use super::claims::{ClaimedInput, Claims};
+use super::failure::Failure;
+use super::result::ResultRules;
+use super::route::{Destination, Route};
+use super::signature::{Argument, Role, Signature};
+use crate::config::{Confirm, Mode, Risk, SchemaStyle};
+use crate::json::Node;
+use crate::spec::schema::{SchemaId, Schemas};
+use crate::spec::security::Security;
+
+/// The enabled tools of one API, with what its spec and config say of the API as a whole.
+pub struct ToolTable {
+    pub title: String,
+    /// The address that the spec gives.
+    pub server: Option<String>,
+    /// The credentials that the spec asks for.
+    pub security: Security,
+    /// The tools are in the order of their names.
+    pub tools: Vec<Arc<Tool>>,
+    /// The number of operations in the spec, enabled or not.
+    pub operations: usize,
+    pub mode: Mode,
+    /// What a caller needs in order to read the guides or leave feedback.
+    pub docs_access_rule: AccessRule,
+    pub takes_feedback: bool,
+    pub(super) hidden_fields: BTreeSet<String>,
+}
+
+/// One operation as agents see it. How it is called is known only to its backend.
+pub struct Tool {
+    pub name: String,
+    /// The name that it has where all APIs are served together.
+    pub prefixed_name: String,
+    pub risk: Risk,
+    /// The word that keeps `expose` from enabling it.
+    pub sensitive_word: Option<&'static str>,
+    pub access_rule: AccessRule,
+    pub confirm: Confirm,
+    /// The first line of [`Self::shown_description`].
+    pub summary: String,
+    /// The spec's or the operator's text. It is empty if neither has any.
+    pub description: String,
+    pub is_deprecated: bool,
+    pub route: Route,
+    /// This is `None` for a tool that the gateway answers itself, or whose address is not known.
+    pub destination: Option<Arc<Destination>>,
+    pub results: ResultRules,
+    pub(super) is_idempotent: bool,
+    pub(super) document: Option<Box<str>>,
+    pub(super) claimed_inputs: Box<[ClaimedInput]>,
+    pub(super) signature: Signature,
+    pub(super) returns: Option<SchemaId>,
+    /// All the tools of a table share one graph of schemas.
+    pub(super) schemas: Arc<Schemas>,
+    pub(super) schema_style: SchemaStyle,
+    pub(super) definition: OnceLock<Definition>,
+}
+
+/// An argument of one of the gateway's own tools.
+pub struct BuiltInArgument {
+    pub name: &'static str,
+    /// This must be one of the constant schemas, which every graph has.
+    pub schema: SchemaId,
+    pub required: bool,
+    pub description: &'static str,
+}
+
+impl ToolTable {
+    /// Returns the fields that config or policy keeps out of every result, such as GraphQL's `User.password`.
+    pub fn hidden_fields(&self) -> &BTreeSet<String> {
+        &self.hidden_fields
+    }
+}
+
+impl Tool {
+    /// Makes one of the gateway's own tools, whose arguments are checked and advertised like any other's.
+    pub fn built_in(name: &str, description: &str, risk: Risk, arguments: &[BuiltInArgument]) -> Self {
+        let arguments = arguments.iter().map(|argument| Argument {
+            name: argument.name.into(),
+            description: argument.description.into(),
+            schema: argument.schema,
+            required: argument.required,
+            role: Role::Parameter,
+        });
+        Self {
+            name: name.into(),
+            prefixed_name: name.into(),
+            risk,
+            sensitive_word: None,
+            access_rule: AccessRule::open_to_all(),
+            confirm: Confirm::None,
+            summary: description.into(),
+            description: description.into(),
+            is_deprecated: false,
+            route: Route { verb: "built-in".into(), path: name.into() },
+            destination: None,
+            results: ResultRules::unlimited(),
+            is_idempotent: false,
+            document: None,
+            claimed_inputs: Box::default(),
+            signature: Signature { arguments: arguments.collect() },
+            returns: None,
+            schemas: Arc::default(),
+            schema_style: SchemaStyle::Portable,
+            definition: OnceLock::new(),
+        }
+    }
+
+    /// Repairs the arguments that an agent gave, and validates them against the tool's schemas.
+    pub fn check<'a>(&'a self, arguments: Option<Node<'a>>) -> Result<CheckedArguments<'a>, Failure> {
+        CheckedArguments::new(&self.signature, &self.schemas, arguments)
+    }
+
+    /// Refuses valid arguments that the operator's rules do not allow this caller to send.
+    pub fn apply_rules(&self, arguments: &CheckedArguments<'_>, caller: &dyn Claims) -> Result<(), Failure> {
+        for input in &self.claimed_inputs {
+            input.check(arguments.root(), caller)?;
+        }
+        Ok(())
+    }
+
+    /// Returns `confirm`, or another name if the API has a parameter of that one.
+    pub fn confirm_argument(&self) -> &str {
+        self.signature.name_of(&Role::Confirm).unwrap_or("confirm")
+    }
+
+    /// Returns the description as agents read it: never empty, and with a mark if the tool is deprecated.
+    pub fn shown_description(&self) -> String {
+        let mark = if self.is_deprecated { "(Deprecated) " } else { "" };
+        if self.description.is_empty() {
+            return format!("{mark}{}", self.route);
+        }
+        format!("{mark}{}", self.description)
+    }
+
+    /// Returns the origin that calls go to, as people read it.
+    pub fn origin(&self) -> &str {
+        self.destination.as_ref().map_or("(no address)", |destination| &destination.origin)
+    }
+
+    /// Returns the text that the operator wrote for the tool to send, such as a named GraphQL operation.
+    pub fn document(&self) -> Option<&str> {
+        self.document.as_deref()
+    }
+
+    pub fn schemas(&self) -> &Schemas {
+        &self.schemas
+    }
+
+    /// Returns the tool's entry in a listing, which is built when it is first asked for.
+    pub fn definition(&self) -> &Definition {
+        self.definition.get_or_init(|| {
+            let mut description = advertise::abridged_description(&self.shown_description());
+            if description.is_empty() {
+                description = self.route.to_string();
+            }
+            let schema = advertise::input_schema(&self.signature, &self.schemas, self.schema_style);
+            Definition::new(&description, &schema, self.risk, self.is_idempotent)
+        })
+    }
+}

@@ -1,0 +1,70 @@
+//! What a backend makes of a reply, in terms that belong to no protocol.
+
+use bytes::Bytes;
+
+use super::continuation::Continuation;
+use crate::tool::failure::Failure;
+
+/// A decoded reply. It may still hold fields that config hides, so it is sanitized before anyone reads it.
+pub enum Decoded {
+    Answer(Answer),
+    /// The upstream reported an error. Its body is quoted in the failure once it has been sanitized.
+    Error {
+        failure: Failure,
+        body: Option<Content>,
+    },
+}
+
+/// The whole of a successful reply.
+#[derive(Default)]
+pub struct Answer {
+    /// The first block is the one that `fields` and paging apply to. An empty reply has none.
+    pub blocks: Vec<Content>,
+    /// Each note is a line for the agent about the reply, such as its status or a useful header.
+    pub notes: Vec<String>,
+    /// This is set if the reply says something of its pages outside its content.
+    pub page_hints: Option<Box<PageHints>>,
+    /// This is set if the backend has read `fields` in its own way.
+    pub selected_fields: Option<SelectedFields>,
+    /// This is set if the backend itself knows how the call goes on.
+    pub continuation: Option<Continuation>,
+}
+
+/// One block of a result.
+#[derive(Debug)]
+pub enum Content {
+    /// The text is valid JSON, with no white space between its tokens.
+    Json(String),
+    Text(String),
+    Bytes {
+        media_type: String,
+        bytes: Bytes,
+    },
+}
+
+/// What a reply says of its pages outside its content, as HTTP does in headers.
+#[derive(Default)]
+pub struct PageHints {
+    /// The reply has links of any kind, so its content is worth reading for paging.
+    pub has_links: bool,
+    pub next_link: Option<String>,
+    /// The reply links to the previous, first or last page.
+    pub has_other_page_links: bool,
+    pub next_cursor: Option<String>,
+    pub next_page: Option<String>,
+    pub total_count: Option<u64>,
+}
+
+/// The paths that a result is trimmed to, in place of the call's `fields`.
+#[derive(Clone)]
+pub struct SelectedFields {
+    pub paths: Vec<String>,
+    /// If a schema has vouched for the paths, one that the reply lacks is no mistake of the agent's.
+    pub are_known: bool,
+}
+
+impl Answer {
+    pub fn of(block: Content) -> Self {
+        Self { blocks: vec![block], ..Self::default() }
+    }
+}

@@ -1,0 +1,62 @@
+//! What config says of one tool's results.
+
+use super::answer::Decoded;
+use super::paging::Paging;
+use super::paging_parameters::PagingParameter;
+use super::paths;
+use super::present::{self, Presentation, ToolResult};
+use super::sanitize::{self, Sanitized};
+use crate::config::{ApiConfig, Risk, ToolRule};
+use crate::tool::arguments::CheckedArguments;
+use crate::tool::failure::Failure;
+
+/// The fields that a tool's results must not show, and how they are made to fit.
+pub struct ResultRules {
+    hidden_paths: Vec<String>,
+    presentation: Presentation,
+}
+
+impl ResultRules {
+    pub(in crate::tool) fn new(
+        config: &ApiConfig,
+        rule: &ToolRule,
+        risk: Risk,
+        paging_parameters: Vec<PagingParameter>,
+    ) -> Self {
+        let hidden_paths = config.results.remove.iter().chain(&rule.remove);
+        let default_fields = rule.fields.as_ref().unwrap_or(&config.results.fields);
+        let paging_config = rule.paging.as_ref().unwrap_or(&config.paging);
+        Self {
+            hidden_paths: hidden_paths.map(|path| paths::normalise(path)).collect(),
+            presentation: Presentation {
+                max_chars: config.results.max_chars,
+                default_fields: default_fields.iter().map(|path| paths::normalise(path)).collect(),
+                paging: Paging::detect(paging_parameters, paging_config).map(Box::new),
+                is_repeatable: risk == Risk::Read,
+                is_structured: config.results.structured,
+            },
+        }
+    }
+
+    /// Returns rules that change nothing, for a tool that bounds its own results.
+    pub(in crate::tool) fn unlimited() -> Self {
+        let presentation = Presentation {
+            max_chars: usize::MAX,
+            default_fields: Vec::new(),
+            paging: None,
+            is_repeatable: false,
+            is_structured: false,
+        };
+        Self { hidden_paths: Vec::new(), presentation }
+    }
+
+    /// Removes the hidden fields from an answer, or from the body that an error quotes.
+    pub fn sanitize(&self, decoded: Decoded) -> Result<Sanitized, Failure> {
+        sanitize::sanitize(decoded, &self.hidden_paths)
+    }
+
+    /// Keeps the fields that were asked for, cuts what is still too long, and works out how the agent can go on.
+    pub fn present(&self, sanitized: Sanitized, arguments: &CheckedArguments<'_>) -> ToolResult {
+        present::present(sanitized.into_answer(), &self.presentation, arguments)
+    }
+}

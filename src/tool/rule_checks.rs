@@ -1,0 +1,112 @@
+//! Checks that each rule of a config matches something in the spec.
+//!
+//! A rule that matches nothing is an error, so that none stops applying in silence when a spec changes.
+
+use std::collections::HashSet;
+
+use super::describer::{Candidate, Describer, Reporter};
+use super::names;
+use crate::config::ApiConfig;
+use crate::diagnostic::{Code, Diagnostic};
+use crate::spec::schema::Schemas;
+use crate::text;
+
+/// A suggestion costs a comparison with every name, and a spec that shrinks can leave hundreds of rules unmatched.
+const MAX_SUGGESTIONS: usize = 20;
+
+pub struct RuleChecker<'a, D: Describer> {
+    pub describer: &'a D,
+    pub config: &'a ApiConfig,
+    pub schemas: &'a Schemas,
+    pub candidates: &'a [Candidate<'a, D::Operation>],
+}
+
+impl<D: Describer> RuleChecker<'_, D> {
+    pub fn check(&self, reporter: &mut Reporter<'_>) {
+        self.check_operation_names(reporter);
+        for name in self.config.bind.keys() {
+            self.check_binding(name, self.candidates, &["bind", name], reporter);
+        }
+        let unrenamed = self.candidates.iter().filter(|candidate| candidate.rule.name.is_none());
+        let mut taken_names = unrenamed.map(|candidate| candidate.name.as_str()).collect();
+        for candidate in self.candidates {
+            for name in candidate.rule.bind.keys() {
+                let key = ["tools", &candidate.name, "bind", name];
+                self.check_binding(name, std::slice::from_ref(candidate), &key, reporter);
+            }
+            self.check_allow_slashes(candidate, reporter);
+            if let Some(new_name) = &candidate.rule.name
+                && let Err(finding) = take_name(new_name, &mut taken_names)
+            {
+                reporter.report(finding, &["tools", &candidate.name, "name"]);
+            }
+        }
+    }
+
+    /// Checks the keys of `[tools]` and the entries of `exclude`.
+    fn check_operation_names(&self, reporter: &mut Reporter<'_>) {
+        let known: HashSet<_> = self.candidates.iter().map(|candidate| candidate.name.as_str()).collect();
+        let mut unmatched_count = 0;
+        let mut unmatched = |name: &str| {
+            let finding = Code::RuleUnmatched.says(format!("no operation is named `{name}`"));
+            unmatched_count += 1;
+            if unmatched_count > MAX_SUGGESTIONS {
+                return finding;
+            }
+            finding.suggest(name, known.iter().copied())
+        };
+        for name in self.config.tools.keys() {
+            if !known.contains(name.as_str()) {
+                reporter.report(unmatched(name), &["tools", name]);
+            }
+        }
+        for (index, pattern) in self.config.exclude.iter().enumerate() {
+            if self.describer.is_field_pattern(pattern) || known.iter().any(|name| text::matches_glob(pattern, name)) {
+                continue;
+            }
+            let mut finding = unmatched(pattern);
+            if pattern.contains('*') {
+                finding = finding.as_warning();
+            }
+            reporter.report(finding, &["exclude", &index.to_string()]);
+        }
+    }
+
+    fn check_binding(
+        &self,
+        name: &str,
+        candidates: &[Candidate<'_, D::Operation>],
+        key: &[&str],
+        reporter: &mut Reporter<'_>,
+    ) {
+        if candidates.iter().any(|candidate| self.describer.has_input(&candidate.operation, name, self.schemas)) {
+            return;
+        }
+        let known = candidates.iter().flat_map(|candidate| self.describer.parameter_names(&candidate.operation));
+        let finding = Code::BindUnmatched.says(format!("no parameter or body field is named `{name}`"));
+        reporter.report(finding.suggest(name, known), key);
+    }
+
+    fn check_allow_slashes(&self, candidate: &Candidate<'_, D::Operation>, reporter: &mut Reporter<'_>) {
+        let tool = &candidate.name;
+        for parameter in &candidate.rule.allow_slashes {
+            let known = self.describer.path_parameter_names(&candidate.operation);
+            if !known.contains(&parameter.as_str()) {
+                let finding = Code::BindUnmatched.says(format!("`{tool}` has no path parameter `{parameter}`"));
+                reporter.report(finding.suggest(parameter, known), &["tools", tool, "allow_slashes"]);
+            }
+        }
+    }
+}
+
+/// Adds the name that a rule gives its tool to those that are taken, if it is valid and still free.
+fn take_name<'a>(name: &'a str, taken: &mut HashSet<&'a str>) -> Result<(), Diagnostic> {
+    if !names::is_valid(name) {
+        let finding = Code::BadValue.says(format!("`{name}` cannot name a tool"));
+        return Err(finding.remedy("use up to 64 letters, digits and `_`, and not the name of a built-in tool"));
+    }
+    if !taken.insert(name) {
+        return Err(Code::NameClash.says(format!("two tools are named `{name}`")));
+    }
+    Ok(())
+}
