@@ -1,20 +1,26 @@
 //! The files of an API, whether they come from the disk, a URL or a stored revision: where they are, what may be
 //! read, and whether they have changed.
 
+mod address;
 mod confine;
 pub mod guides;
 mod inputs;
+mod introspect;
 mod layout;
 mod remote;
+mod secret_files;
 mod snapshot;
+mod spec_files;
 mod watch;
 mod withhold;
 mod write;
 
-pub use confine::{SecretFiles, SpecFiles, as_url};
+pub use address::as_url;
 pub use inputs::{Inputs, Stamp};
 pub use layout::{Layout, Pair, unreadable_directory};
 pub use remote::{Copies, Remote};
-pub use snapshot::{Replay, Snapshot, name_at, path_below};
+pub use secret_files::SecretFiles;
+pub use snapshot::{Replay, Snapshot, WithheldValueError, name_at, path_below};
+pub use spec_files::SpecFiles;
 pub use watch::Watcher;
 pub use write::write_atomically;

@@ -1,6 +1,4 @@
-//! Spec files that come from URLs: fetched once, then only asked whether they have changed.
-
-mod introspect;
+//! Spec files that come from URLs. Each is fetched once, and then its server is only asked whether it has changed.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -12,14 +10,16 @@ use http::{HeaderValue, Method, StatusCode};
 use tokio::runtime::Handle;
 use url::{Origin, Position, Url};
 
+use super::introspect::{IntrospectionError, UrlKind, schema_of};
 use crate::spec::graphql::introspection;
 use crate::upstream::Credential;
 use crate::{net, spec};
-use introspect::{Refusal, UrlKind};
 
 const TIMEOUT: Duration = Duration::from_secs(60);
 const MAX_REDIRECTS: usize = 5;
+const ACCEPTED_TYPES: &str = "application/json, application/yaml;q=0.9, */*;q=0.8";
 
+/// Remote files as they were last fetched.
 #[derive(Clone, Default)]
 pub struct Copies(HashMap<Url, Fetched>);
 
@@ -27,19 +27,20 @@ pub struct Copies(HashMap<Url, Fetched>);
 struct Fetched {
     bytes: Bytes,
     etag: Option<HeaderValue>,
-    /// The introspection request that gave it, if the URL is a GraphQL endpoint.
-    asked_with: Option<Bytes>,
+    /// The request that gave the schema, if the URL is a GraphQL endpoint.
+    introspection_request: Option<Bytes>,
 }
 
+/// The fetcher of one load's remote files. All its methods block.
 pub struct Remote<'a> {
     pub runtime: &'a Handle,
     pub client: Arc<net::Client>,
     /// The API's credential, and the one origin that may see it.
     pub credential: Option<(&'a Credential, Origin)>,
     pub max_bytes: usize,
-    /// From the previous load.
+    /// The files that need not be fetched again. At first they are those of the previous load.
     pub known: Copies,
-    /// What this load has asked for.
+    /// The files that this load has asked for.
     pub used: Copies,
 }
 
@@ -48,124 +49,172 @@ impl Copies {
         self.0.is_empty()
     }
 
+    /// Adds a copy that was not fetched now, such as one from a stored revision.
     pub fn insert(&mut self, url: &Url, bytes: Bytes, is_endpoint: bool) {
-        let asked_with = introspection::requests().into_iter().next().filter(|_| is_endpoint).map(Bytes::from);
-        self.0.insert(url.clone(), Fetched { bytes, etag: None, asked_with });
+        let introspection_request =
+            if is_endpoint { introspection::requests().into_iter().next().map(Bytes::from) } else { None };
+        self.0.insert(url.clone(), Fetched { bytes, etag: None, introspection_request });
     }
 
+    /// Returns whether the URL has turned out to be a GraphQL endpoint.
     pub fn is_endpoint(&self, url: &Url) -> bool {
-        self.0.get(url).is_some_and(|copy| copy.asked_with.is_some())
+        self.0.get(url).is_some_and(|copy| copy.introspection_request.is_some())
     }
 }
 
 impl Remote<'_> {
-    /// `confined_to` is the only origin that a redirect may lead to.
-    pub fn get(&mut self, url: &Url, confined_to: Option<&Origin>) -> Result<Bytes, net::Error> {
-        let copy = self.known.0.get(url).cloned().map_or_else(|| self.fetch(url, None, confined_to), Ok)?;
+    /// Returns a file, and fetches it unless it is known. `confined_to` is the only origin that a redirect may lead to.
+    pub(super) fn get(&mut self, url: &Url, confined_to: Option<&Origin>) -> Result<Bytes, net::Error> {
+        let copy = match self.known.0.get(url) {
+            Some(copy) => copy.clone(),
+            None => self.fetch(url, None, confined_to)?,
+        };
         self.used.0.insert(url.clone(), copy.clone());
         Ok(copy.bytes)
     }
 
     /// Makes the copy of a spec known, whether its URL is that of a description or of a GraphQL endpoint.
-    pub fn discover(&mut self, url: &Url, is_base_url: bool) -> Result<(), net::Error> {
-        let prospect = UrlKind::of(url, is_base_url);
-        if prospect == UrlKind::File || self.known.0.contains_key(url) {
+    pub(super) fn discover(&mut self, url: &Url, is_base_url: bool) -> Result<(), net::Error> {
+        if self.known.0.contains_key(url) {
             return Ok(());
         }
-        let ask = || self.introspect(url, introspection::requests().map(Bytes::from));
-        let fetch = || self.fetch(url, None, None);
-        let is_description = |copy: &Fetched| spec::may_be_description(&copy.bytes);
-        let copy = if prospect == UrlKind::Endpoint {
-            ask().or_else(|refusal| fetch().ok().filter(is_description).ok_or(refusal))?
-        } else {
-            match fetch() {
-                Ok(copy) if is_description(&copy) => copy,
-                Err(error) if !matches!(error, net::Error::Broken(_)) => return Err(error),
-                fetched => match ask() {
-                    Err(Refusal::NotGraphql(_)) => fetched?,
-                    asked => asked?,
-                },
-            }
+        let copy = match UrlKind::of(url, is_base_url) {
+            UrlKind::File => return Ok(()),
+            UrlKind::Endpoint => self.introspect_or_fetch(url)?,
+            UrlKind::Unknown => self.fetch_or_introspect(url)?,
         };
         self.known.0.insert(url.clone(), copy);
         Ok(())
     }
 
-    /// Brings the known copies up to date, and returns whether any has changed. One that cannot be
-    /// fetched is forgotten, so that a load which still needs it fails and says why.
+    fn introspect_or_fetch(&self, url: &Url) -> Result<Fetched, net::Error> {
+        let error = match self.introspect(url, introspection::requests().map(Bytes::from)) {
+            Ok(schema) => return Ok(schema),
+            Err(error) => error,
+        };
+        match self.fetch(url, None, None) {
+            Ok(copy) if spec::may_be_description(&copy.bytes) => Ok(copy),
+            _ => Err(error.into()),
+        }
+    }
+
+    fn fetch_or_introspect(&self, url: &Url) -> Result<Fetched, net::Error> {
+        let fetched = self.fetch(url, None, None);
+        let may_be_endpoint = match &fetched {
+            Ok(copy) => !spec::may_be_description(&copy.bytes),
+            Err(error) => matches!(error, net::Error::Broken(_)),
+        };
+        if !may_be_endpoint {
+            return fetched;
+        }
+        match self.introspect(url, introspection::requests().map(Bytes::from)) {
+            Ok(schema) => Ok(schema),
+            Err(IntrospectionError::NotGraphql(_)) => fetched,
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    /// Brings the known copies up to date, and returns whether any has changed.
+    ///
+    /// One that cannot be fetched is forgotten, so that a load which still needs it fails and says why.
     pub fn refresh(&mut self) -> bool {
         let mut has_changed = false;
         for (url, old) in std::mem::take(&mut self.known.0) {
-            let new = match &old.asked_with {
+            let new = match &old.introspection_request {
                 Some(request) => self.introspect(&url, [request.clone()]).ok(),
                 None => self.fetch(&url, Some(&old), Some(&url.origin())).ok(),
             };
-            has_changed |= new.as_ref().is_none_or(|new| new.bytes != old.bytes);
-            self.known.0.extend(new.map(|new| (url, new)));
+            let Some(new) = new else {
+                has_changed = true;
+                continue;
+            };
+            has_changed |= new.bytes != old.bytes;
+            self.known.0.insert(url, new);
         }
         has_changed
     }
 
-    /// Tries each request until one gives a schema.
-    fn introspect(&self, url: &Url, requests: impl IntoIterator<Item = Bytes>) -> Result<Fetched, Refusal> {
-        let mut refusal = Refusal::Said(String::new());
+    /// Sends each introspection request until one gives a schema.
+    fn introspect(&self, url: &Url, requests: impl IntoIterator<Item = Bytes>) -> Result<Fetched, IntrospectionError> {
+        let mut last_message = String::new();
         for body in requests {
             let mut request = http::Request::new(body.clone());
             *request.method_mut() = Method::POST;
             request.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
-            let response = self.runtime.block_on(self.send(url, request)).map_err(Refusal::NotGraphql)?;
-            match introspect::schema_of(&response) {
-                Ok(bytes) => return Ok(Fetched { bytes, etag: None, asked_with: Some(body) }),
-                Err(said @ Refusal::Said(_)) => refusal = said,
-                Err(other) => return Err(other),
+            let response = self.runtime.block_on(self.send(url, request)).map_err(IntrospectionError::NotGraphql)?;
+            match schema_of(&response) {
+                Ok(bytes) => return Ok(Fetched { bytes, etag: None, introspection_request: Some(body) }),
+                Err(IntrospectionError::Refused(message)) => last_message = message,
+                Err(error) => return Err(error),
             }
         }
-        Err(refusal)
+        Err(IntrospectionError::Refused(last_message))
     }
 
+    /// Fetches a file, or returns the `old` copy if its server says that it is still current.
     fn fetch(&self, url: &Url, old: Option<&Fetched>, confined_to: Option<&Origin>) -> Result<Fetched, net::Error> {
         let mut url = url.clone();
         for _ in 0..=MAX_REDIRECTS {
             let mut request = http::Request::new(Bytes::new());
-            request.headers_mut().extend(old.and_then(|old| Some((IF_NONE_MATCH, old.etag.clone()?))));
+            if let Some(etag) = old.and_then(|old| old.etag.clone()) {
+                request.headers_mut().insert(IF_NONE_MATCH, etag);
+            }
             let response = self.runtime.block_on(self.send(&url, request))?;
-            let location = response.headers().get(LOCATION).and_then(|location| url.join(location.to_str().ok()?).ok());
-            let may_follow = |next: &Url| {
-                [url.scheme(), "https"].contains(&next.scheme())
-                    && confined_to.is_none_or(|origin| *origin == next.origin())
-            };
-            match (response.status(), old, location) {
-                (StatusCode::NOT_MODIFIED, Some(old), _) => return Ok(old.clone()),
-                (StatusCode::OK, ..) => {
-                    let etag = response.headers().get(ETAG).cloned();
-                    return Ok(Fetched { etag, bytes: response.into_body(), asked_with: None });
-                }
-                (status, _, Some(next)) if status.is_redirection() && may_follow(&next) => url = next,
-                (status, ..) => return Err(net::Error::Broken(format!("the server answered {status}"))),
+            let status = response.status();
+            if status == StatusCode::OK {
+                let etag = response.headers().get(ETAG).cloned();
+                return Ok(Fetched { etag, bytes: response.into_body(), introspection_request: None });
+            }
+            if status == StatusCode::NOT_MODIFIED
+                && let Some(old) = old
+            {
+                return Ok(old.clone());
+            }
+            match redirect_target(&url, &response) {
+                Some(next) if may_follow(&url, &next, confined_to) => url = next,
+                _ => return Err(net::Error::Broken(format!("the server answered {status}"))),
             }
         }
         Err(net::Error::Broken("it redirects too often".into()))
     }
 
+    /// Sends one request, with the API's credential if it goes to the API's origin.
     async fn send(&self, url: &Url, mut request: http::Request<Bytes>) -> Result<http::Response<Bytes>, net::Error> {
-        let (mut target, mut presented) = (url[..Position::AfterQuery].to_owned(), None);
-        if let Some((credential, _)) = self.credential.as_ref().filter(|(_, origin)| *origin == url.origin()) {
+        let mut target = url[..Position::AfterQuery].to_owned();
+        let mut presented = None;
+        if let Some((credential, origin)) = &self.credential
+            && *origin == url.origin()
+        {
             let own = credential.present_own().await.map_err(net::Error::NotSent)?;
-            presented.insert(own).add_to(request.headers_mut(), &mut target);
+            own.add_to(request.headers_mut(), &mut target);
+            presented = Some(own);
         }
-        request
-            .headers_mut()
-            .insert(ACCEPT, HeaderValue::from_static("application/json, application/yaml;q=0.9, */*;q=0.8"));
+        request.headers_mut().insert(ACCEPT, HeaderValue::from_static(ACCEPTED_TYPES));
         *request.uri_mut() = target.parse().map_err(|_| net::Error::NotSent("the URL cannot be sent".into()))?;
         let is_introspection = request.method() == Method::POST;
         let (mut head, mut body) = self.client.fetch(request, TIMEOUT, self.max_bytes).await?.into_parts();
-        // A refusal is quoted in a finding.
-        presented.filter(|_| is_introspection).inspect(|presented| presented.redact(&mut head.headers, &mut body));
+        // An error that introspection gets is quoted in a finding, and may repeat the credential.
+        if is_introspection && let Some(presented) = presented {
+            presented.redact(&mut head.headers, &mut body);
+        }
         Ok(http::Response::from_parts(head, body))
     }
 }
 
-/// A URL without the parts that may hold a secret.
-pub fn shown(url: &Url) -> String {
-    format!("{}{}", url.origin().ascii_serialization(), url.path())
+fn redirect_target(url: &Url, response: &http::Response<Bytes>) -> Option<Url> {
+    if !response.status().is_redirection() {
+        return None;
+    }
+    url.join(response.headers().get(LOCATION)?.to_str().ok()?).ok()
+}
+
+/// Returns whether a redirect keeps to its scheme or moves to HTTPS, and stays within `confined_to`.
+fn may_follow(from: &Url, to: &Url, confined_to: Option<&Origin>) -> bool {
+    if to.scheme() != from.scheme() && to.scheme() != "https" {
+        return false;
+    }
+    match confined_to {
+        Some(origin) => *origin == to.origin(),
+        None => true,
+    }
 }

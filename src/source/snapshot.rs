@@ -1,5 +1,6 @@
 //! The source files of one pair at one moment, which a load can read in place of the disk and the network.
 
+use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 use std::{fs, io};
@@ -8,17 +9,21 @@ use bytes::Bytes;
 use indexmap::IndexMap;
 use url::Url;
 
+use super::address::{as_path, shown};
 use super::layout::{Pair, or_current_directory};
-use super::remote::{self, Copies};
-use super::withhold;
+use super::remote::Copies;
+use super::withhold::{self, MissingValue};
 use crate::{spec, text};
 
-/// Ends the name of a schema that a GraphQL endpoint gave of itself.
+/// This ends the name of a schema that a GraphQL endpoint gave of itself.
 const INTROSPECTED: &str = "#introspection";
+/// The reason that is given for a file which a replay asks for and its snapshot lacks.
+pub const NOT_IN_SNAPSHOT: &str = "it is not one of the pair's own files";
 
-/// Each file by its name, the config first. A name is a path from the config's directory, or a URL.
+/// The files of a pair.
 #[derive(Clone, Default)]
 pub struct Snapshot {
+    /// Each file by its name, the config first. A name is a path from the config's directory, or a URL.
     pub files: IndexMap<String, Bytes>,
 }
 
@@ -31,103 +36,162 @@ pub enum Replay {
     Everything(Arc<Snapshot>),
 }
 
+/// A snapshot's copy of a remote file.
+pub(super) struct RemoteFile {
+    pub bytes: Bytes,
+    /// Whether the URL is a GraphQL endpoint, and the bytes are its schema.
+    pub is_endpoint: bool,
+}
+
+/// A stored config lacks a value, and the pair's present config cannot supply it.
+#[derive(Debug, thiserror::Error)]
+#[error("the value of `{key}` may be a secret and was not stored, and {} no longer has it", config.display())]
+pub struct WithheldValueError {
+    key: String,
+    config: PathBuf,
+}
+
 impl Replay {
+    /// Returns the snapshot that stands in for the disk, if one does.
     pub fn of_local_files(&self) -> Option<&Snapshot> {
-        if let Self::Everything(snapshot) = self { Some(snapshot) } else { None }
+        match self {
+            Self::Everything(snapshot) => Some(snapshot),
+            Self::Nothing | Self::RemoteFiles(_) => None,
+        }
     }
 
-    pub fn of_remote_files(&self) -> Option<&Snapshot> {
-        if let Self::Everything(snapshot) | Self::RemoteFiles(snapshot) = self { Some(snapshot) } else { None }
+    /// Returns the snapshot that stands in for the network, if one does.
+    pub(super) fn of_remote_files(&self) -> Option<&Snapshot> {
+        match self {
+            Self::Everything(snapshot) | Self::RemoteFiles(snapshot) => Some(snapshot),
+            Self::Nothing => None,
+        }
     }
 }
 
 impl Snapshot {
+    /// Returns the snapshot of a config and of the other files that a load read.
     pub fn of(pair: &Pair, config: Option<Bytes>, read: &[spec::File], copies: &Copies) -> Self {
-        let mut files: IndexMap<_, _> = config_name(pair).zip(config).into_iter().collect();
+        let mut files = IndexMap::new();
+        if let Some(name) = config_name(pair)
+            && let Some(config) = config
+        {
+            files.insert(name, config);
+        }
         for file in read {
-            let name = match name_at(pair.directory(), &file.address) {
-                name if copies.is_endpoint(&file.address) => name + INTROSPECTED,
+            let mut name = name_at(pair.directory(), &file.address);
+            if copies.is_endpoint(&file.address) {
+                name += INTROSPECTED;
+            } else if files.get(&name).is_some_and(|other| *other != file.bytes) {
                 // A query tells two files apart only where a spec wrote it, and then it is no secret.
-                name if files.get(&name).is_some_and(|other| *other != file.bytes) => with_query(&file.address),
-                name => name,
-            };
+                name = name_with_query(&file.address);
+            }
             files.insert(name, file.bytes.clone());
         }
         Self { files }
     }
 
+    /// Returns the text of the pair's config.
     pub fn config(&self, pair: &Pair) -> Option<String> {
-        text::decode(self.files.get(&config_name(pair)?)?.to_vec()).ok()
+        let bytes = self.files.get(&config_name(pair)?)?;
+        text::decode(bytes.to_vec()).ok()
     }
 
+    /// Returns the snapshot with another text for the pair's config.
     pub fn with_config(mut self, pair: &Pair, config: String) -> Self {
-        self.files.extend(config_name(pair).map(|name| (name, config.into())));
+        if let Some(name) = config_name(pair) {
+            self.files.insert(name, config.into());
+        }
         self
     }
 
-    /// As it may be stored and shown.
+    /// Returns the snapshot as it may be stored and shown.
     pub fn without_secrets(self, pair: &Pair) -> Self {
         let Some(config) = self.config(pair) else { return self };
         let withheld = withhold::withhold(&config);
         if withheld == config { self } else { self.with_config(pair, withheld) }
     }
 
-    /// With the values that were withheld, as the pair's config has them now. The error says which it lacks.
-    pub fn filled_in(self, pair: &Pair) -> Result<Self, String> {
-        let Some((stored, file)) = self.config(pair).zip(pair.config.as_ref()) else { return Ok(self) };
-        let current =
-            Some(file).filter(|file| file.is_file()).and_then(|file| fs::read(file).and_then(text::decode).ok());
-        let config = withhold::fill_in(&stored, &current.unwrap_or_default()).map_err(|key| {
-            format!("the value of `{key}` may be a secret and was not stored, and {} no longer has it", file.display())
-        })?;
+    /// Returns the snapshot with the values that were withheld, as the pair's config has them now.
+    pub fn filled_in(self, pair: &Pair) -> Result<Self, WithheldValueError> {
+        let Some(file) = &pair.config else { return Ok(self) };
+        let Some(stored) = self.config(pair) else { return Ok(self) };
+        let config = withhold::fill_in(&stored, &read_or_empty(file))
+            .map_err(|MissingValue { key }| WithheldValueError { key, config: file.clone() })?;
         Ok(if config == stored { self } else { self.with_config(pair, config) })
     }
 
+    /// Returns the content of a local file. `directory` is that of the config.
     pub fn file(&self, directory: &Path, path: &Path) -> io::Result<Bytes> {
         let found = self.files.get(&name_of(directory, path)).cloned();
-        found.ok_or_else(|| io::Error::new(io::ErrorKind::NotFound, "it is not one of the pair's own files"))
+        found.ok_or_else(|| io::Error::new(io::ErrorKind::NotFound, NOT_IN_SNAPSHOT))
     }
 
-    /// What a folder holds, in order.
-    pub fn list(&self, directory: &Path, folder: &Path) -> Vec<PathBuf> {
-        let own = name_of(directory, folder);
-        let below = self.files.keys().filter_map(|name| Path::new(name).strip_prefix(&own).ok()?.iter().next());
-        below.map(|entry| folder.join(entry)).collect::<std::collections::BTreeSet<_>>().into_iter().collect()
+    /// Returns what a folder holds, in order. `directory` is that of the config.
+    pub(super) fn list(&self, directory: &Path, folder: &Path) -> Vec<PathBuf> {
+        let folder_name = name_of(directory, folder);
+        let mut entries = BTreeSet::new();
+        for name in self.files.keys() {
+            if let Ok(below) = Path::new(name).strip_prefix(&folder_name)
+                && let Some(entry) = below.iter().next()
+            {
+                entries.insert(folder.join(entry));
+            }
+        }
+        entries.into_iter().collect()
     }
 
-    /// Also says whether the URL is a GraphQL endpoint.
-    pub fn remote_file(&self, url: &Url) -> Option<(Bytes, bool)> {
-        let names = [(with_query(url), false), (remote::shown(url), false), (remote::shown(url) + INTROSPECTED, true)];
-        names.into_iter().find_map(|(name, is_endpoint)| Some((self.files.get(&name)?.clone(), is_endpoint)))
+    pub(super) fn remote_file(&self, url: &Url) -> Option<RemoteFile> {
+        let name = shown(url);
+        if let Some(bytes) = self.files.get(&name_with_query(url)).or_else(|| self.files.get(&name)) {
+            return Some(RemoteFile { bytes: bytes.clone(), is_endpoint: false });
+        }
+        let schema = self.files.get(&(name + INTROSPECTED))?;
+        Some(RemoteFile { bytes: schema.clone(), is_endpoint: true })
     }
+}
+
+fn read_or_empty(file: &Path) -> String {
+    // Opening a pipe would wait for ever.
+    if !file.is_file() {
+        return String::new();
+    }
+    fs::read(file).and_then(text::decode).unwrap_or_default()
 }
 
 fn config_name(pair: &Pair) -> Option<String> {
     Some(name_of(pair.directory(), pair.config.as_ref()?))
 }
 
-/// Where a snapshot's file belongs, if that is below the config's directory.
+/// Returns where a snapshot's file belongs, if that is below the config's directory.
 pub fn path_below(directory: &Path, name: &str) -> Option<PathBuf> {
-    let is_below =
-        !name.contains("://") && Path::new(name).components().all(|part| matches!(part, Component::Normal(_)));
-    is_below.then(|| directory.join(name))
+    if name.contains("://") || !Path::new(name).components().all(|part| matches!(part, Component::Normal(_))) {
+        return None;
+    }
+    Some(directory.join(name))
 }
 
+/// Returns the name that a snapshot has for the local or remote file at this address.
 pub fn name_at(directory: &Path, address: &Url) -> String {
-    let path = address.to_file_path().ok().filter(|_| address.scheme() == "file");
-    path.map_or_else(|| remote::shown(address), |path| name_of(directory, &path))
+    match as_path(address) {
+        Some(path) => name_of(directory, &path),
+        None => shown(address),
+    }
 }
 
 fn name_of(directory: &Path, path: &Path) -> String {
-    // As a URL, a path loses its `..`, which is how a spec's references reach it.
-    let plain = |path: &Path| {
-        let url = Url::from_file_path(std::path::absolute(or_current_directory(path)).ok()?).ok()?;
-        Url::parse(url.as_str()).ok()?.to_file_path().ok()
-    };
-    let (directory, path) = (plain(directory).unwrap_or_default(), plain(path).unwrap_or_default());
+    let directory = normalize(directory).unwrap_or_default();
+    let path = normalize(path).unwrap_or_default();
     path.strip_prefix(directory).unwrap_or(&path).to_string_lossy().into()
 }
 
-fn with_query(url: &Url) -> String {
-    format!("{}?{}", remote::shown(url), url.query().unwrap_or_default())
+/// Makes a path absolute and drops its `..` as a URL does, which is how a spec's references reach it.
+fn normalize(path: &Path) -> Option<PathBuf> {
+    let absolute = std::path::absolute(or_current_directory(path)).ok()?;
+    let url = Url::from_file_path(absolute).ok()?;
+    Url::parse(url.as_str()).ok()?.to_file_path().ok()
+}
+
+fn name_with_query(url: &Url) -> String {
+    format!("{}?{}", shown(url), url.query().unwrap_or_default())
 }

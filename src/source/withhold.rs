@@ -11,100 +11,159 @@ use regex::Regex;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use super::confine::as_url;
-use super::remote;
+use super::address::{as_url, shown};
 
+/// This stands in a stored config where something was withheld.
 const MARK: &str = "[withheld]";
 const SECRET_WORD: &str = "auth|token|secret|passw|key|cookie|session|signature|credential";
 
-/// A value that is neither a table nor an array.
+static SECRET_NAME: LazyLock<Regex> = LazyLock::new(|| regex(&format!("(?i){SECRET_WORD}")));
+static AUTHORIZATION_VALUE: LazyLock<Regex> = LazyLock::new(|| regex(r"(?i)^(bearer|basic|token) \S+$"));
+static SECRET_IN_COMMENT: LazyLock<Regex> = LazyLock::new(|| {
+    let assignment = format!(r#"({SECRET_WORD})[\w-]*["']?\s*(=\s*["']?|:\s*["']?\S{{11}})[^\s{{\["']"#);
+    let authorization = r"(bearer|basic) \S{12}";
+    let private_url = r"://\S*[?@]\S";
+    regex(&format!("(?i){assignment}|{authorization}|{private_url}"))
+});
+
+/// A value of a config that is neither a table nor an array.
 struct Literal {
+    /// The path of keys that leads to it.
     key: Vec<String>,
     span: Range<usize>,
     text: String,
 }
 
-pub fn withhold(config: &str) -> String {
-    static TELLTALE: LazyLock<Regex> = LazyLock::new(|| {
-        let assigned = format!(r#"({SECRET_WORD})[\w-]*["']?\s*(=\s*["']?|:\s*["']?\S{{11}})[^\s{{\["']"#);
-        pattern(&format!(r"(?i){assigned}|(bearer|basic) \S{{12}}|://\S*[?@]\S"))
-    });
-    let literals = literals(config);
-    let mut changes: Vec<_> = literals
-        .iter()
-        .filter_map(|literal| Some((literal.span.clone(), toml::Value::from(literal.stand_in()?).to_string())))
-        .collect();
-    let mut line_end = 0;
-    for (start, _) in config.match_indices('#') {
-        if start >= line_end && !literals.iter().any(|literal| literal.span.contains(&start)) {
-            line_end = config[start..].find(['\r', '\n']).map_or(config.len(), |length| start + length);
-            // A quoted key may have a `#` too, and its value follows on the line.
-            let is_comment = !literals.iter().any(|literal| (start..line_end).contains(&literal.span.start));
-            if !is_comment {
-                line_end = start;
-            } else if TELLTALE.is_match(&config[start..line_end]) {
-                changes.push((start..line_end, format!("# {MARK}")));
-            }
-        }
-    }
-    replace(config, changes)
+/// New text for a part of a config.
+struct Replacement {
+    span: Range<usize>,
+    text: String,
 }
 
-/// Takes the values that were withheld from `current`, which may be broken elsewhere.
-/// The error is a key that `current` no longer has a fitting value for.
-pub fn fill_in(stored: &str, current: &str) -> Result<String, String> {
-    let present = literals(current);
-    let present: HashMap<_, _> = present.iter().map(|literal| (&literal.key, literal)).collect();
-    let value = |gap: Literal| {
-        let found = present.get(&gap.key).filter(|found| found.stand_in().as_ref() == Some(&gap.text));
-        found.map(|found| (gap.span, current[found.span.clone()].to_owned())).ok_or(gap.key.join("."))
-    };
-    let gaps = literals(stored).into_iter().filter(|literal| literal.text.ends_with(MARK));
-    Ok(replace(stored, gaps.map(value).collect::<Result<_, _>>()?))
+/// The present config has no fitting value for one that was withheld.
+#[derive(Debug, PartialEq)]
+pub struct MissingValue {
+    /// The path of its keys, joined by dots.
+    pub key: String,
+}
+
+/// Returns the config with a mark in place of each value and comment that may hold a secret.
+pub fn withhold(config: &str) -> String {
+    let literals = literals(config);
+    let mut replacements = Vec::new();
+    for literal in &literals {
+        if let Some(placeholder) = literal.placeholder() {
+            let text = toml::Value::from(placeholder).to_string();
+            replacements.push(Replacement { span: literal.span.clone(), text });
+        }
+    }
+    for span in comments(config, &literals) {
+        if SECRET_IN_COMMENT.is_match(&config[span.clone()]) {
+            replacements.push(Replacement { span, text: format!("# {MARK}") });
+        }
+    }
+    replace(config, replacements)
+}
+
+/// Returns the `stored` config with the values that were withheld taken from `current`, which may be broken elsewhere.
+pub fn fill_in(stored: &str, current: &str) -> Result<String, MissingValue> {
+    let current_literals = literals(current);
+    let by_key: HashMap<_, _> = current_literals.iter().map(|literal| (&literal.key, literal)).collect();
+    let mut replacements = Vec::new();
+    for withheld in literals(stored).into_iter().filter(|literal| literal.text.ends_with(MARK)) {
+        match by_key.get(&withheld.key) {
+            Some(found) if found.placeholder().as_ref() == Some(&withheld.text) => {
+                replacements.push(Replacement { span: withheld.span, text: current[found.span.clone()].to_owned() });
+            }
+            _ => return Err(MissingValue { key: withheld.key.join(".") }),
+        }
+    }
+    Ok(replace(stored, replacements))
 }
 
 impl Literal {
-    fn stand_in(&self) -> Option<String> {
-        static NAMED: LazyLock<Regex> = LazyLock::new(|| pattern(&format!("(?i){SECRET_WORD}")));
-        static SCHEME: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)^(bearer|basic|token) \S+$"));
-        let is_sent = matches!(&*self.key, [.., table, _] if table == "headers" || table == "bind");
-        if is_sent && (self.key.last().is_some_and(|name| NAMED.is_match(name)) || SCHEME.is_match(&self.text)) {
+    /// Returns what is stored in place of this value, if it may be a secret.
+    fn placeholder(&self) -> Option<String> {
+        if let [.., table, name] = &*self.key
+            && (table == "headers" || table == "bind")
+            && (SECRET_NAME.is_match(name) || AUTHORIZATION_VALUE.is_match(&self.text))
+        {
             return Some(MARK.into());
         }
-        let url = as_url(&self.text).filter(|_| !self.text.contains(char::is_whitespace))?;
-        let has_private_part = url.query().is_some() || url.password().is_some() || !url.username().is_empty();
-        has_private_part.then(|| format!("{}?{MARK}", remote::shown(&url)))
+        if self.text.contains(char::is_whitespace) {
+            return None;
+        }
+        let url = as_url(&self.text)?;
+        if url.query().is_some() || url.password().is_some() || !url.username().is_empty() {
+            return Some(format!("{}?{MARK}", shown(&url)));
+        }
+        None
     }
 }
 
+/// Returns the literals of a config, as far as it can be parsed.
 fn literals(config: &str) -> Vec<Literal> {
-    fn collect(value: &Spanned<DeValue<'_>>, key: Vec<String>, config: &str, found: &mut Vec<Literal>) {
-        let mut below = |step: String, inner| collect(inner, [&key[..], &[step]].concat(), config, found);
-        match value.get_ref() {
-            DeValue::Table(table) => table.iter().for_each(|(name, inner)| below(name.get_ref().to_string(), inner)),
-            DeValue::Array(items) => items.iter().enumerate().for_each(|(n, inner)| below(n.to_string(), inner)),
-            scalar => {
-                let text = scalar.as_str().or(config.get(value.span())).unwrap_or_default().into();
-                found.push(Literal { key, span: value.span(), text });
-            }
-        }
-    }
+    let (table, _errors) = DeTable::parse_recoverable(config);
     let mut found = Vec::new();
-    for (name, value) in DeTable::parse_recoverable(config).0.get_ref() {
-        collect(value, vec![name.get_ref().to_string()], config, &mut found);
+    for (name, value) in table.get_ref() {
+        collect_literals(config, value, vec![name.get_ref().to_string()], &mut found);
     }
     found
 }
 
-fn replace(text: &str, mut changes: Vec<(Range<usize>, String)>) -> String {
-    changes.sort_unstable_by_key(|(span, _)| span.start);
-    let mut text = text.to_owned();
-    changes.into_iter().rev().for_each(|(span, new)| text.replace_range(span, &new));
-    text
+fn collect_literals(config: &str, value: &Spanned<DeValue<'_>>, key: Vec<String>, found: &mut Vec<Literal>) {
+    match value.get_ref() {
+        DeValue::Table(table) => {
+            for (name, inner) in table {
+                collect_literals(config, inner, extended(&key, name.get_ref().to_string()), found);
+            }
+        }
+        DeValue::Array(items) => {
+            for (index, inner) in items.iter().enumerate() {
+                collect_literals(config, inner, extended(&key, index.to_string()), found);
+            }
+        }
+        scalar => {
+            let text = scalar.as_str().or(config.get(value.span())).unwrap_or_default().into();
+            found.push(Literal { key, span: value.span(), text });
+        }
+    }
 }
 
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the pattern is a constant")
+fn extended(key: &[String], step: String) -> Vec<String> {
+    [key, &[step]].concat()
+}
+
+/// Returns the span of each comment, from its `#` to the end of its line.
+fn comments(config: &str, literals: &[Literal]) -> Vec<Range<usize>> {
+    let mut comments: Vec<Range<usize>> = Vec::new();
+    for (start, _) in config.match_indices('#') {
+        let is_in_comment = comments.last().is_some_and(|comment| comment.contains(&start));
+        if is_in_comment || literals.iter().any(|literal| literal.span.contains(&start)) {
+            continue;
+        }
+        let end = config[start..].find(['\r', '\n']).map_or(config.len(), |length| start + length);
+        // A quoted key may have a `#` too, and then its value follows on the line.
+        let is_in_key = literals.iter().any(|literal| (start..end).contains(&literal.span.start));
+        if !is_in_key {
+            comments.push(start..end);
+        }
+    }
+    comments
+}
+
+fn replace(config: &str, mut replacements: Vec<Replacement>) -> String {
+    replacements.sort_unstable_by_key(|replacement| replacement.span.start);
+    let mut config = config.to_owned();
+    // Going backwards leaves the earlier spans where they are.
+    for Replacement { span, text } in replacements.into_iter().rev() {
+        config.replace_range(span, &text);
+    }
+    config
+}
+
+fn regex(pattern: &str) -> Regex {
+    Regex::new(pattern).expect("the pattern is a constant")
 }
 
 #[cfg(test)]
@@ -144,6 +203,9 @@ mod tests {
     #[test]
     fn a_query_is_not_carried_over_to_another_address() {
         let stored = withhold("base_url = 'https://old.test/?key=1'");
-        assert_eq!(fill_in(&stored, "base_url = 'https://new.test/?key=2'"), Err("base_url".into()));
+        assert_eq!(
+            fill_in(&stored, "base_url = 'https://new.test/?key=2'"),
+            Err(MissingValue { key: "base_url".into() })
+        );
     }
 }

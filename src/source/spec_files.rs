@@ -1,0 +1,200 @@
+//! Reads the files of one API's spec and guides, from the disk, a URL or a snapshot.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use bytes::Bytes;
+use sha2::{Digest, Sha256};
+use url::{Origin, Url};
+
+use super::address::{as_path, as_url, shown};
+use super::confine::{Confinement, MAX_FILES, ReferenceError, check_referred_path, is_guide_within};
+use super::inputs::{Hash, Inputs};
+use super::remote::Remote;
+use super::secret_files::SecretFiles;
+use super::snapshot::{NOT_IN_SNAPSHOT, Replay};
+use crate::diagnostic::{Code, Diagnostic, Place};
+use crate::{net, spec};
+
+/// The reader of one load's files, which hashes each of them into the revision.
+pub struct SpecFiles<'a> {
+    inputs: &'a mut Inputs,
+    pub remote: Remote<'a>,
+    /// The hash of the config and of each file so far.
+    pub revision: Sha256,
+    /// Each file so far, if files are kept.
+    pub kept: Option<Vec<spec::File>>,
+    pub replay: Replay,
+    config_directory: &'a Path,
+    secrets: &'a SecretFiles,
+    confinement: Confinement,
+    /// Each file that the spec has asked for, whether or not it got it.
+    pub referred: Vec<Url>,
+}
+
+/// Where a file that a spec may have is read from.
+enum Reference {
+    Remote,
+    Local(PathBuf),
+}
+
+impl<'a> SpecFiles<'a> {
+    pub fn new(
+        inputs: &'a mut Inputs,
+        remote: Remote<'a>,
+        config_directory: &'a Path,
+        secrets: &'a SecretFiles,
+        config: Hash,
+    ) -> Self {
+        Self {
+            inputs,
+            remote,
+            revision: Sha256::new_with_prefix(config),
+            kept: None,
+            replay: Replay::Nothing,
+            config_directory,
+            secrets,
+            confinement: Confinement::Nothing,
+            referred: Vec::new(),
+        }
+    }
+
+    /// Reads the spec itself, which sets where its references may lead. A relative path starts from `directory`.
+    pub fn root(&mut self, address: &str, directory: &Path, base_url: Option<&str>) -> Result<spec::File, Diagnostic> {
+        if let Some(url) = as_url(address) {
+            self.confinement = Confinement::Origin(url.origin());
+            let is_base_url = base_url.and_then(as_url).is_some_and(|base_url| base_url == url);
+            return self.fetch_root(&url, is_base_url).map_err(|finding| finding.at(Place::file(shown(&url))));
+        }
+        let path = directory.join(address);
+        self.confinement = Confinement::of_file(&path, self.config_directory);
+        self.file(&path)
+    }
+
+    fn fetch_root(&mut self, url: &Url, is_base_url: bool) -> Result<spec::File, Diagnostic> {
+        self.copy_from_snapshot(url).map_err(|error| unreachable(url, error))?;
+        self.remote.discover(url, is_base_url).map_err(|error| unreachable(url, error))?;
+        self.fetch(url, None)
+    }
+
+    /// Reads a file that config names, and that may therefore be anywhere.
+    pub fn file(&mut self, path: &Path) -> Result<spec::File, Diagnostic> {
+        let name = path.display().to_string();
+        match self.read_local(path) {
+            Ok((address, bytes)) => Ok(self.keep(spec::File { address, name, bytes })),
+            Err(error) if error.kind() == io::ErrorKind::FileTooLarge => {
+                Err(spec::too_large(self.remote.max_bytes).at(Place::file(name)))
+            }
+            Err(error) => Err(Code::SpecUnreadable.says(format!("cannot read {name}: {error}"))),
+        }
+    }
+
+    /// Returns the URL and the content of a file on the disk or in the snapshot.
+    fn read_local(&mut self, path: &Path) -> io::Result<(Url, Bytes)> {
+        let address = Url::from_file_path(std::path::absolute(path)?).map_err(|()| io::ErrorKind::InvalidInput)?;
+        if let Some(snapshot) = self.replay.of_local_files() {
+            let bytes = snapshot.file(self.config_directory, path)?;
+            self.revision.update(Sha256::digest(&bytes));
+            return Ok((address, bytes));
+        }
+        let bytes = self.inputs.read_up_to(path, self.remote.max_bytes)?;
+        self.revision.update(self.inputs.last_hash());
+        Ok((address, bytes))
+    }
+
+    pub(super) fn is_folder(&self, path: &Path) -> bool {
+        match self.replay.of_local_files() {
+            Some(snapshot) => !snapshot.list(self.config_directory, path).is_empty(),
+            None => path.is_dir(),
+        }
+    }
+
+    /// Returns the entries of a folder of guides, in order and without the hidden ones.
+    pub(super) fn list(&mut self, folder: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
+        if let Some(snapshot) = self.replay.of_local_files() {
+            return Ok(snapshot.list(self.config_directory, folder));
+        }
+        self.inputs
+            .list(folder)
+            .map_err(|error| Code::SpecUnreadable.says(format!("cannot read {}: {error}", folder.display())))
+    }
+
+    /// Reads a guide that was found in a folder, unless it is a link to a secret or to somewhere else.
+    pub(super) fn guide_within(&mut self, folder: &Path, path: &Path) -> Result<spec::File, Diagnostic> {
+        if self.replay.of_local_files().is_some() {
+            return self.file(path);
+        }
+        if !is_guide_within(path, [folder, self.config_directory])
+            || self.secrets.may_include(self.config_directory, path, self.inputs)
+        {
+            let message = format!("{} is a link to something other than a guide", path.display());
+            return Err(Code::SpecUnreadable.says(message));
+        }
+        self.file(path)
+    }
+
+    /// Reads a remote file. `confined_to` is the only origin that a redirect may lead to.
+    pub(super) fn fetch(&mut self, url: &Url, confined_to: Option<&Origin>) -> Result<spec::File, Diagnostic> {
+        self.copy_from_snapshot(url).map_err(|error| unreachable(url, error))?;
+        let bytes = self.remote.get(url, confined_to).map_err(|error| unreachable(url, error))?;
+        self.revision.update(Sha256::digest(&bytes));
+        Ok(self.keep(spec::File { address: url.clone(), name: shown(url), bytes }))
+    }
+
+    /// Makes the snapshot's copy of a remote file known, if there is a snapshot. In a replay, nothing is fetched.
+    fn copy_from_snapshot(&mut self, url: &Url) -> Result<(), net::Error> {
+        let Some(snapshot) = self.replay.of_remote_files() else { return Ok(()) };
+        let Some(file) = snapshot.remote_file(url) else { return Err(net::Error::NotSent(NOT_IN_SNAPSHOT.into())) };
+        self.remote.known.insert(url, file.bytes, file.is_endpoint);
+        Ok(())
+    }
+
+    fn keep(&mut self, file: spec::File) -> spec::File {
+        if let Some(kept) = &mut self.kept {
+            kept.push(file.clone());
+        }
+        file
+    }
+
+    /// Decides whether the spec may have the file at this address.
+    fn check_reference(&mut self, address: &Url) -> Result<Reference, ReferenceError> {
+        if self.referred.len() > MAX_FILES {
+            return Err(ReferenceError::TooManyFiles);
+        }
+        match &self.confinement {
+            Confinement::Nothing => Err(ReferenceError::NotAFile),
+            Confinement::Origin(origin) if *origin == address.origin() => Ok(Reference::Remote),
+            Confinement::Origin(_) => Err(ReferenceError::OtherOrigin),
+            Confinement::Directories(directories) => {
+                let Some(path) = as_path(address) else { return Err(ReferenceError::NotAFile) };
+                // A snapshot holds only what was allowed, and its directories may be gone.
+                if self.replay.of_local_files().is_some() {
+                    return Ok(Reference::Local(path));
+                }
+                check_referred_path(&path, directories)?;
+                if self.secrets.may_include(self.config_directory, &path, self.inputs) {
+                    return Err(ReferenceError::Secret);
+                }
+                Ok(Reference::Local(path))
+            }
+        }
+    }
+}
+
+impl spec::Loader for SpecFiles<'_> {
+    fn load(&mut self, address: &Url) -> Result<spec::File, String> {
+        self.referred.push(address.clone());
+        let file = match self.check_reference(address).map_err(|error| error.to_string())? {
+            Reference::Remote => self.fetch(address, Some(&address.origin())),
+            Reference::Local(path) => self.file(&path),
+        };
+        file.map_err(|finding| finding.message)
+    }
+}
+
+fn unreachable(url: &Url, error: net::Error) -> Diagnostic {
+    match error {
+        net::Error::TooLarge(limit) => spec::too_large(limit),
+        error => Code::SpecUnreachable.says(format!("cannot fetch {}: {error}", shown(url))),
+    }
+}
