@@ -3,34 +3,38 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Secret, Setting};
+use super::setting::{Secret, Setting};
 
+/// The credential that is sent to the API.
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case", deny_unknown_fields)]
 pub enum Auth {
-    Bearer {
-        token: Secret,
-    },
+    /// A fixed token goes in the `Authorization` header.
+    Bearer { token: Secret },
+    /// A fixed key goes in a header, a cookie or the query.
     ApiKey {
         #[serde(rename = "in")]
         location: KeyLocation,
         name: String,
         value: Secret,
     },
+    /// A user name and a password go in the `Authorization` header.
     Basic {
         username: Setting,
         /// Some APIs take a key as the user name, and no password.
         password: Option<Secret>,
     },
+    /// The gateway gets a token in its own name.
     ClientCredentials(OAuthClient),
-    /// RFC 8693.
+    /// The caller's token is exchanged for one that the API accepts (RFC 8693).
     TokenExchange(OAuthClient),
-    /// Microsoft Entra's form of exchange.
+    /// The caller's token is exchanged in the way of Microsoft Entra.
     OnBehalfOf(OAuthClient),
-    /// The local user's own credential, saved by `toolgate login`.
+    /// The local user's own credential is used, as `toolgate login` saved it.
     Login(LoginConfig),
 }
 
+/// The part of a request that holds an API key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum KeyLocation {
@@ -39,6 +43,7 @@ pub enum KeyLocation {
     Cookie,
 }
 
+/// The token endpoint that the gateway asks for tokens, and the client that it is there.
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct OAuthClient {
@@ -49,7 +54,8 @@ pub struct OAuthClient {
     pub private_key: Option<Secret>,
     /// The `kid` of that key.
     pub key_id: Option<String>,
-    /// By default `private_key_jwt` with a key, `post` for `on_behalf_of`, and otherwise `basic`.
+    /// How the client proves itself. The default is `private_key_jwt` with a key, `post` for `on_behalf_of`, and
+    /// otherwise `basic`.
     pub client_auth: Option<ClientAuth>,
     pub audience: Option<String>,
     pub resource: Option<String>,
@@ -59,6 +65,7 @@ pub struct OAuthClient {
     pub keys: Option<Box<Auth>>,
 }
 
+/// How a client proves itself to a token endpoint.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ClientAuth {
@@ -67,24 +74,24 @@ pub enum ClientAuth {
     PrivateKeyJwt,
 }
 
-/// Without `authorize_url`, `token_url` and `client_id`, the user pastes a token.
+/// The settings of a login. Without `authorize_url`, `token_url` and `client_id`, the user pastes a token.
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct LoginConfig {
-    /// A variable that overrides the saved credential when it is set. By default `<API>_TOKEN`.
+    /// A variable that overrides the saved credential when it is set. The default is `<API>_TOKEN`.
     pub token: Option<Secret>,
     #[serde(alias = "authorization_url")]
     pub authorize_url: Option<Setting>,
     pub token_url: Option<Setting>,
     pub client_id: Option<Setting>,
-    /// Only for a provider that has no public clients.
+    /// The client's secret, which is needed only by a provider that has no public clients.
     pub client_secret: Option<Secret>,
-    /// `basic`, the default, or `post`.
+    /// How the secret is sent: `basic`, which is the default, or `post`.
     pub client_auth: Option<ClientAuth>,
     pub audience: Option<String>,
     pub resource: Option<String>,
     pub scopes: Vec<String>,
-    /// Of `http://127.0.0.1:<port>/callback`. By default any free one.
+    /// The port of `http://127.0.0.1:<port>/callback`. The default is any free one.
     pub redirect_port: u16,
 }
 

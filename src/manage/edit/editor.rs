@@ -23,8 +23,8 @@ use crate::manage::difference::{self, Difference, Version};
 use crate::manage::problem::{Answer, Problem};
 use crate::manage::request::ManagementRequest;
 use crate::source::{Layout, Pair, Replay, Snapshot};
+use crate::text;
 use crate::tool::Selection;
-use crate::{net, text};
 
 /// How long an answer waits for the change to be served.
 const RELOAD_TIMEOUT: Duration = Duration::from_secs(10);
