@@ -6,7 +6,7 @@ use std::collections::{HashMap, HashSet, VecDeque};
 use serde_json::{Map, Value, json};
 use url::Url;
 
-use super::document::{Document, Text};
+use super::document::{DecodedFile, Document};
 use super::file::{File, Loader};
 use super::graphql::introspection;
 use super::lookup::NodeId;
@@ -62,7 +62,7 @@ pub fn bundle(
     routes: &Routes<'_>,
     max_bytes: usize,
 ) -> Result<Bundle, Diagnostic> {
-    let spec = Text::of(spec, max_bytes)?;
+    let spec = DecodedFile::of(spec, max_bytes)?;
     if spec.is_sdl() {
         return Ok(Bundle::Sdl(spec.text));
     }

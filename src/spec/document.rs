@@ -5,15 +5,12 @@ use std::io::Read;
 use url::Url;
 
 use super::file::{File, too_large};
-use super::yaml;
+use super::{format, yaml};
 use crate::diagnostic::{Code, Diagnostic, Place};
 use crate::json::{self, Node, Tree};
 
-/// The bytes with which a gzip file starts.
-pub const GZIP_MARK: [u8; 2] = [0x1f, 0x8b];
-
 /// A file that has been unpacked and decoded.
-pub struct Text {
+pub struct DecodedFile {
     pub address: Url,
     pub name: String,
     pub text: String,
@@ -40,7 +37,7 @@ enum Origin {
     Patched(Box<Document>),
 }
 
-impl Text {
+impl DecodedFile {
     /// Unpacks and decodes a file, which may then take `max_bytes`.
     pub fn of(file: File, max_bytes: usize) -> Result<Self, Diagnostic> {
         let File { address, name, bytes } = file;
@@ -52,7 +49,7 @@ impl Text {
     pub fn is_sdl(&self) -> bool {
         let name = self.name.trim_end_matches(".gz");
         let has_graphql_ending = [".graphql", ".graphqls", ".gql"].iter().any(|ending| name.ends_with(ending));
-        (has_graphql_ending && !self.text.trim_start().starts_with('{')) || super::graphql::is_sdl(self.text.as_bytes())
+        (has_graphql_ending && !self.text.trim_start().starts_with('{')) || format::is_sdl(self.text.as_bytes())
     }
 
     /// Returns whether the file is to be read as JSON, and not as YAML. A file that is named and starts like JSON
@@ -69,16 +66,16 @@ impl Text {
 impl Document {
     /// Unpacks, decodes and parses a file.
     pub fn read(file: File, max_bytes: usize) -> Result<Self, Diagnostic> {
-        Self::parse(Text::of(file, max_bytes)?, max_bytes)
+        Self::parse(DecodedFile::of(file, max_bytes)?, max_bytes)
     }
 
     /// Parses JSON or YAML. The aliases of YAML may add `max_bytes` at most.
-    pub fn parse(file: Text, max_bytes: usize) -> Result<Self, Diagnostic> {
+    pub fn parse(file: DecodedFile, max_bytes: usize) -> Result<Self, Diagnostic> {
         if file.is_json() { Self::parse_json(file) } else { Self::parse_yaml(file, max_bytes) }
     }
 
-    fn parse_json(file: Text) -> Result<Self, Diagnostic> {
-        let Text { address, name, text } = file;
+    fn parse_json(file: DecodedFile) -> Result<Self, Diagnostic> {
+        let DecodedFile { address, name, text } = file;
         match Tree::parse_or_return(text.into(), json::MAX_DEPTH) {
             Ok(tree) => Ok(Self::new(address, name, tree, Origin::Json)),
             Err((error, text)) => {
@@ -88,8 +85,8 @@ impl Document {
         }
     }
 
-    fn parse_yaml(file: Text, max_bytes: usize) -> Result<Self, Diagnostic> {
-        let Text { address, name, text } = file;
+    fn parse_yaml(file: DecodedFile, max_bytes: usize) -> Result<Self, Diagnostic> {
+        let DecodedFile { address, name, text } = file;
         let place_of = |offset| Place::at_offset(&name, &text, offset);
         let (json, offsets) =
             yaml::to_json(&text, max_bytes).map_err(|error| error.finding.at(place_of(error.offset)))?;
@@ -138,7 +135,7 @@ impl Document {
 
 /// Undoes gzip if the file is packed with it, and decodes the text.
 fn unpack(mut bytes: Vec<u8>, max_bytes: usize) -> Result<String, Diagnostic> {
-    if bytes.starts_with(&GZIP_MARK) {
+    if format::is_gzip(&bytes) {
         let mut plain = Vec::new();
         let read = flate2::read::MultiGzDecoder::new(&*bytes).take(max_bytes as u64 + 1).read_to_end(&mut plain);
         read.map_err(|error| Code::SpecUnreadable.says(format!("cannot unpack it: {error}")))?;

@@ -1,67 +1,22 @@
-//! What toolgate needs to know of an API, whichever format described it.
+//! The operations of an API that OpenAPI describes, with their parameters and bodies.
 
 use http::Method;
-use url::Url;
 
-use super::graphql::{Graph, GraphqlOperation};
-use super::schema::{SchemaId, Schemas};
-
-#[derive(Debug, Default)]
-pub struct Description {
-    pub title: String,
-    /// The first server's URL. It is relative if the spec gives no more and did not come from a URL.
-    pub server: Option<String>,
-    /// Where the security schemes put their keys.
-    pub credentials: Vec<(Location, String)>,
-    pub security: super::security::Security,
-    pub operations: Operations,
-    pub schemas: Schemas,
-    /// Files that the spec refers to and that could not be used, and why.
-    pub unreadable: Vec<(Url, String)>,
-}
-
-/// An API's operations, in the terms of its protocol.
-#[derive(Debug)]
-pub enum Operations {
-    Http(Vec<Operation>),
-    Graphql { graph: Graph, operations: Vec<GraphqlOperation> },
-}
-
-impl Operations {
-    /// Keeps the first `count` operations. Returns the method and path of each other one, or its keyword and name.
-    pub fn truncate(&mut self, count: usize) -> Vec<(String, String)> {
-        match self {
-            Self::Http(operations) => {
-                let removed = operations.drain(count.min(operations.len())..);
-                removed.map(|operation| (operation.method.to_string(), operation.path)).collect()
-            }
-            Self::Graphql { operations, .. } => {
-                let removed = operations.drain(count.min(operations.len())..);
-                removed.map(|operation| (operation.keyword().into(), operation.name().into())).collect()
-            }
-        }
-    }
-}
-
-impl Default for Operations {
-    fn default() -> Self {
-        Self::Http(Vec::new())
-    }
-}
+use super::schema::SchemaId;
 
 /// One operation of an API that OpenAPI describes.
 #[derive(Debug, Default)]
 pub struct Operation {
     pub id: Option<String>,
     pub method: Method,
-    /// A template with `{placeholders}`, as the spec has it.
+    /// The path as the spec has it, which is a template with `{placeholders}`.
     pub path: String,
-    /// Set only where it is not the description's.
+    /// The operation's server. It is set only where it is not the description's.
     pub server: Option<String>,
     pub summary: String,
     pub description: String,
     pub deprecated: bool,
-    /// Every placeholder of the path has one.
+    /// The parameters, among which every placeholder of the path has one.
     pub parameters: Vec<Parameter>,
     pub body: Option<Body>,
     /// The media types of successful replies.
@@ -70,6 +25,7 @@ pub struct Operation {
     pub returns: Option<SchemaId>,
 }
 
+/// A value that goes into the path, the query, a header or a cookie.
 #[derive(Clone, Debug)]
 pub struct Parameter {
     pub name: String,
@@ -80,7 +36,8 @@ pub struct Parameter {
     pub serialization: Serialization,
 }
 
-/// In the order in which parameters of one name may keep it.
+/// The part of a request that a parameter goes into. Of parameters that share a name, the one with the earliest
+/// location keeps it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Location {
     Path,
@@ -90,6 +47,12 @@ pub enum Location {
 }
 
 impl Location {
+    /// Returns the location that a spec calls `name`, in any case.
+    pub fn named(name: &str) -> Option<Self> {
+        let all = [Self::Path, Self::Query, Self::Header, Self::Cookie];
+        all.into_iter().find(|location| location.as_str().eq_ignore_ascii_case(name))
+    }
+
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Path => "path",
@@ -100,25 +63,29 @@ impl Location {
     }
 }
 
+/// How the value of a parameter or of a form's field is written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Serialization {
     pub style: Style,
+    /// Whether each item of an array, or member of an object, is written as a value of its own.
     pub explode: bool,
+    /// Whether the characters that URLs reserve are written without percent-encoding.
     pub allow_reserved: bool,
 }
 
+/// OpenAPI's `style`, and the further ways in which a value can be written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Style {
     Simple,
     Label,
     Matrix,
     Form,
-    /// Like `Form`, with this character between the items.
+    /// The value is written as in `Form`, with this character between the items.
     Delimited(char),
     DeepObject,
-    /// Like `Form`, without percent-encoding.
+    /// The value is written as in `Form`, without percent-encoding.
     Cookie,
-    /// The value's JSON text.
+    /// The value is written as JSON text.
     Json,
     /// The whole query string is this one value's JSON text.
     JsonQuery,
@@ -130,6 +97,7 @@ impl Serialization {
     }
 }
 
+/// The body of a request, in the one media type that is sent.
 #[derive(Clone, Debug)]
 pub struct Body {
     pub required: bool,
@@ -141,7 +109,7 @@ pub struct Body {
     pub fields: Vec<(String, FieldEncoding)>,
 }
 
-/// From the most to the least preferred.
+/// The way in which a body is written. The variants go from the most to the least preferred.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum BodyFormat {
     Json,
@@ -151,6 +119,7 @@ pub enum BodyFormat {
     Bytes,
 }
 
+/// How one field of a form is written, as far as the spec says.
 #[derive(Clone, Debug, Default)]
 pub struct FieldEncoding {
     pub serialization: Option<Serialization>,
@@ -158,15 +127,16 @@ pub struct FieldEncoding {
 }
 
 impl Operation {
-    /// The path without the fragment that some specs add to tell operations apart.
+    /// Returns the path without the fragment that some specs add to tell operations apart.
     pub fn template(&self) -> &str {
         self.path.split('#').next().unwrap_or_default()
     }
 
-    /// The names that a placeholder's parameter may have. Routers add signs and patterns of their own,
-    /// as in `{Key+}`, `{+name}`, `{name=shelves/*}` and `{id:[0-9]+}`.
+    /// Returns the names that a placeholder's parameter may have: the placeholder itself, and its bare name.
+    /// Routers add signs and patterns of their own, as in `{Key+}`, `{+name}`, `{name=books/*}` and `{id:[0-9]+}`.
     pub fn names_for(placeholder: &str) -> [&str; 2] {
-        [placeholder, placeholder.split(['=', ':']).next().unwrap_or_default().trim_matches(['+', '*', '?', ' '])]
+        let without_pattern = placeholder.split(['=', ':']).next().unwrap_or_default();
+        [placeholder, without_pattern.trim_matches(['+', '*', '?', ' '])]
     }
 
     /// Splits the template into pairs of literal text and the placeholder that follows it.

@@ -1,31 +1,35 @@
-//! The types of a GraphQL schema, with every reference resolved, and how an operation enters them.
+//! The types of a GraphQL schema, with every reference resolved, and the operations on them.
 
 use indexmap::IndexMap;
 use serde_json::Value;
 
 use crate::spec::schema::SchemaId;
 
+/// The named types of a schema, indexed by [`TypeId`].
 #[derive(Debug, Default)]
 pub struct Graph {
     pub(super) types: IndexMap<Box<str>, NamedType>,
 }
 
+/// The position of a type in its [`Graph`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct TypeId(pub(super) usize);
 
+/// A type that the schema defines. Lists and non-null types are only wrappers around one.
 #[derive(Debug)]
 pub struct NamedType {
     pub kind: TypeKind,
-    /// Of an object, an interface or an input object.
+    /// The fields of an object, an interface or an input object.
     pub fields: Vec<Field>,
     /// The objects that a union or an interface stands for.
     pub members: Vec<TypeId>,
     /// Whether its fields are operations: it is a root of the schema, or groups mutations.
     pub is_root: bool,
-    /// Holds its description and an enum's values too.
+    /// The type's schema, which holds its description and an enum's values too.
     pub schema: SchemaId,
 }
 
+/// The kind of definition that a type has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TypeKind {
     Scalar,
@@ -58,21 +62,24 @@ pub struct GraphqlOperation {
     pub is_mutation: bool,
     pub description: String,
     pub is_deprecated: bool,
-    /// This is the schema of a root field's result. A named operation has none.
+    /// The schema of a root field's result. A named operation has none.
     pub returns: Option<SchemaId>,
+    /// The arguments of the root field, or the variables of the named operation.
     pub variables: Box<[Field]>,
     pub document: Document,
 }
 
+/// The source of the GraphQL text that is sent for an operation.
 #[derive(Debug)]
 pub enum Document {
-    /// It is generated around a field of a root type.
+    /// The text is generated around a field of a root type.
     OfField { root: TypeId, name: Box<str>, returns: TypeId },
-    /// An operator wrote it. `uses` are the fields that it selects.
+    /// An operator wrote the text. `uses` are the fields that it selects, each with the type that has it.
     Written { name: Box<str>, text: String, uses: Vec<(TypeId, Box<str>)> },
 }
 
 impl Graph {
+    /// Returns the type with this name.
     pub fn find(&self, name: &str) -> Option<TypeId> {
         self.types.get_index_of(name).map(TypeId)
     }
@@ -85,22 +92,24 @@ impl Graph {
         (0..self.types.len()).map(TypeId)
     }
 
-    /// Whether the type is a page of a list, as Relay defines one.
+    /// Returns whether the type is a page of a list, as Relay defines one.
     pub fn is_connection(&self, id: TypeId) -> bool {
-        let has = |name| self[id].field(name).is_some_and(|field| !self[field.of].is_leaf());
-        has("pageInfo") && (has("nodes") || has("edges"))
+        let has_composite = |name| self[id].field(name).is_some_and(|field| !self[field.of].is_leaf());
+        has_composite("pageInfo") && (has_composite("nodes") || has_composite("edges"))
     }
 
-    /// The argument that limits how many items the field gives.
+    /// Returns the argument that limits how many items the field gives, if it is a connection and the argument has
+    /// no default.
     pub fn page_size<'f>(&self, field: &'f Field) -> Option<&'f Field> {
         let is_size = |argument: &&Field| &*argument.name == "first" && argument.written.trim_end_matches('!') == "Int";
-        field.arguments.iter().find(is_size).filter(|size| self.is_connection(field.of) && size.default.is_none())
+        let size = field.arguments.iter().find(is_size)?;
+        if self.is_connection(field.of) && size.default.is_none() { Some(size) } else { None }
     }
 
-    /// Whether the field can be selected without a value from the caller.
+    /// Returns whether the field can be selected without a value from the caller.
     pub fn is_selectable(&self, field: &Field) -> bool {
-        let is_given = |argument: &Field| self.page_size(field).is_some_and(|size| size.name == argument.name);
-        field.arguments.iter().all(|argument| !argument.is_required() || is_given(argument))
+        let is_page_size = |argument: &Field| self.page_size(field).is_some_and(|size| size.name == argument.name);
+        field.arguments.iter().all(|argument| !argument.is_required() || is_page_size(argument))
     }
 }
 
@@ -123,6 +132,7 @@ impl NamedType {
         self.fields.iter().find(|field| *field.name == *name)
     }
 
+    /// Returns whether the type has no fields to select or to give.
     pub fn is_leaf(&self) -> bool {
         matches!(self.kind, TypeKind::Scalar | TypeKind::Enum)
     }
@@ -131,12 +141,14 @@ impl NamedType {
         matches!(self.kind, TypeKind::Input | TypeKind::OneOf)
     }
 
+    /// Returns whether the type stands for one of several objects.
     pub fn is_abstract(&self) -> bool {
         matches!(self.kind, TypeKind::Interface | TypeKind::Union)
     }
 }
 
 impl Field {
+    /// Returns whether an argument or input field must be given.
     pub fn is_required(&self) -> bool {
         self.written.ends_with('!') && self.default.is_none()
     }
@@ -154,6 +166,7 @@ impl GraphqlOperation {
         }
     }
 
+    /// Returns the word with which the operation's text starts.
     pub fn keyword(&self) -> &'static str {
         if self.is_mutation { "mutation" } else { "query" }
     }

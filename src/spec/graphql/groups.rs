@@ -1,37 +1,47 @@
-//! Types that group mutations, as in `mutation { pages { flushCache } }`.
+//! Finds the types that group mutations, as in `mutation { pages { flushCache } }`.
 //!
 //! To select a field of one is to run it, so a default selection would run them all. No schema marks
 //! them, and they are told from payloads by their names and their shape.
 
-use super::{Field, Graph, TypeId, TypeKind};
+use super::graph::{Field, Graph, TypeId, TypeKind};
 use crate::text;
 
-impl Graph {
-    /// Makes a root of each group below `mutation`, and gives the names of its fields that lead to one.
-    pub(super) fn root_groups(&mut self, mutation: TypeId, query: Option<TypeId>) -> Vec<Box<str>> {
-        let (mut waiting, mut names) = (vec![mutation], Vec::new());
-        while let Some(owner) = waiting.pop() {
-            let fields = self[owner].fields.iter().filter(|field| self.leads_to_group(field, query));
-            let groups: Vec<_> = fields.map(|field| field.of).collect();
-            if owner == mutation {
-                let leading = self[owner].fields.iter().filter(|field| groups.contains(&field.of));
-                names.extend(leading.map(|field| field.name.clone()));
-            }
-            waiting.extend(groups.into_iter().filter(|group| !std::mem::replace(&mut self[*group].is_root, true)));
+/// Makes a root of each group below `mutation`, and returns the names of the mutations that lead to one.
+pub fn mark_as_roots(graph: &mut Graph, mutation: TypeId, query: Option<TypeId>) -> Vec<Box<str>> {
+    let mut names = Vec::new();
+    let mut owners = vec![mutation];
+    while let Some(owner) = owners.pop() {
+        let fields = &graph[owner].fields;
+        let groups: Vec<_> =
+            fields.iter().filter(|field| leads_to_group(graph, field, query)).map(|field| field.of).collect();
+        if owner == mutation {
+            names = fields.iter().filter(|field| groups.contains(&field.of)).map(|field| field.name.clone()).collect();
         }
-        names
+        for group in groups {
+            if !graph[group].is_root {
+                graph[group].is_root = true;
+                owners.push(group);
+            }
+        }
     }
+    names
+}
 
-    fn leads_to_group(&self, field: &Field, query: Option<TypeId>) -> bool {
-        let (named, is_bare) = (&self[field.of], field.arguments.is_empty());
-        let takes_arguments = named.fields.iter().any(|inner| !self.is_selectable(inner));
-        let is_queried = query.is_some_and(|query| self[query].fields.iter().any(|read| read.of == field.of));
-        let is_group = match text::words(self.name(field.of)).last().map(String::as_str) {
-            Some("mutations" | "ops") => true,
-            // Some servers name a payload so.
-            Some("mutation") => is_bare || takes_arguments,
-            _ => is_bare && takes_arguments && named.field("id").is_none() && !is_queried,
-        };
-        is_group && named.kind == TypeKind::Object && !named.is_root
+/// Returns whether the type of `field` looks like a group, and has not been marked yet.
+fn leads_to_group(graph: &Graph, field: &Field, query: Option<TypeId>) -> bool {
+    let candidate = &graph[field.of];
+    if candidate.kind != TypeKind::Object || candidate.is_root {
+        return false;
+    }
+    let has_no_arguments = field.arguments.is_empty();
+    let inner_fields_need_arguments = candidate.fields.iter().any(|inner| !graph.is_selectable(inner));
+    match text::words(graph.name(field.of)).last().map(String::as_str) {
+        Some("mutations" | "ops") => true,
+        // Some servers name a payload so.
+        Some("mutation") => has_no_arguments || inner_fields_need_arguments,
+        _ => {
+            let is_queried = query.is_some_and(|query| graph[query].fields.iter().any(|read| read.of == field.of));
+            has_no_arguments && inner_fields_need_arguments && candidate.field("id").is_none() && !is_queried
+        }
     }
 }

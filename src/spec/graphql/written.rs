@@ -1,100 +1,138 @@
-//! The named operations that an operator writes in `.graphql` files.
+//! Reads the named operations that an operator writes in `.graphql` files.
 
 use std::collections::HashSet;
+use std::fmt::Write;
+use std::sync::Arc;
 
-use apollo_compiler::executable::{self, ExecutableDocument, Selection, SelectionSet};
+use apollo_compiler::executable::{self, ExecutableDocument, Selection};
 use apollo_compiler::validation::Valid;
 use apollo_compiler::{Node, ast};
 
-use super::{Document, GraphqlOperation, Reader, Text, TypeId};
+use super::fields::{self, FieldError};
+use super::graph::{Document, Graph, GraphqlOperation};
+use super::syntax;
 use crate::diagnostic::{Code, Diagnostic};
+use crate::spec::document::DecodedFile;
 
-const REMEDY: &str = "correct the operation, so that it fits the schema";
+const FIT_THE_SCHEMA: &str = "correct the operation, so that it fits the schema";
 
-impl Reader<'_> {
-    /// The files are read as one document, so they can share fragments.
-    pub(super) fn written_operations(&mut self, files: &[Text]) -> Result<Vec<GraphqlOperation>, Diagnostic> {
-        let mut whole = ast::Document::new();
-        for file in files {
-            let parsed = file.parse()?;
-            whole.definitions.extend(parsed.definitions);
-            std::sync::Arc::make_mut(&mut whole.sources)
-                .extend(parsed.sources.iter().map(|(id, file)| (*id, file.clone())));
-        }
-        // A schema's flaws have been reported, and matter here only where an operation touches them.
-        let document = whole
-            .to_executable_validate(Valid::assume_valid_ref(self.schema))
-            .map_err(|invalid| super::first_error(Code::SpecSyntax, &invalid.errors, &whole.sources).remedy(REMEDY))?;
-        let refusal = |operation: &Node<executable::Operation>, why: &str| {
-            super::located(Code::SpecSyntax.says(why), operation.location(), &whole.sources)
+/// Why an operation that is valid GraphQL cannot become a tool.
+#[derive(Debug, thiserror::Error)]
+enum OperationError {
+    #[error("the operation has no name")]
+    Unnamed,
+    #[error("a subscription cannot be served")]
+    Subscription,
+    #[error(transparent)]
+    Variable(#[from] FieldError),
+}
+
+impl OperationError {
+    fn to_finding(&self) -> Diagnostic {
+        let remedy = match self {
+            Self::Unnamed => "name it, as in `query OpenOrders { … }`",
+            Self::Subscription => "remove it",
+            Self::Variable(_) => FIT_THE_SCHEMA,
         };
-        let read = |operation: &Node<executable::Operation>| match &operation.name {
-            None => {
-                Err(refusal(operation, "the operation has no name").remedy("name it, as in `query OpenOrders { … }`"))
-            }
-            Some(_) if operation.is_subscription() => {
-                Err(refusal(operation, "a subscription cannot be served").remedy("remove it"))
-            }
-            Some(name) => {
-                self.written(name, operation, &document).map_err(|why| refusal(operation, &why).remedy(REMEDY))
-            }
-        };
-        document.operations.iter().map(read).collect()
+        Code::SpecSyntax.says(self.to_string()).remedy(remedy)
     }
+}
 
-    fn written(
-        &mut self,
-        name: &str,
-        operation: &Node<executable::Operation>,
-        document: &ExecutableDocument,
-    ) -> Result<GraphqlOperation, String> {
-        let variable = |variable: &Node<ast::VariableDefinition>| {
-            self.input(&ast::InputValueDefinition {
-                description: None,
-                name: variable.name.clone(),
-                ty: variable.ty.clone(),
-                default_value: variable.default_value.clone(),
-                directives: ast::DirectiveList::new(),
-            })
-        };
-        let variables = operation.variables.iter().map(variable).collect::<Result<_, _>>()?;
-        let (mut text, mut uses) = (operation.serialize().no_indent().to_string(), Vec::<(TypeId, Box<str>)>::new());
-        let (mut waiting, mut spread) = (Vec::<&SelectionSet>::from([&operation.selection_set]), HashSet::new());
-        while let Some(set) = waiting.pop() {
-            for selection in &set.selections {
-                match selection {
-                    Selection::Field(field) => {
-                        uses.extend(self.graph.find(&set.ty).map(|owner| (owner, field.name.as_str().into())));
-                        waiting.push(&field.selection_set);
+/// Reads the operations in `files`, and checks them against the schema.
+pub fn read(
+    files: &[DecodedFile],
+    parsed_schema: &apollo_compiler::Schema,
+    graph: &Graph,
+) -> Result<Vec<GraphqlOperation>, Diagnostic> {
+    let joined = parse_together(files)?;
+    // A schema's flaws have been reported, and matter here only where an operation touches them.
+    let document = joined
+        .to_executable_validate(Valid::assume_valid_ref(parsed_schema))
+        .map_err(|invalid| syntax::first_error(&invalid.errors, &joined.sources).remedy(FIT_THE_SCHEMA))?;
+    let mut operations = Vec::new();
+    for operation in document.operations.iter() {
+        match read_operation(operation, &document, graph) {
+            Ok(operation) => operations.push(operation),
+            Err(error) => return Err(syntax::locate(error.to_finding(), operation.location(), &joined.sources)),
+        }
+    }
+    Ok(operations)
+}
+
+/// Parses the files as one document, so that they can share fragments.
+fn parse_together(files: &[DecodedFile]) -> Result<ast::Document, Diagnostic> {
+    let mut joined = ast::Document::new();
+    for file in files {
+        let parsed = syntax::parse_operations(file)?;
+        joined.definitions.extend(parsed.definitions);
+        Arc::make_mut(&mut joined.sources).extend(parsed.sources.iter().map(|(id, source)| (*id, source.clone())));
+    }
+    Ok(joined)
+}
+
+fn read_operation(
+    operation: &Node<executable::Operation>,
+    document: &ExecutableDocument,
+    graph: &Graph,
+) -> Result<GraphqlOperation, OperationError> {
+    let name = operation.name.as_ref().ok_or(OperationError::Unnamed)?;
+    if operation.is_subscription() {
+        return Err(OperationError::Subscription);
+    }
+    let variables = operation.variables.iter().map(|variable| fields::variable(graph, variable));
+    Ok(GraphqlOperation {
+        is_mutation: operation.is_mutation(),
+        description: comment_above(operation, document).unwrap_or_default(),
+        is_deprecated: false,
+        returns: None,
+        variables: variables.collect::<Result<_, _>>()?,
+        document: document_to_send(name, operation, document, graph),
+    })
+}
+
+/// Writes an operation with the fragments that it uses, and lists the fields that they select.
+fn document_to_send(
+    name: &str,
+    operation: &Node<executable::Operation>,
+    document: &ExecutableDocument,
+    graph: &Graph,
+) -> Document {
+    let mut text = operation.serialize().no_indent().to_string();
+    let mut uses = Vec::new();
+    let mut seen_fragments = HashSet::new();
+    let mut unvisited = vec![&operation.selection_set];
+    while let Some(set) = unvisited.pop() {
+        for selection in &set.selections {
+            match selection {
+                Selection::Field(field) => {
+                    if let Some(owner) = graph.find(&set.ty) {
+                        uses.push((owner, field.name.as_str().into()));
                     }
-                    Selection::InlineFragment(fragment) => waiting.push(&fragment.selection_set),
-                    Selection::FragmentSpread(used) => {
-                        if let Some(fragment) =
-                            used.fragment_def(document).filter(|_| spread.insert(&used.fragment_name))
-                        {
-                            text = format!("{text} {}", fragment.serialize().no_indent());
-                            waiting.push(&fragment.selection_set);
-                        }
+                    unvisited.push(&field.selection_set);
+                }
+                Selection::InlineFragment(fragment) => unvisited.push(&fragment.selection_set),
+                Selection::FragmentSpread(spread) => {
+                    let Some(fragment) = spread.fragment_def(document) else { continue };
+                    if seen_fragments.insert(&spread.fragment_name) {
+                        _ = write!(text, " {}", fragment.serialize().no_indent());
+                        unvisited.push(&fragment.selection_set);
                     }
                 }
             }
         }
-        Ok(GraphqlOperation {
-            is_mutation: operation.is_mutation(),
-            description: comment_above(operation, document).unwrap_or_default(),
-            is_deprecated: false,
-            returns: None,
-            variables,
-            document: Document::Written { name: name.into(), text, uses },
-        })
     }
+    Document::Written { name: name.into(), text, uses }
 }
 
+/// Returns the text of the comment lines right above an operation, which are its description.
 fn comment_above(operation: &Node<executable::Operation>, document: &ExecutableDocument) -> Option<String> {
     let location = operation.location()?;
     let before = document.sources.get(&location.file_id())?.source_text().get(..location.offset())?;
-    let mut lines: Vec<_> =
-        before.lines().rev().map_while(|line| Some(line.trim().strip_prefix('#')?.trim())).collect();
+    let mut lines = Vec::new();
+    for line in before.lines().rev() {
+        let Some(comment) = line.trim().strip_prefix('#') else { break };
+        lines.push(comment.trim());
+    }
     lines.reverse();
     Some(lines.join("\n"))
 }

@@ -1,125 +1,142 @@
-//! How a spec says that its API is secured. It informs a draft config, and never a request.
+//! Reads the security schemes of a spec, and how often its operations require each.
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap};
 
-use super::{Reader, parameters, texts};
+use super::reader::Reader;
 use crate::json::Node;
-use crate::spec::Location;
+use crate::spec::lenient;
+use crate::spec::model::Location;
+use crate::spec::security::{Scheme, SchemeKind, Security};
 
-#[derive(Clone, Debug, Default)]
-pub struct Security {
-    /// The most often required first.
-    pub schemes: Vec<Scheme>,
-}
-
-#[derive(Clone, Debug)]
-pub struct Scheme {
-    pub name: String,
-    pub kind: SchemeKind,
-    /// Other schemes that the spec requires along with this one.
-    pub companions: BTreeSet<String>,
-}
-
-#[derive(Clone, Debug)]
-pub enum SchemeKind {
-    Bearer,
-    Basic,
-    ApiKey {
-        location: Location,
-        name: String,
-    },
-    /// With the scopes that operations require, or else all that it offers.
-    ClientCredentials {
-        token_url: String,
-        scopes: Vec<String>,
-    },
-    /// An OAuth flow in which a person signs in, by its name.
-    SignIn(String),
-    Other(String),
-}
+/// The most schemes that are read of one requirement. No real one has more, and each is noted beside all the others.
+const MAX_SCHEMES_PER_REQUIREMENT: usize = 8;
 
 /// What the security requirements say of one scheme.
 #[derive(Default)]
-struct Demand {
-    count: usize,
+struct SchemeUsage {
+    /// The number of operations that require it.
+    operations: usize,
     scopes: BTreeSet<String>,
+    /// The schemes that are required along with it.
     companions: BTreeSet<String>,
 }
 
-/// No real requirement has more schemes, and each is noted beside all the others.
-const MAX_TOGETHER: usize = 8;
-
-impl Reader<'_, '_> {
-    pub(super) fn security(&mut self) -> Security {
-        let components = self.documents.member(self.root, "components").ok().flatten();
-        let declared = self.documents.member(components.unwrap_or(self.root), "securitySchemes").ok().flatten();
-        let declared = declared.into_iter().chain(self.root.get("securityDefinitions")).flat_map(Node::members);
-        let mut demands = demands(self.root);
-        let mut schemes: Vec<_> = declared
-            .filter_map(|(name, scheme)| {
-                let Demand { count, scopes, companions } = demands.remove(&*name).unwrap_or_default();
-                let kind = kind(self.documents.follow(scheme).ok()?, (count > 0).then_some(scopes))?;
-                Some((Reverse(count), Scheme { name: name.into_owned(), kind, companions }))
-            })
-            .collect();
-        schemes.sort_by_key(|(count, _)| *count);
-        Security { schemes: schemes.into_iter().map(|(_, scheme)| scheme).collect() }
+/// Reads the schemes that the spec declares.
+pub fn read(reader: &mut Reader<'_>) -> Security {
+    let mut usages = count_usages(reader.root);
+    let mut ranked = Vec::new();
+    for (name, written) in declared_schemes(reader) {
+        let usage = usages.remove(&*name).unwrap_or_default();
+        let Ok(scheme) = reader.documents.follow(written) else { continue };
+        let Some(kind) = kind_of(scheme, &usage) else { continue };
+        ranked.push((usage.operations, Scheme { name: name.into_owned(), kind, companions: usage.companions }));
     }
+    ranked.sort_by_key(|(operations, _)| Reverse(*operations));
+    Security { schemes: ranked.into_iter().map(|(_, scheme)| scheme).collect() }
 }
 
-fn demands(root: Node<'_>) -> HashMap<String, Demand> {
-    let values = |node| Node::entries(node).map(|(_, value)| value);
-    let operations = || root.get("paths").into_iter().flat_map(values).flat_map(values);
-    let inheriting = operations().filter(|node| node.get("responses").is_some() && node.get("security").is_none());
-    let of_root = root.get("security").map(|list| (list, inheriting.count().max(1)));
-    let lists = of_root.into_iter().chain(operations().filter_map(|node| Some((node.get("security")?, 1))));
-
-    let mut demands = HashMap::<_, Demand>::new();
-    for (requirement, weight) in lists.flat_map(|(list, weight)| list.items().map(move |item| (item, weight))) {
-        let together = || requirement.members().take(MAX_TOGETHER);
-        for (name, scopes) in together() {
-            let demand = demands.entry(name.to_string()).or_default();
-            demand.count += weight;
-            demand.scopes.extend(texts(Some(scopes)));
-            demand.companions.extend(together().map(|(other, _)| other.into_owned()).filter(|other| *other != name));
+/// Returns the location and name of each parameter in which a scheme puts its key.
+pub fn credential_parameters(reader: &mut Reader<'_>) -> Vec<(Location, String)> {
+    let mut parameters = Vec::new();
+    for (_, written) in declared_schemes(reader) {
+        if let Ok(scheme) = reader.documents.follow(written)
+            && let Some(parameter) = key_parameter(scheme)
+        {
+            parameters.push(parameter);
         }
     }
-    demands
+    parameters
 }
 
-fn kind(scheme: Node<'_>, required_scopes: Option<BTreeSet<String>>) -> Option<SchemeKind> {
-    let lower_case = |key| scheme.get_str(key).map(|text| text.to_ascii_lowercase());
-    let kind = lower_case("type").and_then(|kind| if kind == "http" { lower_case("scheme") } else { Some(kind) })?;
-    Some(match &*kind {
-        "bearer" => SchemeKind::Bearer,
-        "basic" => SchemeKind::Basic,
-        "apikey" => SchemeKind::ApiKey {
-            location: parameters::location(&scheme.get_str("in")?)?,
-            name: scheme.get_str("name")?.into_owned(),
-        },
-        "oauth2" => oauth(scheme, required_scopes),
-        "openidconnect" => SchemeKind::SignIn("OpenID Connect".into()),
-        _ => SchemeKind::Other(kind),
-    })
+/// Returns the schemes of OpenAPI 3 and those of Swagger, each with its name.
+fn declared_schemes<'a>(reader: &mut Reader<'a>) -> impl Iterator<Item = (Cow<'a, str>, Node<'a>)> + use<'a> {
+    let root = reader.root;
+    let components = reader.documents.usable_member(root, "components").unwrap_or(root);
+    let schemes = reader.documents.usable_member(components, "securitySchemes");
+    lenient::members(schemes).chain(lenient::members(root.get("securityDefinitions")))
 }
 
-fn oauth(scheme: Node<'_>, required_scopes: Option<BTreeSet<String>>) -> SchemeKind {
-    // Swagger 2.0 has one flow, in the scheme itself, and names of its own for them.
-    let of_swagger = scheme.get_str("flow").map(|name| (name, scheme));
-    let flows: Vec<_> = scheme.get("flows").into_iter().flat_map(Node::members).chain(of_swagger).collect();
-    let named = |names: [&str; 2]| flows.iter().find(|(name, _)| names.contains(&&**name)).map(|(_, flow)| *flow);
-    match named(["clientCredentials", "application"]) {
-        Some(flow) => {
-            let offered = || flow.get("scopes").into_iter().flat_map(Node::members).map(|(name, _)| name.into());
-            SchemeKind::ClientCredentials {
-                token_url: flow.get_str("tokenUrl").unwrap_or_default().into_owned(),
-                scopes: required_scopes.map_or_else(|| offered().collect(), Vec::from_iter),
+fn key_parameter(scheme: Node<'_>) -> Option<(Location, String)> {
+    let location = Location::named(&scheme.get_str("in")?)?;
+    Some((location, scheme.get_str("name")?.into_owned()))
+}
+
+/// Goes through the security requirements of the root and of every operation, and returns what they say of each
+/// scheme, by its name.
+fn count_usages(root: Node<'_>) -> HashMap<String, SchemeUsage> {
+    let mut usages = HashMap::new();
+    let mut inheriting_operations = 0;
+    for (_, path_item) in lenient::members(root.get("paths")) {
+        for (_, operation) in path_item.entries() {
+            if let Some(requirements) = operation.get("security") {
+                add_requirements(requirements, 1, &mut usages);
+            } else if operation.get("responses").is_some() {
+                inheriting_operations += 1;
             }
         }
-        None if named(["authorizationCode", "accessCode"]).is_some() => {
-            SchemeKind::SignIn("OAuth authorization code".into())
-        }
-        None => SchemeKind::SignIn(format!("OAuth {}", flows.first().map_or("2", |(name, _)| name))),
     }
+    if let Some(requirements) = root.get("security") {
+        add_requirements(requirements, inheriting_operations.max(1), &mut usages);
+    }
+    usages
+}
+
+/// Adds to `usages` a list of requirements that this many `operations` have.
+fn add_requirements(requirements: Node<'_>, operations: usize, usages: &mut HashMap<String, SchemeUsage>) {
+    for requirement in requirements.items() {
+        let schemes = requirement.members().take(MAX_SCHEMES_PER_REQUIREMENT);
+        for (name, scopes) in schemes.clone() {
+            let usage = usages.entry(name.to_string()).or_default();
+            usage.operations += operations;
+            usage.scopes.extend(lenient::strings(Some(scopes)));
+            for (other, _) in schemes.clone() {
+                if other != name {
+                    usage.companions.insert(other.into_owned());
+                }
+            }
+        }
+    }
+}
+
+fn kind_of(scheme: Node<'_>, usage: &SchemeUsage) -> Option<SchemeKind> {
+    let mut name = scheme.get_str("type")?.to_ascii_lowercase();
+    if name == "http" {
+        name = scheme.get_str("scheme")?.to_ascii_lowercase();
+    }
+    let kind = match &*name {
+        "bearer" => SchemeKind::Bearer,
+        "basic" => SchemeKind::Basic,
+        "apikey" => {
+            let (location, name) = key_parameter(scheme)?;
+            SchemeKind::ApiKey { location, name }
+        }
+        "oauth2" => oauth_kind(scheme, usage),
+        "openidconnect" => SchemeKind::SignIn("OpenID Connect".into()),
+        _ => SchemeKind::Other(name),
+    };
+    Some(kind)
+}
+
+/// Picks among the flows of an OAuth scheme. It prefers client credentials, which need no person.
+fn oauth_kind(scheme: Node<'_>, usage: &SchemeUsage) -> SchemeKind {
+    let mut flows: Vec<_> = lenient::members(scheme.get("flows")).collect();
+    // Swagger 2.0 has one flow, in the scheme itself, and names of its own for them.
+    if let Some(name) = scheme.get_str("flow") {
+        flows.push((name, scheme));
+    }
+    if let Some((_, flow)) = flows.iter().find(|(name, _)| matches!(&**name, "clientCredentials" | "application")) {
+        let scopes = if usage.operations > 0 {
+            usage.scopes.iter().cloned().collect()
+        } else {
+            lenient::members(flow.get("scopes")).map(|(name, _)| name.into_owned()).collect()
+        };
+        let token_url = flow.get_str("tokenUrl").unwrap_or_default().into_owned();
+        return SchemeKind::ClientCredentials { token_url, scopes };
+    }
+    if flows.iter().any(|(name, _)| matches!(&**name, "authorizationCode" | "accessCode")) {
+        return SchemeKind::SignIn("OAuth authorization code".into());
+    }
+    SchemeKind::SignIn(format!("OAuth {}", flows.first().map_or("2", |(name, _)| name)))
 }

@@ -1,0 +1,44 @@
+//! Reads what an operation's successful responses say of its result.
+
+use super::reader::Reader;
+use crate::json::Node;
+use crate::spec::lenient;
+use crate::spec::schema::SchemaId;
+
+/// Returns the media types of the successful responses.
+pub fn media_types<'a>(reader: &mut Reader<'a>, operation: Node<'a>) -> Vec<String> {
+    let mut media_types = lenient::strings(reader.own_or_inherited(operation, "produces"));
+    for response in successful_responses(reader, operation) {
+        for (media_type, _) in lenient::members(response.get("content")) {
+            media_types.push(media_type.into_owned());
+        }
+    }
+    media_types
+}
+
+/// Reads the schema of the first successful response that has one.
+pub fn schema<'a>(reader: &mut Reader<'a>, operation: Node<'a>) -> Option<SchemaId> {
+    let node = successful_responses(reader, operation).into_iter().find_map(schema_node)?;
+    // No call depends on this schema, so its flaws are not worth a warning.
+    let flaws_before = reader.flaws.len();
+    let schema = reader.read_schema(Some(node)).ok();
+    reader.flaws.truncate(flaws_before);
+    schema
+}
+
+fn successful_responses<'a>(reader: &mut Reader<'a>, operation: Node<'a>) -> Vec<Node<'a>> {
+    lenient::members(reader.documents.usable_member(operation, "responses"))
+        .filter(|(status, _)| status.starts_with('2'))
+        .filter_map(|(_, response)| reader.documents.follow(response).ok())
+        .collect()
+}
+
+/// Returns the schema of a response's JSON content, or else of its first. Swagger has it in the response itself.
+fn schema_node(response: Node<'_>) -> Option<Node<'_>> {
+    let preferred =
+        lenient::members(response.get("content")).min_by_key(|(media_type, _)| !media_type.contains("json"));
+    match preferred {
+        Some((_, media)) => media.get("schema"),
+        None => response.get("schema"),
+    }
+}
