@@ -64,7 +64,7 @@ impl Backend {
     /// Returns what the backend adds to its tool's page in `read_docs`.
     pub fn docs_section(&self) -> Option<String> {
         match self {
-            Self::Graphql(graphql) => graphql.plan.describe_selection(),
+            Self::Graphql(graphql) => graphql.docs_section(),
             Self::Http(_) | Self::Management(_) | Self::BuiltIn(_) => None,
         }
     }
@@ -72,7 +72,7 @@ impl Backend {
     /// Returns the page of a named type that the tool takes or can return.
     pub fn type_page(&self, name: &str, tool: &Tool) -> Option<String> {
         match self {
-            Self::Graphql(graphql) => graphql.plan.describe_type(name, tool.schemas()),
+            Self::Graphql(graphql) => graphql.type_page(name, tool.schemas()),
             Self::Http(_) | Self::Management(_) | Self::BuiltIn(_) => None,
         }
     }

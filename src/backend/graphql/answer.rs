@@ -1,71 +1,113 @@
-//! A GraphQL response to the data that was asked for, or to the server's reason for giving none.
+//! Reads a GraphQL response: the data that was asked for, or the server's reason for giving none.
+
+use std::ops::Range;
 
 use super::set::ALIAS_MARK;
 use crate::json::{self, Kind, Node, Tree};
 use crate::text;
 
 const MAX_ERRORS: usize = 10;
+const MAX_MESSAGE_BYTES: usize = 1000;
+const MAX_DETAIL_BYTES: usize = 300;
+/// Servers put an error's code under one of these keys, in its `extensions` or beside its message.
+const CODE_KEYS: [&str; 4] = ["code", "type", "errorType", "errcode"];
 
 pub fn parse(body: &str) -> Option<Tree<'_>> {
-    Tree::parse(json::compact(body.trim_start_matches('\u{feff}')).ok()?, json::MAX_DEPTH).ok()
+    let compact = json::compact(body.trim_start_matches('\u{feff}')).ok()?;
+    Tree::parse(compact, json::MAX_DEPTH).ok()
 }
 
-/// `field` is the root field, whose value is the result. Without one, all the data is.
-pub fn data<'a>(response: Node<'a>, field: Option<&str>) -> Option<Node<'a>> {
-    let data = response.get("data").filter(|data| data.is_object())?;
-    let data = field.map_or(Some(data), |field| data.get(field))?;
-    let is_hollow = data.is_null() || (field.is_none() && data.entries().all(|(_, value)| value.is_null()));
-    (!is_hollow || errors(response).next().is_none()).then_some(data)
-}
-
-/// Each error's message, with its code and where it struck.
-pub fn describe_errors(response: Node<'_>) -> Option<String> {
-    let describe = |error: Node<'_>| {
-        let message = text::shorten(&error.get("message").unwrap_or(error).text(), 1000).into_owned();
-        let codes = [error.get("extensions"), Some(error)].into_iter().flatten();
-        let code = codes.flat_map(|holder| ["code", "type", "errorType", "errcode"].map(|key| holder.get(key)));
-        let code = code.flatten().find(|code| !code.is_null()).map(|code| format!("code {}", code.text()));
-        let path = error.get("path").map(|path| path.items().map(Node::text).collect::<Vec<_>>().join("."));
-        let path = path.filter(|path| !path.is_empty()).map(|path| format!("at {path}"));
-        let facts = code.into_iter().chain(path).collect::<Vec<_>>().join(", ");
-        if facts.is_empty() { message } else { format!("{message} ({})", text::shorten(&facts, 300)) }
+/// Returns the value of the root field, or all the data of a named operation.
+///
+/// A null is a result only if no error explains it.
+pub fn data<'a>(response: Node<'a>, root_field: Option<&str>) -> Option<Node<'a>> {
+    let all = response.get("data").filter(|data| data.is_object())?;
+    let data = match root_field {
+        Some(name) => all.get(name)?,
+        None => all,
     };
-    let mut described: Vec<_> = errors(response).take(MAX_ERRORS).map(describe).collect();
-    let more = errors(response).skip(MAX_ERRORS).count();
-    described.extend((more > 0).then(|| format!("and {more} more")));
-    (!described.is_empty()).then(|| described.join("; "))
+    let is_null = data.is_null() || (root_field.is_none() && data.entries().all(|(_, value)| value.is_null()));
+    if is_null && !errors(response).is_empty() {
+        return None;
+    }
+    Some(data)
 }
 
-/// Whether an error struck within a root field's result, and so after that field had done its work.
+/// Returns the first errors in one line, if there are any.
+pub fn describe_errors(response: Node<'_>) -> Option<String> {
+    let errors = errors(response);
+    if errors.is_empty() {
+        return None;
+    }
+    let mut described: Vec<_> = errors.iter().take(MAX_ERRORS).copied().map(describe_error).collect();
+    if errors.len() > MAX_ERRORS {
+        described.push(format!("and {} more", errors.len() - MAX_ERRORS));
+    }
+    Some(described.join("; "))
+}
+
+/// Returns whether an error happened within a root field's result, and so after that field had done its work.
 pub fn failed_late(response: Node<'_>) -> bool {
-    errors(response).filter_map(|error| error.get("path")).any(|path| path.items().nth(1).is_some())
+    errors(response).iter().filter_map(|error| error.get("path")).any(|path| path.items().nth(1).is_some())
 }
 
-/// Some servers give one error, or only its message, in place of the list.
-fn errors(response: Node<'_>) -> impl Iterator<Item = Node<'_>> {
-    let given = response.get("errors");
-    let single = given.filter(|given| given.kind() == Kind::String || given.entries().next().is_some());
-    given.into_iter().flat_map(Node::items).chain(single)
-}
-
-/// The data's text, with each field under its own name again.
+/// Returns the data's text, with each aliased field under its own name again.
 pub fn without_aliases(data: Node<'_>) -> String {
     if !data.raw().contains(ALIAS_MARK) {
         return data.raw().into();
     }
     let keys = data.tree().nodes().flat_map(Node::entries).map(|(key, _)| key);
-    let mut suffixes: Vec<_> = keys
-        .filter(|key| data.range().contains(&key.range().start))
-        .filter_map(|key| {
-            let (name, number) = key.raw().strip_suffix('"')?.rsplit_once(ALIAS_MARK)?;
-            number.parse::<usize>().ok().map(|_| key.range().start + name.len()..key.range().end - 1)
-        })
-        .collect();
+    let keys_of_data = keys.filter(|key| data.range().contains(&key.range().start));
+    let mut suffixes: Vec<_> = keys_of_data.filter_map(alias_suffix).collect();
     suffixes.sort_unstable_by_key(|suffix| suffix.start);
-    let (whole, mut out, mut copied_to) = (data.tree().text(), String::new(), data.range().start);
+
+    let whole = data.tree().text();
+    let mut out = String::new();
+    let mut copied_to = data.range().start;
     for suffix in suffixes {
         out.push_str(&whole[copied_to..suffix.start]);
         copied_to = suffix.end;
     }
-    out + &whole[copied_to..data.range().end]
+    out.push_str(&whole[copied_to..data.range().end]);
+    out
+}
+
+/// Returns where the response's text has what an alias adds to this key, such as the `__alias1` of `state__alias1`.
+fn alias_suffix(key: Node<'_>) -> Option<Range<usize>> {
+    let (start, number) = key.raw().strip_suffix('"')?.rsplit_once(ALIAS_MARK)?;
+    number.parse::<usize>().ok()?;
+    Some(key.range().start + start.len()..key.range().end - 1)
+}
+
+fn errors(response: Node<'_>) -> Vec<Node<'_>> {
+    let Some(given) = response.get("errors") else { return Vec::new() };
+    // Some servers give one error, or only its message, in place of the list.
+    if given.kind() == Kind::String || given.entries().next().is_some() {
+        return vec![given];
+    }
+    given.items().collect()
+}
+
+/// Returns an error's message, with its code and its path.
+fn describe_error(error: Node<'_>) -> String {
+    let message = error.get("message").unwrap_or(error).text();
+    let message = text::shorten(&message, MAX_MESSAGE_BYTES);
+    let mut details = Vec::new();
+    if let Some(code) = error.get("extensions").and_then(code_in).or_else(|| code_in(error)) {
+        details.push(format!("code {}", code.text()));
+    }
+    if let Some(path) = error.get("path") {
+        let path = path.items().map(Node::text).collect::<Vec<_>>().join(".");
+        if !path.is_empty() {
+            details.push(format!("at {path}"));
+        }
+    }
+    if details.is_empty() {
+        return message.into_owned();
+    }
+    format!("{message} ({})", text::shorten(&details.join(", "), MAX_DETAIL_BYTES))
+}
+
+fn code_in(object: Node<'_>) -> Option<Node<'_>> {
+    CODE_KEYS.into_iter().filter_map(|key| object.get(key)).find(|code| !code.is_null())
 }

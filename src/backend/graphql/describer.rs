@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::pins::Pins;
+use super::pins::{self, Pins};
 use super::plan::{GraphqlPlan, Query, Variable, VariableSource};
 use super::view::{View, is_coordinate};
 use crate::backend::addresses::Addresses;
@@ -42,7 +42,7 @@ impl Describer for GraphqlDescriber<'_> {
             Document::Written { name, .. } => text::words(name),
         };
         let mut all_words = name_words.clone();
-        all_words.extend(self.view.telling_words(operation));
+        all_words.extend(self.view.words_of_selected_fields(operation));
         let risk = if policy::has_destructive_verb(&all_words) {
             Risk::Destructive
         } else if operation.is_mutation {
@@ -63,7 +63,8 @@ impl Describer for GraphqlDescriber<'_> {
     }
 
     fn has_input(&self, operation: &GraphqlOperation, name: &str, _: &Schemas) -> bool {
-        operation.variables.iter().any(|variable| *variable.name == *name) || self.view.can_pin(operation, name)
+        operation.variables.iter().any(|variable| *variable.name == *name)
+            || pins::can_pin(&self.view.graph, operation, name)
     }
 
     fn parameter_names<'o>(&self, operation: &'o GraphqlOperation) -> Vec<&'o str> {
@@ -80,8 +81,11 @@ impl Describer for GraphqlDescriber<'_> {
     ) -> (PlannedTool, Planned<GraphqlPlan>) {
         let address = self.addresses.choose(rule_key, rule, None, reporter);
         let bound_names: Vec<_> = self.config.bindings(rule).into_iter().map(|(name, _)| name.as_str()).collect();
-        let pins =
-            if rule.bind.is_empty() { self.api_pins.clone() } else { Pins::new(&self.view, schemas, &bound_names) };
+        let pins = if rule.bind.is_empty() {
+            self.api_pins.clone()
+        } else {
+            Pins::new(&self.view.graph, schemas, &bound_names)
+        };
         let keyword = operation.keyword();
         let document = match &operation.document {
             Document::Written { text, .. } => Some(text.as_str().into()),
@@ -126,7 +130,7 @@ impl Describer for GraphqlDescriber<'_> {
     }
 
     fn hidden_fields(&self) -> BTreeSet<String> {
-        self.view.hidden_fields().collect()
+        self.view.hidden_fields()
     }
 }
 
@@ -139,9 +143,9 @@ impl<'a> GraphqlDescriber<'a> {
         schemas: &mut Schemas,
         reporter: &mut Reporter<'_>,
     ) -> Self {
-        let view = Arc::new(View::new(graph, schemas, config, reporter.source, reporter.findings));
+        let view = Arc::new(View::new(graph, schemas, config, reporter));
         let bound_names: Vec<_> = config.bind.keys().map(String::as_str).collect();
-        let api_pins = Pins::new(&view, schemas, &bound_names);
+        let api_pins = Pins::new(&view.graph, schemas, &bound_names);
         Self { config, withheld, addresses, view, api_pins, reply_format: Arc::new(ReplyFormat::new(&config.results)) }
     }
 

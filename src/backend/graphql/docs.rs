@@ -4,64 +4,99 @@ use std::collections::HashSet;
 use std::fmt::Write;
 
 use super::plan::GraphqlPlan;
-use crate::spec::graphql::{TypeId, TypeKind};
+use crate::spec::graphql::{Field, TypeId, TypeKind};
 use crate::spec::schema::{Rule, Schemas};
 use crate::text;
 
-impl GraphqlPlan {
-    /// A part of the tool's contract.
-    pub fn describe_selection(&self) -> Option<String> {
-        let root = self.root_field().filter(|_| self.is_selective())?;
-        let (returns, usual) = (self.view.graph.name(root.returns), self.default_selection(root).as_ref().ok()?);
-        Some(format!(
-            "\n## Selection\n\nUnless `fields` gives other paths into the result, this is selected:{}\n\n\
-             Each named type is a page of these docs, starting with \"{returns}\".\n",
-            text::shorten(&usual.text, 2000)
-        ))
+/// Returns the section of a tool's page that shows what it selects by default.
+pub fn selection_section(plan: &GraphqlPlan) -> Option<String> {
+    if !plan.is_selective() {
+        return None;
     }
+    let root = plan.root_field()?;
+    let selection = plan.default_selection(root).as_ref().ok()?;
+    Some(format!(
+        "\n## Selection\n\nUnless `fields` gives other paths into the result, this is selected:{}\n\n\
+         Each named type is a page of these docs, starting with \"{}\".\n",
+        text::shorten(&selection.text, 2000),
+        plan.view.graph.name(root.returns),
+    ))
+}
 
-    /// `None` unless the tool's arguments or its result can hold the type.
-    pub fn describe_type(&self, name: &str, schemas: &Schemas) -> Option<String> {
-        let graph = &self.view.graph;
-        let id = graph.find(name).filter(|id| self.reaches(*id))?;
-        let (named, schema) = (&graph[id], &schemas[graph[id].schema]);
-        let kind = match named.kind {
-            TypeKind::Scalar => "A scalar",
-            TypeKind::Enum => "An enum",
-            TypeKind::Object => "An object",
-            TypeKind::Interface => "An interface",
-            TypeKind::Union => "A union",
-            TypeKind::Input => "An input object",
-            TypeKind::OneOf => "An input object that takes exactly one of its fields",
-        };
-        let mut out = format!("# {name}\n\n{kind}. {}\n\n", text::abridge(&schema.description, 2000));
-        for field in named.fields.iter().filter(|field| graph.is_selectable(field) && !self.pins.holds(id, field)) {
-            let default = field.default.as_ref().map(|default| format!(" = {default}")).unwrap_or_default();
-            let deprecated = if field.is_deprecated { " (deprecated)" } else { "" };
-            let prose = text::abridge(&field.description, 240).replace('\n', " ");
-            let stop = if prose.is_empty() { "" } else { ". " };
-            _ = writeln!(out, "- {}: {}{default}{deprecated}{stop}{prose}", field.name, field.written);
+/// Returns the page of a type, if the tool's arguments or its result can hold that type.
+pub fn type_page(plan: &GraphqlPlan, name: &str, schemas: &Schemas) -> Option<String> {
+    let graph = &plan.view.graph;
+    let id = graph.find(name)?;
+    if !is_reachable(plan, id) {
+        return None;
+    }
+    let named = &graph[id];
+    let schema = &schemas[named.schema];
+    let mut page =
+        format!("# {name}\n\n{}. {}\n\n", describe_kind(named.kind), text::abridge(&schema.description, 2000));
+    for field in &named.fields {
+        if graph.is_selectable(field) && !plan.pins.holds(id, field) {
+            write_field(&mut page, field);
         }
-        let choices =
-            schema.rules.iter().flat_map(|rule| if let Rule::Enum(choices) = rule { &**choices } else { &[] });
-        let members = named.members.iter().map(|member| graph.name(*member));
-        let one_of: Vec<_> = choices.filter_map(serde_json::Value::as_str).chain(members).collect();
-        out.extend((!one_of.is_empty()).then(|| format!("\nIt is one of: {}\n", one_of.join(", "))));
-        Some(out)
     }
+    let mut choices = Vec::new();
+    for rule in &schema.rules {
+        if let Rule::Enum(values) = rule {
+            choices.extend(values.iter().filter_map(serde_json::Value::as_str));
+        }
+    }
+    choices.extend(named.members.iter().map(|member| graph.name(*member)));
+    if !choices.is_empty() {
+        _ = writeln!(page, "\nIt is one of: {}", choices.join(", "));
+    }
+    Some(page)
+}
 
-    fn reaches(&self, goal: TypeId) -> bool {
-        let graph = &self.view.graph;
-        let inputs = self.variables.iter().map(|variable| variable.field.of);
-        let (mut waiting, mut seen): (Vec<_>, _) =
-            (inputs.chain(self.root_field().map(|root| root.returns)).collect(), HashSet::new());
-        while let Some(id) = waiting.pop() {
-            if id == goal {
-                return true;
+fn describe_kind(kind: TypeKind) -> &'static str {
+    match kind {
+        TypeKind::Scalar => "A scalar",
+        TypeKind::Enum => "An enum",
+        TypeKind::Object => "An object",
+        TypeKind::Interface => "An interface",
+        TypeKind::Union => "A union",
+        TypeKind::Input => "An input object",
+        TypeKind::OneOf => "An input object that takes exactly one of its fields",
+    }
+}
+
+fn write_field(page: &mut String, field: &Field) {
+    _ = write!(page, "- {}: {}", field.name, field.written);
+    if let Some(default) = &field.default {
+        _ = write!(page, " = {default}");
+    }
+    if field.is_deprecated {
+        page.push_str(" (deprecated)");
+    }
+    let description = text::abridge(&field.description, 240).replace('\n', " ");
+    if !description.is_empty() {
+        _ = write!(page, ". {description}");
+    }
+    page.push('\n');
+}
+
+/// Returns whether fields lead to `goal` from one of the tool's variables or from its result.
+fn is_reachable(plan: &GraphqlPlan, goal: TypeId) -> bool {
+    let graph = &plan.view.graph;
+    let mut waiting: Vec<_> = plan.variables.iter().map(|variable| variable.field.of).collect();
+    if let Some(root) = plan.root_field() {
+        waiting.push(root.returns);
+    }
+    let mut seen = HashSet::new();
+    while let Some(id) = waiting.pop() {
+        if id == goal {
+            return true;
+        }
+        let of_fields = graph[id].fields.iter().filter(|field| graph.is_selectable(field)).map(|field| field.of);
+        for next in of_fields.chain(graph[id].members.iter().copied()) {
+            if seen.insert(next) {
+                waiting.push(next);
             }
-            let fields = graph[id].fields.iter().filter(|field| graph.is_selectable(field)).map(|field| field.of);
-            waiting.extend(fields.chain(graph[id].members.iter().copied()).filter(|next| seen.insert(*next)));
         }
-        false
     }
+    false
 }

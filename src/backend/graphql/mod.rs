@@ -19,6 +19,7 @@ use super::bound_input::Bindings;
 use super::context::SendContext;
 use super::http::{HttpReply, HttpRequest, Remote, decode_error};
 use crate::json::Tree;
+use crate::spec::schema::Schemas;
 use crate::tool::{CheckedArguments, Claims, Content, Decoded, Failure, SelectedFields};
 
 const ACCEPTED_TYPES: &str = "application/json, application/graphql-response+json";
@@ -61,6 +62,14 @@ impl GraphqlBackend {
     /// Returns what the operator puts into every request, which previews mask.
     pub(super) fn operator_values(&self) -> Vec<&str> {
         self.remote.operator_values(self.plan.bound_inputs())
+    }
+
+    pub(super) fn docs_section(&self) -> Option<String> {
+        docs::selection_section(&self.plan)
+    }
+
+    pub(super) fn type_page(&self, name: &str, schemas: &Schemas) -> Option<String> {
+        docs::type_page(&self.plan, name, schemas)
     }
 
     pub(super) async fn send(

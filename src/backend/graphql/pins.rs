@@ -3,43 +3,46 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::view::View;
 use crate::backend::bound_input::{Bindings, BoundInput};
 use crate::json::{Kind, Node};
 use crate::spec::graphql::{Field, Graph, GraphqlOperation, Translator, TypeId, TypeKind};
 use crate::spec::schema::{Schema, SchemaId, Schemas};
 use crate::tool::Failure;
 
-/// How far below an argument a bound field is looked for.
+/// A bound field is looked for this many levels below a variable.
 const MAX_DEPTH: usize = 3;
 
+/// The fields of a schema's input objects that one set of bindings names.
 #[derive(Default)]
 pub struct Pins {
     fields: HashMap<TypeId, Vec<BoundInput>>,
-    /// Copies of the input objects' schemas, without the bound fields.
+    /// These are copies of the input objects' schemas, without the bound fields.
     replaced: HashMap<TypeId, SchemaId>,
 }
 
 impl Pins {
-    pub fn new(view: &View, schemas: &mut Schemas, bound_names: &[&str]) -> Arc<Self> {
-        let (graph, mut pins) = (&view.graph, Self::default());
-        let inputs = || graph.ids().filter(|id| graph[*id].is_input_object());
-        for id in inputs() {
+    pub fn new(graph: &Graph, schemas: &mut Schemas, bound_names: &[&str]) -> Arc<Self> {
+        let input_objects: Vec<_> = graph.ids().filter(|id| graph[*id].is_input_object()).collect();
+        let mut pins = Self::default();
+        for &id in &input_objects {
             for name in bound_names {
-                if let Some(field) = leaf(graph, id, name) {
+                if let Some(field) = leaf_field(graph, id, name) {
                     pins.fields.entry(id).or_default().push(BoundInput::new(name, graph[field.of].schema, schemas));
                 }
             }
         }
-        for id in inputs().filter(|_| !pins.fields.is_empty()) {
+        if pins.fields.is_empty() {
+            return pins.into();
+        }
+        // Input objects refer to each other, so every copy is made before any is filled.
+        for &id in &input_objects {
             let Schema { name, description, .. } = &schemas[graph[id].schema];
             let copy = Schema { name: name.clone(), description: description.clone(), ..Schema::default() };
             pins.replaced.insert(id, schemas.add(copy));
         }
-        for (id, copy) in &pins.replaced {
+        for (&id, &copy) in &pins.replaced {
             let mut translator = Translator { graph, schemas, replaced: &pins.replaced };
-            let rules = translator.rules(*id, |field| !pins.holds(*id, field));
-            schemas[*copy].rules = rules;
+            schemas[copy].rules = translator.rules(id, |field| !pins.holds(id, field));
         }
         pins.into()
     }
@@ -60,16 +63,22 @@ impl Pins {
             && graph[variable.of].fields.iter().any(|field| field.is_required() && !self.holds(variable.of, field))
     }
 
-    /// Whether the variable carries a bound field, and so is sent even if the agent leaves it out.
+    /// Returns whether the variable carries a bound field, and so is sent even if the agent leaves it out.
     pub fn is_always_sent(&self, graph: &Graph, variable: &Field) -> bool {
-        leads_to(graph, variable, false, MAX_DEPTH, &|id| self.set_in(graph, id).next().is_some())
+        let is_goal = |id| !self.set_in(graph, id).is_empty();
+        TypeSearch { graph, enters_lists: false, is_goal: &is_goal }.reaches_goal(variable, MAX_DEPTH)
     }
 
     pub fn bound(&self) -> impl Iterator<Item = &BoundInput> {
         self.fields.values().flatten()
     }
 
-    /// Writes a checked value of the type `of`, with the bound fields added. `None` is an empty object.
+    /// Returns whether this field of the input object `id` is bound.
+    pub fn holds(&self, id: TypeId, field: &Field) -> bool {
+        self.fields.get(&id).is_some_and(|inputs| inputs.iter().any(|input| *input.name == *field.name))
+    }
+
+    /// Writes a checked value of the type `of`, with the bound fields added. `None` stands for an empty object.
     pub fn write(
         &self,
         graph: &Graph,
@@ -78,63 +87,101 @@ impl Pins {
         bindings: Bindings<'_>,
         out: &mut String,
     ) -> Result<(), Failure> {
-        if let Some(value) = value.filter(|value| !value.is_container() || !self.replaced.contains_key(&of)) {
+        let Some(value) = value else { return self.write_object(graph, of, None, bindings, out) };
+        if !value.is_container() || !self.replaced.contains_key(&of) {
             out.push_str(value.raw());
             return Ok(());
         }
-        let is_list = value.is_some_and(|value| value.kind() == Kind::Array);
-        out.push(if is_list { '[' } else { '{' });
-        for item in value.into_iter().flat_map(Node::items) {
+        if value.kind() == Kind::Object {
+            return self.write_object(graph, of, Some(value), bindings, out);
+        }
+        out.push('[');
+        for item in value.items() {
             self.write(graph, of, Some(item), bindings, out)?;
             out.push(',');
         }
-        for (name, member) in value.into_iter().flat_map(Node::members) {
-            let Some(field) = graph[of].field(&name) else { continue };
-            out.extend(["\"", &field.name, "\":"]);
-            self.write(graph, field.of, Some(member), bindings, out)?;
-            out.push(',');
-        }
-        for bound in self.set_in(graph, of).filter(|_| !is_list) {
-            out.extend(["\"", &bound.name, "\":", bound.value(bindings)?.text(), ","]);
-        }
-        out.truncate(out.trim_end_matches(',').len());
-        out.push(if is_list { ']' } else { '}' });
+        close(out, ']');
         Ok(())
     }
 
-    fn set_in(&self, graph: &Graph, id: TypeId) -> impl Iterator<Item = &BoundInput> {
-        self.fields.get(&id).filter(|_| has_room(graph, id)).into_iter().flatten()
+    fn write_object(
+        &self,
+        graph: &Graph,
+        of: TypeId,
+        given: Option<Node<'_>>,
+        bindings: Bindings<'_>,
+        out: &mut String,
+    ) -> Result<(), Failure> {
+        out.push('{');
+        if let Some(given) = given {
+            for (name, member) in given.members() {
+                let Some(field) = graph[of].field(&name) else { continue };
+                out.extend(["\"", &field.name, "\":"]);
+                self.write(graph, field.of, Some(member), bindings, out)?;
+                out.push(',');
+            }
+        }
+        for input in self.set_in(graph, of) {
+            out.extend(["\"", &input.name, "\":", input.value(bindings)?.text(), ","]);
+        }
+        close(out, '}');
+        Ok(())
     }
 
-    pub(super) fn holds(&self, id: TypeId, field: &Field) -> bool {
-        self.fields.get(&id).is_some_and(|bound| bound.iter().any(|bound| *bound.name == *field.name))
+    /// Returns the bound fields that the gateway adds to an object of this type.
+    fn set_in(&self, graph: &Graph, id: TypeId) -> &[BoundInput] {
+        match self.fields.get(&id) {
+            Some(inputs) if takes_added_fields(graph, id) => inputs,
+            _ => &[],
+        }
     }
 }
 
-impl View {
-    /// Whether binding `name` would pin a field of an input object in every call of the operation.
-    pub fn can_pin(&self, operation: &GraphqlOperation, name: &str) -> bool {
-        let has_it = |id| has_room(&self.graph, id) && leaf(&self.graph, id, name).is_some();
-        // An empty list writes nothing, but an empty list of filters may read everything.
-        operation
-            .variables
-            .iter()
-            .any(|variable| leads_to(&self.graph, variable, operation.is_mutation, MAX_DEPTH, &has_it))
+/// Returns whether binding `name` would set a field of an input object in every call of the operation.
+pub fn can_pin(graph: &Graph, operation: &GraphqlOperation, name: &str) -> bool {
+    let is_goal = |id| takes_added_fields(graph, id) && leaf_field(graph, id, name).is_some();
+    // An empty list writes nothing, but an empty list of filters may read everything.
+    let search = TypeSearch { graph, enters_lists: operation.is_mutation, is_goal: &is_goal };
+    operation.variables.iter().any(|variable| search.reaches_goal(variable, MAX_DEPTH))
+}
+
+/// Looks for a type that a variable must always hold.
+struct TypeSearch<'a> {
+    graph: &'a Graph,
+    enters_lists: bool,
+    is_goal: &'a dyn Fn(TypeId) -> bool,
+}
+
+impl TypeSearch<'_> {
+    /// Returns whether the field's type is a goal, or its required fields lead to one within `depth` levels.
+    fn reaches_goal(&self, field: &Field, depth: usize) -> bool {
+        if field.is_list() && !self.enters_lists {
+            return false;
+        }
+        if (self.is_goal)(field.of) {
+            return true;
+        }
+        depth > 0
+            && self.graph[field.of]
+                .fields
+                .iter()
+                .any(|inner| inner.is_required() && self.reaches_goal(inner, depth - 1))
     }
 }
 
 /// A `@oneOf` object takes no field beside the agent's, so there a bound field is only taken away.
-fn has_room(graph: &Graph, id: TypeId) -> bool {
+fn takes_added_fields(graph: &Graph, id: TypeId) -> bool {
     graph[id].kind == TypeKind::Input
 }
 
-fn leaf<'g>(graph: &'g Graph, id: TypeId, name: &str) -> Option<&'g Field> {
+fn leaf_field<'g>(graph: &'g Graph, id: TypeId, name: &str) -> Option<&'g Field> {
     graph[id].field(name).filter(|field| graph[field.of].is_leaf())
 }
 
-/// Whether the field's type is a goal, or its required fields lead to one.
-fn leads_to(graph: &Graph, field: &Field, through_lists: bool, depth: usize, is_goal: &dyn Fn(TypeId) -> bool) -> bool {
-    let mut required = graph[field.of].fields.iter().filter(|inner| depth > 0 && inner.is_required());
-    (through_lists || !field.is_list())
-        && (is_goal(field.of) || required.any(|inner| leads_to(graph, inner, through_lists, depth - 1, is_goal)))
+/// Ends a list or an object whose every entry was followed by a comma.
+fn close(out: &mut String, bracket: char) {
+    if out.ends_with(',') {
+        out.pop();
+    }
+    out.push(bracket);
 }

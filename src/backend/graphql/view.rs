@@ -1,16 +1,19 @@
-//! A GraphQL schema as config leaves it. What is hidden is taken out of the graph, so no edge leads to it.
+//! A GraphQL schema as config leaves it. What is hidden is taken out of the graph, so no selection can reach it.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
-use crate::config::{ApiConfig, Binding, Source};
+use crate::config::{ApiConfig, Binding};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::spec::graphql::{Document, Field, Graph, GraphqlOperation, TypeId, TypeKind, built_in};
+use crate::spec::graphql::{Document, Field, Graph, GraphqlOperation, NamedType, TypeId, TypeKind, built_in};
 use crate::spec::schema::{Rule, Schemas, Types};
 use crate::text;
-use crate::tool::policy;
+use crate::tool::{Reporter, policy};
 
-type Coordinates = HashSet<(TypeId, Box<str>)>;
+/// A field with the type that has it, which is written as `Type.field`.
+type Coordinate = (TypeId, Box<str>);
+type Coordinates = HashSet<Coordinate>;
 
+/// The part of a schema that agents can reach, and the limits on what they select.
 pub struct View {
     pub graph: Graph,
     pub max_depth: usize,
@@ -18,169 +21,179 @@ pub struct View {
     pub page_size: usize,
     excluded: Coordinates,
     sensitive: Coordinates,
-    /// Nested fields with an argument that is bound to a claim, which a selection would leave out.
+    /// These nested fields take an argument that is bound to a claim, which a selection would leave out.
     unbound: Coordinates,
 }
 
-/// Whether an entry of `exclude` names fields, as `Type.field`, and not tools.
+/// Returns whether an entry of `exclude` names fields, as `Type.field`, and not tools.
 pub fn is_coordinate(pattern: &str) -> bool {
     pattern.contains('.')
 }
 
 impl View {
-    pub fn new(
-        graph: Graph,
-        schemas: &mut Schemas,
-        config: &ApiConfig,
-        source: &Source,
-        findings: &mut Vec<Diagnostic>,
-    ) -> Self {
-        let mut report = |finding, key: &[&str]| findings.push(source.locate(finding, key));
-        let mut matching = |patterns: &[String], key: &[&str], is_meant: fn(&str) -> bool| {
-            let mut all = Coordinates::new();
-            for (n, pattern) in patterns.iter().enumerate().filter(|(_, pattern)| is_meant(pattern)) {
-                match fields_matching(&graph, pattern) {
-                    Ok(fields) => all.extend(fields),
-                    Err(finding) => report(finding, &[key, &[&n.to_string()]].concat()),
-                }
-            }
-            with_implementations(&graph, all)
-        };
-        let mut excluded = matching(&config.exclude, &["exclude"], is_coordinate);
-        let allowed = matching(&config.graphql.allow, &["graphql", "allow"], |_| true);
-        add_interfaces(&graph, &mut excluded);
-        for (name, kind) in &config.graphql.scalars {
-            let is_custom = |id: &TypeId| graph[*id].kind == TypeKind::Scalar && built_in(graph.name(*id)).is_none();
-            match graph.find(name).filter(is_custom) {
-                Some(id) => {
-                    schemas[graph[id].schema].rules = Types::named(kind.into()).map(Rule::Type).into_iter().collect()
-                }
-                None => {
-                    let finding = Code::BadValue.says(format!("the schema has no custom scalar `{name}`"));
-                    let known = graph.ids().filter(is_custom).map(|id| graph.name(id));
-                    report(finding.suggest(name, known), &["graphql", "scalars", name]);
-                }
-            }
-        }
+    pub fn new(graph: Graph, schemas: &mut Schemas, config: &ApiConfig, reporter: &mut Reporter<'_>) -> Self {
+        let exclusions = config.exclude.iter().enumerate().filter(|(_, pattern)| is_coordinate(pattern));
+        let mut excluded = fields_named_by(&graph, exclusions, &["exclude"], reporter);
+        let allowed = fields_named_by(&graph, config.graphql.allow.iter().enumerate(), &["graphql", "allow"], reporter);
+        exclude_through_interfaces(&graph, &mut excluded);
+        set_scalar_types(&graph, schemas, config, reporter);
+
+        let is_undecided = |field: &Coordinate| !allowed.contains(field) && !excluded.contains(field);
+        let mut sensitive = result_fields(&graph, |field| is_sensitive(&field.name));
+        sensitive.retain(is_undecided);
+        report_held_back(&graph, &sensitive, "for a sensitive word", reporter);
+
         let is_claimed = |argument: &Field| matches!(config.bind.get(&*argument.name), Some(Binding::Claim { .. }));
-        let mut hold_back = |reason, is_meant: &dyn Fn(&Field) -> bool| {
-            let mut fields = result_fields(&graph, is_meant);
-            fields.retain(|field| !allowed.contains(field) && !excluded.contains(field));
-            held_back(&graph, &fields, reason).into_iter().for_each(|finding| report(finding, &["spec"]));
-            fields
+        let mut unbound =
+            result_fields(&graph, |field| graph.is_selectable(field) && field.arguments.iter().any(is_claimed));
+        unbound.retain(is_undecided);
+        report_held_back(&graph, &unbound, "for taking an argument that is bound to a claim", reporter);
+
+        let mut view = Self {
+            graph,
+            max_depth: config.graphql.max_depth.get().into(),
+            max_fields: config.graphql.max_fields.get().into(),
+            page_size: config.graphql.page_size.get().into(),
+            excluded,
+            sensitive,
+            unbound,
         };
-        let sensitive = hold_back("for a sensitive word", &|field| is_sensitive(&field.name));
-        let unbound = hold_back("for taking an argument that is bound to a claim", &|field| {
-            graph.is_selectable(field) && field.arguments.iter().any(is_claimed)
-        });
-        let limits = &config.graphql;
-        let (max_depth, max_fields, page_size) =
-            (limits.max_depth.get().into(), limits.max_fields.get().into(), limits.page_size.get().into());
-        let mut view = Self { graph, max_depth, max_fields, page_size, excluded, sensitive, unbound };
-        view.hide(schemas);
+        view.remove_hidden_fields(schemas);
         view
     }
 
-    /// Through a field that leads back to a root, one tool could do the work of all, without their rules.
-    fn hide(&mut self, schemas: &mut Schemas) {
-        let roots: Vec<_> = self.graph.ids().filter(|id| self.graph[*id].is_root).collect();
-        let hidden: Coordinates = self.hidden().cloned().collect();
-        let is_hidden = |id, field: &Field| hidden.contains(&(id, field.name.clone()));
-        for id in self.graph.ids() {
-            let named = &mut self.graph[id];
-            named.members.retain(|member| !roots.contains(member));
-            let before = named.fields.len();
-            named.fields.retain(|field| !named.is_root && !roots.contains(&field.of) && !is_hidden(id, field));
-            for rule in schemas[named.schema].rules.iter_mut().filter(|_| named.fields.len() < before) {
-                if let Rule::Object(object) = rule {
-                    object.properties =
-                        object.properties.iter().filter(|(name, _)| named.field(name).is_some()).cloned().collect();
-                    object.required =
-                        object.required.iter().filter(|name| named.field(name).is_some()).cloned().collect();
-                }
-            }
-        }
+    pub fn hidden_fields(&self) -> BTreeSet<String> {
+        self.hidden().map(|field| written(&self.graph, field)).collect()
     }
 
-    pub fn hidden_fields(&self) -> impl Iterator<Item = String> {
-        HashSet::<_>::from_iter(self.hidden()).into_iter().map(|field| coordinate(&self.graph, field))
-    }
-
-    fn hidden(&self) -> impl Iterator<Item = &(TypeId, Box<str>)> {
-        self.excluded.iter().chain(&self.sensitive).chain(&self.unbound)
-    }
-
-    /// The excluded field that the operation selects, if there is one.
+    /// Returns an excluded field that the operation is or selects, if there is one.
     pub fn excluded_field(&self, operation: &GraphqlOperation) -> Option<String> {
-        let uses = match &operation.document {
+        let used = match &operation.document {
             Document::OfField { root, name, .. } => &[(*root, name.clone())][..],
             Document::Written { uses, .. } => uses,
         };
-        uses.iter().find(|field| self.excluded.contains(field)).map(|field| coordinate(&self.graph, field))
+        let field = used.iter().find(|field| self.excluded.contains(field))?;
+        Some(written(&self.graph, field))
     }
 
-    /// The words of what a written operation does, which count towards its risk as those of its name do.
-    pub fn telling_words(&self, operation: &GraphqlOperation) -> Vec<String> {
-        let Document::Written { uses, .. } = &operation.document else { return Vec::new() };
-        let telling = uses.iter().filter(|field| self.graph[field.0].is_root || self.sensitive.contains(field));
-        telling.flat_map(|(_, name)| text::words(name)).collect()
+    /// Returns the words of the root fields and the sensitive fields that a written operation selects.
+    /// They count towards its risk as the words of its name do.
+    pub fn words_of_selected_fields(&self, operation: &GraphqlOperation) -> Vec<String> {
+        let mut words = Vec::new();
+        if let Document::Written { uses, .. } = &operation.document {
+            for field @ (owner, name) in uses {
+                if self.graph[*owner].is_root || self.sensitive.contains(field) {
+                    words.extend(text::words(name));
+                }
+            }
+        }
+        words
     }
 
     pub fn leads_to_root(&self, operation: &GraphqlOperation) -> bool {
         matches!(operation.document, Document::OfField { returns, .. } if self.graph[returns].is_root)
     }
+
+    fn hidden(&self) -> impl Iterator<Item = &Coordinate> {
+        self.excluded.iter().chain(&self.sensitive).chain(&self.unbound)
+    }
+
+    /// Fields that lead back to a root go too. Through one, a tool could do the work of all, without their rules.
+    fn remove_hidden_fields(&mut self, schemas: &mut Schemas) {
+        let roots: Vec<_> = self.graph.ids().filter(|id| self.graph[*id].is_root).collect();
+        let hidden: Coordinates = self.hidden().cloned().collect();
+        for id in self.graph.ids() {
+            let named = &mut self.graph[id];
+            let field_count = named.fields.len();
+            named.members.retain(|member| !roots.contains(member));
+            if named.is_root {
+                named.fields.clear();
+            }
+            named.fields.retain(|field| !roots.contains(&field.of) && !hidden.contains(&(id, field.name.clone())));
+            if named.fields.len() < field_count {
+                remove_lost_properties(named, schemas);
+            }
+        }
+    }
 }
 
-fn coordinate(graph: &Graph, (owner, name): &(TypeId, Box<str>)) -> String {
-    format!("{}.{name}", graph.name(*owner))
+/// Makes a type's schema show only the fields that the type still has.
+fn remove_lost_properties(named: &NamedType, schemas: &mut Schemas) {
+    let is_kept = |name: &str| named.field(name).is_some();
+    for rule in &mut schemas[named.schema].rules {
+        if let Rule::Object(object) = rule {
+            object.properties = object.properties.iter().filter(|(name, _)| is_kept(name)).cloned().collect();
+            object.required = object.required.iter().filter(|name| is_kept(name)).cloned().collect();
+        }
+    }
 }
 
-/// A root field is not among them: it is a tool, and is held back as one.
-fn result_fields(graph: &Graph, is_meant: impl Fn(&Field) -> bool) -> Coordinates {
-    let owners = graph.ids().filter(|id| !graph[*id].is_input_object() && !graph[*id].is_root);
-    let fields = owners.flat_map(|id| graph[id].fields.iter().map(move |field| (id, field)));
-    fields.filter(|(_, field)| is_meant(field)).map(|(id, field)| (id, field.name.clone())).collect()
-}
-
-fn held_back(graph: &Graph, fields: &Coordinates, reason: &str) -> Option<Diagnostic> {
-    let mut names: Vec<_> = fields.iter().map(|field| coordinate(graph, field)).collect();
-    names.sort_unstable();
-    let (count, listed) = (text::count(names.len(), "field"), names.join(", "));
-    let finding = Code::HeldBack.says(format!("{count} held back {reason}: {}", text::shorten(&listed, 2000)));
-    (!names.is_empty()).then(|| finding.remedy("to let agents select one, name it in `graphql.allow`"))
-}
-
-/// A token that only marks a page is no secret.
-fn is_sensitive(field: &str) -> bool {
-    !matches!(field, "nextToken" | "nextPageToken") && policy::sensitive_among(&text::words(field)).is_some()
-}
-
-fn fields_matching(graph: &Graph, pattern: &str) -> Result<Vec<(TypeId, Box<str>)>, Diagnostic> {
-    let (owner, name) = pattern.split_once('.').unwrap_or((pattern, ""));
-    let owners = || graph.ids().filter(|id| text::matches_glob(owner, graph.name(*id)));
-    let fields = || owners().flat_map(|id| graph[id].fields.iter().map(move |field| (id, &field.name)));
-    let found = fields().filter(|(_, field)| text::matches_glob(name, field)).map(|(id, field)| (id, field.clone()));
-    Some(found.collect::<Vec<_>>()).filter(|found| !found.is_empty()).ok_or_else(|| {
-        let finding = Code::RuleUnmatched.says(format!("the schema has no field `{pattern}`"));
-        let finding = finding.remedy("write it as `Type.field`, with the names that the schema has");
-        let finding = match owners().next() {
-            Some(_) => finding.suggest(name, fields().map(|(_, field)| &**field)),
-            None => finding.suggest(owner, graph.ids().map(|id| graph.name(id))),
+/// Gives each custom scalar that `graphql.scalars` names the type that it says.
+fn set_scalar_types(graph: &Graph, schemas: &mut Schemas, config: &ApiConfig, reporter: &mut Reporter<'_>) {
+    let is_custom = |id: &TypeId| graph[*id].kind == TypeKind::Scalar && built_in(graph.name(*id)).is_none();
+    for (name, kind) in &config.graphql.scalars {
+        let Some(id) = graph.find(name).filter(is_custom) else {
+            let finding = Code::BadValue.says(format!("the schema has no custom scalar `{name}`"));
+            let known = graph.ids().filter(is_custom).map(|id| graph.name(id));
+            reporter.report(finding.suggest(name, known), &["graphql", "scalars", name]);
+            continue;
         };
-        if pattern.contains('*') { finding.as_warning() } else { finding }
-    })
+        schemas[graph[id].schema].rules = match Types::named(kind.into()) {
+            Some(types) => [Rule::Type(types)].into(),
+            None => [].into(),
+        };
+    }
 }
 
-/// What is said of an interface's field holds for that field of each type that implements it.
-fn with_implementations(graph: &Graph, fields: Coordinates) -> Coordinates {
-    let with_members = |(id, name): (TypeId, Box<str>)| {
-        graph[id].members.iter().copied().chain([id]).map(move |owner| (owner, name.clone()))
+/// Returns the fields that the patterns of one config list match. Each pattern comes with its index in that list.
+fn fields_named_by<'p>(
+    graph: &Graph,
+    patterns: impl Iterator<Item = (usize, &'p String)>,
+    key: &[&str],
+    reporter: &mut Reporter<'_>,
+) -> Coordinates {
+    let mut fields = Coordinates::new();
+    for (index, pattern) in patterns {
+        match fields_matching(graph, pattern) {
+            Ok(matching) => {
+                for (owner, name) in matching {
+                    // What is said of an interface's field holds for that field of each type that implements it.
+                    fields.extend(graph[owner].members.iter().map(|member| (*member, name.clone())));
+                    fields.insert((owner, name));
+                }
+            }
+            Err(finding) => reporter.report(finding, &[key, &[&index.to_string()]].concat()),
+        }
+    }
+    fields
+}
+
+fn fields_matching(graph: &Graph, pattern: &str) -> Result<Vec<Coordinate>, Diagnostic> {
+    let (type_pattern, field_pattern) = pattern.split_once('.').unwrap_or((pattern, ""));
+    let owners: Vec<_> = graph.ids().filter(|id| text::matches_glob(type_pattern, graph.name(*id))).collect();
+    let mut found = Vec::new();
+    for &owner in &owners {
+        for field in &graph[owner].fields {
+            if text::matches_glob(field_pattern, &field.name) {
+                found.push((owner, field.name.clone()));
+            }
+        }
+    }
+    if !found.is_empty() {
+        return Ok(found);
+    }
+    let finding = Code::RuleUnmatched.says(format!("the schema has no field `{pattern}`"));
+    let finding = finding.remedy("write it as `Type.field`, with the names that the schema has");
+    let finding = if owners.is_empty() {
+        finding.suggest(type_pattern, graph.ids().map(|id| graph.name(id)))
+    } else {
+        finding.suggest(field_pattern, owners.iter().flat_map(|id| &graph[*id].fields).map(|field| &*field.name))
     };
-    fields.into_iter().flat_map(with_members).collect()
+    Err(if pattern.contains('*') { finding.as_warning() } else { finding })
 }
 
-/// An interface would give the excluded field of a type that implements it.
-fn add_interfaces(graph: &Graph, excluded: &mut Coordinates) {
+/// An interface would give the excluded field of a type that implements it, so that field of it is excluded too.
+fn exclude_through_interfaces(graph: &Graph, excluded: &mut Coordinates) {
     for id in graph.ids().filter(|id| graph[*id].kind == TypeKind::Interface) {
         for field in &graph[id].fields {
             if graph[id].members.iter().any(|member| excluded.contains(&(*member, field.name.clone()))) {
@@ -188,4 +201,37 @@ fn add_interfaces(graph: &Graph, excluded: &mut Coordinates) {
             }
         }
     }
+}
+
+/// Returns the matching fields of results. A root field is not among them: it is a tool, and is held back as one.
+fn result_fields(graph: &Graph, is_match: impl Fn(&Field) -> bool) -> Coordinates {
+    let mut fields = Coordinates::new();
+    for id in graph.ids().filter(|id| !graph[*id].is_input_object() && !graph[*id].is_root) {
+        for field in graph[id].fields.iter().filter(|field| is_match(field)) {
+            fields.insert((id, field.name.clone()));
+        }
+    }
+    fields
+}
+
+fn report_held_back(graph: &Graph, fields: &Coordinates, reason: &str, reporter: &mut Reporter<'_>) {
+    if fields.is_empty() {
+        return;
+    }
+    let mut names: Vec<_> = fields.iter().map(|field| written(graph, field)).collect();
+    names.sort_unstable();
+    let count = text::count(names.len(), "field");
+    let finding =
+        Code::HeldBack.says(format!("{count} held back {reason}: {}", text::shorten(&names.join(", "), 2000)));
+    reporter.report(finding.remedy("to let agents select one, name it in `graphql.allow`"), &["spec"]);
+}
+
+fn is_sensitive(field: &str) -> bool {
+    // A token that only marks a page is no secret.
+    let is_page_token = matches!(field, "nextToken" | "nextPageToken");
+    !is_page_token && policy::sensitive_among(&text::words(field)).is_some()
+}
+
+fn written(graph: &Graph, (owner, name): &Coordinate) -> String {
+    format!("{}.{name}", graph.name(*owner))
 }

@@ -1,225 +1,184 @@
-//! The `body` argument as JSON, a form, multipart, text or bytes.
+//! Encodes the `body` argument as JSON, a form, multipart, text or bytes.
 
-use std::borrow::Cow;
-
-use base64::Engine;
-use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use bytes::Bytes;
 use http::HeaderValue;
-use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
-use sha2::{Digest, Sha256};
 
 use super::encode_error::{EncodeError, header_value};
+use super::file::UploadedFile;
+use super::multipart::Multipart;
 use super::reserved::ReservedNames;
-use super::styles::{self, Pairs};
+use super::styles::{self, MAX_NAME_BYTES, Pairs};
 use crate::backend::bound_input::{Bindings, BoundInput};
 use crate::json::{self, Kind, Node, Tree};
 use crate::spec::schema::Schemas;
 use crate::spec::{Body, BodyFormat, FieldEncoding, Serialization, Style};
 use crate::tool::{CheckedArguments, Failure};
 
+const ANY_BYTES: &str = "application/octet-stream";
+
+/// Everything about an operation's body that can be worked out before a call.
 pub struct BodyPlan {
-    slot: usize,
+    /// This is the index of `body` in the signature.
+    argument: usize,
     format: BodyFormat,
     media_type: HeaderValue,
-    fields: Vec<(String, FieldEncoding)>,
-    /// The fields of a multipart body that are files.
-    files: Vec<String>,
+    /// The spec says how these fields of a form are written.
+    encodings: Vec<(String, FieldEncoding)>,
+    /// These fields of a multipart body are files.
+    file_fields: Vec<String>,
     pub(super) bound: Vec<BoundInput>,
 }
 
 impl BodyPlan {
-    pub fn new(body: Body, slot: usize, bound: Vec<BoundInput>, schemas: &Schemas) -> Self {
-        let fields =
-            (body.format == BodyFormat::Multipart).then(|| schemas.properties(body.schema)).into_iter().flatten();
-        let files =
-            fields.filter(|(_, schema)| schemas.holds_bytes(*schema)).map(|(name, _)| name.to_owned()).collect();
-        let media_type = body.media_type.parse().unwrap_or(HeaderValue::from_static("application/octet-stream"));
-        Self { slot, format: body.format, media_type, fields: body.fields, files, bound }
+    pub fn new(body: Body, argument: usize, bound: Vec<BoundInput>, schemas: &Schemas) -> Self {
+        let mut file_fields = Vec::new();
+        if body.format == BodyFormat::Multipart {
+            for (name, schema) in schemas.properties(body.schema) {
+                if schemas.holds_bytes(schema) {
+                    file_fields.push(name.to_owned());
+                }
+            }
+        }
+        let media_type = body.media_type.parse().unwrap_or(HeaderValue::from_static(ANY_BYTES));
+        Self { argument, format: body.format, media_type, encodings: body.fields, file_fields, bound }
     }
 
-    /// The media type and the bytes, unless there is no body to send.
+    /// Returns the media type and the bytes, unless there is no body to send.
     pub fn encode(
         &self,
         arguments: &CheckedArguments<'_>,
         bindings: Bindings<'_>,
         reserved: &ReservedNames,
     ) -> Result<Option<(HeaderValue, Bytes)>, Failure> {
-        let given = arguments.value(self.slot);
-        if let Some((key, _)) = given.into_iter().flat_map(Node::members).find(|(key, _)| reserved.holds_in_body(key)) {
+        let given = arguments.value(self.argument);
+        if let Some(given) = given
+            && let Some((key, _)) = given.members().find(|(key, _)| reserved.holds_in_body(key))
+        {
             return Err(EncodeError::ReservedKey(key.into()).at("body"));
         }
-        let completed = (!self.bound.is_empty()).then(|| self.with_bound_fields(given, bindings)).transpose()?;
-        let Some(value) = completed.as_ref().map(Tree::root).or(given) else { return Ok(None) };
-        let bytes = match self.format {
-            BodyFormat::Json => value.raw().as_bytes().to_vec(),
-            BodyFormat::Text => value.text().into_owned().into(),
-            BodyFormat::Bytes => return self.file(&value.text()).map(Some).map_err(|refusal| refusal.at("body")),
-            BodyFormat::Form | BodyFormat::Multipart if !value.is_object() => {
+        if !self.bound.is_empty() {
+            let completed = self.with_bound_fields(given, bindings)?;
+            return self.encode_value(completed.root(), reserved).map(Some);
+        }
+        match given {
+            Some(value) => self.encode_value(value, reserved).map(Some),
+            None => Ok(None),
+        }
+    }
+
+    fn encode_value(&self, value: Node<'_>, reserved: &ReservedNames) -> Result<(HeaderValue, Bytes), Failure> {
+        match self.format {
+            BodyFormat::Json => Ok((self.media_type.clone(), Bytes::copy_from_slice(value.raw().as_bytes()))),
+            BodyFormat::Text => Ok((self.media_type.clone(), value.text().into_owned().into())),
+            BodyFormat::Bytes => self.encode_file(&value.text()).map_err(|error| error.at("body")),
+            BodyFormat::Form | BodyFormat::Multipart if !value.is_object() => Err(EncodeError::NotAnObject.at("body")),
+            BodyFormat::Form => Ok((self.media_type.clone(), self.encode_form(value, reserved)?.into())),
+            BodyFormat::Multipart => self.encode_multipart(value, reserved),
+        }
+    }
+
+    /// Returns the agent's object, or an empty one, with the bound fields added.
+    fn with_bound_fields(&self, given: Option<Node<'_>>, bindings: Bindings<'_>) -> Result<Tree<'static>, Failure> {
+        let mut members = Vec::new();
+        if let Some(given) = given {
+            if !given.is_object() {
                 return Err(EncodeError::NotAnObject.at("body"));
             }
-            BodyFormat::Form => self.form(value, reserved)?.into(),
-            BodyFormat::Multipart => return self.multipart(value, reserved).map(Some),
+            for (key, value) in given.entries() {
+                members.push(format!("{}:{}", key.raw(), value.raw()));
+            }
+        }
+        for input in &self.bound {
+            members.push(format!("{}:{}", json::quote(&input.name), input.value(bindings)?.text()));
+        }
+        let object = format!("{{{}}}", members.join(","));
+        Tree::parse(object, json::MAX_DEPTH).map_err(|_| EncodeError::NotAnObject.at("body"))
+    }
+
+    fn encode_file(&self, text: &str) -> Result<(HeaderValue, Bytes), EncodeError> {
+        let file = UploadedFile::decode(text)?;
+        // Where the spec takes any kind of file, a `data:` URL can say which this is.
+        let media_type = match file.media_type {
+            Some(own_type) if self.media_type == ANY_BYTES => header_value(own_type.into())?,
+            _ => self.media_type.clone(),
         };
-        Ok(Some((self.media_type.clone(), bytes.into())))
+        Ok((media_type, file.bytes.into()))
     }
 
-    /// Where the spec takes any kind of file, a `data:` URL can say which this is.
-    fn file(&self, text: &str) -> Result<(HeaderValue, Bytes), EncodeError> {
-        let file = File::decode(text)?;
-        let own_type = file
-            .media_type
-            .filter(|_| self.media_type == "application/octet-stream")
-            .map(|own| header_value(own.into()));
-        Ok((own_type.transpose()?.unwrap_or_else(|| self.media_type.clone()), file.bytes.into()))
-    }
-
-    fn with_bound_fields(&self, given: Option<Node<'_>>, bindings: Bindings<'_>) -> Result<Tree<'static>, Failure> {
-        if given.is_some_and(|given| !given.is_object()) {
-            return Err(EncodeError::NotAnObject.at("body"));
-        }
-        let mut members: Vec<_> =
-            given.into_iter().flat_map(Node::entries).map(|(key, value)| format!("{key:?}:{value:?}")).collect();
-        for bound in &self.bound {
-            members.push(format!("{}:{}", json::quote(&bound.name), bound.value(bindings)?.text()));
-        }
-        Tree::parse(format!("{{{}}}", members.join(",")), json::MAX_DEPTH)
-            .map_err(|_| EncodeError::NotAnObject.at("body"))
-    }
-
-    fn encoding(&self, field: &str) -> Option<&FieldEncoding> {
-        self.fields.iter().find(|(name, _)| name == field).map(|(_, encoding)| encoding)
-    }
-
-    fn form(&self, fields: Node<'_>, reserved: &ReservedNames) -> Result<String, Failure> {
+    fn encode_form(&self, fields: Node<'_>, reserved: &ReservedNames) -> Result<String, Failure> {
         let mut text = String::new();
         let mut form = Pairs::form(&mut text);
+        let is_free = |key: &str| !reserved.holds_in_body(key);
         for (name, value) in fields.members().filter(|(_, value)| !value.is_null()) {
-            let encoding = self.encoding(&name);
-            let is_json = value.is_object()
-                || encoding
-                    .and_then(|encoding| encoding.media_type.as_ref())
-                    .is_some_and(|given| given.contains("json"));
-            let usual = Serialization::new(if is_json { Style::Json } else { Style::Form }, true);
-            let serialization = encoding.and_then(|encoding| encoding.serialization).unwrap_or(usual);
-            let written = form.write(&name, value, serialization, &|key| !reserved.holds_in_body(key));
-            written.map_err(|refusal| refusal.at(&format!("body.{name}")))?;
+            let is_json = value.is_object() || self.media_type_of(&name).is_some_and(|given| given.contains("json"));
+            let usual_style = if is_json { Style::Json } else { Style::Form };
+            let serialization = self.serialization_of(&name).unwrap_or(Serialization::new(usual_style, true));
+            form.write(&name, value, serialization, &is_free).map_err(|error| error.at(&format!("body.{name}")))?;
         }
         Ok(text)
     }
 
-    fn multipart(&self, fields: Node<'_>, reserved: &ReservedNames) -> Result<(HeaderValue, Bytes), Failure> {
-        // No content can hold its own hash.
-        let mut form = Multipart { boundary: crate::text::hex(&Sha256::digest(fields.raw())[..20]), out: Vec::new() };
+    fn encode_multipart(&self, fields: Node<'_>, reserved: &ReservedNames) -> Result<(HeaderValue, Bytes), Failure> {
+        let mut form = Multipart::new(fields.raw());
         for (name, value) in fields.members().filter(|(_, value)| !value.is_null()) {
-            self.write_field(&mut form, &name, value, reserved)
-                .map_err(|refusal| refusal.at(&format!("body.{name}")))?;
+            self.add_parts(&mut form, &name, value, reserved).map_err(|error| error.at(&format!("body.{name}")))?;
         }
-        let Multipart { boundary, mut out } = form;
-        out.extend(format!("--{boundary}--\r\n").bytes());
         let essence = self.media_type.to_str().unwrap_or_default().split(';').next().unwrap_or_default();
-        let media_type =
-            header_value(format!("{essence}; boundary={boundary}")).map_err(|refusal| refusal.at("body"))?;
-        Ok((media_type, out.into()))
+        let media_type = header_value(format!("{essence}; boundary={}", form.boundary()));
+        Ok((media_type.map_err(|error| error.at("body"))?, form.finish().into()))
     }
 
-    fn write_field(
+    /// Adds the parts that one field becomes. A list becomes a part for each item, unless the spec says otherwise.
+    fn add_parts(
         &self,
         form: &mut Multipart,
         name: &str,
         value: Node<'_>,
         reserved: &ReservedNames,
     ) -> Result<(), EncodeError> {
-        let encoding = self.encoding(name);
-        let media_type =
-            encoding.and_then(|encoding| encoding.media_type.as_deref()).filter(|media_type| !media_type.contains('*'));
-        let mut each = value.items().chain(Some(value).filter(|value| value.kind() != Kind::Array));
-        if name.len() > 1024 {
+        if name.len() > MAX_NAME_BYTES {
             return Err(EncodeError::ReservedKey(name.into()));
         }
-        match encoding.and_then(|encoding| encoding.serialization) {
-            _ if self.files.iter().any(|file| file == name) => each.try_for_each(|item| {
+        let media_type = self.media_type_of(name).filter(|media_type| !media_type.contains('*'));
+        let items = if value.kind() == Kind::Array { value.items().collect() } else { vec![value] };
+
+        if self.file_fields.iter().any(|field| field == name) {
+            for item in items {
                 let text = item.text();
-                let file = File::decode(&text)?;
-                let media_type = file.media_type.or(media_type).unwrap_or("application/octet-stream");
-                form.part(name, Some(file.name.as_deref().unwrap_or(name)), Some(media_type), &file.bytes)
-            }),
-            Some(serialization) => {
-                styles::for_each_pair(name, value, serialization, &mut |key, items, delimiter| match key {
-                    key if key != name && reserved.holds_in_body(key) => Err(EncodeError::ReservedKey(key.into())),
-                    key => form.part(key, None, None, items.join(&delimiter.to_string()).as_bytes()),
-                })
+                let file = UploadedFile::decode(&text)?;
+                let media_type = file.media_type.or(media_type).unwrap_or(ANY_BYTES);
+                form.add_part(name, Some(file.name.as_deref().unwrap_or(name)), Some(media_type), &file.bytes)?;
             }
-            None if media_type.is_some_and(|given| given.contains("json")) => {
-                form.part(name, None, media_type, value.compact().as_bytes())
-            }
-            None => each.try_for_each(|item| {
-                let media_type = media_type.or(item.is_container().then_some("application/json"));
-                form.part(name, None, media_type, styles::text_of(item).as_bytes())
-            }),
+            return Ok(());
         }
-    }
-}
-
-struct Multipart {
-    boundary: String,
-    out: Vec<u8>,
-}
-
-impl Multipart {
-    fn part(
-        &mut self,
-        name: &str,
-        file_name: Option<&str>,
-        media_type: Option<&str>,
-        content: &[u8],
-    ) -> Result<(), EncodeError> {
-        // As browsers do, only what would end the quoted text is escaped, and other scripts go as UTF-8.
-        const ENDS_QUOTE: &AsciiSet = &CONTROLS.add(b'"').add(b'\\');
-        let escape =
-            |c: char| if c.is_ascii() { utf8_percent_encode(&c.to_string(), ENDS_QUOTE).to_string() } else { c.into() };
-        let quoted = |text: &str| text.chars().map(escape).collect::<String>();
-        let mut head = format!("--{}\r\nContent-Disposition: form-data; name=\"{}\"", self.boundary, quoted(name));
-        if let Some(file_name) = file_name {
-            head += &format!("; filename=\"{}\"", quoted(file_name));
+        if let Some(serialization) = self.serialization_of(name) {
+            return styles::for_each_pair(name, value, serialization, &mut |key, items, delimiter| {
+                if key != name && reserved.holds_in_body(key) {
+                    return Err(EncodeError::ReservedKey(key.into()));
+                }
+                form.add_part(key, None, None, items.join(&delimiter.to_string()).as_bytes())
+            });
         }
-        if let Some(media_type) = media_type {
-            header_value(media_type.into())?;
-            head += &format!("\r\nContent-Type: {media_type}");
+        if media_type.is_some_and(|given| given.contains("json")) {
+            return form.add_part(name, None, media_type, value.compact().as_bytes());
         }
-        for piece in [head.as_bytes(), b"\r\n\r\n", content, b"\r\n"] {
-            self.out.extend_from_slice(piece);
+        for item in items {
+            let usual_type = if item.is_container() { Some("application/json") } else { None };
+            form.add_part(name, None, media_type.or(usual_type), styles::text_of(item).as_bytes())?;
         }
         Ok(())
     }
-}
 
-/// Bytes given as base64, or as a `data:` URL, which can also name the file and its type.
-struct File<'a> {
-    name: Option<Cow<'a, str>>,
-    media_type: Option<&'a str>,
-    bytes: Vec<u8>,
-}
+    fn encoding_of(&self, field: &str) -> Option<&FieldEncoding> {
+        let (_, encoding) = self.encodings.iter().find(|(name, _)| name == field)?;
+        Some(encoding)
+    }
 
-impl<'a> File<'a> {
-    fn decode(text: &'a str) -> Result<Self, EncodeError> {
-        const BASE64: GeneralPurpose = GeneralPurpose::new(
-            &base64::alphabet::STANDARD,
-            GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent),
-        );
-        let (head, data) = text.strip_prefix("data:").and_then(|url| url.split_once(";base64,")).unwrap_or(("", text));
-        let name = head.split(';').find_map(|parameter| parameter.strip_prefix("name="));
-        // `base64` breaks its output into lines, and the URL-safe alphabet cannot be mistaken.
-        let is_plain = memchr::memchr3(b'\n', b'-', b'_', data.as_bytes()).is_none();
-        let data = if is_plain {
-            Cow::from(data)
-        } else {
-            data.replace(['\r', '\n'], "").replace('-', "+").replace('_', "/").into()
-        };
-        Ok(Self {
-            name: name.map(|name| percent_decode_str(name).decode_utf8_lossy()),
-            media_type: head.split(';').next().filter(|media_type| media_type.contains('/')),
-            bytes: BASE64.decode(&*data).map_err(|_| EncodeError::NotBase64)?,
-        })
+    fn media_type_of(&self, field: &str) -> Option<&str> {
+        self.encoding_of(field)?.media_type.as_deref()
+    }
+
+    fn serialization_of(&self, field: &str) -> Option<Serialization> {
+        self.encoding_of(field)?.serialization
     }
 }

@@ -1,18 +1,22 @@
-//! OpenAPI's parameter styles. Delimiters are written as they are and values are escaped, so the
-//! two can never be confused.
+//! Writes values in OpenAPI's parameter styles.
+//!
+//! Delimiters are written as they are and values are escaped, so the two can never be confused.
 
 use std::borrow::Cow;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::encode_error::EncodeError;
-use crate::json::{Kind, Node};
+use crate::json::{self, Kind, Node};
 use crate::spec::{Serialization, Style};
 
+/// Each leaf of a nested value repeats the names above it, so a long name would multiply the request's size.
+pub const MAX_NAME_BYTES: usize = 1024;
+
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
-const BUT_SLASHES: &AsciiSet = &RESERVED.remove(b'/');
-/// `allowReserved`, less the characters that would end a value or change its meaning: `& ; # +`.
-const BUT_HARMLESS: &AsciiSet = &BUT_SLASHES
+const RESERVED_BUT_SLASHES: &AsciiSet = &RESERVED.remove(b'/');
+/// `allowReserved` still escapes the characters that would end a value or change its meaning: `& ; # +`.
+const RESERVED_BUT_HARMLESS: &AsciiSet = &RESERVED_BUT_SLASHES
     .remove(b':')
     .remove(b'?')
     .remove(b'@')
@@ -25,6 +29,7 @@ const BUT_HARMLESS: &AsciiSet = &BUT_SLASHES
     .remove(b',')
     .remove(b'=');
 
+/// Which of a value's characters are percent-encoded.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Escape {
     All,
@@ -37,145 +42,196 @@ impl Escape {
     fn write(self, out: &mut String, text: &str) {
         match self {
             Self::All => out.extend(utf8_percent_encode(text, RESERVED)),
-            Self::AllButSlashes => out.extend(utf8_percent_encode(text, BUT_SLASHES)),
-            Self::AllButHarmless => out.extend(utf8_percent_encode(text, BUT_HARMLESS)),
+            Self::AllButSlashes => out.extend(utf8_percent_encode(text, RESERVED_BUT_SLASHES)),
+            Self::AllButHarmless => out.extend(utf8_percent_encode(text, RESERVED_BUT_HARMLESS)),
             Self::Nothing => out.push_str(text),
         }
     }
 
     fn write_list(self, out: &mut String, items: &[Cow<'_, str>], delimiter: char) {
-        for (n, item) in items.iter().enumerate() {
-            match delimiter {
-                _ if n == 0 => {}
-                ',' | '.' => out.push(delimiter),
-                _ => self.write(out, delimiter.encode_utf8(&mut [0; 4])),
+        for (position, item) in items.iter().enumerate() {
+            if position > 0 {
+                self.write_delimiter(out, delimiter);
             }
             self.write(out, item);
         }
     }
+
+    /// A URL can hold a comma or a dot as it is, but not a space, a tab or a pipe.
+    fn write_delimiter(self, out: &mut String, delimiter: char) {
+        match delimiter {
+            ',' | '.' => out.push(delimiter),
+            _ => self.write(out, delimiter.encode_utf8(&mut [0; 4])),
+        }
+    }
 }
 
-/// A value as one piece of text. Where no style says how to nest, that is its JSON.
+/// Returns a value as one piece of text. Where no style says how to nest, that is its JSON.
 pub fn text_of(node: Node<'_>) -> Cow<'_, str> {
     if node.is_null() { "".into() } else { node.text() }
 }
 
-/// An array's items, or an object's keys and values in turn.
-fn flat(node: Node<'_>) -> Vec<Cow<'_, str>> {
-    node.items().map(text_of).chain(node.members().flat_map(|(key, value)| [key, text_of(value)])).collect()
+/// Returns an array's items, or an object's keys and values in turn.
+fn flatten(node: Node<'_>) -> Vec<Cow<'_, str>> {
+    let keys_and_values = node.members().flat_map(|(key, value)| [key, text_of(value)]);
+    node.items().map(text_of).chain(keys_and_values).collect()
 }
 
 fn delimiter_of(style: Style) -> char {
-    if let Style::Delimited(delimiter) = style { delimiter } else { ',' }
-}
-
-/// The styles of paths and headers: `simple`, `label` and `matrix`.
-pub fn write_plain(out: &mut String, name: &str, value: Node<'_>, serialization: Serialization, escape: Escape) {
-    let Serialization { style, explode, .. } = serialization;
-    let (prefix, between) = match style {
-        Style::Label => (".", "."),
-        Style::Matrix => (";", ";"),
-        _ => ("", ","),
-    };
-    let write = |out: &mut String, before: &str, name: Option<&str>, items: &[Cow<'_, str>]| {
-        out.push_str(before);
-        if let Some(name) = name {
-            escape.write(out, name);
-            if style != Style::Matrix || items.iter().any(|item| !item.is_empty()) {
-                out.push('=');
-            }
-        }
-        escape.write_list(out, items, delimiter_of(style));
-    };
-    let name = (style == Style::Matrix).then_some(name);
-    let before = |n| if n == 0 { prefix } else { between };
-    match value.kind() {
-        _ if style == Style::Json => escape.write(out, &value.compact()),
-        Kind::Array if explode => {
-            value.items().enumerate().for_each(|(n, item)| write(out, before(n), name, &[text_of(item)]))
-        }
-        Kind::Object if explode => {
-            value.members().enumerate().for_each(|(n, (key, item))| write(out, before(n), Some(&key), &[text_of(item)]))
-        }
-        Kind::Array | Kind::Object => write(out, prefix, name, &flat(value)),
-        _ => write(out, prefix, name, &[text_of(value)]),
+    match style {
+        Style::Delimited(delimiter) => delimiter,
+        _ => ',',
     }
 }
 
-/// Takes a name, and the items of its value with the character between them.
-pub type Emit<'a> = dyn FnMut(&str, &[Cow<'_, str>], char) -> Result<(), EncodeError> + 'a;
+/// Writes a value in one of the styles of paths and headers: `simple`, `label` or `matrix`.
+pub fn write_plain(out: &mut String, name: &str, value: Node<'_>, serialization: Serialization, escape: Escape) {
+    let Serialization { style, explode, .. } = serialization;
+    if style == Style::Json {
+        return escape.write(out, &value.compact());
+    }
+    let mut writer = PlainWriter { out, style, escape, is_first: true };
+    let name = if style == Style::Matrix { Some(name) } else { None };
+    match value.kind() {
+        Kind::Array if explode => {
+            for item in value.items() {
+                writer.write(name, &[text_of(item)]);
+            }
+        }
+        Kind::Object if explode => {
+            for (key, member) in value.members() {
+                writer.write(Some(&key), &[text_of(member)]);
+            }
+        }
+        Kind::Array | Kind::Object => writer.write(name, &flatten(value)),
+        _ => writer.write(name, &[text_of(value)]),
+    }
+}
 
-/// The styles that make named pairs, for queries, cookies and forms.
+/// Writes the pieces of one value of a path or a header, each after its style's sign.
+struct PlainWriter<'a> {
+    out: &'a mut String,
+    style: Style,
+    escape: Escape,
+    is_first: bool,
+}
+
+impl PlainWriter<'_> {
+    fn write(&mut self, name: Option<&str>, items: &[Cow<'_, str>]) {
+        let sign = match self.style {
+            Style::Label => ".",
+            Style::Matrix => ";",
+            _ if self.is_first => "",
+            _ => ",",
+        };
+        self.out.push_str(sign);
+        self.is_first = false;
+        if let Some(name) = name {
+            self.escape.write(self.out, name);
+            // RFC 6570 writes an empty matrix value as its name alone.
+            if self.style != Style::Matrix || items.iter().any(|item| !item.is_empty()) {
+                self.out.push('=');
+            }
+        }
+        self.escape.write_list(self.out, items, delimiter_of(self.style));
+    }
+}
+
+/// Receives one pair: its name, the items of its value, and the character that goes between them.
+pub type PairSink<'a> = dyn FnMut(&str, &[Cow<'_, str>], char) -> Result<(), EncodeError> + 'a;
+
+/// Splits a value into named pairs, as the styles of queries, cookies and forms do.
 pub fn for_each_pair(
     name: &str,
     value: Node<'_>,
     serialization: Serialization,
-    emit: &mut Emit<'_>,
+    sink: &mut PairSink<'_>,
 ) -> Result<(), EncodeError> {
     let Serialization { style, explode, .. } = serialization;
+    if style == Style::Json {
+        return sink(name, &[value.compact()], ',');
+    }
+    if style == Style::DeepObject {
+        return for_each_leaf(name, value, sink);
+    }
     match value.kind() {
-        _ if style == Style::Json => emit(name, &[value.compact()], ','),
-        _ if style == Style::DeepObject => nested(name, value, emit),
-        Kind::Array if explode => value.items().try_for_each(|item| emit(name, &[text_of(item)], ',')),
-        Kind::Object if explode => {
-            value.members().filter(|(_, member)| !member.is_null()).try_for_each(|(key, member)| match member.kind() {
-                Kind::Object => nested(&key, member, emit),
-                _ => for_each_pair(&key, member, serialization, emit),
-            })
+        Kind::Array if explode => {
+            for item in value.items() {
+                sink(name, &[text_of(item)], ',')?;
+            }
+            Ok(())
         }
-        Kind::Array | Kind::Object => emit(name, &flat(value), delimiter_of(style)),
-        _ => emit(name, &[text_of(value)], ','),
+        Kind::Object if explode => {
+            for (key, member) in value.members() {
+                match member.kind() {
+                    Kind::Null => {}
+                    Kind::Object => for_each_leaf(&key, member, sink)?,
+                    _ => for_each_pair(&key, member, serialization, sink)?,
+                }
+            }
+            Ok(())
+        }
+        Kind::Array | Kind::Object => sink(name, &flatten(value), delimiter_of(style)),
+        _ => sink(name, &[text_of(value)], ','),
     }
 }
 
-fn nested(name: &str, value: Node<'_>, emit: &mut Emit<'_>) -> Result<(), EncodeError> {
-    /// Each leaf repeats the names above it, so a long one would multiply the request's size.
-    const MAX_NAME: usize = 1024;
+/// Gives each scalar within the value under a name with brackets, such as `filter[tags][0]`.
+fn for_each_leaf(name: &str, value: Node<'_>, sink: &mut PairSink<'_>) -> Result<(), EncodeError> {
     if !value.is_container() {
-        return emit(name, &[text_of(value)], ',');
+        return sink(name, &[text_of(value)], ',');
     }
-    value.items().enumerate().try_for_each(|(n, item)| nested(&format!("{name}[{n}]"), item, emit))?;
-    value.members().try_for_each(|(key, member)| match key {
-        key if key.is_empty() || key.contains(['[', ']']) => Err(EncodeError::BracketInKey(key.into())),
-        key if name.len() + key.len() > MAX_NAME => Err(EncodeError::ReservedKey(key.into())),
-        key => nested(&format!("{name}[{key}]"), member, emit),
-    })
+    for (index, item) in value.items().enumerate() {
+        for_each_leaf(&format!("{name}[{index}]"), item, sink)?;
+    }
+    for (key, member) in value.members() {
+        if key.is_empty() || key.contains(['[', ']']) {
+            return Err(EncodeError::BracketInKey(key.into()));
+        }
+        if name.len() + key.len() > MAX_NAME_BYTES {
+            return Err(EncodeError::ReservedKey(key.into()));
+        }
+        for_each_leaf(&format!("{name}[{key}]"), member, sink)?;
+    }
+    Ok(())
 }
 
 /// A query, a form or a `Cookie` header that is being written.
 pub struct Pairs<'a> {
     out: &'a mut String,
-    /// What goes before the next pair.
-    next: &'static str,
-    between: &'static str,
+    before_next: &'static str,
+    separator: &'static str,
 }
 
 impl<'a> Pairs<'a> {
     pub fn query(target: &'a mut String) -> Self {
-        Self { next: if target.contains('?') { "&" } else { "?" }, between: "&", out: target }
+        let before_next = if target.contains('?') { "&" } else { "?" };
+        Self { out: target, before_next, separator: "&" }
     }
 
     pub fn form(out: &'a mut String) -> Self {
-        Self { next: "", between: "&", out }
+        Self { out, before_next: "", separator: "&" }
     }
 
     pub fn cookies(out: &'a mut String) -> Self {
-        Self { next: if out.is_empty() { "" } else { "; " }, between: "; ", out }
+        let before_next = if out.is_empty() { "" } else { "; " };
+        Self { out, before_next, separator: "; " }
     }
 
     /// Appends text that is already encoded.
     pub fn literal(&mut self, text: &str) {
-        self.out.push_str(std::mem::replace(&mut self.next, self.between));
+        self.begin_pair();
         self.out.push_str(text);
     }
 
+    /// Appends text that has no name, for an operation whose whole query is one value.
     pub fn whole(&mut self, text: &str) -> Result<(), EncodeError> {
-        self.literal("");
+        self.begin_pair();
         Escape::All.write(self.out, text);
         Ok(())
     }
 
-    /// `is_free` judges each name that comes from the value's keys.
+    /// Appends the pairs that a value becomes. `is_free` judges each name that comes from the value's keys.
     pub fn write(
         &mut self,
         name: &str,
@@ -183,34 +239,49 @@ impl<'a> Pairs<'a> {
         serialization: Serialization,
         is_free: &dyn Fn(&str) -> bool,
     ) -> Result<(), EncodeError> {
-        let escape = match serialization {
-            Serialization { style: Style::Cookie, .. } => Escape::Nothing,
-            Serialization { allow_reserved: true, .. } => Escape::AllButHarmless,
-            _ => Escape::All,
+        let escape = if serialization.style == Style::Cookie {
+            Escape::Nothing
+        } else if serialization.allow_reserved {
+            Escape::AllButHarmless
+        } else {
+            Escape::All
         };
         for_each_pair(name, value, serialization, &mut |key, items, delimiter| {
-            if key != name && (key.len() > 1024 || !is_free(key)) {
+            if key != name && (key.len() > MAX_NAME_BYTES || !is_free(key)) {
                 return Err(EncodeError::ReservedKey(key.into()));
             }
-            let is_cookie_text =
-                |item: &Cow<'_, str>| item.bytes().all(|byte| byte.is_ascii_graphic() && !b"\";\\".contains(&byte));
-            if escape == Escape::Nothing && !items.iter().all(is_cookie_text) {
+            if escape == Escape::Nothing && !items.iter().all(|item| is_cookie_text(item)) {
                 return Err(EncodeError::NotACookie);
             }
-            self.literal("");
+            self.begin_pair();
             Escape::All.write(self.out, key);
             self.out.push('=');
             escape.write_list(self.out, items, delimiter);
             Ok(())
         })
     }
+
+    fn begin_pair(&mut self) {
+        self.out.push_str(self.before_next);
+        self.before_next = self.separator;
+    }
 }
 
-/// Each way in which a request may spell `text`, so that it can be found there again.
+fn is_cookie_text(text: &str) -> bool {
+    text.bytes().all(|byte| byte.is_ascii_graphic() && !b"\";\\".contains(&byte))
+}
+
+/// Returns each way in which a request may spell `text`, so that it can be found there again.
 pub fn spellings(text: &str) -> Vec<String> {
-    let encoded = [RESERVED, BUT_SLASHES, BUT_HARMLESS].map(|set| utf8_percent_encode(text, set).to_string());
-    let (in_forms, quoted) = (encoded.clone().map(|encoded| encoded.replace("%20", "+")), crate::json::quote(text));
+    let in_urls = [RESERVED, RESERVED_BUT_SLASHES, RESERVED_BUT_HARMLESS].map(|set| utf8_percent_encode(text, set));
+    let mut spellings: Vec<_> = in_urls.iter().map(ToString::to_string).collect();
+    let in_forms: Vec<_> = spellings.iter().map(|encoded| encoded.replace("%20", "+")).collect();
+    spellings.extend(in_forms);
+
+    let quoted = json::quote(text);
     let in_json = &quoted[1..quoted.len() - 1];
-    let others = [utf8_percent_encode(in_json, RESERVED).to_string(), in_json.into(), text.into()];
-    encoded.into_iter().chain(in_forms).chain(others).collect()
+    spellings.push(utf8_percent_encode(in_json, RESERVED).to_string());
+    spellings.push(in_json.into());
+    spellings.push(text.into());
+    spellings
 }
