@@ -6,6 +6,7 @@
 use std::time::{Duration, SystemTime};
 
 use aws_lc_rs::{constant_time, hmac};
+use secrecy::ExposeSecret;
 
 use super::context::{Call, Elicitation};
 use super::outcome::{Outcome, Question};
@@ -76,7 +77,8 @@ impl Approval {
     /// The key comes from the API's own files, which replicas share, so an edit to them also ends an approval.
     fn of(call: &Call<'_>, resolved: &Resolved<'_>, message: &Guarded<'_>) -> Self {
         let api = resolved.listed.expect("only the tools of an API need confirmation").api;
-        let key = [&api.source_hash[..], &call.view.catalog.gateway.signing_key].concat();
+        let signing_key = call.view.catalog.gateway.signing_key.as_ref().map_or("", |key| key.expose_secret());
+        let key = [&api.source_hash[..], signing_key.as_bytes()].concat();
         let mut signer = hmac::Context::with_key(&hmac::Key::new(hmac::HMAC_SHA256, &key));
         // Each part comes after its length, so that no two lists of parts sign alike.
         let mut sign = |part: &[u8]| {

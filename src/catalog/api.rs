@@ -6,7 +6,7 @@ use std::time::SystemTime;
 
 use serde::Serialize;
 
-use super::Guides;
+use super::guides::Guides;
 use crate::backend::{Backend, Backends};
 use crate::config::Mode;
 use crate::diagnostic::{Diagnostic, has_errors};

@@ -4,7 +4,7 @@ use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 
 use ipnet::IpNet;
-use secrecy::ExposeSecret;
+use secrecy::SecretString;
 use url::Url;
 
 use super::listeners::{self, Listeners, Overrides};
@@ -36,7 +36,8 @@ pub struct Gateway {
     pub access: Option<Access>,
     pub quotas: Quotas,
     pub limits: Limits,
-    pub signing_key: Vec<u8>,
+    /// The secret that is mixed into the key which signs approvals.
+    pub signing_key: Option<SecretString>,
     /// The client for Redis, with a hash of the settings that made it.
     pub redis: Option<(redis::Client, u64)>,
     pub exporter: Option<Arc<Exporter>>,
@@ -92,7 +93,7 @@ impl Gateway {
             trusted_proxies,
             access,
             quotas,
-            signing_key: signing_key.map(|key| key.expose_secret().into()).unwrap_or_default(),
+            signing_key,
             redis,
             ..for_stdio
         })

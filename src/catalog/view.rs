@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use super::{Api, Catalog, Guide};
+use super::api::Api;
+use super::guides::Guide;
+use super::snapshot::Catalog;
 use crate::access::{Caller, EndpointKind};
 use crate::backend::Backend;
 use crate::search;
@@ -60,12 +62,12 @@ impl<'a> CatalogView<'a> {
 
     /// Whether or not the caller may run it.
     pub fn find(self, name: &str) -> Option<ListedTool<'a>> {
-        let (api, tool) = if self.is_prefixed {
-            (*self.catalog.by_prefixed_name.get(name)?)?
-        } else {
-            (0, *self.apis.first()?.by_name.get(name)?)
-        };
-        Some(self.listed(api, tool))
+        if self.is_prefixed {
+            let Some(Some(position)) = self.catalog.by_prefixed_name.get(name) else { return None };
+            return Some(self.listed(position.api, position.tool));
+        }
+        let index = *self.apis.first()?.by_name.get(name)?;
+        Some(self.listed(0, index))
     }
 
     pub fn find_allowed(self, name: &str) -> Option<ListedTool<'a>> {
