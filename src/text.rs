@@ -101,24 +101,6 @@ fn starts_word(run: &[u8], at: usize) -> bool {
     is_lower(at + 1) && (run[at + 1] != b's' || is_lower(at + 2))
 }
 
-/// Whether a header, parameter or setting of this name is likely to hold a credential.
-pub fn names_a_secret(name: &str) -> bool {
-    const WORDS: [&str; 11] = [
-        "apikey",
-        "auth",
-        "authorization",
-        "cookie",
-        "credential",
-        "key",
-        "password",
-        "secret",
-        "sig",
-        "signature",
-        "token",
-    ];
-    words(name).iter().any(|word| WORDS.contains(&word.as_str()))
-}
-
 /// Formats a limit in bytes as the documentation states it.
 pub fn byte_size(bytes: usize) -> String {
     const MIB: usize = 1 << 20;

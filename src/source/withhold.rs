@@ -5,26 +5,15 @@
 
 use std::collections::HashMap;
 use std::ops::Range;
-use std::sync::LazyLock;
 
-use regex::Regex;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use super::address::{as_url, shown};
+use crate::config::secret_literals::{self, Suspicion};
 
 /// This stands in a stored config where something was withheld.
 const MARK: &str = "[withheld]";
-const SECRET_WORD: &str = "auth|token|secret|passw|key|cookie|session|signature|credential";
-
-static SECRET_NAME: LazyLock<Regex> = LazyLock::new(|| regex(&format!("(?i){SECRET_WORD}")));
-static AUTHORIZATION_VALUE: LazyLock<Regex> = LazyLock::new(|| regex(r"(?i)^(bearer|basic|token) \S+$"));
-static SECRET_IN_COMMENT: LazyLock<Regex> = LazyLock::new(|| {
-    let assignment = format!(r#"({SECRET_WORD})[\w-]*["']?\s*(=\s*["']?|:\s*["']?\S{{11}})[^\s{{\["']"#);
-    let authorization = r"(bearer|basic) \S{12}";
-    let private_url = r"://\S*[?@]\S";
-    regex(&format!("(?i){assignment}|{authorization}|{private_url}"))
-});
 
 /// A value of a config that is neither a table nor an array.
 struct Literal {
@@ -58,7 +47,7 @@ pub fn withhold(config: &str) -> String {
         }
     }
     for span in comments(config, &literals) {
-        if SECRET_IN_COMMENT.is_match(&config[span.clone()]) {
+        if secret_literals::comment_may_hold_secret(&config[span.clone()]) {
             replacements.push(Replacement { span, text: format!("# {MARK}") });
         }
     }
@@ -72,7 +61,7 @@ pub fn fill_in(stored: &str, current: &str) -> Result<String, MissingValue> {
     let mut replacements = Vec::new();
     for withheld in literals(stored).into_iter().filter(|literal| literal.text.ends_with(MARK)) {
         match by_key.get(&withheld.key) {
-            Some(found) if found.placeholder().as_ref() == Some(&withheld.text) => {
+            Some(found) if found.fits(&withheld.text) => {
                 replacements.push(Replacement { span: withheld.span, text: current[found.span.clone()].to_owned() });
             }
             _ => return Err(MissingValue { key: withheld.key.join(".") }),
@@ -86,15 +75,26 @@ impl Literal {
     fn placeholder(&self) -> Option<String> {
         if let [.., table, name] = &*self.key
             && (table == "headers" || table == "bind")
-            && (SECRET_NAME.is_match(name) || AUTHORIZATION_VALUE.is_match(&self.text))
+            && secret_literals::judge(name, &self.text) >= Suspicion::Possible
         {
             return Some(MARK.into());
         }
+        self.url_placeholder()
+    }
+
+    /// Returns whether this value may take the place of `placeholder` in a stored config.
+    fn fits(&self, placeholder: &str) -> bool {
+        // A URL whose name is suspect today may have been stored by a release that withheld only its query.
+        self.placeholder().as_deref() == Some(placeholder) || self.url_placeholder().as_deref() == Some(placeholder)
+    }
+
+    /// Returns what is stored in place of this value, if it is a URL with a part that may be a secret.
+    fn url_placeholder(&self) -> Option<String> {
         if self.text.contains(char::is_whitespace) {
             return None;
         }
         let url = as_url(&self.text)?;
-        if url.query().is_some() || url.password().is_some() || !url.username().is_empty() {
+        if secret_literals::url_may_hold_secret(&url) {
             return Some(format!("{}?{MARK}", shown(&url)));
         }
         None
@@ -162,10 +162,6 @@ fn replace(config: &str, mut replacements: Vec<Replacement>) -> String {
     config
 }
 
-fn regex(pattern: &str) -> Regex {
-    Regex::new(pattern).expect("the pattern is a constant")
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -198,6 +194,18 @@ mod tests {
         let config = "# auth = { token = { file = \"t\" } }\n# Keys: see the wiki\nbase_url = 'https://a.test'\n\
             [headers]\nX-Version = '2'\nX-Key = { env = 'KEY' }\n[bind]\napi_key = { claim = 'org' }\n";
         assert_eq!(withhold(config), config);
+    }
+
+    #[test]
+    fn a_config_that_the_first_release_stored_is_filled_in() {
+        for (stored, current) in [
+            ("bind.author = \"[withheld]\"", "bind.author = 'ann'"),
+            ("headers.X-Session = \"[withheld]\"", "headers.X-Session = '1'"),
+            ("bind.sig = \"https://a.test/?[withheld]\"", "bind.sig = 'https://a.test/?v=1'"),
+            ("bind.sig = 'plain'", "bind.sig = 'plain'"),
+        ] {
+            assert_eq!(fill_in(stored, current).as_deref(), Ok(current));
+        }
     }
 
     #[test]

@@ -6,13 +6,11 @@ use http::{HeaderName, HeaderValue};
 use secrecy::{ExposeSecret, SecretString};
 
 use super::secrets::KnownSecrets;
-use crate::config::{Resolver, Secret, Setting};
+use crate::config::{Resolver, Secret, Setting, secret_literals};
 use crate::net::MASK;
 
 /// These headers delimit a message, so only the HTTP client may set them.
 const FRAMING_HEADERS: [&str; 3] = ["content-length", "transfer-encoding", "connection"];
-/// These headers always hold a secret, so their values cannot be literals.
-const SECRET_HEADERS: [&str; 2] = ["authorization", "proxy-authorization"];
 
 /// The `[headers]` of an API.
 #[derive(Default)]
@@ -69,7 +67,7 @@ fn resolve_header(
     resolver: &mut Resolver<'_>,
 ) -> Option<ConfiguredHeader> {
     let key = ["headers", name];
-    let value = if SECRET_HEADERS.iter().any(|secret_header| name.eq_ignore_ascii_case(secret_header)) {
+    let value = if secret_literals::is_authorization_header(name) {
         resolver.secret(&Secret(setting.clone()), &key)?
     } else if let Some(literal) = setting.as_literal() {
         return ConfiguredHeader::new(name, literal, literal, &key, resolver);

@@ -17,17 +17,13 @@ mod token_cache;
 mod token_source;
 
 use crate::access::Caller;
-use crate::config::{ApiConfig, ApiSettings, Resolver};
-use crate::text;
+use crate::config::{ApiConfig, ApiSettings, Resolver, secret_literals};
 pub use context::AuthContext;
 pub use error::CredentialError;
 use headers::ConfiguredHeaders;
 pub use kind::CredentialKind;
 pub use presented::Presented;
 pub use token_cache::TokenCaches;
-
-/// A value in a query or under `bind` that is shorter than this is not taken for a secret, whatever its name.
-const MIN_GUESSED_SECRET: usize = 8;
 
 /// All that config adds to the requests of one API. The default adds nothing.
 #[derive(Default)]
@@ -98,16 +94,15 @@ fn secrets_outside_auth(settings: Option<&ApiSettings>, context: &AuthContext<'_
     let mut secrets = Vec::new();
     if let Some((_, query)) = context.base_url.and_then(|url| url.split_once('?')) {
         for (name, value) in url::form_urlencoded::parse(query.as_bytes()) {
-            if name == "code" || text::names_a_secret(&name) {
+            if secret_literals::is_redacted_in_query(&name, &value) {
                 secrets.push(value.into_owned());
             }
         }
     }
     for (name, value) in settings.map(ApiSettings::fixed_values).unwrap_or_default() {
-        if text::names_a_secret(name) {
+        if secret_literals::is_redacted(name, value.expose()) {
             secrets.push(value.expose().to_owned());
         }
     }
-    secrets.retain(|value| value.len() >= MIN_GUESSED_SECRET);
     secrets
 }
