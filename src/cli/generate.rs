@@ -42,7 +42,7 @@ pub fn run(arguments: &Arguments) -> Result<(), Error> {
     let overrides = Overrides { is_stdio: true, ..Overrides::default() };
     let compiler = session::standalone_compiler(environment, overrides, &runtime);
     let gateway_file = Layout::Single(pair.clone()).gateway_file();
-    let (gateway, _, _) = compiler.load_gateway(gateway_file.as_deref());
+    let gateway = compiler.load_gateway(gateway_file.as_deref()).gateway;
     let limits = gateway.unwrap_or_default().limits;
     let loaded = compiler.load(Job { keeps_files: true, ..Job::new(pair.clone(), limits) });
     let table = generate::tools_to_package(&loaded)?;

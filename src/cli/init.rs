@@ -10,6 +10,7 @@ use super::error::Error;
 use super::session::Session;
 use super::sources::Dotenv;
 use super::{config_files, output};
+use crate::compile;
 use crate::config::{self, ApiConfig, Environment, GATEWAY_FILE, Limits, Package, TransportName};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::generate::{self, NameError};
@@ -139,8 +140,8 @@ fn convert_without_spec_flag(arguments: &Arguments, file: &Path, environment: En
         return create(arguments, &spec.to_string_lossy(), environment);
     }
     let outline = review::spec_of_mcpgen(&config_files::read_text(file)?).map_err(|why| cannot_convert(file, &why))?;
-    let (table, _) = review::compile("api", &outline, &ApiConfig::default(), Selection::All, Limits::default())?;
-    let mut config = draft(arguments, USUAL_SPECS[0], &table)?;
+    let tools = compile::tools_of_json("api", &outline, &ApiConfig::default(), Selection::All, Limits::default())?;
+    let mut config = draft(arguments, USUAL_SPECS[0], &tools.table)?;
     config.draft.warnings.push(format!(
         "no spec was given or found, so nothing is checked against one: \
          set `spec` in {}, then run `toolgate init --update`",

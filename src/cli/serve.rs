@@ -122,7 +122,7 @@ async fn serve(
 ) -> Result<(), Error> {
     let mut signals = Signals::new()?;
     let management = Management::new(&catalog_handle);
-    compiler.in_process.1 = management.service();
+    compiler.management.service = management.service();
     let starting = tokio::task::spawn_blocking({
         let layout = layout.clone();
         let catalog_handle = catalog_handle.clone();

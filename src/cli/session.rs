@@ -9,7 +9,7 @@ use super::error::Error;
 use super::progress::Progress;
 use super::{config_files, output};
 use crate::catalog::{Catalog, CatalogHandle, Entry, Gateway, Overrides, SharedResources};
-use crate::compile::{Compiler, Job, Loaded, Outcome};
+use crate::compile::{CompileOutcome, Compiler, Job, Loaded, LoadedGateway, ManagementApi};
 use crate::config::Environment;
 use crate::diagnostic::{Code, Diagnostic, Severity, has_errors};
 use crate::manage;
@@ -48,7 +48,8 @@ impl Session {
         let pairs: Vec<_> = config_files::pairs(&layout)?.into_values().collect();
         let catalog_handle = Arc::default();
         let compiler = compiler(environment, overrides, &catalog_handle, &runtime);
-        let (gateway, gateway_findings, _) = compiler.load_gateway(layout.gateway_file().as_deref());
+        let LoadedGateway { gateway, findings: gateway_findings, .. } =
+            compiler.load_gateway(layout.gateway_file().as_deref());
         let gateway = Arc::new(gateway.unwrap_or_default());
         let secrets = Arc::default();
         let loaded = Progress::map("loading", &pairs, |pair| {
@@ -94,7 +95,7 @@ fn concerns_tools(finding: &Diagnostic) -> bool {
 
 fn catalog_entry(loaded: Loaded) -> Entry {
     let api = match loaded.outcome {
-        Outcome::Ready(api) => Some(api.into()),
+        CompileOutcome::Ready(api) => Some(api.into()),
         _ => None,
     };
     Entry { api, findings: loaded.findings.into() }
@@ -113,12 +114,12 @@ pub fn compiler(
     catalog_handle: &Arc<CatalogHandle>,
     runtime: &Runtime,
 ) -> Compiler {
-    let in_process = (manage::DESCRIPTION, manage::service(catalog_handle));
+    let management = ManagementApi { description: manage::DESCRIPTION, service: manage::service(catalog_handle) };
     Compiler {
         environment,
         overrides,
         resources: SharedResources::default(),
-        in_process,
+        management,
         runtime: runtime.handle().clone(),
     }
 }

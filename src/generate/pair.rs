@@ -10,14 +10,15 @@ use url::Url;
 use super::error::Error;
 use super::files::{CONFIG_FOLDER, EXTRA_FILES_FOLDER, Files};
 use super::variables::each_reference;
+use crate::compile::{self, InMemoryTools};
 use crate::config::secret_literals::{self, Suspicion};
 use crate::config::{ApiConfig, Limits};
-use crate::diagnostic::{Code, Diagnostic};
+use crate::diagnostic::Code;
 use crate::source::Pair;
+use crate::spec;
 use crate::spec::bundle::{self, Bundle, Known};
 use crate::tool::{Selection, ToolTable};
 use crate::upstream::login;
-use crate::{review, spec};
 
 /// The name of an operation that is never served. It takes the parameters that only `bind` still names.
 const PLACEHOLDER: &str = "toolgate_bound_names";
@@ -131,7 +132,7 @@ impl Original<'_> {
     /// Keeps only the rules of the enabled tools, because a rule for what is gone would be an error. A name that
     /// had a suffix because of another operation loses it with that operation, so a rule gives it back.
     fn rewrite_rules(&self, settings: &mut Table, spec: &Json) -> Result<(), Error> {
-        let (without_rules, _) = self.compile(spec, &ApiConfig::default(), Selection::All)?;
+        let without_rules = self.compile(spec, &ApiConfig::default(), Selection::All)?.table;
         let generated_names: HashMap<_, _> = without_rules.tools.iter().map(|tool| (&tool.route, &tool.name)).collect();
         let keys_of_renamed: HashMap<_, _> =
             self.config.tools.iter().filter_map(|(key, rule)| Some((rule.name.as_ref()?, key))).collect();
@@ -162,7 +163,7 @@ impl Original<'_> {
         let mut parameters = Vec::new();
         for (name, binding) in &self.config.bind {
             let only_this = ApiConfig { bind: [(name.clone(), binding.clone())].into(), ..ApiConfig::default() };
-            let (_, findings) = self.compile(spec, &only_this, Selection::All)?;
+            let findings = self.compile(spec, &only_this, Selection::All)?.findings;
             if findings.iter().any(|finding| finding.code == Code::BindUnmatched) {
                 parameters.push(json!({"name": name, "in": "query"}));
             }
@@ -180,7 +181,7 @@ impl Original<'_> {
     /// Compiles the packed pair, and fails unless its tools have the names, routes and risks of the original's.
     fn check_same_tools(&self, settings: &Table, spec: &Json) -> Result<(), Error> {
         let config = settings.clone().try_into().map_err(|error| Error::PackedConfig(Box::new(error)))?;
-        let (packed, _) = self.compile(spec, &config, Selection::Enabled)?;
+        let packed = self.compile(spec, &config, Selection::Enabled)?.table;
         if packed.tools.len() != self.table.tools.len() {
             return Err(Error::ToolsChanged);
         }
@@ -192,13 +193,8 @@ impl Original<'_> {
         Ok(())
     }
 
-    fn compile(
-        &self,
-        spec: &Json,
-        config: &ApiConfig,
-        selection: Selection,
-    ) -> Result<(ToolTable, Vec<Diagnostic>), Error> {
-        review::compile(&self.pair.name, spec, config, selection, self.limits).map_err(Error::from)
+    fn compile(&self, spec: &Json, config: &ApiConfig, selection: Selection) -> Result<InMemoryTools, Error> {
+        compile::tools_of_json(&self.pair.name, spec, config, selection, self.limits).map_err(Error::from)
     }
 
     /// Copies guides, named operations and certificate authorities into the package, and points the config at

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::revision::stored_snapshot;
-use crate::compile::{Compiler, Job, Loaded, Outcome};
+use crate::compile::{CompileOutcome, Compiler, Job, Loaded};
 use crate::source::{Pair, Replay, Snapshot, name_at};
 use crate::store::Database;
 use crate::store::revisions::Revision;
@@ -64,7 +64,7 @@ pub fn load_fallback(compiler: &Compiler, database: &Database, job: &Job, reason
     if reason != FallbackReason::Broken && has_remote_files {
         // Today's config is used if it still fits, because a tool that it has withdrawn must not come back.
         let loaded = compiler.load(Job { replay: Replay::RemoteFiles(Arc::new(stored.clone())), ..job.clone() });
-        if matches!(loaded.outcome, Outcome::Ready(_)) {
+        if matches!(loaded.outcome, CompileOutcome::Ready(_)) {
             return Some(loaded);
         }
     }
@@ -81,7 +81,7 @@ fn load_whole_revision(compiler: &Compiler, job: &Job, revision: Revision, store
         }
     };
     let mut loaded = compiler.load(Job { replay: Replay::Everything(snapshot.into()), ..job.clone() });
-    let Outcome::Ready(api) = &mut loaded.outcome else {
+    let CompileOutcome::Ready(api) = &mut loaded.outcome else {
         log_unusable(&job.pair, &revision, loaded.findings.first().map_or("", |finding| &finding.message));
         return None;
     };

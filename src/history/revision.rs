@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::compile::{Loaded, Outcome};
+use crate::compile::{CompileOutcome, Loaded};
 use crate::source::{Pair, Snapshot};
 use crate::store::Database;
 use crate::store::revisions::{Packed, Revision};
@@ -17,7 +17,7 @@ pub struct UnpackedRevision {
 impl UnpackedRevision {
     /// Returns the revision of a load that can be served, without what may be a secret.
     pub fn of(pair: &Pair, loaded: &Loaded) -> Option<Self> {
-        let Outcome::Ready(api) = &loaded.outcome else { return None };
+        let CompileOutcome::Ready(api) = &loaded.outcome else { return None };
         let revision = Revision {
             name: api.revision.clone(),
             source_hash: api.source_hash,

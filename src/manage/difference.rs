@@ -10,7 +10,7 @@ use indexmap::IndexSet;
 use serde::Serialize;
 use similar::TextDiff;
 
-use crate::compile::{Compiler, Job, Loaded, Outcome};
+use crate::compile::{CompileOutcome, Compiler, Job, Loaded};
 use crate::config::Limits;
 use crate::review::Diff;
 use crate::source::{Pair, Replay, Snapshot};
@@ -67,7 +67,7 @@ impl Version {
     /// Returns the version that a compile has just read, unless it could not be served.
     pub fn loaded(pair: &Pair, loaded: Loaded) -> Option<Self> {
         let snapshot = loaded.snapshot(pair);
-        let Outcome::Ready(api) = loaded.outcome else { return None };
+        let CompileOutcome::Ready(api) = loaded.outcome else { return None };
         let shown = snapshot.clone().without_secrets(pair);
         let is_built_in = api.is_management;
         Some(Self { revision: api.revision, snapshot, is_built_in, shown, table: Some(api.table) })
@@ -100,9 +100,9 @@ impl Version {
 /// Returns the tool table that a compile gave, whether or not it could be served.
 pub fn table_of(loaded: Loaded) -> Option<ToolTable> {
     match loaded.outcome {
-        Outcome::Ready(api) => Some(api.table),
-        Outcome::Described(table) => Some(table),
-        Outcome::Failed | Outcome::Unchanged => None,
+        CompileOutcome::Ready(api) => Some(api.table),
+        CompileOutcome::Described(table) => Some(table),
+        CompileOutcome::Failed | CompileOutcome::Unchanged => None,
     }
 }
 

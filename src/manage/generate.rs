@@ -11,10 +11,10 @@ use url::Url;
 use super::problem::{Answer, Problem};
 use super::request::ManagementRequest;
 use crate::access::CallerKind;
-use crate::backend;
-use crate::config::{self, ApiConfig, Source};
+use crate::compile::{InMemorySpec, InMemoryTools};
+use crate::config::{self, ApiConfig};
 use crate::diagnostic::Code;
-use crate::tool::{Reporter, Selection};
+use crate::tool::Selection;
 use crate::{review, spec, text};
 
 const FILE: &str = "openapi.yaml";
@@ -62,15 +62,18 @@ pub fn run(request: &ManagementRequest) -> Answer {
         return Err(Problem::new(StatusCode::PAYLOAD_TOO_LARGE, why));
     }
 
-    let (config, mut findings) = (ApiConfig::default(), Vec::new());
     let address = Url::parse(&format!("request:/{FILE}")).expect("the URL is a constant");
-    let file = spec::File { address, name: FILE.into(), bytes: spec.into() };
-    let options = spec::Options { max_bytes: allowance.bytes, server_variables: &config.server_variables };
-    let mut description = spec::read(file, spec::Additions::default(), &mut NoFiles, &options, &mut findings)
-        .map_err(|finding| Problem::invalid("the document cannot be read", vec![finding]))?;
-    let left_out = description.operations.truncate(allowance.operations);
-    let mut reporter = Reporter { source: &Source::default(), findings: &mut findings };
-    let table = backend::describe_tools(&name, description, &config, Selection::All, &mut reporter);
+    let spec = InMemorySpec {
+        api: &name,
+        file: spec::File { address, name: FILE.into(), bytes: spec.into() },
+        loader: &mut NoFiles,
+        config: &ApiConfig::default(),
+        selection: Selection::All,
+        max_bytes: allowance.bytes,
+        max_operations: allowance.operations,
+    };
+    let InMemoryTools { table, mut findings, left_out } =
+        spec.compile().map_err(|finding| Problem::invalid("the document cannot be read", vec![finding]))?;
     // The draft asks for a base URL itself.
     findings.retain(|finding| finding.code != Code::BaseUrl);
     let options = review::DraftOptions { name, spec: FILE.into(), ..review::DraftOptions::default() };

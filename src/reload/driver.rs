@@ -18,7 +18,7 @@ use super::timing::STARTUP_PATIENCE;
 use super::trigger::{Message, Trigger};
 use super::worker::{self, Priority, Worker};
 use crate::catalog::CatalogHandle;
-use crate::compile::{Compiler, Job};
+use crate::compile::{Compiler, Job, LoadedGateway};
 use crate::diagnostic::{Diagnostic, Place};
 use crate::history::{FallbackReason, RevisionQueue};
 use crate::source::{Layout, SecretFiles, Watcher, unreadable_directory};
@@ -54,9 +54,9 @@ impl Reloader {
         catalog_handle: Arc<CatalogHandle>,
         store: Option<Arc<Store>>,
     ) -> Result<Self, Vec<Diagnostic>> {
-        let (gateway, gateway_findings, gateway_inputs) = compiler.load_gateway(layout.gateway_file().as_deref());
-        let Some(gateway) = gateway else { return Err(gateway_findings) };
-        for finding in &gateway_findings {
+        let LoadedGateway { gateway, findings, inputs } = compiler.load_gateway(layout.gateway_file().as_deref());
+        let Some(gateway) = gateway else { return Err(findings) };
+        for finding in &findings {
             log_finding("", finding);
         }
         let pairs = layout.pairs().map_err(|error| vec![unreadable_directory(&layout, &error)])?;
@@ -76,8 +76,8 @@ impl Reloader {
         let now = Instant::now();
         let startup_deadline = if is_lone_pair { None } else { Some(now + STARTUP_PATIENCE) };
         let mut reloader = Self {
-            machine: Machine::new(gateway, gateway_findings, pairs, startup_deadline, now),
-            scanner: Scanner::new(layout, watcher, gateway_inputs),
+            machine: Machine::new(gateway, findings, pairs, startup_deadline, now),
+            scanner: Scanner::new(layout, watcher, inputs),
             publisher: Publisher::new(catalog_handle),
             worker: Worker { compiler: compiler.into(), store },
             revisions,
@@ -195,7 +195,7 @@ impl Reloader {
 
     fn read_gateway(&mut self) {
         let file = self.scanner.layout.gateway_file();
-        let (gateway, findings, mut inputs) = self.worker.compiler.load_gateway(file.as_deref());
+        let LoadedGateway { gateway, findings, mut inputs } = self.worker.compiler.load_gateway(file.as_deref());
         // A file that was truncated a moment ago is valid, and has none of its rules. Its event is waited for.
         std::thread::sleep(EVENT_DELAY);
         self.receive(Duration::ZERO);

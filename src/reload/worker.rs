@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use super::after_publish::AfterPublish;
 use super::event::{LoadOutcome, LoadResult, lost_file_error};
 use crate::catalog::Api;
-use crate::compile::{Compiler, Job, Loaded, Outcome};
+use crate::compile::{CompileOutcome, Compiler, Job, Loaded};
 use crate::diagnostic::Code;
 use crate::history::{self, FallbackReason, UnpackedRevision};
 use crate::source::Pair;
@@ -76,9 +76,9 @@ impl Worker {
         let Loaded { outcome, findings, inputs, copies, refresh_every, unreadable, .. } = loaded;
         let mut result = LoadResult { findings, inputs, copies, refresh_every, unreadable, ..LoadResult::default() };
         match outcome {
-            Outcome::Failed | Outcome::Described(_) => result.outcome = LoadOutcome::Failed,
-            Outcome::Unchanged => result.outcome = LoadOutcome::Unchanged,
-            Outcome::Ready(api) => {
+            CompileOutcome::Failed | CompileOutcome::Described(_) => result.outcome = LoadOutcome::Failed,
+            CompileOutcome::Unchanged => result.outcome = LoadOutcome::Unchanged,
+            CompileOutcome::Ready(api) => {
                 let api = Arc::<Api>::from(api);
                 api.warm_up();
                 result.outcome = LoadOutcome::Ready(api.clone());

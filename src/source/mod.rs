@@ -21,6 +21,6 @@ pub use layout::{Layout, Pair, unreadable_directory};
 pub use remote::{Copies, Remote};
 pub use secret_files::SecretFiles;
 pub use snapshot::{Replay, Snapshot, WithheldValueError, name_at, path_below};
-pub use spec_files::SpecFiles;
+pub use spec_files::{FilesRead, ReadOptions, SpecFiles};
 pub use watch::Watcher;
 pub use write::write_atomically;

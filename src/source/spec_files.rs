@@ -10,26 +10,45 @@ use url::{Origin, Url};
 use super::address::{as_path, as_url, shown};
 use super::confine::{Confinement, MAX_FILES, ReferenceError, check_referred_path, is_guide_within};
 use super::inputs::{Hash, Inputs};
-use super::remote::Remote;
+use super::remote::{Copies, Remote};
 use super::secret_files::SecretFiles;
 use super::snapshot::{NOT_IN_SNAPSHOT, Replay};
 use crate::diagnostic::{Code, Diagnostic, Place};
 use crate::{net, spec};
 
+/// How one load's files are read.
+pub struct ReadOptions<'a> {
+    /// The content of the config, which is the first part of the revision's hash.
+    pub config: Option<&'a [u8]>,
+    pub config_directory: &'a Path,
+    pub secrets: &'a SecretFiles,
+    pub replay: &'a Replay,
+    /// Whether [`FilesRead::files`] is filled.
+    pub keeps_files: bool,
+}
+
 /// The reader of one load's files, which hashes each of them into the revision.
 pub struct SpecFiles<'a> {
+    options: ReadOptions<'a>,
     inputs: &'a mut Inputs,
-    pub remote: Remote<'a>,
-    /// The hash of the config and of each file so far.
-    pub revision: Sha256,
-    /// Each file so far, if files are kept.
-    pub kept: Option<Vec<spec::File>>,
-    pub replay: Replay,
-    config_directory: &'a Path,
-    secrets: &'a SecretFiles,
+    remote: Remote<'a>,
     confinement: Confinement,
-    /// Each file that the spec has asked for, whether or not it got it.
+    /// The hash of the config and of each file so far.
+    revision: Sha256,
+    kept: Vec<spec::File>,
+    referred: Vec<Url>,
+}
+
+/// What one load read beside its config.
+pub struct FilesRead {
+    /// Each file, in the order of reading.
+    pub files: Vec<spec::File>,
+    /// Each file that the spec asked for, whether or not it got it.
     pub referred: Vec<Url>,
+    /// The remote files that were used.
+    pub copies: Copies,
+    /// The hash of the config and of all files.
+    pub source_hash: Hash,
 }
 
 /// Where a file that a spec may have is read from.
@@ -39,24 +58,28 @@ enum Reference {
 }
 
 impl<'a> SpecFiles<'a> {
-    pub fn new(
-        inputs: &'a mut Inputs,
-        remote: Remote<'a>,
-        config_directory: &'a Path,
-        secrets: &'a SecretFiles,
-        config: Hash,
-    ) -> Self {
+    pub fn new(options: ReadOptions<'a>, inputs: &'a mut Inputs, remote: Remote<'a>) -> Self {
+        let config_hash: Hash = options.config.map(|config| Sha256::digest(config).into()).unwrap_or_default();
         Self {
+            options,
             inputs,
             remote,
-            revision: Sha256::new_with_prefix(config),
-            kept: None,
-            replay: Replay::Nothing,
-            config_directory,
-            secrets,
             confinement: Confinement::Nothing,
+            revision: Sha256::new_with_prefix(config_hash),
+            kept: Vec::new(),
             referred: Vec::new(),
         }
+    }
+
+    /// Ends the reading, and returns the record of it.
+    pub fn finish(self) -> FilesRead {
+        let source_hash = self.revision.finalize().into();
+        FilesRead { files: self.kept, referred: self.referred, copies: self.remote.used, source_hash }
+    }
+
+    /// Returns whether a URL that was read has turned out to be a GraphQL endpoint.
+    pub fn is_endpoint(&self, url: &Url) -> bool {
+        self.remote.used.is_endpoint(url)
     }
 
     /// Reads the spec itself, which sets where its references may lead. A relative path starts from `directory`.
@@ -67,7 +90,7 @@ impl<'a> SpecFiles<'a> {
             return self.fetch_root(&url, is_base_url).map_err(|finding| finding.at(Place::file(shown(&url))));
         }
         let path = directory.join(address);
-        self.confinement = Confinement::of_file(&path, self.config_directory);
+        self.confinement = Confinement::of_file(&path, self.options.config_directory);
         self.file(&path)
     }
 
@@ -92,8 +115,8 @@ impl<'a> SpecFiles<'a> {
     /// Returns the URL and the content of a file on the disk or in the snapshot.
     fn read_local(&mut self, path: &Path) -> io::Result<(Url, Bytes)> {
         let address = Url::from_file_path(std::path::absolute(path)?).map_err(|()| io::ErrorKind::InvalidInput)?;
-        if let Some(snapshot) = self.replay.of_local_files() {
-            let bytes = snapshot.file(self.config_directory, path)?;
+        if let Some(snapshot) = self.options.replay.of_local_files() {
+            let bytes = snapshot.file(self.options.config_directory, path)?;
             self.revision.update(Sha256::digest(&bytes));
             return Ok((address, bytes));
         }
@@ -103,16 +126,16 @@ impl<'a> SpecFiles<'a> {
     }
 
     pub(super) fn is_folder(&self, path: &Path) -> bool {
-        match self.replay.of_local_files() {
-            Some(snapshot) => !snapshot.list(self.config_directory, path).is_empty(),
+        match self.options.replay.of_local_files() {
+            Some(snapshot) => !snapshot.list(self.options.config_directory, path).is_empty(),
             None => path.is_dir(),
         }
     }
 
     /// Returns the entries of a folder of guides, in order and without the hidden ones.
     pub(super) fn list(&mut self, folder: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
-        if let Some(snapshot) = self.replay.of_local_files() {
-            return Ok(snapshot.list(self.config_directory, folder));
+        if let Some(snapshot) = self.options.replay.of_local_files() {
+            return Ok(snapshot.list(self.options.config_directory, folder));
         }
         self.inputs
             .list(folder)
@@ -121,11 +144,11 @@ impl<'a> SpecFiles<'a> {
 
     /// Reads a guide that was found in a folder, unless it is a link to a secret or to somewhere else.
     pub(super) fn guide_within(&mut self, folder: &Path, path: &Path) -> Result<spec::File, Diagnostic> {
-        if self.replay.of_local_files().is_some() {
+        if self.options.replay.of_local_files().is_some() {
             return self.file(path);
         }
-        if !is_guide_within(path, [folder, self.config_directory])
-            || self.secrets.may_include(self.config_directory, path, self.inputs)
+        if !is_guide_within(path, [folder, self.options.config_directory])
+            || self.options.secrets.may_include(self.options.config_directory, path, self.inputs)
         {
             let message = format!("{} is a link to something other than a guide", path.display());
             return Err(Code::SpecUnreadable.says(message));
@@ -143,15 +166,15 @@ impl<'a> SpecFiles<'a> {
 
     /// Makes the snapshot's copy of a remote file known, if there is a snapshot. In a replay, nothing is fetched.
     fn copy_from_snapshot(&mut self, url: &Url) -> Result<(), net::Error> {
-        let Some(snapshot) = self.replay.of_remote_files() else { return Ok(()) };
+        let Some(snapshot) = self.options.replay.of_remote_files() else { return Ok(()) };
         let Some(file) = snapshot.remote_file(url) else { return Err(net::Error::NotSent(NOT_IN_SNAPSHOT.into())) };
         self.remote.known.insert(url, file.bytes, file.is_endpoint);
         Ok(())
     }
 
     fn keep(&mut self, file: spec::File) -> spec::File {
-        if let Some(kept) = &mut self.kept {
-            kept.push(file.clone());
+        if self.options.keeps_files {
+            self.kept.push(file.clone());
         }
         file
     }
@@ -168,11 +191,11 @@ impl<'a> SpecFiles<'a> {
             Confinement::Directories(directories) => {
                 let Some(path) = as_path(address) else { return Err(ReferenceError::NotAFile) };
                 // A snapshot holds only what was allowed, and its directories may be gone.
-                if self.replay.of_local_files().is_some() {
+                if self.options.replay.of_local_files().is_some() {
                     return Ok(Reference::Local(path));
                 }
                 check_referred_path(&path, directories)?;
-                if self.secrets.may_include(self.config_directory, &path, self.inputs) {
+                if self.options.secrets.may_include(self.options.config_directory, &path, self.inputs) {
                     return Err(ReferenceError::Secret);
                 }
                 Ok(Reference::Local(path))

@@ -16,7 +16,7 @@ use super::session::Session;
 use super::sources::Sources;
 use super::state_directory::state_directory;
 use crate::catalog::Overrides;
-use crate::compile::Outcome;
+use crate::compile::CompileOutcome;
 use crate::diagnostic::has_errors;
 use crate::store::Revocations;
 use crate::tool::Selection;
@@ -53,7 +53,7 @@ pub fn run(arguments: &Arguments) -> Result<(), Error> {
     checklist.add_findings("gateway", &session.gateway_findings);
     for (name, loaded) in session.pairs {
         checklist.add_findings(&name, &loaded.findings);
-        if let Outcome::Ready(api) = loaded.outcome {
+        if let CompileOutcome::Ready(api) = loaded.outcome {
             apis.push(*api);
         }
     }

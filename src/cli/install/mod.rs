@@ -224,8 +224,8 @@ fn load_gateway(layout: &Layout, environment: &Environment) -> Result<Gateway, E
     let compiler = session::standalone_compiler(environment.clone(), Overrides::default(), &runtime);
     // A directory that cannot be read would otherwise pass for one with no gateway.toml.
     config_files::pairs(layout)?;
-    let (gateway, findings, _) = compiler.load_gateway(layout.gateway_file().as_deref());
-    gateway.ok_or(Error::Findings(findings))
+    let loaded = compiler.load_gateway(layout.gateway_file().as_deref());
+    loaded.gateway.ok_or(Error::Findings(loaded.findings))
 }
 
 /// Returns the gateway at `url`, named after the API in that URL if there is one.

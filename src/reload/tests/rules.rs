@@ -144,7 +144,7 @@ fn a_torn_load_is_repeated_only_when_the_writers_have_finished() {
     gateway.wait(POLL_INTERVAL);
     assert!(gateway.torn.contains("a") && gateway.loads.is_empty() && gateway.catalog.is_none());
     gateway.send(Event::WritersFinished { api: "a".into() });
-    assert!(gateway.take_load("a").refresh == Refresh::Yes);
+    assert_eq!(gateway.take_load("a").refresh, Refresh::Yes);
 }
 
 #[test]
@@ -226,7 +226,7 @@ fn a_remote_spec_is_refreshed_on_time_and_an_unchanged_one_is_not_published() {
         gateway.wait(REFRESH - MOMENT);
         assert!(gateway.loads.is_empty());
         gateway.wait(MOMENT);
-        assert!(gateway.loads[0].refresh == Refresh::IfChanged);
+        assert_eq!(gateway.loads[0].refresh, Refresh::IfChanged);
         gateway.finish("a", LoadResult { outcome: LoadOutcome::Unchanged, revision: None, ..remote("a", 1) });
     }
     assert_eq!(gateway.count("publish"), 1);
@@ -241,7 +241,7 @@ fn a_server_that_is_down_is_asked_again_after_pauses_that_double_up_to_a_limit()
         gateway.wait(Duration::from_millis(pause) - MOMENT);
         assert!(gateway.loads.is_empty());
         gateway.wait(MOMENT);
-        assert!(gateway.loads[0].refresh == Refresh::Yes);
+        assert_eq!(gateway.loads[0].refresh, Refresh::Yes);
     }
     assert_eq!(gateway.served("a"), Some(1));
 }
@@ -251,12 +251,12 @@ fn an_edit_during_an_outage_loads_from_the_copies_and_the_server_is_soon_asked_a
     let mut gateway = serving_remote();
     gateway.wait(REFRESH);
     gateway.finish_with_changes("a", outage(), LocalChanges { lost_files: Vec::new(), was_edited: true });
-    assert!(gateway.loads[0].refresh == Refresh::No);
+    assert_eq!(gateway.loads[0].refresh, Refresh::No);
     assert!(gateway.loads[0].has_copies);
     gateway.finish("a", remote("a", 2));
     assert_eq!(gateway.served("a"), Some(2));
     gateway.wait(POLL_INTERVAL);
-    assert!(gateway.take_load("a").refresh == Refresh::IfChanged);
+    assert_eq!(gateway.take_load("a").refresh, Refresh::IfChanged);
 }
 
 #[test]

@@ -10,7 +10,7 @@ use url::Url;
 
 use crate::backend::ManagementService;
 use crate::catalog::{Api, Overrides, SharedResources};
-use crate::compile::{Compiler, Job, Outcome};
+use crate::compile::{CompileOutcome, Compiler, Job, ManagementApi};
 use crate::config::{Environment, Limits};
 use crate::diagnostic::Code;
 use crate::reload::after_publish::AfterPublish;
@@ -37,7 +37,7 @@ thread_local! {
         environment: Environment::default(),
         overrides: Overrides::default(),
         resources: SharedResources::default(),
-        in_process: ("", ManagementService::new(tower::service_fn(|_| std::future::pending()))),
+        management: ManagementApi { description: "", service: ManagementService::new(tower::service_fn(|_| std::future::pending())) },
         runtime: RUNTIME.with(|runtime| runtime.handle().clone()),
     };
     static APIS: RefCell<HashMap<(String, Version), Arc<Api>>> = RefCell::default();
@@ -57,7 +57,7 @@ fn compile(name: &str, version: Version) -> Arc<Api> {
     let files = [(format!("{name}.toml"), CONFIG.into()), ("spec.json".into(), SPEC.into())].into();
     let job = Job { replay: Replay::Everything(Snapshot { files }.into()), ..Job::new(pair(name), Limits::default()) };
     let loaded = COMPILER.with(|compiler| compiler.load(job));
-    let Outcome::Ready(mut api) = loaded.outcome else { panic!("{:?}", loaded.findings) };
+    let CompileOutcome::Ready(mut api) = loaded.outcome else { panic!("{:?}", loaded.findings) };
     api.revision = version.to_string();
     api.into()
 }

@@ -1,0 +1,136 @@
+//! The steps of a load, from top to bottom: source, settings, describe, tools and connect.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use tokio::runtime::Handle;
+
+use super::config_file::ConfigFile;
+use super::describe::Documentation;
+use super::gateway::LoadedGateway;
+use super::job::{Job, Refresh};
+use super::loaded::{CompileOutcome, Loaded};
+use super::management::ManagementApi;
+use super::settings::{PairSettings, SpecLocation};
+use crate::backend::{self, Backends, Connection, DescribeInputs, Described, Plans};
+use crate::catalog::{Api, Overrides, SharedResources};
+use crate::config::Environment;
+use crate::diagnostic::{Diagnostic, has_errors};
+use crate::source::{Copies, FilesRead, Inputs, Remote, as_url};
+use crate::spec::Description;
+use crate::tool::Reporter;
+use crate::upstream::{CircuitBreaker, Upstream};
+
+/// What loading needs beside the files, and what outlasts any one load.
+pub struct Compiler {
+    pub environment: Environment,
+    pub overrides: Overrides,
+    pub resources: SharedResources,
+    pub management: ManagementApi,
+    /// The runtime on which remote files are fetched.
+    pub runtime: Handle,
+}
+
+impl Compiler {
+    /// Loads gateway.toml. A file that is not there gives the defaults.
+    pub fn load_gateway(&self, file: Option<&Path>) -> LoadedGateway {
+        LoadedGateway::read(file, &self.environment, &self.overrides, &self.resources)
+    }
+
+    /// Loads a pair. Each step adds its mistakes to `findings`, and the local files that it reads to `inputs`.
+    pub fn load(&self, job: Job) -> Loaded {
+        let mut findings = Vec::new();
+        let mut inputs = Inputs::default();
+
+        // Source: the config is read and parsed.
+        let Some(file) = ConfigFile::read(&job, &mut inputs, &mut findings) else {
+            return Loaded::new(CompileOutcome::Failed, findings, inputs, job.copies);
+        };
+        let config = file.bytes.clone();
+
+        // Settings: its references are resolved.
+        let Some(settings) =
+            PairSettings::resolve(file, &job.pair, &self.environment, &self.resources, &mut inputs, &mut findings)
+        else {
+            return Loaded::new(CompileOutcome::Failed, findings, inputs, job.copies);
+        };
+        let refresh_every = settings.refresh_every();
+
+        // Describe: the spec and the guides are read, unless a refresh finds nothing new.
+        let mut remote = self.remote(&job, &settings);
+        if job.refresh != Refresh::No {
+            let has_changed = remote.refresh();
+            if !has_changed && job.refresh == Refresh::IfChanged {
+                let unchanged = Loaded::new(CompileOutcome::Unchanged, findings, inputs, remote.known);
+                return Loaded { refresh_every, ..unchanged };
+            }
+        }
+        let Documentation { description, guides, unreadable, files } =
+            Documentation::read(&job, &settings, &self.management, remote, &mut inputs, &mut findings);
+        let FilesRead { files, referred, copies, source_hash } = files;
+
+        let outcome = match description {
+            None => CompileOutcome::Failed,
+            Some(description) => {
+                // Tools: the config is applied to the description.
+                let Described { table, plans } = self.make_tools(&job, &settings, description, &mut findings);
+                // Connect: each tool gets its backend.
+                match self.connect(&job.pair.name, settings, plans, &findings) {
+                    None => CompileOutcome::Described(table),
+                    Some(backends) => {
+                        CompileOutcome::Ready(Box::new(Api::new(job.pair.name, table, guides, backends, source_hash)))
+                    }
+                }
+            }
+        };
+        // A load that got no remote file must not cost the next one those that were known.
+        let copies = if copies.is_empty() { job.copies } else { copies };
+        Loaded { refresh_every, unreadable, files, referred, config, ..Loaded::new(outcome, findings, inputs, copies) }
+    }
+
+    /// Returns the fetcher of a pair's remote files. It shows the API's credential only to the API's own origin.
+    fn remote<'a>(&'a self, job: &Job, settings: &'a PairSettings) -> Remote<'a> {
+        let api_url = settings.base_url().and_then(as_url);
+        Remote {
+            runtime: &self.runtime,
+            client: settings.client.clone(),
+            credential: api_url.map(|url| (&settings.credential, url.origin())),
+            max_bytes: job.limits.spec_bytes,
+            known: job.copies.clone(),
+            used: Copies::default(),
+        }
+    }
+
+    fn make_tools(
+        &self,
+        job: &Job,
+        settings: &PairSettings,
+        description: Description,
+        findings: &mut Vec<Diagnostic>,
+    ) -> Described {
+        let management = match settings.spec {
+            SpecLocation::Management => Some(self.management.service.clone()),
+            SpecLocation::External { .. } => None,
+        };
+        let inputs = DescribeInputs {
+            api: &job.pair.name,
+            config: &settings.file.config,
+            base_urls: &settings.base_urls,
+            selection: job.selection,
+            management,
+        };
+        backend::describe(description, inputs, &mut Reporter { source: &settings.file.source, findings })
+    }
+
+    /// Gives each tool its backend. A pair with any error gets none, and so cannot be served.
+    fn connect(&self, api: &str, settings: PairSettings, plans: Plans, findings: &[Diagnostic]) -> Option<Backends> {
+        if has_errors(findings) {
+            return None;
+        }
+        let breaker_key = (api.to_owned(), settings.base_url().map(str::to_owned));
+        let api_settings = settings.api?;
+        let breaker = self.resources.breaker.get_or(breaker_key, || CircuitBreaker::new(api));
+        let upstream = Arc::new(Upstream::new(api, settings.credential, api_settings.timeout, breaker));
+        plans.connect(Connection { settings: &api_settings, upstream, client: settings.client })
+    }
+}

@@ -1,0 +1,90 @@
+//! The third step, describe: reads the spec, all that it refers to, and the guides.
+
+use std::path::{Path, PathBuf};
+
+use url::Url;
+
+use super::job::Job;
+use super::management::ManagementApi;
+use super::settings::{PairSettings, SpecLocation};
+use crate::catalog::Guides;
+use crate::diagnostic::Diagnostic;
+use crate::source::{FilesRead, Inputs, ReadOptions, Remote, SpecFiles, guides};
+use crate::spec::{self, Description};
+
+/// What an API's spec and guides say, and the files that they are made of.
+pub struct Documentation {
+    /// It is `None` if the spec cannot be read, which has been reported.
+    pub description: Option<Description>,
+    pub guides: Guides,
+    /// The files that the spec refers to and that could not be used, each with the reason.
+    pub unreadable: Vec<(Url, String)>,
+    pub files: FilesRead,
+}
+
+impl Documentation {
+    /// Reads the spec and the guides. The guides are read even if the spec is broken, so that all is reported at once.
+    pub fn read(
+        job: &Job,
+        settings: &PairSettings,
+        management: &ManagementApi,
+        remote: Remote<'_>,
+        inputs: &mut Inputs,
+        findings: &mut Vec<Diagnostic>,
+    ) -> Self {
+        let file = &settings.file;
+        let options = ReadOptions {
+            config: file.bytes.as_deref(),
+            config_directory: job.pair.directory(),
+            secrets: &job.secrets,
+            replay: &job.replay,
+            keeps_files: job.keeps_files,
+        };
+        let mut files = SpecFiles::new(options, inputs, remote);
+        let description = read_spec(job, settings, management, &mut files, findings);
+        let guides = guides::read(&file.config.guides, job.pair.directory(), &mut files, |finding| {
+            findings.push(file.source.locate(finding, &["guides"]));
+        });
+        let files = files.finish();
+        match description {
+            Ok(mut description) => {
+                let unreadable = std::mem::take(&mut description.unreadable);
+                Self { description: Some(description), guides, unreadable, files }
+            }
+            Err(finding) => {
+                findings.push(file.source.locate(finding, &["spec"]));
+                Self { description: None, guides, unreadable: Vec::new(), files }
+            }
+        }
+    }
+}
+
+fn read_spec(
+    job: &Job,
+    settings: &PairSettings,
+    management: &ManagementApi,
+    files: &mut SpecFiles<'_>,
+    findings: &mut Vec<Diagnostic>,
+) -> Result<Description, Diagnostic> {
+    let config = &settings.file.config;
+    let root = match &settings.spec {
+        SpecLocation::Management => management.spec_file(),
+        SpecLocation::External { address, directory } => files.root(address, directory, settings.base_url())?,
+    };
+    let additions = spec::Additions {
+        overlays: read_all(&config.overlays, job.pair.directory(), files)?,
+        operations: read_all(&config.graphql.operations, job.pair.directory(), files)?,
+    };
+    let root_address = root.address.clone();
+    let options = spec::Options { max_bytes: job.limits.spec_bytes, server_variables: &config.server_variables };
+    let mut description = spec::read(root, additions, files, &options, findings)?;
+    // A schema does not name its server, but the endpoint that gave the schema is that server.
+    if files.is_endpoint(&root_address) {
+        description.server = Some(root_address.into());
+    }
+    Ok(description)
+}
+
+fn read_all(paths: &[PathBuf], directory: &Path, files: &mut SpecFiles<'_>) -> Result<Vec<spec::File>, Diagnostic> {
+    paths.iter().map(|path| files.file(&directory.join(path))).collect()
+}

@@ -1,0 +1,33 @@
+//! The pair whose spec is `builtin:management`, which serves the gateway's own management API as tools.
+
+use bytes::Bytes;
+use url::Url;
+
+use crate::backend::{MANAGEMENT_SPEC, ManagementService};
+use crate::config::{ApiConfig, Risk};
+use crate::spec;
+
+/// The management API, which is handed in because its handlers use the compiler themselves.
+pub struct ManagementApi {
+    /// Its OpenAPI document.
+    pub description: &'static str,
+    pub service: ManagementService,
+}
+
+impl ManagementApi {
+    pub(super) fn spec_file(&self) -> spec::File {
+        let address = Url::parse(MANAGEMENT_SPEC).expect("the URL is a constant");
+        spec::File { address, name: MANAGEMENT_SPEC.into(), bytes: Bytes::from_static(self.description.as_bytes()) }
+    }
+}
+
+/// Adds what the config of such a pair has without saying so.
+pub fn add_implied_config(config: &mut ApiConfig) {
+    // The handlers ask for these scopes, whatever the pair is named.
+    config.scopes.read.get_or_insert_with(|| vec!["toolgate:read".into()]);
+    config.scopes.write.get_or_insert_with(|| vec!["toolgate:write".into()]);
+    // This operation is a POST only because a document does not fit into a URL.
+    config.tools.entry("generate_run".into()).or_default().risk.get_or_insert(Risk::Read);
+    // This operation's handler refuses a tool call too, since an overlay can describe it again under another name.
+    config.exclude.push("tools_try".into());
+}

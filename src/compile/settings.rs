@@ -1,0 +1,101 @@
+//! The second step, settings: resolves a config's references, and builds its client and its credential.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::config_file::ConfigFile;
+use super::management::add_implied_config;
+use crate::backend::MANAGEMENT_SPEC;
+use crate::catalog::SharedResources;
+use crate::config::{ApiConfig, ApiSettings, BaseUrls, Environment, Resolver};
+use crate::diagnostic::{Code, Diagnostic};
+use crate::net;
+use crate::source::{Inputs, Pair, as_url};
+use crate::upstream::{AuthContext, Credential};
+
+/// A pair's config, with all that it refers to.
+///
+/// It exists even if errors were reported, so that one load finds every mistake and the tools can still be shown.
+pub struct PairSettings {
+    pub file: ConfigFile,
+    pub spec: SpecLocation,
+    pub base_urls: BaseUrls,
+    /// The settings of calls. It is `None` if they have errors.
+    pub api: Option<ApiSettings>,
+    pub client: Arc<net::Client>,
+    pub credential: Credential,
+}
+
+/// Where a pair's spec is.
+pub enum SpecLocation {
+    /// It is the description of the gateway's own management API.
+    Management,
+    /// It is at a URL, or at a path that starts from `directory`.
+    External { address: String, directory: PathBuf },
+}
+
+impl PairSettings {
+    /// Resolves a config and reports its mistakes. Returns `None` only if it does not say where the spec is.
+    pub fn resolve(
+        mut file: ConfigFile,
+        pair: &Pair,
+        environment: &Environment,
+        resources: &SharedResources,
+        inputs: &mut Inputs,
+        findings: &mut Vec<Diagnostic>,
+    ) -> Option<Self> {
+        let config = &file.config;
+        let mut resolver =
+            Resolver { source: &file.source, directory: pair.directory(), environment, files: inputs, findings };
+        let base_urls = BaseUrls::resolve(config, &mut resolver);
+        let api = ApiSettings::resolve(config, &mut resolver);
+        let base_url = base_url_text(&base_urls);
+        let clients = &resources.clients;
+        // After a mistake in `tls`, the standard client lets the rest of the pair be checked.
+        let client = clients.for_api(config, base_url, &mut resolver).unwrap_or_else(|| clients.standard());
+        let context = AuthContext { api: &pair.name, base_url, client: &client, caches: &resources.tokens };
+        let credential = Credential::resolve(config, api.as_ref(), &context, &mut resolver);
+        let spec = SpecLocation::resolve(pair, config, &mut resolver)?;
+        if matches!(spec, SpecLocation::Management) {
+            add_implied_config(&mut file.config);
+        }
+        Some(Self { file, spec, base_urls, api, client, credential })
+    }
+
+    /// Returns the API's base URL exactly as it was given.
+    pub fn base_url(&self) -> Option<&str> {
+        base_url_text(&self.base_urls)
+    }
+
+    /// Returns how often remote files must be asked for again, if the spec or a guide comes from a URL.
+    pub fn refresh_every(&self) -> Option<Duration> {
+        let config = &self.file.config;
+        let has_remote_spec = matches!(&self.spec, SpecLocation::External { address, .. } if as_url(address).is_some());
+        let has_remote_guides = config.guides.iter().any(|address| as_url(address).is_some());
+        if has_remote_spec || has_remote_guides { Some(config.refresh) } else { None }
+    }
+}
+
+fn base_url_text(base_urls: &BaseUrls) -> Option<&str> {
+    Some(base_urls.api_text.as_ref()?.expose())
+}
+
+impl SpecLocation {
+    /// Returns the spec that the command line names, or else the one in the config.
+    fn resolve(pair: &Pair, config: &ApiConfig, resolver: &mut Resolver<'_>) -> Option<Self> {
+        if let Some(address) = &pair.spec {
+            return Some(Self::new(address.clone(), PathBuf::new()));
+        }
+        let Some(setting) = &config.spec else {
+            let finding = Code::BadValue.says("`spec` is missing").remedy("add `spec = \"<path or URL>\"` at the top");
+            resolver.report(finding, &[]);
+            return None;
+        };
+        Some(Self::new(resolver.value(setting, &["spec"])?, pair.directory().into()))
+    }
+
+    fn new(address: String, directory: PathBuf) -> Self {
+        if address == MANAGEMENT_SPEC { Self::Management } else { Self::External { address, directory } }
+    }
+}
