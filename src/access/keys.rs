@@ -70,7 +70,7 @@ impl Key {
 
     /// Returns the key's holder, unless the key is revoked or has expired.
     pub fn admit(&self, revocations: &Revocations) -> Result<Arc<Caller>, InvalidCredential> {
-        if self.config.revoked || revocations.holds(&self.hash) {
+        if self.config.revoked || revocations.contains(&self.hash) {
             Err(InvalidCredential::RevokedKey)
         } else if self.caller.expires.is_some_and(|expires| expires <= SystemTime::now()) {
             Err(InvalidCredential::ExpiredKey)

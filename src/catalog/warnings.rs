@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::api::Api;
 use super::gateway::Gateway;
 use crate::diagnostic::{Code, Diagnostic};
-use crate::quota::{Rule, Target};
+use crate::quota::{QuotaRule, Target};
 use crate::tool::Identity;
 
 /// Returns the warning for two APIs that have a tool with the same prefixed name.
@@ -42,7 +42,7 @@ pub fn check_callable(gateway: &Gateway, api: &Api, warnings: &mut Vec<Diagnosti
     warnings.push(Code::OutOfReach.says(format!("nobody can call `{}` over HTTP: {reason}", api.name)));
 }
 
-fn covers_any_tool(rule: &Rule, api: &Api) -> bool {
+fn covers_any_tool(rule: &QuotaRule, api: &Api) -> bool {
     api.table.tools.iter().any(|tool| rule.covers(Target { api: &api.name, api_hash: api.hash, tool: &tool.name }))
 }
 

@@ -125,7 +125,7 @@ impl History {
     fn list(&self, api: Option<&str>, as_json: bool) -> Result<(), Error> {
         let apis = match api {
             Some(api) => vec![api.to_owned()],
-            None => self.database.revised_apis()?,
+            None => self.database.apis_with_revisions()?,
         };
         let width = apis.iter().map(String::len).max().unwrap_or_default().max("API".len());
         let mut lines = vec![format!("{:width$}  {:12}  {:20}  TOOLS", "API", "REVISION", "LOADED")];

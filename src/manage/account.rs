@@ -9,7 +9,7 @@ use super::request::ManagementRequest;
 use crate::access::CallerKind;
 use crate::catalog::Api;
 use crate::config::Per;
-use crate::quota::{Rule, Target};
+use crate::quota::{QuotaRule, Target};
 use crate::store::Store;
 
 /// Returns the caller's identity, what is left of their quotas, and some facts about the gateway.
@@ -64,7 +64,7 @@ async fn describe_quotas(request: &ManagementRequest) -> Vec<Value> {
 }
 
 /// Returns the APIs in which the caller may run a tool that `rule` counts.
-fn covered_apis<'a>(request: &'a ManagementRequest, rule: &Rule) -> Vec<&'a Api> {
+fn covered_apis<'a>(request: &'a ManagementRequest, rule: &QuotaRule) -> Vec<&'a Api> {
     let mut covered = Vec::new();
     for api in request.catalog.apis() {
         let is_covered = api.table.tools.iter().any(|tool| {
@@ -78,7 +78,7 @@ fn covered_apis<'a>(request: &'a ManagementRequest, rule: &Rule) -> Vec<&'a Api>
 }
 
 /// Describes one counter of `rule`. `api` is given for a rule that counts each API apart.
-async fn describe_counter(request: &ManagementRequest, store: &Store, rule: &Rule, api: Option<&Api>) -> Value {
+async fn describe_counter(request: &ManagementRequest, store: &Store, rule: &QuotaRule, api: Option<&Api>) -> Value {
     let charge = rule.charge(&request.caller, api.map_or(0, |api| api.hash));
     let spent = store.counters.spent(charge.key, store.shared()).await;
     json!({

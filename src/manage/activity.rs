@@ -10,7 +10,7 @@ use super::reply::{milliseconds, timestamp};
 use super::request::ManagementRequest;
 use super::visibility;
 use crate::call::{PastCall, Totals};
-use crate::store::feedback::Report;
+use crate::store::feedback::StoredFeedback;
 
 const FEEDBACK_PAGE_SIZE: usize = 20;
 
@@ -42,15 +42,15 @@ pub fn list_feedback(request: &ManagementRequest) -> Answer {
     let store = request.store()?;
     let cursor = request.parse_parameter("cursor")?.unwrap_or(i64::MAX);
     let mut visible = Vec::new();
-    for report in store.feedback_before(cursor)? {
-        let feedback = &report.feedback;
+    for stored in store.feedback_before(cursor)? {
+        let feedback = &stored.feedback;
         if may_see_caller(request, &feedback.caller, feedback.org.as_deref()) && includes_api(request, &feedback.api) {
-            visible.push(report);
+            visible.push(stored);
         }
     }
     let has_more = visible.len() > FEEDBACK_PAGE_SIZE;
     visible.truncate(FEEDBACK_PAGE_SIZE);
-    let next_cursor = if has_more { visible.last().map(|report| report.id) } else { None };
+    let next_cursor = if has_more { visible.last().map(|stored| stored.id) } else { None };
     let page: Vec<_> = visible.iter().map(describe_feedback).collect();
     Ok(json!({"next_cursor": next_cursor, "feedback": page}))
 }
@@ -93,11 +93,11 @@ fn describe_call(call: &PastCall) -> Value {
     })
 }
 
-fn describe_feedback(report: &Report) -> Value {
-    let feedback = &report.feedback;
+fn describe_feedback(stored: &StoredFeedback) -> Value {
+    let feedback = &stored.feedback;
     json!({
-        "id": report.id,
-        "at": timestamp(report.at),
+        "id": stored.id,
+        "at": timestamp(stored.at),
         "api": feedback.api,
         "caller": feedback.caller,
         "page": feedback.page,

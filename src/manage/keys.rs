@@ -8,7 +8,7 @@ use super::problem::{Answer, Problem};
 use super::reply::timestamp;
 use super::request::ManagementRequest;
 use crate::access::{CallerKind, Key};
-use crate::store::{Reach, Store};
+use crate::store::{RevocationReach, Store};
 
 /// Returns the keys that the caller may see, in the order of their ids.
 pub fn list(request: &ManagementRequest) -> Answer {
@@ -32,8 +32,8 @@ pub async fn revoke(request: &ManagementRequest) -> Answer {
         Problem::internal(format!("the key is refused for now, but a restart would bring it back: {error}; try again"))
     })?;
     let mut details = summary(key, store);
-    details["reach"] = json!(if reach == Reach::Everywhere { "everywhere" } else { "local" });
-    if reach == Reach::OnlyHere {
+    details["reach"] = json!(if reach == RevocationReach::Everywhere { "everywhere" } else { "local" });
+    if reach == RevocationReach::OnlyHere {
         let note = "The shared store is down, so the revocation is only local so far. \
             The other replicas hear of it when the store is back.";
         details["note"] = json!(note);
@@ -72,7 +72,7 @@ fn may_see_key(request: &ManagementRequest, person: Option<&str>, key: &Key) -> 
 fn summary(key: &Key, store: &Store) -> Value {
     let config = &key.config;
     let expires = config.expires.map(|moment| moment.0);
-    let state = if config.revoked || store.revocations.holds(&key.hash) {
+    let state = if config.revoked || store.revocations.contains(&key.hash) {
         "revoked"
     } else if expires.is_some_and(|expires| expires <= SystemTime::now()) {
         "expired"

@@ -18,10 +18,10 @@ const MAX_WINDOW: Duration = Duration::from_hours(24 * 366);
 
 /// All the quotas of a gateway.
 #[derive(Default)]
-pub struct Quotas(Vec<Rule>);
+pub struct Quotas(Vec<QuotaRule>);
 
 /// One quota: the calls that it covers, who shares a counter, and how many calls fit in a window.
-pub struct Rule {
+pub struct QuotaRule {
     pub config: QuotaConfig,
     /// The limit for callers on public endpoints.
     public_limit: u32,
@@ -48,11 +48,11 @@ impl Quotas {
                 let key = ["quotas", &position.to_string(), "window"];
                 resolver.check::<()>(Err("must be between a millisecond and a year"), &key);
             }
-            rules.push(Rule::new(config.clone(), config.limit));
+            rules.push(QuotaRule::new(config.clone(), config.limit));
         }
         let limits_every_call = rules.iter().any(|rule| rule.config.per == Per::Caller && !rule.is_filtered());
         if is_secured && !limits_every_call {
-            rules.push(Rule::default_per_caller());
+            rules.push(QuotaRule::default_per_caller());
         }
         // Two rules that count the same thing share a counter, and the lower limit decides.
         rules.sort_by_key(|rule| (rule.hash, rule.config.limit));
@@ -60,7 +60,7 @@ impl Quotas {
         Self(rules)
     }
 
-    pub fn rules(&self) -> &[Rule] {
+    pub fn rules(&self) -> &[QuotaRule] {
         &self.0
     }
 
@@ -77,12 +77,12 @@ impl Quotas {
         Err(rate_limited(per, charges[exhausted.index], Duration::from_millis(exhausted.wait_ms)))
     }
 
-    fn covering(&self, target: Target<'_>) -> impl Iterator<Item = &Rule> {
+    fn covering(&self, target: Target<'_>) -> impl Iterator<Item = &QuotaRule> {
         self.0.iter().filter(move |rule| rule.covers(target))
     }
 }
 
-impl Rule {
+impl QuotaRule {
     fn new(mut config: QuotaConfig, public_limit: u32) -> Self {
         config.apis.sort_unstable();
         config.tools.sort_unstable();

@@ -20,23 +20,23 @@ pub struct Feedback {
 }
 
 /// Feedback as it was stored, with its id and its time.
-pub struct Report {
+pub struct StoredFeedback {
     pub id: i64,
     pub at: SystemTime,
     pub feedback: Feedback,
 }
 
 /// Returns the feedback whose id is below `id`, the latest first.
-pub(super) fn before(database: &Database, id: i64) -> rusqlite::Result<Vec<Report>> {
+pub(super) fn before(database: &Database, id: i64) -> rusqlite::Result<Vec<StoredFeedback>> {
     let connection = database.connection();
     let mut query = connection
         .prepare("SELECT id, at, api, caller, org, page, text FROM feedback WHERE id < ? ORDER BY id DESC")?;
     query.query_map([id], read_row)?.collect()
 }
 
-fn read_row(row: &Row<'_>) -> rusqlite::Result<Report> {
+fn read_row(row: &Row<'_>) -> rusqlite::Result<StoredFeedback> {
     let seconds: i64 = row.get("at")?;
-    Ok(Report {
+    Ok(StoredFeedback {
         id: row.get("id")?,
         at: SystemTime::UNIX_EPOCH + Duration::from_secs(seconds.unsigned_abs()),
         feedback: Feedback {

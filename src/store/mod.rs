@@ -23,7 +23,7 @@ pub use counters::Counters;
 pub use database::Database;
 pub use error::OpenError;
 pub use feedback::Feedback;
-use feedback::Report;
+use feedback::StoredFeedback;
 use replication::Replication;
 use revocations::KeyHash;
 pub use revocations::Revocations;
@@ -42,7 +42,7 @@ pub struct Store {
 
 /// The replicas that know of a revocation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Reach {
+pub enum RevocationReach {
     Everywhere,
     /// The shared store is down. The other replicas hear of the revocation when it is back.
     OnlyHere,
@@ -104,20 +104,20 @@ impl Store {
     }
 
     /// Revokes a key for good. The revocation is on disk when this succeeds.
-    pub async fn revoke(&self, hash: KeyHash) -> io::Result<Reach> {
+    pub async fn revoke(&self, hash: KeyHash) -> io::Result<RevocationReach> {
         let revocations = self.revocations.clone();
         let saved = tokio::task::spawn_blocking(move || revocations.add([hash])).await?;
         saved?;
         if let Some(shared) = self.shared()
             && !shared.revoke(&hash).await
         {
-            return Ok(Reach::OnlyHere);
+            return Ok(RevocationReach::OnlyHere);
         }
-        Ok(Reach::Everywhere)
+        Ok(RevocationReach::Everywhere)
     }
 
     /// Returns the feedback whose id is below `id`, the latest first. It blocks.
-    pub fn feedback_before(&self, id: i64) -> rusqlite::Result<Vec<Report>> {
+    pub fn feedback_before(&self, id: i64) -> rusqlite::Result<Vec<StoredFeedback>> {
         feedback::before(&self.database, id)
     }
 

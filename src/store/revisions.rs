@@ -55,7 +55,7 @@ impl Database {
     }
 
     /// Returns the name of every API that has a revision, even if its pair was removed.
-    pub fn revised_apis(&self) -> Result<Vec<String>> {
+    pub fn apis_with_revisions(&self) -> Result<Vec<String>> {
         let connection = self.connection();
         let mut query = connection.prepare("SELECT DISTINCT api FROM revisions ORDER BY api")?;
         query.query_map([], |row| row.get(0))?.collect()

@@ -53,7 +53,7 @@ impl Revocations {
     }
 
     /// Returns whether the key with this hash is revoked.
-    pub fn holds(&self, hash: &KeyHash) -> bool {
+    pub fn contains(&self, hash: &KeyHash) -> bool {
         self.revoked.load().contains(hash)
     }
 
@@ -116,7 +116,7 @@ impl Revocations {
 
     /// Adds hashes to the set that requests are checked against, and tells the subscribers if any is new.
     fn enforce(&self, hashes: &[KeyHash]) {
-        if hashes.iter().all(|hash| self.holds(hash)) {
+        if hashes.iter().all(|hash| self.contains(hash)) {
             return;
         }
         self.revoked.rcu(|revoked| revoked.iter().chain(hashes).copied().collect::<HashSet<_>>());

@@ -49,7 +49,7 @@ fn resolve_hash(setting: &Setting, directory: &Path, environment: &Environment) 
 }
 
 fn status(key: &KeyConfig, hash: Option<[u8; 32]>, revocations: &Revocations) -> &'static str {
-    if key.revoked || hash.is_some_and(|hash| revocations.holds(&hash)) {
+    if key.revoked || hash.is_some_and(|hash| revocations.contains(&hash)) {
         return "revoked";
     }
     if key.expires.is_some_and(|end| end.0 <= SystemTime::now()) {
