@@ -71,12 +71,13 @@ impl<'a> AuditRecord<'a> {
         }
         let unlisted = ToolMeters::default();
         let tool_meters = self.listed.map_or(&unlisted, ListedTool::meters);
-        tool_meters.record(
-            self.api_name().unwrap_or_default(),
-            self.known_tool().unwrap_or_default(),
-            outcome,
-            duration,
-        );
+        let api = self.api_name().unwrap_or_default();
+        let tool = self.known_tool().unwrap_or_default();
+        if self.outcome == OutcomeKind::Ok {
+            tool_meters.record_success(api, tool, duration);
+        } else {
+            tool_meters.record_failure(api, tool, outcome, duration);
+        }
     }
 
     fn add_to_journal(&self, duration: Duration) {

@@ -80,7 +80,7 @@ fn covered_apis<'a>(request: &'a ManagementRequest, rule: &QuotaRule) -> Vec<&'a
 /// Describes one counter of `rule`. `api` is given for a rule that counts each API apart.
 async fn describe_counter(request: &ManagementRequest, store: &Store, rule: &QuotaRule, api: Option<&Api>) -> Value {
     let charge = rule.charge(&request.caller, api.map_or(0, |api| api.hash));
-    let spent = store.counters.spent(charge.key, store.shared()).await;
+    let spent = store.spent(charge.key).await;
     json!({
         "per": rule.config.per,
         "api": api.map(|api| &api.name),

@@ -70,7 +70,7 @@ impl Quotas {
         if charges.is_empty() {
             return Ok(());
         }
-        let Err(exhausted) = store.counters.spend(&charges, store.shared()).await else {
+        let Err(exhausted) = store.spend(&charges).await else {
             return Ok(());
         };
         let per = self.covering(target).nth(exhausted.index).map_or(Per::Caller, |rule| rule.config.per);

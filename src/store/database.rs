@@ -39,7 +39,7 @@ impl Database {
     /// Opens or creates the state file in a directory.
     ///
     /// A corrupt file is set aside. Where no file can be written, the state is kept in memory.
-    pub fn open(directory: &Path) -> Result<Self, String> {
+    pub fn open(directory: &Path) -> Result<Self, OpenError> {
         let file = directory.join(FILE_NAME);
         // If this fails, so does opening, and that is reported.
         _ = DirBuilder::new().recursive(true).mode(0o700).create(directory);
@@ -52,7 +52,7 @@ impl Database {
         }
         match opened {
             Ok(database) => Ok(database),
-            Err(SetupError::NewerSchema(version)) => Err(OpenError::NewerSchema { file, version }.to_string()),
+            Err(SetupError::NewerSchema(version)) => Err(OpenError::NewerSchema { file, version }),
             Err(SetupError::Sqlite(error)) => {
                 tracing::error!(
                     file = %file.display(),
@@ -65,10 +65,10 @@ impl Database {
     }
 
     /// Opens the state file for a command, which must not create one where there is none.
-    pub fn open_existing(directory: &Path) -> Result<Self, String> {
+    pub fn open_existing(directory: &Path) -> Result<Self, OpenError> {
         let file = directory.join(FILE_NAME);
         if let Err(cause) = File::open(&file) {
-            return Err(OpenError::UnreadableDatabase { file, cause }.to_string());
+            return Err(OpenError::UnreadableDatabase { file, cause });
         }
         Self::open(directory)
     }

@@ -19,7 +19,7 @@ use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
 pub use counter_table::{Charge, Exhausted};
-pub use counters::Counters;
+use counters::Counters;
 pub use database::Database;
 pub use error::OpenError;
 pub use feedback::Feedback;
@@ -35,7 +35,7 @@ const SAVE_INTERVAL: Duration = Duration::from_secs(1);
 /// All the state that a gateway keeps.
 pub struct Store {
     pub database: Database,
-    pub counters: Arc<Counters>,
+    counters: Arc<Counters>,
     pub revocations: Arc<Revocations>,
     shared: OnceLock<Arc<SharedStore>>,
 }
@@ -58,7 +58,7 @@ impl Store {
     ///
     /// It fails only for state that must be neither used nor ignored, such as a newer release's.
     pub fn open(directory: &Path) -> Result<Arc<Self>, String> {
-        let database = Database::open(directory)?;
+        let database = Database::open(directory).map_err(|error| error.to_string())?;
         let revocations = Revocations::open(directory)?;
         let counters = Counters::default();
         database.report("load the counters", counters.load(&database));
@@ -90,6 +90,16 @@ impl Store {
             revocations: self.revocations.clone(),
         };
         replication.start().await;
+    }
+
+    /// Counts one call against each of `charges`, or against none if one has no room.
+    pub async fn spend(&self, charges: &[Charge]) -> Result<(), Exhausted> {
+        self.counters.spend(charges, self.shared()).await
+    }
+
+    /// Returns how many calls the counter with this key holds now.
+    pub async fn spent(&self, key: u64) -> u64 {
+        self.counters.spent(key, self.shared()).await
     }
 
     /// Returns the shared store if one is configured, whether or not it is up.

@@ -29,8 +29,8 @@ static IS_TERMINAL: LazyLock<bool> = LazyLock::new(|| stderr().is_terminal());
 pub struct InvalidLogFilter;
 
 /// Starts logging. `filter` is a level, or directives such as `warn,audit=info`.
-pub fn start(filter: Option<&str>) -> Result<(), String> {
-    let targets = parse_filter(filter.unwrap_or("info")).map_err(|error| error.to_string())?;
+pub fn start(filter: Option<&str>) -> Result<(), InvalidLogFilter> {
+    let targets = parse_filter(filter.unwrap_or("info"))?;
     let layer = tracing_subscriber::fmt::layer().with_writer(|| BufferedWriter).with_target(false);
     let layer = if is_text() { layer.boxed() } else { layer.json().flatten_event(true).boxed() };
     tracing_subscriber::registry().with(targets).with(filter_fn(is_safe_to_log)).with(layer).init();

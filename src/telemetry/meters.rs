@@ -69,18 +69,25 @@ struct CachedHandles {
 }
 
 impl ToolMeters {
-    /// Counts one call and its duration.
-    pub fn record(&self, api: &str, tool: &str, outcome: &'static str, duration: Duration) {
-        let handles = self.0.get_or_init(|| CachedHandles {
+    /// Counts a call that succeeded, and its duration.
+    pub fn record_success(&self, api: &str, tool: &str, duration: Duration) {
+        let handles = self.handles(api, tool);
+        handles.successes.increment(1);
+        handles.durations.record(duration);
+    }
+
+    /// Counts a call that ended in any other way, and its duration. `outcome` is the label of that way.
+    pub fn record_failure(&self, api: &str, tool: &str, outcome: &'static str, duration: Duration) {
+        let handles = self.handles(api, tool);
+        call_counter(api, tool, outcome).increment(1);
+        handles.durations.record(duration);
+    }
+
+    fn handles(&self, api: &str, tool: &str) -> &CachedHandles {
+        self.0.get_or_init(|| CachedHandles {
             successes: call_counter(api, tool, "ok"),
             durations: duration_histogram(api, tool),
-        });
-        if outcome == "ok" {
-            handles.successes.increment(1);
-        } else {
-            call_counter(api, tool, outcome).increment(1);
-        }
-        handles.durations.record(duration);
+        })
     }
 }
 
