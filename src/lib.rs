@@ -11,6 +11,7 @@ pub mod compile;
 pub mod config;
 pub mod console;
 pub mod diagnostic;
+pub mod field_path;
 pub mod generate;
 pub mod history;
 pub mod json;

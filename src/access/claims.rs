@@ -6,6 +6,7 @@ use std::time::{Duration, SystemTime};
 use serde_json::Value;
 
 use super::error::InvalidCredential;
+use crate::field_path;
 
 /// An issuer's clock may be this far ahead of ours. Expiry gets no such grace.
 const CLOCK_SKEW: Duration = Duration::from_secs(30);
@@ -16,7 +17,7 @@ const OTHER_KINDS: [&str; 5] = ["id", "id_token", "refresh", "refresh_token", "o
 
 /// Finds a claim by its whole name, which may be a URL, or else by its dotted path.
 pub fn find<'a>(claims: &'a Value, name: &str) -> Option<&'a Value> {
-    claims.get(name).or_else(|| name.split('.').try_fold(claims, |value, step| value.get(step)))
+    field_path::find_literal(claims, name)
 }
 
 /// Returns the claim `name` as text, if it holds a single value.

@@ -8,10 +8,10 @@ use serde_json::{Value, json};
 
 use super::failure::{Failure, Issue};
 use super::model::Tool;
-use super::result;
 use super::signature::{Argument, Role};
 use crate::config::Confirm;
 use crate::diagnostic::nearest;
+use crate::field_path::{self, KeyMatch};
 use crate::spec::schema::{Rule, Schema, SchemaId, Schemas, Types};
 use crate::text;
 
@@ -64,9 +64,9 @@ impl Tool {
         let mut out = format!("# {name}\n\n");
         if let Some(path) = path {
             let is_result =
-                path.split('.').next() == Some("result") && arguments.iter().all(|argument| argument.name != "result");
+                field_path::first_step(path) == "result" && arguments.iter().all(|argument| argument.name != "result");
             let (outline, roots) = if is_result { (output, result.into_iter().collect()) } else { (input, arguments) };
-            let path = result::normalise(path);
+            let path = field_path::to_dotted(path);
             // Models often leave out `body.`.
             let in_body = |failure| outline.find(roots.clone(), &format!("body.{path}")).map_err(|_| failure);
             let field = outline.find(roots.clone(), &path).or_else(in_body)?;
@@ -120,12 +120,10 @@ impl<'a> Field<'a> {
 impl<'a> Outline<'a> {
     fn find(&self, mut fields: Vec<Field<'a>>, mut path: &str) -> Result<Field<'a>, Failure> {
         loop {
-            let rest_below = |field: &Field<'_>| {
-                path.strip_prefix(field.name).filter(|rest| rest.is_empty() || rest.starts_with('.'))
-            };
+            let rest_below = |field: &Field<'_>| field_path::match_key(path, field.name);
             let Some((n, rest)) = fields.iter().enumerate().find_map(|(n, field)| Some((n, rest_below(field)?))) else {
                 let names: Vec<_> = fields.iter().map(|field| field.name).collect();
-                let suggestion = nearest(path.split('.').next().unwrap_or(path), names.iter().copied())
+                let suggestion = nearest(field_path::first_step(path), names.iter().copied())
                     .map(|name| format!("Did you mean `{name}`?"));
                 let expected = format!("one of: {}", text::shorten(&names.join(", "), 1000));
                 return Err(Issue {
@@ -135,7 +133,7 @@ impl<'a> Outline<'a> {
                 .into());
             };
             let field = fields.swap_remove(n);
-            let Some(rest) = rest.strip_prefix('.') else { return Ok(field) };
+            let KeyMatch::Prefix { rest } = rest else { return Ok(field) };
             (fields, path) = (self.children(&field), rest);
         }
     }

@@ -23,6 +23,7 @@ mod rule_checks;
 mod selection;
 mod signature;
 
+pub use crate::field_path::to_dotted as normalise;
 pub use access_rule::{AccessRule, Identity};
 pub use advertise::Definition;
 pub use arguments::CheckedArguments;
@@ -32,7 +33,7 @@ pub use describer::{Describer, ExcludedField, OperationInfo, PlannedTool, Report
 pub use failure::{Failure, FailureCode, Issue, RateLimit};
 pub use model::{BuiltInArgument, Tool, ToolTable};
 pub use result::{
-    Answer, Content, Continuation, Decoded, PageHints, ResultRules, Sanitized, SelectedFields, ToolResult, normalise,
+    Answer, Content, Continuation, Decoded, PageHints, ResultRules, Sanitized, SelectedFields, ToolResult,
 };
 pub use route::{Destination, Route};
 pub use selection::Selection;

@@ -5,6 +5,7 @@ use std::cell::Cell;
 use super::set::{Set, TYPENAME};
 use super::view::View;
 use crate::diagnostic::nearest;
+use crate::field_path::{self, WILDCARD};
 use crate::spec::graphql::{Field, Graph, TypeId, TypeKind};
 use crate::text;
 use crate::tool::Issue;
@@ -50,7 +51,7 @@ impl Selection {
             selector.fill(&mut set, view.max_fields, depth, true);
         } else {
             let paths: Vec<Vec<_>> =
-                paths.iter().map(|path| path.split('.').take(view.max_depth + 1).collect()).collect();
+                paths.iter().map(|path| field_path::steps(path).take(view.max_depth + 1).collect()).collect();
             let issue = |(n, path): (usize, &Vec<&str>)| match path.len() > view.max_depth {
                 true => Some(Issue::new(
                     format!("{argument}[{n}]"),
@@ -108,7 +109,7 @@ impl<'g> Selector<'g> {
         if let Some(field) = self.selectable(of, step) {
             return self.check(field.of, rest);
         }
-        if rest.is_empty() && !named.is_leaf() && matches!(*step, TYPENAME | "*") {
+        if rest.is_empty() && !named.is_leaf() && matches!(*step, TYPENAME | WILDCARD) {
             return Ok(());
         }
         for member in &named.members {
@@ -123,7 +124,7 @@ impl<'g> Selector<'g> {
 
     /// `path` has been checked.
     fn add(&self, set: &mut Set<'g>, path: &[&str]) {
-        let Some((step, rest)) = path.split_first().filter(|(step, _)| **step != "*") else {
+        let Some((step, rest)) = path.split_first().filter(|(step, _)| **step != WILDCARD) else {
             return self.fill(set, self.room, self.depth, false);
         };
         if let Some(field) = self.selectable(set.of, step) {

@@ -14,7 +14,6 @@ mod sanitize;
 pub use answer::{Answer, Content, Decoded, PageHints, SelectedFields};
 pub use continuation::Continuation;
 pub use paging_parameters::PagingParameter;
-pub use paths::normalise;
 pub use present::ToolResult;
 pub use rules::ResultRules;
 pub use sanitize::Sanitized;

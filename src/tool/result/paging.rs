@@ -9,8 +9,8 @@ use url::form_urlencoded;
 
 use super::answer::PageHints;
 use super::paging_parameters::{Change, PagingParameter, PagingParameters, Purpose, is_named};
-use super::paths;
 use crate::config::PagingConfig;
+use crate::field_path;
 use crate::json::{self, Kind, Node};
 
 /// Names in a reply, the likeliest first. One that is too plain alone is given with its parent's.
@@ -156,7 +156,7 @@ impl<'a> Page<'a> {
     fn stated_next(self) -> Option<(&'static str, Cow<'a, str>)> {
         let text = |node: Node<'a>| if matches!(node.raw(), "null" | "0" | "false") { "".into() } else { node.text() };
         if let Some(path) = &self.paging.next_at {
-            return Some(("next", paths::find(self.body, path).map(text).unwrap_or_default()));
+            return Some(("next", field_path::find(self.body, path).map(text).unwrap_or_default()));
         }
         if let Some((name, node)) = hint(self.body, NEXT, &[Kind::String, Kind::Number, Kind::Null]) {
             return Some((name, text(node)));

@@ -1,142 +1,188 @@
-//! Dotted paths into a result, which pass through arrays: those to keep, and those to remove.
+//! Copies a result with only the fields that some paths name, or without them. A path passes through arrays.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 
+use crate::field_path;
 use crate::json::{Kind, Node};
+use crate::text;
 
-const MAX_NAMED: usize = 40;
+/// At most this many of the paths that matched nothing get a note.
+const MAX_NOTES: usize = 10;
+/// A note lists at most this many of the keys that are there.
+const MAX_KEYS_IN_NOTE: usize = 40;
 
-/// Takes the spellings that models borrow from JSONPath and jq.
-pub fn normalise(path: &str) -> String {
-    path.trim().replace("[*]", "").replace("[]", "").trim_start_matches("$.").trim_start_matches('.').to_owned()
-}
-
-/// What is left of `path` below `key`. Comparing text, not steps, lets a key hold dots itself.
-fn below<'p>(path: &'p str, key: &str) -> Option<&'p str> {
-    let rest = path
-        .strip_prefix(key)
-        .filter(|rest| rest.is_empty() || rest.starts_with('.'))
-        .or_else(|| path.strip_prefix('*'))?;
-    if rest.is_empty() { Some(rest) } else { rest.strip_prefix('.') }
-}
-
-/// The first value at `path`, outside any array.
-pub fn find<'a>(node: Node<'a>, path: &str) -> Option<Node<'a>> {
-    node.members().find_map(|(key, value)| {
-        below(path, &key).and_then(|rest| if rest.is_empty() { Some(value) } else { find(value, rest) })
-    })
-}
-
-/// Writes a container with the items or members for which `write` returns true.
-fn write_container<'a>(
-    node: Node<'a>,
-    out: &mut String,
-    mut write: impl FnMut(Option<Node<'a>>, Node<'a>, &mut String) -> bool,
-) {
-    let (start, is_object) = (out.len() + 1, node.is_object());
-    out.push(if is_object { '{' } else { '[' });
-    for (key, value) in
-        node.entries().map(|(key, value)| (Some(key), value)).chain(node.items().map(|item| (None, item)))
-    {
-        let before = out.len();
-        out.extend((before > start).then_some(','));
-        out.extend(key.into_iter().flat_map(|key| [key.raw(), ":"]));
-        if !write(key, value, out) {
-            out.truncate(before);
-        }
-    }
-    out.push(if is_object { '}' } else { ']' });
-}
-
-/// `node` without what `paths` name. A path that starts with `**.` matches at any depth.
+/// Writes `node` without the fields that `paths` name. A path that starts with `**.` matches at any depth.
 pub fn remove(node: Node<'_>, paths: &[&str], out: &mut String) {
     if paths.is_empty() || !node.is_container() {
-        return out.push_str(node.raw());
+        out.push_str(node.raw());
+        return;
     }
     write_container(node, out, |key, value, out| {
-        let Some(key) = key.map(Node::text) else {
+        let Some(key) = key else {
             remove(value, paths, out);
             return true;
         };
-        let anywhere = paths.iter().copied().filter(|path| path.starts_with("**."));
-        let inner: Vec<_> =
-            paths.iter().filter_map(|path| below(path.trim_start_matches("**."), &key)).chain(anywhere).collect();
-        let is_kept = !inner.contains(&"");
-        if is_kept {
-            remove(value, &inner, out);
+        let inner_paths = field_path::all_below(paths, &key.text());
+        if inner_paths.contains(&"") {
+            return false;
         }
-        is_kept
+        remove(value, &inner_paths, out);
+        true
     });
 }
 
-/// Keeps only what some path names, and remembers which paths named something.
+/// A record of which paths matched something while a result was reduced to the fields that they name.
 pub struct Projection<'p> {
     paths: &'p [String],
     is_found: Vec<bool>,
 }
 
+/// What is left of one of a projection's paths at some place in the result.
+struct RemainingPath<'p> {
+    /// The position of the whole path in the projection's list.
+    index: usize,
+    rest: &'p str,
+}
+
 impl<'p> Projection<'p> {
+    /// Returns `node` with only the fields that `paths` name, and the record of which paths matched.
     pub fn apply(node: Node<'_>, paths: &'p [String]) -> (String, Self) {
-        let (mut out, mut projection) = (String::new(), Self { paths, is_found: vec![false; paths.len()] });
-        projection.keep(node, &paths.iter().map(String::as_str).enumerate().collect::<Vec<_>>(), &mut out);
+        let whole_paths: Vec<_> = paths.iter().enumerate().map(|(index, rest)| RemainingPath { index, rest }).collect();
+        let mut projection = Self { paths, is_found: vec![false; paths.len()] };
+        let mut out = String::new();
+        projection.keep(node, &whole_paths, &mut out);
         (out, projection)
     }
 
-    fn keep(&mut self, node: Node<'_>, paths: &[(usize, &str)], out: &mut String) {
-        if !node.is_container() {
-            return out.push_str(node.raw());
-        }
-        // Nothing in an empty list says that a path is wrong.
-        if node.kind() == Kind::Array && node.size() == 1 {
-            paths.iter().for_each(|(n, _)| self.is_found[*n] = true);
-        }
-        let mut inner = Vec::new();
-        write_container(node, out, |key, value, out| {
-            let Some(key) = key.map(Node::text) else {
-                self.keep(value, paths, out);
-                return true;
-            };
-            inner.clear();
-            inner.extend(paths.iter().filter_map(|(n, path)| Some((*n, below(path, &key)?))));
-            let is_whole = inner.iter().any(|(_, rest)| rest.is_empty()) || (value.is_null() && !inner.is_empty());
-            if is_whole {
-                inner.iter().for_each(|(n, _)| self.is_found[*n] = true);
-                out.push_str(value.raw());
-            } else if !inner.is_empty() && value.is_container() {
-                self.keep(value, &inner, out);
-            }
-            is_whole || (!inner.is_empty() && value.is_container())
-        });
-    }
-
+    /// Returns whether any path matched something.
     pub fn found_any(&self) -> bool {
         self.is_found.contains(&true)
     }
 
-    /// For each path that named nothing, a note on what is there instead.
+    /// Returns a note for each path that matched nothing, which says what is there instead.
     pub fn notes(&self, root: Node<'_>) -> impl Iterator<Item = String> {
         let missing = self.paths.iter().zip(&self.is_found).filter(|(_, is_found)| !**is_found);
-        missing.take(10).map(move |(path, _)| {
-            let (mut level, mut rest) = (vec![root], path.as_str());
-            let members = loop {
-                while level.iter().any(|node| node.kind() == Kind::Array) {
-                    level = level.iter().flat_map(|node| node.items().take(50)).take(200).collect();
-                }
-                let members: Vec<_> = level.iter().flat_map(|node| node.members().take(500)).collect();
-                let step = |(key, value): &(std::borrow::Cow<'_, str>, _)| {
-                    Some((below(rest, key).filter(|_| Node::is_container(*value))?, *value))
-                };
-                let deeper: Vec<_> = members.iter().filter_map(step).collect();
-                let Some((next, _)) = deeper.first() else { break members };
-                (rest, level) = (next, deeper.iter().map(|(_, value)| *value).collect());
-            };
-            let names: BTreeSet<_> = members.iter().map(|(key, _)| crate::text::shorten(key, 60)).collect();
-            let more = if names.len() > MAX_NAMED { ", …" } else { "" };
-            let names = names.into_iter().take(MAX_NAMED).collect::<Vec<_>>().join(", ");
-            let place = path[..path.len() - rest.len()]
-                .strip_suffix('.')
-                .map_or("The result".into(), |parent| format!("`{parent}`"));
-            format!("The field `{}` matches nothing. {place} has: {names}{more}", crate::text::shorten(path, 100))
-        })
+        missing.take(MAX_NOTES).map(move |(path, _)| describe_missing_path(root, path))
     }
+
+    fn keep(&mut self, node: Node<'_>, paths: &[RemainingPath<'_>], out: &mut String) {
+        if !node.is_container() {
+            out.push_str(node.raw());
+            return;
+        }
+        // Nothing in an empty list says that a path is wrong.
+        if node.kind() == Kind::Array && node.size() == 1 {
+            self.mark_found(paths);
+        }
+        let mut inner_paths = Vec::new();
+        write_container(node, out, |key, value, out| {
+            let Some(key) = key else {
+                self.keep(value, paths, out);
+                return true;
+            };
+            let key = key.text();
+            inner_paths.clear();
+            for path in paths {
+                if let Some(rest) = field_path::below(path.rest, &key) {
+                    inner_paths.push(RemainingPath { index: path.index, rest });
+                }
+            }
+            self.keep_member(value, &inner_paths, out)
+        });
+    }
+
+    /// Writes as much of a member's value as `paths` name. Returns false if the member is to be left out.
+    fn keep_member(&mut self, value: Node<'_>, paths: &[RemainingPath<'_>], out: &mut String) -> bool {
+        if paths.is_empty() {
+            return false;
+        }
+        if value.is_null() || paths.iter().any(|path| path.rest.is_empty()) {
+            self.mark_found(paths);
+            out.push_str(value.raw());
+            return true;
+        }
+        if !value.is_container() {
+            return false;
+        }
+        self.keep(value, paths, out);
+        true
+    }
+
+    fn mark_found(&mut self, paths: &[RemainingPath<'_>]) {
+        for path in paths {
+            self.is_found[path.index] = true;
+        }
+    }
+}
+
+/// Writes an array or an object with the items or members for which `write_value` returns true.
+///
+/// `write_value` is given the key, which an item does not have, and the value.
+fn write_container<'a>(
+    node: Node<'a>,
+    out: &mut String,
+    mut write_value: impl FnMut(Option<Node<'a>>, Node<'a>, &mut String) -> bool,
+) {
+    let is_object = node.is_object();
+    out.push(if is_object { '{' } else { '[' });
+    let content_start = out.len();
+    let members = node.entries().map(|(key, value)| (Some(key), value));
+    let items = node.items().map(|item| (None, item));
+    for (key, value) in members.chain(items) {
+        let part_start = out.len();
+        if part_start > content_start {
+            out.push(',');
+        }
+        if let Some(key) = key {
+            out.push_str(key.raw());
+            out.push(':');
+        }
+        if !write_value(key, value, out) {
+            out.truncate(part_start);
+        }
+    }
+    out.push(if is_object { '}' } else { ']' });
+}
+
+/// Follows `path` as far as it leads, and lists the keys that are there.
+fn describe_missing_path(root: Node<'_>, path: &str) -> String {
+    let mut rest = path;
+    let mut members = sample_members(vec![root]);
+    while let Some((inner_rest, containers)) = step_into(&members, rest) {
+        rest = inner_rest;
+        members = sample_members(containers);
+    }
+    let keys: BTreeSet<_> = members.iter().map(|(key, _)| text::shorten(key, 60)).collect();
+    let more = if keys.len() > MAX_KEYS_IN_NOTE { ", …" } else { "" };
+    let listed_keys = keys.into_iter().take(MAX_KEYS_IN_NOTE).collect::<Vec<_>>().join(", ");
+    let followed = &path[..path.len() - rest.len()];
+    let place = match followed.strip_suffix('.') {
+        Some(parent) => format!("`{parent}`"),
+        None => "The result".into(),
+    };
+    format!("The field `{}` matches nothing. {place} has: {listed_keys}{more}", text::shorten(path, 100))
+}
+
+/// Returns a bounded number of the members of `nodes`, or of their items if they are arrays.
+fn sample_members(mut nodes: Vec<Node<'_>>) -> Vec<(Cow<'_, str>, Node<'_>)> {
+    while nodes.iter().any(|node| node.kind() == Kind::Array) {
+        nodes = nodes.iter().flat_map(|node| node.items().take(50)).take(200).collect();
+    }
+    nodes.iter().flat_map(|node| node.members().take(500)).collect()
+}
+
+/// Takes one step of `path`. Returns what is left of it and the containers that the step leads to, if there are any.
+fn step_into<'a, 'p>(members: &[(Cow<'a, str>, Node<'a>)], path: &'p str) -> Option<(&'p str, Vec<Node<'a>>)> {
+    let mut first_rest = None;
+    let mut containers = Vec::new();
+    for (key, value) in members {
+        if value.is_container()
+            && let Some(rest) = field_path::below(path, key)
+        {
+            first_rest.get_or_insert(rest);
+            containers.push(*value);
+        }
+    }
+    Some((first_rest?, containers))
 }

@@ -11,7 +11,8 @@ use super::cut::{self, Omission};
 use super::paged_part::{PagedPart, main_list};
 use super::paging::{Next, Page, Paging};
 use super::paging_parameters::Change;
-use super::paths::{self, Projection};
+use super::paths::Projection;
+use crate::field_path;
 use crate::json::{self, Node, Step, Tree};
 use crate::text;
 use crate::tool::arguments::CheckedArguments;
@@ -58,7 +59,7 @@ pub fn present(answer: Answer, presentation: &Presentation, arguments: &CheckedA
     let are_fields_known = selected_fields.as_ref().is_some_and(|selected| selected.are_known);
     let asked_fields = match selected_fields {
         Some(selected) => Some(selected.paths),
-        None => arguments.fields().map(|fields| fields.iter().map(|path| paths::normalise(path)).collect()),
+        None => arguments.fields().map(|fields| fields.iter().map(|path| field_path::to_dotted(path)).collect()),
     };
     let no_hints = PageHints::default();
     let mut presenter = Presenter {

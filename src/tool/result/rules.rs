@@ -3,10 +3,10 @@
 use super::answer::Decoded;
 use super::paging::Paging;
 use super::paging_parameters::PagingParameter;
-use super::paths;
 use super::present::{self, Presentation, ToolResult};
 use super::sanitize::{self, Sanitized};
 use crate::config::{ApiConfig, Risk, ToolRule};
+use crate::field_path;
 use crate::tool::arguments::CheckedArguments;
 use crate::tool::failure::Failure;
 
@@ -27,10 +27,10 @@ impl ResultRules {
         let default_fields = rule.fields.as_ref().unwrap_or(&config.results.fields);
         let paging_config = rule.paging.as_ref().unwrap_or(&config.paging);
         Self {
-            hidden_paths: hidden_paths.map(|path| paths::normalise(path)).collect(),
+            hidden_paths: hidden_paths.map(|path| field_path::to_dotted(path)).collect(),
             presentation: Presentation {
                 max_chars: config.results.max_chars,
-                default_fields: default_fields.iter().map(|path| paths::normalise(path)).collect(),
+                default_fields: default_fields.iter().map(|path| field_path::to_dotted(path)).collect(),
                 paging: Paging::detect(paging_parameters, paging_config).map(Box::new),
                 is_repeatable: risk == Risk::Read,
                 is_structured: config.results.structured,

@@ -4,6 +4,7 @@ use serde_json::value::RawValue;
 
 use super::answer::{Answer, Content, Decoded};
 use super::paths;
+use crate::field_path;
 use crate::json::{self, Tree};
 use crate::text;
 use crate::tool::failure::Failure;
@@ -71,7 +72,7 @@ struct Remover<'a> {
 
 impl<'a> Remover<'a> {
     fn new(hidden_paths: &'a [String]) -> Self {
-        let last_keys = hidden_paths.iter().filter_map(|path| path.rsplit('.').next());
+        let last_keys = hidden_paths.iter().map(|path| field_path::last_step(path));
         Self {
             paths: hidden_paths.iter().map(String::as_str).collect(),
             quoted_keys: last_keys.map(|key| format!("{key}\"")).collect(),
