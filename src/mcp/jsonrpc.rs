@@ -55,12 +55,12 @@ pub struct Error {
     #[serde(skip_serializing_if = "Option::is_none")]
     data: Option<Box<Value>>,
     #[serde(skip)]
-    pub verdict: Verdict,
+    pub verdict: ResponseKind,
 }
 
 /// How a transport should class a response.
 #[derive(Debug, Default, PartialEq)]
-pub enum Verdict {
+pub enum ResponseKind {
     #[default]
     Answered,
     /// `initialize` succeeded with this revision.
@@ -73,48 +73,52 @@ pub enum Verdict {
 }
 
 impl Error {
-    fn new(code: i32, message: impl Into<String>, verdict: Verdict) -> Self {
+    fn new(code: i32, message: impl Into<String>, verdict: ResponseKind) -> Self {
         Self { code, message: message.into(), data: None, verdict }
     }
 
     pub fn parse(why: &str) -> Self {
-        Self::new(-32700, format!("Parse error: {why}"), Verdict::Malformed)
+        Self::new(-32700, format!("Parse error: {why}"), ResponseKind::Malformed)
     }
 
     pub fn invalid_request(why: &str) -> Self {
-        Self::new(-32600, format!("Invalid request: {why}"), Verdict::Malformed)
+        Self::new(-32600, format!("Invalid request: {why}"), ResponseKind::Malformed)
     }
 
     pub fn no_such_method(method: &str, version: Version) -> Self {
-        let verdict = if version.is_modern() { Verdict::NoSuchMethod } else { Verdict::Answered };
+        let verdict = if version.is_modern() { ResponseKind::NoSuchMethod } else { ResponseKind::Answered };
         Self::new(-32601, format!("Method not found: {}", crate::text::shorten(method, 100)), verdict)
     }
 
     pub fn invalid_params(why: impl Into<String>) -> Self {
-        Self::new(-32602, why, Verdict::Answered)
+        Self::new(-32602, why, ResponseKind::Answered)
     }
 
     /// MCP defines no code for this, and leaves those outside JSON-RPC's range to applications.
     pub fn lacks_scope(scopes: Arc<[String]>) -> Self {
-        Self::new(403, format!("insufficient_scope: this tool needs {}", scopes.join(" ")), Verdict::LacksScope(scopes))
+        Self::new(
+            403,
+            format!("insufficient_scope: this tool needs {}", scopes.join(" ")),
+            ResponseKind::LacksScope(scopes),
+        )
     }
 
     pub fn missing_meta(key: &str) -> Self {
-        Self::new(-32602, format!("Invalid params: `_meta` lacks a valid `{key}`"), Verdict::Malformed)
+        Self::new(-32602, format!("Invalid params: `_meta` lacks a valid `{key}`"), ResponseKind::Malformed)
     }
 
     pub fn header_mismatch(header: &str) -> Self {
         Self::new(
             -32020,
             format!("Header mismatch: {header} is missing or does not match the body"),
-            Verdict::Malformed,
+            ResponseKind::Malformed,
         )
     }
 
     pub fn unsupported_version(requested: &str) -> Self {
         let data =
             json!({"supported": Version::ALL.map(Version::as_str), "requested": crate::text::shorten(requested, 100)});
-        Self { data: Some(data.into()), ..Self::new(-32022, "Unsupported protocol version", Verdict::Malformed) }
+        Self { data: Some(data.into()), ..Self::new(-32022, "Unsupported protocol version", ResponseKind::Malformed) }
     }
 
     pub fn write(&self, out: &mut Vec<u8>, id: Option<Node<'_>>) {

@@ -3,8 +3,8 @@
 //! No session is kept: all that a request needs comes with it.
 
 mod cancel;
+mod change_stream;
 mod jsonrpc;
-mod listen;
 mod results;
 mod version;
 
@@ -19,11 +19,11 @@ use crate::catalog::{Catalog, CatalogHandle, CatalogView};
 use crate::json::{Kind, Node, Tree};
 use crate::telemetry::trace::Trace;
 use cancel::{Cancellations, Registration, unless_cancelled};
-pub use jsonrpc::{Error, Verdict};
+pub use change_stream::ChangeStream;
+use change_stream::Subscription;
+pub use jsonrpc::{Error, ResponseKind};
 use jsonrpc::{Message, fields};
-pub use listen::Listener;
-use listen::Subscription;
-use results::Writer;
+use results::ResultWriter;
 use version::{CAPABILITIES_KEY, VERSION_KEY};
 pub use version::{Framing, Version};
 
@@ -54,8 +54,8 @@ pub struct Context<'a> {
 pub enum Response {
     /// The message was a notification, or a request that was cancelled.
     Nothing,
-    Message(Vec<u8>, Verdict),
-    Stream(Box<Listener>),
+    Message(Vec<u8>, ResponseKind),
+    Stream(Box<ChangeStream>),
 }
 
 impl<'a> Context<'a> {
@@ -89,8 +89,8 @@ impl Server {
     }
 
     /// The stream on which revisions before 2026-07-28 hear of changes.
-    pub fn listen(self: &Arc<Self>, context: &Context<'_>) -> Listener {
-        Listener::new(self, context, None)
+    pub fn listen(self: &Arc<Self>, context: &Context<'_>) -> ChangeStream {
+        ChangeStream::new(self, context, None)
     }
 
     /// Each element is checked and charged as if it had come alone.
@@ -123,7 +123,7 @@ impl Server {
             return Response::Nothing;
         }
         out.push(b']');
-        Response::Message(out, Verdict::Answered)
+        Response::Message(out, ResponseKind::Answered)
     }
 
     async fn message(self: &Arc<Self>, context: &Context<'_>, node: Node<'_>) -> Response {
@@ -158,10 +158,10 @@ impl Server {
         let version = context.framing.check(method, name.as_deref(), stated, capabilities)?;
         let param = |key| params.and_then(|params| params.get(key)).filter(|value| !value.is_null());
 
-        let (mut out, mut verdict) = (Vec::with_capacity(4096), Verdict::Answered);
+        let (mut out, mut verdict) = (Vec::with_capacity(4096), ResponseKind::Answered);
         jsonrpc::begin(&mut out, id.raw(), "result");
         out.push(b'{');
-        let mut writer = Writer { out: &mut out, version };
+        let mut writer = ResultWriter { out: &mut out, version };
         match (method, version.is_modern()) {
             ("tools/call", _) => {
                 let name = name.ok_or_else(|| Error::invalid_params("Invalid params: `name` must be a string"))?;
@@ -179,7 +179,7 @@ impl Server {
                     Some(Outcome::Done(result)) => writer.tool_result(&result, &name),
                     Some(Outcome::Failed(failure)) => {
                         writer.failure(&failure);
-                        verdict = failure.rate_limit.map_or(verdict, Verdict::RateLimited);
+                        verdict = failure.rate_limit.map_or(verdict, ResponseKind::RateLimited);
                     }
                     Some(Outcome::AskPerson(question)) => {
                         writer.ask_person(&question);
@@ -207,7 +207,7 @@ impl Server {
                     is_acknowledged: false,
                     cancellation: self.register(context, id),
                 };
-                return Ok(Response::Stream(Listener::new(self, context, Some(subscription)).into()));
+                return Ok(Response::Stream(ChangeStream::new(self, context, Some(subscription)).into()));
             }
             ("initialize", false) => {
                 let wanted = param("protocolVersion").and_then(Node::as_str);
@@ -216,7 +216,7 @@ impl Server {
                         .ok_or_else(|| Error::invalid_params("Invalid params: `protocolVersion` must be a string"))?,
                 );
                 writer.initialize(version, context.view());
-                verdict = Verdict::Initialized(version);
+                verdict = ResponseKind::Initialized(version);
             }
             ("ping", false) => {}
             _ => return Err(Error::no_such_method(method, version)),

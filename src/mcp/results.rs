@@ -20,12 +20,12 @@ const SERVER_INFO: &str = concat!(r#"{"name":"toolgate","version":""#, env!("CAR
 const TTL_MS: &str = "10000";
 
 /// Writes the members of one result object.
-pub struct Writer<'a> {
+pub struct ResultWriter<'a> {
     pub out: &'a mut Vec<u8>,
     pub version: Version,
 }
 
-impl Writer<'_> {
+impl ResultWriter<'_> {
     fn put<const N: usize>(&mut self, pieces: [&str; N]) {
         pieces.iter().for_each(|piece| self.out.extend_from_slice(piece.as_bytes()));
     }

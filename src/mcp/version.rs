@@ -48,7 +48,7 @@ impl Version {
 #[derive(Clone, Copy)]
 pub enum Framing<'a> {
     /// Parts of the body that travel beside it too, for proxies to act on.
-    Mirrored { version: Option<&'a str>, method: Option<&'a str>, name: Option<&'a str> },
+    Headers { version: Option<&'a str>, method: Option<&'a str>, name: Option<&'a str> },
     /// One client's stream, and what its `initialize` settled.
     Stream(Option<Version>),
 }
@@ -57,7 +57,7 @@ impl Framing<'_> {
     /// The revision of a request that does not state one. Clients began to say so after 2025-03-26.
     pub fn version(self) -> Result<Version, Error> {
         match self {
-            Self::Mirrored { version, .. } => version.map_or(Ok(Version::V2025_03_26), Version::parse),
+            Self::Headers { version, .. } => version.map_or(Ok(Version::V2025_03_26), Version::parse),
             Self::Stream(version) => Ok(version.unwrap_or(Version::V2025_03_26)),
         }
     }
@@ -71,7 +71,7 @@ impl Framing<'_> {
         capabilities: Option<Node<'_>>,
     ) -> Result<Version, Error> {
         let version = match (stated.map(Node::text), self) {
-            (Some(stated), Self::Mirrored { version, .. }) if version != Some(&stated) => {
+            (Some(stated), Self::Headers { version, .. }) if version != Some(&stated) => {
                 return Err(Error::header_mismatch("MCP-Protocol-Version"));
             }
             (Some(stated), _) => Version::parse(&stated)?,
@@ -91,10 +91,10 @@ impl Framing<'_> {
             header.map_or(!version.is_modern(), |header| header == body || decodes_to(header, body))
         };
         match self {
-            Self::Mirrored { method: header, .. } if !agrees(header, method) => {
+            Self::Headers { method: header, .. } if !agrees(header, method) => {
                 Err(Error::header_mismatch("Mcp-Method"))
             }
-            Self::Mirrored { name: header, .. } if name.is_some_and(|name| !agrees(header, name)) => {
+            Self::Headers { name: header, .. } if name.is_some_and(|name| !agrees(header, name)) => {
                 Err(Error::header_mismatch("Mcp-Name"))
             }
             _ => Ok(version),

@@ -24,7 +24,7 @@ pub fn is_accepted(head: &Parts) -> bool {
 }
 
 /// Returns a response whose body owns `messages`, and sends each as an event.
-pub fn respond(messages: Box<mcp::Listener>) -> Response {
+pub fn respond(messages: Box<mcp::ChangeStream>) -> Response {
     let events = stream::unfold(messages, async |mut messages| {
         let event = next_event(&mut messages).await?;
         Some((event, messages))
@@ -37,7 +37,7 @@ pub fn respond(messages: Box<mcp::Listener>) -> Response {
 }
 
 /// Returns the next message as an event, a comment if none comes in time, or `None` at the end.
-async fn next_event(messages: &mut mcp::Listener) -> Option<Bytes> {
+async fn next_event(messages: &mut mcp::ChangeStream) -> Option<Bytes> {
     match tokio::time::timeout(KEEP_ALIVE, messages.next()).await {
         Ok(Some(message)) => Some(format!("event: message\ndata: {message}\n\n").into()),
         Ok(None) => None,

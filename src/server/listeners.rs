@@ -20,12 +20,12 @@ const BACKLOG: u32 = 4096;
 const ACCEPT_RETRY_DELAY: Duration = Duration::from_millis(250);
 
 /// The sockets that the process listens on.
-pub struct Listeners {
+pub struct ListeningSockets {
     mcp: TcpListener,
     admin: Option<TcpListener>,
 }
 
-impl Listeners {
+impl ListeningSockets {
     /// Binds the configured addresses. A socket that was inherited takes the place of binding one.
     pub fn bind(inherited: Sockets, gateway: &Gateway) -> io::Result<Self> {
         let admin = match (inherited.admin, gateway.listeners.admin) {

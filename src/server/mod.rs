@@ -34,7 +34,7 @@ use crate::call::Services;
 use crate::catalog::{Catalog, CatalogHandle, Gateway};
 use crate::reload::Trigger;
 use daemon::Daemon;
-use listeners::Listeners;
+use listeners::ListeningSockets;
 pub use signals::Signals;
 pub use systemd::Sockets;
 
@@ -93,7 +93,7 @@ async fn start_http(daemon: &Arc<Daemon>, sockets: Sockets) -> io::Result<()> {
         daemon.mcp.services.store.share_through(client.clone()).await;
     }
 
-    let listeners = Listeners::bind(sockets, gateway)?;
+    let listeners = ListeningSockets::bind(sockets, gateway)?;
     let mcp_address = listeners.mcp_address()?;
     _ = daemon.mcp_address.set(mcp_address);
     let mcp_url = format!("{}://{mcp_address}", address::scheme(gateway));

@@ -18,11 +18,11 @@ pub type Response = http::Response<Body>;
 
 /// The body of a response. hyper drops it when it has been sent, or when the client has gone.
 pub struct Body {
-    content: Content,
+    kind: BodyKind,
     busy: Option<BusyGuard>,
 }
 
-enum Content {
+enum BodyKind {
     /// The bytes that are still to be sent.
     Whole(Bytes),
     Stream(BoxStream<'static, Bytes>),
@@ -30,12 +30,12 @@ enum Content {
 
 /// Returns a response without a body.
 pub fn empty(status: StatusCode) -> Response {
-    with_content(status, Content::Whole(Bytes::new()))
+    with_body(status, BodyKind::Whole(Bytes::new()))
 }
 
 /// Returns a response whose body is known in full.
 pub fn whole(status: StatusCode, media_type: HeaderValue, bytes: impl Into<Bytes>) -> Response {
-    let mut response = with_content(status, Content::Whole(bytes.into()));
+    let mut response = with_body(status, BodyKind::Whole(bytes.into()));
     response.headers_mut().insert(CONTENT_TYPE, media_type);
     response
 }
@@ -54,13 +54,13 @@ pub fn error(status: StatusCode, why: &str) -> Response {
 
 /// Returns a successful response that sends each of `chunks` as it comes.
 pub fn stream(media_type: HeaderValue, chunks: BoxStream<'static, Bytes>) -> Response {
-    let mut response = with_content(StatusCode::OK, Content::Stream(chunks));
+    let mut response = with_body(StatusCode::OK, BodyKind::Stream(chunks));
     response.headers_mut().insert(CONTENT_TYPE, media_type);
     response
 }
 
-fn with_content(status: StatusCode, content: Content) -> Response {
-    let mut response = Response::new(Body { content, busy: None });
+fn with_body(status: StatusCode, kind: BodyKind) -> Response {
+    let mut response = Response::new(Body { kind, busy: None });
     *response.status_mut() = status;
     response
 }
@@ -80,25 +80,25 @@ impl http_body::Body for Body {
         mut self: Pin<&mut Self>,
         context: &mut Context<'_>,
     ) -> Poll<Option<Result<Frame<Bytes>, Infallible>>> {
-        let chunk = match &mut self.content {
-            Content::Whole(bytes) if bytes.is_empty() => None,
-            Content::Whole(bytes) => Some(std::mem::take(bytes)),
-            Content::Stream(chunks) => ready!(chunks.poll_next_unpin(context)),
+        let chunk = match &mut self.kind {
+            BodyKind::Whole(bytes) if bytes.is_empty() => None,
+            BodyKind::Whole(bytes) => Some(std::mem::take(bytes)),
+            BodyKind::Stream(chunks) => ready!(chunks.poll_next_unpin(context)),
         };
         Poll::Ready(chunk.map(|bytes| Ok(Frame::data(bytes))))
     }
 
     fn is_end_stream(&self) -> bool {
-        match &self.content {
-            Content::Whole(bytes) => bytes.is_empty(),
-            Content::Stream(_) => false,
+        match &self.kind {
+            BodyKind::Whole(bytes) => bytes.is_empty(),
+            BodyKind::Stream(_) => false,
         }
     }
 
     fn size_hint(&self) -> SizeHint {
-        match &self.content {
-            Content::Whole(bytes) => SizeHint::with_exact(bytes.len() as u64),
-            Content::Stream(_) => SizeHint::default(),
+        match &self.kind {
+            BodyKind::Whole(bytes) => SizeHint::with_exact(bytes.len() as u64),
+            BodyKind::Stream(_) => SizeHint::default(),
         }
     }
 }

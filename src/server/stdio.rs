@@ -9,7 +9,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 
 use super::daemon::Daemon;
 use crate::access::{Caller, EndpointKind};
-use crate::mcp::{self, Framing, Response, Verdict, Version};
+use crate::mcp::{self, Framing, Response, ResponseKind, Version};
 use crate::text;
 
 /// Past this many requests in flight, no more are read.
@@ -28,7 +28,7 @@ struct LineTooLong {
 }
 
 /// The one client at the other end of the input and output.
-struct Client {
+struct StdioClient {
     daemon: Arc<Daemon>,
     api: Option<String>,
     caller: Arc<Caller>,
@@ -56,7 +56,7 @@ pub fn serve(
         }
     });
 
-    let client = Client {
+    let client = StdioClient {
         daemon: daemon.clone(),
         api,
         caller: Arc::new(Caller::local()),
@@ -100,7 +100,7 @@ fn write_lines(mut output: impl Write, mut messages: mpsc::Receiver<Vec<u8>>) ->
 }
 
 /// Starts the answer to each line, and asks the daemon to stop when there are no more.
-async fn dispatch(client: Arc<Client>, mut lines: mpsc::Receiver<Line>) {
+async fn dispatch(client: Arc<StdioClient>, mut lines: mpsc::Receiver<Line>) {
     let daemon = &client.daemon;
     let slots = Arc::new(Semaphore::new(MAX_IN_FLIGHT));
     while let Some(Some(line)) = daemon.stopping.run_until_cancelled(lines.recv()).await {
@@ -114,7 +114,7 @@ async fn dispatch(client: Arc<Client>, mut lines: mpsc::Receiver<Line>) {
     daemon.stopping.cancel();
 }
 
-impl Client {
+impl StdioClient {
     /// Handles one line, and writes every message that answers it.
     async fn answer(self: Arc<Self>, line: Line, _slot: OwnedSemaphorePermit) {
         let Some(mut stream) = self.respond(line).await else { return };
@@ -124,7 +124,7 @@ impl Client {
     }
 
     /// Handles one line, and writes its response if that is one message. Returns the stream that it opens, if any.
-    async fn respond(&self, line: Line) -> Option<Box<mcp::Listener>> {
+    async fn respond(&self, line: Line) -> Option<Box<mcp::ChangeStream>> {
         let server = &self.daemon.mcp;
         let catalog = self.daemon.catalog();
         let context = mcp::Context {
@@ -146,7 +146,7 @@ impl Client {
             Response::Stream(stream) => Some(stream),
             Response::Message(message, verdict) => {
                 let is_first_initialize = match verdict {
-                    Verdict::Initialized(version) => self.version.set(version).is_ok(),
+                    ResponseKind::Initialized(version) => self.version.set(version).is_ok(),
                     _ => false,
                 };
                 _ = self.output.send(message).await;

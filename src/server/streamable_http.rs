@@ -15,7 +15,7 @@ use super::{address, challenge, event_stream};
 use crate::access::{Access, Audience, AuthError, Caller, EndpointKind};
 use crate::catalog::{Catalog, Gateway};
 use crate::config::Limits;
-use crate::mcp::{self, Framing, Verdict};
+use crate::mcp::{self, Framing, ResponseKind};
 use crate::telemetry::trace::Trace;
 use crate::tool::RateLimit;
 
@@ -135,7 +135,7 @@ fn mcp_context<'a>(
         endpoint_kind: authentication.endpoint.kind,
         caller,
         credential: authentication.credential.map(|credential| (credential, authentication.audience())),
-        framing: Framing::Mirrored { version, method, name },
+        framing: Framing::Headers { version, method, name },
         session,
         trace: trace_parent.and_then(|parent| Trace::parse(parent, trace_state)),
     }
@@ -192,18 +192,18 @@ fn to_http(answer: mcp::Response, context: &mcp::Context<'_>, authentication: &A
     };
     let mut response = response::json(StatusCode::OK, message);
     match verdict {
-        Verdict::Answered => {}
-        Verdict::Initialized(_) => {
+        ResponseKind::Answered => {}
+        ResponseKind::Initialized(_) => {
             let session_id = format!("{:032x}", fastrand::u128(..));
             add_header(&mut response, SESSION_ID, &session_id);
         }
-        Verdict::LacksScope(scopes) => {
+        ResponseKind::LacksScope(scopes) => {
             let prefix = authentication.scope_prefix(context.caller);
             challenge::demand_scopes(&mut response, &scopes, prefix, authentication.audience());
         }
-        Verdict::RateLimited(limit) => describe_rate_limit(&mut response, limit, &context.catalog.gateway.limits),
-        Verdict::Malformed => *response.status_mut() = StatusCode::BAD_REQUEST,
-        Verdict::NoSuchMethod => *response.status_mut() = StatusCode::NOT_FOUND,
+        ResponseKind::RateLimited(limit) => describe_rate_limit(&mut response, limit, &context.catalog.gateway.limits),
+        ResponseKind::Malformed => *response.status_mut() = StatusCode::BAD_REQUEST,
+        ResponseKind::NoSuchMethod => *response.status_mut() = StatusCode::NOT_FOUND,
     }
     response
 }

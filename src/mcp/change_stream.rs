@@ -20,7 +20,7 @@ use crate::catalog::{Catalog, CatalogView};
 const MIN_RECHECK: Duration = Duration::from_millis(250);
 const LIST_CHANGED: &str = r#"{"jsonrpc":"2.0","method":"notifications/tools/list_changed""#;
 
-pub struct Listener {
+pub struct ChangeStream {
     server: Arc<Server>,
     changes: watch::Receiver<()>,
     revocations: watch::Receiver<()>,
@@ -46,7 +46,7 @@ pub(super) struct Subscription {
     pub cancellation: Option<Registration>,
 }
 
-impl Listener {
+impl ChangeStream {
     pub(super) fn new(server: &Arc<Server>, context: &Context<'_>, subscription: Option<Subscription>) -> Self {
         metrics::gauge!("toolgate_open_streams").increment(1);
         Self {
@@ -143,7 +143,7 @@ impl Listener {
     }
 }
 
-impl Drop for Listener {
+impl Drop for ChangeStream {
     fn drop(&mut self) {
         metrics::gauge!("toolgate_open_streams").decrement(1);
     }
