@@ -1,7 +1,7 @@
-//! A client that waits to hear when its list of tools changes.
+//! The stream on which a client hears that its list of tools has changed.
 //!
-//! Its credential is checked again whenever the rules change or its trust runs out, and the stream
-//! ends when that fails.
+//! The client's credential is checked again whenever the rules change or its trust runs out, and the
+//! stream ends when that fails.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
@@ -11,135 +11,154 @@ use secrecy::{ExposeSecret, SecretString};
 use tokio::sync::watch;
 
 use super::cancel::{Registration, unless_cancelled};
-use super::{Context, Server};
+use super::context::Context;
+use super::server::Server;
 use crate::access::{Audience, Caller, EndpointKind};
 use crate::call::Listing;
 use crate::catalog::{Catalog, CatalogView};
+use crate::json::Node;
 
-/// However briefly an answer is trusted, a stream asks no more often than this.
+/// However briefly a credential is trusted, a stream checks it no more often than this.
 const MIN_RECHECK: Duration = Duration::from_millis(250);
+/// The notification of a change, without its closing brace.
 const LIST_CHANGED: &str = r#"{"jsonrpc":"2.0","method":"notifications/tools/list_changed""#;
 
+/// One client's stream of changes.
 pub struct ChangeStream {
     server: Arc<Server>,
-    changes: watch::Receiver<()>,
+    catalog_changes: watch::Receiver<()>,
     revocations: watch::Receiver<()>,
     api: Option<String>,
     endpoint_kind: EndpointKind,
     caller: Arc<Caller>,
-    /// The credential, and the base URL and path that it was presented at.
-    credential: Option<(SecretString, String, String)>,
-    /// Set from a change until it has been looked at, so that no cancelled wait loses one.
-    must_look: bool,
-    /// Of the list as the client last could have seen it.
+    credential: Option<PresentedCredential>,
+    /// This is set from a change until it has been checked, so that no dropped wait loses one.
+    needs_check: bool,
+    /// The digest of the list of tools as the client last could have seen it.
     digest: u64,
     subscription: Option<Subscription>,
     has_ended: bool,
 }
 
+/// The credential that opened a stream, and the base URL and path that it was presented at.
+struct PresentedCredential {
+    secret: SecretString,
+    base_url: String,
+    path: String,
+}
+
 /// What `subscriptions/listen` adds to the stream of earlier revisions.
-pub(super) struct Subscription {
-    /// The request's id, as JSON.
-    pub id: String,
-    pub wants_tools: bool,
-    pub is_acknowledged: bool,
-    pub cancellation: Option<Registration>,
+pub struct Subscription {
+    /// The request's id, as JSON text.
+    id: String,
+    wants_tools: bool,
+    is_acknowledged: bool,
+    registration: Option<Registration>,
 }
 
 impl ChangeStream {
     pub(super) fn new(server: &Arc<Server>, context: &Context<'_>, subscription: Option<Subscription>) -> Self {
         metrics::gauge!("toolgate_open_streams").increment(1);
+        let credential = context.credential.map(|(secret, audience)| PresentedCredential {
+            secret: secret.into(),
+            base_url: audience.base_url.into(),
+            path: audience.path.into(),
+        });
         Self {
             server: server.clone(),
-            changes: server.catalog_handle.subscribe(),
+            catalog_changes: server.catalog_handle.subscribe(),
             revocations: server.services.store.revocations.subscribe(),
             api: context.api.map(Into::into),
             endpoint_kind: context.endpoint_kind,
             caller: context.caller.clone(),
-            credential: context
-                .credential
-                .map(|(credential, at)| (credential.into(), at.base_url.into(), at.path.into())),
+            credential,
             // The catalog may have changed since this request loaded it.
-            must_look: true,
+            needs_check: true,
             digest: digest(context.view()),
             subscription,
             has_ended: false,
         }
     }
 
-    /// The next message for the client, or `None` once the stream is over. Safe to cancel.
-    pub async fn next(&mut self) -> Option<String> {
-        if let Some(subscription) = self.subscription.as_mut().filter(|subscription| !subscription.is_acknowledged) {
+    /// Returns the next message, or `None` once the stream is over. Dropping the future loses no message.
+    pub(super) async fn next(&mut self) -> Option<String> {
+        if let Some(subscription) = &mut self.subscription
+            && !subscription.is_acknowledged
+        {
             subscription.is_acknowledged = true;
-            let honoured = if subscription.wants_tools { r#"{"toolsListChanged":true}"# } else { "{}" };
-            let params = format!(r#"{{{},"notifications":{honoured}}}"#, subscription.meta());
-            return Some(format!(
-                r#"{{"jsonrpc":"2.0","method":"notifications/subscriptions/acknowledged","params":{params}}}"#
-            ));
+            return Some(subscription.acknowledgement());
         }
         while !self.has_ended {
-            if !self.must_look {
-                self.wait().await?;
-                self.must_look = true;
+            if !self.needs_check {
+                self.wait_for_change().await?;
+                self.needs_check = true;
             }
             let catalog = self.server.catalog_handle.current();
+            // The future is boxed, so that an idle stream does not hold the room that authentication needs.
             if self.server.closing.is_cancelled() || !Box::pin(self.is_still_admitted(&catalog)).await {
-                return self.end();
+                self.has_ended = true;
+                return self.subscription.as_ref().map(Subscription::final_response);
             }
-            self.must_look = false;
-            let digest = digest(CatalogView::new(&catalog, self.api.as_deref(), &self.caller, self.endpoint_kind));
-            match &self.subscription {
-                _ if std::mem::replace(&mut self.digest, digest) == digest => {}
-                None => return Some(format!("{LIST_CHANGED}}}")),
-                Some(subscription) if subscription.wants_tools => {
-                    return Some(format!(r#"{LIST_CHANGED},"params":{{{}}}}}"#, subscription.meta()));
-                }
-                Some(_) => {}
+            self.needs_check = false;
+            if let Some(notification) = self.notice_change(&catalog) {
+                return Some(notification);
             }
         }
         None
     }
 
-    /// Returns when there is a reason to look again, and `None` if the client has cancelled.
-    async fn wait(&mut self) -> Option<()> {
-        let trusted_for = self
-            .caller
-            .trusted_until()
-            .map(|until| until.duration_since(SystemTime::now()).unwrap_or_default().max(MIN_RECHECK));
-        let reason = async {
+    /// Returns when there is a reason to check again, and gives `None` if the client has cancelled.
+    async fn wait_for_change(&mut self) -> Option<()> {
+        let trusted_for = match self.caller.trusted_until() {
+            Some(until) => until.duration_since(SystemTime::now()).unwrap_or_default().max(MIN_RECHECK),
+            None => Duration::MAX,
+        };
+        let change = async {
             tokio::select! {
-                _ = self.changes.changed() => {}
+                _ = self.catalog_changes.changed() => {}
                 _ = self.revocations.changed() => {}
                 () = self.server.closing.cancelled() => {}
-                () = tokio::time::sleep(trusted_for.unwrap_or(Duration::MAX)) => {}
+                () = tokio::time::sleep(trusted_for) => {}
             }
         };
-        unless_cancelled(self.subscription.as_ref().and_then(|subscription| subscription.cancellation.as_ref()), reason)
-            .await
+        let registration = self.subscription.as_ref().and_then(|subscription| subscription.registration.as_ref());
+        unless_cancelled(registration, change).await
     }
 
+    /// Authenticates the client again, and takes over what its credential now says of it.
     async fn is_still_admitted(&mut self, catalog: &Catalog) -> bool {
-        let Some(access) = catalog.gateway.access.as_ref().filter(|_| self.endpoint_kind != EndpointKind::Public)
-        else {
+        if self.endpoint_kind == EndpointKind::Public {
             return true;
-        };
+        }
+        let Some(access) = &catalog.gateway.access else { return true };
         // A stream that opened before the gateway was secured has no credential.
-        let Some((credential, base_url, path)) = &self.credential else { return false };
+        let Some(credential) = &self.credential else { return false };
+        let audience = Audience { base_url: &credential.base_url, path: &credential.path };
         let revocations = &self.server.services.store.revocations;
-        let caller =
-            access.authenticate(Some(credential.expose_secret()), Audience { base_url, path }, revocations).await;
-        caller.map(|caller| self.caller = caller).is_ok()
+        match access.authenticate(Some(credential.secret.expose_secret()), audience, revocations).await {
+            Ok(caller) => {
+                self.caller = caller;
+                true
+            }
+            Err(_) => false,
+        }
     }
 
-    /// A subscription ends with the response to its request, so that the client knows it was meant.
-    fn end(&mut self) -> Option<String> {
-        self.has_ended = true;
-        let subscription = self.subscription.as_ref()?;
-        Some(format!(
-            r#"{{"jsonrpc":"2.0","id":{},"result":{{"resultType":"complete",{}}}}}"#,
-            subscription.id,
-            subscription.meta()
-        ))
+    /// Records the client's list of tools in `catalog`. Returns a notification if that has changed, and the
+    /// client wants to know.
+    fn notice_change(&mut self, catalog: &Catalog) -> Option<String> {
+        let digest = digest(CatalogView::new(catalog, self.api.as_deref(), &self.caller, self.endpoint_kind));
+        if digest == self.digest {
+            return None;
+        }
+        self.digest = digest;
+        match &self.subscription {
+            None => Some(format!("{LIST_CHANGED}}}")),
+            Some(subscription) if subscription.wants_tools => {
+                Some(format!(r#"{LIST_CHANGED},"params":{{{}}}}}"#, subscription.meta()))
+            }
+            Some(_) => None,
+        }
     }
 }
 
@@ -150,13 +169,34 @@ impl Drop for ChangeStream {
 }
 
 impl Subscription {
+    pub fn new(id: Node<'_>, wants_tools: bool, registration: Option<Registration>) -> Self {
+        Self { id: id.raw().into(), wants_tools, is_acknowledged: false, registration }
+    }
+
+    /// Returns the first message, which says what the client will hear of.
+    fn acknowledgement(&self) -> String {
+        let honoured = if self.wants_tools { r#"{"toolsListChanged":true}"# } else { "{}" };
+        let params = format!(r#"{{{},"notifications":{honoured}}}"#, self.meta());
+        format!(r#"{{"jsonrpc":"2.0","method":"notifications/subscriptions/acknowledged","params":{params}}}"#)
+    }
+
+    /// Returns the response to the request, which tells the client that the stream was meant to end.
+    fn final_response(&self) -> String {
+        format!(r#"{{"jsonrpc":"2.0","id":{},"result":{{"resultType":"complete",{}}}}}"#, self.id, self.meta())
+    }
+
+    /// Returns the `_meta` member that ties a message to this subscription.
     fn meta(&self) -> String {
         format!(r#""_meta":{{"io.modelcontextprotocol/subscriptionId":{}}}"#, self.id)
     }
 }
 
+/// Returns a number that changes when the list of tools in `view` does.
 fn digest(view: CatalogView<'_>) -> u64 {
     let mut hasher = DefaultHasher::new();
-    Listing::of(view).entries(view).for_each(|(name, definition)| (name, definition.digest).hash(&mut hasher));
+    for (name, definition) in Listing::of(view).entries(view) {
+        name.hash(&mut hasher);
+        definition.digest.hash(&mut hasher);
+    }
     hasher.finish()
 }

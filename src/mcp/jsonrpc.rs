@@ -1,135 +1,90 @@
-//! JSON-RPC 2.0: the envelope of a request, borrowed from its text, and the frames of responses.
+//! JSON-RPC 2.0: the envelope of a message, borrowed from its text, and the start of a response.
 
-use std::sync::Arc;
+use crate::json::{Kind, Node};
 
-use serde::Serialize;
-use serde_json::{Value, json};
+/// A message from a client.
+pub enum Message<'a> {
+    Request {
+        id: Node<'a>,
+        method: Node<'a>,
+        params: Option<Node<'a>>,
+    },
+    Notification {
+        method: Node<'a>,
+        params: Option<Node<'a>>,
+    },
+    /// A response, which this server never asks for.
+    Response,
+}
 
-use super::Version;
-use crate::json::{self, Kind, Node};
-use crate::tool::RateLimit;
-
-pub struct Message<'a> {
-    /// A notification has none.
+/// A JSON value that is not a message.
+pub struct InvalidMessage<'a> {
+    /// The id to answer with, if one can be told.
     pub id: Option<Node<'a>>,
-    pub method: Node<'a>,
-    pub params: Option<Node<'a>>,
+    pub error: EnvelopeError,
+}
+
+/// The rule of JSON-RPC that a value breaks.
+#[derive(Debug, thiserror::Error)]
+pub enum EnvelopeError {
+    #[error("a message is a JSON object")]
+    NotAnObject,
+    #[error("`jsonrpc` must be \"2.0\"")]
+    Version,
+    #[error("`id` must be a string or a number")]
+    Id,
+    #[error("`params` must be an object")]
+    Params,
+    #[error("`method` must be a string")]
+    Method,
 }
 
 impl<'a> Message<'a> {
-    /// `None` for a response, which this server never asks for. An error comes with the id, if one can be told.
-    pub fn read(node: Node<'a>) -> Result<Option<Self>, (Option<Node<'a>>, Error)> {
-        let [jsonrpc, id, method, params, result, error] =
+    pub fn read(node: Node<'a>) -> Result<Self, InvalidMessage<'a>> {
+        let [jsonrpc, given_id, method, params, result, error] =
             fields(Some(node), ["jsonrpc", "id", "method", "params", "result", "error"]);
-        let usable_id = id.filter(|id| matches!(id.kind(), Kind::String | Kind::Number));
-        let invalid = |why: &str| Err((usable_id, Error::invalid_request(why)));
-        match method {
-            _ if !node.is_object() => invalid("a message is a JSON object"),
-            _ if !jsonrpc.is_some_and(|version| version.is_text("2.0")) => invalid("`jsonrpc` must be \"2.0\""),
-            None if result.or(error).is_some() => Ok(None),
-            _ if id.is_some() && usable_id.is_none() => invalid("`id` must be a string or a number"),
-            _ if params.is_some_and(|params| !params.is_object() && !params.is_null()) => {
-                invalid("`params` must be an object")
-            }
-            Some(method) if method.kind() == Kind::String => Ok(Some(Self { id, method, params })),
-            _ => invalid("`method` must be a string"),
+        let id = given_id.filter(|id| matches!(id.kind(), Kind::String | Kind::Number));
+        let invalid = |error| Err(InvalidMessage { id, error });
+
+        if !node.is_object() {
+            return invalid(EnvelopeError::NotAnObject);
+        }
+        if !jsonrpc.is_some_and(|version| version.is_text("2.0")) {
+            return invalid(EnvelopeError::Version);
+        }
+        if method.is_none() && (result.is_some() || error.is_some()) {
+            return Ok(Self::Response);
+        }
+        if given_id.is_some() && id.is_none() {
+            return invalid(EnvelopeError::Id);
+        }
+        if params.is_some_and(|params| !params.is_object() && !params.is_null()) {
+            return invalid(EnvelopeError::Params);
+        }
+        let Some(method) = method.filter(|method| method.kind() == Kind::String) else {
+            return invalid(EnvelopeError::Method);
+        };
+        match id {
+            Some(id) => Ok(Self::Request { id, method, params }),
+            None => Ok(Self::Notification { method, params }),
         }
     }
 }
 
-/// The named members of an object, in one pass. As in most parsers, the last of a name counts.
+/// Finds the named members of an object in one pass. As in most parsers, the last of a name counts.
 pub fn fields<'a, const N: usize>(object: Option<Node<'a>>, names: [&str; N]) -> [Option<Node<'a>>; N] {
     let mut found = [None; N];
-    for (key, value) in object.into_iter().flat_map(Node::members) {
-        if let Some(n) = names.iter().position(|name| *name == key) {
-            found[n] = Some(value);
+    let Some(object) = object else { return found };
+    for (key, value) in object.members() {
+        if let Some(index) = names.iter().position(|name| *name == key) {
+            found[index] = Some(value);
         }
     }
     found
 }
 
-#[derive(Debug, Serialize)]
-pub struct Error {
-    code: i32,
-    message: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    data: Option<Box<Value>>,
-    #[serde(skip)]
-    pub verdict: ResponseKind,
-}
-
-/// How a transport should class a response.
-#[derive(Debug, Default, PartialEq)]
-pub enum ResponseKind {
-    #[default]
-    Answered,
-    /// `initialize` succeeded with this revision.
-    Initialized(Version),
-    /// With every scope that the call needs.
-    LacksScope(Arc<[String]>),
-    RateLimited(RateLimit),
-    Malformed,
-    NoSuchMethod,
-}
-
-impl Error {
-    fn new(code: i32, message: impl Into<String>, verdict: ResponseKind) -> Self {
-        Self { code, message: message.into(), data: None, verdict }
-    }
-
-    pub fn parse(why: &str) -> Self {
-        Self::new(-32700, format!("Parse error: {why}"), ResponseKind::Malformed)
-    }
-
-    pub fn invalid_request(why: &str) -> Self {
-        Self::new(-32600, format!("Invalid request: {why}"), ResponseKind::Malformed)
-    }
-
-    pub fn no_such_method(method: &str, version: Version) -> Self {
-        let verdict = if version.is_modern() { ResponseKind::NoSuchMethod } else { ResponseKind::Answered };
-        Self::new(-32601, format!("Method not found: {}", crate::text::shorten(method, 100)), verdict)
-    }
-
-    pub fn invalid_params(why: impl Into<String>) -> Self {
-        Self::new(-32602, why, ResponseKind::Answered)
-    }
-
-    /// MCP defines no code for this, and leaves those outside JSON-RPC's range to applications.
-    pub fn lacks_scope(scopes: Arc<[String]>) -> Self {
-        Self::new(
-            403,
-            format!("insufficient_scope: this tool needs {}", scopes.join(" ")),
-            ResponseKind::LacksScope(scopes),
-        )
-    }
-
-    pub fn missing_meta(key: &str) -> Self {
-        Self::new(-32602, format!("Invalid params: `_meta` lacks a valid `{key}`"), ResponseKind::Malformed)
-    }
-
-    pub fn header_mismatch(header: &str) -> Self {
-        Self::new(
-            -32020,
-            format!("Header mismatch: {header} is missing or does not match the body"),
-            ResponseKind::Malformed,
-        )
-    }
-
-    pub fn unsupported_version(requested: &str) -> Self {
-        let data =
-            json!({"supported": Version::ALL.map(Version::as_str), "requested": crate::text::shorten(requested, 100)});
-        Self { data: Some(data.into()), ..Self::new(-32022, "Unsupported protocol version", ResponseKind::Malformed) }
-    }
-
-    pub fn write(&self, out: &mut Vec<u8>, id: Option<Node<'_>>) {
-        begin(out, id.map_or("null", Node::raw), "error");
-        json::write(out, self);
-        out.push(b'}');
-    }
-}
-
-/// Writes a response up to the value of `result` or `error`.
-pub fn begin(out: &mut Vec<u8>, id: &str, member: &str) {
+/// Writes a response up to the value of `member`, which is `result` or `error`. The `id` is JSON text.
+pub fn begin_response(out: &mut Vec<u8>, id: &str, member: &str) {
     for piece in ["{\"jsonrpc\":\"2.0\",\"id\":", id, ",\"", member, "\":"] {
         out.extend_from_slice(piece.as_bytes());
     }

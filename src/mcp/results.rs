@@ -2,103 +2,120 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-
 use serde_json::json;
 
-use super::Version;
+use super::jsonrpc;
+use super::request::Request;
+use super::version::Version;
 use crate::access::EndpointKind;
 use crate::call::{Listing, Question};
 use crate::catalog::CatalogView;
 use crate::json;
 use crate::tool::{Content, Failure, ToolResult};
 
-/// Names the one question that a call may ask.
+/// The name of the one question that a call may ask.
 pub const APPROVAL: &str = "approval";
 const CAPABILITIES: &str = r#""capabilities":{"tools":{"listChanged":true}}"#;
 const SERVER_INFO: &str = concat!(r#"{"name":"toolgate","version":""#, env!("CARGO_PKG_VERSION"), r#""}"#);
-/// A client that does not listen for changes sees one this soon.
+/// How long a client may cache a listing. One that does not listen for changes sees a change this soon.
 const TTL_MS: &str = "10000";
+/// Most responses fit into a buffer of this size.
+const INITIAL_CAPACITY: usize = 4096;
 
-/// Writes the members of one result object.
-pub struct ResultWriter<'a> {
-    pub out: &'a mut Vec<u8>,
-    pub version: Version,
+/// A response that is being written, up to somewhere inside its `result` object.
+pub struct ResultWriter {
+    out: Vec<u8>,
+    version: Version,
 }
 
-impl ResultWriter<'_> {
-    fn put<const N: usize>(&mut self, pieces: [&str; N]) {
-        pieces.iter().for_each(|piece| self.out.extend_from_slice(piece.as_bytes()));
+impl ResultWriter {
+    /// Begins the response to `request`.
+    pub fn new(request: &Request<'_>) -> Self {
+        let mut out = Vec::with_capacity(INITIAL_CAPACITY);
+        jsonrpc::begin_response(&mut out, request.id.raw(), "result");
+        out.push(b'{');
+        Self { out, version: request.version }
     }
 
-    fn string(&mut self, text: &str) {
-        json::write_string(self.out, text);
-    }
-
-    /// Closes the result and the response.
-    pub fn finish(&mut self) {
+    /// Closes a complete result, and returns the text of the response.
+    pub fn finish(mut self) -> Vec<u8> {
         if self.version.is_modern() {
             self.put([r#","resultType":"complete","_meta":{"io.modelcontextprotocol/serverInfo":"#, SERVER_INFO, "}"]);
         }
         self.put(["}}"]);
+        self.out
     }
 
+    /// Returns a response that asks the client to put `question` to its user, and to repeat the call with the answer.
+    pub fn finish_with_question(mut self, question: &Question) -> Vec<u8> {
+        let no_fields = json!({"type": "object", "properties": {}});
+        let form = json!({"mode": "form", "message": question.message, "requestedSchema": no_fields});
+        let requests = json!({APPROVAL: {"method": "elicitation/create", "params": form}});
+        self.put([r#""resultType":"input_required","inputRequests":"#, &requests.to_string()]);
+        self.put([r#","requestState":"#, &json::quote(&question.state), "}}"]);
+        self.out
+    }
+
+    /// Appends pieces of JSON text as they are.
+    fn put<const N: usize>(&mut self, pieces: [&str; N]) {
+        for piece in pieces {
+            self.out.extend_from_slice(piece.as_bytes());
+        }
+    }
+
+    /// Appends `text` as a JSON string.
+    fn string(&mut self, text: &str) {
+        json::write_string(&mut self.out, text);
+    }
+
+    /// Writes the result of an `initialize` that settled on `version`.
     pub fn initialize(&mut self, version: Version, view: CatalogView<'_>) {
         self.put([r#""protocolVersion":""#, version.as_str(), r#"","serverInfo":"#, SERVER_INFO]);
-        self.introduction(view);
+        self.capabilities_and_instructions(view);
     }
 
+    /// Writes the result of `server/discover`.
     pub fn discover(&mut self, view: CatalogView<'_>) {
         self.put([r#""supportedVersions":"#, &json::to_string(&Version::ALL.map(Version::as_str))]);
-        self.introduction(view);
+        self.capabilities_and_instructions(view);
         self.caching_hints(view);
     }
 
-    fn introduction(&mut self, view: CatalogView<'_>) {
+    fn capabilities_and_instructions(&mut self, view: CatalogView<'_>) {
         self.put([",", CAPABILITIES, r#","instructions":"#]);
         self.string(&Listing::of(view).instructions(view));
     }
 
+    /// Writes the result of `tools/list`.
     pub fn tools(&mut self, view: CatalogView<'_>) {
         self.put([r#""tools":["#]);
-        for (n, (name, definition)) in Listing::of(view).entries(view).enumerate() {
-            self.put([if n == 0 { "" } else { "," }]);
-            definition.write(self.out, name);
+        for (position, (name, definition)) in Listing::of(view).entries(view).enumerate() {
+            if position > 0 {
+                self.put([","]);
+            }
+            definition.write(&mut self.out, name);
         }
         self.put(["]"]);
         self.caching_hints(view);
     }
 
     fn caching_hints(&mut self, view: CatalogView<'_>) {
-        let varies_by_caller = view.catalog.gateway.access.is_some() && view.endpoint_kind != EndpointKind::Public;
-        if self.version.is_modern() {
-            self.put([
-                r#","ttlMs":"#,
-                TTL_MS,
-                r#","cacheScope":"#,
-                if varies_by_caller { r#""private""# } else { r#""public""# },
-            ]);
+        if !self.version.is_modern() {
+            return;
         }
+        let varies_by_caller = view.catalog.gateway.access.is_some() && view.endpoint_kind != EndpointKind::Public;
+        let scope = if varies_by_caller { r#""private""# } else { r#""public""# };
+        self.put([r#","ttlMs":"#, TTL_MS, r#","cacheScope":"#, scope]);
     }
 
-    /// Asks the client to ask its user, and to repeat the call with the answer. It closes the response.
-    pub fn ask_person(&mut self, question: &Question) {
-        let form = json!({"mode": "form", "message": question.message, "requestedSchema": {"type": "object", "properties": {}}});
-        let requests = json!({APPROVAL: {"method": "elicitation/create", "params": form}}).to_string();
-        self.put([
-            r#""resultType":"input_required","inputRequests":"#,
-            &requests,
-            r#","requestState":"#,
-            &json::quote(&question.state),
-            "}}",
-        ]);
-    }
-
+    /// Writes the result of a call that failed.
     pub fn failure(&mut self, failure: &Failure) {
         self.put([r#""content":["#]);
         self.text_block(&json::to_string(failure));
         self.put([r#"],"isError":true"#]);
     }
 
+    /// Writes the result of a call of `tool` that succeeded.
     pub fn tool_result(&mut self, result: &ToolResult, tool: &str) {
         self.put([r#""content":["#]);
         for (position, block) in result.blocks.iter().enumerate() {
@@ -107,7 +124,9 @@ impl ResultWriter<'_> {
             }
             match block {
                 Content::Json(text) | Content::Text(text) => {
-                    self.out.reserve(text.len() * if result.is_structured { 3 } else { 2 });
+                    // Escaping may double the text, and a structured result repeats it.
+                    let growth = if result.is_structured { 3 } else { 2 };
+                    self.out.reserve(text.len() * growth);
                     self.text_block(text);
                 }
                 Content::Bytes { media_type, bytes } => self.bytes_block(media_type, bytes, tool),
@@ -121,17 +140,19 @@ impl ResultWriter<'_> {
             self.text_block(&notes.join("\n"));
         }
         self.put(["]"]);
-        match result.blocks.first() {
-            Some(Content::Json(json))
-                if result.is_structured && (json.starts_with('{') || self.version.is_modern()) =>
-            {
-                self.put([r#","structuredContent":"#, json]);
-            }
-            // Before 2026-07-28 it must be an object.
-            Some(Content::Json(json)) if result.is_structured => {
-                self.put([r#","structuredContent":{"result":"#, json, "}"])
-            }
-            _ => {}
+        if result.is_structured
+            && let Some(Content::Json(json)) = result.blocks.first()
+        {
+            self.structured_content(json);
+        }
+    }
+
+    fn structured_content(&mut self, json: &str) {
+        if json.starts_with('{') || self.version.is_modern() {
+            self.put([r#","structuredContent":"#, json]);
+        } else {
+            // Before 2026-07-28, structured content must be an object.
+            self.put([r#","structuredContent":{"result":"#, json, "}"]);
         }
     }
 
@@ -142,7 +163,8 @@ impl ResultWriter<'_> {
     }
 
     fn bytes_block(&mut self, media_type: &str, bytes: &[u8], tool: &str) {
-        let (data, media_type_json) = (STANDARD.encode(bytes), json::quote(media_type));
+        let data = STANDARD.encode(bytes);
+        let media_type_json = json::quote(media_type);
         match media_type.split('/').next() {
             Some(kind @ ("image" | "audio")) => {
                 self.put([r#"{"type":""#, kind, r#"","mimeType":"#, &media_type_json, r#","data":""#, &data, "\"}"])

@@ -45,7 +45,7 @@ pub fn record_failure(error: &AuthError) -> StatusCode {
 /// Records a failed authentication at an MCP endpoint, and returns the response to it.
 pub fn refuse(error: &AuthError, audience: Audience<'_>) -> Response {
     let status = record_failure(error);
-    let mut response = response::error(status, &error.to_string());
+    let mut response = response::error(status, error);
     match error {
         AuthError::Missing => add_challenge(&mut response, "", audience),
         AuthError::Invalid(why) => {

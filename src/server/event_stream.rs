@@ -24,7 +24,7 @@ pub fn is_accepted(head: &Parts) -> bool {
 }
 
 /// Returns a response whose body owns `messages`, and sends each as an event.
-pub fn respond(messages: Box<mcp::ChangeStream>) -> Response {
+pub fn respond(messages: Box<mcp::MessageStream>) -> Response {
     let events = stream::unfold(messages, async |mut messages| {
         let event = next_event(&mut messages).await?;
         Some((event, messages))
@@ -37,9 +37,9 @@ pub fn respond(messages: Box<mcp::ChangeStream>) -> Response {
 }
 
 /// Returns the next message as an event, a comment if none comes in time, or `None` at the end.
-async fn next_event(messages: &mut mcp::ChangeStream) -> Option<Bytes> {
+async fn next_event(messages: &mut mcp::MessageStream) -> Option<Bytes> {
     match tokio::time::timeout(KEEP_ALIVE, messages.next()).await {
-        Ok(Some(message)) => Some(format!("event: message\ndata: {message}\n\n").into()),
+        Ok(Some(message)) => Some([b"event: message\ndata: ", message.as_slice(), b"\n\n"].concat().into()),
         Ok(None) => None,
         Err(_) => Some(Bytes::from_static(COMMENT)),
     }

@@ -33,9 +33,10 @@ use crate::backend::ManagementService;
 use crate::call::Services;
 use crate::catalog::{Catalog, CatalogHandle, Gateway};
 use crate::reload::Trigger;
-use daemon::Daemon;
-use listeners::ListeningSockets;
+pub use daemon::Daemon;
+pub use listeners::ListeningSockets;
 pub use signals::Signals;
+pub use stdio::serve_stdio;
 pub use systemd::Sockets;
 
 /// After SIGHUP, systemd hears that we are ready within this time. A spec's server may hang, and the
@@ -63,7 +64,7 @@ pub async fn serve(
     let daemon = Daemon::new(catalog_handle.clone(), services, management);
     match transport {
         Transport::Stdio(api) => {
-            stdio::serve(&daemon, api, io::stdin(), io::stdout());
+            serve_stdio(&daemon, api, io::stdin(), io::stdout());
             log_start(&catalog_handle.current(), "stdio", None);
         }
         Transport::Http(sockets) => start_http(&daemon, sockets).await?,

@@ -71,7 +71,7 @@ fn answer_probe(path: &str, daemon: &Daemon) -> Option<Response> {
 
 fn refuse_host_or_origin(error: &GuardError) -> Response {
     meters::count_refusal("host_or_origin");
-    response::error(StatusCode::FORBIDDEN, &error.to_string())
+    response::error(StatusCode::FORBIDDEN, error)
 }
 
 /// Answers a path of the MCP listener that is not an MCP endpoint.

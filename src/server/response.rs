@@ -1,6 +1,7 @@
 //! HTTP responses and their body, which is either whole or a stream.
 
 use std::convert::Infallible;
+use std::fmt::Display;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
@@ -46,10 +47,8 @@ pub fn json(status: StatusCode, bytes: impl Into<Bytes>) -> Response {
 }
 
 /// Returns an error of the HTTP level, with a JSON-RPC body that an MCP client can show.
-pub fn error(status: StatusCode, why: &str) -> Response {
-    let mut out = Vec::new();
-    mcp::Error::invalid_request(why).write(&mut out, None);
-    json(status, out)
+pub fn error(status: StatusCode, why: impl Display) -> Response {
+    json(status, mcp::Error::invalid_request(why).to_message(None))
 }
 
 /// Returns a successful response that sends each of `chunks` as it comes.

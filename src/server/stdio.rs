@@ -38,7 +38,7 @@ struct StdioClient {
 }
 
 /// Serves one client in the background. The daemon stops when the input ends or the output fails.
-pub fn serve(
+pub fn serve_stdio(
     daemon: &Arc<Daemon>,
     api: Option<String>,
     input: impl Read + Send + 'static,
@@ -119,12 +119,12 @@ impl StdioClient {
     async fn answer(self: Arc<Self>, line: Line, _slot: OwnedSemaphorePermit) {
         let Some(mut stream) = self.respond(line).await else { return };
         while let Some(message) = stream.next().await {
-            _ = self.output.send(message.into()).await;
+            _ = self.output.send(message).await;
         }
     }
 
     /// Handles one line, and writes its response if that is one message. Returns the stream that it opens, if any.
-    async fn respond(&self, line: Line) -> Option<Box<mcp::ChangeStream>> {
+    async fn respond(&self, line: Line) -> Option<Box<mcp::MessageStream>> {
         let server = &self.daemon.mcp;
         let catalog = self.daemon.catalog();
         let context = mcp::Context {
@@ -135,23 +135,24 @@ impl StdioClient {
             credential: None,
             trace: None,
             framing: Framing::Stream(self.version.get().copied()),
+            accepts_events: true,
             session: Some("stdio"),
         };
         let response = match line {
-            Ok(line) => server.handle(&context, &line).await,
-            Err(error) => mcp::Error::invalid_request(&error.to_string()).into_response(None),
+            Ok(line) => mcp::handle(server, &context, &line).await,
+            Err(error) => Response::error(mcp::Error::invalid_request(error), None),
         };
         match response {
             Response::Nothing => None,
             Response::Stream(stream) => Some(stream),
-            Response::Message(message, verdict) => {
-                let is_first_initialize = match verdict {
+            Response::Message(message, kind) => {
+                let is_first_initialize = match kind {
                     ResponseKind::Initialized(version) => self.version.set(version).is_ok(),
                     _ => false,
                 };
                 _ = self.output.send(message).await;
                 // A client of a revision with `initialize` hears of changes from then on, without asking.
-                if is_first_initialize { Some(server.listen(&context).into()) } else { None }
+                if is_first_initialize { Some(mcp::listen_for_changes(server, &context)) } else { None }
             }
         }
     }

@@ -47,9 +47,9 @@ pub async fn serve(
         Method::POST => {
             let message = match body.read_json(head).await {
                 Ok(message) => message,
-                Err(error) => return response::error(error.status(), &error.to_string()),
+                Err(error) => return response::error(error.status(), error),
             };
-            let answer = server.handle(&context, &message).await;
+            let answer = mcp::handle(server, &context, &message).await;
             to_http(answer, &context, &authentication)
         }
         Method::GET | Method::DELETE => serve_session_method(head, server, &context, &authentication),
@@ -136,6 +136,7 @@ fn mcp_context<'a>(
         caller,
         credential: authentication.credential.map(|credential| (credential, authentication.audience())),
         framing: Framing::Headers { version, method, name },
+        accepts_events: event_stream::is_accepted(head),
         session,
         trace: trace_parent.and_then(|parent| Trace::parse(parent, trace_state)),
     }
@@ -161,13 +162,13 @@ fn serve_session_method(
 ) -> Response {
     let version = match context.framing.version() {
         Ok(version) => version,
-        Err(error) => return to_http(error.into_response(None), context, authentication),
+        Err(error) => return to_http(mcp::Response::error(error, None), context, authentication),
     };
     if version.is_modern() {
         return method_not_allowed();
     }
-    if head.method == Method::GET && event_stream::is_accepted(head) {
-        return event_stream::respond(server.listen(context).into());
+    if head.method == Method::GET && context.accepts_events {
+        return event_stream::respond(mcp::listen_for_changes(server, context));
     }
     if head.method == Method::DELETE && context.session.is_some() {
         // There is no session to end, and so nothing to refuse.
@@ -185,13 +186,13 @@ fn method_not_allowed() -> Response {
 
 /// Gives an answer of `mcp` its HTTP status, headers and body.
 fn to_http(answer: mcp::Response, context: &mcp::Context<'_>, authentication: &Authentication<'_>) -> Response {
-    let (message, verdict) = match answer {
+    let (message, kind) = match answer {
         mcp::Response::Nothing => return response::empty(StatusCode::ACCEPTED),
         mcp::Response::Stream(messages) => return event_stream::respond(messages),
-        mcp::Response::Message(message, verdict) => (message, verdict),
+        mcp::Response::Message(message, kind) => (message, kind),
     };
     let mut response = response::json(StatusCode::OK, message);
-    match verdict {
+    match kind {
         ResponseKind::Answered => {}
         ResponseKind::Initialized(_) => {
             let session_id = format!("{:032x}", fastrand::u128(..));

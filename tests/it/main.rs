@@ -14,6 +14,7 @@ mod lifecycle;
 mod limits;
 mod manage;
 mod manual;
+mod progress;
 mod properties;
 mod protocol;
 mod quotas;

@@ -14,6 +14,7 @@ use toolgate::backend::http::HttpRequest;
 use toolgate::backend::{
     self, Backend, Backends, Connection, DescribeInputs, Described, Guarded, ManagementService, Outbound,
 };
+use toolgate::catalog::{Api, Catalog, Entry, Guides};
 use toolgate::config::{self, ApiConfig, ApiSettings, BaseUrl, BaseUrls, Environment, Resolver, SchemaStyle, Source};
 use toolgate::json::{Node, Tree};
 use toolgate::net;
@@ -68,7 +69,7 @@ fn read(text: &str) -> Description {
         .unwrap_or_else(|flaw| panic!("{flaw}\n{text}"))
 }
 
-/// An API's tools with their backends. Nothing is ever sent to them.
+/// An API's tools with their backends. Nothing is ever sent over a network.
 struct Tools {
     table: ToolTable,
     /// A config with mistakes may leave a tool without an address, and then there are none.
@@ -109,6 +110,12 @@ impl Tools {
         Self { table, backends: plans.connect(connection) }
     }
 
+    fn into_catalog(self) -> Catalog {
+        let api = Api::new("api".into(), self.table, Guides::new(Vec::new()), self.backends.unwrap(), [0; 32]);
+        let entries = [("api".into(), Entry { api: Some(api.into()), ..Entry::default() })];
+        Catalog::new(Arc::default(), Arc::default(), entries.into())
+    }
+
     fn backend(&self, index: usize) -> &Backend {
         &self.backends.as_ref().unwrap().of_tools[index]
     }
@@ -125,6 +132,12 @@ impl Tools {
         let guarded = self.backend(index).encode(&arguments, &Nothing)?.guard()?;
         Ok((arguments, guarded))
     }
+}
+
+/// Returns a catalog whose one API is named `api`, and has the tools of `spec`, which `service` answers.
+pub fn catalog_served_by(service: ManagementService, spec: &str) -> Catalog {
+    let mut reporter = Reporter { source: &Source::default(), findings: &mut Vec::new() };
+    Tools::new(read(spec), &ApiConfig::default(), Some(service), &mut reporter).into_catalog()
 }
 
 fn http_request<'a>(guarded: &'a Guarded<'_>) -> &'a HttpRequest {

@@ -5,9 +5,8 @@ use std::sync::Arc;
 use bytes::Bytes;
 use toolgate::access::{Caller, EndpointKind};
 use toolgate::call::Services;
-use toolgate::catalog::{Api, Catalog, Entry, Guides};
 use toolgate::config::Mode;
-use toolgate::mcp::{Context, Framing, Response, Server, Version};
+use toolgate::mcp::{self, Context, Framing, Response, Server, Version};
 use toolgate::store::Store;
 
 use super::*;
@@ -18,9 +17,7 @@ fn catalog() -> Catalog {
     let source = Source::new("api.toml", API_CONFIG);
     let config = ApiConfig { mode: Mode::Compact, ..source.read(&mut Vec::new()).unwrap() };
     let tools = compile_for(Some(service), file("spec.yaml", OPENAPI), Additions::default(), &config, &source).unwrap();
-    let api = Api::new("api".into(), tools.table, Guides::new(Vec::new()), tools.backends.unwrap(), [0; 32]);
-    let entries = [("api".into(), Entry { api: Some(api.into()), ..Entry::default() })];
-    Catalog::new(Arc::default(), Arc::default(), entries.into())
+    tools.into_catalog()
 }
 
 /// Each with and without the `_meta` of 2026-07-28, and a batch.
@@ -30,6 +27,7 @@ fn messages() -> Vec<Value> {
         "io.modelcontextprotocol/clientCapabilities": {"elicitation": {"form": {}}},
         "traceparent": "00-0123456789abcdef0123456789abcdef-0123456789abcdef-01",
         "tracestate": "a=b",
+        "progressToken": "p",
     });
     let file = json!({"id": [1], "path": "a/b", "format": "png", "body": {"file": "AAAA"}});
     let answer = json!({"approval": {"action": "accept"}});
@@ -62,7 +60,7 @@ fn messages() -> Vec<Value> {
 fn any_message_gets_a_json_rpc_answer_or_none() {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();
     let server = Server::new(Arc::default(), Services::new(Store::in_memory()));
-    let (catalog, caller, messages) = (catalog(), Arc::new(Caller::local()), messages());
+    let (catalog, caller, messages) = (Arc::new(catalog()), Arc::new(Caller::local()), messages());
     let make = move |rng: &mut Rng| {
         let message = rng.choice(&messages).unwrap();
         (rng.choice(Version::ALL).filter(|_| rng.usize(..8) > 0), mutate::json_text(rng, message))
@@ -75,14 +73,15 @@ fn any_message_gets_a_json_rpc_answer_or_none() {
             caller: &caller,
             credential: None,
             framing: Framing::Stream(version),
+            accepts_events: true,
             session: Some("session"),
             trace: None,
         };
         let answer = runtime.block_on(async {
-            match server.handle(&context, &body).await {
+            match mcp::handle(&server, &context, &body).await {
                 Response::Nothing => None,
                 Response::Message(answer, _) => Some(answer),
-                Response::Stream(mut listener) => listener.next().await.map(Into::into),
+                Response::Stream(mut stream) => stream.next().await,
             }
         });
         let Some(answer) = answer else { return false };

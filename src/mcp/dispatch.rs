@@ -1,0 +1,111 @@
+//! Parses what a transport received, and gives each message to the handler of its method.
+
+use std::sync::Arc;
+
+use super::context::Context;
+use super::error::Error;
+use super::jsonrpc::{InvalidMessage, Message};
+use super::request::{Params, Request};
+use super::response::Response;
+use super::response_kind::ResponseKind;
+use super::server::Server;
+use super::version::Version;
+use super::{methods, tools_call};
+use crate::json::{Kind, Node, Tree};
+
+/// Answers one message, or one batch of them.
+pub async fn handle(server: &Arc<Server>, context: &Context<'_>, body: &[u8]) -> Response {
+    let tree = match parse(body, context) {
+        Ok(tree) => tree,
+        Err(error) => return Response::error(error, None),
+    };
+    if tree.root().kind() == Kind::Array {
+        // The future is boxed, so that a single message does not hold the room that a batch needs.
+        Box::pin(handle_batch(server, context, tree.root())).await
+    } else {
+        handle_message(server, context, tree.root()).await
+    }
+}
+
+fn parse<'a>(body: &'a [u8], context: &Context<'_>) -> Result<Tree<'a>, Error> {
+    let text = simdutf8::basic::from_utf8(body).map_err(|_| Error::not_utf8())?;
+    let text = text.trim_start_matches('\u{feff}');
+    Tree::parse(text, context.catalog.gateway.limits.nesting).map_err(|error| Error::not_json(&error))
+}
+
+async fn handle_message(server: &Arc<Server>, context: &Context<'_>, message: Node<'_>) -> Response {
+    let (id, method, params) = match Message::read(message) {
+        Ok(Message::Request { id, method, params }) => (id, method.text(), Params::read(params)),
+        Ok(Message::Notification { method, params }) => {
+            if method.is_text("notifications/cancelled") {
+                methods::cancelled(server, context, params);
+            }
+            return Response::Nothing;
+        }
+        Ok(Message::Response) => return Response::Nothing,
+        Err(InvalidMessage { id, error }) => return Response::error(Error::invalid_request(error), id),
+    };
+    let request = match context.framing.check(&method, &params) {
+        Ok(version) => Request { message, id, version, params },
+        Err(error) => return Response::error(error, Some(id)),
+    };
+
+    let is_modern = request.version.is_modern();
+    let answer = match &*method {
+        "tools/call" => tools_call::handle(server, context, &request).await,
+        "tools/list" => methods::list_tools(context, &request),
+        "server/discover" if is_modern => Ok(methods::discover(context, &request)),
+        "subscriptions/listen" if is_modern => methods::subscribe(server, context, &request),
+        "initialize" if !is_modern => methods::initialize(context, &request),
+        "ping" if !is_modern => Ok(methods::ping(&request)),
+        _ => Err(Error::no_such_method(&method, request.version)),
+    };
+    answer.unwrap_or_else(|error| Response::error(error, Some(request.id)))
+}
+
+/// Answers a batch. Each element is checked and charged as if it had come alone.
+async fn handle_batch(server: &Arc<Server>, context: &Context<'_>, batch: Node<'_>) -> Response {
+    if let Err(error) = check_batch(context, batch) {
+        return Response::error(error, None);
+    }
+    // The answer is one array, so nothing can be sent ahead of it.
+    let context = Context { accepts_events: false, ..context.clone() };
+    let mut out = Vec::new();
+    for element in batch.items() {
+        let response = match check_batch_element(&context, element, out.len()) {
+            Ok(()) => handle_message(server, &context, element).await,
+            Err(error) => Response::error(error, element.get("id").filter(|id| !id.is_container())),
+        };
+        if let Some(message) = response.into_message() {
+            out.push(if out.is_empty() { b'[' } else { b',' });
+            out.extend(message);
+        }
+    }
+    if out.is_empty() {
+        return Response::Nothing;
+    }
+    out.push(b']');
+    Response::Message(out, ResponseKind::Answered)
+}
+
+fn check_batch(context: &Context<'_>, batch: Node<'_>) -> Result<(), Error> {
+    if !matches!(context.framing.version(), Ok(Version::V2025_03_26)) {
+        return Err(Error::invalid_request("only revision 2025-03-26 has batches"));
+    }
+    let max_messages = context.catalog.gateway.limits.batch;
+    if !(1..=max_messages).contains(&batch.items().count()) {
+        return Err(Error::invalid_request(format_args!("a batch holds from 1 to {max_messages} messages")));
+    }
+    Ok(())
+}
+
+/// Checks that an element may run, after those before it have given `result_bytes` of results.
+fn check_batch_element(context: &Context<'_>, element: Node<'_>, result_bytes: usize) -> Result<(), Error> {
+    if matches!(element.get_str("method").as_deref(), Some("initialize" | "subscriptions/listen")) {
+        return Err(Error::invalid_request("this method cannot be part of a batch"));
+    }
+    if result_bytes > context.catalog.gateway.limits.reply_bytes {
+        return Err(Error::invalid_request("the batch's results are too large, so this was not run; send it alone"));
+    }
+    Ok(())
+}

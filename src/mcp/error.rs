@@ -1,0 +1,109 @@
+//! The JSON-RPC errors that this server sends, with their codes.
+
+use std::fmt::Display;
+use std::sync::Arc;
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::jsonrpc;
+use super::response_kind::ResponseKind;
+use super::version::Version;
+use crate::json::{self, Node};
+use crate::text;
+
+const PARSE_ERROR: i32 = -32700;
+const INVALID_REQUEST: i32 = -32600;
+const METHOD_NOT_FOUND: i32 = -32601;
+const INVALID_PARAMS: i32 = -32602;
+const HEADER_MISMATCH: i32 = -32020;
+const UNSUPPORTED_VERSION: i32 = -32022;
+/// MCP defines no code for a missing scope, and leaves those outside JSON-RPC's range to applications.
+const INSUFFICIENT_SCOPE: i32 = 403;
+
+/// An error quotes at most this much of what the client sent.
+const MAX_QUOTED: usize = 100;
+
+/// The `error` member of a response.
+#[derive(Debug, Serialize)]
+pub struct Error {
+    code: i32,
+    message: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    data: Option<Box<Value>>,
+    #[serde(skip)]
+    pub(super) kind: ResponseKind,
+}
+
+impl Error {
+    fn new(code: i32, message: impl Into<String>, kind: ResponseKind) -> Self {
+        Self { code, message: message.into(), data: None, kind }
+    }
+
+    pub(super) fn not_utf8() -> Self {
+        Self::new(PARSE_ERROR, "Parse error: the text is not UTF-8", ResponseKind::Malformed)
+    }
+
+    pub(super) fn not_json(error: &json::SyntaxError) -> Self {
+        Self::new(PARSE_ERROR, format!("Parse error: {error}, at byte {}", error.offset), ResponseKind::Malformed)
+    }
+
+    /// Returns the error for a request that is refused as a whole, by a transport or by the rules of JSON-RPC.
+    pub fn invalid_request(why: impl Display) -> Self {
+        Self::new(INVALID_REQUEST, format!("Invalid request: {why}"), ResponseKind::Malformed)
+    }
+
+    pub(super) fn no_such_method(method: &str, version: Version) -> Self {
+        let kind = if version.is_modern() { ResponseKind::NoSuchMethod } else { ResponseKind::Answered };
+        Self::new(METHOD_NOT_FOUND, format!("Method not found: {}", text::shorten(method, MAX_QUOTED)), kind)
+    }
+
+    /// Returns the error for a member of `params` that is not what it must be, such as "a string".
+    pub(super) fn wrong_param(name: &str, expected: &str) -> Self {
+        Self::new(INVALID_PARAMS, format!("Invalid params: `{name}` must be {expected}"), ResponseKind::Answered)
+    }
+
+    pub(super) fn invalid_cursor() -> Self {
+        Self::new(INVALID_PARAMS, "Invalid cursor: the list has one page", ResponseKind::Answered)
+    }
+
+    pub(super) fn unknown_tool(name: &str, nearest: Option<&str>) -> Self {
+        let name = text::shorten(name, MAX_QUOTED);
+        let message = match nearest {
+            Some(nearest) => format!("Unknown tool: {name}. Did you mean {nearest}?"),
+            None => format!("Unknown tool: {name}"),
+        };
+        Self::new(INVALID_PARAMS, message, ResponseKind::Answered)
+    }
+
+    pub(super) fn lacks_scope(scopes: Arc<[String]>) -> Self {
+        let message = format!("insufficient_scope: this tool needs {}", scopes.join(" "));
+        Self::new(INSUFFICIENT_SCOPE, message, ResponseKind::LacksScope(scopes))
+    }
+
+    pub(super) fn missing_meta(key: &str) -> Self {
+        Self::new(INVALID_PARAMS, format!("Invalid params: `_meta` lacks a valid `{key}`"), ResponseKind::Malformed)
+    }
+
+    pub(super) fn header_mismatch(header: &str) -> Self {
+        let message = format!("Header mismatch: {header} is missing or does not match the body");
+        Self::new(HEADER_MISMATCH, message, ResponseKind::Malformed)
+    }
+
+    pub(super) fn unsupported_version(requested: &str) -> Self {
+        let supported = Version::ALL.map(Version::as_str);
+        let data = json!({"supported": supported, "requested": text::shorten(requested, MAX_QUOTED)});
+        let mut error = Self::new(UNSUPPORTED_VERSION, "Unsupported protocol version", ResponseKind::Malformed);
+        error.data = Some(Box::new(data));
+        error
+    }
+
+    /// Returns the text of the response that reports this error for the request `id`.
+    pub fn to_message(&self, id: Option<Node<'_>>) -> Vec<u8> {
+        let mut out = Vec::new();
+        jsonrpc::begin_response(&mut out, id.map_or("null", Node::raw), "error");
+        json::write(&mut out, self);
+        out.push(b'}');
+        out
+    }
+}

@@ -1,0 +1,63 @@
+//! A request as its handler gets it, borrowed from its text.
+
+use std::borrow::Cow;
+
+use super::jsonrpc::fields;
+use super::version::Version;
+use crate::json::{Kind, Node};
+
+pub const VERSION_KEY: &str = "io.modelcontextprotocol/protocolVersion";
+pub const CAPABILITIES_KEY: &str = "io.modelcontextprotocol/clientCapabilities";
+
+/// A request whose revision is known.
+pub struct Request<'a> {
+    /// The whole JSON-RPC message.
+    pub message: Node<'a>,
+    pub id: Node<'a>,
+    pub version: Version,
+    pub params: Params<'a>,
+}
+
+/// The `params` of a request. The members that a tool call needs are found in one pass, and others on demand.
+pub struct Params<'a> {
+    object: Option<Node<'a>>,
+    /// The member `name`, if it is a string.
+    pub name: Option<Cow<'a, str>>,
+    pub arguments: Option<Node<'a>>,
+    pub input_responses: Option<Node<'a>>,
+    pub request_state: Option<Node<'a>>,
+    pub meta: Meta<'a>,
+}
+
+/// The members of a request's `_meta`.
+pub struct Meta<'a> {
+    pub version: Option<Node<'a>>,
+    pub capabilities: Option<Node<'a>>,
+    pub trace_parent: Option<Node<'a>>,
+    pub trace_state: Option<Node<'a>>,
+    /// The token with which the client asks for progress, if it is a string or a number.
+    pub progress_token: Option<Node<'a>>,
+}
+
+impl<'a> Params<'a> {
+    pub fn read(object: Option<Node<'a>>) -> Self {
+        let [name, arguments, meta, input_responses, request_state] =
+            fields(object, ["name", "arguments", "_meta", "inputResponses", "requestState"]);
+        let name = name.and_then(Node::as_str);
+        Self { object, name, arguments, input_responses, request_state, meta: Meta::read(meta) }
+    }
+
+    /// Returns the member `key`, unless it is missing or null.
+    pub fn get(&self, key: &str) -> Option<Node<'a>> {
+        self.object?.get(key).filter(|value| !value.is_null())
+    }
+}
+
+impl<'a> Meta<'a> {
+    fn read(object: Option<Node<'a>>) -> Self {
+        let [version, capabilities, trace_parent, trace_state, progress_token] =
+            fields(object, [VERSION_KEY, CAPABILITIES_KEY, "traceparent", "tracestate", "progressToken"]);
+        let progress_token = progress_token.filter(|token| matches!(token.kind(), Kind::String | Kind::Number));
+        Self { version, capabilities, trace_parent, trace_state, progress_token }
+    }
+}

@@ -1,0 +1,20 @@
+//! What a transport needs to know of a response without reading it.
+
+use std::sync::Arc;
+
+use super::version::Version;
+use crate::tool::RateLimit;
+
+/// The kind of a response, from which HTTP takes its status and headers.
+#[derive(Debug, Default, PartialEq)]
+pub enum ResponseKind {
+    #[default]
+    Answered,
+    /// `initialize` succeeded with this revision.
+    Initialized(Version),
+    /// The caller lacks a scope. The list has every scope that the call needs.
+    LacksScope(Arc<[String]>),
+    RateLimited(RateLimit),
+    Malformed,
+    NoSuchMethod,
+}

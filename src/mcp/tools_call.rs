@@ -1,0 +1,188 @@
+//! The handler of `tools/call`.
+//!
+//! A call usually borrows all that it needs from its request, and is answered with one message. A call
+//! whose client asks for progress may be answered with a stream, which outlives the request, so it works
+//! on a copy.
+
+use std::future::ready;
+use std::pin::pin;
+use std::sync::Arc;
+
+use futures_util::FutureExt;
+
+use super::call_stream::CallStream;
+use super::cancel::unless_cancelled;
+use super::context::Context;
+use super::error::Error;
+use super::framing::Framing;
+use super::jsonrpc::fields;
+use super::request::{Meta, Params, Request};
+use super::response::{MessageStream, Response};
+use super::response_kind::ResponseKind;
+use super::results::{self, ResultWriter};
+use super::server::Server;
+use super::version::Version;
+use crate::access::{Caller, EndpointKind};
+use crate::backend::Events;
+use crate::call::{Call, Elicitation, Outcome};
+use crate::catalog::Catalog;
+use crate::json::{Node, Tree};
+use crate::telemetry::trace::Trace;
+
+/// Handles `tools/call`.
+pub async fn handle(server: &Arc<Server>, context: &Context<'_>, request: &Request<'_>) -> Result<Response, Error> {
+    if context.accepts_events
+        && let Some(token) = request.params.meta.progress_token
+    {
+        // The future is boxed, so that other calls do not hold the room that this one needs.
+        return Ok(Box::pin(run_with_progress(server, context, request, token)).await);
+    }
+    run(server, context, request, Events::default()).await
+}
+
+/// Runs the call to its end, unless the client cancels it, and returns the one message that answers it.
+async fn run(server: &Server, context: &Context<'_>, request: &Request<'_>, events: Events) -> Result<Response, Error> {
+    let params = &request.params;
+    let Some(name) = params.name.as_deref() else {
+        return Err(Error::wrong_param("name", "a string"));
+    };
+    let request_state = params.request_state.and_then(Node::as_str);
+    let request_id = request.id.text();
+    let call = Call {
+        elicitation: elicitation(request, request_state.as_deref()),
+        trace: stated_trace(&params.meta).or_else(|| context.trace.clone()),
+        request_id: &request_id,
+        session: context.session,
+        events,
+        ..Call::new(context.view(), name, params.arguments)
+    };
+    let registration = server.register(context, request.id);
+    match unless_cancelled(registration.as_ref(), pin!(server.services.call(&call))).await {
+        Some(outcome) => respond(outcome, name, request),
+        None => Ok(Response::Nothing),
+    }
+}
+
+fn respond(outcome: Outcome, tool: &str, request: &Request<'_>) -> Result<Response, Error> {
+    let mut writer = ResultWriter::new(request);
+    match outcome {
+        Outcome::Done(result) => {
+            writer.tool_result(&result, tool);
+            Ok(Response::Message(writer.finish(), ResponseKind::Answered))
+        }
+        Outcome::Failed(failure) => {
+            writer.failure(&failure);
+            let kind = failure.rate_limit.map_or(ResponseKind::Answered, ResponseKind::RateLimited);
+            Ok(Response::Message(writer.finish(), kind))
+        }
+        Outcome::AskPerson(question) => {
+            Ok(Response::Message(writer.finish_with_question(&question), ResponseKind::Answered))
+        }
+        Outcome::LacksScope(scopes) => Err(Error::lacks_scope(scopes)),
+        Outcome::Unknown(nearest) => Err(Error::unknown_tool(tool, nearest.as_deref())),
+        Outcome::Previewed(_) => unreachable!("MCP has no way to ask for a preview"),
+    }
+}
+
+/// Returns the trace that a request names in its `_meta`.
+fn stated_trace(meta: &Meta<'_>) -> Option<Trace> {
+    let parent = meta.trace_parent?.text();
+    let state = meta.trace_state.map(Node::text);
+    Trace::parse(&parent, state.as_deref())
+}
+
+/// Works out whether the client can put a question to its user, and whether this request brings the answer.
+fn elicitation<'a>(request: &Request<'_>, request_state: Option<&'a str>) -> Elicitation<'a> {
+    // Only 2026-07-28 lets a call ask a question without a session to hold it.
+    if !request.version.is_modern() || !shows_forms(&request.params.meta) {
+        return Elicitation::Unsupported;
+    }
+    let Some(answer) = request.params.input_responses.and_then(|responses| responses.get(results::APPROVAL)) else {
+        return Elicitation::Supported;
+    };
+    let approves = answer.get("action").is_some_and(|action| action.is_text("accept"));
+    Elicitation::Answered { approves, state: request_state.unwrap_or_default() }
+}
+
+fn shows_forms(meta: &Meta<'_>) -> bool {
+    let Some(modes) = meta.capabilities.and_then(|capabilities| capabilities.get("elicitation")) else {
+        return false;
+    };
+    // An empty capability means forms.
+    modes.is_object() && (modes.get("form").is_some() || modes.get("url").is_none())
+}
+
+/// Runs the call until it ends or sends an event. Only an event makes the response a stream, so a call that
+/// is refused keeps the HTTP status and headers that say why.
+async fn run_with_progress(
+    server: &Arc<Server>,
+    context: &Context<'_>,
+    request: &Request<'_>,
+    token: Node<'_>,
+) -> Response {
+    let (events, mut receiver) = Events::channel();
+    let mut call = OwnedRequest::copy(server, context, request).run(events).boxed();
+    let first_event = tokio::select! {
+        biased;
+        response = &mut call => {
+            // The call may have sent events in the same step in which it ended.
+            let Ok(event) = receiver.try_recv() else { return response };
+            call = ready(response).boxed();
+            event
+        }
+        Some(event) = receiver.recv() => event,
+    };
+    let stream = CallStream::new(token, first_event, receiver, call.map(Response::into_message));
+    Response::Stream(Box::new(MessageStream::Call(stream)))
+}
+
+/// A copy of all that [`run`] reads from a request and its context.
+struct OwnedRequest {
+    server: Arc<Server>,
+    catalog: Arc<Catalog>,
+    api: Option<String>,
+    endpoint_kind: EndpointKind,
+    caller: Arc<Caller>,
+    session: Option<String>,
+    trace: Option<Trace>,
+    version: Version,
+    /// The text of the whole JSON-RPC message.
+    message: String,
+}
+
+impl OwnedRequest {
+    fn copy(server: &Arc<Server>, context: &Context<'_>, request: &Request<'_>) -> Self {
+        Self {
+            server: server.clone(),
+            catalog: context.catalog.clone(),
+            api: context.api.map(str::to_owned),
+            endpoint_kind: context.endpoint_kind,
+            caller: context.caller.clone(),
+            session: context.session.map(str::to_owned),
+            trace: context.trace.clone(),
+            version: request.version,
+            message: request.message.raw().to_owned(),
+        }
+    }
+
+    async fn run(self, events: Events) -> Response {
+        let tree = Tree::parse(&self.message, self.catalog.gateway.limits.nesting).expect("the text was parsed before");
+        let message = tree.root();
+        let [id, params] = fields(Some(message), ["id", "params"]);
+        let id = id.expect("a request has an id");
+        let request = Request { message, id, version: self.version, params: Params::read(params) };
+        let context = Context {
+            catalog: &self.catalog,
+            api: self.api.as_deref(),
+            endpoint_kind: self.endpoint_kind,
+            caller: &self.caller,
+            // The credential and the framing have been checked, and the call needs neither.
+            credential: None,
+            framing: Framing::Stream(Some(self.version)),
+            accepts_events: true,
+            session: self.session.as_deref(),
+            trace: self.trace,
+        };
+        run(&self.server, &context, &request, events).await.unwrap_or_else(|error| Response::error(error, Some(id)))
+    }
+}
