@@ -1,4 +1,5 @@
-//! `<api>.toml`: which spec describes an API, how to reach it, and which operations become tools.
+//! The settings of `<api>.toml` as they are written, which say what spec describes an API, how to reach it, and which
+//! operations become tools.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -12,10 +13,11 @@ use super::graphql::GraphqlConfig;
 use super::setting::Setting;
 use crate::diagnostic::{Code, Diagnostic};
 
+/// The content of one API's config.
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ApiConfig {
-    /// A path, a URL, or `builtin:management`.
+    /// The spec, as a path, a URL, or `builtin:management`.
     pub spec: Option<Setting>,
     pub overlays: Vec<PathBuf>,
     /// How often a spec that came from a URL is fetched again.
@@ -28,21 +30,21 @@ pub struct ApiConfig {
     pub exclude: Vec<String>,
     pub mode: Mode,
     pub schemas: SchemaStyle,
-    /// Markdown files or folders, or the URL of an `llms.txt`.
+    /// The guides, each a Markdown file, a folder of them, or the URL of an `llms.txt`.
     pub guides: Vec<String>,
     pub docs: Docs,
     pub scopes: Scopes,
-    /// A caller needs one of them, if there are any.
+    /// A caller needs one of these roles, if there are any.
     pub roles: Vec<String>,
-    /// A caller must belong to one of them, if there are any.
+    /// A caller must belong to one of these organisations, if there are any.
     pub orgs: Vec<String>,
-    /// For the destructive tools.
+    /// Who must agree before a destructive tool is called.
     pub confirm: Confirm,
     pub paging: PagingConfig,
     #[serde(with = "humantime_serde")]
     #[schemars(with = "String")]
     pub timeout: Duration,
-    /// Speak HTTP/2 without negotiating it, which is the only way over plain `http`.
+    /// Whether to speak HTTP/2 without negotiating it, which is the only way over plain `http`.
     pub http2: bool,
     pub results: Results,
     pub graphql: GraphqlConfig,
@@ -51,7 +53,7 @@ pub struct ApiConfig {
     pub auth: Option<Auth>,
     pub headers: BTreeMap<String, Setting>,
     pub bind: BTreeMap<String, Binding>,
-    /// Keyed by the generated name.
+    /// The rules for single tools, each under the name that is generated for its operation.
     pub tools: BTreeMap<String, ToolRule>,
 }
 
@@ -88,6 +90,7 @@ impl Default for ApiConfig {
     }
 }
 
+/// Which operations become tools without a rule of their own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Expose {
@@ -96,6 +99,7 @@ pub enum Expose {
     Write,
 }
 
+/// How much harm a call of a tool can do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Risk {
@@ -104,25 +108,27 @@ pub enum Risk {
     Destructive,
 }
 
+/// How the input schemas of tools are written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum SchemaStyle {
-    /// What every client and model API accepts.
+    /// Schemas have only what every client and model API accepts.
     Portable,
-    /// Everything that the spec says, as JSON Schema 2020-12.
+    /// Schemas have everything that the spec says, as JSON Schema 2020-12.
     Faithful,
 }
 
+/// How replies are turned into results.
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Results {
     pub structured: bool,
     pub max_chars: usize,
-    /// Kept, unless a call names its own `fields`.
+    /// The fields that are kept, unless a call names its own `fields`.
     pub fields: Vec<String>,
-    /// Never shown, whatever a call asks for.
+    /// The fields that are never shown, whatever a call asks for.
     pub remove: Vec<String>,
-    /// Reply headers to show beside the usual ones.
+    /// The headers of a reply that are shown beside the usual ones.
     pub headers: Vec<String>,
 }
 
@@ -132,23 +138,25 @@ impl Default for Results {
     }
 }
 
+/// The PEM files for TLS connections to an API.
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ClientTls {
-    /// Authorities to trust beside the system's.
+    /// A file of certificate authorities to trust beside the system's.
     pub ca: Option<PathBuf>,
     pub cert: Option<PathBuf>,
     pub key: Option<PathBuf>,
 }
 
+/// How the operations of an API are listed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Mode {
-    /// Compact once a direct listing would be too long.
+    /// The listing is compact once a direct one would be too long.
     Auto,
     /// Each operation is listed as a tool.
     Direct,
-    /// `search_docs`, `read_docs` and `execute` are listed in their place.
+    /// `search_docs`, `read_docs` and `execute` are listed in place of the operations.
     Compact,
 }
 
@@ -157,14 +165,15 @@ pub enum Mode {
 #[serde(rename_all = "lowercase")]
 pub enum Confirm {
     None,
-    /// The agent, with `confirm: true`, or else the person.
+    /// The agent must agree, with `confirm: true`, or else the person.
     Argument,
     Person,
 }
 
 impl<'de> Deserialize<'de> for Confirm {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        match Setting::deserialize(deserializer).ok().as_ref().and_then(Setting::as_literal) {
+        let setting = Setting::deserialize(deserializer).ok();
+        match setting.as_ref().and_then(Setting::as_literal) {
             Some("none" | "false") => Ok(Self::None),
             Some("argument" | "true") => Ok(Self::Argument),
             Some("person") => Ok(Self::Person),
@@ -173,7 +182,7 @@ impl<'de> Deserialize<'de> for Confirm {
     }
 }
 
-/// In place of `<api>:read` and `<api>:write`.
+/// The scopes that callers need, in place of `<api>:read` and `<api>:write`.
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Scopes {
@@ -181,6 +190,7 @@ pub struct Scopes {
     pub write: Option<Vec<String>>,
 }
 
+/// The settings of an API's guides and of feedback on them.
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Docs {
@@ -190,17 +200,18 @@ pub struct Docs {
     pub feedback: bool,
 }
 
-/// What `toolgate generate` builds.
+/// The settings of the package that `toolgate generate` builds.
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Package {
-    /// The npm package's.
+    /// The name of the npm package.
     pub name: Option<String>,
-    /// The command that it installs.
+    /// The command that the package installs.
     pub bin: Option<String>,
     pub transport: Option<TransportName>,
 }
 
+/// The transport that a package serves on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum TransportName {
@@ -208,7 +219,7 @@ pub enum TransportName {
     Http,
 }
 
-/// Query parameters, by their names in the spec, where they are not detected.
+/// The query parameters that page through a list, by their names in the spec, for when they are not detected.
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct PagingConfig {
@@ -231,16 +242,22 @@ pub enum Binding {
 impl<'de> Deserialize<'de> for Binding {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let value = toml::Value::deserialize(deserializer)?;
-        let claim = value.as_table().filter(|table| table.len() == 1).and_then(|table| table.get("claim")?.as_str());
-        claim
-            .map(|claim| Self::Claim { claim: claim.into() })
-            .or_else(|| Setting::from_toml(&value).map(Self::Value))
-            .ok_or_else(|| {
-                de::Error::custom(r#"expected a value, { env = "NAME" }, { file = "path" } or { claim = "name" }"#)
-            })
+        if let Some(table) = value.as_table()
+            && table.len() == 1
+            && let Some(toml::Value::String(claim)) = table.get("claim")
+        {
+            return Ok(Self::Claim { claim: claim.clone() });
+        }
+        match Setting::from_toml(&value) {
+            Some(setting) => Ok(Self::Value(setting)),
+            None => {
+                Err(de::Error::custom(r#"expected a value, { env = "NAME" }, { file = "path" } or { claim = "name" }"#))
+            }
+        }
     }
 }
 
+/// What a config says about one tool.
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ToolRule {
@@ -248,26 +265,26 @@ pub struct ToolRule {
     pub name: Option<String>,
     pub description: Option<String>,
     pub risk: Option<Risk>,
-    /// All are needed, in place of the API's.
+    /// A caller needs all of these scopes, in place of the API's.
     pub scopes: Option<Vec<String>>,
-    /// One is needed, in place of the API's.
+    /// A caller needs one of these roles, in place of the API's.
     pub roles: Option<Vec<String>>,
     pub public: bool,
     pub confirm: Option<Confirm>,
-    /// In place of `results.fields`.
+    /// The fields that are kept, in place of `results.fields`.
     pub fields: Option<Vec<String>>,
-    /// Beside `results.remove`.
+    /// The fields that are never shown, beside those of `results.remove`.
     pub remove: Vec<String>,
     pub paging: Option<PagingConfig>,
-    /// For an operation that lives on another server than the rest.
+    /// The base URL of an operation that is on another server than the rest.
     pub base_url: Option<Setting>,
-    /// Path parameters whose values may span several segments.
+    /// The path parameters whose values may span several segments.
     pub allow_slashes: Vec<String>,
     pub bind: BTreeMap<String, Binding>,
 }
 
 impl ApiConfig {
-    /// Whether requests carry something that only the configured origin may see.
+    /// Returns whether requests carry something that only the configured origin may see.
     pub fn sends_secrets(&self) -> bool {
         self.auth.is_some() || self.tls.key.is_some() || !self.headers.values().all(Setting::is_literal)
     }
@@ -279,15 +296,15 @@ impl ApiConfig {
     }
 }
 
-/// An API's name becomes a path segment, a prefix of tool names and a part of scopes.
+/// Checks the name of an API, which becomes a path segment, a prefix of tool names and a part of scopes.
 pub fn check_api_name(name: &str) -> Result<(), Diagnostic> {
+    if name == "readonly" || name == "public" {
+        return Err(Code::BadApiName.says(format!("`{name}` is reserved, because `/mcp/{name}` is an endpoint")));
+    }
     let is_plain = name.starts_with(|c: char| c.is_ascii_alphanumeric())
         && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
-    match name {
-        "readonly" | "public" => {
-            Err(Code::BadApiName.says(format!("`{name}` is reserved, because `/mcp/{name}` is an endpoint")))
-        }
-        _ if !is_plain => Err(Code::BadApiName.says(format!("`{name}` cannot name an API"))),
-        _ => Ok(()),
+    if !is_plain {
+        return Err(Code::BadApiName.says(format!("`{name}` cannot name an API")));
     }
+    Ok(())
 }
