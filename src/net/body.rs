@@ -66,7 +66,7 @@ where
 {
     collect(body, max_bytes).map_err(move |error| match error {
         BodyError::TooLarge => Error::TooLarge(max_bytes),
-        BodyError::Broken(cause) => Error::Broken(cause),
+        BodyError::Broken(cause) => Error::Broken(cause.into()),
     })
 }
 
@@ -80,7 +80,7 @@ pub async fn unpack(headers: &mut HeaderMap, body: Bytes, max_bytes: usize) -> R
     match decode_all(&codings, body.clone(), max_bytes.min(MAX_UNPACKED_INLINE)) {
         Err(Error::TooLarge(_)) => {
             let unpacking = tokio::task::spawn_blocking(move || decode_all(&codings, body, max_bytes));
-            unpacking.await.map_err(|error| Error::Broken(error.to_string()))?
+            unpacking.await.map_err(|error| Error::Broken(error.to_string().into()))?
         }
         unpacked => unpacked,
     }
@@ -106,7 +106,7 @@ fn decode(coding: &str, body: Bytes, max_bytes: usize) -> Result<Bytes, Error> {
         "zstd" => read_zstd_frames(&body, max_bytes),
         _ => return Ok(body),
     };
-    let plain = plain.map_err(|error| Error::Broken(format!("its {coding} encoding is corrupt: {error}")))?;
+    let plain = plain.map_err(|error| Error::Broken(format!("its {coding} encoding is corrupt: {error}").into()))?;
     if plain.len() > max_bytes {
         return Err(Error::TooLarge(max_bytes));
     }

@@ -14,10 +14,9 @@ use hyper_util::rt::{TokioExecutor, TokioTimer};
 use url::{Origin, Url};
 
 use super::body;
-use super::error::Error;
+use super::error::{Cause, Error};
 use super::proxy::{self, ProxyConnector};
 use super::tls::{ClientTls, TlsError, Trust};
-use crate::diagnostic::with_causes;
 
 /// The `User-Agent` of every request that does not name its own.
 pub const USER_AGENT: &str = concat!("toolgate/", env!("CARGO_PKG_VERSION"));
@@ -99,7 +98,7 @@ impl Client {
         max_bytes: usize,
     ) -> Result<Response<Bytes>, Error> {
         // reqwest cannot be told that a proxy is unusable, and would connect without it.
-        proxy::proxy_for(request.uri()).map_err(|error| Error::NotSent(error.to_string()))?;
+        proxy::proxy_for(request.uri()).map_err(|error| Error::NotSent(Cause::of(&error)))?;
         let mut request = reqwest::Request::try_from(request).map_err(fetch_error)?;
         *request.timeout_mut() = Some(timeout);
         let response = self.fetcher_for(request.url())?.execute(request).await.map_err(fetch_error)?;
@@ -129,7 +128,7 @@ impl Client {
         } else {
             self.negotiated_fetches.get_or_init(|| self.fetcher_builder().build())
         };
-        fetcher.as_ref().map_err(|error| Error::NotSent(with_causes(error)))
+        fetcher.as_ref().map_err(|error| Error::NotSent(Cause::of(error)))
     }
 
     fn fetcher_builder(&self) -> reqwest::ClientBuilder {
@@ -166,13 +165,13 @@ fn pool<C: Connect + Clone>(connector: C, http2: &Http2) -> Pool<C> {
 }
 
 fn call_error(error: &legacy::Error) -> Error {
-    let cause = with_causes(std::error::Error::source(error).unwrap_or(error));
+    let cause = Cause::of(std::error::Error::source(error).unwrap_or(error));
     if error.is_connect() { Error::NotSent(cause) } else { Error::Broken(cause) }
 }
 
 fn fetch_error(error: reqwest::Error) -> Error {
     // reqwest's errors print the URL, and a key may be in its query.
     let error = error.without_url();
-    let cause = with_causes(&error);
+    let cause = Cause::of(&error);
     if error.is_connect() { Error::NotSent(cause) } else { Error::Broken(cause) }
 }

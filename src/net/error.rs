@@ -1,15 +1,67 @@
 //! Why an outbound request gave no reply.
 
+use std::{fmt, io};
+
+use crate::diagnostic::with_causes;
+
 /// A request that gave no whole reply. The variant says whether the request may have been sent.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
     /// No byte of the request left this process.
     #[error("{0}")]
-    NotSent(String),
+    NotSent(Cause),
     /// The request may have been acted on.
     #[error("{0}")]
-    Broken(String),
+    Broken(Cause),
     /// The request was answered, with more bytes than this limit.
     #[error("the reply is larger than the limit of {}", crate::text::byte_size(*.0))]
     TooLarge(usize),
+}
+
+/// What went wrong with a request: the words for people, and the facts that code may ask for.
+#[derive(Clone, Debug)]
+pub struct Cause {
+    message: String,
+    is_bad_certificate: bool,
+}
+
+impl Cause {
+    /// Describes `error` with all its sources.
+    pub fn of(error: &(dyn std::error::Error + 'static)) -> Self {
+        Self { message: with_causes(error), is_bad_certificate: is_bad_certificate(error) }
+    }
+
+    /// Returns whether the TLS handshake failed because the server's certificate was not accepted.
+    pub fn is_bad_certificate(&self) -> bool {
+        self.is_bad_certificate
+    }
+}
+
+impl From<String> for Cause {
+    fn from(message: String) -> Self {
+        Self { message, is_bad_certificate: false }
+    }
+}
+
+impl From<&str> for Cause {
+    fn from(message: &str) -> Self {
+        message.to_owned().into()
+    }
+}
+
+impl fmt::Display for Cause {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+fn is_bad_certificate(error: &(dyn std::error::Error + 'static)) -> bool {
+    if let Some(tls_error) = error.downcast_ref::<rustls::Error>() {
+        return matches!(tls_error, rustls::Error::InvalidCertificate(_) | rustls::Error::NoCertificatesPresented);
+    }
+    // The `source` of an I/O error skips the error that it wraps.
+    if let Some(wrapped) = error.downcast_ref::<io::Error>().and_then(io::Error::get_ref) {
+        return is_bad_certificate(wrapped);
+    }
+    error.source().is_some_and(is_bad_certificate)
 }

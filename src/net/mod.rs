@@ -16,7 +16,7 @@ pub mod tls;
 pub use body::{BodyError, collect};
 pub use client::{Client, Http2, USER_AGENT};
 pub use clients::Clients;
-pub use error::Error;
+pub use error::{Cause, Error};
 pub use redact::{MASK, Redactor};
 pub use secure_url::{InsecureUrl, resolve_secure_url, secure_url};
 pub use tls::Trust;

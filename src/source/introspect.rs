@@ -47,7 +47,7 @@ impl UrlKind {
 impl From<IntrospectionError> for net::Error {
     fn from(error: IntrospectionError) -> Self {
         match error {
-            IntrospectionError::Refused(message) => Self::Broken(format!("it refused introspection: {message}")),
+            IntrospectionError::Refused(message) => Self::Broken(format!("it refused introspection: {message}").into()),
             IntrospectionError::NotGraphql(error) => error,
         }
     }
@@ -68,5 +68,5 @@ pub fn schema_of(response: &http::Response<Bytes>) -> Result<Bytes, Introspectio
         }
     }
     let message = format!("it answered introspection with {}", response.status());
-    Err(IntrospectionError::NotGraphql(net::Error::Broken(message)))
+    Err(IntrospectionError::NotGraphql(net::Error::Broken(message.into())))
 }

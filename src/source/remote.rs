@@ -172,7 +172,7 @@ impl Remote<'_> {
             }
             match redirect_target(&url, &response) {
                 Some(next) if may_follow(&url, &next, confined_to) => url = next,
-                _ => return Err(net::Error::Broken(format!("the server answered {status}"))),
+                _ => return Err(net::Error::Broken(format!("the server answered {status}").into())),
             }
         }
         Err(net::Error::Broken("it redirects too often".into()))
@@ -185,7 +185,7 @@ impl Remote<'_> {
         if let Some((credential, origin)) = &self.credential
             && *origin == url.origin()
         {
-            let own = credential.present_own().await.map_err(net::Error::NotSent)?;
+            let own = credential.present_own().await.map_err(|error| net::Error::NotSent(error.to_string().into()))?;
             own.add_to(request.headers_mut(), &mut target);
             presented = Some(own);
         }

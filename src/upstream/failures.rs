@@ -2,6 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
+use super::credential::CredentialError;
 use crate::net;
 use crate::tool::{Failure, FailureCode};
 
@@ -47,7 +48,7 @@ pub fn timed_out(timeout: Duration, is_harmless: bool) -> Failure {
     of_unknown_outcome(FailureCode::UpstreamTimeout, &message, is_harmless, "Try again later, or ask for less.")
 }
 
-pub fn no_token(cause: &str) -> Failure {
+pub fn no_token(cause: &CredentialError) -> Failure {
     let message = format!("No token could be had for this API: {cause}. Nothing was sent.");
     Failure::new(FailureCode::TokenExchangeFailed, message, "Tell the user; no change of arguments will help.")
 }

@@ -4,9 +4,6 @@ mod breaker;
 mod credential;
 mod exchange;
 mod failures;
-pub mod login;
-mod oauth;
-mod redact;
 mod retry;
 
 use std::sync::Arc;
@@ -17,9 +14,8 @@ use crate::config::Risk;
 use crate::net;
 use crate::tool::Failure;
 pub use breaker::CircuitBreaker;
-pub use credential::{AuthContext, Credential, Presented};
+pub use credential::{AuthContext, Credential, CredentialError, CredentialKind, Presented, TokenCaches, login};
 pub use exchange::{Exchange, Verdict};
-pub use oauth::TokenCaches;
 
 /// One API's credential and health. All its tools share one.
 pub struct Upstream {
@@ -117,6 +113,6 @@ impl Upstream {
     }
 
     async fn present_credential(&self, caller: &Caller) -> Result<Presented<'_>, Failure> {
-        self.credential.present(caller).await.map_err(|cause| failures::no_token(&cause))
+        self.credential.present(caller).await.map_err(|error| failures::no_token(&error))
     }
 }

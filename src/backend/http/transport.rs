@@ -160,7 +160,7 @@ fn to_wire(request: HttpRequest, base_url: &BaseUrl) -> Result<http::Request<Byt
 }
 
 pub fn unsendable_url(error: impl Into<http::Error>) -> net::Error {
-    net::Error::NotSent(format!("its URL cannot be sent: {}", error.into()))
+    net::Error::NotSent(format!("its URL cannot be sent: {}", error.into()).into())
 }
 
 /// Returns whether sending the request twice does no more than sending it once.

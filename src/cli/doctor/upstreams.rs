@@ -12,7 +12,7 @@ use crate::backend::Backend;
 use crate::catalog::Api;
 use crate::config::BaseUrl;
 use crate::oauth::{ErrorCode, TokenError};
-use crate::upstream::login::{CredentialError, CredentialKind};
+use crate::upstream::{CredentialError, CredentialKind};
 use crate::{net, text};
 
 const TIMEOUT: Duration = Duration::from_secs(10);
@@ -84,7 +84,7 @@ async fn check_credential(api: &Api, caller: Option<&Caller>, checklist: &mut Ch
         },
     };
     let check = checklist.check(step, &api.name);
-    match credential.try_present(caller).await {
+    match credential.present(caller).await {
         Ok(_) => check.ok("there is a token for the upstream"),
         Err(error) => check.failed(&error, format!("{} in {}.toml", settings_at_fault(&error), api.name)),
     }
@@ -133,7 +133,7 @@ async fn check_address(api: &str, client: &net::Client, base: &BaseUrl, checklis
             check.ok(format!("{origin} is reachable (it answers {status} to HEAD with no credential)"));
         }
         Err(error) => {
-            let is_untrusted = error.to_string().contains("certificate");
+            let is_untrusted = matches!(&error, net::Error::NotSent(cause) if cause.is_bad_certificate());
             let setting = if is_untrusted { format!("`tls.ca` in {api}.toml") } else { base_url_setting };
             check.failed(format!("{origin} cannot be reached: {error}"), setting);
         }

@@ -61,23 +61,20 @@ impl Credential {
         Some(Self { headers, kind })
     }
 
+    /// Returns the converted form of `[auth]`.
     pub fn kind(&self) -> &CredentialKind {
         &self.kind
     }
 
     /// Returns the credential as it is for `caller`, and gets a token for that if one is needed.
-    pub async fn present(&self, caller: &Caller) -> Result<Presented<'_>, String> {
-        self.try_present(caller).await.map_err(|error| error.to_string())
-    }
-
-    pub async fn try_present(&self, caller: &Caller) -> Result<Presented<'_>, CredentialError> {
+    pub async fn present(&self, caller: &Caller) -> Result<Presented<'_>, CredentialError> {
         let proof = self.kind.for_caller(caller).proof(caller).await?;
         Ok(Presented::new(&self.headers, proof))
     }
 
     /// Returns the credential for the gateway's own requests, such as the one for a spec.
-    pub async fn present_own(&self) -> Result<Presented<'_>, String> {
-        let proof = self.kind.for_gateway().proof(&Caller::local()).await.map_err(|error| error.to_string())?;
+    pub async fn present_own(&self) -> Result<Presented<'_>, CredentialError> {
+        let proof = self.kind.for_gateway().proof(&Caller::local()).await?;
         Ok(Presented::new(&self.headers, proof))
     }
 

@@ -1,3 +1,0 @@
-//! The public name of the token caches.
-
-pub use super::credential::TokenCaches;

@@ -1,1 +1,0 @@
-//! Redaction is in [`crate::net::Redactor`].
