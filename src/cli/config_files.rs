@@ -15,8 +15,6 @@ use crate::text;
 
 /// An API's config as it is written.
 pub struct PairConfig {
-    /// The file, which knows on which line each key stands.
-    pub source: Source,
     pub config: ApiConfig,
     /// The same config as plain TOML, with no defaults filled in.
     pub table: toml::Table,
@@ -78,5 +76,5 @@ pub fn read_pair_config(pair: &Pair) -> Result<PairConfig, Error> {
     let table = text.parse().unwrap_or_default();
     let source = Source::new(name, text);
     let config = parse_config(&source)?;
-    Ok(PairConfig { source, config, table })
+    Ok(PairConfig { config, table })
 }

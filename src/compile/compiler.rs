@@ -10,6 +10,7 @@ use super::describe::Documentation;
 use super::gateway::LoadedGateway;
 use super::job::{Job, Refresh};
 use super::loaded::{CompileOutcome, Loaded};
+use super::login;
 use super::management::ManagementApi;
 use super::settings::{PairSettings, SpecLocation};
 use crate::backend::{self, Backends, Connection, DescribeInputs, Described, Plans};
@@ -19,7 +20,8 @@ use crate::diagnostic::{Diagnostic, has_errors};
 use crate::source::{Copies, FilesRead, Inputs, Remote, as_url};
 use crate::spec::Description;
 use crate::tool::Reporter;
-use crate::upstream::{CircuitBreaker, Upstream};
+use crate::upstream::login::Login;
+use crate::upstream::{CircuitBreaker, Credential, Upstream};
 
 /// What loading needs beside the files, and what outlasts any one load.
 pub struct Compiler {
@@ -35,6 +37,13 @@ impl Compiler {
     /// Loads gateway.toml. A file that is not there gives the defaults.
     pub fn load_gateway(&self, file: Option<&Path>) -> LoadedGateway {
         LoadedGateway::read(file, &self.environment, &self.overrides, &self.resources)
+    }
+
+    /// Returns the login of a pair whose `auth.type` is "login", without reading its spec.
+    pub fn load_login(&self, job: &Job) -> Result<Arc<Login>, Vec<Diagnostic>> {
+        let mut findings = Vec::new();
+        let login = login::resolve(job, &self.environment, &self.resources, &mut findings);
+        login.ok_or(findings)
     }
 
     /// Loads a pair. Each step adds its mistakes to `findings`, and the local files that it reads to `inputs`.
@@ -90,11 +99,14 @@ impl Compiler {
 
     /// Returns the fetcher of a pair's remote files. It shows the API's credential only to the API's own origin.
     fn remote<'a>(&'a self, job: &Job, settings: &'a PairSettings) -> Remote<'a> {
-        let api_url = settings.base_url().and_then(as_url);
+        let credential = match (&settings.outbound.credential, settings.base_url().and_then(as_url)) {
+            (Some(credential), Some(api_url)) => Some((credential, api_url.origin())),
+            _ => None,
+        };
         Remote {
             runtime: &self.runtime,
-            client: settings.client.clone(),
-            credential: api_url.map(|url| (&settings.credential, url.origin())),
+            client: settings.outbound.client.clone(),
+            credential,
             max_bytes: job.limits.spec_bytes,
             known: job.copies.clone(),
             used: Copies::default(),
@@ -129,8 +141,14 @@ impl Compiler {
         }
         let breaker_key = (api.to_owned(), settings.base_url().map(str::to_owned));
         let api_settings = settings.api?;
+        let credential = match (settings.outbound.credential, settings.spec) {
+            (Some(credential), _) => credential,
+            // The management API needs no `base_url`, and a login without one gives no credential.
+            (None, SpecLocation::Management) => Credential::default(),
+            (None, SpecLocation::External { .. }) => return None,
+        };
         let breaker = self.resources.breaker.get_or(breaker_key, || CircuitBreaker::new(api));
-        let upstream = Arc::new(Upstream::new(api, settings.credential, api_settings.timeout, breaker));
-        plans.connect(Connection { settings: &api_settings, upstream, client: settings.client })
+        let upstream = Arc::new(Upstream::new(api, credential, api_settings.timeout, breaker));
+        plans.connect(Connection { settings: &api_settings, upstream, client: settings.outbound.client })
     }
 }

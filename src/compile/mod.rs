@@ -10,6 +10,7 @@ mod gateway;
 mod in_memory;
 mod job;
 mod loaded;
+mod login;
 mod management;
 mod settings;
 

@@ -23,8 +23,15 @@ pub struct PairSettings {
     pub base_urls: BaseUrls,
     /// The settings of calls. It is `None` if they have errors.
     pub api: Option<ApiSettings>,
+    pub outbound: Outbound,
+}
+
+/// What an API's requests are sent with: the converted form of its `tls`, `http2`, `[headers]` and `[auth]`.
+pub struct Outbound {
+    /// The API's own client. After a mistake in `tls` it is the standard one, so that the spec can still be checked.
     pub client: Arc<net::Client>,
-    pub credential: Credential,
+    /// The credential, or `None` if any part of it has errors.
+    pub credential: Option<Credential>,
 }
 
 /// Where a pair's spec is.
@@ -50,22 +57,17 @@ impl PairSettings {
             Resolver { source: &file.source, directory: pair.directory(), environment, files: inputs, findings };
         let base_urls = BaseUrls::resolve(config, &mut resolver);
         let api = ApiSettings::resolve(config, &mut resolver);
-        let base_url = base_url_text(&base_urls);
-        let clients = &resources.clients;
-        // After a mistake in `tls`, the standard client lets the rest of the pair be checked.
-        let client = clients.for_api(config, base_url, &mut resolver).unwrap_or_else(|| clients.standard());
-        let context = AuthContext { api: &pair.name, base_url, client: &client, caches: &resources.tokens };
-        let credential = Credential::resolve(config, api.as_ref(), &context, &mut resolver);
+        let outbound = Outbound::resolve(&pair.name, config, &base_urls, api.as_ref(), resources, &mut resolver);
         let spec = SpecLocation::resolve(pair, config, &mut resolver)?;
         if matches!(spec, SpecLocation::Management) {
             add_implied_config(&mut file.config);
         }
-        Some(Self { file, spec, base_urls, api, client, credential })
+        Some(Self { file, spec, base_urls, api, outbound })
     }
 
     /// Returns the API's base URL exactly as it was given.
     pub fn base_url(&self) -> Option<&str> {
-        base_url_text(&self.base_urls)
+        Some(self.base_urls.api_text.as_ref()?.expose())
     }
 
     /// Returns how often remote files must be asked for again, if the spec or a guide comes from a URL.
@@ -77,8 +79,23 @@ impl PairSettings {
     }
 }
 
-fn base_url_text(base_urls: &BaseUrls) -> Option<&str> {
-    Some(base_urls.api_text.as_ref()?.expose())
+impl Outbound {
+    /// Builds the client and the credential of the API called `api`, and reports their mistakes.
+    pub fn resolve(
+        api: &str,
+        config: &ApiConfig,
+        base_urls: &BaseUrls,
+        settings: Option<&ApiSettings>,
+        resources: &SharedResources,
+        resolver: &mut Resolver<'_>,
+    ) -> Self {
+        let base_url = base_urls.api.as_deref();
+        let clients = &resources.clients;
+        let client = clients.for_api(config, base_url, resolver).unwrap_or_else(|| clients.standard());
+        let context = AuthContext { api, base_url, client: &client, caches: &resources.tokens };
+        let credential = Credential::resolve(config, settings, &context, resolver);
+        Self { client, credential }
+    }
 }
 
 impl SpecLocation {

@@ -8,7 +8,7 @@ use url::Url;
 
 use super::client::{Client, Http2};
 use super::tls::{TlsError, Trust};
-use crate::config::{ApiConfig, Resolver};
+use crate::config::{ApiConfig, BaseUrl, Resolver};
 use crate::diagnostic::Code;
 use crate::weak_cache::WeakCache;
 
@@ -33,12 +33,12 @@ impl Clients {
     pub fn for_api(
         &self,
         config: &ApiConfig,
-        base_url: Option<&str>,
+        base_url: Option<&BaseUrl>,
         resolver: &mut Resolver<'_>,
     ) -> Option<Arc<Client>> {
         let trust = read_trust(config, resolver)?;
         let http2 = if config.http2 {
-            let base_url = base_url.and_then(|url| Url::parse(url).ok());
+            let base_url = base_url.and_then(|url| Url::parse(&url.origin()).ok());
             Http2::PriorKnowledge { api_origin: base_url.map(|url| url.origin()) }
         } else {
             Http2::Negotiated

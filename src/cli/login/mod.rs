@@ -3,23 +3,18 @@
 mod browser;
 
 use std::io::IsTerminal;
-use std::path::Path;
-use std::sync::Arc;
 
-use bytes::Bytes;
 use secrecy::SecretString;
 
-use super::config_files::{PairConfig, read_pair_config};
 use super::doctor::piped_token;
 use super::error::Error;
-use super::session::background_runtime;
+use super::session::{background_runtime, standalone_compiler};
 use super::sources::Sources;
-use crate::config::{Auth, Files, Resolver};
-use crate::diagnostic::{Code, has_errors};
-use crate::net::Clients;
+use crate::catalog::Overrides;
+use crate::compile::Job;
+use crate::config::Limits;
 use crate::source::Layout;
-use crate::upstream::login::{Login, SavedLogin};
-use crate::upstream::{AuthContext, TokenCaches};
+use crate::upstream::login::SavedLogin;
 
 /// Save your own credential for an API whose `auth.type` is "login"
 #[derive(clap::Args)]
@@ -40,17 +35,15 @@ pub struct Arguments {
     logout: bool,
 }
 
-struct Disk;
-
-impl Files for Disk {
-    fn read(&mut self, path: &Path) -> std::io::Result<Bytes> {
-        std::fs::read(path).map(Into::into)
-    }
-}
-
 /// Logs in with a browser or a pasted token, or logs out.
 pub fn run(arguments: &Arguments) -> Result<(), Error> {
-    let login = resolve(&arguments.sources)?;
+    let environment = arguments.sources.environment()?;
+    let Layout::Single(pair) = arguments.sources.layout(&environment)? else {
+        return Err(Error::Usage("a login is for one API; give its --config".into()));
+    };
+    let runtime = background_runtime()?;
+    let compiler = standalone_compiler(environment, Overrides::default(), &runtime);
+    let login = compiler.load_login(&Job::new(pair, Limits::default())).map_err(Error::Findings)?;
     if arguments.logout {
         let was_there = login.delete().map_err(failed)?;
         let outcome = if was_there { "is deleted" } else { "was not there" };
@@ -60,7 +53,7 @@ pub fn run(arguments: &Arguments) -> Result<(), Error> {
     let saved = match &login.provider {
         Some(provider) if !arguments.with_token => {
             let signing_in = browser::sign_in(provider, !arguments.no_browser);
-            background_runtime()?.block_on(signing_in).map_err(failed)?
+            runtime.block_on(signing_in).map_err(failed)?
         }
         _ => SavedLogin::pasted(&token_from_stdin()?).map_err(failed)?,
     };
@@ -70,44 +63,6 @@ pub fn run(arguments: &Arguments) -> Result<(), Error> {
         eprintln!("warning: the variable of `auth.token` is set, and is used in its place");
     }
     Ok(())
-}
-
-/// The spec is not read, because it may be behind the login.
-fn resolve(sources: &Sources) -> Result<Arc<Login>, Error> {
-    let environment = sources.environment()?;
-    let Layout::Single(pair) = sources.layout(&environment)? else {
-        return Err(Error::Usage("a login is for one API; give its --config".into()));
-    };
-    let PairConfig { source, config, .. } = read_pair_config(&pair)?;
-    let (mut findings, directory) = (Vec::new(), pair.directory());
-    let Some(Auth::Login(auth)) = &config.auth else {
-        let finding = Code::BadValue.says("this API takes no login").remedy("set `type = \"login\"` under `[auth]`");
-        return Err(Error::Findings(vec![source.locate(finding, &["auth"])]));
-    };
-    let mut resolver =
-        Resolver { source: &source, directory, environment: &environment, files: &mut Disk, findings: &mut findings };
-    let base_url = match (&pair.base_url, &config.base_url) {
-        (Some(given), _) => Some(given.clone()),
-        (None, Some(setting)) => resolver.value_or(Code::BaseUrl, setting, &["base_url"]),
-        (None, None) => {
-            resolver.report(Code::BaseUrl.says("a login is saved for a `base_url`, and there is none"), &["auth"]);
-            None
-        }
-    };
-    let Some(client) = Clients::default().for_api(&config, base_url.as_deref(), &mut resolver) else {
-        return Err(Error::Findings(findings));
-    };
-    let context = AuthContext {
-        api: &pair.name,
-        base_url: base_url.as_deref(),
-        client: &client,
-        caches: &TokenCaches::default(),
-    };
-    let login = Login::resolve(auth, &context, &mut resolver);
-    if let Some(url) = &base_url {
-        resolver.check(crate::config::BaseUrl::parse(url), &["base_url"]);
-    }
-    login.filter(|_| !has_errors(&findings)).ok_or(Error::Findings(findings))
 }
 
 fn failed(error: impl std::error::Error) -> Error {

@@ -33,17 +33,8 @@ pub struct Credential {
 }
 
 impl Credential {
-    /// Converts `[headers]` and `[auth]`, or reports all that is wrong with them and gives an empty credential.
+    /// Converts `[headers]` and `[auth]`. If any part of them is wrong, it reports that and gives no credential.
     pub fn resolve(
-        config: &ApiConfig,
-        settings: Option<&ApiSettings>,
-        context: &AuthContext<'_>,
-        resolver: &mut Resolver<'_>,
-    ) -> Self {
-        Self::try_resolve(config, settings, context, resolver).unwrap_or_default()
-    }
-
-    fn try_resolve(
         config: &ApiConfig,
         settings: Option<&ApiSettings>,
         context: &AuthContext<'_>,
@@ -89,7 +80,7 @@ impl Credential {
 /// A path can hold a credential only through `bind`, and a base URL may come with one in its query.
 fn secrets_outside_auth(settings: Option<&ApiSettings>, context: &AuthContext<'_>) -> Vec<String> {
     let mut secrets = Vec::new();
-    if let Some((_, query)) = context.base_url.and_then(|url| url.split_once('?')) {
+    if let Some(query) = context.base_url.and_then(|url| url.query.as_deref()) {
         for (name, value) in url::form_urlencoded::parse(query.as_bytes()) {
             if secret_literals::is_redacted_in_query(&name, &value) {
                 secrets.push(value.into_owned());

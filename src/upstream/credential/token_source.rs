@@ -54,7 +54,8 @@ impl TokenSource {
         let secret = resolver.check(secret.as_ref().ok_or("it is missing"), &secret_key)?;
         let secret = resolver.secret(secret, &secret_key)?;
 
-        let settings = format!("{grant_type:?} {config:?} {url:?} {client_id:?} {:?}", context.base_url);
+        let base_url = context.base_url.map(|base_url| base_url.origin() + &base_url.path_and_query());
+        let settings = format!("{grant_type:?} {config:?} {url:?} {client_id:?} {base_url:?}");
         let settings_hash = text::short_hash(&[&settings, secret.expose_secret()]);
         let authentication = match method {
             ClientAuth::Basic => ClientAuthentication::Basic(secret),

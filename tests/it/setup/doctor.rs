@@ -100,3 +100,11 @@ fn an_upstream_that_is_down_and_a_missing_variable_are_faults() {
     chain.site.api("notes", &chain.upstream, "auth = { type = 'bearer', token.env = 'UNSET' }");
     chain.fails("", "config", &["AUT-001", "auth.token", "notes.toml:4"]);
 }
+
+#[test]
+fn an_upstream_whose_certificate_is_not_trusted_points_to_tls_ca() {
+    let chain = Chain::new();
+    let untrusted = Upstream::with_tls(AUTHORITY.server_config(None));
+    chain.site.api("notes", &untrusted, "");
+    chain.fails("", "upstream", &["`tls.ca` in notes.toml", "certificate"]);
+}

@@ -148,3 +148,16 @@ fn a_login_that_fails_says_why_and_saves_nothing() {
     run(&site, "login --dir .").exited(2);
     assert!(!site.path("../.local/state/toolgate/logins").exists());
 }
+
+#[test]
+fn logging_in_needs_neither_the_spec_nor_the_variables_that_only_calls_use() {
+    let upstream = Upstream::start();
+    let url = upstream.url();
+    let config = format!(
+        "spec = '{url}/spec'\nbase_url = '{url}'\nauth.type = 'login'\nheaders.X-Team.env = 'UNSET'\nbind.id.env = 'UNSET'"
+    );
+    let site = Site::new();
+    site.write("notes.toml", config).secret(PASTED);
+    site.run_with_input(&["login", "--config", "notes.toml"], PASTED).exited(0);
+    assert_eq!(upstream.connections(), 0);
+}

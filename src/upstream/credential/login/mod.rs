@@ -18,7 +18,7 @@ use tokio::runtime::Handle;
 use super::bearer_token::BearerToken;
 use super::context::AuthContext;
 use crate::access::{Caller, CallerKind};
-use crate::config::{BaseUrl, LoginConfig, Resolver, Secret, Setting};
+use crate::config::{LoginConfig, Resolver, Secret, Setting};
 pub use error::LoginError;
 use file::LoginFile;
 pub use provider::Provider;
@@ -53,13 +53,17 @@ impl Login {
     /// Converts an `[auth]` of type `login`, or reports what is wrong with it.
     ///
     /// It also returns `None` without a sound base URL, which is for others to report.
-    pub fn resolve(config: &LoginConfig, context: &AuthContext<'_>, resolver: &mut Resolver<'_>) -> Option<Arc<Self>> {
+    pub(super) fn resolve(
+        config: &LoginConfig,
+        context: &AuthContext<'_>,
+        resolver: &mut Resolver<'_>,
+    ) -> Option<Arc<Self>> {
         let overriding = resolve_overriding(config, context.api, resolver);
         let mut provider = None;
         if Provider::is_configured(config) {
             provider = Some(Provider::resolve(config, context, resolver)?);
         }
-        let base = BaseUrl::parse(context.base_url?).ok()?;
+        let base = context.base_url?;
         let origin = base.origin();
         let state_directory = resolver.environment.user_state_directory();
         let file = state_directory.map(|directory| LoginFile::new(&directory, &format!("{origin}{}", base.path)));
