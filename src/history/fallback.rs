@@ -27,9 +27,9 @@ struct LastGood {
 
 impl LastGood {
     fn read(database: &Database, pair: &Pair) -> Option<Self> {
-        let revisions = database.report("read the revisions", database.revisions(&pair.name))?;
+        let revisions = database.log_outcome("read the revisions", database.revisions(&pair.name))?;
         let revision = revisions.into_iter().find(|revision| revision.is_current)?;
-        let files = database.report("read a revision", database.revision_listing(&pair.name, &revision.name))?;
+        let files = database.log_outcome("read a revision", database.revision_listing(&pair.name, &revision.name))?;
         Some(Self { revision, file_names: files.into_iter().map(|(name, _)| name).collect() })
     }
 }
@@ -60,7 +60,7 @@ pub fn load_fallback(compiler: &Compiler, database: &Database, job: &Job, reason
     if reason == FallbackReason::Slow && !has_remote_files {
         return None;
     }
-    let stored = database.report("read a revision", stored_snapshot(database, &pair.name, &revision.name))?;
+    let stored = database.log_outcome("read a revision", stored_snapshot(database, &pair.name, &revision.name))?;
     if reason != FallbackReason::Broken && has_remote_files {
         // Today's config is used if it still fits, because a tool that it has withdrawn must not come back.
         let loaded = compiler.load(Job { replay: Replay::RemoteFiles(Arc::new(stored.clone())), ..job.clone() });

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::compile::{CompileOutcome, Loaded};
 use crate::source::{Pair, Snapshot};
 use crate::store::Database;
-use crate::store::revisions::{Packed, Revision};
+use crate::store::revisions::{PackedRevision, Revision};
 
 /// A load that is to become a revision, with its files not yet compressed.
 pub struct UnpackedRevision {
@@ -29,9 +29,9 @@ impl UnpackedRevision {
     }
 
     /// Compresses the files that the store does not have yet. A failure is logged.
-    pub fn pack(self, database: &Database) -> Option<Packed> {
+    pub fn pack(self, database: &Database) -> Option<PackedRevision> {
         let files = || self.snapshot.files.into_iter().collect();
-        database.report("store a revision", database.pack(&self.api, self.revision, files))
+        database.log_outcome("store a revision", database.pack_revision(&self.api, self.revision, files))
     }
 }
 
@@ -39,12 +39,12 @@ impl UnpackedRevision {
 #[derive(Default)]
 pub struct RevisionQueue {
     /// The latest revision of each API that has a new one.
-    revisions: BTreeMap<String, Packed>,
+    revisions: BTreeMap<String, PackedRevision>,
     has_removals: bool,
 }
 
 impl RevisionQueue {
-    pub fn push(&mut self, api: String, revision: Packed) {
+    pub fn push(&mut self, api: String, revision: PackedRevision) {
         self.revisions.insert(api, revision);
     }
 
@@ -61,8 +61,8 @@ impl RevisionQueue {
             return;
         }
         let exists = if self.has_removals { Some(exists) } else { None };
-        let outcome = database.record(self.revisions.values(), keep, exists);
-        if database.report("store revisions", outcome).is_some() {
+        let outcome = database.record_revisions(self.revisions.values(), keep, exists);
+        if database.log_outcome("store revisions", outcome).is_some() {
             *self = Self::default();
         }
     }

@@ -9,7 +9,7 @@ use crate::catalog::Catalog;
 use crate::compile::Job;
 use crate::history::FallbackReason;
 use crate::source::Inputs;
-use crate::store::revisions::Packed;
+use crate::store::revisions::PackedRevision;
 
 /// One thing to do. The driver performs the actions of a step in their order.
 pub enum Action {
@@ -28,7 +28,7 @@ pub enum Action {
     /// Forgets the files of a pair that was removed, and retires its revisions with the next `StoreRevisions`.
     Forget { api: String },
     /// Keeps a revision for the next `StoreRevisions`.
-    QueueRevision { api: String, revision: Packed },
+    QueueRevision { api: String, revision: PackedRevision },
     /// Writes what is queued to the store, which keeps the latest `keep` revisions of each API.
     StoreRevisions { keep: u32 },
     /// Swaps the catalog.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::catalog::Api;
 use crate::history::UnpackedRevision;
 use crate::store::Store;
-use crate::store::revisions::Packed;
+use crate::store::revisions::PackedRevision;
 
 /// An API whose search index is still to be built, and whose revision is still to be packed.
 pub struct AfterPublish {
@@ -16,7 +16,7 @@ pub struct AfterPublish {
 
 impl AfterPublish {
     /// Builds the index, and returns the revision ready to be stored.
-    pub fn run(self, store: Option<&Store>) -> Option<Packed> {
+    pub fn run(self, store: Option<&Store>) -> Option<PackedRevision> {
         self.api.index();
         self.revision?.pack(&store?.database)
     }

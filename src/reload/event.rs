@@ -11,7 +11,7 @@ use crate::catalog::{Api, Gateway};
 use crate::diagnostic::{Code, Diagnostic, Place};
 use crate::history::FallbackReason;
 use crate::source::{Copies, Inputs, Pair};
-use crate::store::revisions::Packed;
+use crate::store::revisions::PackedRevision;
 
 /// Something that has happened.
 pub enum Event {
@@ -38,7 +38,7 @@ pub enum Event {
     /// This is the answer to `Action::LoadFallback`. It has no result if no stored revision can be served.
     FallbackFinished { api: String, reason: FallbackReason, result: Option<Box<LoadResult>> },
     /// This is the answer to `Action::RunAfterPublish`.
-    AfterPublishFinished { api: Arc<Api>, revision: Option<Packed> },
+    AfterPublishFinished { api: Arc<Api>, revision: Option<PackedRevision> },
 }
 
 /// The number of a load, which tells it from an earlier load of the same pair.
@@ -99,7 +99,7 @@ pub struct LoadResult {
     /// The files that the spec refers to and that could not be used, each with the reason.
     pub unreadable: Vec<(Url, String)>,
     /// The revision of a small API, which is stored before the API is served.
-    pub revision: Option<Packed>,
+    pub revision: Option<PackedRevision>,
     /// The work on a large API that is left until it is served.
     pub after_publish: Option<AfterPublish>,
 }

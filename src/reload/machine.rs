@@ -17,7 +17,7 @@ use crate::catalog::{Api, Catalog, Gateway};
 use crate::compile::Refresh;
 use crate::diagnostic::Diagnostic;
 use crate::source::{Inputs, Pair};
-use crate::store::revisions::Packed;
+use crate::store::revisions::PackedRevision;
 
 /// This many loads run at once, not counting the slow ones.
 pub const PARALLEL_LOADS: usize = 4;
@@ -328,7 +328,7 @@ impl Machine {
         }
     }
 
-    fn on_after_publish(&mut self, api: &Arc<Api>, revision: Option<Packed>, actions: &mut Vec<Action>) {
+    fn on_after_publish(&mut self, api: &Arc<Api>, revision: Option<PackedRevision>, actions: &mut Vec<Action>) {
         self.running_after_publish -= 1;
         // Storing a revision makes it the current one, which a replaced API is not.
         if !self.slots.get(&api.name).is_some_and(|slot| slot.serves(api)) {

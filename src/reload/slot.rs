@@ -16,7 +16,7 @@ use crate::config::Limits;
 use crate::diagnostic::{Code, Diagnostic, has_errors};
 use crate::history::FallbackReason;
 use crate::source::{Copies, Pair};
-use crate::store::revisions::Packed;
+use crate::store::revisions::PackedRevision;
 
 /// One pair over time.
 pub struct Slot {
@@ -65,7 +65,7 @@ pub enum CatalogChange {
     Findings,
     /// The pair serves a new version.
     Version {
-        revision: Option<Packed>,
+        revision: Option<PackedRevision>,
         after_publish: Option<AfterPublish>,
     },
 }

@@ -9,7 +9,7 @@ use tokio_util::task::task_tracker::TaskTrackerToken;
 use super::event::{LoadId, LoadResult};
 use crate::catalog::Api;
 use crate::history::FallbackReason;
-use crate::store::revisions::Packed;
+use crate::store::revisions::PackedRevision;
 
 /// What another thread sends to the reload thread, which makes an event of it.
 pub enum Message {
@@ -29,7 +29,7 @@ pub enum Message {
     /// The token keeps a shutdown waiting until the revision is stored.
     AfterPublishEnded {
         api: Arc<Api>,
-        revision: Option<Packed>,
+        revision: Option<PackedRevision>,
         token: TaskTrackerToken,
     },
 }

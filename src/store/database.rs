@@ -98,7 +98,7 @@ impl Database {
     }
 
     /// Returns the value of `outcome`, and logs the start and the end of a series of failures, such as a full disk's.
-    pub fn report<T>(&self, task: &str, outcome: rusqlite::Result<T>) -> Option<T> {
+    pub fn log_outcome<T>(&self, task: &str, outcome: rusqlite::Result<T>) -> Option<T> {
         let was_failing = self.is_failing.swap(outcome.is_err(), Ordering::Relaxed);
         match outcome {
             Ok(value) => {

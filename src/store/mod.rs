@@ -61,7 +61,7 @@ impl Store {
         let database = Database::open(directory).map_err(|error| error.to_string())?;
         let revocations = Revocations::open(directory)?;
         let counters = Counters::default();
-        database.report("load the counters", counters.load(&database));
+        database.log_outcome("load the counters", counters.load(&database));
         Ok(Self::start(database, counters, revocations))
     }
 
@@ -109,7 +109,7 @@ impl Store {
 
     /// Writes the counters that have changed, forgets those that have run out, and reads new revocations. It blocks.
     pub fn save(&self) {
-        self.database.report("save the counters", self.counters.save(&self.database));
+        self.database.log_outcome("save the counters", self.counters.save(&self.database));
         self.revocations.reread();
     }
 
@@ -136,7 +136,7 @@ impl Store {
         let store = self.clone();
         let task = tokio::task::spawn_blocking(move || {
             let outcome = feedback::insert(&store.database, &feedback);
-            store.database.report("store feedback", outcome).is_some()
+            store.database.log_outcome("store feedback", outcome).is_some()
         });
         task.await.unwrap_or(false)
     }

@@ -29,7 +29,7 @@ pub struct Revision {
 }
 
 /// A revision whose files have been hashed and compressed, so that recording it is quick.
-pub struct Packed {
+pub struct PackedRevision {
     api: String,
     revision: Revision,
     files: Vec<PackedFile>,
@@ -86,8 +86,13 @@ impl Database {
         Ok(files)
     }
 
-    /// Prepares a revision for [`Self::record`]. It calls `files` only if the revision is not stored yet.
-    pub fn pack(&self, api: &str, revision: Revision, files: impl FnOnce() -> Vec<(String, Bytes)>) -> Result<Packed> {
+    /// Prepares a revision for [`Self::record_revisions`]. It calls `files` only if the revision is not stored yet.
+    pub fn pack_revision(
+        &self,
+        api: &str,
+        revision: Revision,
+        files: impl FnOnce() -> Vec<(String, Bytes)>,
+    ) -> Result<PackedRevision> {
         let is_stored = self
             .connection()
             .prepare_cached("SELECT 1 FROM revisions WHERE api = ? AND revision = ?")?
@@ -98,7 +103,7 @@ impl Database {
                 packed_files.push(self.pack_file(api, name, &bytes)?);
             }
         }
-        Ok(Packed { api: api.into(), revision, files: packed_files })
+        Ok(PackedRevision { api: api.into(), revision, files: packed_files })
     }
 
     fn pack_file(&self, api: &str, name: String, bytes: &[u8]) -> Result<PackedFile> {
@@ -113,9 +118,9 @@ impl Database {
 
     /// Makes each of `loaded` its API's current revision, and keeps only the latest `keep` of that API.
     /// An API for which `exists` is false no longer has a current one. All of it happens, or none.
-    pub fn record<'a>(
+    pub fn record_revisions<'a>(
         &self,
-        loaded: impl Iterator<Item = &'a Packed>,
+        loaded: impl Iterator<Item = &'a PackedRevision>,
         keep: u32,
         exists: Option<&dyn Fn(&str) -> bool>,
     ) -> Result<()> {
@@ -164,8 +169,8 @@ fn unix_milliseconds(time: SystemTime) -> i64 {
 }
 
 /// Stores a revision with its files, and makes it the current one of its API.
-fn insert(connection: &Connection, packed: &Packed) -> Result<()> {
-    let Packed { api, revision, files } = packed;
+fn insert(connection: &Connection, packed: &PackedRevision) -> Result<()> {
+    let PackedRevision { api, revision, files } = packed;
     let name = &revision.name;
     for (position, file) in (0_i64..).zip(files) {
         connection

@@ -17,7 +17,7 @@ use crate::reload::after_publish::AfterPublish;
 use crate::reload::event::{LoadOutcome, LoadResult};
 use crate::source::{Copies, Pair, Replay, Snapshot};
 use crate::store::Database;
-use crate::store::revisions::{Packed, Revision};
+use crate::store::revisions::{PackedRevision, Revision};
 
 /// The content of a pair's files. It becomes the name of the API's revision.
 pub type Version = u32;
@@ -62,7 +62,7 @@ fn compile(name: &str, version: Version) -> Arc<Api> {
     api.into()
 }
 
-pub fn revision(api: &Api) -> Packed {
+pub fn revision(api: &Api) -> PackedRevision {
     let revision = Revision {
         name: api.revision.clone(),
         source_hash: api.source_hash,
@@ -70,7 +70,7 @@ pub fn revision(api: &Api) -> Packed {
         loaded_at: SystemTime::UNIX_EPOCH,
         is_current: true,
     };
-    DATABASE.with(|database| database.pack(&api.name, revision, Vec::new).unwrap())
+    DATABASE.with(|database| database.pack_revision(&api.name, revision, Vec::new).unwrap())
 }
 
 /// Returns the result of loading a small pair from the disk.
