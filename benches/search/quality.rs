@@ -83,7 +83,7 @@ pub fn report_recall(title: &str, queries: &[Labelled], tools: &[Arc<Tool>], sho
 }
 
 fn search(query: &str, index: &Index, count: usize) -> Vec<usize> {
-    rank(query, &[("api", index)], |_, _| true, count).into_iter().map(|(_, tool)| tool).collect()
+    rank(query, &[("api", index)], |_| true, count).into_iter().map(|hit| hit.document).collect()
 }
 
 fn names<'a>(numbers: impl Iterator<Item = &'a usize>, tools: &[Arc<Tool>]) -> String {

@@ -20,7 +20,7 @@ pub fn report(tools: &[Arc<Tool>], queries: &[Labelled]) {
         let megabytes = indexes.iter().map(Index::bytes).sum::<usize>() as f64 / 1e6;
         let names: Vec<_> = (0..indexes.len()).map(|n| format!("service-{n}")).collect();
         let named: Vec<_> = names.iter().map(String::as_str).zip(&indexes).collect();
-        let time = |query: &str| median_of_five(|| rank(query, &named, |_, _| true, 10));
+        let time = |query: &str| median_of_five(|| rank(query, &named, |_| true, 10));
         let mut times: Vec<_> = queries.iter().map(|labelled| time(&labelled.query)).collect();
         times.sort_unstable();
         println!("{} operations, {per_index} to an index: built in {building:.0?}, {megabytes:.1} MB", tools.len());

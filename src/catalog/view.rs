@@ -84,8 +84,8 @@ impl<'a> CatalogView<'a> {
     /// The best of those that the caller may run.
     pub fn search(self, query: &str, count: usize) -> Vec<ListedTool<'a>> {
         let indexes: Vec<_> = self.apis.iter().map(|api| (api.name.as_str(), api.index())).collect();
-        let found = search::rank(query, &indexes, |api, tool| self.shows(self.listed(api, tool)), count);
-        found.into_iter().map(|(api, tool)| self.listed(api, tool)).collect()
+        let found = search::rank(query, &indexes, |hit| self.shows(self.listed(hit.index, hit.document)), count);
+        found.into_iter().map(|hit| self.listed(hit.index, hit.document)).collect()
     }
 
     /// The APIs whose guides the caller may read.
@@ -104,9 +104,9 @@ impl<'a> CatalogView<'a> {
     pub fn search_guides(self, query: &str, count: usize) -> Vec<(String, &'a Guide)> {
         let apis: Vec<_> = self.documented_apis().filter(|api| !api.guides.pages.is_empty()).collect();
         let indexes: Vec<_> = apis.iter().map(|api| (api.name.as_str(), &api.guides.index)).collect();
-        search::rank(query, &indexes, |_, _| true, count)
+        search::rank(query, &indexes, |_| true, count)
             .into_iter()
-            .map(|(api, page)| self.named(apis[api], &apis[api].guides.pages[page]))
+            .map(|hit| self.named(apis[hit.index], &apis[hit.index].guides.pages[hit.document]))
             .collect()
     }
 

@@ -27,4 +27,4 @@ mod vocabulary;
 mod word;
 
 pub use index::Index;
-pub use score::rank;
+pub use score::{Hit, rank};

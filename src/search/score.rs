@@ -34,13 +34,7 @@ pub struct Hit {
 /// Returns the best `count` documents that match `query` and that the caller may see, best first.
 ///
 /// Each index comes with the name of its API. Equal scores keep the order of indexes and documents.
-pub fn rank(
-    query: &str,
-    indexes: &[(&str, &Index)],
-    may_see: impl Fn(usize, usize) -> bool,
-    count: usize,
-) -> Vec<(usize, usize)> {
-    let may_see = |hit: Hit| may_see(hit.index, hit.document);
+pub fn rank(query: &str, indexes: &[(&str, &Index)], may_see: impl Fn(Hit) -> bool, count: usize) -> Vec<Hit> {
     let query = Query::parse(query);
     let document_count = indexes.iter().map(|(_, index)| index.documents.len()).sum();
     let lookups: Vec<_> =
@@ -74,7 +68,7 @@ pub fn rank(
     }
     let mut hits = insert_prerequisites(best.into_items(), prerequisites);
     hits.truncate(count);
-    hits.into_iter().map(|hit| (hit.index, hit.document)).collect()
+    hits
 }
 
 /// Makes `tallies` hold one tally for each document of the index at `position`.

@@ -1,10 +1,12 @@
+//! Tests the ranking on small, made-up APIs.
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
 use url::Url;
 
-use super::{Index, rank};
+use super::{Hit, Index, rank};
 use crate::backend;
 use crate::config::{ApiConfig, Source};
 use crate::spec::{self, File, Loader};
@@ -52,7 +54,8 @@ impl Api {
         let address = Url::parse("file:///spec.json").unwrap();
         let file = File { address, name: "spec.json".into(), bytes: spec.to_string().into() };
         let options = spec::Options { max_bytes: 1 << 20, server_variables: &BTreeMap::new() };
-        let (findings, source) = (&mut Vec::new(), Source::new("api.toml", config));
+        let findings = &mut Vec::new();
+        let source = Source::new("api.toml", config);
         let description = spec::read(file, spec::Additions::default(), &mut Nothing, &options, findings).unwrap();
         let config: ApiConfig = source.read(findings).unwrap();
         let tools = backend::describe_tools(
@@ -71,8 +74,8 @@ impl Api {
     }
 
     fn search_among(&self, query: &str, count: usize, may_see: impl Fn(&str) -> bool) -> Vec<&str> {
-        let found = rank(query, &[("api", &self.index)], |_, n| may_see(&self.tools[n].name), count);
-        found.into_iter().map(|(_, n)| &*self.tools[n].name).collect()
+        let found = rank(query, &[("api", &self.index)], |hit| may_see(&self.tools[hit.document].name), count);
+        found.into_iter().map(|hit| &*self.tools[hit.document].name).collect()
     }
 }
 
@@ -141,7 +144,8 @@ fn a_proper_name_brings_in_the_search_after_the_direct_answers() {
 #[test]
 fn what_the_caller_may_not_see_is_never_returned() {
     let api = Api::new(&TRACKER);
-    let (query, hidden) = ("delete my issue about Saturn", ["delete_issue", "search", "get_current_user"]);
+    let query = "delete my issue about Saturn";
+    let hidden = ["delete_issue", "search", "get_current_user"];
     assert!(hidden.iter().all(|name| api.search(query, 10).contains(name)));
     let found = api.search_among(query, 5, |name| !hidden.contains(&name));
     assert_eq!(found.len(), 5);
@@ -160,15 +164,16 @@ fn asking_for_more_keeps_the_order_of_the_first() {
 #[test]
 fn naming_an_api_puts_it_first_and_ties_keep_their_order() {
     let index = Api::new(&TRACKER).index;
-    let first = |query| rank(query, &[("sales", &index), ("helpdesk-eu", &index)], |_, _| true, 1)[0].0;
+    let first = |query| rank(query, &[("sales", &index), ("helpdesk-eu", &index)], |_| true, 1)[0].index;
     assert_eq!((first("list issues"), first("list HelpDesk issues")), (0, 1));
 }
 
 #[test]
 fn a_small_apis_exact_match_beats_a_large_apis_partial_one() {
-    let (large, small) = (Api::new(&TRACKER), Api::new(&[("get /comments", "listComments", "List comments")]));
-    let found = rank("list comments", &[("large", &large.index), ("small", &small.index)], |_, _| true, 1);
-    assert_eq!(found, [(1, 0)]);
+    let large = Api::new(&TRACKER);
+    let small = Api::new(&[("get /comments", "listComments", "List comments")]);
+    let found = rank("list comments", &[("large", &large.index), ("small", &small.index)], |_| true, 1);
+    assert_eq!(found, [Hit { index: 1, document: 0 }]);
 }
 
 #[test]
@@ -194,9 +199,10 @@ fn a_pages_title_counts_for_more_than_its_text_in_any_script() {
     let pages =
         [("Errors", "Retry later. See paging."), ("Paging", "Follow the cursor."), ("认证", "Größe der Schlüssel")];
     let index = Index::of_prose(pages.into_iter());
-    let search = |query| rank(query, &[("api", &index)], |_, _| true, 10);
-    assert_eq!(search("how does paging work"), [(0, 1), (0, 0)]);
-    assert_eq!([search("如何认证"), search("schlüssel")], [[(0, 2)]; 2]);
+    let search = |query| rank(query, &[("api", &index)], |_| true, 10);
+    let page = |document| Hit { index: 0, document };
+    assert_eq!(search("how does paging work"), [page(1), page(0)]);
+    assert_eq!([search("如何认证"), search("schlüssel")], [[page(2)]; 2]);
 }
 
 #[test]
@@ -206,5 +212,5 @@ fn queries_without_a_known_word_find_nothing() {
     {
         assert!(api.search(query, 10).is_empty(), "{query:.20}");
     }
-    assert!(rank("issue", &[("empty", &Index::of_tools(&[]))], |_, _| true, 10).is_empty());
+    assert!(rank("issue", &[("empty", &Index::of_tools(&[]))], |_| true, 10).is_empty());
 }

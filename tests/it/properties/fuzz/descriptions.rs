@@ -86,8 +86,8 @@ fn exercise(compiled: Option<Tools>) -> bool {
         assert_json(&definition);
         assert!(tool.contract(&tool.name, None, "").is_ok_and(|contract| contract.contains(&tool.name)));
         _ = tool.contract(&tool.name, Some("body.lines"), "");
-        let found = rank(&format!("{} {}", tool.route, tool.summary), &[("api", &index)], |_, _| true, 10);
-        assert!(found.iter().all(|(_, n)| *n < tools.len()));
+        let found = rank(&format!("{} {}", tool.route, tool.summary), &[("api", &index)], |_| true, 10);
+        assert!(found.iter().all(|hit| hit.document < tools.len()));
         let schema = serde_json::from_slice::<Value>(&definition).unwrap_or_default()["inputSchema"].take();
         if compiled.backends.is_some() {
             _ = compiled.backend(position).docs_section();
