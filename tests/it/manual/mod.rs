@@ -1,6 +1,7 @@
 //! The manual is held to the product: its commands run, its examples parse, and its lists are whole.
 
 mod commands;
+mod imports;
 mod links;
 mod modules;
 mod page;
