@@ -57,8 +57,8 @@ impl Store {
     /// Opens the store in a state directory.
     ///
     /// It fails only for state that must be neither used nor ignored, such as a newer release's.
-    pub fn open(directory: &Path) -> Result<Arc<Self>, String> {
-        let database = Database::open(directory).map_err(|error| error.to_string())?;
+    pub fn open(directory: &Path) -> Result<Arc<Self>, OpenError> {
+        let database = Database::open(directory)?;
         let revocations = Revocations::open(directory)?;
         let counters = Counters::default();
         database.log_outcome("load the counters", counters.load(&database));

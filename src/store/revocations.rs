@@ -43,12 +43,12 @@ struct SavedHashes {
 
 impl Revocations {
     /// Reads the revocations in a state directory.
-    pub fn open(directory: &Path) -> Result<Self, String> {
+    pub fn open(directory: &Path) -> Result<Self, OpenError> {
         let file = directory.join(FILE_NAME);
         let revocations = Self { file: Some(file.clone()), ..Self::default() };
         match revocations.read_if_changed() {
             Ok(()) => Ok(revocations),
-            Err(cause) => Err(OpenError::UnreadableRevocations { file, cause }.to_string()),
+            Err(cause) => Err(OpenError::UnreadableRevocations { file, cause }),
         }
     }
 
