@@ -8,7 +8,7 @@ use crate::backend;
 use crate::config::{ApiConfig, Limits, Source};
 use crate::diagnostic::Diagnostic;
 use crate::spec;
-use crate::spec::bundle::Known;
+use crate::spec::bundle::KnownFiles;
 use crate::tool::{Reporter, Selection, ToolTable};
 
 /// A spec in memory, with the config to apply to it.
@@ -60,7 +60,7 @@ pub fn tools_of_json(
     let spec = InMemorySpec {
         api,
         file,
-        loader: &mut Known(&[]),
+        loader: &mut KnownFiles(&[]),
         config,
         selection,
         max_bytes: limits.spec_bytes,

@@ -16,7 +16,7 @@ use crate::config::{ApiConfig, Limits};
 use crate::diagnostic::Code;
 use crate::source::Pair;
 use crate::spec;
-use crate::spec::bundle::{self, Bundle, Known};
+use crate::spec::bundle::{self, Bundle, KnownFiles};
 use crate::tool::{Selection, ToolTable};
 use crate::upstream::login;
 
@@ -100,7 +100,8 @@ impl Original<'_> {
         let overlays = self.config.overlays.iter().flat_map(|path| self.files_at(path).into_values());
         let overlays = overlays.cloned().collect();
         let routes = self.table.tools.iter().map(|tool| (&*tool.route.verb, &*tool.route.path)).collect();
-        let bundle = bundle::bundle(root.clone(), overlays, &mut Known(self.files), &routes, self.limits.spec_bytes)?;
+        let bundle =
+            bundle::bundle(root.clone(), overlays, &mut KnownFiles(self.files), &routes, self.limits.spec_bytes)?;
         let schema = match bundle {
             Bundle::OpenApi(document) => return self.pack_openapi(document, root, settings),
             Bundle::Introspection(text) => PackedSpec { file_name: "schema.json", text },

@@ -36,9 +36,9 @@ const KEPT_IN_PATH_ITEM: [&str; 4] = ["summary", "description", "servers", "para
 const BUNDLED_KEY: &str = "x-bundled";
 
 /// Hands out files that were already read, and nothing else.
-pub struct Known<'a>(pub &'a [File]);
+pub struct KnownFiles<'a>(pub &'a [File]);
 
-impl Loader for Known<'_> {
+impl Loader for KnownFiles<'_> {
     fn load(&mut self, address: &Url) -> Result<File, String> {
         self.0.iter().find(|file| file.address == *address).cloned().ok_or_else(|| "it is not part of the spec".into())
     }

@@ -1,7 +1,7 @@
 //! Collects what is wrong with the nodes of a spec, and turns it into findings.
 
 use super::document::Document;
-use super::references::{Documents, ReferenceError};
+use super::references::{BrokenReference, Documents};
 use crate::diagnostic::{Code, Diagnostic, Place};
 use crate::json::Node;
 
@@ -22,8 +22,8 @@ impl<'a> Flaw<'a> {
     }
 }
 
-impl<'a> From<ReferenceError<'a>> for Flaw<'a> {
-    fn from(error: ReferenceError<'a>) -> Self {
+impl<'a> From<BrokenReference<'a>> for Flaw<'a> {
+    fn from(error: BrokenReference<'a>) -> Self {
         Self::new(error.reference, error.to_string())
     }
 }

@@ -17,7 +17,7 @@ use crate::text;
 /// A `$ref` that leads to no definition.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("the reference {} {problem}", text::shorten(.reference.raw(), 300))]
-pub struct ReferenceError<'a> {
+pub struct BrokenReference<'a> {
     /// The string that is the value of the `$ref`.
     pub reference: Node<'a>,
     problem: ReferenceProblem,
@@ -55,7 +55,7 @@ pub struct Documents<'a> {
     by_tree: HashMap<TreeId, &'a Document>,
     lookup: Lookup<'a>,
     /// The definition that each target leads to, so that a chain of references is walked once.
-    definitions: HashMap<NodeId, Result<Node<'a>, ReferenceError<'a>>>,
+    definitions: HashMap<NodeId, Result<Node<'a>, BrokenReference<'a>>>,
     /// The number of keys and values that [`Self::follow`] has handed out, counted each time.
     pub expansion: usize,
     /// The files that could not be read or parsed.
@@ -93,7 +93,7 @@ impl<'a> Documents<'a> {
     }
 
     /// Returns `node`, or the definition that it stands for if it is a reference.
-    pub fn follow(&mut self, node: Node<'a>) -> Result<Node<'a>, ReferenceError<'a>> {
+    pub fn follow(&mut self, node: Node<'a>) -> Result<Node<'a>, BrokenReference<'a>> {
         let Some(reference) = reference_in(node) else { return Ok(node) };
         let target = self.target(reference)?;
         let definition = self.definition_of(target)?;
@@ -102,7 +102,7 @@ impl<'a> Documents<'a> {
     }
 
     /// Returns the member `key` of `node`, with references followed. A member that is null counts as absent.
-    pub fn member(&mut self, node: Node<'a>, key: &str) -> Result<Option<Node<'a>>, ReferenceError<'a>> {
+    pub fn member(&mut self, node: Node<'a>, key: &str) -> Result<Option<Node<'a>>, BrokenReference<'a>> {
         match node.get(key) {
             Some(member) if !member.is_null() => self.follow(member).map(Some),
             _ => Ok(None),
@@ -124,7 +124,7 @@ impl<'a> Documents<'a> {
     }
 
     /// Returns the definition that a reference's target is, or that it leads to through further references.
-    pub fn definition_of(&mut self, target: Node<'a>) -> Result<Node<'a>, ReferenceError<'a>> {
+    pub fn definition_of(&mut self, target: Node<'a>) -> Result<Node<'a>, BrokenReference<'a>> {
         let mut chain = HashSet::new();
         let definition = self.walk_chain(target, &mut chain);
         for link in chain {
@@ -134,7 +134,7 @@ impl<'a> Documents<'a> {
     }
 
     /// Follows references from `node` until one is known or a definition is reached. `chain` gets each new node.
-    fn walk_chain(&mut self, mut node: Node<'a>, chain: &mut HashSet<NodeId>) -> Result<Node<'a>, ReferenceError<'a>> {
+    fn walk_chain(&mut self, mut node: Node<'a>, chain: &mut HashSet<NodeId>) -> Result<Node<'a>, BrokenReference<'a>> {
         loop {
             if let Some(known) = self.definitions.get(&NodeId::of(node)) {
                 return known.clone();
@@ -142,15 +142,15 @@ impl<'a> Documents<'a> {
             let is_new = chain.insert(NodeId::of(node));
             let Some(reference) = reference_in(node) else { return Ok(node) };
             if !is_new {
-                return Err(ReferenceError { reference, problem: ReferenceProblem::Loop });
+                return Err(BrokenReference { reference, problem: ReferenceProblem::Loop });
             }
             node = self.target(reference)?;
         }
     }
 
     /// Returns the node that the text of one `$ref` points at, which may itself be a reference.
-    pub fn target(&mut self, reference: Node<'a>) -> Result<Node<'a>, ReferenceError<'a>> {
-        self.find_target(reference).map_err(|problem| ReferenceError { reference, problem })
+    pub fn target(&mut self, reference: Node<'a>) -> Result<Node<'a>, BrokenReference<'a>> {
+        self.find_target(reference).map_err(|problem| BrokenReference { reference, problem })
     }
 
     fn find_target(&mut self, reference: Node<'a>) -> Result<Node<'a>, ReferenceProblem> {

@@ -13,7 +13,7 @@ use crate::backend::withheld::WithheldInputs;
 use crate::config::{ApiConfig, Risk, ToolRule};
 use crate::diagnostic::Code;
 use crate::spec::Location;
-use crate::spec::graphql::{Document, Field, Graph, GraphqlOperation};
+use crate::spec::graphql::{Field, Graph, GraphqlOperation, OperationText};
 use crate::spec::schema::Schemas;
 use crate::text;
 use crate::tool::names::{self, InputName};
@@ -38,8 +38,8 @@ impl Describer for GraphqlDescriber<'_> {
 
     fn take_info(&self, operation: &mut GraphqlOperation) -> OperationInfo {
         let name_words = match &operation.document {
-            Document::OfField { name, .. } => text::words(&format!("{} {name}", operation.keyword())),
-            Document::Written { name, .. } => text::words(name),
+            OperationText::OfField { name, .. } => text::words(&format!("{} {name}", operation.keyword())),
+            OperationText::Written { name, .. } => text::words(name),
         };
         let mut all_words = name_words.clone();
         all_words.extend(self.view.words_of_selected_fields(operation));
@@ -88,8 +88,8 @@ impl Describer for GraphqlDescriber<'_> {
         };
         let keyword = operation.keyword();
         let document = match &operation.document {
-            Document::Written { text, .. } => Some(text.as_str().into()),
-            Document::OfField { .. } => None,
+            OperationText::Written { text, .. } => Some(text.as_str().into()),
+            OperationText::OfField { .. } => None,
         };
         let (signature, variables) = self.bind_variables(operation.variables.into(), &bound_names, &pins, schemas);
         let default_paths = rule.fields.as_deref().unwrap_or_default().iter().map(|path| normalise(path)).collect();
@@ -122,7 +122,10 @@ impl Describer for GraphqlDescriber<'_> {
 
     fn excluded_field(&self, operation: &GraphqlOperation) -> Option<ExcludedField> {
         let name = self.view.excluded_field(operation)?;
-        Some(ExcludedField { name, is_in_written_operation: matches!(operation.document, Document::Written { .. }) })
+        Some(ExcludedField {
+            name,
+            is_in_written_operation: matches!(operation.document, OperationText::Written { .. }),
+        })
     }
 
     fn reason_to_hold_back(&self, operation: &GraphqlOperation) -> Option<&'static str> {

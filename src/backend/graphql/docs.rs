@@ -65,7 +65,7 @@ fn describe_kind(kind: TypeKind) -> &'static str {
 }
 
 fn write_field(page: &mut String, field: &Field) {
-    _ = write!(page, "- {}: {}", field.name, field.written);
+    _ = write!(page, "- {}: {}", field.name, field.type_text);
     if let Some(default) = &field.default {
         _ = write!(page, " = {default}");
     }
@@ -82,7 +82,7 @@ fn write_field(page: &mut String, field: &Field) {
 /// Returns whether fields lead to `goal` from one of the tool's variables or from its result.
 fn is_reachable(plan: &GraphqlPlan, goal: TypeId) -> bool {
     let graph = &plan.view.graph;
-    let mut waiting: Vec<_> = plan.variables.iter().map(|variable| variable.field.of).collect();
+    let mut waiting: Vec<_> = plan.variables.iter().map(|variable| variable.field.type_id).collect();
     if let Some(root) = plan.root_field() {
         waiting.push(root.returns);
     }
@@ -91,7 +91,7 @@ fn is_reachable(plan: &GraphqlPlan, goal: TypeId) -> bool {
         if id == goal {
             return true;
         }
-        let of_fields = graph[id].fields.iter().filter(|field| graph.is_selectable(field)).map(|field| field.of);
+        let of_fields = graph[id].fields.iter().filter(|field| graph.is_selectable(field)).map(|field| field.type_id);
         for next in of_fields.chain(graph[id].members.iter().copied()) {
             if seen.insert(next) {
                 waiting.push(next);

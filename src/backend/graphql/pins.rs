@@ -27,7 +27,11 @@ impl Pins {
         for &id in &input_objects {
             for name in bound_names {
                 if let Some(field) = leaf_field(graph, id, name) {
-                    pins.fields.entry(id).or_default().push(BoundInput::new(name, graph[field.of].schema, schemas));
+                    pins.fields.entry(id).or_default().push(BoundInput::new(
+                        name,
+                        graph[field.type_id].schema,
+                        schemas,
+                    ));
                 }
             }
         }
@@ -60,7 +64,10 @@ impl Pins {
         // An argument that is left out must not take the binding with it. It can be left out only if the bound fields
         // are all that its object needs.
         self.is_always_sent(graph, variable)
-            && graph[variable.of].fields.iter().any(|field| field.is_required() && !self.holds(variable.of, field))
+            && graph[variable.type_id]
+                .fields
+                .iter()
+                .any(|field| field.is_required() && !self.holds(variable.type_id, field))
     }
 
     /// Returns whether the variable carries a bound field, and so is sent even if the agent leaves it out.
@@ -117,7 +124,7 @@ impl Pins {
             for (name, member) in given.members() {
                 let Some(field) = graph[of].field(&name) else { continue };
                 out.extend(["\"", &field.name, "\":"]);
-                self.write(graph, field.of, Some(member), bindings, out)?;
+                self.write(graph, field.type_id, Some(member), bindings, out)?;
                 out.push(',');
             }
         }
@@ -158,11 +165,11 @@ impl TypeSearch<'_> {
         if field.is_list() && !self.enters_lists {
             return false;
         }
-        if (self.is_goal)(field.of) {
+        if (self.is_goal)(field.type_id) {
             return true;
         }
         depth > 0
-            && self.graph[field.of]
+            && self.graph[field.type_id]
                 .fields
                 .iter()
                 .any(|inner| inner.is_required() && self.reaches_goal(inner, depth - 1))
@@ -175,7 +182,7 @@ fn takes_added_fields(graph: &Graph, id: TypeId) -> bool {
 }
 
 fn leaf_field<'g>(graph: &'g Graph, id: TypeId, name: &str) -> Option<&'g Field> {
-    graph[id].field(name).filter(|field| graph[field.of].is_leaf())
+    graph[id].field(name).filter(|field| graph[field.type_id].is_leaf())
 }
 
 /// Ends a list or an object whose every entry was followed by a comma.

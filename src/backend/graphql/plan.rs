@@ -8,7 +8,7 @@ use super::view::View;
 use crate::backend::bound_input::{Bindings, BoundInput};
 use crate::backend::http::ReplyFormat;
 use crate::json;
-use crate::spec::graphql::{Document, Field, TypeId};
+use crate::spec::graphql::{Field, OperationText, TypeId};
 use crate::tool::{CheckedArguments, Failure, Issue, SelectedFields, normalise};
 
 const MAX_ISSUES: usize = 10;
@@ -56,12 +56,12 @@ pub struct RootField {
 }
 
 impl Query {
-    pub fn new(document: Document, keyword: &'static str, default_paths: Vec<String>) -> Self {
+    pub fn new(document: OperationText, keyword: &'static str, default_paths: Vec<String>) -> Self {
         match document {
-            Document::OfField { name, returns, .. } => {
+            OperationText::OfField { name, returns, .. } => {
                 Self::OfField(RootField { keyword, name, returns, default_paths, default_selection: OnceLock::new() })
             }
-            Document::Written { text, name, .. } => {
+            OperationText::Written { text, name, .. } => {
                 Self::Written(format!(r#"{{"operationName":"{name}","query":{}"#, json::quote(&text)))
             }
         }
@@ -94,7 +94,7 @@ impl GraphqlPlan {
             match source {
                 VariableSource::Bound(input) => body.push_str(input.value(bindings)?.text()),
                 VariableSource::Argument { index, .. } => {
-                    self.pins.write(&self.view.graph, field.of, arguments.value(*index), bindings, &mut body)?;
+                    self.pins.write(&self.view.graph, field.type_id, arguments.value(*index), bindings, &mut body)?;
                 }
             }
         }
@@ -186,7 +186,7 @@ impl RootField {
         out.extend([r#"{"query":""#, self.keyword]);
         for (position, Variable { field, .. }) in variables.iter().enumerate() {
             let before = if position == 0 { " (" } else { ", " };
-            out.extend([before, "$", &field.name, ": ", &field.written]);
+            out.extend([before, "$", &field.name, ": ", &field.type_text]);
         }
         out.extend([closing, " { ", &self.name]);
         for (position, Variable { field, .. }) in variables.iter().enumerate() {

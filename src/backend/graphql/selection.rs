@@ -107,7 +107,7 @@ impl<'g> Selector<'g> {
             return Err(furthest);
         }
         if let Some(field) = self.selectable(of, step) {
-            return self.check(field.of, rest);
+            return self.check(field.type_id, rest);
         }
         if rest.is_empty() && !named.is_leaf() && matches!(*step, TYPENAME | WILDCARD) {
             return Ok(());
@@ -170,17 +170,17 @@ impl<'g> Selector<'g> {
             vec![node]
         } else if is_whole_result && named.field("id").is_none() && named.field("nodeId").is_none() {
             // With no identity of its own it is a wrapper, such as a mutation's payload.
-            let is_repeated = |node: &Field| usable().any(|field| field.of == node.of);
+            let is_repeated = |node: &Field| usable().any(|field| field.type_id == node.type_id);
             let is_wanted = |of: TypeId| {
                 !graph[of].is_leaf() && !graph.is_connection(of) && !self.node_of_edge(of).is_some_and(is_repeated)
             };
-            usable().filter(|field| is_wanted(field.of)).take(room / 4).collect()
+            usable().filter(|field| is_wanted(field.type_id)).take(room / 4).collect()
         } else {
             Vec::new()
         };
         let has_fragments = named.kind == TypeKind::Union || named.members.len() <= MAX_IMPLEMENTATIONS;
         let members = &named.members[..named.members.len().min(if has_fragments { room / 2 } else { 0 })];
-        let mut scalars: Vec<_> = usable().filter(|field| graph[field.of].is_leaf()).collect();
+        let mut scalars: Vec<_> = usable().filter(|field| graph[field.type_id].is_leaf()).collect();
         let own_room = if inner.is_empty() && members.is_empty() { room } else { room / 2 };
         if scalars.len() > own_room {
             // Short names, such as `id`, `title` and `state`, tend to say the most.
@@ -207,7 +207,7 @@ impl<'g> Selector<'g> {
     fn mark_nested_pages(&self, set: &mut Set<'g>) {
         for (field, inner) in &mut set.fields {
             self.mark_nested_pages(inner);
-            if self.graph.is_connection(field.of) && inner.fields.iter().any(|(field, _)| field.is_list()) {
+            if self.graph.is_connection(field.type_id) && inner.fields.iter().any(|(field, _)| field.is_list()) {
                 self.add_page_info(inner, &["hasNextPage"]);
             }
         }

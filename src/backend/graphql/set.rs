@@ -29,7 +29,7 @@ impl<'g> Set<'g> {
     pub fn field(&mut self, field: &'g Field) -> &mut Self {
         let index = self.fields.iter().position(|(known, _)| known.name == field.name).unwrap_or(self.fields.len());
         if index == self.fields.len() {
-            self.fields.push((field, Self::new(field.of)));
+            self.fields.push((field, Self::new(field.type_id)));
         }
         &mut self.fields[index].1
     }
@@ -59,7 +59,7 @@ impl<'g> Set<'g> {
         }
         let of_fragments = self.fragments.iter().flat_map(|fragment| &fragment.fields);
         for (field, inner) in self.fields.iter().chain(of_fragments) {
-            if graph[field.of].is_leaf() {
+            if graph[field.type_id].is_leaf() {
                 out.push(format!("{prefix}{}", field.name));
             } else {
                 inner.paths(graph, &format!("{prefix}{}.", field.name), out);
@@ -92,11 +92,11 @@ impl<'g> Set<'g> {
             _ = write!(out, " ... on {} {{", graph.name(fragment.of));
             for (field, inner) in added {
                 if let Some(first_type) = types_by_name.get(&field.name) {
-                    if *first_type != &field.written || !graph[field.of].is_leaf() {
+                    if *first_type != &field.type_text || !graph[field.type_id].is_leaf() {
                         _ = write!(out, " {}{ALIAS_MARK}{number}:", field.name);
                     }
                 } else {
-                    types_by_name.insert(&field.name, &field.written);
+                    types_by_name.insert(&field.name, &field.type_text);
                 }
                 inner.write_field(view, field, out);
             }
@@ -110,7 +110,7 @@ impl<'g> Set<'g> {
         if let Some(size) = view.graph.page_size(field) {
             _ = write!(out, "({}: {})", size.name, view.page_size);
         }
-        if !view.graph[field.of].is_leaf() {
+        if !view.graph[field.type_id].is_leaf() {
             self.write(view, out);
         }
     }

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use crate::config::{ApiConfig, Binding};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::spec::graphql::{Document, Field, Graph, GraphqlOperation, NamedType, TypeId, TypeKind, built_in};
+use crate::spec::graphql::{Field, Graph, GraphqlOperation, NamedType, OperationText, TypeId, TypeKind, built_in};
 use crate::spec::schema::{Rule, Schemas, Types};
 use crate::text;
 use crate::tool::{Reporter, policy};
@@ -69,8 +69,8 @@ impl View {
     /// Returns an excluded field that the operation is or selects, if there is one.
     pub fn excluded_field(&self, operation: &GraphqlOperation) -> Option<String> {
         let used = match &operation.document {
-            Document::OfField { root, name, .. } => &[(*root, name.clone())][..],
-            Document::Written { uses, .. } => uses,
+            OperationText::OfField { root, name, .. } => &[(*root, name.clone())][..],
+            OperationText::Written { uses, .. } => uses,
         };
         let field = used.iter().find(|field| self.excluded.contains(field))?;
         Some(written(&self.graph, field))
@@ -80,7 +80,7 @@ impl View {
     /// They count towards its risk as the words of its name do.
     pub fn words_of_selected_fields(&self, operation: &GraphqlOperation) -> Vec<String> {
         let mut words = Vec::new();
-        if let Document::Written { uses, .. } = &operation.document {
+        if let OperationText::Written { uses, .. } = &operation.document {
             for field @ (owner, name) in uses {
                 if self.graph[*owner].is_root || self.sensitive.contains(field) {
                     words.extend(text::words(name));
@@ -91,7 +91,7 @@ impl View {
     }
 
     pub fn leads_to_root(&self, operation: &GraphqlOperation) -> bool {
-        matches!(operation.document, Document::OfField { returns, .. } if self.graph[returns].is_root)
+        matches!(operation.document, OperationText::OfField { returns, .. } if self.graph[returns].is_root)
     }
 
     fn hidden(&self) -> impl Iterator<Item = &Coordinate> {
@@ -109,7 +109,7 @@ impl View {
             if named.is_root {
                 named.fields.clear();
             }
-            named.fields.retain(|field| !roots.contains(&field.of) && !hidden.contains(&(id, field.name.clone())));
+            named.fields.retain(|field| !roots.contains(&field.type_id) && !hidden.contains(&(id, field.name.clone())));
             if named.fields.len() < field_count {
                 remove_lost_properties(named, schemas);
             }

@@ -48,9 +48,9 @@ pub struct Field {
     pub name: Box<str>,
     pub description: Box<str>,
     /// The type within any lists.
-    pub of: TypeId,
+    pub type_id: TypeId,
     /// The whole type as GraphQL writes it, such as `[ID!]!`.
-    pub written: Box<str>,
+    pub type_text: Box<str>,
     pub default: Option<Box<Value>>,
     pub arguments: Box<[Field]>,
     pub is_deprecated: bool,
@@ -66,12 +66,12 @@ pub struct GraphqlOperation {
     pub returns: Option<SchemaId>,
     /// The arguments of the root field, or the variables of the named operation.
     pub variables: Box<[Field]>,
-    pub document: Document,
+    pub document: OperationText,
 }
 
 /// The source of the GraphQL text that is sent for an operation.
 #[derive(Debug)]
-pub enum Document {
+pub enum OperationText {
     /// The text is generated around a field of a root type.
     OfField { root: TypeId, name: Box<str>, returns: TypeId },
     /// An operator wrote the text. `uses` are the fields that it selects, each with the type that has it.
@@ -94,16 +94,17 @@ impl Graph {
 
     /// Returns whether the type is a page of a list, as Relay defines one.
     pub fn is_connection(&self, id: TypeId) -> bool {
-        let has_composite = |name| self[id].field(name).is_some_and(|field| !self[field.of].is_leaf());
+        let has_composite = |name| self[id].field(name).is_some_and(|field| !self[field.type_id].is_leaf());
         has_composite("pageInfo") && (has_composite("nodes") || has_composite("edges"))
     }
 
     /// Returns the argument that limits how many items the field gives, if it is a connection and the argument has
     /// no default.
     pub fn page_size<'f>(&self, field: &'f Field) -> Option<&'f Field> {
-        let is_size = |argument: &&Field| &*argument.name == "first" && argument.written.trim_end_matches('!') == "Int";
+        let is_size =
+            |argument: &&Field| &*argument.name == "first" && argument.type_text.trim_end_matches('!') == "Int";
         let size = field.arguments.iter().find(is_size)?;
-        if self.is_connection(field.of) && size.default.is_none() { Some(size) } else { None }
+        if self.is_connection(field.type_id) && size.default.is_none() { Some(size) } else { None }
     }
 
     /// Returns whether the field can be selected without a value from the caller.
@@ -150,11 +151,11 @@ impl NamedType {
 impl Field {
     /// Returns whether an argument or input field must be given.
     pub fn is_required(&self) -> bool {
-        self.written.ends_with('!') && self.default.is_none()
+        self.type_text.ends_with('!') && self.default.is_none()
     }
 
     pub fn is_list(&self) -> bool {
-        self.written.starts_with('[')
+        self.type_text.starts_with('[')
     }
 }
 
@@ -162,7 +163,7 @@ impl GraphqlOperation {
     /// Returns the name of the root field, or the name that the operator gave the operation.
     pub fn name(&self) -> &str {
         match &self.document {
-            Document::OfField { name, .. } | Document::Written { name, .. } => name,
+            OperationText::OfField { name, .. } | OperationText::Written { name, .. } => name,
         }
     }
 

@@ -22,7 +22,7 @@ use super::document::DecodedFile;
 use super::schema::Schemas;
 use crate::diagnostic::{Code, Diagnostic, Place, Severity};
 use crate::text;
-pub use graph::{Document, Field, Graph, GraphqlOperation, NamedType, TypeId, TypeKind};
+pub use graph::{Field, Graph, GraphqlOperation, NamedType, OperationText, TypeId, TypeKind};
 pub use schemas::{Translator, built_in};
 use types::SchemaFlaw;
 
@@ -110,7 +110,7 @@ fn root_operation(
         is_deprecated: field.is_deprecated,
         returns: Some(returns),
         variables: field.arguments.clone(),
-        document: Document::OfField { root, name: field.name.clone(), returns: field.of },
+        document: OperationText::OfField { root, name: field.name.clone(), returns: field.type_id },
     }
 }
 

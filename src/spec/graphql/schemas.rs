@@ -73,7 +73,7 @@ impl Translator<'_> {
 
     /// Returns the schema of a field's type, with the field's default as a note.
     fn value(&mut self, field: &Field) -> Schema {
-        let mut schema = self.type_schema(&field.written, field.of);
+        let mut schema = self.type_schema(&field.type_text, field.type_id);
         if let Some(default) = &field.default
             && !default.is_null()
         {

@@ -9,7 +9,7 @@ use apollo_compiler::validation::Valid;
 use apollo_compiler::{Node, ast};
 
 use super::fields::{self, FieldError};
-use super::graph::{Document, Graph, GraphqlOperation};
+use super::graph::{Graph, GraphqlOperation, OperationText};
 use super::syntax;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::spec::document::DecodedFile;
@@ -96,7 +96,7 @@ fn document_to_send(
     operation: &Node<executable::Operation>,
     document: &ExecutableDocument,
     graph: &Graph,
-) -> Document {
+) -> OperationText {
     let mut text = operation.serialize().no_indent().to_string();
     let mut uses = Vec::new();
     let mut seen_fragments = HashSet::new();
@@ -121,7 +121,7 @@ fn document_to_send(
             }
         }
     }
-    Document::Written { name: name.into(), text, uses }
+    OperationText::Written { name: name.into(), text, uses }
 }
 
 /// Returns the text of the comment lines right above an operation, which are its description.

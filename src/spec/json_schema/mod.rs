@@ -54,7 +54,7 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
-    use crate::spec::bundle::Known;
+    use crate::spec::bundle::KnownFiles;
     use crate::spec::schema::{Rule, Types};
 
     fn read_value(
@@ -64,7 +64,7 @@ mod tests {
     ) -> Result<SchemaId, Diagnostic> {
         let address = "file:///tool.json".parse().expect("the URL is a constant");
         let file = File { address, name: "tool.json".into(), bytes: schema.to_string().into() };
-        read(file, &mut Known(&[]), 1 << 20, schemas, findings)
+        read(file, &mut KnownFiles(&[]), 1 << 20, schemas, findings)
     }
 
     fn property(schemas: &Schemas, object: SchemaId, name: &str) -> SchemaId {

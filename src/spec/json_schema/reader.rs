@@ -13,7 +13,7 @@ use crate::json::{Kind, Node};
 use crate::spec::flaw::Flaw;
 use crate::spec::lenient;
 use crate::spec::lookup::NodeId;
-use crate::spec::references::{Documents, ReferenceError, is_plain_in_reference, reference_in};
+use crate::spec::references::{BrokenReference, Documents, is_plain_in_reference, reference_in};
 use crate::spec::schema::{Object, Pattern, Rule, Schema, SchemaId, Schemas, Types};
 use crate::text;
 
@@ -43,7 +43,7 @@ pub struct SchemaReader<'r, 'a> {
 impl<'a> SchemaReader<'_, 'a> {
     /// Reads the schema at `node`. It fails only if `node` itself is a broken reference: a broken schema further
     /// in is a flaw, which leaves that part unchecked.
-    pub fn read(&mut self, node: Node<'a>) -> Result<SchemaId, ReferenceError<'a>> {
+    pub fn read(&mut self, node: Node<'a>) -> Result<SchemaId, BrokenReference<'a>> {
         if let Some(reference) = reference_in(node) {
             self.checked_target(reference)?;
         }
@@ -56,7 +56,7 @@ impl<'a> SchemaReader<'_, 'a> {
     }
 
     /// Returns what `reference` points at, if the references from there end in a definition.
-    fn checked_target(&mut self, reference: Node<'a>) -> Result<Node<'a>, ReferenceError<'a>> {
+    fn checked_target(&mut self, reference: Node<'a>) -> Result<Node<'a>, BrokenReference<'a>> {
         let target = self.documents.target(reference)?;
         self.documents.definition_of(target)?;
         Ok(target)

@@ -8,7 +8,7 @@ use super::reader::Reader;
 use crate::json::Node;
 use crate::spec::lenient;
 use crate::spec::model::{Body, BodyFormat, FieldEncoding, Location};
-use crate::spec::references::ReferenceError;
+use crate::spec::references::BrokenReference;
 use crate::spec::schema::{MAX_PARTS, Object, Rule, Schema, SchemaId, Schemas, Types};
 
 /// Many APIs judge an upload by its name, and no spec says how an argument gives one.
@@ -19,7 +19,7 @@ pub fn read<'a>(
     reader: &mut Reader<'a>,
     operation: Node<'a>,
     declared: &[DeclaredParameter<'a>],
-) -> Result<Option<Body>, ReferenceError<'a>> {
+) -> Result<Option<Body>, BrokenReference<'a>> {
     if let Some(request_body) = reader.documents.member(operation, "requestBody")? {
         return read_request_body(reader, request_body);
     }
@@ -33,7 +33,7 @@ pub fn read<'a>(
     read_swagger_form(reader, declared, &consumes)
 }
 
-fn read_request_body<'a>(reader: &mut Reader<'a>, request_body: Node<'a>) -> Result<Option<Body>, ReferenceError<'a>> {
+fn read_request_body<'a>(reader: &mut Reader<'a>, request_body: Node<'a>) -> Result<Option<Body>, BrokenReference<'a>> {
     let mut content = lenient::members(reader.documents.member(request_body, "content")?);
     let best = content.clone().min_by_key(|(media_type, _)| media_types::preference(media_type));
     let Some((media_type, media)) = best else { return Ok(None) };
@@ -57,7 +57,7 @@ fn read_media<'a>(
     request_body: Node<'a>,
     media_type: &str,
     media: Node<'a>,
-) -> Result<Body, ReferenceError<'a>> {
+) -> Result<Body, BrokenReference<'a>> {
     let media = reader.documents.follow(media)?;
     let schema = reader.read_schema(media.get("schema"))?;
     let encodings = lenient::members(reader.documents.member(media, "encoding")?);
@@ -84,7 +84,7 @@ fn read_swagger_form<'a>(
     reader: &mut Reader<'a>,
     declared: &[DeclaredParameter<'a>],
     consumes: &[String],
-) -> Result<Option<Body>, ReferenceError<'a>> {
+) -> Result<Option<Body>, BrokenReference<'a>> {
     let mut properties = Vec::new();
     let mut required = Vec::new();
     let mut fields = Vec::new();

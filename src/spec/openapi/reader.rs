@@ -5,7 +5,7 @@ use crate::json::Node;
 use crate::spec::flaw::Flaw;
 use crate::spec::json_schema::{Dialect, SchemaIds, SchemaReader};
 use crate::spec::model::BodyFormat;
-use crate::spec::references::{Documents, ReferenceError};
+use crate::spec::references::{BrokenReference, Documents};
 use crate::spec::schema::{SchemaId, Schemas};
 
 /// The keywords that Swagger and OpenAPI add to JSON Schema.
@@ -36,7 +36,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Reads the schema of a parameter, a body or a reply. Where there is no schema, any value passes.
-    pub fn read_schema(&mut self, node: Option<Node<'a>>) -> Result<SchemaId, ReferenceError<'a>> {
+    pub fn read_schema(&mut self, node: Option<Node<'a>>) -> Result<SchemaId, BrokenReference<'a>> {
         let Some(node) = node else { return Ok(SchemaId::ANY) };
         let mut reader = SchemaReader {
             dialect: DIALECT,
@@ -49,7 +49,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Reads the schema of a parameter or form field. Swagger writes a schema's keywords into the parameter itself.
-    pub fn read_parameter_schema(&mut self, parameter: Node<'a>) -> Result<SchemaId, ReferenceError<'a>> {
+    pub fn read_parameter_schema(&mut self, parameter: Node<'a>) -> Result<SchemaId, BrokenReference<'a>> {
         self.read_schema(Some(parameter.get("schema").unwrap_or(parameter)))
     }
 
