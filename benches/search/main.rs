@@ -11,7 +11,7 @@ use std::sync::Arc;
 use clap::Parser;
 use toolgate::backend;
 use toolgate::config::{ApiConfig, Source};
-use toolgate::spec::{self, File, Loader};
+use toolgate::spec::{self, File, KnownFiles};
 use toolgate::tool::{Reporter, Selection, Tool};
 use url::Url;
 
@@ -75,7 +75,7 @@ fn tools(file: &Path) -> Result<Vec<Arc<Tool>>> {
     let root = File { address: Url::parse("file:///spec")?, name: name.clone(), bytes };
     let options = spec::Options { max_bytes: 1 << 30, server_variables: &BTreeMap::new() };
     let findings = &mut Vec::new();
-    let description = spec::read(root, spec::Additions::default(), &mut NoOtherFiles, &options, findings)
+    let description = spec::read(root, spec::Additions::default(), &mut KnownFiles(&[]), &options, findings)
         .map_err(|finding| format!("{name}: {}", finding.message))?;
     let mut reporter = Reporter { source: &Source::default(), findings };
     Ok(backend::describe_tools("api", description, &ApiConfig::default(), Selection::All, &mut reporter).tools)
@@ -83,12 +83,4 @@ fn tools(file: &Path) -> Result<Vec<Arc<Tool>>> {
 
 fn read(file: &Path) -> Result<String> {
     Ok(std::fs::read_to_string(file).map_err(|error| format!("{}: {error}", file.display()))?)
-}
-
-struct NoOtherFiles;
-
-impl Loader for NoOtherFiles {
-    fn load(&mut self, _: &Url) -> std::result::Result<File, String> {
-        Err("the benchmark reads one file for each spec".into())
-    }
 }

@@ -8,7 +8,7 @@ use crate::backend;
 use crate::config::{ApiConfig, Limits, Source};
 use crate::diagnostic::Diagnostic;
 use crate::spec;
-use crate::spec::bundle::KnownFiles;
+use crate::spec::KnownFiles;
 use crate::tool::{Reporter, Selection, ToolTable};
 
 /// A spec in memory, with the config to apply to it.

@@ -16,7 +16,8 @@ use crate::config::{ApiConfig, Limits};
 use crate::diagnostic::Code;
 use crate::source::Pair;
 use crate::spec;
-use crate::spec::bundle::{self, Bundle, KnownFiles};
+use crate::spec::KnownFiles;
+use crate::spec::bundle::{self, Bundle};
 use crate::tool::{Selection, ToolTable};
 use crate::upstream::login;
 

@@ -41,9 +41,14 @@ struct Order {
 
 struct NoFiles;
 
+/// The error for a reference that leads out of the document.
+#[derive(Debug, thiserror::Error)]
+#[error("a document that is sent here may refer only to itself")]
+struct ExternalReference;
+
 impl spec::Loader for NoFiles {
-    fn load(&mut self, _: &Url) -> Result<spec::File, String> {
-        Err("a document that is sent here may refer only to itself".into())
+    fn load(&mut self, _: &Url) -> Result<spec::File, spec::LoadError> {
+        Err(spec::LoadError::Forbidden(ExternalReference.into()))
     }
 }
 

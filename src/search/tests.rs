@@ -47,7 +47,7 @@ impl Api {
     fn of_spec(spec: &Value, config: &str) -> Self {
         struct Nothing;
         impl Loader for Nothing {
-            fn load(&mut self, address: &Url) -> Result<File, String> {
+            fn load(&mut self, address: &Url) -> Result<File, spec::LoadError> {
                 panic!("the spec refers to {address}")
             }
         }

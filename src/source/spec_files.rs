@@ -205,13 +205,14 @@ impl<'a> SpecFiles<'a> {
 }
 
 impl spec::Loader for SpecFiles<'_> {
-    fn load(&mut self, address: &Url) -> Result<spec::File, String> {
+    fn load(&mut self, address: &Url) -> Result<spec::File, spec::LoadError> {
         self.referred.push(address.clone());
-        let file = match self.check_reference(address).map_err(|error| error.to_string())? {
+        let reference = self.check_reference(address).map_err(|error| spec::LoadError::Forbidden(error.into()))?;
+        let file = match reference {
             Reference::Remote => self.fetch(address, Some(&address.origin())),
             Reference::Local(path) => self.file(&path),
         };
-        file.map_err(|finding| finding.message)
+        file.map_err(spec::LoadError::Unreadable)
     }
 }
 

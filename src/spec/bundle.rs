@@ -4,7 +4,6 @@
 use std::collections::{HashMap, HashSet, VecDeque};
 
 use serde_json::{Map, Value, json};
-use url::Url;
 
 use super::document::{DecodedFile, Document};
 use super::file::{File, Loader};
@@ -34,15 +33,6 @@ const KEPT_AT_ROOT: [&str; 12] = [
 const KEPT_IN_PATH_ITEM: [&str; 4] = ["summary", "description", "servers", "parameters"];
 /// The member of a bundle that holds the targets which have no usual place in the root document.
 const BUNDLED_KEY: &str = "x-bundled";
-
-/// Hands out files that were already read, and nothing else.
-pub struct KnownFiles<'a>(pub &'a [File]);
-
-impl Loader for KnownFiles<'_> {
-    fn load(&mut self, address: &Url) -> Result<File, String> {
-        self.0.iter().find(|file| file.address == *address).cloned().ok_or_else(|| "it is not part of the spec".into())
-    }
-}
 
 /// A spec as one file. A GraphQL schema stays whole.
 pub enum Bundle {

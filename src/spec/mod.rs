@@ -25,7 +25,7 @@ mod yaml;
 use crate::diagnostic::{Code, Diagnostic, Place};
 pub use description::{Description, Operations};
 use document::{DecodedFile, Document};
-pub use file::{File, Loader, too_large};
+pub use file::{File, KnownFiles, LoadError, Loader, too_large};
 pub use format::may_be_description;
 use graphql::{GraphqlSpec, introspection};
 pub use model::{Body, BodyFormat, FieldEncoding, Location, Operation, Parameter, Serialization, Style};

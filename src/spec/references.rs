@@ -8,7 +8,7 @@ use typed_arena::Arena;
 use url::Url;
 
 use super::document::Document;
-use super::file::Loader;
+use super::file::{LoadError, Loader};
 use super::lookup::{Lookup, NodeId, TreeId};
 use crate::diagnostic::{Diagnostic, Place};
 use crate::json::{Kind, Node};
@@ -37,9 +37,9 @@ enum ReferenceProblem {
 
 /// Why a file that a spec refers to cannot be used.
 #[derive(Debug, thiserror::Error)]
-pub enum FileError {
+enum FileError {
     #[error("{0}")]
-    NotLoaded(String),
+    NotLoaded(LoadError),
     #[error("{0}")]
     NotParsed(Diagnostic),
 }
@@ -58,7 +58,7 @@ pub struct Documents<'a> {
     definitions: HashMap<NodeId, Result<Node<'a>, BrokenReference<'a>>>,
     /// The number of keys and values that [`Self::follow`] has handed out, counted each time.
     pub expansion: usize,
-    /// The files that could not be read or parsed.
+    /// The files that could not be read or parsed, each with the reason as people are to read it.
     pub unreadable: Vec<(Url, String)>,
 }
 

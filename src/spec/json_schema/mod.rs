@@ -54,7 +54,7 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
-    use crate::spec::bundle::KnownFiles;
+    use crate::spec::file::KnownFiles;
     use crate::spec::schema::{Rule, Types};
 
     fn read_value(

@@ -50,8 +50,8 @@ fn value(rng: &mut Rng, depth: usize, text: fn(&mut Rng) -> String) -> Value {
 struct Nothing;
 
 impl spec::Loader for Nothing {
-    fn load(&mut self, address: &Url) -> Result<spec::File, String> {
-        Err(format!("there is no {address}"))
+    fn load(&mut self, _: &Url) -> Result<spec::File, spec::LoadError> {
+        Err(spec::LoadError::Unknown)
     }
 }
 
