@@ -1,4 +1,4 @@
-//! One pair, compiled, and its standing in the directory.
+//! A compiled API, and the state of the pair of files that it comes from.
 
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
@@ -16,9 +16,10 @@ use crate::text;
 use crate::tool::ToolTable;
 use crate::upstream::Upstream;
 
+/// One version of an API, ready to be called. It never changes; a reload makes another.
 pub struct Api {
     pub name: String,
-    /// Of the name, for counters.
+    /// The hash of the name keys the counters of quotas and of calls in flight.
     pub hash: u64,
     pub table: ToolTable,
     pub guides: Guides,
@@ -27,12 +28,13 @@ pub struct Api {
     pub upstream: Arc<Upstream>,
     /// This is set for the pair that serves the gateway's own management API.
     pub is_management: bool,
-    /// Of its source files. It keys approvals, so only its start is ever shown, as the revision.
+    /// The hash of its source files is part of the key that signs approvals, so only its start is shown, as the revision.
     pub source_hash: [u8; 32],
     pub revision: String,
     pub loaded_at: SystemTime,
+    /// This gives the index of each tool in the table.
     pub(super) by_name: HashMap<String, usize>,
-    /// One for each tool.
+    /// There is one for each tool of the table.
     pub(super) meters: Vec<ToolMeters>,
     index: OnceLock<Index>,
 }
@@ -41,7 +43,7 @@ impl Api {
     pub fn new(name: String, table: ToolTable, guides: Guides, backends: Backends, source_hash: [u8; 32]) -> Self {
         Self {
             hash: text::short_hash(&["api", &name]),
-            by_name: table.tools.iter().enumerate().map(|(n, tool)| (tool.name.clone(), n)).collect(),
+            by_name: table.tools.iter().enumerate().map(|(index, tool)| (tool.name.clone(), index)).collect(),
             meters: table.tools.iter().map(|_| ToolMeters::default()).collect(),
             revision: text::hex(&source_hash[..6]),
             loaded_at: SystemTime::now(),
@@ -56,6 +58,7 @@ impl Api {
         }
     }
 
+    /// Returns the search index of its tools, which is built when it is first needed.
     pub fn index(&self) -> &Index {
         self.index.get_or_init(|| Index::of_tools(&self.table.tools))
     }
@@ -63,7 +66,9 @@ impl Api {
     /// Does what would otherwise fall to the first listing and the first call.
     pub fn warm_up(&self) {
         if self.table.mode == Mode::Direct {
-            self.table.tools.iter().for_each(|tool| _ = tool.definition());
+            for tool in &self.table.tools {
+                tool.definition();
+            }
         }
         let mut remotes = self.backends.iter().filter_map(Backend::remote);
         if let Some(remote) = remotes.find(|remote| remote.base_url.scheme == http::uri::Scheme::HTTPS) {
@@ -75,12 +80,13 @@ impl Api {
 /// A pair of the directory, whether or not it can be served.
 #[derive(Clone, Default)]
 pub struct Entry {
-    /// The last version that loaded.
+    /// This is the last version that loaded, if any has.
     pub api: Option<Arc<Api>>,
-    /// Those of the latest attempt.
+    /// These are the findings of the latest attempt to load it.
     pub findings: Arc<[Diagnostic]>,
 }
 
+/// Whether a pair is served, and whether what is served matches its files.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum State {

@@ -11,6 +11,7 @@ use crate::search;
 use crate::telemetry::meters::ToolMeters;
 use crate::tool::Tool;
 
+/// The part of the catalog that this caller sees at this endpoint.
 #[derive(Clone, Copy)]
 pub struct CatalogView<'a> {
     pub catalog: &'a Catalog,
@@ -20,7 +21,7 @@ pub struct CatalogView<'a> {
     is_prefixed: bool,
 }
 
-/// A tool, with the name that it has on a surface.
+/// A tool, with the name that it has in a view.
 #[derive(Clone, Copy)]
 pub struct ListedTool<'a> {
     pub name: &'a str,
@@ -40,9 +41,12 @@ impl<'a> ListedTool<'a> {
 }
 
 impl<'a> CatalogView<'a> {
-    /// The surface of the API with this name, which is empty if there is none, or else of all APIs.
+    /// Makes the view of the API with this name, or of all APIs. The view of an API that is not served is empty.
     pub fn new(catalog: &'a Catalog, api: Option<&str>, caller: &'a Arc<Caller>, endpoint_kind: EndpointKind) -> Self {
-        let apis = api.map_or(catalog.apis(), |name| catalog.api(name).map_or(&[], std::slice::from_ref));
+        let apis = match api {
+            Some(name) => catalog.api(name).map(std::slice::from_ref).unwrap_or_default(),
+            None => catalog.apis(),
+        };
         Self { catalog, caller, endpoint_kind, apis, is_prefixed: api.is_none() }
     }
 
@@ -50,17 +54,21 @@ impl<'a> CatalogView<'a> {
         self.apis
     }
 
-    /// Those in which the caller may run something.
+    /// Returns the APIs in which the caller may run something.
     pub fn usable_apis(self) -> impl Iterator<Item = &'a Api> {
         let may_run = move |tool: &Arc<Tool>| self.caller.may(&tool.access_rule, self.endpoint_kind).is_ok();
         self.apis.iter().map(|api| &**api).filter(move |api| api.table.tools.iter().any(may_run))
     }
 
+    /// Returns the API, if the endpoint is that of a single one.
     pub fn only_api(self) -> Option<&'a Api> {
-        self.apis.first().filter(|_| !self.is_prefixed).map(|api| &**api)
+        if self.is_prefixed {
+            return None;
+        }
+        Some(self.apis.first()?)
     }
 
-    /// Whether or not the caller may run it.
+    /// Finds a tool by its name here, whether or not the caller may run it.
     pub fn find(self, name: &str) -> Option<ListedTool<'a>> {
         if self.is_prefixed {
             let Some(Some(position)) = self.catalog.by_prefixed_name.get(name) else { return None };
@@ -70,25 +78,25 @@ impl<'a> CatalogView<'a> {
         Some(self.listed(0, index))
     }
 
+    /// Finds a tool by its name here, if the caller may run it.
     pub fn find_allowed(self, name: &str) -> Option<ListedTool<'a>> {
         self.find(name).filter(|listed| self.shows(*listed))
     }
 
-    /// Those that the caller may run, in a stable order.
+    /// Returns the tools that the caller may run, in a stable order.
     pub fn tools(self) -> impl Iterator<Item = ListedTool<'a>> {
-        let of_api =
-            move |(n, api): (usize, &Arc<Api>)| (0..api.table.tools.len()).map(move |tool| self.listed(n, tool));
-        self.apis.iter().enumerate().flat_map(of_api).filter(move |listed| self.shows(*listed))
+        let tools_of = move |api: usize| (0..self.apis[api].table.tools.len()).map(move |tool| self.listed(api, tool));
+        (0..self.apis.len()).flat_map(tools_of).filter(move |listed| self.shows(*listed))
     }
 
-    /// The best of those that the caller may run.
+    /// Returns the best matches among the tools that the caller may run.
     pub fn search(self, query: &str, count: usize) -> Vec<ListedTool<'a>> {
         let indexes: Vec<_> = self.apis.iter().map(|api| (api.name.as_str(), api.index())).collect();
         let found = search::rank(query, &indexes, |hit| self.shows(self.listed(hit.index, hit.document)), count);
         found.into_iter().map(|hit| self.listed(hit.index, hit.document)).collect()
     }
 
-    /// The APIs whose guides the caller may read.
+    /// Returns the APIs whose guides the caller may read.
     pub fn documented_apis(self) -> impl Iterator<Item = &'a Api> {
         self.apis
             .iter()
@@ -96,7 +104,7 @@ impl<'a> CatalogView<'a> {
             .filter(move |api| self.caller.may(&api.table.docs_access_rule, self.endpoint_kind).is_ok())
     }
 
-    /// Each guide with its name here.
+    /// Returns each guide that the caller may read, with its name here.
     pub fn guides(self) -> impl Iterator<Item = (String, &'a Guide)> {
         self.documented_apis().flat_map(move |api| api.guides.pages.iter().map(move |guide| self.named(api, guide)))
     }
@@ -111,16 +119,22 @@ impl<'a> CatalogView<'a> {
     }
 
     fn named(self, api: &Api, guide: &'a Guide) -> (String, &'a Guide) {
-        (if self.is_prefixed { format!("{}/{}", api.name, guide.name) } else { guide.name.clone() }, guide)
+        let name = if self.is_prefixed { format!("{}/{}", api.name, guide.name) } else { guide.name.clone() };
+        (name, guide)
     }
 
     fn shows(self, listed: ListedTool<'_>) -> bool {
-        self.caller.may(&listed.tool.access_rule, self.endpoint_kind).is_ok()
-            && (!self.catalog.has_clashes || self.find(listed.name).is_some())
+        if self.caller.may(&listed.tool.access_rule, self.endpoint_kind).is_err() {
+            return false;
+        }
+        // A prefixed name that two APIs would share finds neither tool.
+        !self.catalog.has_clashes || self.find(listed.name).is_some()
     }
 
     fn listed(self, api: usize, index: usize) -> ListedTool<'a> {
-        let (api, tool) = (&self.apis[api], &self.apis[api].table.tools[index]);
-        ListedTool { name: if self.is_prefixed { &tool.prefixed_name } else { &tool.name }, api, tool, index }
+        let api = &self.apis[api];
+        let tool = &api.table.tools[index];
+        let name = if self.is_prefixed { &tool.prefixed_name } else { &tool.name };
+        ListedTool { name, api, tool, index }
     }
 }

@@ -1,4 +1,4 @@
-//! What the agent is told when no reply came. Above all, whether its call may have taken effect.
+//! Tells the agent why no reply came, and above all whether its call may have taken effect.
 
 use std::time::{Duration, SystemTime};
 
@@ -8,19 +8,20 @@ use crate::tool::{Failure, FailureCode};
 
 const LATER: &str = "Try again later.";
 
-/// `is_harmless` if the call changes nothing, or was not sent.
+/// Makes the failure of a call that got no whole reply. It is harmless if it changes nothing, or was not sent.
 fn of_unknown_outcome(code: FailureCode, message: &str, is_harmless: bool, next_step: &str) -> Failure {
-    match is_harmless {
-        true => Failure::new(code, message, next_step),
-        false => Failure::new(
-            code,
-            format!("{message} Its outcome is unknown."),
-            "Check whether it took effect before you repeat it.",
-        ),
+    if is_harmless {
+        return Failure::new(code, message, next_step);
     }
+    Failure::new(
+        code,
+        format!("{message} Its outcome is unknown."),
+        "Check whether it took effect before you repeat it.",
+    )
 }
 
-/// `has_left` if any attempt was sent, which the last one's error cannot tell.
+/// Makes the failure for the last attempt's error. `has_left` says whether any attempt was sent, which that error
+/// cannot tell.
 pub fn of_network(error: net::Error, is_read: bool, has_left: bool) -> Failure {
     match error {
         net::Error::NotSent(cause) if !has_left => Failure::new(

@@ -1,6 +1,8 @@
-//! Chooses what to select: by the paths in `fields`, or by default.
+//! Chooses what a GraphQL call selects: the paths in `fields`, or else a default.
 
 use std::cell::Cell;
+
+use indexmap::IndexSet;
 
 use super::set::{Set, TYPENAME};
 use super::view::View;
@@ -12,140 +14,163 @@ use crate::tool::Issue;
 
 /// By default, an interface with more implementations than this gives only its own fields.
 const MAX_IMPLEMENTATIONS: usize = 8;
-/// Enough for a payload's edge's node's scalars.
+/// A default selection goes deep enough to reach the scalars of the node in a payload's edge.
 const MAX_DEFAULT_DEPTH: usize = 4;
-/// The types that one call's paths may be tried against. Unions within unions multiply them.
-const MAX_STEPS: usize = 50_000;
+/// One call's paths are tried against at most this many types. Unions within unions multiply them.
+const MAX_WORK: usize = 50_000;
 
 /// A selection set, ready to be sent.
 pub struct Selection {
-    /// Empty for a scalar.
+    /// The text is empty for a scalar.
     pub text: String,
-    /// The paths of the result that were asked for. Empty if all of it was.
+    /// These paths of the result were asked for. There are none if all of it was.
     pub paths: Vec<String>,
 }
 
 struct Selector<'g> {
     graph: &'g Graph,
-    /// For each default selection that a path ends in.
-    room: usize,
-    depth: usize,
-    steps: Cell<usize>,
+    /// A path that ends in an object gets a default selection of about this many fields.
+    default_size: usize,
+    default_depth: usize,
+    work_done: Cell<usize>,
 }
 
-/// The step of a path that a type does not have, and how many steps were left after it.
-struct Miss<'p>(TypeId, &'p str, usize);
+/// The step of a path that a type does not have.
+struct MissingStep<'p> {
+    owner: TypeId,
+    step: &'p str,
+    steps_after: usize,
+}
 
 impl Selection {
-    /// `argument` is what the caller knows `fields` as. No paths give the default selection.
+    /// Selects `paths` of the type `of`, or its default if there are none. `argument` is the caller's name for `fields`.
     pub fn new(view: &View, of: TypeId, paths: &[String], argument: &str) -> Result<Self, Vec<Issue>> {
         let graph = &view.graph;
         // A custom scalar may hold JSON, which the paths then apply to.
         if graph[of].is_leaf() {
             return Ok(Self { text: String::new(), paths: paths.to_vec() });
         }
-        let depth = view.max_depth.min(MAX_DEFAULT_DEPTH);
-        let mut selector = Selector { graph, room: view.max_fields, depth, steps: Cell::new(0) };
-        let (mut set, mut kept) = (Set::new(of), Vec::new());
+        let default_depth = view.max_depth.min(MAX_DEFAULT_DEPTH);
+        let mut selector = Selector { graph, default_size: view.max_fields, default_depth, work_done: Cell::new(0) };
+        let mut set = Set::new(of);
+        let mut selected_paths = Vec::new();
         if paths.is_empty() {
-            selector.fill(&mut set, view.max_fields, depth, true);
+            selector.add_default(&mut set, view.max_fields, default_depth, true);
         } else {
-            let paths: Vec<Vec<_>> =
-                paths.iter().map(|path| field_path::steps(path).take(view.max_depth + 1).collect()).collect();
-            let issue = |(n, path): (usize, &Vec<&str>)| match path.len() > view.max_depth {
-                true => Some(Issue::new(
-                    format!("{argument}[{n}]"),
-                    "the path is too deep",
-                    format!("a depth of at most {}", view.max_depth),
-                )),
-                false => selector.check(of, path).err().map(|miss| selector.explain(format!("{argument}[{n}]"), &miss)),
-            };
-            let issues: Vec<_> = paths.iter().enumerate().filter_map(issue).collect();
-            if !issues.is_empty() && !selector.is_spent() {
-                return Err(issues);
-            }
-            let too_many = || Issue {
-                suggestion: Some("In a union or an interface, name the type that is meant, as in `Type.field`.".into()),
-                ..Issue::new(argument, "the paths select too many fields", format!("at most {}", view.max_fields))
-            };
-            set = selector.select(of, &paths).ok_or_else(|| vec![too_many()])?;
-            selector.mark_nested_pages(&mut set);
-            set.paths(graph, "", &mut kept);
+            set = selector.select_paths(view, of, paths, argument)?;
+            selector.add_nested_page_info(&mut set);
+            set.paths(graph, "", &mut selected_paths);
         }
         if graph.is_connection(of) {
             selector.add_page_info(&mut set, &["hasNextPage", "endCursor", "hasPreviousPage", "startCursor"]);
         }
         let mut text = String::new();
         set.write(view, &mut text);
-        Ok(Self { text, paths: kept })
+        Ok(Self { text, paths: selected_paths })
     }
 }
 
 impl<'g> Selector<'g> {
-    /// The default selections that paths end in shrink until the whole fits the room.
-    fn select(&mut self, of: TypeId, paths: &[Vec<&str>]) -> Option<Set<'g>> {
-        let most = self.room;
-        while self.room > 0 && !self.is_spent() {
-            let mut set = Set::new(of);
-            paths.iter().for_each(|path| self.add(&mut set, path));
-            if set.size() <= most && !self.is_spent() {
-                return Some(set);
+    fn select_paths(
+        &mut self,
+        view: &View,
+        of: TypeId,
+        paths: &[String],
+        argument: &str,
+    ) -> Result<Set<'g>, Vec<Issue>> {
+        let paths: Vec<Vec<_>> =
+            paths.iter().map(|path| field_path::steps(path).take(view.max_depth + 1).collect()).collect();
+        let mut issues = Vec::new();
+        for (index, path) in paths.iter().enumerate() {
+            let at = || format!("{argument}[{index}]");
+            if path.len() > view.max_depth {
+                issues.push(Issue::new(at(), "the path is too deep", format!("a depth of at most {}", view.max_depth)));
+            } else if let Err(missing) = self.check(of, path) {
+                issues.push(self.explain(at(), &missing));
             }
-            self.room /= 2;
         }
-        None
+        // Once the work has run out, every path seems to miss, and that would be a false reason.
+        if !issues.is_empty() && !self.is_out_of_work() {
+            return Err(issues);
+        }
+        // The default selections that paths end in shrink until the whole is small enough.
+        while self.default_size > 0 && !self.is_out_of_work() {
+            let mut set = Set::new(of);
+            for path in &paths {
+                self.add_path(&mut set, path);
+            }
+            if set.size() <= view.max_fields && !self.is_out_of_work() {
+                return Ok(set);
+            }
+            self.default_size /= 2;
+        }
+        let mut issue =
+            Issue::new(argument, "the paths select too many fields", format!("at most {}", view.max_fields));
+        issue.suggestion = Some("In a union or an interface, name the type that is meant, as in `Type.field`.".into());
+        Err(vec![issue])
     }
 
-    fn is_spent(&self) -> bool {
-        self.steps.get() > MAX_STEPS
+    fn is_out_of_work(&self) -> bool {
+        self.work_done.get() > MAX_WORK
     }
 
-    fn check<'p>(&self, of: TypeId, path: &[&'p str]) -> Result<(), Miss<'p>> {
-        let (named, Some((step, rest))) = (&self.graph[of], path.split_first()) else { return Ok(()) };
-        let mut furthest = Miss(of, step, rest.len());
-        if self.steps.replace(self.steps.get() + 1) > MAX_STEPS {
+    fn count_work(&self, amount: usize) {
+        self.work_done.set(self.work_done.get() + amount);
+    }
+
+    /// Checks that the type, or one of its members, has the path. The error is from the member that got furthest.
+    fn check<'p>(&self, of: TypeId, path: &[&'p str]) -> Result<(), MissingStep<'p>> {
+        let Some((step, rest)) = path.split_first() else { return Ok(()) };
+        let mut furthest = MissingStep { owner: of, step, steps_after: rest.len() };
+        if self.is_out_of_work() {
             return Err(furthest);
         }
+        self.count_work(1);
         if let Some(field) = self.selectable(of, step) {
-            return self.check(field.type_id, rest);
+            return self.check(field.of, rest);
         }
+        let named = &self.graph[of];
         if rest.is_empty() && !named.is_leaf() && matches!(*step, TYPENAME | WILDCARD) {
             return Ok(());
         }
-        for member in &named.members {
-            match self.check(*member, self.below(*member, path)) {
-                Ok(()) => return Ok(()),
-                Err(miss) if miss.2 < furthest.2 => furthest = miss,
-                Err(_) => {}
+        for &member in &named.members {
+            let Err(missing) = self.check(member, self.without_member_name(member, path)) else { return Ok(()) };
+            if missing.steps_after < furthest.steps_after {
+                furthest = missing;
             }
         }
         Err(furthest)
     }
 
-    /// `path` has been checked.
-    fn add(&self, set: &mut Set<'g>, path: &[&str]) {
-        let Some((step, rest)) = path.split_first().filter(|(step, _)| **step != WILDCARD) else {
-            return self.fill(set, self.room, self.depth, false);
+    /// Adds a path that has been checked.
+    fn add_path(&self, set: &mut Set<'g>, path: &[&str]) {
+        let (step, rest) = match path.split_first() {
+            Some((&step, rest)) if step != WILDCARD => (step, rest),
+            _ => return self.add_default(set, self.default_size, self.default_depth, false),
         };
         if let Some(field) = self.selectable(set.of, step) {
-            return self.add(set.field(field), rest);
+            return self.add_path(set.field(field), rest);
         }
-        if *step == TYPENAME && !self.graph[set.of].is_abstract() {
-            set.fragment(set.of);
+        if step == TYPENAME {
+            if !self.graph[set.of].is_abstract() {
+                set.fragment(set.of);
+            }
+            return;
         }
-        for member in self.graph[set.of].members.iter().filter(|_| *step != TYPENAME) {
-            let path = self.below(*member, path);
+        for &member in &self.graph[set.of].members {
+            let path = self.without_member_name(member, path);
             // The same field in a fragment and beside it would come back twice.
-            if self.selectable(set.of, path.first().unwrap_or(&"")).is_some() && self.check(set.of, path).is_ok() {
-                self.add(set, path);
-            } else if self.check(*member, path).is_ok() {
-                self.add(set.fragment(*member), path);
+            let is_own_field = path.first().is_some_and(|step| self.selectable(set.of, step).is_some());
+            if is_own_field && self.check(set.of, path).is_ok() {
+                self.add_path(set, path);
+            } else if self.check(member, path).is_ok() {
+                self.add_path(set.fragment(member), path);
             }
         }
     }
 
-    /// A path may name the member of a union that it is meant for.
-    fn below<'p, 's>(&self, member: TypeId, path: &'p [&'s str]) -> &'p [&'s str] {
+    /// A path may begin with the name of the union's member that it is meant for.
+    fn without_member_name<'p, 's>(&self, member: TypeId, path: &'p [&'s str]) -> &'p [&'s str] {
         if path.first() == Some(&self.graph.name(member)) { &path[1..] } else { path }
     }
 
@@ -153,98 +178,129 @@ impl<'g> Selector<'g> {
         self.graph[of].field(name).filter(|field| self.graph.is_selectable(field))
     }
 
+    /// Returns the `node` field if the type is the edge of a connection.
     fn node_of_edge(&self, of: TypeId) -> Option<&'g Field> {
-        self.selectable(of, "node")
-            .filter(|_| self.graph[of].field("cursor").is_some() || self.graph.name(of).ends_with("Edge"))
+        let is_edge = self.graph[of].field("cursor").is_some() || self.graph.name(of).ends_with("Edge");
+        if is_edge { self.selectable(of, "node") } else { None }
     }
 
-    /// Adds the default selection, in about `room` fields and `depth` levels.
-    fn fill(&self, set: &mut Set<'g>, room: usize, depth: usize, is_whole_result: bool) {
-        let (graph, named) = (self.graph, &self.graph[set.of]);
-        let usable = || named.fields.iter().filter(|field| !field.is_deprecated && graph.is_selectable(field));
-        let inner: Vec<_> = if depth == 1 || self.is_spent() {
-            Vec::new()
-        } else if graph.is_connection(set.of) {
-            self.selectable(set.of, "nodes").or_else(|| self.selectable(set.of, "edges")).into_iter().collect()
-        } else if let Some(node) = self.node_of_edge(set.of) {
-            vec![node]
-        } else if is_whole_result && named.field("id").is_none() && named.field("nodeId").is_none() {
-            // With no identity of its own it is a wrapper, such as a mutation's payload.
-            let is_repeated = |node: &Field| usable().any(|field| field.type_id == node.type_id);
-            let is_wanted = |of: TypeId| {
-                !graph[of].is_leaf() && !graph.is_connection(of) && !self.node_of_edge(of).is_some_and(is_repeated)
-            };
-            usable().filter(|field| is_wanted(field.type_id)).take(room / 4).collect()
-        } else {
-            Vec::new()
-        };
+    /// Adds the default selection, in about `size` fields and `depth` levels.
+    fn add_default(&self, set: &mut Set<'g>, size: usize, depth: usize, is_whole_result: bool) {
+        let named = &self.graph[set.of];
+        let mut objects = Vec::new();
+        if depth > 1 && !self.is_out_of_work() {
+            objects = self.default_objects(set.of, size, is_whole_result);
+        }
         let has_fragments = named.kind == TypeKind::Union || named.members.len() <= MAX_IMPLEMENTATIONS;
-        let members = &named.members[..named.members.len().min(if has_fragments { room / 2 } else { 0 })];
-        let mut scalars: Vec<_> = usable().filter(|field| graph[field.type_id].is_leaf()).collect();
-        let own_room = if inner.is_empty() && members.is_empty() { room } else { room / 2 };
-        if scalars.len() > own_room {
+        let member_count = if has_fragments { named.members.len().min(size / 2) } else { 0 };
+        let nested_count = objects.len() + member_count;
+
+        let mut scalars: Vec<_> = self.usable_fields(set.of).filter(|field| self.graph[field.of].is_leaf()).collect();
+        let max_scalars = if nested_count == 0 { size } else { size / 2 };
+        if scalars.len() > max_scalars {
             // Short names, such as `id`, `title` and `state`, tend to say the most.
             scalars.sort_by_key(|field| field.name.len());
-            scalars.truncate(own_room);
+            scalars.truncate(max_scalars);
         }
-        let share = ((room - scalars.len()) / (inner.len() + members.len()).max(1)).saturating_sub(1);
-        self.steps.set(self.steps.get() + 1 + scalars.len());
-        scalars.into_iter().for_each(|field| _ = set.field(field));
-        for field in inner.into_iter().filter(|_| share > 0) {
-            self.fill(set.field(field), share, depth - 1, false);
+        self.count_work(1 + scalars.len());
+        for field in &scalars {
+            set.field(field);
         }
-        for member in members.iter().filter(|_| share > 0) {
-            self.fill(
-                set.fragment(*member),
-                share,
-                depth,
-                is_whole_result && named.kind == TypeKind::Union && is_payload(graph, *member),
-            );
+
+        let nested_size = ((size - scalars.len()) / nested_count.max(1)).saturating_sub(1);
+        if nested_size == 0 {
+            return;
+        }
+        for field in objects {
+            self.add_default(set.field(field), nested_size, depth - 1, false);
+        }
+        for &member in &named.members[..member_count] {
+            let is_result = is_whole_result && named.kind == TypeKind::Union && is_payload(self.graph, member);
+            self.add_default(set.fragment(member), nested_size, depth, is_result);
         }
     }
 
-    /// Only a connection's first page is selected, so the result must say whether there are more.
-    fn mark_nested_pages(&self, set: &mut Set<'g>) {
+    /// Returns the fields of objects that a default selection goes into.
+    fn default_objects(&self, of: TypeId, size: usize, is_whole_result: bool) -> Vec<&'g Field> {
+        let graph = self.graph;
+        if graph.is_connection(of) {
+            return Vec::from_iter(self.selectable(of, "nodes").or_else(|| self.selectable(of, "edges")));
+        }
+        if let Some(node) = self.node_of_edge(of) {
+            return vec![node];
+        }
+        // A result with no identity of its own is a wrapper, such as a mutation's payload.
+        let is_wrapper = is_whole_result && graph[of].field("id").is_none() && graph[of].field("nodeId").is_none();
+        if !is_wrapper {
+            return Vec::new();
+        }
+        // A payload often has both an object and the edge to it, and one of them is enough.
+        let is_given_too = |node: &Field| self.usable_fields(of).any(|field| field.of == node.of);
+        let is_wanted = |inner: TypeId| {
+            !graph[inner].is_leaf()
+                && !graph.is_connection(inner)
+                && !self.node_of_edge(inner).is_some_and(is_given_too)
+        };
+        self.usable_fields(of).filter(|field| is_wanted(field.of)).take(size / 4).collect()
+    }
+
+    fn usable_fields(&self, of: TypeId) -> impl Iterator<Item = &'g Field> {
+        let graph = self.graph;
+        graph[of].fields.iter().filter(move |field| !field.is_deprecated && graph.is_selectable(field))
+    }
+
+    /// Only the first page of a nested connection is selected, so the result must say whether there are more.
+    fn add_nested_page_info(&self, set: &mut Set<'g>) {
         for (field, inner) in &mut set.fields {
-            self.mark_nested_pages(inner);
-            if self.graph.is_connection(field.type_id) && inner.fields.iter().any(|(field, _)| field.is_list()) {
+            self.add_nested_page_info(inner);
+            if self.graph.is_connection(field.of) && inner.fields.iter().any(|(field, _)| field.is_list()) {
                 self.add_page_info(inner, &["hasNextPage"]);
             }
         }
-        set.fragments.iter_mut().for_each(|fragment| self.mark_nested_pages(fragment));
+        for fragment in &mut set.fragments {
+            self.add_nested_page_info(fragment);
+        }
     }
 
     fn add_page_info(&self, set: &mut Set<'g>, names: &[&str]) {
-        for path in names.iter().map(|name| ["pageInfo", name]) {
+        for name in names {
+            let path = ["pageInfo", name];
             if self.check(set.of, &path).is_ok() {
-                self.add(set, &path);
+                self.add_path(set, &path);
             }
         }
     }
 
-    fn explain(&self, at: String, &Miss(of, step, _): &Miss<'_>) -> Issue {
-        let (graph, named, owner) = (self.graph, &self.graph[of], self.graph.name(of));
+    fn explain(&self, at: String, missing: &MissingStep<'_>) -> Issue {
+        let MissingStep { owner, step, .. } = *missing;
+        let graph = self.graph;
+        let named = &graph[owner];
+        let type_name = graph.name(owner);
         if named.is_leaf() {
-            return Issue::new(at, format!("a `{owner}` has no fields"), "a path that ends there");
+            return Issue::new(at, format!("a `{type_name}` has no fields"), "a path that ends there");
         }
         if named.field(step).is_some() {
-            return Issue::new(
-                at,
-                format!("`{owner}.{step}` needs arguments, which `fields` cannot give"),
-                "another field",
-            );
+            let problem = format!("`{type_name}.{step}` needs arguments, which `fields` cannot give");
+            return Issue::new(at, problem, "another field");
         }
-        let owners = std::iter::once(&of).chain(&named.members);
+        let owners = std::iter::once(&owner).chain(&named.members);
         let fields = owners.flat_map(|id| &graph[*id].fields).filter(|field| graph.is_selectable(field));
-        let names: indexmap::IndexSet<_> = fields.map(|field| &*field.name).collect();
-        let further =
-            [vec!["nodes", step], vec!["edges", "node", step]].into_iter().find(|path| self.check(of, path).is_ok());
-        let meant = further.map(|path| path.join(".")).or_else(|| nearest(step, names.iter().copied()).map(Into::into));
-        let expected = format!("one of: {}", text::shorten(&Vec::from_iter(names).join(", "), 1500));
-        Issue {
-            suggestion: meant.map(|name| format!("Did you mean `{name}`?")),
-            ..Issue::new(at, format!("`{owner}` has no field `{}`", text::shorten(step, 80)), expected)
+        let names = Vec::from_iter(fields.map(|field| &*field.name).collect::<IndexSet<_>>());
+
+        let problem = format!("`{type_name}` has no field `{}`", text::shorten(step, 80));
+        let mut issue = Issue::new(at, problem, format!("one of: {}", text::shorten(&names.join(", "), 1500)));
+        issue.suggestion = self.likely_meant(owner, step, &names).map(|meant| format!("Did you mean `{meant}`?"));
+        issue
+    }
+
+    /// Returns the same field within a connection's items, or else the name that is spelled most like it.
+    fn likely_meant(&self, owner: TypeId, step: &str, names: &[&str]) -> Option<String> {
+        for path in [&["nodes", step][..], &["edges", "node", step]] {
+            if self.check(owner, path).is_ok() {
+                return Some(path.join("."));
+            }
         }
+        nearest(step, names.iter().copied()).map(Into::into)
     }
 }
 

@@ -121,8 +121,13 @@ impl PlainWriter<'_> {
         let sign = match self.style {
             Style::Label => ".",
             Style::Matrix => ";",
-            _ if self.is_first => "",
-            _ => ",",
+            _ => {
+                if self.is_first {
+                    ""
+                } else {
+                    ","
+                }
+            }
         };
         self.out.push_str(sign);
         self.is_first = false;
