@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::addresses::Addresses;
 use super::dispatch::Backend;
 use super::graphql::{GraphqlBackend, GraphqlDescriber, GraphqlPlan};
-use super::http::{HttpBackend, HttpDescriber, HttpPlan, Planned, Remote};
+use super::http::{HttpBackend, HttpDescriber, HttpPlan, HttpTransport, Planned};
 use super::management::{ManagementBackend, ManagementService};
 use super::withheld::WithheldInputs;
 use crate::config::{ApiConfig, ApiSettings, BaseUrls};
@@ -89,14 +89,14 @@ impl Plans {
         match self {
             Self::Http(plans) => {
                 for planned in plans {
-                    let remote = connection.remote(&planned)?;
-                    of_tools.push(Backend::Http(Box::new(HttpBackend { plan: planned.plan, remote })));
+                    let transport = connection.transport(&planned)?;
+                    of_tools.push(Backend::Http(Box::new(HttpBackend { plan: planned.plan, transport })));
                 }
             }
             Self::Graphql(plans) => {
                 for planned in plans {
-                    let remote = connection.remote(&planned)?;
-                    of_tools.push(Backend::Graphql(Box::new(GraphqlBackend { plan: planned.plan, remote })));
+                    let transport = connection.transport(&planned)?;
+                    of_tools.push(Backend::Graphql(Box::new(GraphqlBackend { plan: planned.plan, transport })));
                 }
             }
             Self::Management(plans, service) => {
@@ -115,8 +115,8 @@ impl Plans {
 }
 
 impl Connection<'_> {
-    fn remote<P>(&self, planned: &Planned<P>) -> Option<Remote> {
-        Some(Remote {
+    fn transport<P>(&self, planned: &Planned<P>) -> Option<HttpTransport> {
+        Some(HttpTransport {
             base_url: planned.base_url.clone()?,
             bound_values: self.settings.bound_values(&planned.rule_key),
             upstream: self.upstream.clone(),

@@ -5,7 +5,7 @@
 use super::built_in::{BuiltIn, BuiltInRequest};
 use super::context::SendContext;
 use super::graphql::{GraphqlBackend, GraphqlReply, GraphqlRequest};
-use super::http::{HttpBackend, HttpReply, HttpRequest, Remote, preview};
+use super::http::{HttpBackend, HttpReply, HttpRequest, HttpTransport, preview};
 use super::management::ManagementBackend;
 use crate::tool::{Answer, CheckedArguments, Claims, Decoded, Failure, Tool};
 use crate::upstream::Presented;
@@ -53,10 +53,10 @@ impl Backend {
     }
 
     /// Returns the server that calls go to, if they go over HTTP.
-    pub fn remote(&self) -> Option<&Remote> {
+    pub fn transport(&self) -> Option<&HttpTransport> {
         match self {
-            Self::Http(http) => Some(&http.remote),
-            Self::Graphql(graphql) => Some(&graphql.remote),
+            Self::Http(http) => Some(&http.transport),
+            Self::Graphql(graphql) => Some(&graphql.transport),
             Self::Management(_) | Self::BuiltIn(_) => None,
         }
     }
@@ -109,10 +109,10 @@ impl<'a> Guarded<'a> {
     pub fn preview_on_the_wire(&self, masked: &Presented<'_>) -> String {
         match &self.0 {
             Outbound::Http(http, request) => {
-                preview::on_the_wire(request, &http.remote.base_url, masked, &http.operator_values())
+                preview::on_the_wire(request, &http.transport.base_url, masked, &http.operator_values())
             }
             Outbound::Graphql(graphql, request) => {
-                preview::on_the_wire(&request.http, &graphql.remote.base_url, masked, &graphql.operator_values())
+                preview::on_the_wire(&request.http, &graphql.transport.base_url, masked, &graphql.operator_values())
             }
             Outbound::Management(..) | Outbound::BuiltIn(_) => self.preview(),
         }
@@ -130,7 +130,7 @@ impl<'a> Guarded<'a> {
     /// Sends the message and waits for the whole reply. Dropping the future abandons the request.
     pub async fn send(self, context: &SendContext<'_>) -> Result<Reply<'a>, Failure> {
         Ok(match self.0 {
-            Outbound::Http(http, request) => Reply::Http(http, http.remote.send(request, context).await?),
+            Outbound::Http(http, request) => Reply::Http(http, http.transport.send(request, context).await?),
             Outbound::Graphql(graphql, request) => Reply::Graphql(graphql, graphql.send(request, context).await?),
             Outbound::Management(management, request) => {
                 Reply::Management(management, Box::pin(management.send(request, context)).await?)

@@ -28,12 +28,12 @@ const MAX_COMPILED_PATTERN_BYTES: usize = 256 << 10;
 const MAX_FEEDBACK_CHARS: usize = 2000;
 
 /// The docs as one caller sees them.
-pub struct Docs<'a> {
+pub struct DocsHandler<'a> {
     pub view: CatalogView<'a>,
     pub store: &'a Arc<Store>,
 }
 
-impl BuiltInHandler for Docs<'_> {
+impl BuiltInHandler for DocsHandler<'_> {
     fn answer(&self, request: BuiltInRequest) -> BoxFuture<'_, Result<Answer, Failure>> {
         Box::pin(async move {
             match request {
@@ -48,7 +48,7 @@ impl BuiltInHandler for Docs<'_> {
     }
 }
 
-impl<'a> Docs<'a> {
+impl<'a> DocsHandler<'a> {
     fn search(&self, query: &str, page: usize) -> Answer {
         let view = self.view;
         let page = page.clamp(1, MAX_SEARCH_PAGES + 1);

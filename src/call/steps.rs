@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::audit::AuditRecord;
 use super::confirm::confirm;
 use super::context::{Call, CallMode};
-use super::docs::Docs;
+use super::docs::DocsHandler;
 use super::outcome::Outcome;
 use super::resolve::{Resolved, resolve};
 use crate::access::Denial;
@@ -43,7 +43,7 @@ pub async fn run<'a>(
         max_reply_bytes: call.view.catalog.gateway.limits.reply_bytes,
         trace: record.trace.as_ref(),
         events: &call.events,
-        built_in: &Docs { view: call.view, store },
+        built_in: &DocsHandler { view: call.view, store },
     };
     let reply = guarded.send(&context).await?;
     record.upstream_status = reply.status();

@@ -70,9 +70,9 @@ impl Api {
                 tool.definition();
             }
         }
-        let mut remotes = self.backends.iter().filter_map(Backend::remote);
-        if let Some(remote) = remotes.find(|remote| remote.base_url.scheme == http::uri::Scheme::HTTPS) {
-            remote.client.prepare_for_tls();
+        let mut transports = self.backends.iter().filter_map(Backend::transport);
+        if let Some(transport) = transports.find(|transport| transport.base_url.scheme == http::uri::Scheme::HTTPS) {
+            transport.client.prepare_for_tls();
         }
     }
 }

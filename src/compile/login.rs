@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::config_file::ConfigFile;
 use super::job::Job;
-use super::settings::Outbound;
+use super::settings::OutboundSettings;
 use crate::catalog::SharedResources;
 use crate::config::{ApiConfig, Auth, BaseUrls, Environment, Resolver};
 use crate::diagnostic::{Code, Diagnostic, has_errors};
@@ -40,7 +40,7 @@ pub fn resolve(
     let ApiConfig { base_url, tls, http2, auth, .. } = config;
     let config = ApiConfig { base_url, tls, http2, auth, ..ApiConfig::default() };
     let base_urls = BaseUrls::resolve(&config, &mut resolver);
-    let outbound = Outbound::resolve(&job.pair.name, &config, &base_urls, None, resources, &mut resolver);
+    let outbound = OutboundSettings::resolve(&job.pair.name, &config, &base_urls, None, resources, &mut resolver);
     if has_errors(findings) {
         return None;
     }

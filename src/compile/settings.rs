@@ -23,11 +23,11 @@ pub struct PairSettings {
     pub base_urls: BaseUrls,
     /// The settings of calls. It is `None` if they have errors.
     pub api: Option<ApiSettings>,
-    pub outbound: Outbound,
+    pub outbound: OutboundSettings,
 }
 
 /// What an API's requests are sent with: the converted form of its `tls`, `http2`, `[headers]` and `[auth]`.
-pub struct Outbound {
+pub struct OutboundSettings {
     /// The API's own client. After a mistake in `tls` it is the standard one, so that the spec can still be checked.
     pub client: Arc<net::Client>,
     /// The credential, or `None` if any part of it has errors.
@@ -57,7 +57,8 @@ impl PairSettings {
             Resolver { source: &file.source, directory: pair.directory(), environment, files: inputs, findings };
         let base_urls = BaseUrls::resolve(config, &mut resolver);
         let api = ApiSettings::resolve(config, &mut resolver);
-        let outbound = Outbound::resolve(&pair.name, config, &base_urls, api.as_ref(), resources, &mut resolver);
+        let outbound =
+            OutboundSettings::resolve(&pair.name, config, &base_urls, api.as_ref(), resources, &mut resolver);
         let spec = SpecLocation::resolve(pair, config, &mut resolver)?;
         if matches!(spec, SpecLocation::Management) {
             add_implied_config(&mut file.config);
@@ -79,7 +80,7 @@ impl PairSettings {
     }
 }
 
-impl Outbound {
+impl OutboundSettings {
     /// Builds the client and the credential of the API called `api`, and reports their mistakes.
     pub fn resolve(
         api: &str,

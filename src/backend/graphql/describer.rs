@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::pins::{self, Pins};
-use super::plan::{GraphqlPlan, Query, Variable, VariableSource};
+use super::plan::{GraphqlPlan, QueryText, Variable, VariableSource};
 use super::view::{View, is_coordinate};
 use crate::backend::addresses::Addresses;
 use crate::backend::bound_input::BoundInput;
@@ -95,7 +95,7 @@ impl Describer for GraphqlDescriber<'_> {
         let default_paths = rule.fields.as_deref().unwrap_or_default().iter().map(|path| normalise(path)).collect();
         let plan = GraphqlPlan {
             variables,
-            query: Query::new(operation.document, keyword, default_paths),
+            query: QueryText::new(operation.document, keyword, default_paths),
             is_mutation: operation.is_mutation,
             view: self.view.clone(),
             pins,
@@ -138,7 +138,7 @@ impl Describer for GraphqlDescriber<'_> {
 }
 
 impl<'a> GraphqlDescriber<'a> {
-    pub(in crate::backend) fn new(
+    pub(crate) fn new(
         graph: Graph,
         config: &'a ApiConfig,
         withheld: WithheldInputs,

@@ -17,7 +17,7 @@ use http::{HeaderMap, HeaderValue, Method};
 
 use super::bound_input::Bindings;
 use super::context::SendContext;
-use super::http::{HttpReply, HttpRequest, Remote, decode_error};
+use super::http::{HttpReply, HttpRequest, HttpTransport, decode_error};
 use crate::json::Tree;
 use crate::spec::schema::Schemas;
 use crate::tool::{CheckedArguments, Claims, Content, Decoded, Failure, SelectedFields};
@@ -28,7 +28,7 @@ const MAY_HAVE_RUN: &str = "The mutation ran, and failed in giving its result. C
 /// One operation of a GraphQL API, and the server that it is sent to.
 pub struct GraphqlBackend {
     pub(super) plan: GraphqlPlan,
-    pub(super) remote: Remote,
+    pub(super) transport: HttpTransport,
 }
 
 /// A document and its variables, as the POST that carries them.
@@ -49,19 +49,19 @@ impl GraphqlBackend {
         arguments: &CheckedArguments<'_>,
         caller: &dyn Claims,
     ) -> Result<GraphqlRequest, Failure> {
-        let bindings = Bindings { values: &self.remote.bound_values, caller };
+        let bindings = Bindings { values: &self.transport.bound_values, caller };
         let (body, selected_fields) = self.plan.encode(arguments, bindings)?;
         let mut headers = HeaderMap::with_capacity(6);
         headers.insert(ACCEPT, const { HeaderValue::from_static(ACCEPTED_TYPES) });
         headers.insert(CONTENT_TYPE, const { HeaderValue::from_static("application/json") });
-        let target = self.remote.base_url.path_and_query();
+        let target = self.transport.base_url.path_and_query();
         let http = HttpRequest { method: Method::POST, target, headers, body: body.into() };
         Ok(GraphqlRequest { http, selected_fields })
     }
 
     /// Returns what the operator puts into every request, which previews mask.
     pub(super) fn operator_values(&self) -> Vec<&str> {
-        self.remote.operator_values(self.plan.bound_inputs())
+        self.transport.operator_values(self.plan.bound_inputs())
     }
 
     pub(super) fn docs_section(&self) -> Option<String> {
@@ -77,7 +77,7 @@ impl GraphqlBackend {
         request: GraphqlRequest,
         context: &SendContext<'_>,
     ) -> Result<GraphqlReply, Failure> {
-        let http = self.remote.send(request.http, context).await?;
+        let http = self.transport.send(request.http, context).await?;
         Ok(GraphqlReply { http, selected_fields: request.selected_fields })
     }
 

@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use super::pins::Pins;
-use super::selection::Selection;
+use super::selection::FieldSelection;
 use super::view::View;
 use crate::backend::bound_input::{Bindings, BoundInput};
 use crate::backend::http::ReplyFormat;
@@ -16,7 +16,7 @@ const MAX_ISSUES: usize = 10;
 /// Everything about an operation's requests that can be worked out before a call.
 pub struct GraphqlPlan {
     pub(super) variables: Vec<Variable>,
-    pub(super) query: Query,
+    pub(super) query: QueryText,
     pub(super) is_mutation: bool,
     pub(super) view: Arc<View>,
     pub(super) pins: Arc<Pins>,
@@ -39,7 +39,7 @@ pub enum VariableSource {
     Bound(BoundInput),
 }
 
-pub enum Query {
+pub enum QueryText {
     /// The document is generated at each call, around a field of a root type.
     OfField(RootField),
     /// An operator wrote the document. This is the body of its request, up to the variables.
@@ -52,10 +52,10 @@ pub struct RootField {
     pub returns: TypeId,
     /// Config selects these paths, unless a call names its own.
     default_paths: Vec<String>,
-    default_selection: OnceLock<Result<Selection, Vec<Issue>>>,
+    default_selection: OnceLock<Result<FieldSelection, Vec<Issue>>>,
 }
 
-impl Query {
+impl QueryText {
     pub fn new(document: OperationText, keyword: &'static str, default_paths: Vec<String>) -> Self {
         match document {
             OperationText::OfField { name, returns, .. } => {
@@ -79,8 +79,8 @@ impl GraphqlPlan {
         let sent: Vec<_> = self.variables.iter().filter(|variable| variable.is_sent(arguments)).collect();
         let mut body = String::with_capacity(512);
         let selected_fields = match &self.query {
-            Query::OfField(root) => self.write_query(root, &sent, arguments, &mut body)?,
-            Query::Written(start) => {
+            QueryText::OfField(root) => self.write_query(root, &sent, arguments, &mut body)?,
+            QueryText::Written(start) => {
                 body.push_str(start);
                 None
             }
@@ -111,7 +111,7 @@ impl GraphqlPlan {
     ) -> Result<Option<SelectedFields>, Failure> {
         let asked = arguments.fields().map(|fields| {
             let paths: Vec<_> = fields.iter().map(|path| normalise(path)).collect();
-            Selection::new(&self.view, root.returns, &paths, arguments.fields_argument())
+            FieldSelection::new(&self.view, root.returns, &paths, arguments.fields_argument())
         });
         let selection = match asked.as_ref().unwrap_or_else(|| self.default_selection(root)) {
             Ok(selection) => selection,
@@ -155,8 +155,8 @@ impl GraphqlPlan {
 
     pub(super) fn root_field(&self) -> Option<&RootField> {
         match &self.query {
-            Query::OfField(root) => Some(root),
-            Query::Written(_) => None,
+            QueryText::OfField(root) => Some(root),
+            QueryText::Written(_) => None,
         }
     }
 
@@ -164,8 +164,9 @@ impl GraphqlPlan {
         Some(&self.root_field()?.name)
     }
 
-    pub(super) fn default_selection<'a>(&self, root: &'a RootField) -> &'a Result<Selection, Vec<Issue>> {
-        root.default_selection.get_or_init(|| Selection::new(&self.view, root.returns, &root.default_paths, "fields"))
+    pub(super) fn default_selection<'a>(&self, root: &'a RootField) -> &'a Result<FieldSelection, Vec<Issue>> {
+        root.default_selection
+            .get_or_init(|| FieldSelection::new(&self.view, root.returns, &root.default_paths, "fields"))
     }
 }
 
@@ -181,7 +182,7 @@ impl Variable {
 impl RootField {
     /// Writes the start of the body, such as `{"query":"query ($id: ID!) { order(id: $id) { id } }"`.
     /// GraphQL's names and types hold nothing that JSON must escape.
-    fn write(&self, variables: &[&Variable], selection: &Selection, out: &mut String) {
+    fn write(&self, variables: &[&Variable], selection: &FieldSelection, out: &mut String) {
         let closing = if variables.is_empty() { "" } else { ")" };
         out.extend([r#"{"query":""#, self.keyword]);
         for (position, Variable { field, .. }) in variables.iter().enumerate() {

@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use indexmap::IndexSet;
 
-use super::set::{Set, TYPENAME};
+use super::set::{SelectionSet, TYPENAME};
 use super::view::View;
 use crate::diagnostic::nearest;
 use crate::field_path::{self, WILDCARD};
@@ -20,14 +20,14 @@ const MAX_DEFAULT_DEPTH: usize = 4;
 const MAX_WORK: usize = 50_000;
 
 /// A selection set, ready to be sent.
-pub struct Selection {
+pub struct FieldSelection {
     /// The text is empty for a scalar.
     pub text: String,
     /// These paths of the result were asked for. There are none if all of it was.
     pub paths: Vec<String>,
 }
 
-struct Selector<'g> {
+struct FieldSelector<'g> {
     graph: &'g Graph,
     /// A path that ends in an object gets a default selection of about this many fields.
     default_size: usize,
@@ -42,7 +42,7 @@ struct MissingStep<'p> {
     steps_after: usize,
 }
 
-impl Selection {
+impl FieldSelection {
     /// Selects `paths` of the type `of`, or its default if there are none. `argument` is the caller's name for `fields`.
     pub fn new(view: &View, of: TypeId, paths: &[String], argument: &str) -> Result<Self, Vec<Issue>> {
         let graph = &view.graph;
@@ -51,8 +51,9 @@ impl Selection {
             return Ok(Self { text: String::new(), paths: paths.to_vec() });
         }
         let default_depth = view.max_depth.min(MAX_DEFAULT_DEPTH);
-        let mut selector = Selector { graph, default_size: view.max_fields, default_depth, work_done: Cell::new(0) };
-        let mut set = Set::new(of);
+        let mut selector =
+            FieldSelector { graph, default_size: view.max_fields, default_depth, work_done: Cell::new(0) };
+        let mut set = SelectionSet::new(of);
         let mut selected_paths = Vec::new();
         if paths.is_empty() {
             selector.add_default(&mut set, view.max_fields, default_depth, true);
@@ -70,14 +71,14 @@ impl Selection {
     }
 }
 
-impl<'g> Selector<'g> {
+impl<'g> FieldSelector<'g> {
     fn select_paths(
         &mut self,
         view: &View,
         of: TypeId,
         paths: &[String],
         argument: &str,
-    ) -> Result<Set<'g>, Vec<Issue>> {
+    ) -> Result<SelectionSet<'g>, Vec<Issue>> {
         let paths: Vec<Vec<_>> =
             paths.iter().map(|path| field_path::steps(path).take(view.max_depth + 1).collect()).collect();
         let mut issues = Vec::new();
@@ -95,7 +96,7 @@ impl<'g> Selector<'g> {
         }
         // The default selections that paths end in shrink until the whole is small enough.
         while self.default_size > 0 && !self.is_out_of_work() {
-            let mut set = Set::new(of);
+            let mut set = SelectionSet::new(of);
             for path in &paths {
                 self.add_path(&mut set, path);
             }
@@ -127,7 +128,7 @@ impl<'g> Selector<'g> {
         }
         self.count_work(1);
         if let Some(field) = self.selectable(of, step) {
-            return self.check(field.of, rest);
+            return self.check(field.type_id, rest);
         }
         let named = &self.graph[of];
         if rest.is_empty() && !named.is_leaf() && matches!(*step, TYPENAME | WILDCARD) {
@@ -143,7 +144,7 @@ impl<'g> Selector<'g> {
     }
 
     /// Adds a path that has been checked.
-    fn add_path(&self, set: &mut Set<'g>, path: &[&str]) {
+    fn add_path(&self, set: &mut SelectionSet<'g>, path: &[&str]) {
         let (step, rest) = match path.split_first() {
             Some((&step, rest)) if step != WILDCARD => (step, rest),
             _ => return self.add_default(set, self.default_size, self.default_depth, false),
@@ -185,7 +186,7 @@ impl<'g> Selector<'g> {
     }
 
     /// Adds the default selection, in about `size` fields and `depth` levels.
-    fn add_default(&self, set: &mut Set<'g>, size: usize, depth: usize, is_whole_result: bool) {
+    fn add_default(&self, set: &mut SelectionSet<'g>, size: usize, depth: usize, is_whole_result: bool) {
         let named = &self.graph[set.of];
         let mut objects = Vec::new();
         if depth > 1 && !self.is_out_of_work() {
@@ -195,7 +196,8 @@ impl<'g> Selector<'g> {
         let member_count = if has_fragments { named.members.len().min(size / 2) } else { 0 };
         let nested_count = objects.len() + member_count;
 
-        let mut scalars: Vec<_> = self.usable_fields(set.of).filter(|field| self.graph[field.of].is_leaf()).collect();
+        let mut scalars: Vec<_> =
+            self.usable_fields(set.of).filter(|field| self.graph[field.type_id].is_leaf()).collect();
         let max_scalars = if nested_count == 0 { size } else { size / 2 };
         if scalars.len() > max_scalars {
             // Short names, such as `id`, `title` and `state`, tend to say the most.
@@ -235,13 +237,13 @@ impl<'g> Selector<'g> {
             return Vec::new();
         }
         // A payload often has both an object and the edge to it, and one of them is enough.
-        let is_given_too = |node: &Field| self.usable_fields(of).any(|field| field.of == node.of);
+        let is_given_too = |node: &Field| self.usable_fields(of).any(|field| field.type_id == node.type_id);
         let is_wanted = |inner: TypeId| {
             !graph[inner].is_leaf()
                 && !graph.is_connection(inner)
                 && !self.node_of_edge(inner).is_some_and(is_given_too)
         };
-        self.usable_fields(of).filter(|field| is_wanted(field.of)).take(size / 4).collect()
+        self.usable_fields(of).filter(|field| is_wanted(field.type_id)).take(size / 4).collect()
     }
 
     fn usable_fields(&self, of: TypeId) -> impl Iterator<Item = &'g Field> {
@@ -250,10 +252,10 @@ impl<'g> Selector<'g> {
     }
 
     /// Only the first page of a nested connection is selected, so the result must say whether there are more.
-    fn add_nested_page_info(&self, set: &mut Set<'g>) {
+    fn add_nested_page_info(&self, set: &mut SelectionSet<'g>) {
         for (field, inner) in &mut set.fields {
             self.add_nested_page_info(inner);
-            if self.graph.is_connection(field.of) && inner.fields.iter().any(|(field, _)| field.is_list()) {
+            if self.graph.is_connection(field.type_id) && inner.fields.iter().any(|(field, _)| field.is_list()) {
                 self.add_page_info(inner, &["hasNextPage"]);
             }
         }
@@ -262,7 +264,7 @@ impl<'g> Selector<'g> {
         }
     }
 
-    fn add_page_info(&self, set: &mut Set<'g>, names: &[&str]) {
+    fn add_page_info(&self, set: &mut SelectionSet<'g>, names: &[&str]) {
         for name in names {
             let path = ["pageInfo", name];
             if self.check(set.of, &path).is_ok() {

@@ -13,14 +13,14 @@ pub const ALIAS_MARK: &str = "__alias";
 pub const TYPENAME: &str = "__typename";
 
 /// What is selected of one type.
-pub struct Set<'g> {
+pub struct SelectionSet<'g> {
     pub of: TypeId,
-    pub fields: Vec<(&'g Field, Set<'g>)>,
+    pub fields: Vec<(&'g Field, SelectionSet<'g>)>,
     /// There is a fragment for each member of a union or an interface that adds fields.
-    pub fragments: Vec<Set<'g>>,
+    pub fragments: Vec<SelectionSet<'g>>,
 }
 
-impl<'g> Set<'g> {
+impl<'g> SelectionSet<'g> {
     pub fn new(of: TypeId) -> Self {
         Self { of, fields: Vec::new(), fragments: Vec::new() }
     }

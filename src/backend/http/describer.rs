@@ -121,11 +121,7 @@ impl Describer for HttpDescriber<'_> {
 }
 
 impl<'a> HttpDescriber<'a> {
-    pub(in crate::backend) fn new(
-        config: &'a ApiConfig,
-        withheld: WithheldInputs,
-        addresses: Option<Addresses<'a>>,
-    ) -> Self {
+    pub(crate) fn new(config: &'a ApiConfig, withheld: WithheldInputs, addresses: Option<Addresses<'a>>) -> Self {
         Self { config, withheld, addresses, reply_format: Arc::new(ReplyFormat::new(&config.results)) }
     }
 }

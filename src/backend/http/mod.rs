@@ -17,7 +17,7 @@ pub use decode::{ReplyFormat, decode_error};
 pub use describer::{HttpDescriber, Planned};
 pub use message::{HttpReply, HttpRequest};
 pub use plan::HttpPlan;
-pub use transport::{Remote, judge_status, unsendable_url};
+pub use transport::{HttpTransport, judge_status, unsendable_url};
 
 use super::bound_input::Bindings;
 use crate::tool::{CheckedArguments, Claims, Failure};
@@ -25,17 +25,17 @@ use crate::tool::{CheckedArguments, Claims, Failure};
 /// One operation of an HTTP API, and the server that it is sent to.
 pub struct HttpBackend {
     pub(super) plan: HttpPlan,
-    pub(super) remote: Remote,
+    pub(super) transport: HttpTransport,
 }
 
 impl HttpBackend {
     pub(super) fn encode(&self, arguments: &CheckedArguments<'_>, caller: &dyn Claims) -> Result<HttpRequest, Failure> {
-        let bindings = Bindings { values: &self.remote.bound_values, caller };
-        self.plan.encode(Some(&self.remote.base_url), arguments, bindings)
+        let bindings = Bindings { values: &self.transport.bound_values, caller };
+        self.plan.encode(Some(&self.transport.base_url), arguments, bindings)
     }
 
     /// Returns what the operator puts into every request, which previews mask.
     pub(super) fn operator_values(&self) -> Vec<&str> {
-        self.remote.operator_values(self.plan.bound_inputs())
+        self.transport.operator_values(self.plan.bound_inputs())
     }
 }

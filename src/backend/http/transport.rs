@@ -19,25 +19,21 @@ use crate::upstream::{Exchange, Presented, Upstream, Verdict};
 const MAX_REDIRECTS: usize = 5;
 
 /// The server that one tool's requests go to, with all that config adds to them.
-pub struct Remote {
+pub struct HttpTransport {
     pub base_url: Arc<BaseUrl>,
     pub client: Arc<net::Client>,
-    pub(in crate::backend) bound_values: Arc<BoundValues>,
-    pub(in crate::backend) upstream: Arc<Upstream>,
+    pub(crate) bound_values: Arc<BoundValues>,
+    pub(crate) upstream: Arc<Upstream>,
 }
 
-impl Remote {
+impl HttpTransport {
     /// Returns the whole reply, as UTF-8 if it is text, and with the API's secrets redacted.
-    pub(in crate::backend) async fn send(
-        &self,
-        mut request: HttpRequest,
-        context: &SendContext<'_>,
-    ) -> Result<HttpReply, Failure> {
+    pub(crate) async fn send(&self, mut request: HttpRequest, context: &SendContext<'_>) -> Result<HttpReply, Failure> {
         if let Some(trace) = context.trace {
             trace.add_to(&mut request.headers);
         }
         let mut exchange = HttpExchange {
-            remote: self,
+            transport: self,
             is_repeatable: is_repeatable(&request, context.call.risk),
             request,
             redirects: 0,
@@ -47,7 +43,7 @@ impl Remote {
     }
 
     /// Returns the values of the bound inputs that are fixed, and the base URL's query.
-    pub(in crate::backend) fn operator_values(&self, inputs: Vec<&BoundInput>) -> Vec<&str> {
+    pub(crate) fn operator_values(&self, inputs: Vec<&BoundInput>) -> Vec<&str> {
         let mut values = fixed_values(inputs, &self.bound_values);
         values.extend(self.base_url.query.as_deref());
         values
@@ -56,7 +52,7 @@ impl Remote {
 
 /// One call's request, which a redirect may change between attempts.
 struct HttpExchange<'a> {
-    remote: &'a Remote,
+    transport: &'a HttpTransport,
     request: HttpRequest,
     is_repeatable: bool,
     redirects: usize,
@@ -67,9 +63,9 @@ impl Exchange for HttpExchange<'_> {
     type Reply = HttpReply;
 
     async fn attempt(&self, credential: &Presented<'_>) -> Result<HttpReply, net::Error> {
-        let request = with_credential(&self.request, &self.remote.base_url, credential);
-        let request = to_wire(request, &self.remote.base_url)?;
-        Ok(self.remote.client.send(request, self.max_reply_bytes).await?.into())
+        let request = with_credential(&self.request, &self.transport.base_url, credential);
+        let request = to_wire(request, &self.transport.base_url)?;
+        Ok(self.transport.client.send(request, self.max_reply_bytes).await?.into())
     }
 
     fn judge(&mut self, reply: &HttpReply) -> Verdict {
@@ -114,7 +110,7 @@ impl HttpExchange<'_> {
     }
 
     fn target_within_origin(&self, reply: &HttpReply) -> Option<String> {
-        let from = Url::parse(&format!("{}{}", self.remote.base_url.origin(), self.request.target)).ok()?;
+        let from = Url::parse(&format!("{}{}", self.transport.base_url.origin(), self.request.target)).ok()?;
         let to = from.join(reply.header(LOCATION)?).ok()?;
         if to.origin() != from.origin() || to.scheme() != from.scheme() {
             return None;

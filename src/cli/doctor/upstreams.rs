@@ -28,10 +28,10 @@ pub async fn check(api: &Api, caller: Option<&Caller>) -> Checklist {
         check_tools(api, caller, &mut checklist);
     }
     check_credential(api, caller, &mut checklist).await;
-    let remotes = api.backends.iter().filter_map(Backend::remote);
-    let by_origin: BTreeMap<_, _> = remotes.map(|remote| (remote.base_url.origin(), remote)).collect();
-    for remote in by_origin.into_values() {
-        check_address(&api.name, &remote.client, &remote.base_url, &mut checklist).await;
+    let transports = api.backends.iter().filter_map(Backend::transport);
+    let by_origin: BTreeMap<_, _> = transports.map(|transport| (transport.base_url.origin(), transport)).collect();
+    for transport in by_origin.into_values() {
+        check_address(&api.name, &transport.client, &transport.base_url, &mut checklist).await;
     }
     checklist
 }
