@@ -48,7 +48,7 @@ impl<'a> AuditRecord<'a> {
     }
 
     pub fn end(&mut self, outcome: &Outcome) {
-        self.outcome = outcome.kind();
+        self.outcome = OutcomeKind::of(outcome);
     }
 
     fn api(&self) -> Option<&'a Api> {

@@ -9,7 +9,7 @@ use aws_lc_rs::{constant_time, hmac};
 use secrecy::ExposeSecret;
 
 use super::context::{Call, Elicitation};
-use super::outcome::{Outcome, Question};
+use super::outcome::{Question, Stop};
 use super::resolve::Resolved;
 use crate::backend::Guarded;
 use crate::config::Confirm;
@@ -24,7 +24,7 @@ pub fn confirm(
     resolved: &Resolved<'_>,
     arguments: &CheckedArguments<'_>,
     message: &Guarded<'_>,
-) -> Result<(), Outcome> {
+) -> Result<(), Stop> {
     let Resolved { name, tool, .. } = *resolved;
     if tool.confirm == Confirm::None {
         return Ok(());
@@ -49,7 +49,7 @@ pub fn confirm(
 
     let preview = message.preview();
     if matches!(call.elicitation, Elicitation::Supported) {
-        return Err(Outcome::AskPerson(Question {
+        return Err(Stop::AskPerson(Question {
             message: format!("Allow `{name}`? It will send this request:\n\n{preview}"),
             state: Approval::of(call, resolved, message).state_until(now + APPROVAL_LIFETIME),
         }));
@@ -66,7 +66,7 @@ pub fn confirm(
     ))
 }
 
-fn refusal(message: &str, next_step: &str) -> Outcome {
+fn refusal(message: &str, next_step: &str) -> Stop {
     Failure::new(FailureCode::ConfirmationRequired, format!("{message}\nNothing was sent."), next_step).into()
 }
 

@@ -19,7 +19,7 @@ use audit::AuditRecord;
 pub use context::{Call, CallMode, Elicitation};
 pub use journal::{Journal, PastCall, Totals};
 pub use listing::Listing;
-pub use outcome::{Outcome, OutcomeKind, Question};
+pub use outcome::{Outcome, OutcomeKind, Question, Stop};
 
 /// What all calls share, and what outlasts every catalog.
 pub struct Services {
@@ -36,10 +36,7 @@ impl Services {
     /// Runs a call and records it. Dropping the future cancels the call, which is recorded too.
     pub async fn call<'a>(&'a self, call: &'a Call<'a>) -> Outcome {
         let mut record = AuditRecord::begin(call, &self.journal);
-        let outcome = match steps::run(call, &self.store, &self.in_flight, &mut record).await {
-            Ok(result) => Outcome::Done(result),
-            Err(other) => other,
-        };
+        let outcome = steps::run(call, &self.store, &self.in_flight, &mut record).await;
         record.end(&outcome);
         outcome
     }

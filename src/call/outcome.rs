@@ -6,8 +6,12 @@ use serde::{Serialize, Serializer};
 
 use crate::tool::{Failure, FailureCode, ToolResult};
 
-pub enum Outcome {
-    Done(ToolResult),
+/// A call gives a result, or stops at one of its steps.
+pub type Outcome = Result<ToolResult, Stop>;
+
+/// Why a call gave no result.
+pub enum Stop {
+    /// The agent is told of this failure as the tool's error.
     Failed(Failure),
     /// The client must put this question to its user, and call again with the answer.
     AskPerson(Question),
@@ -19,6 +23,7 @@ pub enum Outcome {
     Previewed(String),
 }
 
+/// What a person is asked before a call may go on.
 pub struct Question {
     pub message: String,
     /// The client gives this back with the answer.
@@ -36,25 +41,23 @@ pub enum OutcomeKind {
     Cancelled,
 }
 
-impl Outcome {
-    pub fn kind(&self) -> OutcomeKind {
-        match self {
-            Self::Done(_) | Self::Previewed(_) => OutcomeKind::Ok,
-            Self::Failed(failure) => OutcomeKind::Failed(failure.code),
-            Self::AskPerson(_) => OutcomeKind::ApprovalRequested,
-            Self::LacksScope(_) => OutcomeKind::InsufficientScope,
-            Self::Unknown(_) => OutcomeKind::UnknownTool,
-        }
-    }
-}
-
-impl From<Failure> for Outcome {
+impl From<Failure> for Stop {
     fn from(failure: Failure) -> Self {
         Self::Failed(failure)
     }
 }
 
 impl OutcomeKind {
+    pub fn of(outcome: &Outcome) -> Self {
+        match outcome {
+            Ok(_) | Err(Stop::Previewed(_)) => Self::Ok,
+            Err(Stop::Failed(failure)) => Self::Failed(failure.code),
+            Err(Stop::AskPerson(_)) => Self::ApprovalRequested,
+            Err(Stop::LacksScope(_)) => Self::InsufficientScope,
+            Err(Stop::Unknown(_)) => Self::UnknownTool,
+        }
+    }
+
     pub fn label(self) -> &'static str {
         match self {
             Self::Ok => "ok",

@@ -2,7 +2,7 @@
 
 use super::audit::AuditRecord;
 use super::context::Call;
-use super::outcome::Outcome;
+use super::outcome::Stop;
 use super::{listing, suggest};
 use crate::backend::{Backend, BuiltIn, Execute};
 use crate::catalog::{CatalogView, ListedTool};
@@ -33,7 +33,7 @@ enum Naming<'a> {
 }
 
 /// Resolves a call of `execute` to the operation that it names, so that it takes the same steps as a direct call.
-pub fn resolve<'a>(call: &Call<'a>, record: &mut AuditRecord<'a>) -> Result<Resolved<'a>, Outcome> {
+pub fn resolve<'a>(call: &Call<'a>, record: &mut AuditRecord<'a>) -> Result<Resolved<'a>, Stop> {
     let view = call.view;
     let direct = Naming::Direct { arguments: call.arguments };
     if let Some(listed) = view.find(call.name) {
@@ -62,7 +62,7 @@ pub fn resolve<'a>(call: &Call<'a>, record: &mut AuditRecord<'a>) -> Result<Reso
             naming: direct,
         });
     }
-    Err(Outcome::Unknown(suggest::nearest_tool(call.name, view)))
+    Err(Stop::Unknown(suggest::nearest_tool(call.name, view)))
 }
 
 impl<'a> Resolved<'a> {
@@ -97,15 +97,15 @@ impl<'a> Resolved<'a> {
     }
 
     /// Returns what the call would have got if there were no such tool, for a caller who must not learn of it.
-    pub fn as_unknown(&self, view: CatalogView<'_>) -> Outcome {
+    pub fn as_unknown(&self, view: CatalogView<'_>) -> Stop {
         match self.naming {
-            Naming::Direct { .. } => Outcome::Unknown(suggest::nearest_tool(self.name, view)),
+            Naming::Direct { .. } => Stop::Unknown(suggest::nearest_tool(self.name, view)),
             Naming::ThroughExecute(_) => no_such_operation(self.name, view),
         }
     }
 }
 
-fn no_such_operation(name: &str, view: CatalogView<'_>) -> Outcome {
+fn no_such_operation(name: &str, view: CatalogView<'_>) -> Stop {
     let nearest = suggest::nearest_tool(name, view);
     suggest::no_such_name("operation", name, nearest.as_deref(), view).into()
 }

@@ -6,7 +6,7 @@ use super::audit::AuditRecord;
 use super::confirm::confirm;
 use super::context::{Call, CallMode};
 use super::docs::DocsHandler;
-use super::outcome::Outcome;
+use super::outcome::Stop;
 use super::resolve::{Resolved, resolve};
 use crate::access::Denial;
 use crate::backend::{Guarded, SendContext};
@@ -24,7 +24,7 @@ pub async fn run<'a>(
     store: &Arc<Store>,
     in_flight: &InFlight,
     record: &mut AuditRecord<'a>,
-) -> Result<ToolResult, Outcome> {
+) -> Result<ToolResult, Stop> {
     let caller = call.view.caller;
 
     let resolved = resolve(call, record)?;
@@ -53,12 +53,12 @@ pub async fn run<'a>(
     Ok(tool.results.present(sanitized, &arguments))
 }
 
-fn authorize(call: &Call<'_>, resolved: &Resolved<'_>) -> Result<(), Outcome> {
+fn authorize(call: &Call<'_>, resolved: &Resolved<'_>) -> Result<(), Stop> {
     let access_rule = &resolved.tool.access_rule;
     match call.view.caller.may(access_rule, call.view.endpoint_kind) {
         Ok(()) => Ok(()),
         Err(Denial::Hidden) => Err(resolved.as_unknown(call.view)),
-        Err(Denial::Scope) => Err(Outcome::LacksScope(access_rule.scopes.clone())),
+        Err(Denial::Scope) => Err(Stop::LacksScope(access_rule.scopes.clone())),
         Err(Denial::NoToken) => {
             let message = "This API is called with the caller's own identity, which needs an OAuth token to exchange. \
                            Nothing was sent.";
@@ -68,7 +68,7 @@ fn authorize(call: &Call<'_>, resolved: &Resolved<'_>) -> Result<(), Outcome> {
     }
 }
 
-fn stop_if_previewing(call: &Call<'_>, resolved: &Resolved<'_>, guarded: &Guarded<'_>) -> Result<(), Outcome> {
+fn stop_if_previewing(call: &Call<'_>, resolved: &Resolved<'_>, guarded: &Guarded<'_>) -> Result<(), Stop> {
     let shown = match (call.mode, resolved.listed) {
         (CallMode::Send, _) => return Ok(()),
         (CallMode::PreviewOnTheWire, Some(listed)) => {
@@ -76,7 +76,7 @@ fn stop_if_previewing(call: &Call<'_>, resolved: &Resolved<'_>, guarded: &Guarde
         }
         (CallMode::PreviewOnTheWire | CallMode::Preview, _) => guarded.preview(),
     };
-    Err(Outcome::Previewed(shown))
+    Err(Stop::Previewed(shown))
 }
 
 /// Takes a place among the calls in flight, and charges the caller's quotas.

@@ -10,7 +10,7 @@ use super::session::findings_of;
 use super::sources::Sources;
 use crate::access::{Caller, EndpointKind};
 use crate::backend::{BuiltIn, Execute};
-use crate::call::{Call, CallMode, Outcome, Services};
+use crate::call::{Call, CallMode, Services, Stop};
 use crate::catalog::CatalogView;
 use crate::json::{self, Tree};
 use crate::store::Store;
@@ -56,11 +56,11 @@ pub fn run(arguments: &Arguments) -> Result<(), Error> {
         Services::new(Store::in_memory()).call(&call).await
     });
     match outcome {
-        Outcome::Done(result) => print_result(&result),
-        Outcome::Previewed(request) => Ok(output::data(request.as_bytes())?),
-        Outcome::Failed(failure) => Err(print_failure(&failure)),
-        Outcome::Unknown(nearest) => Err(unknown_tool(call.name, nearest.as_deref())),
-        Outcome::AskPerson(_) | Outcome::LacksScope(_) => Err(Error::Failed("only a client can make this call".into())),
+        Ok(result) => print_result(&result),
+        Err(Stop::Previewed(request)) => Ok(output::data(request.as_bytes())?),
+        Err(Stop::Failed(failure)) => Err(print_failure(&failure)),
+        Err(Stop::Unknown(nearest)) => Err(unknown_tool(call.name, nearest.as_deref())),
+        Err(Stop::AskPerson(_) | Stop::LacksScope(_)) => Err(Error::Failed("only a client can make this call".into())),
     }
 }
 

@@ -11,7 +11,7 @@ use super::reply::milliseconds;
 use super::request::ManagementRequest;
 use super::visibility;
 use crate::access::{Denial, EndpointKind};
-use crate::call::{Call, CallMode, Outcome};
+use crate::call::{Call, CallMode, Stop};
 use crate::catalog::CatalogView;
 use crate::json::Tree;
 use crate::text;
@@ -71,11 +71,11 @@ pub async fn try_tool(request: &ManagementRequest) -> Answer {
     let view = CatalogView::new(&request.catalog, Some(request.parameter("name")), &request.caller, EndpointKind::Full);
     let preview_call = Call { mode: CallMode::Preview, ..Call::new(view, &tool.name, arguments) };
     let preview = match services.call(&preview_call).await {
-        Outcome::Previewed(preview) if trial.dry_run => return Ok(json!({"request": preview})),
-        Outcome::Previewed(preview) => Some(preview),
-        Outcome::Failed(failure) if trial.dry_run => return Ok(json!({"request": null, "failure": *failure})),
+        Err(Stop::Previewed(preview)) if trial.dry_run => return Ok(json!({"request": preview})),
+        Err(Stop::Previewed(preview)) => Some(preview),
+        Err(Stop::Failed(failure)) if trial.dry_run => return Ok(json!({"request": null, "failure": *failure})),
         // The real call fails in the same way, and is recorded.
-        Outcome::Failed(_) => None,
+        Err(Stop::Failed(_)) => None,
         _ => return Err(not_allowed(tool, Denial::Hidden)),
     };
 
@@ -84,15 +84,15 @@ pub async fn try_tool(request: &ManagementRequest) -> Answer {
     let outcome = services.call(&call).await;
     let mut answer = json!({"request": preview, "duration_ms": milliseconds(started.elapsed())});
     match outcome {
-        Outcome::Done(result) => {
+        Ok(result) => {
             let notes = result.note_lines();
             let blocks: Vec<_> = result.blocks.into_iter().map(block_as_text).collect();
             answer["text"] = blocks.join("\n").into();
             answer["notes"] = notes.into();
         }
-        Outcome::Failed(failure) => answer["failure"] = json!(*failure),
-        Outcome::LacksScope(_) => return Err(not_allowed(tool, Denial::Scope)),
-        Outcome::Unknown(_) | Outcome::AskPerson(_) | Outcome::Previewed(_) => {
+        Err(Stop::Failed(failure)) => answer["failure"] = json!(*failure),
+        Err(Stop::LacksScope(_)) => return Err(not_allowed(tool, Denial::Scope)),
+        Err(Stop::Unknown(_) | Stop::AskPerson(_) | Stop::Previewed(_)) => {
             return Err(not_allowed(tool, Denial::Hidden));
         }
     }

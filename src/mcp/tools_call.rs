@@ -24,7 +24,7 @@ use super::server::Server;
 use super::version::Version;
 use crate::access::{Caller, EndpointKind};
 use crate::backend::Events;
-use crate::call::{Call, Elicitation, Outcome};
+use crate::call::{Call, Elicitation, Outcome, Stop};
 use crate::catalog::Catalog;
 use crate::json::{Node, Tree};
 use crate::telemetry::trace::Trace;
@@ -66,21 +66,21 @@ async fn run(server: &Server, context: &Context<'_>, request: &Request<'_>, even
 fn respond(outcome: Outcome, tool: &str, request: &Request<'_>) -> Result<Response, Error> {
     let mut writer = ResultWriter::new(request);
     match outcome {
-        Outcome::Done(result) => {
+        Ok(result) => {
             writer.tool_result(&result, tool);
             Ok(Response::Message(writer.finish(), ResponseKind::Answered))
         }
-        Outcome::Failed(failure) => {
+        Err(Stop::Failed(failure)) => {
             writer.failure(&failure);
             let kind = failure.rate_limit.map_or(ResponseKind::Answered, ResponseKind::RateLimited);
             Ok(Response::Message(writer.finish(), kind))
         }
-        Outcome::AskPerson(question) => {
+        Err(Stop::AskPerson(question)) => {
             Ok(Response::Message(writer.finish_with_question(&question), ResponseKind::Answered))
         }
-        Outcome::LacksScope(scopes) => Err(Error::lacks_scope(scopes)),
-        Outcome::Unknown(nearest) => Err(Error::unknown_tool(tool, nearest.as_deref())),
-        Outcome::Previewed(_) => unreachable!("MCP has no way to ask for a preview"),
+        Err(Stop::LacksScope(scopes)) => Err(Error::lacks_scope(scopes)),
+        Err(Stop::Unknown(nearest)) => Err(Error::unknown_tool(tool, nearest.as_deref())),
+        Err(Stop::Previewed(_)) => unreachable!("MCP has no way to ask for a preview"),
     }
 }
 
