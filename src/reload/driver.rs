@@ -38,7 +38,7 @@ pub struct Reloader {
     revisions: RevisionQueue,
     /// The files that hold secrets. The loads between two scans share one search for them.
     secrets: Arc<SecretFiles>,
-    /// Each of these is dropped to end a call of [`Trigger::pull`].
+    /// Each of these is dropped to end a call of [`Trigger::reload_now`].
     waiters: Vec<oneshot::Sender<()>>,
     trigger: Trigger,
     messages: mpsc::Receiver<Message>,

@@ -44,7 +44,7 @@ pub struct Trigger {
 
 impl Trigger {
     /// Has every file and URL checked at once. The future ends when all that changed has been loaded.
-    pub fn pull(&self) -> impl Future<Output = ()> + use<> {
+    pub fn reload_now(&self) -> impl Future<Output = ()> + use<> {
         let (done, wait) = oneshot::channel();
         self.send(Message::ReloadNow(done));
         async { _ = wait.await }

@@ -119,7 +119,7 @@ fn prefetch_signing_keys(gateway: &Gateway) {
 
 fn reload_and_tell_systemd(reload: &Trigger, catalog_handle: Arc<CatalogHandle>) {
     systemd::reloading();
-    let reloaded = reload.pull();
+    let reloaded = reload.reload_now();
     tokio::spawn(async move {
         _ = tokio::time::timeout(MAX_RELOAD_WAIT, reloaded).await;
         systemd::ready(&catalog_handle.current());

@@ -207,7 +207,7 @@ impl<'a> Editor<'a> {
     fn wait_until_served(&self, revision: Option<&str>) -> Result<bool, Problem> {
         let Some(catalog_handle) = self.request.state.catalog_handle.upgrade() else { return Ok(false) };
         let mut swaps = catalog_handle.subscribe();
-        drop(self.request.running()?.reload.pull());
+        drop(self.request.running()?.reload.reload_now());
         let until_served = async {
             loop {
                 let is_served = catalog_handle.current().api(&self.pair.name).map(|api| &*api.revision) == revision;
