@@ -11,7 +11,7 @@ use crate::store::revisions::PackedRevision;
 pub struct AfterPublish {
     pub api: Arc<Api>,
     /// It is `None` where no revisions are kept.
-    pub revision: Option<UnpackedRevision>,
+    pub revision: Option<Box<UnpackedRevision>>,
 }
 
 impl AfterPublish {

@@ -72,7 +72,7 @@ impl Worker {
     /// Warms the API up. A small one is also indexed and packed now, and a large one after it is published.
     fn prepare_to_serve(&self, pair: &Pair, loaded: Loaded) -> LoadResult {
         let is_large = loaded.files.iter().map(|file| file.bytes.len()).sum::<usize>() > LARGE_API_BYTES;
-        let revision = if self.store.is_some() { UnpackedRevision::of(pair, &loaded) } else { None };
+        let revision = if self.store.is_some() { UnpackedRevision::of(pair, &loaded).map(Box::new) } else { None };
         let Loaded { outcome, findings, inputs, copies, refresh_every, unreadable, .. } = loaded;
         let mut result = LoadResult { findings, inputs, copies, refresh_every, unreadable, ..LoadResult::default() };
         match outcome {
