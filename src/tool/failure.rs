@@ -5,29 +5,34 @@ use std::time::{Duration, SystemTime};
 use serde::Serialize;
 use serde_json::value::RawValue;
 
+/// The failure of a call. Its details are boxed, so that a `Result` which may hold one stays small.
 #[derive(Clone, Debug, Serialize)]
 #[serde(transparent)]
-pub struct Failure(Box<Details>);
+pub struct Failure(Box<FailureDetails>);
 
+/// The fields of a [`Failure`], which the agent gets as a JSON object.
 #[derive(Clone, Debug, Serialize)]
-pub struct Details {
+pub struct FailureDetails {
     pub code: FailureCode,
     pub message: String,
-    /// The upstream's.
+    /// The status with which the upstream answered.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub status: Option<u16>,
+    /// What the upstream said, as JSON.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub body: Option<Box<RawValue>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub issues: Vec<Issue>,
     #[serde(skip_serializing_if = "Option::is_none", serialize_with = "write_time")]
     pub retry_at: Option<SystemTime>,
+    /// Sentences that tell the agent what it can do about the failure.
     pub next_steps: Vec<String>,
-    /// For the transport's headers.
+    /// The quota that refused the call. It goes into the transport's headers, and not into the JSON.
     #[serde(skip)]
     pub rate_limit: Option<RateLimit>,
 }
 
+/// A quota that has been used up, and how long the caller must wait.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct RateLimit {
     pub limit: u32,
@@ -35,11 +40,12 @@ pub struct RateLimit {
     pub wait_seconds: u64,
 }
 
-/// Rounded up, so that a retry at that time is never early.
+/// Writes a time in RFC 3339. It is rounded up, so that a retry at that time is never early.
 fn write_time<S: serde::Serializer>(time: &Option<SystemTime>, serializer: S) -> Result<S::Ok, S::Error> {
     time.map(|time| humantime::format_rfc3339_millis(time + Duration::from_millis(1)).to_string()).serialize(serializer)
 }
 
+/// The kind of a failure, by which a program can tell it from others.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::IntoStaticStr)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 #[strum(serialize_all = "snake_case")]
@@ -64,7 +70,7 @@ pub enum FailureCode {
 }
 
 impl FailureCode {
-    /// For metrics and the audit line.
+    /// Returns the code as metrics and the audit line spell it.
     pub fn label(self) -> &'static str {
         self.into()
     }
@@ -73,6 +79,7 @@ impl FailureCode {
 /// One thing that is wrong with the arguments.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Issue {
+    /// The place in the arguments, such as `body.items[2].name`.
     pub path: String,
     pub problem: String,
     pub expected: String,
@@ -87,21 +94,21 @@ impl Issue {
 }
 
 impl Failure {
+    /// Makes a failure with one sentence on what the agent can do next.
     pub fn new(code: FailureCode, message: impl Into<String>, next_step: impl Into<String>) -> Self {
-        let (message, next_steps) = (message.into(), vec![next_step.into()]);
-        Self(Box::new(Details {
+        Self(Box::new(FailureDetails {
             code,
-            message,
+            message: message.into(),
             status: None,
             body: None,
             issues: Vec::new(),
             retry_at: None,
             rate_limit: None,
-            next_steps,
+            next_steps: vec![next_step.into()],
         }))
     }
 
-    /// `issues` may be the first few of `total`.
+    /// Makes the failure of a call whose arguments have `total` problems, of which `issues` may be the first few.
     pub fn invalid_arguments(issues: Vec<Issue>, total: usize) -> Self {
         let message = format!("The arguments have {}. Nothing was sent.", crate::text::count(total, "problem"));
         let mut failure =
@@ -118,15 +125,15 @@ impl From<Issue> for Failure {
 }
 
 impl std::ops::Deref for Failure {
-    type Target = Details;
+    type Target = FailureDetails;
 
-    fn deref(&self) -> &Details {
+    fn deref(&self) -> &FailureDetails {
         &self.0
     }
 }
 
 impl std::ops::DerefMut for Failure {
-    fn deref_mut(&mut self) -> &mut Details {
+    fn deref_mut(&mut self) -> &mut FailureDetails {
         &mut self.0
     }
 }

@@ -5,6 +5,7 @@ mod continuation;
 mod cut;
 mod paged_part;
 mod paging;
+mod paging_members;
 mod paging_parameters;
 mod paths;
 mod present;

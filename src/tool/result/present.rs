@@ -9,8 +9,8 @@ use super::answer::{Answer, Content, PageHints};
 use super::continuation::Continuation;
 use super::cut::{self, Omission};
 use super::paged_part::{PagedPart, main_list};
-use super::paging::{Next, Page, Paging};
-use super::paging_parameters::Change;
+use super::paging::{NextPage, Page, Paging};
+use super::paging_parameters::ArgumentChange;
 use super::paths::Projection;
 use crate::field_path;
 use crate::json::{self, Node, Step, Tree};
@@ -303,22 +303,22 @@ fn describe_omission(root: Node<'_>, omission: &Omission<'_>) -> String {
 
 fn next_page(page: Page<'_>) -> Option<Continuation> {
     match page.next() {
-        Next::Certain(changes) => Some(Continuation::NextPage(with_changes(page.arguments, changes))),
-        Next::Likely(changes) => Some(Continuation::PossibleNextPage(with_changes(page.arguments, changes))),
-        Next::OutOfReach => Some(Continuation::OutOfReach),
-        Next::End => None,
+        NextPage::Certain(changes) => Some(Continuation::NextPage(with_changes(page.arguments, changes))),
+        NextPage::Likely(changes) => Some(Continuation::PossibleNextPage(with_changes(page.arguments, changes))),
+        NextPage::Unreachable => Some(Continuation::OutOfReach),
+        NextPage::End => None,
     }
 }
 
-fn skip_to(seen: usize) -> Change {
-    (SKIP.into(), seen.into())
+fn skip_to(seen: usize) -> ArgumentChange {
+    ArgumentChange { name: SKIP.into(), value: seen.into() }
 }
 
 /// Returns the arguments of the next call: those of this one without `_skip`, with the changes made.
-fn with_changes(arguments: Node<'_>, changes: Vec<Change>) -> Value {
+fn with_changes(arguments: Node<'_>, changes: Vec<ArgumentChange>) -> Value {
     let kept = arguments.members().filter(|(name, _)| name != SKIP);
     let mut next: Map<_, _> = kept.map(|(name, value)| (name.into_owned(), value.to_value())).collect();
-    for (name, value) in changes {
+    for ArgumentChange { name, value } in changes {
         if value.is_null() {
             next.shift_remove(&name);
         } else {
