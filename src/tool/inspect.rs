@@ -1,10 +1,12 @@
-//! What those who judge a tool need to know of it.
+//! A view of a tool's arguments for the code that lints tools and compares their versions.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
+
+use indexmap::IndexSet;
 
 use super::model::Tool;
-use super::names;
 use super::signature::{Argument, Role};
+use super::{names, schema_fields};
 use crate::spec::schema::{Bound, Rule, Schema, SchemaId, Schemas, Types};
 
 /// A value that an agent may give: an argument, a field within one, or the items of a list.
@@ -13,106 +15,114 @@ pub struct Input<'a> {
     pub schema: SchemaId,
     pub is_required: bool,
     schemas: &'a Schemas,
+    /// This is set if the value is a whole argument.
     argument: Option<&'a Argument>,
 }
 
+/// The arguments of a tool or the fields of an object, by name.
 pub type Inputs<'a> = BTreeMap<&'a str, Input<'a>>;
 
 impl Tool {
-    /// Whether config may give a tool this name.
+    /// Returns whether config may give a tool this name.
     pub fn can_be_named(name: &str) -> bool {
         names::is_valid(name)
     }
 
-    /// The API's own arguments, without the gateway's.
+    /// Returns the API's own arguments, without the gateway's.
     pub fn inputs(&self) -> Inputs<'_> {
-        let schemas = &*self.schemas;
         let arguments = self.signature.arguments.iter().filter(|argument| argument.is_the_apis());
-        arguments
-            .map(|argument| {
-                let Argument { name, schema, required, .. } = argument;
-                (name.as_str(), Input { schema: *schema, is_required: *required, schemas, argument: Some(argument) })
-            })
-            .collect()
+        arguments.map(|argument| (argument.name.as_str(), Input::of_argument(argument, &self.schemas))).collect()
     }
 
-    /// The bytes of its entry in a direct listing.
+    /// Returns the size in bytes of the tool's entry in a direct listing.
     pub fn listed_size(&self) -> usize {
         self.definition().size() + self.name.len() + r#"{"name":"","#.len()
     }
 }
 
 impl<'a> Input<'a> {
+    fn of_argument(argument: &'a Argument, schemas: &'a Schemas) -> Self {
+        Self { schema: argument.schema, is_required: argument.required, schemas, argument: Some(argument) }
+    }
+
+    /// Returns whether this is the argument that holds the request's body.
     pub fn is_body(self) -> bool {
         self.argument.is_some_and(|argument| matches!(argument.role, Role::Body { .. }))
     }
 
-    /// Empty if the spec has none.
+    /// Returns the description, which is empty if the spec has none.
     pub fn description(self) -> &'a str {
-        let of_parts = self.schemas.parts_and_branches(self.schema).map(|part| &*part.description);
-        let own = self.argument.map(|argument| &*argument.description);
-        own.into_iter().chain(of_parts).find(|text| !text.is_empty()).unwrap_or_default()
+        schema_fields::description(self.argument, self.parts_and_branches())
     }
 
+    /// Returns the types that the value may have, which are all of them if the schema names none.
     pub fn types(self) -> Types {
-        let named = Some(self.schemas.named_types(self.schema)).filter(|types| !types.is_empty());
-        let is_nullable = self.schemas.parts_and_branches(self.schema).any(|part| part.nullable);
-        named.unwrap_or(Types::all()) | if is_nullable { Types::NULL } else { Types::empty() }
+        let mut types = self.schemas.named_types(self.schema);
+        if types.is_empty() {
+            return Types::all();
+        }
+        if self.parts_and_branches().any(|part| part.nullable) {
+            types |= Types::NULL;
+        }
+        types
     }
 
-    /// The values that any part or branch lists, as JSON.
+    /// Returns the values that any part or branch lists, as JSON.
     pub fn choices(self) -> BTreeSet<String> {
-        let lists = self.all_rules().filter_map(|rule| if let Rule::Enum(values) = rule { Some(values) } else { None });
-        lists.flatten().map(ToString::to_string).collect()
+        schema_fields::choices(self.parts_and_branches()).map(ToString::to_string).collect()
     }
 
+    /// Returns the limits that the value must always keep to.
     pub fn bounds(self) -> impl Iterator<Item = (Bound, f64)> {
-        self.sure_rules().filter_map(|rule| match rule {
+        self.unconditional_rules().filter_map(|rule| match rule {
             Rule::Bound(bound, number) => Some((*bound, number.as_f64()?)),
             _ => None,
         })
     }
 
+    /// Returns the patterns that the value must always match.
     pub fn patterns(self) -> impl Iterator<Item = &'a str> {
-        self.sure_rules()
-            .filter_map(|rule| if let Rule::Pattern(pattern) = rule { Some(&*pattern.source) } else { None })
-    }
-
-    /// Without those that the API or the operator sets.
-    pub fn fields(self) -> Inputs<'a> {
-        let is_patch = self.argument.is_some_and(|argument| matches!(argument.role, Role::Body { is_patch: true, .. }));
-        let objects = self.parts().filter_map(Schema::object).filter(|_| !is_patch);
-        let required: HashSet<_> = objects.flat_map(|object| &object.required).map(|name| &**name).collect();
-        let mut fields = Inputs::new();
-        for (name, schema) in self.schemas.properties(self.schema) {
-            if !self.schemas[schema].read_only && !self.argument.is_some_and(|argument| argument.hides(name)) {
-                fields.entry(name).or_insert(self.within(schema, required.contains(name)));
-            }
-        }
-        fields
-    }
-
-    pub fn items(self) -> Option<Self> {
-        self.all_rules().find_map(|rule| match rule {
-            Rule::Items { rest, .. } => Some(self.within(*rest, false)),
+        self.unconditional_rules().filter_map(|rule| match rule {
+            Rule::Pattern(pattern) => Some(&*pattern.source),
             _ => None,
         })
     }
 
-    fn within(self, schema: SchemaId, is_required: bool) -> Self {
-        Self { schema, is_required, argument: None, ..self }
+    /// Returns the fields of an object, without those that the API or the operator sets.
+    pub fn fields(self) -> Inputs<'a> {
+        let required = if self.is_patch() { IndexSet::new() } else { schema_fields::required_names(self.parts()) };
+        let declarations = schema_fields::writable_declarations(self.schemas, self.parts_and_branches(), self.argument);
+        let mut fields = Inputs::new();
+        for (name, schema) in declarations {
+            fields.entry(name).or_insert(self.child(schema, required.contains(name)));
+        }
+        fields
+    }
+
+    /// Returns the items, if the value may be a list.
+    pub fn items(self) -> Option<Self> {
+        let schema = schema_fields::item_schemas(self.parts_and_branches()).next()?;
+        Some(self.child(schema, false))
+    }
+
+    fn is_patch(self) -> bool {
+        self.argument.is_some_and(|argument| matches!(argument.role, Role::Body { is_patch: true, .. }))
+    }
+
+    fn child(self, schema: SchemaId, is_required: bool) -> Self {
+        Self { schema, is_required, schemas: self.schemas, argument: None }
     }
 
     fn parts(self) -> impl Iterator<Item = &'a Schema> {
         self.schemas.parts(&[self.schema]).into_iter().map(move |id| &self.schemas[id])
     }
 
-    /// Those that hold whichever branch of a union a value takes.
-    fn sure_rules(self) -> impl Iterator<Item = &'a Rule> {
-        self.parts().flat_map(|part| &part.rules)
+    fn parts_and_branches(self) -> impl Iterator<Item = &'a Schema> {
+        self.schemas.parts_and_branches(self.schema)
     }
 
-    fn all_rules(self) -> impl Iterator<Item = &'a Rule> {
-        self.schemas.parts_and_branches(self.schema).flat_map(|part| &part.rules)
+    /// Returns the rules that hold whichever branch of a union the value takes.
+    fn unconditional_rules(self) -> impl Iterator<Item = &'a Rule> {
+        self.parts().flat_map(|part| &part.rules)
     }
 }

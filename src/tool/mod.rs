@@ -20,6 +20,7 @@ pub mod policy;
 mod result;
 mod route;
 mod rule_checks;
+mod schema_fields;
 mod selection;
 mod signature;
 

@@ -1,62 +1,70 @@
-//! What a tool's arguments are called and what is said of them, for search.
+//! Lists the names and descriptions within a tool's arguments, for the search index.
 
 use std::collections::VecDeque;
 
-use super::model::Tool;
-use crate::spec::schema::{Rule, Schema, SchemaId};
+use serde_json::Value;
 
-/// Schemas can be cyclic, and some have thousands of fields.
+use super::model::Tool;
+use super::schema_fields;
+use super::signature::Argument;
+use crate::spec::schema::{Schema, SchemaId, Schemas};
+
+/// An outline needs these limits because schemas can be cyclic, and some have thousands of fields.
 const MAX_FIELDS: usize = 64;
 const MAX_DEPTH: usize = 3;
 const MAX_CHOICES: usize = 16;
 
 /// An argument, or a field within one.
-pub struct Field<'a> {
+pub struct OutlineField<'a> {
     pub name: &'a str,
     pub description: &'a str,
-    /// The first of the values that it is limited to.
+    /// The first few of the strings that the field is limited to.
     pub choices: Vec<&'a str>,
-    /// 0 for an argument.
+    /// The number of objects around the field, which is 0 for an argument.
     pub depth: usize,
 }
 
-impl Tool {
-    /// The arguments that an agent may give and the fields within them: the outermost first, and only so many.
-    pub fn outline(&self) -> Vec<Field<'_>> {
-        let arguments = self.signature.arguments.iter().filter(|argument| argument.is_the_apis()).take(MAX_FIELDS);
-        let mut waiting: VecDeque<_> =
-            arguments.map(|argument| (&*argument.name, argument.schema, 0, Some(argument))).collect();
-        let mut fields = Vec::new();
-        while let Some((name, schema, depth, argument)) = waiting.pop_front() {
-            let parts = self.parts_and_items(schema);
-            let descriptions = argument.map(|argument| &*argument.description).into_iter();
-            let description =
-                descriptions.chain(parts.iter().map(|part| &*part.description)).find(|text| !text.is_empty());
-            let choices = parts.iter().flat_map(|part| &part.rules).flat_map(|rule| match rule {
-                Rule::Enum(values) => &**values,
-                _ => &[],
-            });
-            let choices = choices.filter_map(|value| value.as_str()).take(MAX_CHOICES).collect();
-            fields.push(Field { name, description: description.unwrap_or_default(), choices, depth });
+/// A field that has been found, and whose schema has not been read yet.
+struct QueuedField<'a> {
+    name: &'a str,
+    schema: SchemaId,
+    depth: usize,
+    /// This is set if the field is a whole argument.
+    argument: Option<&'a Argument>,
+}
 
-            let room = if depth < MAX_DEPTH { MAX_FIELDS - fields.len() - waiting.len() } else { 0 };
-            let inner = parts.iter().filter_map(|part| part.object()).flat_map(|object| &object.properties);
-            let given = inner.filter(|(name, schema)| {
-                !self.schemas[*schema].read_only && !argument.is_some_and(|argument| argument.hides(name))
-            });
-            waiting.extend(given.take(room).map(|(name, schema)| (&**name, *schema, depth + 1, None)));
+impl Tool {
+    /// Returns the arguments that an agent may give and the fields within them, the outermost first, up to a limit.
+    pub fn outline(&self) -> Vec<OutlineField<'_>> {
+        let mut queue = VecDeque::new();
+        for argument in self.signature.arguments.iter().filter(|argument| argument.is_the_apis()).take(MAX_FIELDS) {
+            let name = &argument.name;
+            queue.push_back(QueuedField { name, schema: argument.schema, depth: 0, argument: Some(argument) });
+        }
+        let mut fields = Vec::new();
+        while let Some(QueuedField { name, schema, depth, argument }) = queue.pop_front() {
+            let parts = parts_with_items(&self.schemas, schema);
+            let description = schema_fields::description(argument, parts.iter().copied());
+            let choices = schema_fields::choices(parts.iter().copied()).filter_map(Value::as_str);
+            fields.push(OutlineField { name, description, choices: choices.take(MAX_CHOICES).collect(), depth });
+
+            if depth < MAX_DEPTH {
+                let room = MAX_FIELDS - fields.len() - queue.len();
+                for (name, schema) in schema_fields::writable_declarations(&self.schemas, parts, argument).take(room) {
+                    queue.push_back(QueuedField { name, schema, depth: depth + 1, argument: None });
+                }
+            }
         }
         fields
     }
+}
 
-    fn parts_and_items(&self, id: SchemaId) -> Vec<&Schema> {
-        let schemas = &self.schemas;
-        let mut parts: Vec<_> = schemas.parts_and_branches(id).collect();
-        let items = parts.iter().flat_map(|part| &part.rules).find_map(|rule| match rule {
-            Rule::Items { rest, .. } => Some(*rest),
-            _ => None,
-        });
-        parts.extend(items.into_iter().flat_map(|items| schemas.parts_and_branches(items)));
-        parts
+/// Returns the parts and branches of a schema, followed by those of its items if it is an array.
+fn parts_with_items(schemas: &Schemas, id: SchemaId) -> Vec<&Schema> {
+    let mut parts: Vec<_> = schemas.parts_and_branches(id).collect();
+    let items = schema_fields::item_schemas(parts.iter().copied()).next();
+    if let Some(items) = items {
+        parts.extend(schemas.parts_and_branches(items));
     }
+    parts
 }

@@ -1,27 +1,37 @@
-//! Everything that the spec says of a tool's arguments, as JSON Schema 2020-12.
+//! Writes everything that the spec says of a tool's arguments, as JSON Schema 2020-12.
 
 use std::collections::HashMap;
 
 use indexmap::IndexMap;
+use serde_json::value::to_raw_value;
 use serde_json::{Map, Value, json};
 
-use crate::spec::schema::{Rule, SchemaId, Schemas};
+use super::input_schema::InputSchema;
+use crate::spec::schema::{Object, Rule, Schema, SchemaId, Schemas, Types};
+use crate::tool::schema_fields;
 use crate::tool::signature::{Argument, Role, Signature};
 
 /// Deeper schemas go into `$defs`, so that nesting has a bound.
 const MAX_INLINE_DEPTH: usize = 16;
+/// To this depth, the parts and branches of a body are written in place, so that its bound fields can be left out.
+const MAX_BODY_DEPTH: usize = 3;
 
-pub fn schema(signature: &Signature, schemas: &Schemas) -> Value {
-    let mut writer = Writer {
+/// Returns the schema of the object that holds all the arguments.
+pub fn schema(signature: &Signature, schemas: &Schemas) -> InputSchema {
+    let mut writer = SchemaWriter {
         schemas,
-        uses: count_uses(signature, schemas),
+        use_counts: count_uses(signature, schemas),
         definitions: IndexMap::new(),
-        namesakes: HashMap::new(),
+        name_counts: HashMap::new(),
     };
-    let properties: Map<_, _> =
-        signature.arguments.iter().map(|argument| (argument.name.clone(), writer.argument(argument))).collect();
-    let required: Vec<_> =
-        signature.arguments.iter().filter(|argument| argument.required).map(|argument| &argument.name).collect();
+    let mut properties = Map::new();
+    let mut required = Vec::new();
+    for argument in &signature.arguments {
+        properties.insert(argument.name.clone(), writer.argument(argument));
+        if argument.required {
+            required.push(&argument.name);
+        }
+    }
     let mut root = json!({
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "type": "object",
@@ -29,96 +39,121 @@ pub fn schema(signature: &Signature, schemas: &Schemas) -> Value {
         "required": required,
         "additionalProperties": false,
     });
+    // Writing one definition may add others to the end of the list.
     let mut next = 0;
-    while let Some((id, name)) = writer.definitions.get_index(next).map(|(id, name)| (*id, name.clone())) {
+    while let Some((&id, name)) = writer.definitions.get_index(next) {
+        let name = name.clone();
         root["$defs"][name] = writer.inline(id, 0, None);
         next += 1;
     }
-    root
+    InputSchema { json: to_raw_value(&root).expect("maps have string keys"), is_folded: false }
 }
 
+/// Counts the references to each schema that the arguments reach.
 fn count_uses(signature: &Signature, schemas: &Schemas) -> HashMap<SchemaId, usize> {
-    let (mut uses, mut pending) =
-        (HashMap::new(), signature.arguments.iter().map(|argument| argument.schema).collect::<Vec<_>>());
+    let mut use_counts = HashMap::new();
+    let mut pending: Vec<_> = signature.arguments.iter().map(|argument| argument.schema).collect();
     while let Some(id) = pending.pop() {
-        if *uses.entry(id).and_modify(|count| *count += 1).or_insert(1) > 1 {
+        let count = use_counts.entry(id).or_insert(0);
+        *count += 1;
+        if *count > 1 {
             continue;
         }
         for rule in &schemas[id].rules {
             match rule {
                 Rule::AllOf(ids) | Rule::AnyOf(ids) => pending.extend(ids),
-                Rule::Items { prefix, rest } => pending.extend(prefix.iter().chain([rest])),
+                Rule::Items { prefix, rest } => {
+                    pending.extend(prefix);
+                    pending.push(*rest);
+                }
                 Rule::Object(object) => {
-                    pending.extend(
-                        object
-                            .properties
-                            .iter()
-                            .map(|(_, id)| id)
-                            .chain(object.patterns.iter().map(|(_, id)| id))
-                            .chain([&object.others]),
-                    );
+                    pending.extend(object.properties.iter().map(|(_, id)| id));
+                    pending.extend(object.patterns.iter().map(|(_, id)| id));
+                    pending.push(object.others);
                 }
                 _ => {}
             }
         }
     }
-    uses
+    use_counts
 }
 
-struct Writer<'s> {
+/// Turns schemas into JSON. Where a method takes `body`, that is set for a body that has bound fields, and for its
+/// parts and branches.
+struct SchemaWriter<'s> {
     schemas: &'s Schemas,
-    uses: HashMap<SchemaId, usize>,
+    use_counts: HashMap<SchemaId, usize>,
+    /// The schemas that go into `$defs`, with their names there.
     definitions: IndexMap<SchemaId, String>,
-    /// How many definitions have wanted each name.
-    namesakes: HashMap<&'s str, usize>,
+    /// The number of definitions that have wanted each name.
+    name_counts: HashMap<&'s str, usize>,
 }
 
-impl Writer<'_> {
+impl SchemaWriter<'_> {
     fn argument(&mut self, argument: &Argument) -> Value {
-        let hides_fields = matches!(&argument.role, Role::Body { bound, .. } if !bound.is_empty());
-        let mut schema = self.inline(argument.schema, 0, hides_fields.then_some(argument));
+        let body = match &argument.role {
+            Role::Body { bound, .. } if !bound.is_empty() => Some(argument),
+            _ => None,
+        };
+        let mut schema = self.inline(argument.schema, 0, body);
         if !argument.description.is_empty() {
             schema["description"] = argument.description.clone().into();
         }
         schema
     }
 
-    /// `body` is set for the parts and branches of a body that has bound fields.
+    /// Returns a schema that lies within another, either written in place or as a reference to `$defs`.
     fn child(&mut self, id: SchemaId, depth: usize, body: Option<&Argument>) -> Value {
-        let is_leaf = !self.schemas[id].rules.iter().any(|rule| {
-            matches!(rule, Rule::Object(_) | Rule::Items { .. } | Rule::AllOf(_) | Rule::AnyOf(_) | Rule::Enum(_))
-        });
-        let is_own = self.schemas[id].name.is_empty() && self.uses[&id] == 1;
-        match id {
-            SchemaId::NOTHING => false.into(),
-            _ if is_leaf || (body.is_some() && depth < 3) || (is_own && depth < MAX_INLINE_DEPTH) => {
-                self.inline(id, depth + 1, body)
-            }
-            _ => json!({"$ref": format!("#/$defs/{}", self.define(id))}),
+        if id == SchemaId::NOTHING {
+            return false.into();
         }
+        let schema = &self.schemas[id];
+        let is_part_of_body = body.is_some() && depth < MAX_BODY_DEPTH;
+        let is_unshared = schema.name.is_empty() && self.use_counts[&id] == 1;
+        if is_leaf(schema) || is_part_of_body || (is_unshared && depth < MAX_INLINE_DEPTH) {
+            return self.inline(id, depth + 1, body);
+        }
+        json!({"$ref": format!("#/$defs/{}", self.define(id))})
     }
 
+    /// Returns the schema's name in `$defs`, and adds it there if it is new.
     fn define(&mut self, id: SchemaId) -> &str {
-        let name = Some(&*self.schemas[id].name).filter(|name| !name.is_empty()).unwrap_or("schema");
+        let own_name = &*self.schemas[id].name;
+        let name = if own_name.is_empty() { "schema" } else { own_name };
         self.definitions.entry(id).or_insert_with(|| {
+            let count = self.name_counts.entry(name).or_insert(0);
+            *count += 1;
             // No name from a spec holds a colon.
-            match *self.namesakes.entry(name).and_modify(|count| *count += 1).or_insert(1) {
-                1 => name.into(),
-                count => format!("{name}:{count}"),
-            }
+            if *count == 1 { name.into() } else { format!("{name}:{count}") }
         })
     }
 
+    /// Returns the schema written out in full.
     fn inline(&mut self, id: SchemaId, depth: usize, body: Option<&Argument>) -> Value {
-        let schemas = self.schemas;
-        let (schema, mut out, mut all_of) = (&schemas[id], json!({}), Vec::new());
-        for rule in &schema.rules {
+        let schema = &self.schemas[id];
+        let mut out = self.rules(&schema.rules, depth, body);
+        if schema.binary {
+            out["contentEncoding"] = "base64".into();
+        }
+        if schema.read_only {
+            out["readOnly"] = true.into();
+        }
+        if schema.nullable && !has_null_among_types(&out) {
+            out = json!({"anyOf": [out, {"type": "null"}]});
+        }
+        if !schema.description.is_empty() {
+            out["description"] = json!(schema.description);
+        }
+        out
+    }
+
+    /// Returns an object with the keywords of all the rules.
+    fn rules(&mut self, rules: &[Rule], depth: usize, body: Option<&Argument>) -> Value {
+        let mut out = json!({});
+        let mut all_of = Vec::new();
+        for rule in rules {
             match rule {
-                Rule::Type(types) => match &*types.each().map(|(name, _)| name).collect::<Vec<_>>() {
-                    [] => out["not"] = json!({}),
-                    [only] => out["type"] = json!(only),
-                    several => out["type"] = json!(several),
-                },
+                Rule::Type(types) => add_types(&mut out, *types),
                 Rule::Enum(choices) => out["enum"] = json!(choices),
                 Rule::Bound(bound, limit) => out[bound.keyword()] = json!(limit),
                 Rule::Pattern(pattern) => out["pattern"] = json!(pattern.source),
@@ -130,31 +165,14 @@ impl Writer<'_> {
                     }
                     out["items"] = self.child(*rest, depth, None);
                 }
-                Rule::Object(object) => {
-                    let is_given = |name: &str| !body.is_some_and(|body| body.hides(name));
-                    let is_writable = |name: &str| object.property(name).is_none_or(|id| !schemas[id].read_only);
-                    let properties = object.properties.iter().filter(|(name, _)| is_given(name));
-                    out["properties"] = properties.map(|(name, id)| (&**name, self.child(*id, depth, None))).collect();
-                    out["required"] = object
-                        .required
-                        .iter()
-                        .map(|name| &**name)
-                        .filter(|name| is_given(name) && is_writable(name))
-                        .collect();
-                    for (pattern, id) in &object.patterns {
-                        out["patternProperties"][&*pattern.source] = self.child(*id, depth, None);
-                    }
-                    if object.others != SchemaId::ANY {
-                        out["additionalProperties"] = self.child(object.others, depth, None);
-                    }
-                }
+                Rule::Object(object) => self.add_object(&mut out, object, depth, body),
                 Rule::AllOf(parts) => all_of.extend(parts.iter().map(|id| self.child(*id, depth, body))),
                 Rule::AnyOf(branches) => {
                     let branches: Value = branches.iter().map(|id| self.child(*id, depth, body)).collect();
                     if out.get("anyOf").is_some() {
-                        all_of.push(json!({"anyOf": branches}))
+                        all_of.push(json!({"anyOf": branches}));
                     } else {
-                        out["anyOf"] = branches
+                        out["anyOf"] = branches;
                     }
                 }
             }
@@ -162,18 +180,42 @@ impl Writer<'_> {
         if !all_of.is_empty() {
             out["allOf"] = all_of.into();
         }
-        if schema.binary {
-            out["contentEncoding"] = "base64".into();
-        }
-        if schema.read_only {
-            out["readOnly"] = true.into();
-        }
-        if schema.nullable && !out["type"].as_array().is_some_and(|types| types.contains(&"null".into())) {
-            out = json!({"anyOf": [out, {"type": "null"}]});
-        }
-        if !schema.description.is_empty() {
-            out["description"] = json!(schema.description);
-        }
         out
     }
+
+    fn add_object(&mut self, out: &mut Value, object: &Object, depth: usize, body: Option<&Argument>) {
+        let properties = object.properties.iter().filter(|(name, _)| !schema_fields::is_bound(body, name));
+        out["properties"] = properties.map(|(name, id)| (&**name, self.child(*id, depth, None))).collect();
+
+        let is_read_only = |name: &str| object.property(name).is_some_and(|id| self.schemas[id].read_only);
+        let required = object.required.iter().map(|name| &**name);
+        out["required"] = required.filter(|name| !schema_fields::is_bound(body, name) && !is_read_only(name)).collect();
+
+        for (pattern, id) in &object.patterns {
+            out["patternProperties"][&*pattern.source] = self.child(*id, depth, None);
+        }
+        if object.others != SchemaId::ANY {
+            out["additionalProperties"] = self.child(object.others, depth, None);
+        }
+    }
+}
+
+/// Returns whether the schema holds no other schema and no list of values, and so is cheap to repeat.
+fn is_leaf(schema: &Schema) -> bool {
+    !schema.rules.iter().any(|rule| {
+        matches!(rule, Rule::Object(_) | Rule::Items { .. } | Rule::AllOf(_) | Rule::AnyOf(_) | Rule::Enum(_))
+    })
+}
+
+fn add_types(out: &mut Value, types: Types) {
+    let names: Vec<_> = types.each().map(|(name, _)| name).collect();
+    match names.as_slice() {
+        [] => out["not"] = json!({}),
+        [only] => out["type"] = json!(only),
+        several => out["type"] = json!(several),
+    }
+}
+
+fn has_null_among_types(schema: &Value) -> bool {
+    schema["type"].as_array().is_some_and(|names| names.iter().any(|name| name == "null"))
 }

@@ -1,18 +1,20 @@
 //! How a tool appears in a listing.
 
 mod faithful;
+mod input_schema;
 mod portable;
 mod shape;
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use serde::Serialize;
-use serde_json::value::{RawValue, to_raw_value};
+use serde_json::value::RawValue;
 
 use super::signature::Signature;
 use crate::config::{Risk, SchemaStyle};
 use crate::spec::schema::Schemas;
 use crate::{json, text};
+use input_schema::InputSchema;
 use shape::MAX_DESCRIPTION;
 
 /// A tool's entry in a listing, ready to be sent under either of its names.
@@ -23,12 +25,6 @@ pub struct Definition {
     pub is_folded: bool,
     /// The digest changes whenever the entry does.
     pub digest: u64,
-}
-
-/// The JSON Schema of a tool's arguments, as it is listed.
-pub struct InputSchema {
-    json: Box<RawValue>,
-    is_folded: bool,
 }
 
 #[derive(Serialize)]
@@ -49,14 +45,8 @@ struct Annotations {
 
 pub fn input_schema(signature: &Signature, schemas: &Schemas, style: SchemaStyle) -> InputSchema {
     match style {
-        SchemaStyle::Portable => {
-            let (json, is_folded) = portable::schema(signature, schemas);
-            InputSchema { json, is_folded }
-        }
-        SchemaStyle::Faithful => {
-            let json = to_raw_value(&faithful::schema(signature, schemas)).expect("maps have string keys");
-            InputSchema { json, is_folded: false }
-        }
+        SchemaStyle::Portable => portable::schema(signature, schemas),
+        SchemaStyle::Faithful => faithful::schema(signature, schemas),
     }
 }
 

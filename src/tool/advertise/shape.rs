@@ -1,6 +1,7 @@
-//! The subset of JSON Schema that every model API accepts, and how a union is squeezed into it.
+//! The subset of JSON Schema that every model API accepts, and how a union is simplified to fit in it.
 
 use indexmap::IndexMap;
+use indexmap::map::Entry;
 use serde::{Serialize, Serializer};
 use serde_json::{Number, Value};
 
@@ -11,14 +12,17 @@ pub const MAX_DESCRIPTION: usize = 1024;
 
 /// More object branches than this become one object with all their properties.
 const MAX_OBJECT_BRANCHES: usize = 4;
+/// The descriptions of two merged branches are joined only if together they have fewer bytes than this.
+const MAX_JOINED_BYTES: usize = 200;
 
+/// A schema in the portable subset. The default shape admits any value.
 #[derive(Clone, Default, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Shape<'s> {
     #[serde(rename = "type", skip_serializing_if = "Option::is_none")]
-    pub kind: Option<&'static str>,
-    #[serde(skip_serializing_if = "Words::is_empty")]
-    pub description: Words,
+    pub type_name: Option<&'static str>,
+    #[serde(skip_serializing_if = "DescriptionParts::is_empty")]
+    pub description: DescriptionParts,
     #[serde(rename = "enum", skip_serializing_if = "Vec::is_empty")]
     pub choices: Vec<&'s str>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -27,6 +31,7 @@ pub struct Shape<'s> {
     pub pattern: Option<&'s str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub default: Option<&'s Value>,
+    /// The numeric limits, by their keywords.
     #[serde(flatten)]
     pub bounds: IndexMap<&'static str, &'s Number>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -41,135 +46,201 @@ pub struct Shape<'s> {
     pub any_of: Vec<Shape<'s>>,
 }
 
-/// A description, in parts until it is written, so that what the gateway adds outlasts a change of prose.
+/// A description, which stays in parts until it is written, so that its text can change and keep what was added.
 #[derive(Clone, Default, PartialEq)]
-pub struct Words {
-    pub prose: String,
+pub struct DescriptionParts {
+    /// The text that the spec or the operator wrote.
+    pub text: String,
     /// The allowed values that `enum` cannot hold, as JSON.
     pub choices: Vec<String>,
+    /// The sentences that the gateway adds in place of keywords that it cannot show.
     pub remarks: Vec<String>,
 }
 
-impl Words {
+impl<'s> Shape<'s> {
+    /// Returns the shape that admits any value of one JSON Schema type.
+    pub fn of_type(type_name: &'static str) -> Self {
+        let items = if type_name == "array" { Some(Box::default()) } else { None };
+        Self { type_name: Some(type_name), items, ..Self::default() }
+    }
+
+    /// Returns a shape that admits what any of `branches` does, as flat and small as it can be.
+    ///
+    /// Branches of the same type are merged into one, except that a few different objects are kept apart.
+    pub fn any_of(branches: Vec<Self>) -> Self {
+        let branches = flatten(branches);
+        let object_count = branches.iter().filter(|branch| branch.is_object()).count();
+        Self::merge_branches(branches, object_count > MAX_OBJECT_BRANCHES)
+    }
+
+    /// Does what [`Self::any_of`] does, but always merges the objects too.
+    pub fn one_per_type(branches: Vec<Self>) -> Self {
+        Self::merge_branches(flatten(branches), true)
+    }
+
+    pub fn is_null(&self) -> bool {
+        self.type_name == Some("null")
+    }
+
+    /// Returns the shape of a value that must meet both this shape and a union that stands beside it.
+    pub fn narrowed_by(mut self, mut union: Self) -> Self {
+        if self.type_name.is_none() {
+            return union;
+        }
+        union.any_of.retain(|branch| branch.type_name == self.type_name);
+        if self.properties.is_none() && union.any_of.len() > 1 {
+            return union;
+        }
+        if !union.any_of.is_empty() {
+            union = Self::one_per_type(union.any_of);
+        }
+        if union.type_name == self.type_name {
+            self.fill_in_from(union);
+        }
+        self
+    }
+
+    fn is_object(&self) -> bool {
+        self.type_name == Some("object")
+    }
+
+    fn merge_branches(branches: Vec<Self>, merges_objects: bool) -> Self {
+        let mut kept = Vec::<Self>::new();
+        for branch in branches {
+            let needs_equal = branch.is_object() && !merges_objects;
+            let mut same_type = kept.iter_mut().filter(|known| known.type_name == branch.type_name);
+            match same_type.find(|known| !needs_equal || **known == branch) {
+                Some(known) => known.widen(branch),
+                None => kept.push(branch),
+            }
+        }
+        // A branch without a type admits any value, which makes the others needless.
+        if let Some(untyped) = kept.iter().position(|branch| branch.type_name.is_none()) {
+            return kept.swap_remove(untyped);
+        }
+        if kept.len() == 1 {
+            return kept.swap_remove(0);
+        }
+        Self { any_of: kept, ..Self::default() }
+    }
+
+    /// Takes what this shape does not say from `other`, which has the same type.
+    fn fill_in_from(&mut self, other: Self) {
+        for (name, property) in other.properties.unwrap_or_default() {
+            self.properties.get_or_insert_default().entry(name).or_insert(property);
+        }
+        for name in other.required {
+            if !self.required.contains(&name) {
+                self.required.push(name);
+            }
+        }
+        if self.items.as_ref().is_none_or(|items| **items == Self::default()) {
+            self.items = other.items;
+        }
+        if self.choices.is_empty() {
+            self.choices = other.choices;
+        }
+        if self.description.choices.is_empty() {
+            self.description.choices = other.description.choices;
+        }
+    }
+
+    /// Makes this shape admit what `other` does too, which has the same type.
+    fn widen(&mut self, other: Self) {
+        widen_choices(&mut self.choices, other.choices);
+        self.description.widen(other.description);
+        if self.format != other.format {
+            self.format = None;
+        }
+        if self.pattern != other.pattern {
+            self.pattern = None;
+        }
+        if self.additional_properties != other.additional_properties {
+            self.additional_properties = None;
+        }
+        self.bounds.retain(|keyword, limit| other.bounds.get(keyword) == Some(limit));
+        self.required.retain(|name| other.required.contains(name));
+        if let (Some(items), Some(other_items)) = (&mut self.items, other.items) {
+            items.add_alternative(*other_items);
+        }
+        for (name, property) in other.properties.unwrap_or_default() {
+            match self.properties.get_or_insert_default().entry(name) {
+                Entry::Occupied(mut known) => known.get_mut().add_alternative(property),
+                Entry::Vacant(vacant) => {
+                    vacant.insert(property);
+                }
+            }
+        }
+    }
+
+    /// Makes this shape admit what `other` does too, whatever its type. The text of this description is kept.
+    fn add_alternative(&mut self, mut other: Self) {
+        let text = std::mem::take(&mut self.description.text);
+        other.description.text.clear();
+        *self = Self::one_per_type(vec![std::mem::take(self), other]);
+        self.description.text = text;
+    }
+}
+
+impl DescriptionParts {
+    /// Returns the bytes of all the parts together.
+    pub fn size(&self) -> usize {
+        self.text.len() + self.choices.iter().chain(&self.remarks).map(String::len).sum::<usize>()
+    }
+
     fn is_empty(&self) -> bool {
         *self == Self::default()
     }
 
-    pub fn size(&self) -> usize {
-        self.choices.iter().chain(&self.remarks).chain([&self.prose]).map(String::len).sum()
-    }
-
-    /// Keeps what is true of a value that either describes.
+    /// Keeps what is true of a value that either description describes.
     fn widen(&mut self, other: Self) {
-        if self.prose != other.prose && self.prose.len() + other.prose.len() < 200 {
-            self.prose = [&*self.prose, &*other.prose].join(" ").trim().into();
+        if self.text != other.text && self.text.len() + other.text.len() < MAX_JOINED_BYTES {
+            self.text = format!("{} {}", self.text, other.text).trim().into();
         }
         widen_choices(&mut self.choices, other.choices);
         self.remarks.retain(|remark| other.remarks.contains(remark));
     }
-}
 
-impl Serialize for Words {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let choices =
-            (!self.choices.is_empty()).then(|| format!("One of: {}.", text::shorten(&self.choices.join(", "), 600)));
-        let added = choices.iter().chain(&self.remarks).map(String::as_str).collect::<Vec<_>>().join(" ");
-        let prose = text::shorten(&self.prose, MAX_DESCRIPTION.saturating_sub(added.len() + 2));
-        let stop = if added.is_empty() || !prose.ends_with(char::is_alphanumeric) { "" } else { "." };
-        serializer.serialize_str(&text::shorten(format!("{prose}{stop} {added}").trim(), MAX_DESCRIPTION))
+    /// Returns the sentences that the gateway adds after the text.
+    fn additions(&self) -> String {
+        let remarks = self.remarks.join(" ");
+        if self.choices.is_empty() {
+            return remarks;
+        }
+        let separator = if remarks.is_empty() { "" } else { " " };
+        format!("One of: {}.{separator}{remarks}", text::shorten(&self.choices.join(", "), 600))
     }
 }
 
-/// No choices at all stands for any value.
+impl Serialize for DescriptionParts {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let additions = self.additions();
+        let own_text = text::shorten(&self.text, MAX_DESCRIPTION.saturating_sub(additions.len() + 2));
+        let full_stop = if !additions.is_empty() && own_text.ends_with(char::is_alphanumeric) { "." } else { "" };
+        let whole = format!("{own_text}{full_stop} {additions}");
+        serializer.serialize_str(&text::shorten(whole.trim(), MAX_DESCRIPTION))
+    }
+}
+
+/// Replaces each shape that is a union with its branches.
+fn flatten(shapes: Vec<Shape<'_>>) -> Vec<Shape<'_>> {
+    let mut flat = Vec::with_capacity(shapes.len());
+    for shape in shapes {
+        if shape.any_of.is_empty() {
+            flat.push(shape);
+        } else {
+            flat.extend(shape.any_of);
+        }
+    }
+    flat
+}
+
+/// Makes `choices` admit `more` too. An empty list stands for any value.
 fn widen_choices<T: PartialEq>(choices: &mut Vec<T>, mut more: Vec<T>) {
     if choices.is_empty() || more.is_empty() {
         choices.clear();
     } else {
         more.retain(|choice| !choices.contains(choice));
         choices.extend(more);
-    }
-}
-
-impl<'s> Shape<'s> {
-    pub fn of_kind(kind: &'static str) -> Self {
-        Self { kind: Some(kind), items: (kind == "array").then(Box::default), ..Self::default() }
-    }
-
-    /// A shape that admits what any of `branches` does, as flat and small as it can be.
-    pub fn any_of(branches: Vec<Self>, merge_objects: bool) -> Self {
-        let flat: Vec<_> = branches.into_iter().flat_map(Self::into_branches).collect();
-        let merge_objects =
-            merge_objects || flat.iter().filter(|branch| branch.kind == Some("object")).count() > MAX_OBJECT_BRANCHES;
-        let mut kept = Vec::<Self>::new();
-        for branch in flat {
-            let absorbs = |known: &&mut Self| {
-                **known == branch || (known.kind == branch.kind && (merge_objects || known.kind != Some("object")))
-            };
-            match kept.iter_mut().find(absorbs) {
-                Some(known) => known.widen(branch),
-                None => kept.push(branch),
-            }
-        }
-        match kept.iter().position(|branch| branch.kind.is_none()).or((kept.len() == 1).then_some(0)) {
-            Some(only) => kept.swap_remove(only),
-            None => Self { any_of: kept, ..Self::default() },
-        }
-    }
-
-    /// Adds what a union says to what stands beside it.
-    pub fn narrowed_by(mut self, mut union: Self) -> Self {
-        let Some(kind) = self.kind else { return union };
-        union.any_of.retain(|branch| branch.kind == Some(kind));
-        match self.properties.as_mut() {
-            None if union.any_of.len() > 1 => return union,
-            _ if !union.any_of.is_empty() => union = Self::any_of(union.any_of, true),
-            _ => {}
-        }
-        if union.kind == Some(kind) {
-            for (name, property) in union.properties.into_iter().flatten() {
-                self.properties.get_or_insert_default().entry(name).or_insert(property);
-            }
-            self.required
-                .extend(union.required.into_iter().filter(|name| !self.required.contains(name)).collect::<Vec<_>>());
-            self.items = self.items.filter(|items| **items != Self::default()).or(union.items);
-            if self.choices.is_empty() {
-                self.choices = union.choices;
-            }
-            if self.description.choices.is_empty() {
-                self.description.choices = union.description.choices;
-            }
-        }
-        self
-    }
-
-    fn into_branches(self) -> Vec<Self> {
-        if self.any_of.is_empty() { vec![self] } else { self.any_of }
-    }
-
-    /// Makes this admit `other` too, which is of the same kind.
-    fn widen(&mut self, other: Self) {
-        widen_choices(&mut self.choices, other.choices);
-        self.description.widen(other.description);
-        self.format.take_if(|format| Some(*format) != other.format);
-        self.pattern.take_if(|pattern| Some(*pattern) != other.pattern);
-        self.bounds.retain(|keyword, limit| other.bounds.get(keyword) == Some(limit));
-        self.required.retain(|name| other.required.contains(name));
-        self.additional_properties.take_if(|others| Some(&*others) != other.additional_properties.as_ref());
-        if let (Some(items), Some(more)) = (&mut self.items, other.items) {
-            items.admit(*more);
-        }
-        for (name, property) in other.properties.into_iter().flatten() {
-            match self.properties.get_or_insert_default().entry(name) {
-                indexmap::map::Entry::Occupied(mut known) => known.get_mut().admit(property),
-                indexmap::map::Entry::Vacant(free) => drop(free.insert(property)),
-            }
-        }
-    }
-
-    fn admit(&mut self, mut other: Self) {
-        let prose = std::mem::take(&mut self.description.prose);
-        other.description.prose.clear();
-        *self = Self::any_of(vec![std::mem::take(self), other], true);
-        self.description.prose = prose;
     }
 }

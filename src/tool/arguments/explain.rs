@@ -1,127 +1,170 @@
-//! Findings in words that let a model correct its call at the next try.
+//! Puts the problems of a call's arguments into words that let a model correct the call at its next try.
 
 use std::fmt::Write;
 
-use serde_json::Value;
+use serde_json::{Number, Value};
 
-use super::check::{Finding, What};
+use super::problem::{ArgumentProblem, ProblemKind};
 use crate::diagnostic::nearest;
 use crate::json::{Node, Step};
-use crate::spec::schema::{Bound, Rule, SchemaId, Schemas, Types};
+use crate::spec::schema::{Bound, SchemaId, Schemas, Types};
 use crate::text;
 use crate::tool::failure::{Failure, Issue};
+use crate::tool::schema_fields;
 use crate::tool::signature::{Role, Signature};
 
 const MAX_ISSUES: usize = 50;
+/// A list of names or choices shows at most this many.
 const MAX_LISTED: usize = 30;
+/// An issue quotes at most this many bytes of a key or value that the agent gave.
+const MAX_QUOTED_BYTES: usize = 80;
 
-pub fn failure(signature: &Signature, schemas: &Schemas, root: Node<'_>, findings: &[Finding<'_>]) -> Failure {
-    let issues = findings.iter().take(MAX_ISSUES).map(|finding| issue(signature, schemas, root, finding));
-    Failure::invalid_arguments(issues.collect(), findings.len())
+/// Returns the failure that explains `problems`, which were found in the arguments at `root`.
+pub fn failure(signature: &Signature, schemas: &Schemas, root: Node<'_>, problems: &[ArgumentProblem<'_>]) -> Failure {
+    let issues = problems.iter().take(MAX_ISSUES).map(|problem| explain(signature, schemas, root, problem));
+    Failure::invalid_arguments(issues.collect(), problems.len())
 }
 
-fn issue(signature: &Signature, schemas: &Schemas, root: Node<'_>, finding: &Finding<'_>) -> Issue {
-    let node = root.tree().node(finding.node);
-    let (mut path, mut key) = (String::new(), String::new());
-    for (step, _) in root.way_to(node) {
-        let _ = match step {
-            Step::Index(n) => write!(path, "[{n}]"),
-            Step::Key(name) => {
-                key = text::shorten(&name, 80).into_owned();
-                write!(path, ".{key}")
-            }
-        };
+/// A value that has a problem, and where it lies in the arguments.
+struct FaultyValue<'a> {
+    node: Node<'a>,
+    is_root: bool,
+    /// The path to the value, such as `body.items[2].name`.
+    path: String,
+    /// The last key on that path.
+    key: String,
+}
+
+fn explain(signature: &Signature, schemas: &Schemas, root: Node<'_>, problem: &ArgumentProblem<'_>) -> Issue {
+    let value = FaultyValue::locate(root, root.tree().node(problem.node));
+    match problem.kind {
+        ProblemKind::WrongType(types) if types.is_empty() => value.issue("not allowed", "nothing here"),
+        ProblemKind::WrongType(types) => value.mismatch(describe_types(types)),
+        ProblemKind::NotAChoice(choices) => {
+            let suggestion = value.nearest_choice(choices);
+            Issue { suggestion, ..value.mismatch(one_of(choices)) }
+        }
+        ProblemKind::NoBranch(branches) => {
+            let suggestion = value.nearest_choice(choices_of(schemas, branches));
+            Issue { suggestion, ..value.mismatch(describe_schemas(schemas, branches)) }
+        }
+        ProblemKind::OutOfBounds(bound, limit) => value.mismatch(describe_bound(bound, limit)),
+        ProblemKind::PatternMismatch(pattern) => {
+            value.mismatch(format!("a string that matches {}", text::shorten(pattern, 300)))
+        }
+        ProblemKind::DuplicateItems => value.issue("an item is repeated", "items that are all different"),
+        ProblemKind::Missing(name, schema) => value.missing(name, describe_schemas(schemas, &[schema])),
+        ProblemKind::UnknownProperty(object) => {
+            let names: Vec<_> = schemas.properties(object).map(|(name, _)| name).collect();
+            value.unknown_key("unknown property", &names)
+        }
+        ProblemKind::UnknownArgument => value.unknown_argument(signature, schemas),
+        ProblemKind::RepeatedArgument => value.issue("given twice", "each argument once"),
+        ProblemKind::TooLarge => value.issue("too large to check", "a smaller value"),
+        // A repair is left undone only if the repaired arguments would nest too deeply.
+        ProblemKind::TooDeep | ProblemKind::Repairable => value.issue("nested too deeply to check", "a flatter value"),
     }
-    let got = format!("got {}", text::shorten(node.raw(), 80));
-    let among = |names: &[&str]| {
-        (format!("one of: {}", list(names.iter())), nearest(&key, names.iter().copied()).map(did_you_mean))
-    };
-    let (problem, (expected, suggestion)) = match finding.what {
-        What::Type(types) if types.is_empty() => ("not allowed".into(), ("nothing here".into(), None)),
-        What::Type(types) => (got, (describe_types(types), None)),
-        What::Choice(choices) => {
-            (got, (describe_choices(&choices.iter().collect::<Vec<_>>()), near_choice(node, choices.iter())))
+}
+
+impl<'a> FaultyValue<'a> {
+    fn locate(root: Node<'a>, node: Node<'a>) -> Self {
+        let mut path = String::new();
+        let mut key = String::new();
+        for (step, _) in root.way_to(node) {
+            match step {
+                Step::Index(position) => _ = write!(path, "[{position}]"),
+                Step::Key(name) => {
+                    key = text::shorten(&name, MAX_QUOTED_BYTES).into_owned();
+                    _ = write!(path, ".{key}");
+                }
+            }
         }
-        What::NoBranch(branches) => {
-            (got, (describe(schemas, branches), near_choice(node, choices(schemas, branches).into_iter())))
+        let path = path.strip_prefix('.').unwrap_or("arguments").to_owned();
+        Self { node, is_root: node.index() == root.index(), path, key }
+    }
+
+    fn issue(&self, problem: impl Into<String>, expected: impl Into<String>) -> Issue {
+        Issue::new(&self.path, problem, expected)
+    }
+
+    /// Returns an issue that quotes the value.
+    fn mismatch(&self, expected: String) -> Issue {
+        self.issue(format!("got {}", text::shorten(self.node.raw(), MAX_QUOTED_BYTES)), expected)
+    }
+
+    /// Returns the issue of an object that lacks the member `name`.
+    fn missing(&self, name: &str, expected: String) -> Issue {
+        // A misspelled argument needs no suggestion here, since it is reported as unknown.
+        if self.is_root {
+            return Issue::new(name, "missing", expected);
         }
-        What::Bound(bound, limit) => (got, (describe_bound(bound, &limit.to_string()), None)),
-        What::Pattern(pattern) => (got, (format!("a string that matches {}", text::shorten(pattern, 300)), None)),
-        What::Duplicates => ("an item is repeated".into(), ("items that are all different".into(), None)),
-        What::Missing(name, schema) => {
-            path = format!("{path}.{name}");
-            let given: Vec<_> = node.members().take(100).map(|(key, _)| key).filter(|key| key != name).collect();
-            let misspelled = nearest(name, given.iter().map(AsRef::as_ref)).filter(|_| node.index() != root.index());
-            (
-                "missing".into(),
-                (
-                    describe(schemas, &[schema]),
-                    misspelled.map(|given| format!("If `{given}` is meant for it, rename that.")),
-                ),
-            )
+        let given_keys: Vec<_> = self.node.members().take(100).map(|(key, _)| key).filter(|key| key != name).collect();
+        let misspelled = nearest(name, given_keys.iter().map(AsRef::as_ref));
+        let suggestion = misspelled.map(|key| format!("If `{key}` is meant for it, rename that."));
+        Issue { suggestion, ..Issue::new(format!("{}.{name}", self.path), "missing", expected) }
+    }
+
+    fn unknown_key(&self, problem: &str, known_keys: &[&str]) -> Issue {
+        let suggestion = nearest(&self.key, known_keys.iter().copied()).map(did_you_mean);
+        Issue { suggestion, ..self.issue(problem, one_of(known_keys)) }
+    }
+
+    fn unknown_argument(&self, signature: &Signature, schemas: &Schemas) -> Issue {
+        let listed = signature.arguments.iter().filter(|argument| argument.role != Role::Skip);
+        let names: Vec<_> = listed.map(|argument| argument.name.as_str()).collect();
+        let mut issue = self.unknown_key("unknown argument", &names);
+        if let Some(body) = signature.arguments.iter().find(|argument| argument.name == "body")
+            && !body.hides(&self.key)
+            && schemas.properties(body.schema).any(|(name, _)| name == self.key)
+        {
+            issue.suggestion = Some("Put it inside `body`.".into());
         }
-        What::UnknownProperty(object) => {
-            ("unknown property".into(), among(&schemas.properties(object).map(|(name, _)| name).collect::<Vec<_>>()))
-        }
-        What::UnknownArgument => {
-            let (expected, near) = among(
-                &signature
-                    .arguments
-                    .iter()
-                    .filter(|argument| argument.role != Role::Skip)
-                    .map(|argument| argument.name.as_str())
-                    .collect::<Vec<_>>(),
-            );
-            let body = signature.arguments.iter().find(|argument| argument.name == "body" && !argument.hides(&key));
-            let is_field = body.is_some_and(|body| schemas.properties(body.schema).any(|(name, _)| name == key));
-            ("unknown argument".into(), (expected, is_field.then(|| "Put it inside `body`.".into()).or(near)))
-        }
-        What::Repeated => ("given twice".into(), ("each argument once".into(), None)),
-        What::TooLarge => ("too large to check".into(), ("a smaller value".into(), None)),
-        What::TooDeep | What::Repairable => ("nested too deeply to check".into(), ("a flatter value".into(), None)),
-    };
-    let path = path.strip_prefix('.').unwrap_or("arguments").to_owned();
-    Issue { path, problem, expected, suggestion }
+        issue
+    }
+
+    fn nearest_choice<'c>(&self, choices: impl IntoIterator<Item = &'c Value>) -> Option<String> {
+        nearest(&self.node.as_str()?, choices.into_iter().filter_map(Value::as_str)).map(did_you_mean)
+    }
 }
 
 fn did_you_mean(name: &str) -> String {
     format!("Did you mean `{name}`?")
 }
 
-fn near_choice<'a>(node: Node<'_>, choices: impl Iterator<Item = &'a Value>) -> Option<String> {
-    nearest(&node.as_str()?, choices.filter_map(Value::as_str)).map(did_you_mean)
+fn choices_of<'s>(schemas: &'s Schemas, ids: &[SchemaId]) -> Vec<&'s Value> {
+    schema_fields::choices(ids.iter().flat_map(|id| schemas.parts_and_branches(*id))).collect()
 }
 
-fn choices<'s>(schemas: &'s Schemas, ids: &[SchemaId]) -> Vec<&'s Value> {
-    let rules = ids.iter().flat_map(|id| schemas.parts_and_branches(*id)).flat_map(|schema| &schema.rules);
-    rules.flat_map(|rule| if let Rule::Enum(choices) = rule { &**choices } else { &[] }).collect()
-}
-
-/// What any of `ids` would take.
-fn describe(schemas: &Schemas, ids: &[SchemaId]) -> String {
-    let choices = choices(schemas, ids);
+/// Describes the values that any of `ids` would take.
+fn describe_schemas(schemas: &Schemas, ids: &[SchemaId]) -> String {
+    let choices = choices_of(schemas, ids);
     let (types, _) = schemas.named_types_of_any(ids);
-    match types - choices.iter().map(|choice| Types::of(choice)).collect() {
-        _ if choices.is_empty() => describe_types(types),
-        others if others.is_empty() => describe_choices(&choices),
-        others => format!("{}, or {}", describe_types(others), describe_choices(&choices)),
+    if choices.is_empty() {
+        return describe_types(types);
     }
+    let other_types = types - choices.iter().map(|choice| Types::of(choice)).collect();
+    if other_types.is_empty() {
+        return one_of(&choices);
+    }
+    format!("{}, or {}", describe_types(other_types), one_of(&choices))
 }
 
 fn describe_types(types: Types) -> String {
-    let with_article = |(name, _): (&str, Types)| match name {
-        "null" => name.to_owned(),
-        "integer" | "array" | "object" => format!("an {name}"),
-        _ => format!("a {name}"),
-    };
-    if types.is_empty() { "a value".into() } else { types.each().map(with_article).collect::<Vec<_>>().join(" or ") }
+    if types.is_empty() {
+        return "a value".into();
+    }
+    types.each().map(|(name, _)| with_article(name)).collect::<Vec<_>>().join(" or ")
 }
 
-fn describe_choices(choices: &[&Value]) -> String {
-    format!("one of: {}", list(choices.iter()))
+fn with_article(type_name: &str) -> String {
+    match type_name {
+        "null" => type_name.to_owned(),
+        "integer" | "array" | "object" => format!("an {type_name}"),
+        _ => format!("a {type_name}"),
+    }
 }
 
-fn describe_bound(bound: Bound, limit: &str) -> String {
+fn describe_bound(bound: Bound, limit: &Number) -> String {
     match bound {
         Bound::Minimum => format!("at least {limit}"),
         Bound::Maximum => format!("at most {limit}"),
@@ -137,7 +180,11 @@ fn describe_bound(bound: Bound, limit: &str) -> String {
     }
 }
 
-fn list(items: impl ExactSizeIterator<Item = impl ToString>) -> String {
-    let more = items.len().checked_sub(MAX_LISTED + 1).map(|more| format!("and {} more", more + 1));
-    items.take(MAX_LISTED).map(|item| item.to_string()).chain(more).collect::<Vec<_>>().join(", ")
+/// Lists the first few of the names or values that are allowed, and counts the rest.
+fn one_of(allowed: &[impl ToString]) -> String {
+    let mut listed: Vec<_> = allowed.iter().take(MAX_LISTED).map(ToString::to_string).collect();
+    if allowed.len() > MAX_LISTED {
+        listed.push(format!("and {} more", allowed.len() - MAX_LISTED));
+    }
+    format!("one of: {}", listed.join(", "))
 }

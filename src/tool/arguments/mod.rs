@@ -2,6 +2,8 @@
 
 mod check;
 mod explain;
+mod problem;
+mod values;
 
 use std::sync::LazyLock;
 
@@ -9,7 +11,8 @@ use super::failure::{Failure, Issue};
 use super::signature::{Role, Signature};
 use crate::json::{self, Kind, Node, Tree};
 use crate::spec::schema::{Schemas, Types};
-use check::{Checker, Finding, What};
+use check::Checker;
+use problem::{ArgumentProblem, ProblemKind};
 
 /// JSON that came as text inside text is decoded at most this many times over.
 const MAX_REPAIR_ROUNDS: usize = 8;
@@ -39,14 +42,14 @@ impl<'a> CheckedArguments<'a> {
             let root = repaired.as_ref().map_or(given, Tree::root);
             let mut checker = Checker::new(schemas, rounds < MAX_REPAIR_ROUNDS);
             let value_nodes = check_each(signature, root, &mut checker);
-            let findings = checker.finish();
-            if findings.is_empty() {
+            let problems = checker.finish();
+            if problems.is_empty() {
                 let checked = Self { signature, given, repaired, value_nodes };
                 checked.check_field_count()?;
                 return Ok(checked);
             }
-            let Some(tree) = repair(root, &findings) else {
-                return Err(explain::failure(signature, schemas, root, &findings));
+            let Some(tree) = repair(root, &problems) else {
+                return Err(explain::failure(signature, schemas, root, &problems));
             };
             repaired = Some(tree);
             rounds += 1;
@@ -106,12 +109,12 @@ impl<'a> CheckedArguments<'a> {
 fn check_each<'s>(signature: &'s Signature, root: Node<'_>, checker: &mut Checker<'s>) -> Vec<Option<u32>> {
     let mut value_nodes = vec![None; signature.arguments.len()];
     if !root.is_object() {
-        checker.mismatch(root, Types::OBJECT);
+        checker.report_wrong_type(root, Types::OBJECT);
         return value_nodes;
     }
     for (key, value) in root.entries() {
         let Some(index) = signature.arguments.iter().position(|argument| key.is_text(&argument.name)) else {
-            checker.report(value, What::UnknownArgument);
+            checker.report(value, ProblemKind::UnknownArgument);
             continue;
         };
         let argument = &signature.arguments[index];
@@ -121,32 +124,32 @@ fn check_each<'s>(signature: &'s Signature, root: Node<'_>, checker: &mut Checke
             continue;
         }
         if value_nodes[index].is_some() {
-            checker.report(value, What::Repeated);
+            checker.report(value, ProblemKind::RepeatedArgument);
         }
         value_nodes[index] = Some(value.index());
-        checker.argument(argument, value);
+        checker.check_argument(argument, value);
     }
     for (argument, node) in signature.arguments.iter().zip(&value_nodes) {
         if argument.required && node.is_none() {
-            checker.report(root, What::Missing(&argument.name, argument.schema));
+            checker.report(root, ProblemKind::Missing(&argument.name, argument.schema));
         }
     }
     value_nodes
 }
 
 /// Returns the arguments with every repair made, or `None` if there is none to make.
-fn repair(root: Node<'_>, findings: &[Finding<'_>]) -> Option<Tree<'static>> {
+fn repair(root: Node<'_>, problems: &[ArgumentProblem<'_>]) -> Option<Tree<'static>> {
     let text = root.tree().text();
     let mut repaired = String::new();
     let mut copied_to = root.range().start;
-    for finding in findings {
-        if !matches!(finding.what, What::Repairable) {
+    for problem in problems {
+        if !problem.is_repairable() {
             continue;
         }
-        let node = root.tree().node(finding.node);
+        let node = root.tree().node(problem.node);
         repaired.push_str(&text[copied_to..node.range().start]);
         match node.kind() {
-            Kind::Number => repaired.push_str(&check::as_integer(node.raw())?),
+            Kind::Number => repaired.push_str(&values::as_integer(node.raw())?),
             _ => repaired.push_str(&node.text()),
         }
         copied_to = node.range().end;
