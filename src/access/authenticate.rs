@@ -47,11 +47,11 @@ impl Access {
             let key = ["access", "issuers", &index.to_string()];
             let Some(issuer) = Issuer::resolve(config, &key, known_issuers, clients, resolver) else { continue };
             if issuers.iter().any(|earlier| earlier.name() == issuer.name()) {
-                resolver.check::<()>(Err("this issuer is listed twice"), &key);
+                resolver.reject("this issuer is listed twice", &key);
             } else if issuer.takes_opaque_tokens() && issuers.iter().any(|earlier| earlier.takes_opaque_tokens()) {
                 let why = "an opaque token does not say who issued it, so only one issuer may be shown them; \
                            set `introspection.opaque = false` on the others";
-                resolver.check::<()>(Err(why), &key);
+                resolver.reject(why, &key);
             }
             issuers.push(issuer);
         }

@@ -32,14 +32,14 @@ impl Keys {
             let index = index.to_string();
             let key = |name| ["access", "keys", &index, name];
             if config.id.is_empty() || !ids.insert(&config.id) {
-                resolver.check::<()>(Err("each key needs an id of its own"), &key("id"));
+                resolver.reject("each key needs an id of its own", &key("id"));
             }
             let Some(hex) = resolver.value(&config.sha256, &key("sha256")) else { continue };
             let hash = crate::text::from_hex(hex.trim())
                 .ok_or("expected the key's SHA-256 as 64 hex digits; `toolgate keys create` makes one");
             let Some(hash) = resolver.check(hash, &key("sha256")) else { continue };
             if keys.insert(hash, Key::new(config, hash)).is_some() {
-                resolver.check::<()>(Err("another key has the same hash"), &key("sha256"));
+                resolver.reject("another key has the same hash", &key("sha256"));
             }
         }
         Self(keys)

@@ -1,4 +1,4 @@
-//! From a document in the request: a draft config, its tools and their lint findings.
+//! The operation that drafts a config for a document in the request, and shows its tools and their lint findings.
 //!
 //! Anyone may be asking, so it touches no file, URL or store, and all that it does is bounded.
 
@@ -14,31 +14,34 @@ use crate::access::CallerKind;
 use crate::compile::{InMemorySpec, InMemoryTools};
 use crate::config::{self, ApiConfig};
 use crate::diagnostic::Code;
-use crate::tool::Selection;
+use crate::tool::{Selection, Tool};
 use crate::{review, spec, text};
 
-const FILE: &str = "openapi.yaml";
+const FILE_NAME: &str = "openapi.yaml";
 const MAX_DIAGNOSTICS: usize = 25;
 const MAX_OMITTED_NAMES: usize = 100;
 
-struct Allowance {
-    /// Also once YAML's aliases are expanded.
+/// The limits on drafts for one class of callers.
+struct DraftLimits {
+    /// The size of the document, which also holds once YAML's aliases are expanded.
     bytes: usize,
     operations: usize,
-    /// Runs at once. The public have their own, so that they keep nobody else out.
-    turns: Semaphore,
+    /// The drafts that may be made at once. The public have their own, so that they keep nobody else out.
+    concurrency: Semaphore,
 }
 
-static PUBLIC: Allowance = Allowance { bytes: 1 << 20, operations: 25, turns: Semaphore::const_new(1) };
-static KNOWN: Allowance = Allowance { bytes: 4 << 20, operations: 1000, turns: Semaphore::const_new(2) };
+static PUBLIC: DraftLimits = DraftLimits { bytes: 1 << 20, operations: 25, concurrency: Semaphore::const_new(1) };
+static KNOWN: DraftLimits = DraftLimits { bytes: 4 << 20, operations: 1000, concurrency: Semaphore::const_new(2) };
 
+/// The body of a request for a draft.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Order {
+struct DraftRequest {
     spec: String,
     name: Option<String>,
 }
 
+/// A loader that refuses every reference to another file.
 struct NoFiles;
 
 /// The error for a reference that leads out of the document.
@@ -52,60 +55,74 @@ impl spec::Loader for NoFiles {
     }
 }
 
+/// Drafts a config from the document in the request.
 pub fn run(request: &ManagementRequest) -> Answer {
-    let allowance = if matches!(request.caller.kind, CallerKind::Public) { &PUBLIC } else { &KNOWN };
-    let busy = |_| Problem::new(StatusCode::TOO_MANY_REQUESTS, "other drafts are being made; try again in a moment");
-    let _turn = allowance.turns.try_acquire().map_err(busy)?;
-    let Order { spec, name } = request.json()?;
+    let limits = if matches!(request.caller.kind, CallerKind::Public) { &PUBLIC } else { &KNOWN };
+    let Ok(_permit) = limits.concurrency.try_acquire() else {
+        return Err(Problem::new(StatusCode::TOO_MANY_REQUESTS, "other drafts are being made; try again in a moment"));
+    };
+    let DraftRequest { spec, name } = request.json()?;
     let name = name.unwrap_or_else(|| "api".into());
     if name.len() > 64 || config::check_api_name(&name).is_err() {
         return Err(Problem::bad_request("`name` takes up to 64 letters, digits, `-`, `_` and `.`"));
     }
-    if spec.len() > allowance.bytes {
-        let limit = text::byte_size(allowance.bytes);
-        let why = format!("the document is above the limit of {limit}; `toolgate init` takes larger ones");
-        return Err(Problem::new(StatusCode::PAYLOAD_TOO_LARGE, why));
+    if spec.len() > limits.bytes {
+        let limit = text::byte_size(limits.bytes);
+        let message = format!("the document is above the limit of {limit}; `toolgate init` takes larger ones");
+        return Err(Problem::new(StatusCode::PAYLOAD_TOO_LARGE, message));
     }
 
-    let address = Url::parse(&format!("request:/{FILE}")).expect("the URL is a constant");
-    let spec = InMemorySpec {
-        api: &name,
-        file: spec::File { address, name: FILE.into(), bytes: spec.into() },
-        loader: &mut NoFiles,
-        config: &ApiConfig::default(),
-        selection: Selection::All,
-        max_bytes: allowance.bytes,
-        max_operations: allowance.operations,
-    };
-    let InMemoryTools { table, mut findings, left_out } =
-        spec.compile().map_err(|finding| Problem::invalid("the document cannot be read", vec![finding]))?;
+    let InMemoryTools { table, mut findings, left_out } = compile(&name, spec, limits)?;
     // The draft asks for a base URL itself.
     findings.retain(|finding| finding.code != Code::BaseUrl);
-    let options = review::DraftOptions { name, spec: FILE.into(), ..review::DraftOptions::default() };
+    let options = review::DraftOptions { name, spec: FILE_NAME.into(), ..review::DraftOptions::default() };
     let draft = review::draft(&table, &options).map_err(|error| Problem::invalid(error.to_string(), Vec::new()))?;
 
-    let names = left_out.iter().take(MAX_OMITTED_NAMES);
-    let names = names.map(|(verb, path)| format!("{verb} {}", text::shorten(path, 100)));
-    let mut omitted = json!({
-        "operations": left_out.len(),
-        "names": names.collect::<Value>(),
-        "diagnostics": findings.len().saturating_sub(MAX_DIAGNOSTICS),
-    });
-    if !left_out.is_empty() {
-        let limit = allowance.operations;
-        omitted["reason"] =
-            format!("only the first {limit} operations are drafted here; `toolgate init` drafts all").into();
-    }
+    let omitted = describe_omitted(&left_out, findings.len(), limits);
     findings.truncate(MAX_DIAGNOSTICS);
-    let tools = table.tools.iter();
-    let tools =
-        tools.map(|tool| json!({"name": tool.name, "risk": tool.risk, "route": tool.route, "summary": tool.summary}));
+    let tools: Vec<_> = table.tools.iter().map(|tool| describe_tool(tool)).collect();
     Ok(json!({
         "omitted": omitted,
         "config": draft.toml,
         "warnings": draft.warnings,
-        "tools": tools.collect::<Value>(),
+        "tools": tools,
         "lint": review::lint(&table),
         "diagnostics": findings,
     }))
+}
+
+/// Compiles the document with the default config, into a tool for each operation that is within the limit.
+fn compile(api: &str, document: String, limits: &DraftLimits) -> Result<InMemoryTools, Problem> {
+    let address = Url::parse(&format!("request:/{FILE_NAME}")).expect("the URL is a constant");
+    let spec = InMemorySpec {
+        api,
+        file: spec::File { address, name: FILE_NAME.into(), bytes: document.into() },
+        loader: &mut NoFiles,
+        config: &ApiConfig::default(),
+        selection: Selection::All,
+        max_bytes: limits.bytes,
+        max_operations: limits.operations,
+    };
+    spec.compile().map_err(|finding| Problem::invalid("the document cannot be read", vec![finding]))
+}
+
+/// Says what the answer leaves out. `left_out` has the method and the path of each operation that was not drafted.
+fn describe_omitted(left_out: &[(String, String)], finding_count: usize, limits: &DraftLimits) -> Value {
+    let named = left_out.iter().take(MAX_OMITTED_NAMES);
+    let names: Vec<_> = named.map(|(method, path)| format!("{method} {}", text::shorten(path, 100))).collect();
+    let mut omitted = json!({
+        "operations": left_out.len(),
+        "names": names,
+        "diagnostics": finding_count.saturating_sub(MAX_DIAGNOSTICS),
+    });
+    if !left_out.is_empty() {
+        let limit = limits.operations;
+        let reason = format!("only the first {limit} operations are drafted here; `toolgate init` drafts all");
+        omitted["reason"] = reason.into();
+    }
+    omitted
+}
+
+fn describe_tool(tool: &Tool) -> Value {
+    json!({"name": tool.name, "risk": tool.risk, "route": tool.route, "summary": tool.summary})
 }

@@ -46,7 +46,7 @@ impl Quotas {
         for (position, config) in configs.iter().enumerate() {
             if !(MIN_WINDOW..=MAX_WINDOW).contains(&config.window) {
                 let key = ["quotas", &position.to_string(), "window"];
-                resolver.check::<()>(Err("must be between a millisecond and a year"), &key);
+                resolver.reject("must be between a millisecond and a year", &key);
             }
             rules.push(QuotaRule::new(config.clone(), config.limit));
         }
