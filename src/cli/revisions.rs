@@ -12,7 +12,7 @@ use super::{output, session};
 use crate::catalog::Overrides;
 use crate::config::{Environment, Limits};
 use crate::history;
-use crate::manage::difference::{self, Version};
+use crate::manage::difference::{self, PairVersion};
 use crate::manage::revision_summary;
 use crate::source::{self, Layout, Pair};
 use crate::store::Database;
@@ -171,7 +171,7 @@ impl History {
         let limits = Limits::default();
         let runtime = session::background_runtime()?;
         let compiler = session::standalone_compiler(self.environment, Overrides::default(), &runtime);
-        let version = |revision| Version::stored(&compiler, &self.database, &pair, revision, limits);
+        let version = |revision| PairVersion::stored(&compiler, &self.database, &pair, revision, limits);
         let from = from.map(version).transpose()?;
         let difference = difference::between(from.as_ref(), Some(&version(to)?), &limits);
         let text = if as_json { format!("{:#}", json!(difference)) } else { difference.to_string() };

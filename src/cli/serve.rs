@@ -15,7 +15,7 @@ use crate::catalog::{Catalog, CatalogHandle, Overrides};
 use crate::compile::Compiler;
 use crate::config::{Environment, TransportName};
 use crate::diagnostic::Code;
-use crate::manage::{Management, Running};
+use crate::manage::{Management, RunningGateway};
 use crate::reload::Reloader;
 use crate::server::{self, Signals, Sockets, Transport};
 use crate::source::Layout;
@@ -140,7 +140,7 @@ async fn serve(
     check_servable(&layout, &catalog_handle.current())?;
     let trigger = reloader.trigger();
     let compiler = Arc::downgrade(reloader.compiler());
-    management.start(Running { services: services.clone(), compiler, layout, reload: trigger.clone() });
+    management.start(RunningGateway { services: services.clone(), compiler, layout, reload: trigger.clone() });
     std::thread::Builder::new().name("reload".into()).spawn(move || reloader.run())?;
     Ok(server::serve(catalog_handle, services, management.service(), transport, trigger, signals).await?)
 }

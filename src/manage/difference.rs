@@ -24,7 +24,7 @@ const MAX_BYTES_PER_FILE: usize = 64 << 10;
 const MAX_BYTES_IN_ALL: usize = 1 << 20;
 
 /// One version of a pair, which is a stored revision, the files on disk, or the result of an edit.
-pub struct Version {
+pub struct PairVersion {
     pub revision: String,
     pub snapshot: Snapshot,
     /// Whether the pair serves the management API.
@@ -63,7 +63,7 @@ enum ChangeKind {
     Changed,
 }
 
-impl Version {
+impl PairVersion {
     /// Returns the version that a compile has just read, unless it could not be served.
     pub fn loaded(pair: &Pair, loaded: Loaded) -> Option<Self> {
         let snapshot = loaded.snapshot(pair);
@@ -107,7 +107,7 @@ pub fn table_of(loaded: Loaded) -> Option<ToolTable> {
 }
 
 /// Compares two versions. A side is `None` where the pair does not exist.
-pub fn between(from: Option<&Version>, to: Option<&Version>, limits: &Limits) -> Difference {
+pub fn between(from: Option<&PairVersion>, to: Option<&PairVersion>, limits: &Limits) -> Difference {
     let tools = compare_tools(from, to);
     let summary = match &tools {
         Some(diff) => diff.to_string(),
@@ -126,7 +126,7 @@ pub fn between(from: Option<&Version>, to: Option<&Version>, limits: &Limits) ->
 }
 
 /// Compares the tools, unless one of the versions does not compile.
-fn compare_tools(from: Option<&Version>, to: Option<&Version>) -> Option<Diff> {
+fn compare_tools(from: Option<&PairVersion>, to: Option<&PairVersion>) -> Option<Diff> {
     let old_table = match from {
         Some(version) => Some(version.table.as_ref()?),
         None => None,

@@ -32,7 +32,7 @@ pub use problem::Problem;
 pub use request::ViaAdminListener;
 pub use revisions::summary as revision_summary;
 use state::ManagementState;
-pub use state::Running;
+pub use state::RunningGateway;
 
 /// The OpenAPI description of the management API.
 pub const DESCRIPTION: &str = include_str!("openapi.yaml");
@@ -53,7 +53,7 @@ impl Management {
     }
 
     /// Gives the API what only a running gateway has. Until then, the operations that need it say so.
-    pub fn start(&self, running: Running) {
+    pub fn start(&self, running: RunningGateway) {
         self.state.running.get_or_init(|| running);
     }
 

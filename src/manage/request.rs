@@ -10,7 +10,7 @@ use http::StatusCode;
 use serde::de::DeserializeOwned;
 
 use super::problem::Problem;
-use super::state::{ManagementState, Running};
+use super::state::{ManagementState, RunningGateway};
 use crate::access::{Caller, CallerKind, EndpointKind};
 use crate::catalog::Catalog;
 use crate::compile::Compiler;
@@ -101,7 +101,7 @@ impl ManagementRequest {
     }
 
     /// Returns the running gateway, or a problem under any command other than `serve`.
-    pub fn running(&self) -> Result<&Running, Problem> {
+    pub fn running(&self) -> Result<&RunningGateway, Problem> {
         let running = self.state.running.get();
         running.ok_or_else(|| Problem::new(StatusCode::NOT_IMPLEMENTED, "only a running gateway can answer this"))
     }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::difference::{self, Version};
+use super::difference::{self, PairVersion};
 use super::problem::{Answer, Problem};
 use super::reply::timestamp;
 use super::request::ManagementRequest;
@@ -69,10 +69,10 @@ pub fn diff(request: &ManagementRequest) -> Answer {
     let pair = request.running()?.layout.pair(api);
     let limits = request.catalog.gateway.limits;
     let from = match base {
-        Some(base) => Some(Version::stored(&compiler, database, &pair, base.name, limits)?),
+        Some(base) => Some(PairVersion::stored(&compiler, database, &pair, base.name, limits)?),
         None => None,
     };
-    let to = Version::stored(&compiler, database, &pair, revision.name, limits)?;
+    let to = PairVersion::stored(&compiler, database, &pair, revision.name, limits)?;
     Ok(json!(difference::between(from.as_ref(), Some(&to), &limits)))
 }
 

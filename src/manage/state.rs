@@ -13,13 +13,13 @@ use crate::source::Layout;
 /// The state of the management API. The catalog holds it, so it refers to the catalog only weakly.
 pub struct ManagementState {
     pub catalog_handle: Weak<CatalogHandle>,
-    pub running: OnceLock<Running>,
+    pub running: OnceLock<RunningGateway>,
     /// An edit holds this lock from when it checks the revision until its change is served.
     pub edit_lock: Mutex<()>,
 }
 
 /// The parts of the gateway that exist only under `serve`.
-pub struct Running {
+pub struct RunningGateway {
     pub services: Arc<Services>,
     pub compiler: Weak<Compiler>,
     pub layout: Layout,

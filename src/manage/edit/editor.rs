@@ -19,7 +19,7 @@ use super::restrictions::{self, ToolsBefore, Violation};
 use crate::compile::{Compiler, Job};
 use crate::config::{ApiConfig, Source};
 use crate::diagnostic::Diagnostic;
-use crate::manage::difference::{self, Difference, Version};
+use crate::manage::difference::{self, Difference, PairVersion};
 use crate::manage::problem::{Answer, Problem};
 use crate::manage::request::ManagementRequest;
 use crate::source::{Layout, Pair, Replay, Snapshot};
@@ -40,7 +40,7 @@ pub struct Editor<'a> {
 
 /// A pair as its files have it now.
 pub struct ExistingPair {
-    pub version: Version,
+    pub version: PairVersion,
     pub config: ApiConfig,
     /// The files that the operator's own spec refers to.
     referred: HashSet<Url>,
@@ -48,8 +48,8 @@ pub struct ExistingPair {
 
 /// An edit that has passed every check. A side is `None` where the pair does not exist.
 struct CheckedEdit<'a> {
-    old: Option<&'a Version>,
-    new: Option<&'a Version>,
+    old: Option<&'a PairVersion>,
+    new: Option<&'a PairVersion>,
     findings: &'a [Diagnostic],
     is_dry_run: bool,
 }
@@ -80,7 +80,7 @@ impl<'a> Editor<'a> {
     pub fn read_existing(&self, revision: &str) -> Result<ExistingPair, Problem> {
         let mut loaded = self.compiler.load(self.job(Replay::Nothing));
         let referred = loaded.referred.drain(..).collect();
-        let Some(version) = Version::loaded(&self.pair, loaded) else {
+        let Some(version) = PairVersion::loaded(&self.pair, loaded) else {
             return Err(Problem::conflict("the API's files are broken; an operator must repair them first"));
         };
         if version.revision != revision {
@@ -105,7 +105,7 @@ impl<'a> Editor<'a> {
             }
         }
         let findings = std::mem::take(&mut loaded.findings);
-        let Some(new) = Version::loaded(&self.pair, loaded) else {
+        let Some(new) = PairVersion::loaded(&self.pair, loaded) else {
             return Err(Problem::invalid("the API would not load, so nothing was written", findings));
         };
         if !changes.only_disables() {
@@ -159,7 +159,7 @@ impl<'a> Editor<'a> {
     }
 
     /// Checks the tools of `new` against every operation that the pair had before, enabled or not.
-    fn check_tools(&self, old: Option<&ExistingPair>, new: &Version) -> Result<(), Problem> {
+    fn check_tools(&self, old: Option<&ExistingPair>, new: &PairVersion) -> Result<(), Problem> {
         let catalog = &self.request.catalog;
         let Some(old) = old else {
             return Ok(restrictions::check_tools(catalog, &self.pair.name, &ToolsBefore::default(), new)?);

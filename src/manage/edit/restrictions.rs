@@ -12,7 +12,7 @@ use url::Url;
 use super::changes::Changes;
 use crate::catalog::Catalog;
 use crate::config::{self, ApiConfig, ManagementConfig, Risk, ToolRule};
-use crate::manage::difference::Version;
+use crate::manage::difference::PairVersion;
 use crate::manage::problem::Problem;
 use crate::text;
 use crate::tool::{Tool, ToolTable};
@@ -142,7 +142,12 @@ pub fn check_deletion(config: &ApiConfig) -> Result<(), Violation> {
 }
 
 /// Checks each tool that the API called `api` would have after the edit.
-pub fn check_tools(catalog: &Catalog, api: &str, before: &ToolsBefore<'_>, after: &Version) -> Result<(), Violation> {
+pub fn check_tools(
+    catalog: &Catalog,
+    api: &str,
+    before: &ToolsBefore<'_>,
+    after: &PairVersion,
+) -> Result<(), Violation> {
     let other_apis = catalog.apis().iter().filter(|other| other.name != api);
     let taken_names: HashSet<_> =
         other_apis.flat_map(|other| &other.table.tools).map(|tool| &tool.prefixed_name).collect();
@@ -168,7 +173,7 @@ pub fn check_tools(catalog: &Catalog, api: &str, before: &ToolsBefore<'_>, after
 
 impl<'a> ToolsBefore<'a> {
     /// Collects the tools of an existing pair. `all_operations` is that pair compiled with every operation enabled.
-    pub fn new(config: &ApiConfig, version: &'a Version, all_operations: &'a ToolTable) -> Self {
+    pub fn new(config: &ApiConfig, version: &'a PairVersion, all_operations: &'a ToolTable) -> Self {
         let mut before = Self::default();
         for tool in version.tools() {
             before.served.insert(&tool.name);
