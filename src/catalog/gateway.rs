@@ -8,13 +8,14 @@ use secrecy::SecretString;
 use url::Url;
 
 use super::listeners::{self, Listeners, Overrides};
+use super::redis_settings::RedisSettings;
 use super::resources::SharedResources;
 use crate::access::Access;
 use crate::config::{GatewayConfig, Limits, ManagementConfig, Resolver};
 use crate::diagnostic::{Code, Diagnostic, Place};
+use crate::net;
 use crate::quota::Quotas;
 use crate::telemetry::trace::Exporter;
-use crate::{net, text};
 
 /// The gateway's settings, all of which are valid.
 ///
@@ -38,8 +39,7 @@ pub struct Gateway {
     pub limits: Limits,
     /// The secret that is mixed into the key which signs approvals.
     pub signing_key: Option<SecretString>,
-    /// The client for Redis, with a hash of the settings that made it.
-    pub redis: Option<(redis::Client, u64)>,
+    pub redis: Option<RedisSettings>,
     pub exporter: Option<Arc<Exporter>>,
     /// Whether audit lines hold the arguments of calls.
     pub audit_arguments: bool,
@@ -76,7 +76,7 @@ impl Gateway {
         let trusted_proxies = resolve_trusted_proxies(config, resolver);
         let quotas = Quotas::resolve(&config.quotas, access.is_some(), resolver);
         let signing_key = config.signing_key.as_ref().and_then(|key| resolver.secret(key, &["signing_key"]));
-        let redis = resolve_redis(config, resolver);
+        let redis = RedisSettings::resolve(config, resolver);
         if access.is_none() {
             check_may_be_open(config, overrides, mcp_address, public_url.as_ref(), resolver);
         }
@@ -130,7 +130,7 @@ impl Gateway {
             findings.push(needs_restart("tls", file));
             self.tls.clone_from(&old.tls);
         }
-        if self.redis.as_ref().map(|redis| redis.1) != old.redis.as_ref().map(|redis| redis.1) {
+        if self.redis != old.redis {
             findings.push(needs_restart("store", file));
         }
         self.listeners = old.listeners;
@@ -253,28 +253,4 @@ fn resolve_tls(config: &GatewayConfig, resolver: &mut Resolver<'_>) -> Option<Ar
             None
         }
     }
-}
-
-fn resolve_redis(config: &GatewayConfig, resolver: &mut Resolver<'_>) -> Option<(redis::Client, u64)> {
-    const KEY: &[&str] = &["store", "redis"];
-
-    let setting = &config.store.redis.as_ref()?.0;
-    let url = resolver.value(setting, KEY)?;
-    if setting.is_literal() && Url::parse(&url).is_ok_and(|url| url.password().is_some()) {
-        resolver.report(Code::LiteralSecret.says("`store.redis` holds a password, and so cannot be a literal"), KEY);
-    }
-    let ca = config.store.ca.as_ref().and_then(|file| resolver.file(file, &["store", "ca"]));
-    let settings_hash = text::short_hash(&[&url, &String::from_utf8_lossy(ca.as_deref().unwrap_or_default())]);
-    let client = match ca {
-        Some(ca) => {
-            redis::Client::build_with_tls(url, redis::TlsCertificates { client_tls: None, root_cert: Some(ca.into()) })
-        }
-        None => redis::Client::open(url),
-    };
-    // The library's error is not shown, because it may quote the URL.
-    let Ok(client) = client else {
-        resolver.reject("expected a URL such as \"redis://host:6379\", or \"rediss://host:6379\" with `ca`", KEY);
-        return None;
-    };
-    Some((client, settings_hash))
 }

@@ -7,6 +7,7 @@ mod gateway;
 mod guides;
 mod handle;
 mod listeners;
+mod redis_settings;
 mod resources;
 mod snapshot;
 mod view;

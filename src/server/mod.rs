@@ -90,8 +90,8 @@ pub async fn serve(
 async fn start_http(daemon: &Arc<Daemon>, sockets: Sockets) -> io::Result<()> {
     let catalog = daemon.catalog();
     let gateway = &catalog.gateway;
-    if let Some((client, _)) = &gateway.redis {
-        daemon.mcp.services.store.share_through(client.clone()).await;
+    if let Some(redis) = &gateway.redis {
+        daemon.mcp.services.store.share_through(redis.client.clone()).await;
     }
 
     let listeners = ListeningSockets::bind(sockets, gateway)?;
