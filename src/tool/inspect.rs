@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use indexmap::IndexSet;
 
 use super::model::Tool;
-use super::signature::{Argument, Role};
+use super::signature::{Argument, ArgumentKind};
 use super::{names, schema_fields};
 use crate::spec::schema::{Bound, Rule, Schema, SchemaId, Schemas, Types};
 
@@ -47,7 +47,7 @@ impl<'a> Input<'a> {
 
     /// Returns whether this is the argument that holds the request's body.
     pub fn is_body(self) -> bool {
-        self.argument.is_some_and(|argument| matches!(argument.role, Role::Body { .. }))
+        self.argument.is_some_and(|argument| matches!(argument.kind, ArgumentKind::Body { .. }))
     }
 
     /// Returns the description, which is empty if the spec has none.
@@ -106,7 +106,7 @@ impl<'a> Input<'a> {
     }
 
     fn is_patch(self) -> bool {
-        self.argument.is_some_and(|argument| matches!(argument.role, Role::Body { is_patch: true, .. }))
+        self.argument.is_some_and(|argument| matches!(argument.kind, ArgumentKind::Body { is_patch: true, .. }))
     }
 
     fn child(self, schema: SchemaId, is_required: bool) -> Self {

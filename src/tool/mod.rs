@@ -24,7 +24,6 @@ mod schema_fields;
 mod selection;
 mod signature;
 
-pub use crate::field_path::to_dotted as normalise;
 pub use access_rule::{AccessRule, Identity};
 pub use advertise::Definition;
 pub use arguments::CheckedArguments;
@@ -38,4 +37,4 @@ pub use result::{
 };
 pub use route::{Destination, Route};
 pub use selection::Selection;
-pub use signature::{Argument, Role, SKIP, Signature};
+pub use signature::{Argument, ArgumentKind, SKIP, Signature};

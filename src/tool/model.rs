@@ -10,7 +10,7 @@ use super::claims::{ClaimedInput, Claims};
 use super::failure::Failure;
 use super::result::ResultRules;
 use super::route::{Destination, Route};
-use super::signature::{Argument, Role, Signature};
+use super::signature::{Argument, ArgumentKind, Signature};
 use crate::config::{Confirm, Mode, Risk, SchemaStyle};
 use crate::json::Node;
 use crate::spec::schema::{SchemaId, Schemas};
@@ -88,7 +88,7 @@ impl Tool {
             description: argument.description.into(),
             schema: argument.schema,
             required: argument.required,
-            role: Role::Parameter,
+            kind: ArgumentKind::Parameter,
         });
         Self {
             name: name.into(),
@@ -129,7 +129,7 @@ impl Tool {
 
     /// Returns `confirm`, or another name if the API has a parameter of that one.
     pub fn confirm_argument(&self) -> &str {
-        self.signature.name_of(&Role::Confirm).unwrap_or("confirm")
+        self.signature.name_of(&ArgumentKind::Confirm).unwrap_or("confirm")
     }
 
     /// Returns the description as agents read it: never empty, and with a mark if the tool is deprecated.

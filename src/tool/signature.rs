@@ -20,12 +20,12 @@ pub struct Argument {
     pub description: Cow<'static, str>,
     pub schema: SchemaId,
     pub required: bool,
-    pub role: Role,
+    pub kind: ArgumentKind,
 }
 
 /// What an argument is for. The first two are sent to the API, and the rest are the gateway's own.
 #[derive(Debug, PartialEq, Eq)]
-pub enum Role {
+pub enum ArgumentKind {
     Parameter,
     Body {
         /// In a merge patch, null removes a field and no field is required.
@@ -54,12 +54,12 @@ impl Signature {
         self.arguments.len() - 1
     }
 
-    pub fn index_of(&self, role: &Role) -> Option<usize> {
-        self.arguments.iter().position(|argument| argument.role == *role)
+    pub fn index_of(&self, kind: &ArgumentKind) -> Option<usize> {
+        self.arguments.iter().position(|argument| argument.kind == *kind)
     }
 
-    pub fn name_of(&self, role: &Role) -> Option<&str> {
-        Some(&self.arguments[self.index_of(role)?].name)
+    pub fn name_of(&self, kind: &ArgumentKind) -> Option<&str> {
+        Some(&self.arguments[self.index_of(kind)?].name)
     }
 
     pub(super) fn add_gateway_arguments(
@@ -69,39 +69,39 @@ impl Signature {
         fields_description: Option<&'static str>,
     ) {
         let fields_description = fields_description.unwrap_or("Return only these dotted paths of the result.");
-        self.add_gateway_argument("fields", Role::Fields, SchemaId::STRINGS, fields_description);
+        self.add_gateway_argument("fields", ArgumentKind::Fields, SchemaId::STRINGS, fields_description);
         let confirm_description = match confirm {
             Confirm::None => None,
             Confirm::Argument => Some("Must be true. Set it only if the user wants this."),
             Confirm::Person => Some("Has no effect: the user is asked."),
         };
         if let Some(description) = confirm_description {
-            self.add_gateway_argument("confirm", Role::Confirm, SchemaId::BOOLEAN, description);
+            self.add_gateway_argument("confirm", ArgumentKind::Confirm, SchemaId::BOOLEAN, description);
         }
         if risk == Risk::Read {
             let description = "How much of a result that was cut has been seen.";
-            self.add_gateway_argument(SKIP, Role::Skip, SchemaId::INTEGER, description);
+            self.add_gateway_argument(SKIP, ArgumentKind::Skip, SchemaId::INTEGER, description);
         }
     }
 
     /// An argument of the API keeps its name, so the gateway's gets underscores until it differs.
-    fn add_gateway_argument(&mut self, name: &str, role: Role, schema: SchemaId, description: &'static str) {
+    fn add_gateway_argument(&mut self, name: &str, kind: ArgumentKind, schema: SchemaId, description: &'static str) {
         let mut name = name.to_owned();
         while self.arguments.iter().any(|argument| argument.name == name) {
             name.insert(0, '_');
         }
-        self.add(Argument { name, description: description.into(), schema, required: false, role });
+        self.add(Argument { name, description: description.into(), schema, required: false, kind });
     }
 }
 
 impl Argument {
     /// Returns whether the argument is sent to the API, and is not one of the gateway's own.
     pub fn is_the_apis(&self) -> bool {
-        matches!(self.role, Role::Parameter | Role::Body { .. })
+        matches!(self.kind, ArgumentKind::Parameter | ArgumentKind::Body { .. })
     }
 
     /// Returns whether this is a body whose `field` the operator sets.
     pub fn hides(&self, field: &str) -> bool {
-        matches!(&self.role, Role::Body { bound, .. } if bound.iter().any(|name| name == field))
+        matches!(&self.kind, ArgumentKind::Body { bound, .. } if bound.iter().any(|name| name == field))
     }
 }

@@ -12,13 +12,14 @@ use crate::backend::http::{Planned, ReplyFormat};
 use crate::backend::withheld::WithheldInputs;
 use crate::config::{ApiConfig, Risk, ToolRule};
 use crate::diagnostic::Code;
+use crate::field_path;
 use crate::spec::Location;
 use crate::spec::graphql::{Field, Graph, GraphqlOperation, OperationText};
 use crate::spec::schema::Schemas;
 use crate::text;
 use crate::tool::names::{self, InputName};
 use crate::tool::{
-    Argument, Describer, ExcludedField, OperationInfo, PlannedTool, Reporter, Role, Route, SKIP, Signature, normalise,
+    Argument, ArgumentKind, Describer, ExcludedField, OperationInfo, PlannedTool, Reporter, Route, SKIP, Signature,
     policy,
 };
 
@@ -92,7 +93,8 @@ impl Describer for GraphqlDescriber<'_> {
             OperationText::OfField { .. } => None,
         };
         let (signature, variables) = self.bind_variables(operation.variables.into(), &bound_names, &pins, schemas);
-        let default_paths = rule.fields.as_deref().unwrap_or_default().iter().map(|path| normalise(path)).collect();
+        let default_paths =
+            rule.fields.as_deref().unwrap_or_default().iter().map(|path| field_path::to_dotted(path)).collect();
         let plan = GraphqlPlan {
             variables,
             query: QueryText::new(operation.document, keyword, default_paths),
@@ -181,7 +183,7 @@ impl<'a> GraphqlDescriber<'a> {
                     description: description.into_string().into(),
                     schema,
                     required: pins.is_required(graph, &field),
-                    role: Role::Parameter,
+                    kind: ArgumentKind::Parameter,
                 });
                 VariableSource::Argument { index, is_always_sent: pins.is_always_sent(graph, &field) }
             } else {

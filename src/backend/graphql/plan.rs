@@ -7,9 +7,10 @@ use super::selection::FieldSelection;
 use super::view::View;
 use crate::backend::bound_input::{Bindings, BoundInput};
 use crate::backend::http::ReplyFormat;
+use crate::field_path;
 use crate::json;
 use crate::spec::graphql::{Field, OperationText, TypeId};
-use crate::tool::{CheckedArguments, Failure, Issue, SelectedFields, normalise};
+use crate::tool::{CheckedArguments, Failure, Issue, SelectedFields};
 
 const MAX_ISSUES: usize = 10;
 
@@ -110,7 +111,7 @@ impl GraphqlPlan {
         body: &mut String,
     ) -> Result<Option<SelectedFields>, Failure> {
         let asked = arguments.fields().map(|fields| {
-            let paths: Vec<_> = fields.iter().map(|path| normalise(path)).collect();
+            let paths: Vec<_> = fields.iter().map(|path| field_path::to_dotted(path)).collect();
             FieldSelection::new(&self.view, root.returns, &paths, arguments.fields_argument())
         });
         let selection = match asked.as_ref().unwrap_or_else(|| self.default_selection(root)) {

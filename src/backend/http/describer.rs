@@ -18,7 +18,9 @@ use crate::spec::schema::{SchemaId, Schemas};
 use crate::spec::{Body, BodyFormat, Location, Operation, Parameter};
 use crate::text;
 use crate::tool::names::{self, InputName};
-use crate::tool::{Argument, Describer, OperationInfo, PlannedTool, Reporter, Role, Route, SKIP, Signature, policy};
+use crate::tool::{
+    Argument, ArgumentKind, Describer, OperationInfo, PlannedTool, Reporter, Route, SKIP, Signature, policy,
+};
 
 /// A spec's literal path cannot hold these as they are.
 const NOT_IN_URI: &AsciiSet =
@@ -156,7 +158,7 @@ impl InputBinder<'_> {
                     description: parameter.description.into(),
                     schema: parameter.schema,
                     required: parameter.required,
-                    role: Role::Parameter,
+                    kind: ArgumentKind::Parameter,
                 });
                 ParameterSource::Argument { index, name }
             } else {
@@ -183,7 +185,7 @@ impl InputBinder<'_> {
         }
         let is_patch = body.media_type.contains("merge-patch");
         let is_form = matches!(body.format, BodyFormat::Form | BodyFormat::Multipart);
-        let role = Role::Body {
+        let kind = ArgumentKind::Body {
             is_patch,
             takes_null: is_patch || is_form || method == Method::PATCH,
             bound: bound.iter().map(|input| input.name.clone()).collect(),
@@ -193,7 +195,7 @@ impl InputBinder<'_> {
             description: std::mem::take(&mut body.description).into(),
             schema: body.schema,
             required: body.required,
-            role,
+            kind,
         });
         BodyPlan::new(body, index, bound, self.schemas)
     }

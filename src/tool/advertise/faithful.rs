@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 use super::input_schema::InputSchema;
 use crate::spec::schema::{Object, Rule, Schema, SchemaId, Schemas, Types};
 use crate::tool::schema_fields;
-use crate::tool::signature::{Argument, Role, Signature};
+use crate::tool::signature::{Argument, ArgumentKind, Signature};
 
 /// Deeper schemas go into `$defs`, so that nesting has a bound.
 const MAX_INLINE_DEPTH: usize = 16;
@@ -91,8 +91,8 @@ struct SchemaWriter<'s> {
 
 impl SchemaWriter<'_> {
     fn argument(&mut self, argument: &Argument) -> Value {
-        let body = match &argument.role {
-            Role::Body { bound, .. } if !bound.is_empty() => Some(argument),
+        let body = match &argument.kind {
+            ArgumentKind::Body { bound, .. } if !bound.is_empty() => Some(argument),
             _ => None,
         };
         let mut schema = self.inline(argument.schema, 0, body);

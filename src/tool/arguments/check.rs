@@ -12,7 +12,7 @@ use super::problem::{self, ArgumentProblem, ProblemKind};
 use super::values;
 use crate::json::{Kind, Node};
 use crate::spec::schema::{Object, Rule, SchemaId, Schemas, Types};
-use crate::tool::signature::{Argument, Role};
+use crate::tool::signature::{Argument, ArgumentKind};
 
 /// At most this many schemas are applied within each other. What lies deeper is refused, so that the stack cannot
 /// overflow.
@@ -199,14 +199,14 @@ impl<'s> Checker<'s> {
     fn check_object(&mut self, object: &'s Object, node: Node<'_>, whole: SchemaId) {
         let known = KnownProperties { schemas: self.schemas, whole, by_name: OnceCell::new() };
         self.check_members(object, node, &known);
-        if !matches!(self.argument_kind(), Some(Role::Body { is_patch: true, .. })) {
+        if !matches!(self.argument_kind(), Some(ArgumentKind::Body { is_patch: true, .. })) {
             self.check_required(object, node, &known);
         }
         self.steps += (object.properties.len() + object.required.len()) / NAMES_PER_STEP + known.collected_count();
     }
 
     fn check_members(&mut self, object: &'s Object, node: Node<'_>, known: &KnownProperties<'s>) {
-        let takes_null = matches!(self.argument_kind(), Some(Role::Body { takes_null: true, .. }));
+        let takes_null = matches!(self.argument_kind(), Some(ArgumentKind::Body { takes_null: true, .. }));
         let mut table: Option<HashMap<_, _>> = None;
         if object.properties.len() > NAMES_PER_STEP && node.entries().nth(4 * NAMES_PER_STEP).is_some() {
             table = Some(object.properties.iter().map(|(name, schema)| (&**name, *schema)).collect());
@@ -256,8 +256,8 @@ impl<'s> Checker<'s> {
         }
     }
 
-    fn argument_kind(&self) -> Option<&'s Role> {
-        Some(&self.argument?.role)
+    fn argument_kind(&self) -> Option<&'s ArgumentKind> {
+        Some(&self.argument?.kind)
     }
 
     fn is_bound(&self, object: Node<'_>, name: &str) -> bool {

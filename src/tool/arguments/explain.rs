@@ -11,7 +11,7 @@ use crate::spec::schema::{Bound, SchemaId, Schemas, Types};
 use crate::text;
 use crate::tool::failure::{Failure, Issue};
 use crate::tool::schema_fields;
-use crate::tool::signature::{Role, Signature};
+use crate::tool::signature::{ArgumentKind, Signature};
 
 const MAX_ISSUES: usize = 50;
 /// A list of names or choices shows at most this many.
@@ -110,7 +110,7 @@ impl<'a> FaultyValue<'a> {
     }
 
     fn unknown_argument(&self, signature: &Signature, schemas: &Schemas) -> Issue {
-        let listed = signature.arguments.iter().filter(|argument| argument.role != Role::Skip);
+        let listed = signature.arguments.iter().filter(|argument| argument.kind != ArgumentKind::Skip);
         let names: Vec<_> = listed.map(|argument| argument.name.as_str()).collect();
         let mut issue = self.unknown_key("unknown argument", &names);
         if let Some(body) = signature.arguments.iter().find(|argument| argument.name == "body")

@@ -8,7 +8,7 @@ mod values;
 use std::sync::LazyLock;
 
 use super::failure::{Failure, Issue};
-use super::signature::{Role, Signature};
+use super::signature::{ArgumentKind, Signature};
 use crate::json::{self, Kind, Node, Tree};
 use crate::spec::schema::{Schemas, Types};
 use check::Checker;
@@ -72,32 +72,32 @@ impl<'a> CheckedArguments<'a> {
 
     /// Returns the paths of the result that the call asks for, as they were written.
     pub fn fields(&self) -> Option<Vec<String>> {
-        let paths = self.with_role(&Role::Fields)?;
+        let paths = self.value_of_kind(&ArgumentKind::Fields)?;
         Some(paths.items().map(|path| path.text().into_owned()).collect())
     }
 
     /// Returns `fields`, or another name if the API has a parameter of that one.
     pub fn fields_argument(&self) -> &str {
-        self.signature.name_of(&Role::Fields).unwrap_or_default()
+        self.signature.name_of(&ArgumentKind::Fields).unwrap_or_default()
     }
 
     pub fn is_confirmed(&self) -> bool {
-        self.with_role(&Role::Confirm).is_some_and(|flag| flag.raw() == "true")
+        self.value_of_kind(&ArgumentKind::Confirm).is_some_and(|flag| flag.raw() == "true")
     }
 
     /// Returns how much of a cut result the agent has already seen.
     pub fn skip(&self) -> usize {
-        let Some(count) = self.with_role(&Role::Skip) else { return 0 };
+        let Some(count) = self.value_of_kind(&ArgumentKind::Skip) else { return 0 };
         count.raw().parse::<u32>().unwrap_or_default() as usize
     }
 
-    fn with_role(&self, role: &Role) -> Option<Node<'_>> {
-        self.value(self.signature.index_of(role)?)
+    fn value_of_kind(&self, kind: &ArgumentKind) -> Option<Node<'_>> {
+        self.value(self.signature.index_of(kind)?)
     }
 
     fn check_field_count(&self) -> Result<(), Failure> {
         // The size of a list counts the list itself.
-        if self.with_role(&Role::Fields).is_some_and(|paths| paths.size() > MAX_FIELD_PATHS + 1) {
+        if self.value_of_kind(&ArgumentKind::Fields).is_some_and(|paths| paths.size() > MAX_FIELD_PATHS + 1) {
             let expected = format!("at most {MAX_FIELD_PATHS}");
             return Err(Issue::new(self.fields_argument(), "too many paths", expected).into());
         }
@@ -119,7 +119,7 @@ fn check_each<'s>(signature: &'s Signature, root: Node<'_>, checker: &mut Checke
         };
         let argument = &signature.arguments[index];
         // Models write null for what they leave out, but null can be the whole of a required body.
-        let is_required_body = argument.required && matches!(argument.role, Role::Body { .. });
+        let is_required_body = argument.required && matches!(argument.kind, ArgumentKind::Body { .. });
         if value.is_null() && !is_required_body {
             continue;
         }

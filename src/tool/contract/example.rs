@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::field::ContractField;
 use crate::spec::schema::Rule;
-use crate::tool::signature::Role;
+use crate::tool::signature::ArgumentKind;
 
 /// An object or array at this depth is left empty, since schemas can be cyclic.
 const MAX_DEPTH: usize = 4;
@@ -22,7 +22,7 @@ fn example_object(fields: &[ContractField<'_>], depth: usize) -> Value {
 }
 
 fn is_body(field: &ContractField<'_>) -> bool {
-    field.argument.is_some_and(|argument| matches!(argument.role, Role::Body { .. }))
+    field.argument.is_some_and(|argument| matches!(argument.kind, ArgumentKind::Body { .. }))
 }
 
 fn example_value(field: &ContractField<'_>, depth: usize) -> Value {

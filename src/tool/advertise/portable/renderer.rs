@@ -8,7 +8,7 @@ use super::keywords;
 use super::merged::MergedSchema;
 use crate::spec::schema::{Rule, SchemaId, Schemas, Types};
 use crate::tool::advertise::shape::Shape;
-use crate::tool::signature::{Argument, Role, Signature};
+use crate::tool::signature::{Argument, ArgumentKind, Signature};
 
 /// At most this many objects, arrays and unions are shown within each other.
 const MAX_NESTING: usize = 24;
@@ -54,7 +54,7 @@ impl<'s> SchemaRenderer<'s> {
     pub fn render_signature(&mut self, signature: &'s Signature) -> Shape<'s> {
         let mut properties = IndexMap::new();
         let mut required = Vec::new();
-        for argument in signature.arguments.iter().filter(|argument| argument.role != Role::Skip) {
+        for argument in signature.arguments.iter().filter(|argument| argument.kind != ArgumentKind::Skip) {
             properties.insert(argument.name.as_str(), self.render_argument(argument));
             if argument.required {
                 required.push(argument.name.as_str());
@@ -84,7 +84,7 @@ impl<'s> SchemaRenderer<'s> {
             let without_null = Shape::any_of(shape.any_of);
             shape = Shape { description: shape.description, default: shape.default, ..without_null };
         }
-        if let Role::Body { is_patch, .. } = argument.role {
+        if let ArgumentKind::Body { is_patch, .. } = argument.kind {
             adapt_to_body(&mut shape, argument, is_patch);
             for branch in &mut shape.any_of {
                 adapt_to_body(branch, argument, is_patch);
