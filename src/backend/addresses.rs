@@ -18,6 +18,14 @@ pub struct Address {
     pub destination: Arc<Destination>,
 }
 
+/// A tool's plan, with what is needed to connect it.
+pub struct AddressedPlan<P> {
+    pub plan: P,
+    /// The tool's rule and bound values are found under this key.
+    pub rule_key: String,
+    pub base_url: Option<Arc<BaseUrl>>,
+}
+
 /// Chooses the addresses of one API's operations.
 pub struct Addresses<'a> {
     configured: &'a BaseUrls,

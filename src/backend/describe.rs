@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::addresses::Addresses;
+use super::addresses::{AddressedPlan, Addresses};
 use super::dispatch::Backend;
 use super::graphql::{GraphqlBackend, GraphqlDescriber, GraphqlPlan};
-use super::http::{HttpBackend, HttpDescriber, HttpPlan, HttpTransport, Planned};
+use super::http::{HttpBackend, HttpDescriber, HttpPlan, HttpTransport};
 use super::management::{ManagementBackend, ManagementService};
 use super::withheld::WithheldInputs;
 use crate::config::{ApiConfig, ApiSettings, BaseUrls};
@@ -31,13 +31,13 @@ pub struct Described {
 
 /// How each tool of a table is encoded, in the table's order.
 pub enum Plans {
-    Http(Vec<Planned<HttpPlan>>),
-    Graphql(Vec<Planned<GraphqlPlan>>),
-    Management(Vec<Planned<HttpPlan>>, ManagementService),
+    Http(Vec<AddressedPlan<HttpPlan>>),
+    Graphql(Vec<AddressedPlan<GraphqlPlan>>),
+    Management(Vec<AddressedPlan<HttpPlan>>, ManagementService),
 }
 
 /// What plans lack in order to make calls.
-pub struct Connection<'a> {
+pub struct ConnectInputs<'a> {
     pub settings: &'a ApiSettings,
     pub upstream: Arc<Upstream>,
     pub client: Arc<net::Client>,
@@ -83,39 +83,39 @@ pub fn describe(description: Description, inputs: DescribeInputs<'_>, reporter: 
 impl Plans {
     /// Gives each plan its address, bound values and upstream. Returns `None` if a tool has no address, which
     /// [`describe`] has reported.
-    pub fn connect(self, connection: Connection<'_>) -> Option<Backends> {
+    pub fn connect(self, inputs: ConnectInputs<'_>) -> Option<Backends> {
         let is_management = matches!(self, Self::Management(..));
         let mut of_tools = Vec::new();
         match self {
             Self::Http(plans) => {
                 for planned in plans {
-                    let transport = connection.transport(&planned)?;
+                    let transport = inputs.transport(&planned)?;
                     of_tools.push(Backend::Http(Box::new(HttpBackend { plan: planned.plan, transport })));
                 }
             }
             Self::Graphql(plans) => {
                 for planned in plans {
-                    let transport = connection.transport(&planned)?;
+                    let transport = inputs.transport(&planned)?;
                     of_tools.push(Backend::Graphql(Box::new(GraphqlBackend { plan: planned.plan, transport })));
                 }
             }
             Self::Management(plans, service) => {
                 for planned in plans {
                     of_tools.push(Backend::Management(Box::new(ManagementBackend {
-                        bound_values: connection.settings.bound_values(&planned.rule_key),
+                        bound_values: inputs.settings.bound_values(&planned.rule_key),
                         plan: planned.plan,
-                        upstream: connection.upstream.clone(),
+                        upstream: inputs.upstream.clone(),
                         service: service.clone(),
                     })));
                 }
             }
         }
-        Some(Backends { of_tools, upstream: connection.upstream, is_management })
+        Some(Backends { of_tools, upstream: inputs.upstream, is_management })
     }
 }
 
-impl Connection<'_> {
-    fn transport<P>(&self, planned: &Planned<P>) -> Option<HttpTransport> {
+impl ConnectInputs<'_> {
+    fn transport<P>(&self, planned: &AddressedPlan<P>) -> Option<HttpTransport> {
         Some(HttpTransport {
             base_url: planned.base_url.clone()?,
             bound_values: self.settings.bound_values(&planned.rule_key),

@@ -17,7 +17,7 @@ mod withheld;
 
 pub use built_in::{BuiltIn, BuiltInRequest, Execute};
 pub use context::{BuiltInHandler, SendContext};
-pub use describe::{Backends, Connection, DescribeInputs, Described, Plans, describe, describe_tools};
+pub use describe::{Backends, ConnectInputs, DescribeInputs, Described, Plans, describe, describe_tools};
 pub use dispatch::{Backend, Guarded, Outbound, Reply};
 pub use events::{Event, Events};
 pub use management::{MANAGEMENT_SPEC, ManagementService};

@@ -10,7 +10,7 @@ use super::outcome::Stop;
 use super::resolve::{Resolved, resolve};
 use crate::access::Denial;
 use crate::backend::{Guarded, SendContext};
-use crate::quota::{InFlight, InFlightGuard, Target};
+use crate::quota::{InFlight, InFlightGuard, QuotaTarget};
 use crate::store::Store;
 use crate::tool::{Failure, FailureCode, ToolResult};
 use crate::upstream::UpstreamCall;
@@ -95,8 +95,8 @@ async fn admit<'a>(
     // On one API's endpoint, a built-in tool is charged to that API's quotas.
     let tool = &resolved.tool.name;
     let target = match own_api.or(call.view.only_api()) {
-        Some(api) => Target { api: &api.name, api_hash: api.hash, tool },
-        None => Target { api: "", api_hash: BUILT_IN_API_HASH, tool },
+        Some(api) => QuotaTarget { api: &api.name, api_hash: api.hash, tool },
+        None => QuotaTarget { api: "", api_hash: BUILT_IN_API_HASH, tool },
     };
     gateway.quotas.spend(store, caller, target).await?;
     Ok(guard)

@@ -79,7 +79,7 @@ impl Api {
 
 /// A pair of the directory, whether or not it can be served.
 #[derive(Clone, Default)]
-pub struct Entry {
+pub struct ApiEntry {
     /// This is the last version that loaded, if any has.
     pub api: Option<Arc<Api>>,
     /// These are the findings of the latest attempt to load it.
@@ -89,7 +89,7 @@ pub struct Entry {
 /// Whether a pair is served, and whether what is served matches its files.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum State {
+pub enum ApiState {
     Ready,
     /// Its files are broken, and its last good version is served.
     Stale,
@@ -97,12 +97,12 @@ pub enum State {
     Unavailable,
 }
 
-impl Entry {
-    pub fn state(&self) -> State {
+impl ApiEntry {
+    pub fn state(&self) -> ApiState {
         match &self.api {
-            None => State::Unavailable,
-            Some(_) if has_errors(&self.findings) => State::Stale,
-            Some(_) => State::Ready,
+            None => ApiState::Unavailable,
+            Some(_) if has_errors(&self.findings) => ApiState::Stale,
+            Some(_) => ApiState::Ready,
         }
     }
 }

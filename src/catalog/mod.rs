@@ -13,7 +13,7 @@ mod snapshot;
 mod view;
 mod warnings;
 
-pub use api::{Api, Entry, State};
+pub use api::{Api, ApiEntry, ApiState};
 pub use gateway::Gateway;
 pub use guides::{Guide, Guides};
 pub use handle::CatalogHandle;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap, hash_map};
 use std::sync::Arc;
 
-use super::api::{Api, Entry};
+use super::api::{Api, ApiEntry};
 use super::gateway::Gateway;
 use super::warnings;
 use crate::diagnostic::{Code, Diagnostic, has_errors};
@@ -15,7 +15,7 @@ pub struct Catalog {
     /// The findings of the latest reading of gateway.toml. An error among them means that `gateway` is an earlier one.
     pub gateway_findings: Arc<[Diagnostic]>,
     /// Every pair by its name, whether or not it can be served.
-    pub entries: BTreeMap<String, Entry>,
+    pub entries: BTreeMap<String, ApiEntry>,
     /// The findings about files that are each fine alone, but do not fit together.
     pub warnings: Vec<Diagnostic>,
     /// Whether any two tools have the same prefixed name.
@@ -36,7 +36,11 @@ pub(super) struct ToolPosition {
 
 impl Catalog {
     /// Indexes the APIs that can be served, and checks them against each other and against the gateway's settings.
-    pub fn new(gateway: Arc<Gateway>, gateway_findings: Arc<[Diagnostic]>, entries: BTreeMap<String, Entry>) -> Self {
+    pub fn new(
+        gateway: Arc<Gateway>,
+        gateway_findings: Arc<[Diagnostic]>,
+        entries: BTreeMap<String, ApiEntry>,
+    ) -> Self {
         let apis: Vec<_> = entries.values().filter_map(|entry| entry.api.clone()).collect();
         let by_name = apis.iter().enumerate().map(|(index, api)| (api.name.clone(), index)).collect();
         let mut warnings = Vec::new();

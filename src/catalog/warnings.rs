@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::api::Api;
 use super::gateway::Gateway;
 use crate::diagnostic::{Code, Diagnostic};
-use crate::quota::{QuotaRule, Target};
+use crate::quota::{QuotaRule, QuotaTarget};
 use crate::tool::Identity;
 
 /// Returns the warning for two APIs that have a tool with the same prefixed name.
@@ -43,7 +43,7 @@ pub fn check_callable(gateway: &Gateway, api: &Api, warnings: &mut Vec<Diagnosti
 }
 
 fn covers_any_tool(rule: &QuotaRule, api: &Api) -> bool {
-    api.table.tools.iter().any(|tool| rule.covers(Target { api: &api.name, api_hash: api.hash, tool: &tool.name }))
+    api.table.tools.iter().any(|tool| rule.covers(QuotaTarget { api: &api.name, api_hash: api.hash, tool: &tool.name }))
 }
 
 fn has_issuer(gateway: &Gateway) -> bool {

@@ -8,7 +8,7 @@ use tokio::runtime::{Builder, Runtime};
 use super::error::Error;
 use super::progress::Progress;
 use super::{config_files, output};
-use crate::catalog::{Catalog, CatalogHandle, Entry, Gateway, Overrides, SharedResources};
+use crate::catalog::{ApiEntry, Catalog, CatalogHandle, Gateway, Overrides, SharedResources};
 use crate::compile::{CompileOutcome, Compiler, Job, Loaded, LoadedGateway, ManagementApi};
 use crate::config::Environment;
 use crate::diagnostic::{Code, Diagnostic, Severity, has_errors};
@@ -93,12 +93,12 @@ fn concerns_tools(finding: &Diagnostic) -> bool {
     !CALL_ONLY_CODES.contains(&finding.code) && finding.severity != Severity::Note
 }
 
-fn catalog_entry(loaded: Loaded) -> Entry {
+fn catalog_entry(loaded: Loaded) -> ApiEntry {
     let api = match loaded.outcome {
         CompileOutcome::Ready(api) => Some(api.into()),
         _ => None,
     };
-    Entry { api, findings: loaded.findings.into() }
+    ApiEntry { api, findings: loaded.findings.into() }
 }
 
 /// Returns the findings about gateway.toml, about each pair, and about how they fit together.

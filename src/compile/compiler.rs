@@ -6,14 +6,14 @@ use std::sync::Arc;
 use tokio::runtime::Handle;
 
 use super::config_file::ConfigFile;
-use super::describe::Documentation;
+use super::describe::SpecAndGuides;
 use super::gateway::LoadedGateway;
 use super::job::{Job, Refresh};
 use super::loaded::{CompileOutcome, Loaded};
 use super::login;
 use super::management::ManagementApi;
 use super::settings::{PairSettings, SpecLocation};
-use crate::backend::{self, Backends, Connection, DescribeInputs, Described, Plans};
+use crate::backend::{self, Backends, ConnectInputs, DescribeInputs, Described, Plans};
 use crate::catalog::{Api, Overrides, SharedResources};
 use crate::config::Environment;
 use crate::diagnostic::{Diagnostic, has_errors};
@@ -74,8 +74,8 @@ impl Compiler {
                 return Loaded { refresh_every, ..unchanged };
             }
         }
-        let Documentation { description, guides, unreadable, files } =
-            Documentation::read(&job, &settings, &self.management, remote, &mut inputs, &mut findings);
+        let SpecAndGuides { description, guides, unreadable, files } =
+            SpecAndGuides::read(&job, &settings, &self.management, remote, &mut inputs, &mut findings);
         let FilesRead { files, referred, copies, source_hash } = files;
 
         let outcome = match description {
@@ -149,6 +149,6 @@ impl Compiler {
         };
         let breaker = self.resources.breaker.get_or(breaker_key, || CircuitBreaker::new(api));
         let upstream = Arc::new(Upstream::new(api, credential, api_settings.timeout, breaker));
-        plans.connect(Connection { settings: &api_settings, upstream, client: settings.outbound.client })
+        plans.connect(ConnectInputs { settings: &api_settings, upstream, client: settings.outbound.client })
     }
 }

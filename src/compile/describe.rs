@@ -13,7 +13,7 @@ use crate::source::{FilesRead, Inputs, ReadOptions, Remote, SpecFiles, guides};
 use crate::spec::{self, Description};
 
 /// What an API's spec and guides say, and the files that they are made of.
-pub struct Documentation {
+pub struct SpecAndGuides {
     /// It is `None` if the spec cannot be read, which has been reported.
     pub description: Option<Description>,
     pub guides: Guides,
@@ -22,7 +22,7 @@ pub struct Documentation {
     pub files: FilesRead,
 }
 
-impl Documentation {
+impl SpecAndGuides {
     /// Reads the spec and the guides. The guides are read even if the spec is broken, so that all is reported at once.
     pub fn read(
         job: &Job,

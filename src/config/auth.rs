@@ -97,7 +97,7 @@ pub struct LoginConfig {
 
 impl Auth {
     /// Returns the settings of an exchange, if the upstream is called as the caller.
-    pub fn exchange(&self) -> Option<&OAuthClient> {
+    pub fn token_exchange(&self) -> Option<&OAuthClient> {
         if let Self::TokenExchange(client) | Self::OnBehalfOf(client) = self { Some(client) } else { None }
     }
 
@@ -105,7 +105,7 @@ impl Auth {
     pub fn key_place(&self) -> Option<(KeyLocation, &str)> {
         match self {
             Self::ApiKey { location, name, .. } => Some((*location, name)),
-            _ => self.exchange()?.keys.as_ref()?.key_place(),
+            _ => self.token_exchange()?.keys.as_ref()?.key_place(),
         }
     }
 }

@@ -77,7 +77,7 @@ impl Package {
         manifests.add_to(&mut files);
 
         let mut warnings = Vec::new();
-        if config.auth.as_ref().is_some_and(|auth| auth.exchange().is_some()) {
+        if config.auth.as_ref().is_some_and(|auth| auth.token_exchange().is_some()) {
             warnings.push(Warning::ExchangeNeedsHttp);
         }
         Ok(Self {

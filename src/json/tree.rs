@@ -252,7 +252,7 @@ impl<'a> Node<'a> {
 
     /// Returns the path from this node down to `descendant`: each step, with the node that it reaches. The path to
     /// a key ends at its value.
-    pub fn way_to(self, descendant: Node<'a>) -> impl Iterator<Item = (Step<'a>, Node<'a>)> + use<'a> {
+    pub fn path_to(self, descendant: Node<'a>) -> impl Iterator<Item = (Step<'a>, Node<'a>)> + use<'a> {
         std::iter::successors(self.step_towards(descendant), move |(_, node)| node.step_towards(descendant))
     }
 

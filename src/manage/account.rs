@@ -3,17 +3,17 @@
 use futures_util::future::join_all;
 use serde_json::{Value, json};
 
-use super::problem::Answer;
+use super::problem::HandlerResult;
 use super::reply::timestamp;
 use super::request::ManagementRequest;
 use crate::access::CallerKind;
 use crate::catalog::Api;
 use crate::config::Per;
-use crate::quota::{QuotaRule, Target};
+use crate::quota::{QuotaRule, QuotaTarget};
 use crate::store::Store;
 
 /// Returns the caller's identity, what is left of their quotas, and some facts about the gateway.
-pub async fn retrieve(request: &ManagementRequest) -> Answer {
+pub async fn retrieve(request: &ManagementRequest) -> HandlerResult {
     let caller = &request.caller;
     let gateway = &request.catalog.gateway;
     let kind = match caller.kind {
@@ -68,7 +68,7 @@ fn covered_apis<'a>(request: &'a ManagementRequest, rule: &QuotaRule) -> Vec<&'a
     let mut covered = Vec::new();
     for api in request.catalog.apis() {
         let is_covered = api.table.tools.iter().any(|tool| {
-            request.may_run(tool) && rule.covers(Target { api: &api.name, api_hash: api.hash, tool: &tool.name })
+            request.may_run(tool) && rule.covers(QuotaTarget { api: &api.name, api_hash: api.hash, tool: &tool.name })
         });
         if is_covered {
             covered.push(&**api);

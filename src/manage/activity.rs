@@ -5,7 +5,7 @@ use std::time::SystemTime;
 
 use serde_json::{Value, json};
 
-use super::problem::Answer;
+use super::problem::HandlerResult;
 use super::reply::{milliseconds, timestamp};
 use super::request::ManagementRequest;
 use super::visibility;
@@ -15,7 +15,7 @@ use crate::store::feedback::StoredFeedback;
 const FEEDBACK_PAGE_SIZE: usize = 20;
 
 /// Returns the totals of each API and the latest calls, as far as the caller may see them.
-pub fn retrieve(request: &ManagementRequest) -> Answer {
+pub fn retrieve(request: &ManagementRequest) -> HandlerResult {
     let journal = &request.running()?.services.journal;
 
     // Totals sum up other people's calls too, so only an admin gets them.
@@ -38,7 +38,7 @@ pub fn retrieve(request: &ManagementRequest) -> Answer {
 }
 
 /// Returns one page of the feedback that the caller may see, the latest first.
-pub fn list_feedback(request: &ManagementRequest) -> Answer {
+pub fn list_feedback(request: &ManagementRequest) -> HandlerResult {
     let store = request.store()?;
     let cursor = request.parse_parameter("cursor")?.unwrap_or(i64::MAX);
     let mut visible = Vec::new();

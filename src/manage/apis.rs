@@ -2,17 +2,17 @@
 
 use serde_json::{Value, json};
 
-use super::problem::Answer;
+use super::problem::HandlerResult;
 use super::reply::timestamp;
 use super::request::ManagementRequest;
 use super::{tools, visibility};
-use crate::catalog::{Entry, State};
+use crate::catalog::{ApiEntry, ApiState};
 use crate::diagnostic::{Diagnostic, Severity};
 
 /// Returns the state of gateway.toml, and a summary of each API that the caller may see.
-pub fn list(request: &ManagementRequest) -> Answer {
+pub fn list(request: &ManagementRequest) -> HandlerResult {
     let catalog = &request.catalog;
-    let state = if catalog.is_gateway_stale() { State::Stale } else { State::Ready };
+    let state = if catalog.is_gateway_stale() { ApiState::Stale } else { ApiState::Ready };
     let findings = catalog.gateway_findings.iter().chain(&catalog.warnings);
     let diagnostics: Vec<_> = findings.map(|finding| describe_finding(request, finding)).collect();
     let mut apis = Vec::new();
@@ -25,7 +25,7 @@ pub fn list(request: &ManagementRequest) -> Answer {
 }
 
 /// Returns one API with its findings and its tools.
-pub fn retrieve(request: &ManagementRequest) -> Answer {
+pub fn retrieve(request: &ManagementRequest) -> HandlerResult {
     let (name, entry) = visibility::requested_api(request)?;
     let visible_tools = visibility::visible_tools(request, entry);
     let mut details = summary(request, name, entry);
@@ -34,7 +34,7 @@ pub fn retrieve(request: &ManagementRequest) -> Answer {
     Ok(details)
 }
 
-fn summary(request: &ManagementRequest, name: &str, entry: &Entry) -> Value {
+fn summary(request: &ManagementRequest, name: &str, entry: &ApiEntry) -> Value {
     let api = entry.api.as_ref();
     let count = |severity| entry.findings.iter().filter(|finding| finding.severity == severity).count();
     json!({

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 use url::Url;
 
-use super::problem::{Answer, Problem};
+use super::problem::{HandlerResult, Problem};
 use super::request::ManagementRequest;
 use crate::access::CallerKind;
 use crate::compile::{InMemorySpec, InMemoryTools};
@@ -56,7 +56,7 @@ impl spec::Loader for NoFiles {
 }
 
 /// Drafts a config from the document in the request.
-pub fn run(request: &ManagementRequest) -> Answer {
+pub fn run(request: &ManagementRequest) -> HandlerResult {
     let limits = if matches!(request.caller.kind, CallerKind::Public) { &PUBLIC } else { &KNOWN };
     let Ok(_permit) = limits.concurrency.try_acquire() else {
         return Err(Problem::new(StatusCode::TOO_MANY_REQUESTS, "other drafts are being made; try again in a moment"));

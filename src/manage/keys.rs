@@ -4,14 +4,14 @@ use std::time::SystemTime;
 
 use serde_json::{Value, json};
 
-use super::problem::{Answer, Problem};
+use super::problem::{HandlerResult, Problem};
 use super::reply::timestamp;
 use super::request::ManagementRequest;
 use crate::access::{CallerKind, Key};
 use crate::store::{RevocationReach, Store};
 
 /// Returns the keys that the caller may see, in the order of their ids.
-pub fn list(request: &ManagementRequest) -> Answer {
+pub fn list(request: &ManagementRequest) -> HandlerResult {
     let store = request.store()?;
     let mut keys = visible_keys(request);
     keys.sort_unstable_by_key(|key| &key.config.id);
@@ -20,7 +20,7 @@ pub fn list(request: &ManagementRequest) -> Answer {
 }
 
 /// Revokes a key. A caller may revoke every key that they may see.
-pub async fn revoke(request: &ManagementRequest) -> Answer {
+pub async fn revoke(request: &ManagementRequest) -> HandlerResult {
     let store = request.store()?;
     let id = request.parameter("id");
     let Some(key) = visible_keys(request).into_iter().find(|key| key.config.id == id) else {

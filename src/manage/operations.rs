@@ -6,7 +6,7 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use http::Method;
 
-use super::problem::{Answer, Problem};
+use super::problem::{HandlerResult, Problem};
 use super::request::{ADMIN_ROLE, ManagementRequest};
 use super::{account, activity, apis, edit, generate, keys, revisions, tools};
 use crate::access::CallerKind;
@@ -42,9 +42,9 @@ const ANYONE: Requirement = Requirement { may_be_public: true, ..READ };
 /// The function that performs an operation.
 pub(super) enum Handler {
     /// This handler runs off the serving threads, and to its end even if the caller hangs up.
-    Blocking(fn(&ManagementRequest) -> Answer),
+    Blocking(fn(&ManagementRequest) -> HandlerResult),
     /// This handler runs on the task that serves the request.
-    Async(fn(&ManagementRequest) -> BoxFuture<'_, Answer>),
+    Async(fn(&ManagementRequest) -> BoxFuture<'_, HandlerResult>),
 }
 
 impl ManagementOperation {

@@ -9,7 +9,7 @@ use crate::diagnostic::Diagnostic;
 use crate::text;
 
 /// What the handler of an operation returns, which is the JSON body of the response or else a problem.
-pub type Answer = Result<serde_json::Value, Problem>;
+pub type HandlerResult = Result<serde_json::Value, Problem>;
 
 /// The reason why an operation was not performed, as the caller is told it. The status gives the kind.
 #[derive(Debug)]

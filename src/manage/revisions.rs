@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::difference::{self, PairVersion};
-use super::problem::{Answer, Problem};
+use super::problem::{HandlerResult, Problem};
 use super::reply::timestamp;
 use super::request::ManagementRequest;
 use super::visibility;
@@ -21,14 +21,14 @@ struct FoundRevision<'a> {
 }
 
 /// Returns the revisions that the caller may read, the latest first.
-pub fn list(request: &ManagementRequest) -> Answer {
+pub fn list(request: &ManagementRequest) -> HandlerResult {
     let (api, _) = visibility::requested_api(request)?;
     let summaries: Vec<_> = visibility::visible_revisions(request, api)?.iter().map(summary).collect();
     Ok(json!({"revisions": summaries}))
 }
 
 /// Returns one revision, with the names and sizes of its files.
-pub fn retrieve(request: &ManagementRequest) -> Answer {
+pub fn retrieve(request: &ManagementRequest) -> HandlerResult {
     let FoundRevision { api, revision, .. } = find_revision(request, request.parameter("revision"))?;
     let files = request.store()?.database.revision_listing(api, &revision.name)?;
     let mut details = summary(&revision);
@@ -37,7 +37,7 @@ pub fn retrieve(request: &ManagementRequest) -> Answer {
 }
 
 /// Returns one part of one file of a revision. By default that is the start of its first file.
-pub fn content(request: &ManagementRequest) -> Answer {
+pub fn content(request: &ManagementRequest) -> HandlerResult {
     let FoundRevision { api, revision, .. } = find_revision(request, request.parameter("revision"))?;
     let database = &request.store()?.database;
     let file = match request.parse_parameter::<String>("file")? {
@@ -58,7 +58,7 @@ pub fn content(request: &ManagementRequest) -> Answer {
 }
 
 /// Returns how a revision differs from the one that `from` names, or else from the one before it.
-pub fn diff(request: &ManagementRequest) -> Answer {
+pub fn diff(request: &ManagementRequest) -> HandlerResult {
     let FoundRevision { api, revision, previous } = find_revision(request, request.parameter("revision"))?;
     let base = match request.parse_parameter::<String>("from")? {
         Some(name) => Some(find_revision(request, &name)?.revision),

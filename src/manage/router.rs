@@ -7,13 +7,13 @@ use http::{Method, Request, StatusCode};
 use percent_encoding::percent_decode_str;
 
 use super::operations::{Handler, ManagementOperation, OPERATIONS};
-use super::problem::{Answer, Problem};
+use super::problem::{HandlerResult, Problem};
 use super::request::{ManagementRequest, Parameters};
 use super::state::ManagementState;
 use crate::access::Caller;
 
 /// Answers a request, which must have its caller as an extension.
-pub async fn dispatch(state: Arc<ManagementState>, request: Request<Bytes>) -> Answer {
+pub async fn dispatch(state: Arc<ManagementState>, request: Request<Bytes>) -> HandlerResult {
     let (mut head, body) = request.into_parts();
     let (operation, mut parameters) = find_operation(&head.method, head.uri.path())?;
     add_query_parameters(operation, head.uri.query().unwrap_or_default(), &mut parameters)?;

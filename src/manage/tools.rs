@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::problem::{Answer, Problem};
+use super::problem::{HandlerResult, Problem};
 use super::reply::milliseconds;
 use super::request::ManagementRequest;
 use super::visibility;
@@ -42,7 +42,7 @@ pub fn summary(request: &ManagementRequest, tool: &Tool) -> Value {
 }
 
 /// Returns one tool, with the definition that MCP clients get.
-pub fn retrieve(request: &ManagementRequest) -> Answer {
+pub fn retrieve(request: &ManagementRequest) -> HandlerResult {
     let tool = requested_tool(request)?;
     let mut definition = Vec::new();
     tool.definition().write(&mut definition, &tool.name);
@@ -54,7 +54,7 @@ pub fn retrieve(request: &ManagementRequest) -> Answer {
 }
 
 /// Calls a tool as the request's caller, or for a dry run only shows what would be sent.
-pub async fn try_tool(request: &ManagementRequest) -> Answer {
+pub async fn try_tool(request: &ManagementRequest) -> HandlerResult {
     // As a tool, this operation would lead from a read-only or public endpoint to every other tool.
     if request.via_admin_listener.is_none() {
         return Err(Problem::forbidden("a tool can be tried only on the admin listener; call the tool itself"));

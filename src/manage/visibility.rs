@@ -9,7 +9,7 @@ use toml::de::DeTable;
 
 use super::problem::Problem;
 use super::request::ManagementRequest;
-use crate::catalog::Entry;
+use crate::catalog::ApiEntry;
 use crate::store::revisions::Revision;
 use crate::text;
 use crate::tool::Tool;
@@ -18,7 +18,7 @@ use crate::tool::Tool;
 ///
 /// An admin sees every API but those that are kept for other organisations. Anyone else sees the APIs in which they
 /// may run a tool.
-pub fn may_see(request: &ManagementRequest, name: &str, entry: &Entry) -> bool {
+pub fn may_see(request: &ManagementRequest, name: &str, entry: &ApiEntry) -> bool {
     if !request.is_admin() {
         return match &entry.api {
             Some(api) => api.table.tools.iter().any(|tool| request.may_run(tool)),
@@ -36,13 +36,13 @@ pub fn may_see(request: &ManagementRequest, name: &str, entry: &Entry) -> bool {
 }
 
 /// Returns the API with this name, if the caller may see it.
-pub fn visible_api<'a>(request: &'a ManagementRequest, name: &str) -> Option<&'a Entry> {
+pub fn visible_api<'a>(request: &'a ManagementRequest, name: &str) -> Option<&'a ApiEntry> {
     let entry = request.catalog.entries.get(name)?;
     if may_see(request, name, entry) { Some(entry) } else { None }
 }
 
 /// Returns the name and the entry of the API that the request's path names, if the caller may see it.
-pub fn requested_api(request: &ManagementRequest) -> Result<(&str, &Entry), Problem> {
+pub fn requested_api(request: &ManagementRequest) -> Result<(&str, &ApiEntry), Problem> {
     let name = request.parameter("name");
     match visible_api(request, name) {
         Some(entry) => Ok((name, entry)),
@@ -51,7 +51,7 @@ pub fn requested_api(request: &ManagementRequest) -> Result<(&str, &Entry), Prob
 }
 
 /// Returns the tools that the caller may see in an API that is visible to them.
-pub fn visible_tools<'a>(request: &ManagementRequest, entry: &'a Entry) -> Vec<&'a Tool> {
+pub fn visible_tools<'a>(request: &ManagementRequest, entry: &'a ApiEntry) -> Vec<&'a Tool> {
     let Some(api) = &entry.api else { return Vec::new() };
     let mut visible = Vec::new();
     for tool in &api.table.tools {

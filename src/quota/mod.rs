@@ -32,7 +32,7 @@ pub struct QuotaRule {
 
 /// The tool that a call is for.
 #[derive(Clone, Copy)]
-pub struct Target<'a> {
+pub struct QuotaTarget<'a> {
     /// The name of the tool's API. It is empty for a built-in tool on `/mcp`, which belongs to no API.
     pub api: &'a str,
     pub api_hash: u64,
@@ -65,7 +65,7 @@ impl Quotas {
     }
 
     /// Counts the call against every rule that covers it. If one refuses, none is spent.
-    pub async fn spend(&self, store: &Store, caller: &Caller, target: Target<'_>) -> Result<(), Failure> {
+    pub async fn spend(&self, store: &Store, caller: &Caller, target: QuotaTarget<'_>) -> Result<(), Failure> {
         let charges: Vec<_> = self.covering(target).map(|rule| rule.charge(caller, target.api_hash)).collect();
         if charges.is_empty() {
             return Ok(());
@@ -77,7 +77,7 @@ impl Quotas {
         Err(rate_limited(per, charges[exhausted.index], Duration::from_millis(exhausted.wait_ms)))
     }
 
-    fn covering(&self, target: Target<'_>) -> impl Iterator<Item = &QuotaRule> {
+    fn covering(&self, target: QuotaTarget<'_>) -> impl Iterator<Item = &QuotaRule> {
         self.0.iter().filter(move |rule| rule.covers(target))
     }
 }
@@ -113,7 +113,7 @@ impl QuotaRule {
     }
 
     /// Returns whether a call to `target` counts against this rule.
-    pub fn covers(&self, target: Target<'_>) -> bool {
+    pub fn covers(&self, target: QuotaTarget<'_>) -> bool {
         if self.config.per == Per::Api && target.api.is_empty() {
             return false;
         }

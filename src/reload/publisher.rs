@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::notice::log_finding;
-use crate::catalog::{Catalog, CatalogHandle, State};
+use crate::catalog::{ApiState, Catalog, CatalogHandle};
 
 /// The one writer of the catalog handle.
 pub struct Publisher {
@@ -26,7 +26,7 @@ impl Publisher {
             }
         }
         for name in old.entries.keys().chain(new.entries.keys()) {
-            let is_stale = new.entries.get(name).is_some_and(|entry| entry.state() != State::Ready);
+            let is_stale = new.entries.get(name).is_some_and(|entry| entry.state() != ApiState::Ready);
             metrics::gauge!("toolgate_api_stale", "api" => name.clone()).set(u8::from(is_stale));
         }
         metrics::gauge!("toolgate_gateway_stale").set(u8::from(new.is_gateway_stale()));

@@ -10,7 +10,7 @@ use super::after_publish::AfterPublish;
 use super::event::{LoadId, LoadOutcome, LoadResult, LocalChanges, is_outage, lost_file_error};
 use super::notice::Notice;
 use super::timing::{MAX_RETRY, MIN_RETRY, REMOVAL_GRACE, SLOW_LOAD, STALLED_LOAD};
-use crate::catalog::{Api, Entry, State};
+use crate::catalog::{Api, ApiEntry, ApiState};
 use crate::compile::{Job, Refresh};
 use crate::config::Limits;
 use crate::diagnostic::{Code, Diagnostic, has_errors};
@@ -22,7 +22,7 @@ use crate::store::revisions::PackedRevision;
 pub struct Slot {
     pair: Pair,
     /// What the catalog holds of the pair.
-    entry: Entry,
+    entry: ApiEntry,
     /// The load that is waiting to start. It may be waiting for the running one to end.
     queued: Option<Refresh>,
     running: Option<RunningLoad>,
@@ -75,7 +75,7 @@ impl Slot {
     pub fn new(pair: Pair) -> Self {
         Self {
             pair,
-            entry: Entry::default(),
+            entry: ApiEntry::default(),
             queued: Some(Refresh::No),
             running: None,
             missing_since: None,
@@ -87,7 +87,7 @@ impl Slot {
         }
     }
 
-    pub fn entry(&self) -> &Entry {
+    pub fn entry(&self) -> &ApiEntry {
         &self.entry
     }
 
@@ -153,7 +153,7 @@ impl Slot {
             return;
         }
         let lacks_guides = self.entry.findings.iter().any(|finding| finding.code == Code::SpecUnreachable);
-        let is_complete = self.entry.state() == State::Ready && !lacks_guides && self.absent_files.is_empty();
+        let is_complete = self.entry.state() == ApiState::Ready && !lacks_guides && self.absent_files.is_empty();
         let refresh = if is_complete && self.queued.is_none() { Refresh::IfChanged } else { Refresh::Yes };
         self.queued = Some(refresh);
     }
@@ -279,12 +279,12 @@ impl Slot {
     /// A spec that has lost a file is a pair caught halfway through an update, not a spec with fewer operations.
     fn lost_file<'a>(&self, unreadable: &'a [(Url, String)], local_changes: &LocalChanges) -> Option<&'a str> {
         let state = self.entry.state();
-        if state == State::Unavailable {
+        if state == ApiState::Unavailable {
             return None;
         }
         let (file, reason) = unreadable.iter().find(|(file, _)| !self.absent_files.contains(file))?;
         // The previous load of a stale pair is not the served one, so it does not show what that one had.
-        if state == State::Stale || local_changes.lost_files.contains(file) { Some(reason) } else { None }
+        if state == ApiState::Stale || local_changes.lost_files.contains(file) { Some(reason) } else { None }
     }
 
     /// Sets when the remote files are next asked for: soon while their server is down, and else as config says.

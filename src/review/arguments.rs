@@ -2,7 +2,7 @@
 
 use std::collections::{HashSet, VecDeque};
 
-use crate::spec::schema::{Bound, SchemaId, Types};
+use crate::spec::schema::{LimitKind, SchemaId, Types};
 use crate::tool::Tool;
 use crate::tool::inspect::{Input, Inputs};
 
@@ -131,7 +131,8 @@ fn narrowings(old: Input<'_>, new: Input<'_>) -> Vec<String> {
     }
     let old_limits: Vec<_> = old.bounds().collect();
     for (kind, limit) in new.bounds() {
-        let refuses_nothing = limit == 0.0 && matches!(kind, Bound::MinLength | Bound::MinItems | Bound::MinProperties);
+        let refuses_nothing =
+            limit == 0.0 && matches!(kind, LimitKind::MinLength | LimitKind::MinItems | LimitKind::MinProperties);
         let was_as_strict =
             old_limits.iter().any(|&(old_kind, old_limit)| old_kind == kind && is_as_strict(kind, old_limit, limit));
         if !refuses_nothing && !was_as_strict {
@@ -178,14 +179,18 @@ fn narrowed_choices(old: Input<'_>, new: Input<'_>) -> Option<String> {
 }
 
 /// Returns whether the `old` limit already refused every value that the `new` one does.
-fn is_as_strict(kind: Bound, old: f64, new: f64) -> bool {
+fn is_as_strict(kind: LimitKind, old: f64, new: f64) -> bool {
     match kind {
-        Bound::MultipleOf => old % new == 0.0,
-        Bound::Minimum | Bound::ExclusiveMinimum | Bound::MinLength | Bound::MinItems | Bound::MinProperties => {
-            old >= new
-        }
-        Bound::Maximum | Bound::ExclusiveMaximum | Bound::MaxLength | Bound::MaxItems | Bound::MaxProperties => {
-            old <= new
-        }
+        LimitKind::MultipleOf => old % new == 0.0,
+        LimitKind::Minimum
+        | LimitKind::ExclusiveMinimum
+        | LimitKind::MinLength
+        | LimitKind::MinItems
+        | LimitKind::MinProperties => old >= new,
+        LimitKind::Maximum
+        | LimitKind::ExclusiveMaximum
+        | LimitKind::MaxLength
+        | LimitKind::MaxItems
+        | LimitKind::MaxProperties => old <= new,
     }
 }

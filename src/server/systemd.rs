@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use sd_notify::NotifyState;
 
-use crate::catalog::{Catalog, CatalogHandle, State};
+use crate::catalog::{ApiState, Catalog, CatalogHandle};
 use crate::text::count;
 
 /// The sockets that systemd handed over. The first is for MCP, and a second is for the admin listener.
@@ -70,7 +70,7 @@ pub fn keep_informed(catalog_handle: Arc<CatalogHandle>) {
 /// Returns the status line, such as `12 APIs, 340 tools, 1 stale`.
 fn status(catalog: &Catalog) -> String {
     let mut parts = vec![count(catalog.apis().len(), "API"), count(catalog.tool_count(), "tool")];
-    for (state, word) in [(State::Stale, "stale"), (State::Unavailable, "unavailable")] {
+    for (state, word) in [(ApiState::Stale, "stale"), (ApiState::Unavailable, "unavailable")] {
         let number = catalog.entries.values().filter(|entry| entry.state() == state).count();
         if number > 0 {
             parts.push(format!("{number} {word}"));

@@ -123,7 +123,7 @@ impl Document {
             }
             Origin::Patched(original) => {
                 let mut nearest = original.tree.root();
-                for (step, _) in self.tree.root().way_to(node) {
+                for (step, _) in self.tree.root().path_to(node) {
                     let Some(child) = nearest.step(&step) else { break };
                     nearest = child;
                 }

@@ -58,7 +58,7 @@ pub struct Schema {
 pub enum Rule {
     Type(Types),
     Enum(Box<[Value]>),
-    Bound(Bound, Number),
+    Limit(LimitKind, Number),
     Pattern(Box<Pattern>),
     UniqueItems,
     /// The schemas of an array's first items, one each, and the schema of the rest.
@@ -87,7 +87,7 @@ pub struct Object {
 
 /// A kind of numeric limit on a value or on its size.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Bound {
+pub enum LimitKind {
     Minimum,
     Maximum,
     ExclusiveMinimum,
@@ -101,7 +101,7 @@ pub enum Bound {
     MaxProperties,
 }
 
-impl Bound {
+impl LimitKind {
     /// The keyword of each variant, in the order of the variants.
     const KEYWORDS: [(&str, Self); 11] = [
         ("minimum", Self::Minimum),

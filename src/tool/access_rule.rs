@@ -39,7 +39,7 @@ pub struct AccessRules {
 
 impl AccessRules {
     pub fn new(api: &str, config: &ApiConfig) -> Self {
-        let identity = match config.auth.as_ref().and_then(|auth| auth.exchange()) {
+        let identity = match config.auth.as_ref().and_then(|auth| auth.token_exchange()) {
             None => Identity::Gateway,
             Some(exchange) if exchange.keys.is_some() => Identity::CallerOrKeys,
             Some(_) => Identity::Caller,

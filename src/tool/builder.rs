@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::access_rule::{AccessRule, AccessRules, Identity};
 use super::claims::ClaimedInput;
-use super::describer::{Candidate, Describer, OperationInfo, PlannedTool, Reporter};
+use super::describer::{Candidate, Describer, OperationInfo, Reporter, ToolParts};
 use super::model::{Tool, ToolTable};
 use super::names;
 use super::result::{PagingParameter, ResultRules};
@@ -126,7 +126,7 @@ struct UnfinishedTool<'a> {
     rule: &'a ToolRule,
     risk: Risk,
     claimed_inputs: Box<[ClaimedInput]>,
-    parts: PlannedTool,
+    parts: ToolParts,
 }
 
 /// Holds what all the tools of a table are made with.

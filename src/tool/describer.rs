@@ -35,7 +35,7 @@ pub trait Describer {
         rule: &ToolRule,
         schemas: &mut Schemas,
         reporter: &mut Reporter<'_>,
-    ) -> (PlannedTool, Self::Plan);
+    ) -> (ToolParts, Self::Plan);
 
     /// Returns the names that `allow_slashes` may give.
     fn path_parameter_names<'o>(&self, _operation: &'o Self::Operation) -> Vec<&'o str> {
@@ -78,7 +78,7 @@ pub struct OperationInfo {
 }
 
 /// The parts of a tool that come out of planning its calls.
-pub struct PlannedTool {
+pub struct ToolParts {
     /// The signature has the API's arguments only. The gateway's own are added to it later.
     pub signature: Signature,
     /// Each argument that may turn pages is given by its parameter's name and its index in the signature.

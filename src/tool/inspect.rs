@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 use super::model::Tool;
 use super::signature::{Argument, ArgumentKind};
 use super::{names, schema_fields};
-use crate::spec::schema::{Bound, Rule, Schema, SchemaId, Schemas, Types};
+use crate::spec::schema::{LimitKind, Rule, Schema, SchemaId, Schemas, Types};
 
 /// A value that an agent may give: an argument, a field within one, or the items of a list.
 #[derive(Clone, Copy)]
@@ -30,7 +30,7 @@ impl Tool {
 
     /// Returns the API's own arguments, without the gateway's.
     pub fn inputs(&self) -> Inputs<'_> {
-        let arguments = self.signature.arguments.iter().filter(|argument| argument.is_the_apis());
+        let arguments = self.signature.arguments.iter().filter(|argument| argument.is_sent_to_api());
         arguments.map(|argument| (argument.name.as_str(), Input::of_argument(argument, &self.schemas))).collect()
     }
 
@@ -73,9 +73,9 @@ impl<'a> Input<'a> {
     }
 
     /// Returns the limits that the value must always keep to.
-    pub fn bounds(self) -> impl Iterator<Item = (Bound, f64)> {
+    pub fn bounds(self) -> impl Iterator<Item = (LimitKind, f64)> {
         self.unconditional_rules().filter_map(|rule| match rule {
-            Rule::Bound(bound, number) => Some((*bound, number.as_f64()?)),
+            Rule::Limit(bound, number) => Some((*bound, number.as_f64()?)),
             _ => None,
         })
     }

@@ -29,7 +29,7 @@ pub use advertise::Definition;
 pub use arguments::CheckedArguments;
 pub use builder::{TableInputs, build_table};
 pub use claims::{Claims, reads_as};
-pub use describer::{Describer, ExcludedField, OperationInfo, PlannedTool, Reporter};
+pub use describer::{Describer, ExcludedField, OperationInfo, Reporter, ToolParts};
 pub use failure::{Failure, FailureCode, Issue, RateLimit};
 pub use model::{BuiltInArgument, Tool, ToolTable};
 pub use result::{

@@ -37,7 +37,7 @@ impl Tool {
     /// Returns the arguments that an agent may give and the fields within them, the outermost first, up to a limit.
     pub fn outline(&self) -> Vec<OutlineField<'_>> {
         let mut queue = VecDeque::new();
-        for argument in self.signature.arguments.iter().filter(|argument| argument.is_the_apis()).take(MAX_FIELDS) {
+        for argument in self.signature.arguments.iter().filter(|argument| argument.is_sent_to_api()).take(MAX_FIELDS) {
             let name = &argument.name;
             queue.push_back(QueuedField { name, schema: argument.schema, depth: 0, argument: Some(argument) });
         }

@@ -96,7 +96,7 @@ impl Signature {
 
 impl Argument {
     /// Returns whether the argument is sent to the API, and is not one of the gateway's own.
-    pub fn is_the_apis(&self) -> bool {
+    pub fn is_sent_to_api(&self) -> bool {
         matches!(self.kind, ArgumentKind::Parameter | ArgumentKind::Body { .. })
     }
 

@@ -71,7 +71,7 @@ impl Upstream {
         let mut has_renewed_token = false;
         let mut has_left_process = false;
         loop {
-            let outcome = self.attempt(exchange, &credential).await;
+            let outcome = self.timed_attempt(exchange, &credential).await;
             has_left_process |= !matches!(outcome, Err(net::Error::NotSent(_)));
             let attempt = outcome.as_ref().map(|reply| exchange.judge(reply));
 
@@ -105,7 +105,11 @@ impl Upstream {
         }
     }
 
-    async fn attempt<E: Exchange>(&self, exchange: &E, credential: &Presented<'_>) -> Result<E::Reply, net::Error> {
+    async fn timed_attempt<E: Exchange>(
+        &self,
+        exchange: &E,
+        credential: &Presented<'_>,
+    ) -> Result<E::Reply, net::Error> {
         let started = Instant::now();
         let reply = exchange.attempt(credential).await?;
         self.latency.record(started.elapsed());

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use super::pins::{self, Pins};
 use super::plan::{GraphqlPlan, QueryText, Variable, VariableSource};
 use super::view::{View, is_coordinate};
-use crate::backend::addresses::Addresses;
+use crate::backend::addresses::{AddressedPlan, Addresses};
 use crate::backend::bound_input::BoundInput;
-use crate::backend::http::{Planned, ReplyFormat};
+use crate::backend::http::ReplyFormat;
 use crate::backend::withheld::WithheldInputs;
 use crate::config::{ApiConfig, Risk, ToolRule};
 use crate::diagnostic::Code;
@@ -19,7 +19,7 @@ use crate::spec::schema::Schemas;
 use crate::text;
 use crate::tool::names::{self, InputName};
 use crate::tool::{
-    Argument, ArgumentKind, Describer, ExcludedField, OperationInfo, PlannedTool, Reporter, Route, SKIP, Signature,
+    Argument, ArgumentKind, Describer, ExcludedField, OperationInfo, Reporter, Route, SKIP, Signature, ToolParts,
     policy,
 };
 
@@ -35,7 +35,7 @@ pub struct GraphqlDescriber<'a> {
 
 impl Describer for GraphqlDescriber<'_> {
     type Operation = GraphqlOperation;
-    type Plan = Planned<GraphqlPlan>;
+    type Plan = AddressedPlan<GraphqlPlan>;
 
     fn take_info(&self, operation: &mut GraphqlOperation) -> OperationInfo {
         let name_words = match &operation.document {
@@ -79,7 +79,7 @@ impl Describer for GraphqlDescriber<'_> {
         rule: &ToolRule,
         schemas: &mut Schemas,
         reporter: &mut Reporter<'_>,
-    ) -> (PlannedTool, Planned<GraphqlPlan>) {
+    ) -> (ToolParts, AddressedPlan<GraphqlPlan>) {
         let address = self.addresses.choose(rule_key, rule, None, reporter);
         let bound_names: Vec<_> = self.config.bindings(rule).into_iter().map(|(name, _)| name.as_str()).collect();
         let pins = if rule.bind.is_empty() {
@@ -107,7 +107,7 @@ impl Describer for GraphqlDescriber<'_> {
             let remedy = issue.suggestion.clone().unwrap_or_else(|| format!("give {}", issue.expected));
             reporter.report(Code::BadValue.says(&issue.problem).remedy(remedy), &["tools", rule_key, "fields"]);
         }
-        let parts = PlannedTool {
+        let parts = ToolParts {
             signature,
             paging_candidates: given_variables(&plan.variables),
             fields_description: fields_description(&plan),
@@ -115,7 +115,7 @@ impl Describer for GraphqlDescriber<'_> {
             destination: address.as_ref().map(|address| address.destination.clone()),
             document,
         };
-        (parts, Planned { plan, rule_key: rule_key.into(), base_url: address.map(|address| address.base_url) })
+        (parts, AddressedPlan { plan, rule_key: rule_key.into(), base_url: address.map(|address| address.base_url) })
     }
 
     fn is_field_pattern(&self, pattern: &str) -> bool {

@@ -10,16 +10,16 @@ use super::body::BodyPlan;
 use super::decode::ReplyFormat;
 use super::plan::{HttpPlan, ParameterPlan, ParameterSource, PathPiece};
 use super::reserved::ReservedNames;
-use crate::backend::addresses::Addresses;
+use crate::backend::addresses::{AddressedPlan, Addresses};
 use crate::backend::bound_input::BoundInput;
 use crate::backend::withheld::WithheldInputs;
-use crate::config::{ApiConfig, BaseUrl, Risk, ToolRule};
+use crate::config::{ApiConfig, Risk, ToolRule};
 use crate::spec::schema::{SchemaId, Schemas};
 use crate::spec::{Body, BodyFormat, Location, Operation, Parameter};
 use crate::text;
 use crate::tool::names::{self, InputName};
 use crate::tool::{
-    Argument, ArgumentKind, Describer, OperationInfo, PlannedTool, Reporter, Route, SKIP, Signature, policy,
+    Argument, ArgumentKind, Describer, OperationInfo, Reporter, Route, SKIP, Signature, ToolParts, policy,
 };
 
 /// A spec's literal path cannot hold these as they are.
@@ -34,17 +34,9 @@ pub struct HttpDescriber<'a> {
     reply_format: Arc<ReplyFormat>,
 }
 
-/// A tool's plan, with what is needed to connect it.
-pub struct Planned<P> {
-    pub plan: P,
-    /// The tool's rule and bound values are found under this key.
-    pub rule_key: String,
-    pub base_url: Option<Arc<BaseUrl>>,
-}
-
 impl Describer for HttpDescriber<'_> {
     type Operation = Operation;
-    type Plan = Planned<HttpPlan>;
+    type Plan = AddressedPlan<HttpPlan>;
 
     fn take_info(&self, operation: &mut Operation) -> OperationInfo {
         let mut name_words = text::words(operation.id.as_deref().unwrap_or_default());
@@ -86,7 +78,7 @@ impl Describer for HttpDescriber<'_> {
         rule: &ToolRule,
         schemas: &mut Schemas,
         reporter: &mut Reporter<'_>,
-    ) -> (PlannedTool, Planned<HttpPlan>) {
+    ) -> (ToolParts, AddressedPlan<HttpPlan>) {
         let address = match &mut self.addresses {
             Some(addresses) => addresses.choose(rule_key, rule, operation.server.as_deref(), reporter),
             None => None,
@@ -101,7 +93,7 @@ impl Describer for HttpDescriber<'_> {
         let (mut signature, parameters) = binder.bind_parameters(declared, rule, operation.body.is_some());
         let body = operation.body.take().map(|body| binder.bind_body(body, &operation.method, &mut signature));
 
-        let parts = PlannedTool {
+        let parts = ToolParts {
             signature,
             paging_candidates: query_arguments(&parameters),
             fields_description: None,
@@ -118,7 +110,7 @@ impl Describer for HttpDescriber<'_> {
             reserved,
             reply_format: self.reply_format.clone(),
         };
-        (parts, Planned { plan, rule_key: rule_key.into(), base_url: address.map(|address| address.base_url) })
+        (parts, AddressedPlan { plan, rule_key: rule_key.into(), base_url: address.map(|address| address.base_url) })
     }
 }
 

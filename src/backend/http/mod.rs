@@ -14,7 +14,7 @@ mod styles;
 mod transport;
 
 pub use decode::{ReplyFormat, decode_error};
-pub use describer::{HttpDescriber, Planned};
+pub use describer::HttpDescriber;
 pub use message::{HttpReply, HttpRequest};
 pub use plan::HttpPlan;
 pub use transport::{HttpTransport, judge_status, unsendable_url};

@@ -20,7 +20,7 @@ use crate::compile::{Compiler, Job};
 use crate::config::{ApiConfig, Source};
 use crate::diagnostic::Diagnostic;
 use crate::manage::difference::{self, Difference, PairVersion};
-use crate::manage::problem::{Answer, Problem};
+use crate::manage::problem::{HandlerResult, Problem};
 use crate::manage::request::ManagementRequest;
 use crate::source::{Layout, Pair, Replay, Snapshot};
 use crate::text;
@@ -96,7 +96,7 @@ impl<'a> Editor<'a> {
     }
 
     /// Applies `changes` to `files`, checks the result, and writes it. `old` is `None` for a new pair.
-    pub fn apply(&self, old: Option<&ExistingPair>, mut files: EditedFiles<'_>, changes: &Changes) -> Answer {
+    pub fn apply(&self, old: Option<&ExistingPair>, mut files: EditedFiles<'_>, changes: &Changes) -> HandlerResult {
         self.change_files(&mut files, changes)?;
         let mut loaded = self.compiler.load(self.job(Replay::Everything(files.snapshot().into())));
         for address in &loaded.referred {
@@ -117,7 +117,7 @@ impl<'a> Editor<'a> {
     }
 
     /// Removes the pair.
-    pub fn remove(&self, old: &ExistingPair, is_dry_run: bool) -> Answer {
+    pub fn remove(&self, old: &ExistingPair, is_dry_run: bool) -> HandlerResult {
         let edit = CheckedEdit { old: Some(&old.version), new: None, findings: &[], is_dry_run };
         self.commit(&edit, || files::remove_config(&self.pair))
     }
@@ -174,7 +174,7 @@ impl<'a> Editor<'a> {
     }
 
     /// Runs `write` unless the edit is a dry run, and returns what the edit changes.
-    fn commit(&self, edit: &CheckedEdit<'_>, write: impl FnOnce() -> io::Result<()>) -> Answer {
+    fn commit(&self, edit: &CheckedEdit<'_>, write: impl FnOnce() -> io::Result<()>) -> HandlerResult {
         let difference = difference::between(edit.old, edit.new, &self.request.catalog.gateway.limits);
         if edit.is_dry_run {
             return Ok(json!(EditResult { written: false, served: false, difference, diagnostics: edit.findings }));

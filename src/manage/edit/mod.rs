@@ -11,7 +11,7 @@ mod restrictions;
 
 use serde::Deserialize;
 
-use super::problem::{Answer, Problem};
+use super::problem::{HandlerResult, Problem};
 use super::request::ManagementRequest;
 use super::visibility;
 use crate::source::Pair;
@@ -39,7 +39,7 @@ struct Update {
     changes: Changes,
 }
 
-pub fn create(request: &ManagementRequest) -> Answer {
+pub fn create(request: &ManagementRequest) -> HandlerResult {
     let management = &request.catalog.gateway.management;
     restrictions::check_enabled(management)?;
     let Creation { name, base_url, changes } = request.json()?;
@@ -55,7 +55,7 @@ pub fn create(request: &ManagementRequest) -> Answer {
     editor.apply(None, EditedFiles::new(&editor.pair, &base_url), &changes)
 }
 
-pub fn update(request: &ManagementRequest) -> Answer {
+pub fn update(request: &ManagementRequest) -> HandlerResult {
     restrictions::check_enabled(&request.catalog.gateway.management)?;
     let Update { revision, changes } = request.json()?;
     let (name, _) = visibility::requested_api(request)?;
@@ -66,7 +66,7 @@ pub fn update(request: &ManagementRequest) -> Answer {
     editor.apply(Some(&old), files, &changes)
 }
 
-pub fn delete(request: &ManagementRequest) -> Answer {
+pub fn delete(request: &ManagementRequest) -> HandlerResult {
     restrictions::check_enabled(&request.catalog.gateway.management)?;
     let Some(revision) = request.parse_parameter::<String>("revision")? else {
         return Err(Problem::bad_request("give `revision`"));

@@ -6,7 +6,7 @@ use fastrand::Rng;
 
 use super::samples::{self, BROKEN, Version};
 use super::simulation::{POLL_INTERVAL, Simulation};
-use crate::catalog::State;
+use crate::catalog::ApiState;
 use crate::reload::event::{Event, GatewayChange, LocalChanges};
 
 const NAMES: [&str; 6] = ["a", "b", "c", "d", "e", "f"];
@@ -28,7 +28,7 @@ fn any_order_of_events_ends_with_the_latest_files_served_and_no_waiter_left() {
         let catalog = gateway.catalog.as_ref().expect("start-up has ended");
         assert!(catalog.entries.keys().eq(gateway.disk.keys()), "seed {seed}");
         for (name, version) in &gateway.disk {
-            let is_ready = gateway.state(name) == Some(State::Ready);
+            let is_ready = gateway.state(name) == Some(ApiState::Ready);
             assert_eq!(is_ready, *version != BROKEN, "seed {seed}, pair {name}");
             if is_ready {
                 assert_eq!(gateway.served(name), Some(*version), "seed {seed}, pair {name}");

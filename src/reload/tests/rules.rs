@@ -6,7 +6,7 @@ use url::Url;
 
 use super::samples::{BROKEN, REFRESH, large, outage, remote, small};
 use super::simulation::{POLL_INTERVAL, Simulation, gateway_read};
-use crate::catalog::{Gateway, State};
+use crate::catalog::{ApiState, Gateway};
 use crate::compile::Refresh;
 use crate::diagnostic::{Code, Place};
 use crate::history::FallbackReason;
@@ -48,7 +48,7 @@ fn start_up_loses_patience_with_a_slow_pair() {
     assert!(gateway.catalog.is_none());
     gateway.wait(MOMENT);
     assert_eq!(gateway.served("a"), Some(1));
-    assert_eq!(gateway.state("slow"), Some(State::Unavailable));
+    assert_eq!(gateway.state("slow"), Some(ApiState::Unavailable));
     gateway.finish("slow", small("slow", 1));
     assert_eq!(gateway.served("slow"), Some(1));
 }
@@ -155,7 +155,7 @@ fn a_broken_pair_keeps_its_last_version_and_the_same_failure_is_no_news() {
         gateway.finish("a", small("a", BROKEN));
     }
     assert_eq!(gateway.served("a"), Some(1));
-    assert_eq!(gateway.state("a"), Some(State::Stale));
+    assert_eq!(gateway.state("a"), Some(ApiState::Stale));
     assert_eq!(gateway.count("log it is broken"), 1);
     assert_eq!(gateway.count("publish"), 1);
     assert!(gateway.fallbacks.is_empty());
@@ -267,7 +267,7 @@ fn a_pair_that_is_broken_at_start_up_falls_back_on_a_stored_revision() {
     assert!(gateway.catalog.is_none());
     gateway.finish_fallback(Some(small("a", 7)));
     assert_eq!(gateway.served("a"), Some(7));
-    assert_eq!(gateway.state("a"), Some(State::Stale));
+    assert_eq!(gateway.state("a"), Some(ApiState::Stale));
 }
 
 #[test]
@@ -276,7 +276,7 @@ fn start_up_goes_on_once_it_is_known_that_there_is_no_stored_revision() {
     gateway.finish("a", outage());
     assert_eq!(gateway.fallbacks, [("a".into(), FallbackReason::Unreachable)]);
     gateway.finish_fallback(None);
-    assert_eq!(gateway.state("a"), Some(State::Unavailable));
+    assert_eq!(gateway.state("a"), Some(ApiState::Unavailable));
 }
 
 #[test]
@@ -285,10 +285,10 @@ fn a_stored_revision_stands_in_for_a_first_load_that_stalls() {
     gateway.wait(STALLED_LOAD + SLOW_LOAD);
     assert_eq!(gateway.fallbacks, [("a".into(), FallbackReason::Slow)]);
     gateway.finish_fallback(Some(remote("a", 7)));
-    assert_eq!(gateway.state("a"), Some(State::Stale));
+    assert_eq!(gateway.state("a"), Some(ApiState::Stale));
     gateway.finish("a", remote("a", 1));
     assert_eq!(gateway.served("a"), Some(1));
-    assert_eq!(gateway.state("a"), Some(State::Ready));
+    assert_eq!(gateway.state("a"), Some(ApiState::Ready));
 }
 
 #[test]

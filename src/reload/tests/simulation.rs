@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::samples::{self, Version};
-use crate::catalog::{Api, Catalog, Gateway, State};
+use crate::catalog::{Api, ApiState, Catalog, Gateway};
 use crate::compile::Refresh;
 use crate::diagnostic::{Code, Place};
 use crate::history::FallbackReason;
@@ -194,7 +194,7 @@ impl Simulation {
         Some(self.catalog.as_ref()?.api(name)?.revision.parse().unwrap())
     }
 
-    pub fn state(&self, name: &str) -> Option<State> {
+    pub fn state(&self, name: &str) -> Option<ApiState> {
         Some(self.catalog.as_ref()?.entries.get(name)?.state())
     }
 

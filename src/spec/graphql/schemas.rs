@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::graph::{Field, Graph, TypeId, TypeKind};
-use crate::spec::schema::{Bound, Object, Rule, Schema, SchemaId, Schemas, Types};
+use crate::spec::schema::{LimitKind, Object, Rule, Schema, SchemaId, Schemas, Types};
 use crate::text;
 
 /// The last words of the names of custom scalars that servers agree to write as strings.
@@ -48,8 +48,8 @@ impl Translator<'_> {
         };
         let mut rules = vec![Rule::Type(Types::OBJECT), Rule::Object(object.into())];
         if named.kind == TypeKind::OneOf {
-            rules.push(Rule::Bound(Bound::MinProperties, 1.into()));
-            rules.push(Rule::Bound(Bound::MaxProperties, 1.into()));
+            rules.push(Rule::Limit(LimitKind::MinProperties, 1.into()));
+            rules.push(Rule::Limit(LimitKind::MaxProperties, 1.into()));
         }
         rules.into()
     }

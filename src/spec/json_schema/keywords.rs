@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::json::{Kind, Node};
 use crate::spec::lenient;
-use crate::spec::schema::{Bound, Pattern, Rule, Types};
+use crate::spec::schema::{LimitKind, Pattern, Rule, Types};
 
 /// The keywords that are shown to clients and never enforced.
 const NOTES: [&str; 12] = [
@@ -50,25 +50,25 @@ pub fn pattern(value: Node<'_>) -> Option<Rule> {
 
 /// Reads a keyword of `schema` such as `minimum` or `maxLength`.
 pub fn limit(schema: Node<'_>, keyword: &str, value: Node<'_>) -> Option<Rule> {
-    let kind = match Bound::named(keyword)? {
+    let kind = match LimitKind::named(keyword)? {
         // Older drafts make a limit exclusive with a boolean beside it.
-        Bound::Minimum if lenient::is_true(schema, "exclusiveMinimum") => Bound::ExclusiveMinimum,
-        Bound::Maximum if lenient::is_true(schema, "exclusiveMaximum") => Bound::ExclusiveMaximum,
+        LimitKind::Minimum if lenient::is_true(schema, "exclusiveMinimum") => LimitKind::ExclusiveMinimum,
+        LimitKind::Maximum if lenient::is_true(schema, "exclusiveMaximum") => LimitKind::ExclusiveMaximum,
         kind => kind,
     };
     let number = lenient::number(&value.text())?;
     let float = number.as_f64()?;
-    if kind == Bound::MultipleOf && float <= 0.0 {
+    if kind == LimitKind::MultipleOf && float <= 0.0 {
         return None;
     }
     if kind.applies_to() == Types::NUMBER {
-        return Some(Rule::Bound(kind, number));
+        return Some(Rule::Limit(kind, number));
     }
     // The other limits count characters, items or properties.
     if float < 0.0 {
         return None;
     }
-    Some(Rule::Bound(kind, (float as u64).into()))
+    Some(Rule::Limit(kind, (float as u64).into()))
 }
 
 /// Reads one of the [`NOTES`]. One that holds a schema is kept only if that refers to no other.

@@ -155,7 +155,7 @@ impl SchemaWriter<'_> {
             match rule {
                 Rule::Type(types) => add_types(&mut out, *types),
                 Rule::Enum(choices) => out["enum"] = json!(choices),
-                Rule::Bound(bound, limit) => out[bound.keyword()] = json!(limit),
+                Rule::Limit(bound, limit) => out[bound.keyword()] = json!(limit),
                 Rule::Pattern(pattern) => out["pattern"] = json!(pattern.source),
                 Rule::UniqueItems => out["uniqueItems"] = true.into(),
                 Rule::Note(keyword, value) => out[keyword] = (**value).clone(),

@@ -125,10 +125,10 @@ impl<'s> Checker<'s> {
         if node.is_null() && self.schemas.parts(&[id]).iter().any(|part| self.schemas[*part].nullable) {
             return;
         }
-        self.apply_rules(id, node, id);
+        self.check_keywords(id, node, id);
     }
 
-    fn apply_rules(&mut self, id: SchemaId, node: Node<'_>, whole: SchemaId) {
+    fn check_keywords(&mut self, id: SchemaId, node: Node<'_>, whole: SchemaId) {
         let schema = &self.schemas[id];
         if (schema.nullable && node.is_null()) || self.is_out_of_steps() {
             return;
@@ -146,7 +146,7 @@ impl<'s> Checker<'s> {
                     break;
                 }
                 (Rule::Enum(choices), _) => self.check_choice(choices, node),
-                (Rule::Bound(bound, limit), _) if !values::is_within(node, *bound, limit) => {
+                (Rule::Limit(bound, limit), _) if !values::is_within(node, *bound, limit) => {
                     self.report(node, ProblemKind::OutOfBounds(*bound, limit));
                 }
                 (Rule::Pattern(pattern), Kind::String) if pattern.matches(&node.text()) == Some(false) => {
@@ -307,7 +307,7 @@ impl<'s> Checker<'s> {
         let earlier_problems = self.problems.len();
         let earlier_steps = self.steps;
         self.active_branches.push(key);
-        self.apply_rules(id, node, whole);
+        self.check_keywords(id, node, whole);
         self.active_branches.pop();
         let mut problems = self.problems.split_off(earlier_problems);
         problem::sort_and_dedup(&mut problems);

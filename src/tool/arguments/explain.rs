@@ -7,7 +7,7 @@ use serde_json::{Number, Value};
 use super::problem::{ArgumentProblem, ProblemKind};
 use crate::diagnostic::nearest;
 use crate::json::{Node, Step};
-use crate::spec::schema::{Bound, SchemaId, Schemas, Types};
+use crate::spec::schema::{LimitKind, SchemaId, Schemas, Types};
 use crate::text;
 use crate::tool::failure::{Failure, Issue};
 use crate::tool::schema_fields;
@@ -70,7 +70,7 @@ impl<'a> FaultyValue<'a> {
     fn locate(root: Node<'a>, node: Node<'a>) -> Self {
         let mut path = String::new();
         let mut key = String::new();
-        for (step, _) in root.way_to(node) {
+        for (step, _) in root.path_to(node) {
             match step {
                 Step::Index(position) => _ = write!(path, "[{position}]"),
                 Step::Key(name) => {
@@ -164,19 +164,19 @@ fn with_article(type_name: &str) -> String {
     }
 }
 
-fn describe_bound(bound: Bound, limit: &Number) -> String {
+fn describe_bound(bound: LimitKind, limit: &Number) -> String {
     match bound {
-        Bound::Minimum => format!("at least {limit}"),
-        Bound::Maximum => format!("at most {limit}"),
-        Bound::ExclusiveMinimum => format!("more than {limit}"),
-        Bound::ExclusiveMaximum => format!("less than {limit}"),
-        Bound::MultipleOf => format!("a multiple of {limit}"),
-        Bound::MinLength => format!("at least {limit} characters"),
-        Bound::MaxLength => format!("at most {limit} characters"),
-        Bound::MinItems => format!("at least {limit} items"),
-        Bound::MaxItems => format!("at most {limit} items"),
-        Bound::MinProperties => format!("at least {limit} properties"),
-        Bound::MaxProperties => format!("at most {limit} properties"),
+        LimitKind::Minimum => format!("at least {limit}"),
+        LimitKind::Maximum => format!("at most {limit}"),
+        LimitKind::ExclusiveMinimum => format!("more than {limit}"),
+        LimitKind::ExclusiveMaximum => format!("less than {limit}"),
+        LimitKind::MultipleOf => format!("a multiple of {limit}"),
+        LimitKind::MinLength => format!("at least {limit} characters"),
+        LimitKind::MaxLength => format!("at most {limit} characters"),
+        LimitKind::MinItems => format!("at least {limit} items"),
+        LimitKind::MaxItems => format!("at most {limit} items"),
+        LimitKind::MinProperties => format!("at least {limit} properties"),
+        LimitKind::MaxProperties => format!("at most {limit} properties"),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Number, Value};
 
-use crate::spec::schema::{Bound, SchemaId, Types};
+use crate::spec::schema::{LimitKind, SchemaId, Types};
 
 /// One way in which a value does not fit its schema.
 #[derive(Clone, Copy)]
@@ -21,7 +21,7 @@ pub enum ProblemKind<'s> {
     NotAChoice(&'s [Value]),
     /// The value is not even near to any of these branches of a union.
     NoBranch(&'s [SchemaId]),
-    OutOfBounds(Bound, &'s Number),
+    OutOfBounds(LimitKind, &'s Number),
     PatternMismatch(&'s str),
     DuplicateItems,
     /// The value is an object that lacks the property or argument with this name and schema.

@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use serde_json::{Number, Value};
 
 use crate::json::{self, Kind, Node, Tree};
-use crate::spec::schema::{Bound, Types};
+use crate::spec::schema::{LimitKind, Types};
 
 /// The JSON inside a string may nest this deeply.
 const MAX_DECODED_DEPTH: usize = 32;
@@ -69,11 +69,11 @@ pub fn is_among(node: Node<'_>, choices: &[Value]) -> bool {
 }
 
 /// Returns whether the value keeps to a limit. It does if the limit is for another type, or cannot be compared.
-pub fn is_within(node: Node<'_>, bound: Bound, limit: &Number) -> bool {
+pub fn is_within(node: Node<'_>, bound: LimitKind, limit: &Number) -> bool {
     if !bound.applies_to().contains(type_of(node)) {
         return true;
     }
-    if bound == Bound::MultipleOf {
+    if bound == LimitKind::MultipleOf {
         return may_be_multiple(node.raw(), limit);
     }
     let order = match node.kind() {
@@ -84,9 +84,9 @@ pub fn is_within(node: Node<'_>, bound: Bound, limit: &Number) -> bool {
     };
     let Some(order) = order else { return true };
     match bound {
-        Bound::Minimum | Bound::MinLength | Bound::MinItems | Bound::MinProperties => order.is_ge(),
-        Bound::ExclusiveMinimum => order.is_gt(),
-        Bound::ExclusiveMaximum => order.is_lt(),
+        LimitKind::Minimum | LimitKind::MinLength | LimitKind::MinItems | LimitKind::MinProperties => order.is_ge(),
+        LimitKind::ExclusiveMinimum => order.is_gt(),
+        LimitKind::ExclusiveMaximum => order.is_lt(),
         _ => order.is_le(),
     }
 }

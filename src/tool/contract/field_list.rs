@@ -101,7 +101,7 @@ fn add_constraints(facts: &mut Vec<String>, schema: &Schema) {
     }
     for rule in &schema.rules {
         match rule {
-            Rule::Bound(bound, limit) => facts.push(format!("{} {limit}", bound.keyword())),
+            Rule::Limit(bound, limit) => facts.push(format!("{} {limit}", bound.keyword())),
             Rule::Pattern(pattern) => facts.push(format!("matches {}", text::shorten(&pattern.source, 200))),
             Rule::Note(keyword @ ("format" | "default"), value) => {
                 facts.push(format!("{keyword} {}", text::shorten(&value.to_string(), 100)));

@@ -25,7 +25,7 @@ fn longest_list(node: Node<'_>) -> Option<Node<'_>> {
 impl<'a> PagedPart<'a> {
     /// Takes `node`, which lies in `body`, as the paged part.
     pub fn at(body: Node<'a>, node: Node<'a>) -> Self {
-        Self(body.way_to(node).map(|(step, _)| step).collect())
+        Self(body.path_to(node).map(|(step, _)| step).collect())
     }
 
     /// Chooses the main list if it is over a quarter of the body, or else the innermost value that is over half of it.

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::config::PagingConfig;
 use crate::json::Node;
-use crate::spec::schema::{Bound, Rule, Schemas, Types};
+use crate::spec::schema::{LimitKind, Rule, Schemas, Types};
 use crate::tool::signature::Argument;
 
 // These lists have the usual names of parameters as `is_named` compares them, the likeliest first.
@@ -79,7 +79,7 @@ impl PagingParameter {
             _ => None,
         });
         let minimum = rules().find_map(|rule| match rule {
-            Rule::Bound(Bound::Minimum, limit) => limit.as_u64(),
+            Rule::Limit(LimitKind::Minimum, limit) => limit.as_u64(),
             _ => None,
         });
         let types = schemas.named_types(argument.schema);

@@ -291,7 +291,7 @@ fn parse(compact_json: &str) -> Option<Tree<'_>> {
 
 fn describe_omission(root: Node<'_>, omission: &Omission<'_>) -> String {
     let mut keys = Vec::new();
-    for (step, _) in root.way_to(omission.node) {
+    for (step, _) in root.path_to(omission.node) {
         if let Step::Key(key) = step {
             keys.push(key);
         }

@@ -12,9 +12,9 @@ use std::sync::{Arc, LazyLock};
 use fastrand::Rng;
 use toolgate::backend::http::HttpRequest;
 use toolgate::backend::{
-    self, Backend, Backends, Connection, DescribeInputs, Described, Guarded, ManagementService, Outbound,
+    self, Backend, Backends, ConnectInputs, DescribeInputs, Described, Guarded, ManagementService, Outbound,
 };
-use toolgate::catalog::{Api, Catalog, Entry, Guides};
+use toolgate::catalog::{Api, ApiEntry, Catalog, Guides};
 use toolgate::config::{self, ApiConfig, ApiSettings, BaseUrl, BaseUrls, Environment, Resolver, SchemaStyle, Source};
 use toolgate::json::{Node, Tree};
 use toolgate::net;
@@ -106,13 +106,13 @@ impl Tools {
             DescribeInputs { api: "api", config, base_urls: &base_urls, selection: Selection::All, management };
         let Described { table, plans } = backend::describe(description, inputs, reporter);
         let upstream = Upstream::new("api", Credential::default(), settings.timeout, CircuitBreaker::new("api").into());
-        let connection = Connection { settings: &settings, upstream: upstream.into(), client: CLIENT.clone() };
+        let connection = ConnectInputs { settings: &settings, upstream: upstream.into(), client: CLIENT.clone() };
         Self { table, backends: plans.connect(connection) }
     }
 
     fn into_catalog(self) -> Catalog {
         let api = Api::new("api".into(), self.table, Guides::new(Vec::new()), self.backends.unwrap(), [0; 32]);
-        let entries = [("api".into(), Entry { api: Some(api.into()), ..Entry::default() })];
+        let entries = [("api".into(), ApiEntry { api: Some(api.into()), ..ApiEntry::default() })];
         Catalog::new(Arc::default(), Arc::default(), entries.into())
     }
 

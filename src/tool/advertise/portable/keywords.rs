@@ -16,7 +16,7 @@ pub fn add_constraints<'s>(shape: &mut Shape<'s>, types: Types, merged: &MergedS
     // The nearest part comes last, so that its keywords replace those of the others.
     for rule in merged.rules.iter().rev() {
         match rule {
-            Rule::Bound(bound, limit) if bound.applies_to().contains(types) && is_small(limit) => {
+            Rule::Limit(bound, limit) if bound.applies_to().contains(types) && is_small(limit) => {
                 shape.bounds.insert(bound.keyword(), limit);
             }
             Rule::Pattern(pattern) if types == Types::STRING => add_pattern(shape, &pattern.source, detail),
