@@ -83,7 +83,7 @@ impl<'a> Outbound<'a> {
     pub fn guard(self) -> Result<Guarded<'a>, Failure> {
         match &self {
             Self::Http(_, request) | Self::Management(_, request) => request.guard()?,
-            // Their arguments are in the body as JSON, or do not leave the process.
+            // A GraphQL call's URL is fixed, whatever its arguments, and a built-in call does not leave the process.
             Self::Graphql(..) | Self::BuiltIn(_) => {}
         }
         Ok(Guarded(self))

@@ -143,7 +143,8 @@ impl Compiler {
         let api_settings = settings.api?;
         let credential = match (settings.outbound.credential, settings.spec) {
             (Some(credential), _) => credential,
-            // The management API needs no `base_url`, and a login without one gives no credential.
+            // A login is saved for a `base_url`, so the management API, which has none, gets no credential from one.
+            // It needs none either.
             (None, SpecLocation::Management) => Credential::default(),
             (None, SpecLocation::External { .. }) => return None,
         };

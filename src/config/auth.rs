@@ -98,14 +98,23 @@ pub struct LoginConfig {
 impl Auth {
     /// Returns the settings of an exchange, if the upstream is called as the caller.
     pub fn token_exchange(&self) -> Option<&OAuthClient> {
-        if let Self::TokenExchange(client) | Self::OnBehalfOf(client) = self { Some(client) } else { None }
+        match self {
+            Self::TokenExchange(client) | Self::OnBehalfOf(client) => Some(client),
+            Self::Bearer { .. }
+            | Self::ApiKey { .. }
+            | Self::Basic { .. }
+            | Self::ClientCredentials(_)
+            | Self::Login(_) => None,
+        }
     }
 
     /// Returns where an API key goes, whether it serves all callers or only key holders.
     pub fn key_place(&self) -> Option<(KeyLocation, &str)> {
         match self {
             Self::ApiKey { location, name, .. } => Some((*location, name)),
-            _ => self.token_exchange()?.keys.as_ref()?.key_place(),
+            Self::TokenExchange(client) | Self::OnBehalfOf(client) => client.keys.as_ref()?.key_place(),
+            // These fill only `Authorization`, which is never an argument.
+            Self::Bearer { .. } | Self::Basic { .. } | Self::ClientCredentials(_) | Self::Login(_) => None,
         }
     }
 }

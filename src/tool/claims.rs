@@ -25,6 +25,7 @@ impl ClaimedInput {
     pub fn check(&self, arguments: Node<'_>, caller: &dyn Claims) -> Result<(), Failure> {
         // Encoding refuses a caller who lacks the claim, with a better message than could be given here.
         let Some(own_value) = caller.claim(&self.claim) else { return Ok(()) };
+        // The nodes within a value have the indexes that follow its own, and its size counts them.
         for offset in 0..arguments.size() as u32 {
             let node = arguments.tree().node(arguments.index() + offset);
             for (key, value) in node.members() {

@@ -49,10 +49,14 @@ impl ConfiguredHeader {
     pub fn new(name: &str, value: &str, masked: &str, key: &[&str], resolver: &mut Resolver<'_>) -> Option<Self> {
         let name = match HeaderName::try_from(name) {
             Ok(parsed) if !FRAMING_HEADERS.contains(&parsed.as_str()) => Some(parsed),
-            _ => resolver.check(Err(format!("`{name}` is not a header that can be set")), key),
+            _ => {
+                resolver.reject(format!("`{name}` is not a header that can be set"), key);
+                None
+            }
         };
         let (Ok(mut value), Ok(masked)) = (HeaderValue::try_from(value), HeaderValue::try_from(masked)) else {
-            return resolver.check(Err("its value holds a line break or control character"), key);
+            resolver.reject("its value holds a line break or control character", key);
+            return None;
         };
         value.set_sensitive(true);
         Some(Self { name: name?, value, masked })

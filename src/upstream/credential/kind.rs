@@ -104,7 +104,8 @@ impl CredentialKind {
         let source = TokenSource::resolve(GrantType::ClientCredentials, config, table, context, resolver);
         if config.keys.is_some() {
             let key = [table, &["keys"]].concat();
-            return resolver.check(Err("only an exchange needs another credential for key holders"), &key);
+            resolver.reject("only an exchange needs another credential for key holders", &key);
+            return None;
         }
         source.map(Self::GatewayToken)
     }
@@ -139,9 +140,13 @@ impl CredentialKind {
                 Self::resolve(auth, table, context, resolver)
             }
             Auth::TokenExchange(_) | Auth::OnBehalfOf(_) => {
-                resolver.check(Err("a key holder has no token to exchange"), table)
+                resolver.reject("a key holder has no token to exchange", table);
+                None
             }
-            Auth::Login(_) => resolver.check(Err("a login is the local user's, and cannot serve key holders"), table),
+            Auth::Login(_) => {
+                resolver.reject("a login is the local user's, and cannot serve key holders", table);
+                None
+            }
         }
     }
 }

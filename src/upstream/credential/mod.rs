@@ -1,6 +1,6 @@
 //! What config adds to every request of an API: its `[headers]`, and the credential of its `[auth]`.
 //!
-//! A new kind of credential is a variant of `config::Auth` and of `CredentialKind`, in `kind.rs`. The compiler then
+//! A new kind of credential is a variant of `config::Auth` and of `CredentialKind`, in `kind.rs`. rustc then
 //! names each `match` that must learn of it. One that reaches a request in a new way is also a variant
 //! of `Proof`, in `presented.rs`.
 

@@ -64,9 +64,15 @@ impl<'a> Presented<'a> {
                 Placement::Query { masked, .. } if self.is_masked => add_query_pair(masked, target),
                 Placement::Query { pair, .. } => add_query_pair(pair.expose_secret(), target),
             },
-            Proof::IssuedToken { token, .. } => _ = headers.insert(AUTHORIZATION, token.bearer.authorization.clone()),
-            Proof::LoginToken { token, .. } => _ = headers.insert(AUTHORIZATION, token.authorization.clone()),
-            Proof::MaskedToken => _ = headers.insert(AUTHORIZATION, HeaderValue::from_static(MASKED_BEARER)),
+            Proof::IssuedToken { token, .. } => {
+                headers.insert(AUTHORIZATION, token.bearer.authorization.clone());
+            }
+            Proof::LoginToken { token, .. } => {
+                headers.insert(AUTHORIZATION, token.authorization.clone());
+            }
+            Proof::MaskedToken => {
+                headers.insert(AUTHORIZATION, HeaderValue::from_static(MASKED_BEARER));
+            }
         }
     }
 

@@ -36,7 +36,8 @@ impl Provider {
             ..
         } = config
         else {
-            return resolver.check(Err("`authorize_url`, `token_url` and `client_id` go together"), &["auth"]);
+            resolver.reject("`authorize_url`, `token_url` and `client_id` go together", &["auth"]);
+            return None;
         };
         let authorize_url = net::resolve_secure_url(authorize_url, &["auth", "authorize_url"], resolver);
         let token_url = net::resolve_secure_url(token_url, &["auth", "token_url"], resolver);
@@ -84,7 +85,8 @@ fn resolve_authentication(config: &LoginConfig, resolver: &mut Resolver<'_>) -> 
         None | Some(ClientAuth::Basic) => ClientAuthentication::Basic,
         Some(ClientAuth::Post) => ClientAuthentication::Post,
         Some(ClientAuth::PrivateKeyJwt) => {
-            return resolver.check(Err("a login takes `basic` or `post`"), &["auth", "client_auth"]);
+            resolver.reject("a login takes `basic` or `post`", &["auth", "client_auth"]);
+            return None;
         }
     };
     match secret {
