@@ -82,7 +82,13 @@ impl<'a> Addresses<'a> {
         reporter: &mut Reporter<'_>,
     ) -> Option<Address> {
         if rule.base_url.is_some() {
-            return self.configured.tools.get(rule_key).cloned().map(Address::new);
+            return match self.configured.tools.get(rule_key)? {
+                Ok(base_url) => Some(Address::new(base_url.clone())),
+                Err(error) => {
+                    reporter.report(error.finding(), &["tools", rule_key, "base_url"]);
+                    None
+                }
+            };
         }
         match self.choice_for(own_server) {
             Choice::Usual(address) => Some(address),

@@ -9,7 +9,7 @@ use crate::tool::{Answer, Failure};
 use crate::upstream::UpstreamCall;
 
 pub struct SendContext<'a> {
-    /// This says who calls, how risky the call is and when it began.
+    /// This says who calls, how risky the call is and when it was admitted.
     pub call: UpstreamCall<'a>,
     pub max_reply_bytes: usize,
     pub trace: Option<&'a Trace>,

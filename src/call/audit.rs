@@ -3,7 +3,7 @@
 //! The record is written when it is dropped, so a call that is refused or cancelled is recorded too.
 
 use std::io::Write;
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use tracing::Level;
 
@@ -30,6 +30,7 @@ pub struct AuditRecord<'a> {
     pub trace: Option<Trace>,
     pub upstream_status: Option<u16>,
     outcome: OutcomeKind,
+    started: Instant,
 }
 
 impl<'a> AuditRecord<'a> {
@@ -44,6 +45,7 @@ impl<'a> AuditRecord<'a> {
             trace,
             upstream_status: None,
             outcome: OutcomeKind::Cancelled,
+            started: Instant::now(),
         }
     }
 
@@ -198,7 +200,7 @@ impl Drop for AuditRecord<'_> {
         if self.call.mode != CallMode::Send {
             return;
         }
-        let duration = self.call.started.elapsed();
+        let duration = self.started.elapsed();
         self.record_metrics(duration);
         // Only the console reads the journal, and it is served on the admin listener.
         if self.call.view.catalog.gateway.listeners.admin.is_some() {

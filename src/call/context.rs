@@ -1,7 +1,5 @@
 //! The context of one call: who makes it, against which snapshot, and what its client can do.
 
-use std::time::Instant;
-
 use crate::backend::Events;
 use crate::catalog::CatalogView;
 use crate::json::Node;
@@ -15,8 +13,6 @@ pub struct Call<'a> {
     /// These are the arguments as they came, before any check.
     pub arguments: Option<Node<'a>>,
     pub mode: CallMode,
-    /// The call's duration and its deadline count from here.
-    pub started: Instant,
     pub elicitation: Elicitation<'a>,
     /// Progress goes here, to reach the client before the result.
     pub events: Events,
@@ -57,7 +53,6 @@ impl<'a> Call<'a> {
             name,
             arguments,
             mode: CallMode::Send,
-            started: Instant::now(),
             elicitation: Elicitation::Unsupported,
             events: Events::default(),
             trace: None,

@@ -1,6 +1,7 @@
 //! One call, from its name to its result.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use super::audit::AuditRecord;
 use super::confirm::confirm;
@@ -15,7 +16,8 @@ use crate::store::Store;
 use crate::tool::{Failure, FailureCode, ToolResult};
 use crate::upstream::UpstreamCall;
 
-/// The built-in tools count as one API of their own among the calls in flight, so a hung upstream cannot block them.
+/// The built-in tools count as one API of their own among the calls in flight, so other callers
+/// who wait on a hung upstream take none of their places.
 const BUILT_IN_API_HASH: u64 = 0;
 
 /// Takes a call through every step. Each step gives the type that the next one takes, or ends the call.
@@ -39,7 +41,7 @@ pub async fn run<'a>(
     let _in_flight = admit(call, &resolved, store, in_flight).await?;
 
     let context = SendContext {
-        call: UpstreamCall { caller, risk: tool.risk, started: call.started },
+        call: UpstreamCall { caller, risk: tool.risk, admitted_at: Instant::now() },
         max_reply_bytes: call.view.catalog.gateway.limits.reply_bytes,
         trace: record.trace.as_ref(),
         events: &call.events,

@@ -99,10 +99,8 @@ impl Compiler {
 
     /// Returns the fetcher of a pair's remote files. It shows the API's credential only to the API's own origin.
     fn remote<'a>(&'a self, job: &Job, settings: &'a PairSettings) -> Remote<'a> {
-        let credential = match (&settings.outbound.credential, settings.base_url().and_then(as_url)) {
-            (Some(credential), Some(api_url)) => Some((credential, api_url.origin())),
-            _ => None,
-        };
+        let api_url = settings.base_url().and_then(as_url);
+        let credential = api_url.map(|url| (settings.outbound.credential.for_spec(), url.origin()));
         Remote {
             runtime: &self.runtime,
             client: settings.outbound.client.clone(),
@@ -141,7 +139,7 @@ impl Compiler {
         }
         let breaker_key = (api.to_owned(), settings.base_url().map(str::to_owned));
         let api_settings = settings.api?;
-        let credential = match (settings.outbound.credential, settings.spec) {
+        let credential = match (settings.outbound.credential.complete(), settings.spec) {
             (Some(credential), _) => credential,
             // A login is saved for a `base_url`, so the management API, which has none, gets no credential from one.
             // It needs none either.

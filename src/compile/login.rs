@@ -44,7 +44,7 @@ pub fn resolve(
     if has_errors(findings) {
         return None;
     }
-    match outbound.credential?.kind() {
+    match outbound.credential.complete()?.kind() {
         CredentialKind::Login(login) => Some(login.clone()),
         _ => None,
     }

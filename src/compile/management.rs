@@ -23,6 +23,8 @@ impl ManagementApi {
 
 /// Adds what the config of such a pair has without saying so.
 pub fn add_implied_config(config: &mut ApiConfig) {
+    // Its calls never leave the process.
+    config.base_url = None;
     // The handlers ask for these scopes, whatever the pair is named.
     config.scopes.read.get_or_insert_with(|| vec!["toolgate:read".into()]);
     config.scopes.write.get_or_insert_with(|| vec!["toolgate:write".into()]);

@@ -12,7 +12,7 @@ use crate::config::{ApiConfig, ApiSettings, BaseUrls, Environment, Resolver};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::net;
 use crate::source::{Inputs, Pair, as_url};
-use crate::upstream::{AuthContext, Credential};
+use crate::upstream::{AuthContext, ResolvedCredential};
 
 /// A pair's config, with all that it refers to.
 ///
@@ -30,8 +30,7 @@ pub struct PairSettings {
 pub struct OutboundSettings {
     /// The API's own client. After a mistake in `tls` it is the standard one, so that the spec can still be checked.
     pub client: Arc<net::Client>,
-    /// The credential, or `None` if any part of it has errors.
-    pub credential: Option<Credential>,
+    pub credential: ResolvedCredential,
 }
 
 /// Where a pair's spec is.
@@ -52,18 +51,18 @@ impl PairSettings {
         inputs: &mut Inputs,
         findings: &mut Vec<Diagnostic>,
     ) -> Option<Self> {
-        let config = &file.config;
         let mut resolver =
             Resolver { source: &file.source, directory: pair.directory(), environment, files: inputs, findings };
+        let spec = SpecLocation::resolve(pair, &file.config, &mut resolver);
+        if matches!(spec, Some(SpecLocation::Management)) {
+            add_implied_config(&mut file.config);
+        }
+        let config = &file.config;
         let base_urls = BaseUrls::resolve(config, &mut resolver);
         let api = ApiSettings::resolve(config, &mut resolver);
         let outbound =
             OutboundSettings::resolve(&pair.name, config, &base_urls, api.as_ref(), resources, &mut resolver);
-        let spec = SpecLocation::resolve(pair, config, &mut resolver)?;
-        if matches!(spec, SpecLocation::Management) {
-            add_implied_config(&mut file.config);
-        }
-        Some(Self { file, spec, base_urls, api, outbound })
+        Some(Self { file, spec: spec?, base_urls, api, outbound })
     }
 
     /// Returns the API's base URL exactly as it was given.
@@ -94,7 +93,7 @@ impl OutboundSettings {
         let clients = &resources.clients;
         let client = clients.for_api(config, base_url, resolver).unwrap_or_else(|| clients.standard());
         let context = AuthContext { api, base_url, client: &client, caches: &resources.tokens };
-        let credential = Credential::resolve(config, settings, &context, resolver);
+        let credential = ResolvedCredential::new(config, settings, &context, resolver);
         Self { client, credential }
     }
 }

@@ -10,7 +10,7 @@ use std::time::Duration;
 use secrecy::{ExposeSecret, SecretString};
 
 use super::api::{ApiConfig, Binding};
-use super::base_url::BaseUrl;
+use super::base_url::{BaseUrl, BaseUrlError};
 use super::resolver::Resolver;
 use super::setting::Setting;
 use crate::diagnostic::Code;
@@ -45,7 +45,7 @@ pub struct ApiSettings {
     tool_bound_values: BTreeMap<String, Arc<BoundValues>>,
 }
 
-/// The base URLs of a config that are known and valid.
+/// The base URLs of a config that are known.
 ///
 /// They are apart from [`ApiSettings`] so that `diff` can compare addresses where a secret is not at hand.
 #[derive(Default)]
@@ -53,8 +53,8 @@ pub struct BaseUrls {
     pub api: Option<Arc<BaseUrl>>,
     /// The API's URL exactly as it was given, which names its saved login and its circuit breaker.
     pub api_text: Option<SettingValue>,
-    /// These are keyed by the tool's rule.
-    pub tools: BTreeMap<String, Arc<BaseUrl>>,
+    /// These are keyed by the tool's rule. An invalid one is a mistake only if its tool is enabled.
+    pub tools: BTreeMap<String, Result<Arc<BaseUrl>, BaseUrlError>>,
 }
 
 impl SettingValue {
@@ -114,7 +114,7 @@ impl ApiSettings {
 }
 
 impl BaseUrls {
-    /// Reports each URL that is missing or invalid, and keeps the others.
+    /// Reports each URL that is missing, and the API's own if it is invalid.
     pub fn resolve(config: &ApiConfig, resolver: &mut Resolver<'_>) -> Self {
         let mut urls = Self::default();
         if let Some(setting) = &config.base_url {
@@ -125,10 +125,8 @@ impl BaseUrls {
         for (name, rule) in &config.tools {
             let Some(setting) = &rule.base_url else { continue };
             let key = ["tools", name, "base_url"];
-            if let Some(text) = SettingValue::resolve(setting, Code::BaseUrl, &key, resolver)
-                && let Some(url) = parse_base_url(&text, &key, resolver)
-            {
-                urls.tools.insert(name.clone(), url);
+            if let Some(text) = SettingValue::resolve(setting, Code::BaseUrl, &key, resolver) {
+                urls.tools.insert(name.clone(), BaseUrl::parse(text.expose()).map(Arc::new));
             }
         }
         urls
@@ -139,7 +137,7 @@ fn parse_base_url(text: &SettingValue, key: &[&str], resolver: &mut Resolver<'_>
     match BaseUrl::parse(text.expose()) {
         Ok(url) => Some(Arc::new(url)),
         Err(error) => {
-            resolver.report(Code::BaseUrl.says(format!("`base_url` {error}")), key);
+            resolver.report(error.finding(), key);
             None
         }
     }

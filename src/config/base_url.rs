@@ -5,6 +5,8 @@ use std::fmt;
 use http::uri::{Authority, Scheme};
 use url::{Position, Url};
 
+use crate::diagnostic::{Code, Diagnostic};
+
 /// An origin, with the path and query that every request to it starts from.
 #[derive(Clone, PartialEq, Eq)]
 pub struct BaseUrl {
@@ -26,6 +28,12 @@ pub enum BaseUrlError {
     HasUserInfo,
     #[error("has no valid host")]
     BadHost,
+}
+
+impl BaseUrlError {
+    pub fn finding(&self) -> Diagnostic {
+        Code::BaseUrl.says(format!("`base_url` {self}"))
+    }
 }
 
 impl BaseUrl {

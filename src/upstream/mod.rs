@@ -14,7 +14,9 @@ use crate::config::Risk;
 use crate::net;
 use crate::tool::Failure;
 pub use breaker::CircuitBreaker;
-pub use credential::{AuthContext, Credential, CredentialError, CredentialKind, Presented, TokenCaches, login};
+pub use credential::{
+    AuthContext, Credential, CredentialError, CredentialKind, Presented, ResolvedCredential, TokenCaches, login,
+};
 pub use exchange::{Exchange, Verdict};
 
 /// One API's credential and health. All its tools share one.
@@ -31,8 +33,8 @@ pub struct Upstream {
 pub struct UpstreamCall<'a> {
     pub caller: &'a Arc<Caller>,
     pub risk: Risk,
-    /// The call's deadline is the API's timeout after this.
-    pub started: Instant,
+    /// The call's deadline is the API's timeout after this. A wait for the quota store is not the API's to answer for.
+    pub admitted_at: Instant,
 }
 
 impl Upstream {
@@ -45,7 +47,7 @@ impl Upstream {
     /// Returns a reply that holds none of the API's secrets. Dropping the future abandons the request.
     pub async fn send<E: Exchange>(&self, exchange: &mut E, call: &UpstreamCall<'_>) -> Result<E::Reply, Failure> {
         self.breaker.admit(call.caller.hash).map_err(failures::breaker_open)?;
-        let deadline = call.started + self.timeout;
+        let deadline = call.admitted_at + self.timeout;
         let mut has_begun_sending = false;
         let attempts = self.attempt_until_done(exchange, call, deadline, &mut has_begun_sending);
         if let Ok(outcome) = tokio::time::timeout_at(deadline.into(), attempts).await {

@@ -75,3 +75,29 @@ fn a_fetch_that_hangs_holds_back_neither_other_apis_nor_its_own_correction() {
     site.replace("a.toml", config(&sound, &sound, ""));
     gateway.client("/mcp").wait_for_tools(&["a_one", "b_one"]);
 }
+
+#[test]
+fn the_spec_is_fetched_with_the_parts_of_the_credential_that_are_at_hand() {
+    let token = "type = 'bearer', token = { env = 'TOKEN' }";
+    let exchange = "type = 'token_exchange', token_url = 'https://127.0.0.1:9', client_id = 'me'";
+    for settings in [
+        format!("auth = {{ {token} }}\nheaders.X-Team = {{ env = 'UNSET' }}"),
+        format!("auth = {{ {exchange}, client_secret = {{ env = 'UNSET' }}, keys = {{ {token} }} }}"),
+    ] {
+        let upstream = Upstream::replying(spec(&["one"]));
+        let site = Site::new();
+        site.write("a.toml", config(&upstream, &upstream, &settings)).secret_env("TOKEN", "s3cret-t0ken");
+        assert_contains(site.run(&["print-tools"]).exited(0).stdout, &["one"]);
+        assert_eq!(upstream.only_request().header("authorization"), Some("Bearer s3cret-t0ken"));
+        assert_contains(site.run(&["validate"]).exited(1).stderr, &["UNSET"]);
+    }
+}
+
+#[test]
+fn an_incomplete_credential_still_keeps_its_secrets_out_of_findings() {
+    let upstream = Upstream::replying(Reply::json(json!({"errors": [{"message": "no access for s3cret-in-query"}]})));
+    let site = Site::new();
+    site.env("URL", &format!("{}/graphql?api_key=s3cret-in-query", upstream.url())).secret("s3cret-in-query");
+    site.write("a.toml", "spec.env = 'URL'\nbase_url.env = 'URL'\nheaders.X-Team.env = 'UNSET'");
+    assert_contains(site.run(&["validate"]).exited(1).stderr, &["no access for [redacted]"]);
+}

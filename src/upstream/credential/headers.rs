@@ -30,17 +30,15 @@ pub struct ConfiguredHeader {
 }
 
 impl ConfiguredHeaders {
-    /// Converts `[headers]`, or reports each header that is wrong.
-    pub fn resolve(settings: &BTreeMap<String, Setting>, resolver: &mut Resolver<'_>) -> Option<Self> {
+    /// Converts `[headers]`. A header that is wrong is reported, and left out.
+    pub fn resolve(settings: &BTreeMap<String, Setting>, resolver: &mut Resolver<'_>) -> Self {
         let mut headers = Self::default();
-        let mut is_complete = true;
         for (name, setting) in settings {
-            match resolve_header(name, setting, &mut headers.secrets, resolver) {
-                Some(header) => headers.list.push(header),
-                None => is_complete = false,
+            if let Some(header) = resolve_header(name, setting, &mut headers.secrets, resolver) {
+                headers.list.push(header);
             }
         }
-        if is_complete { Some(headers) } else { None }
+        headers
     }
 }
 

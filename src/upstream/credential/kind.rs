@@ -54,6 +54,16 @@ impl CredentialKind {
         }
     }
 
+    /// Returns what is left for the gateway's own requests of an `auth` that did not resolve: its `keys`, if they do.
+    pub(super) fn of_key_holders_only(auth: &Auth, context: &AuthContext<'_>, resolver: &mut Resolver<'_>) -> Self {
+        let Some(keys) = auth.token_exchange().and_then(|config| config.keys.as_deref()) else { return Self::None };
+        // Any mistake in them has been reported already.
+        let earlier_findings = resolver.findings.len();
+        let kind = Self::resolve_for_key_holders(keys, &["auth", "keys"], context, resolver);
+        resolver.findings.truncate(earlier_findings);
+        kind.unwrap_or_default()
+    }
+
     /// Returns the credential that serves `caller`.
     pub(super) fn for_caller(&self, caller: &Caller) -> &Self {
         if let Self::ExchangedToken { for_key_holders: Some(for_key_holders), .. } = self

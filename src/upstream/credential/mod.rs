@@ -17,13 +17,17 @@ mod token_cache;
 mod token_source;
 
 use crate::access::Caller;
-use crate::config::{ApiConfig, ApiSettings, Resolver, secret_literals};
+use crate::config::{ApiConfig, ApiSettings, Resolver, SettingValue, secret_literals};
 pub use context::AuthContext;
 pub use error::CredentialError;
 use headers::ConfiguredHeaders;
 pub use kind::CredentialKind;
 pub use presented::Presented;
 pub use token_cache::TokenCaches;
+
+/// A shorter bound value, such as a region or a number, also occurs in ordinary data, which redacting it would damage.
+/// It is redacted only if its name is that of a credential.
+const MIN_BOUND_SECRET: usize = 12;
 
 /// All that config adds to the requests of one API. The default adds nothing.
 #[derive(Default)]
@@ -32,26 +36,50 @@ pub struct Credential {
     kind: CredentialKind,
 }
 
-impl Credential {
-    /// Converts `[headers]` and `[auth]`. If any part of them is wrong, it reports that and gives no credential.
-    pub fn resolve(
+/// As much of a credential as config gives. An incomplete one can fetch the API's spec, and never makes a call.
+pub struct ResolvedCredential {
+    credential: Credential,
+    is_complete: bool,
+}
+
+impl ResolvedCredential {
+    /// Converts `[headers]` and `[auth]`. A part that is wrong is reported, and left out.
+    pub fn new(
         config: &ApiConfig,
         settings: Option<&ApiSettings>,
         context: &AuthContext<'_>,
         resolver: &mut Resolver<'_>,
-    ) -> Option<Self> {
-        let headers = ConfiguredHeaders::resolve(&config.headers, resolver);
-        let kind = match &config.auth {
-            Some(auth) => CredentialKind::resolve(auth, &["auth"], context, resolver)?,
-            None => CredentialKind::None,
-        };
-        let mut headers = headers?;
+    ) -> Self {
+        let mut headers = ConfiguredHeaders::resolve(&config.headers, resolver);
         for secret in secrets_outside_auth(settings, context) {
             headers.secrets.add(&secret);
         }
-        Some(Self { headers, kind })
+        let mut is_complete = headers.list.len() == config.headers.len();
+        let mut kind = CredentialKind::None;
+        if let Some(auth) = &config.auth {
+            match CredentialKind::resolve(auth, &["auth"], context, resolver) {
+                Some(resolved) => kind = resolved,
+                None => {
+                    is_complete = false;
+                    kind = CredentialKind::of_key_holders_only(auth, context, resolver);
+                }
+            }
+        }
+        Self { credential: Credential { headers, kind }, is_complete }
     }
 
+    /// Returns the credential to fetch the spec with. `print-tools` and `diff` need no more than the spec does.
+    pub fn for_spec(&self) -> &Credential {
+        &self.credential
+    }
+
+    /// Returns the credential for calls, unless a part of it is missing.
+    pub fn complete(self) -> Option<Credential> {
+        if self.is_complete { Some(self.credential) } else { None }
+    }
+}
+
+impl Credential {
     /// Returns the converted form of `[auth]`.
     pub fn kind(&self) -> &CredentialKind {
         &self.kind
@@ -75,7 +103,7 @@ impl Credential {
     }
 }
 
-/// Lists the values whose names suggest a secret, in the base URL's query and under `bind`.
+/// Lists the secrets in the base URL's query and under `bind`.
 ///
 /// A path can hold a credential only through `bind`, and a base URL may come with one in its query.
 fn secrets_outside_auth(settings: Option<&ApiSettings>, context: &AuthContext<'_>) -> Vec<String> {
@@ -88,7 +116,8 @@ fn secrets_outside_auth(settings: Option<&ApiSettings>, context: &AuthContext<'_
         }
     }
     for (name, value) in settings.map(ApiSettings::fixed_values).unwrap_or_default() {
-        if secret_literals::is_redacted(name, value.expose()) {
+        let is_long_secret = matches!(value, SettingValue::Secret(_)) && value.expose().len() >= MIN_BOUND_SECRET;
+        if is_long_secret || secret_literals::is_redacted(name, value.expose()) {
             secrets.push(value.expose().to_owned());
         }
     }

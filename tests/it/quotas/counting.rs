@@ -119,6 +119,9 @@ fn calls_beyond_a_cap_are_shed_at_once_and_spend_nothing() {
     assert_contains(&read(&ann).failure("OVERLOADED")["message"], &["You have", "the limit is 2"]);
     assert_contains(&read(&bob).failure("OVERLOADED")["message"], &["This API has", "the limit is 3"]);
     read(&client_of(&gateway, "bob", "/mcp/other")).json();
+    // A built-in tool counts among its caller's calls, and not among the API's.
+    ann.call("search_docs", json!({"query": "notes"})).failure("OVERLOADED");
+    bob.call("search_docs", json!({"query": "notes"})).json();
 
     gate.open();
     for call in held {
