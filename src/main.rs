@@ -1,3 +1,5 @@
+//! The `toolgate` binary.
+
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

@@ -23,6 +23,8 @@ pub enum InvalidCredential {
     UnknownKey,
     #[error("the API key has been revoked")]
     RevokedKey,
+    #[error("the gateway cannot read which API keys are revoked; its log says why")]
+    RevocationsUnknown,
     #[error("the API key has expired")]
     ExpiredKey,
     #[error("the token is not from a known issuer")]

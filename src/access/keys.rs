@@ -68,9 +68,11 @@ impl Key {
         Self { config: config.clone(), hash, caller: caller.into() }
     }
 
-    /// Returns the key's holder, unless the key is revoked or has expired.
+    /// Returns the key's holder, unless the key is or may be revoked, or has expired.
     pub fn admit(&self, revocations: &Revocations) -> Result<Arc<Caller>, InvalidCredential> {
-        if self.config.revoked || revocations.contains(&self.hash) {
+        if revocations.is_out_of_reach() {
+            Err(InvalidCredential::RevocationsUnknown)
+        } else if self.config.revoked || revocations.contains(&self.hash) {
             Err(InvalidCredential::RevokedKey)
         } else if self.caller.expires.is_some_and(|expires| expires <= SystemTime::now()) {
             Err(InvalidCredential::ExpiredKey)

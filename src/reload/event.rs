@@ -117,7 +117,7 @@ pub enum LoadOutcome {
 /// How the disk differs from what the previous load of a pair read.
 #[derive(Default)]
 pub struct LocalChanges {
-    /// Those of the new load's unreadable files that the previous load could read.
+    /// These files were readable for the previous load, and are not for the new one.
     pub lost_files: Vec<Url>,
     /// Whether any file has been edited. It is checked only after a load that could not reach a server.
     pub was_edited: bool,

@@ -5,10 +5,10 @@
 
 use std::collections::HashSet;
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use arc_swap::ArcSwap;
 use parking_lot::Mutex;
@@ -28,6 +28,8 @@ pub struct Revocations {
     file: Option<PathBuf>,
     revoked: ArcSwap<HashSet<KeyHash>>,
     saved: Mutex<SavedHashes>,
+    /// This is set while it cannot even be told whether the file exists.
+    is_out_of_reach: AtomicBool,
     /// The number of hashes that the shared store held when it last had all of ours.
     shared_count: AtomicUsize,
     changes: watch::Sender<()>,
@@ -55,6 +57,11 @@ impl Revocations {
     /// Returns whether the key with this hash is revoked.
     pub fn contains(&self, hash: &KeyHash) -> bool {
         self.revoked.load().contains(hash)
+    }
+
+    /// Returns whether the file may hold revocations that could not be read, so that no key can be trusted.
+    pub fn is_out_of_reach(&self) -> bool {
+        self.is_out_of_reach.load(Ordering::Acquire)
     }
 
     /// Returns a receiver that is told of each new revocation.
@@ -99,12 +106,21 @@ impl Revocations {
             return Ok(());
         };
         let mut saved = self.saved.lock();
-        let Ok(metadata) = path.metadata() else {
-            return Ok(());
-        };
-        if metadata.len() == saved.file_length {
-            return Ok(());
+        match path.metadata() {
+            Ok(metadata) if metadata.len() == saved.file_length => {}
+            Ok(_) => self.read(path, &mut saved)?,
+            // Only a file that is known not to be there means that nothing is revoked.
+            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {}
+            Err(error) => {
+                self.mark_out_of_reach(path, &error);
+                return Ok(());
+            }
         }
+        self.is_out_of_reach.store(false, Ordering::Release);
+        Ok(())
+    }
+
+    fn read(&self, path: &Path, saved: &mut SavedHashes) -> io::Result<()> {
         let bytes = fs::read(path)?;
         let content = String::from_utf8_lossy(&bytes);
         let hashes: Vec<_> = content.lines().filter_map(|line| text::from_hex(line.trim())).collect();
@@ -112,6 +128,18 @@ impl Revocations {
         saved.hashes.extend(hashes);
         saved.file_length = bytes.len() as u64;
         Ok(())
+    }
+
+    fn mark_out_of_reach(&self, path: &Path, error: &io::Error) {
+        let was_out_of_reach = self.is_out_of_reach.swap(true, Ordering::Release);
+        if !was_out_of_reach {
+            tracing::error!(
+                file = %path.display(),
+                %error,
+                "the revoked keys are out of reach, so no API key is admitted; give the gateway access, or use another --state-dir"
+            );
+            self.changes.send_replace(());
+        }
     }
 
     /// Adds hashes to the set that requests are checked against, and tells the subscribers if any is new.

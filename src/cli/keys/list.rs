@@ -23,6 +23,9 @@ pub fn run(directory: &Path, state: Option<PathBuf>, environment: &Environment, 
         Some(state) => Revocations::open(&state).map_err(Error::failed)?,
         None => Revocations::default(),
     };
+    if revocations.is_out_of_reach() {
+        output::remark("warning: the state directory cannot be read, so a key that is shown as active may be revoked");
+    }
     let mut rows = Vec::new();
     for key in &keys {
         let status = status(key, resolve_hash(&key.sha256, directory, environment), &revocations);

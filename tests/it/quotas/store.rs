@@ -127,3 +127,19 @@ fn stdio_makes_no_state_directory() {
     read(&site.stdio(&["--config", "notes.toml"], MODERN)).json();
     assert!(!site.state_directory().exists());
 }
+
+#[test]
+fn no_key_is_admitted_while_the_revocations_are_out_of_reach() {
+    let site = site_with_five_calls(&Upstream::start());
+    let file = site.state_directory().join("revoked-keys");
+    fs::create_dir_all(site.state_directory()).unwrap();
+    // Unlike a directory without permissions, a link to itself stops root too.
+    std::os::unix::fs::symlink(&file, &file).unwrap();
+    let gateway = site.serve();
+    let client = ann(&gateway);
+    let status = || client.post(&client.call_message("list_notes", json!({}))).status;
+    assert_eq!(status(), 401);
+    gateway.wait_for_log(&["no API key is admitted", "revoked-keys"]);
+    fs::remove_file(&file).unwrap();
+    wait_until("the key is admitted again", || status() == 200);
+}
