@@ -51,7 +51,7 @@ pub struct ApiSettings {
 #[derive(Default)]
 pub struct BaseUrls {
     pub api: Option<Arc<BaseUrl>>,
-    /// The API's URL exactly as it was given, which names its saved login and its circuit breaker.
+    /// The API's URL exactly as it was given, for fetching its spec and naming its circuit breaker.
     pub api_text: Option<SettingValue>,
     /// These are keyed by the tool's rule. An invalid one is a mistake only if its tool is enabled.
     pub tools: BTreeMap<String, Result<Arc<BaseUrl>, BaseUrlError>>,

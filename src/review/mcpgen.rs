@@ -11,7 +11,7 @@ use super::toml_text::{KeyValues, variable_reference};
 use super::wording::risk_name;
 use crate::config::Risk;
 use crate::text;
-use crate::tool::{Tool, ToolTable};
+use crate::tool::{Tool, ToolTable, names};
 
 /// Why a file cannot be converted.
 #[derive(Debug, thiserror::Error)]
@@ -233,7 +233,7 @@ impl Converter {
         if name == tool.name {
             return None;
         }
-        if Tool::can_be_named(name) && self.taken_names.insert(name.into()) {
+        if names::is_valid(name) && self.taken_names.insert(name.into()) {
             return Some(name);
         }
         self.warn_of_loss(&format!("{prefix}name"), &format!("`{name}` is taken or invalid; it is `{}`", tool.name));

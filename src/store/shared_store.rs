@@ -30,10 +30,6 @@ impl SharedStore {
         Self { replica_id, connection: ArcSwapOption::empty() }
     }
 
-    pub fn is_up(&self) -> bool {
-        self.connection.load().is_some()
-    }
-
     pub(super) fn connection(&self) -> Option<MultiplexedConnection> {
         self.connection.load().as_deref().cloned()
     }

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use indexmap::IndexSet;
 
 use super::model::Tool;
+use super::schema_fields;
 use super::signature::{Argument, ArgumentKind};
-use super::{names, schema_fields};
 use crate::spec::schema::{LimitKind, Rule, Schema, SchemaId, Schemas, Types};
 
 /// A value that an agent may give: an argument, a field within one, or the items of a list.
@@ -23,11 +23,6 @@ pub struct Input<'a> {
 pub type Inputs<'a> = BTreeMap<&'a str, Input<'a>>;
 
 impl Tool {
-    /// Returns whether config may give a tool this name.
-    pub fn can_be_named(name: &str) -> bool {
-        names::is_valid(name)
-    }
-
     /// Returns the API's own arguments, without the gateway's.
     pub fn inputs(&self) -> Inputs<'_> {
         let arguments = self.signature.arguments.iter().filter(|argument| argument.is_sent_to_api());
