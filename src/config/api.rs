@@ -53,6 +53,8 @@ pub struct ApiConfig {
     pub auth: Option<Auth>,
     pub headers: BTreeMap<String, Setting>,
     pub bind: BTreeMap<String, Binding>,
+    /// The names under `bind` that pin no tenant, so that `expose` may serve an operation which lacks them.
+    pub optional_bindings: Vec<String>,
     /// The rules for single tools, each under the name that is generated for its operation.
     pub tools: BTreeMap<String, ToolRule>,
 }
@@ -85,6 +87,7 @@ impl Default for ApiConfig {
             auth: None,
             headers: BTreeMap::new(),
             bind: BTreeMap::new(),
+            optional_bindings: Vec::new(),
             tools: BTreeMap::new(),
         }
     }
@@ -284,11 +287,6 @@ pub struct ToolRule {
 }
 
 impl ApiConfig {
-    /// Returns whether requests carry something that only the configured origin may see.
-    pub fn sends_secrets(&self) -> bool {
-        self.auth.is_some() || self.tls.key.is_some() || !self.headers.values().all(Setting::is_literal)
-    }
-
     /// Returns a tool's own bindings, and then those of the API that they do not replace.
     pub fn bindings<'a>(&'a self, rule: &'a ToolRule) -> Vec<(&'a String, &'a Binding)> {
         let inherited = self.bind.iter().filter(|(name, _)| !rule.bind.contains_key(*name));

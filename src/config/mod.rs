@@ -5,6 +5,7 @@ mod api;
 mod api_settings;
 mod auth;
 mod base_url;
+mod bindings;
 mod environment;
 mod gateway;
 mod graphql;

@@ -27,6 +27,7 @@ impl<D: Describer> RuleChecker<'_, D> {
         for name in self.config.bind.keys() {
             self.check_binding(name, self.candidates, &["bind", name], reporter);
         }
+        self.check_optional_bindings(reporter);
         let unrenamed = self.candidates.iter().filter(|candidate| candidate.rule.name.is_none());
         let mut taken_names = unrenamed.map(|candidate| candidate.name.as_str()).collect();
         for candidate in self.candidates {
@@ -85,6 +86,16 @@ impl<D: Describer> RuleChecker<'_, D> {
         let known = candidates.iter().flat_map(|candidate| self.describer.parameter_names(&candidate.operation));
         let finding = Code::BindUnmatched.says(format!("no parameter or body field is named `{name}`"));
         reporter.report(finding.suggest(name, known), key);
+    }
+
+    fn check_optional_bindings(&self, reporter: &mut Reporter<'_>) {
+        for (index, name) in self.config.optional_bindings.iter().enumerate() {
+            if !self.config.bind.contains_key(name) {
+                let finding = Code::BindUnmatched.says(format!("`[bind]` has no `{name}`"));
+                let known = self.config.bind.keys().map(String::as_str);
+                reporter.report(finding.suggest(name, known), &["optional_bindings", &index.to_string()]);
+            }
+        }
     }
 
     fn check_allow_slashes(&self, candidate: &Candidate<'_, D::Operation>, reporter: &mut Reporter<'_>) {

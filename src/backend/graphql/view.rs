@@ -21,7 +21,7 @@ pub struct View {
     pub page_size: usize,
     excluded: Coordinates,
     sensitive: Coordinates,
-    /// These nested fields take an argument that is bound to a claim, which a selection would leave out.
+    /// These nested fields take an argument that the API pins, which a selection would leave out.
     unbound: Coordinates,
 }
 
@@ -43,11 +43,7 @@ impl View {
         sensitive.retain(is_undecided);
         report_held_back(&graph, &sensitive, "for a sensitive word", reporter);
 
-        let is_claimed = |argument: &Field| matches!(config.bind.get(&*argument.name), Some(Binding::Claim { .. }));
-        let mut unbound =
-            result_fields(&graph, |field| graph.is_selectable(field) && field.arguments.iter().any(is_claimed));
-        unbound.retain(is_undecided);
-        report_held_back(&graph, &unbound, "for taking an argument that is bound to a claim", reporter);
+        let unbound = fields_that_escape_pins(&graph, config, is_undecided, reporter);
 
         let mut view = Self {
             graph,
@@ -212,6 +208,28 @@ fn result_fields(graph: &Graph, is_match: impl Fn(&Field) -> bool) -> Coordinate
         }
     }
     fields
+}
+
+/// Returns and reports the nested fields that a selection would leave without their pinned argument.
+fn fields_that_escape_pins(
+    graph: &Graph,
+    config: &ApiConfig,
+    is_undecided: impl Fn(&Coordinate) -> bool,
+    reporter: &mut Reporter<'_>,
+) -> Coordinates {
+    let mut all = Coordinates::new();
+    for (name, binding) in config.pins() {
+        let takes_pin = |field: &Field| field.arguments.iter().any(|argument| *argument.name == *name);
+        let mut fields = result_fields(graph, |field| takes_pin(field) && graph.is_selectable(field));
+        fields.retain(&is_undecided);
+        let reason = match binding {
+            Binding::Claim { .. } => format!("for taking `{name}`, which is bound to a claim"),
+            Binding::Value(_) => format!("for taking `{name}`, which `bind` pins"),
+        };
+        report_held_back(graph, &fields, &reason, reporter);
+        all.extend(fields);
+    }
+    all
 }
 
 fn report_held_back(graph: &Graph, fields: &Coordinates, reason: &str, reporter: &mut Reporter<'_>) {
