@@ -3,6 +3,8 @@
 //! Where a list was cut, going on to the API's next page would skip the rest of this one. So the next call asks for
 //! the same page again, with `_skip` set to the number of items already shown.
 
+use std::borrow::Cow;
+
 use serde_json::{Map, Value};
 
 use super::answer::{Answer, Content, PageHints};
@@ -198,8 +200,10 @@ impl<'a> Presenter<'a> {
         }
         let is_list_wanted = paged_list.is_some() && is_part_wanted;
 
-        let unseen = part.without_first(wanted, self.skip);
-        let shortened = self.shorten_json(&unseen);
+        // A first piece is cut from the tree that is at hand, so that a large reply is not copied and indexed again.
+        let unseen =
+            if self.skip == 0 { Cow::from(wanted.raw()) } else { part.without_first(wanted, self.skip).into() };
+        let shortened = if self.skip == 0 { self.shorten_node(wanted) } else { self.shorten_json(&unseen) };
         if let Some(shown) = shortened.as_deref().and_then(parse) {
             let seen = self.skip + part.count(shown.root());
             if seen < part.count(wanted) {
@@ -213,7 +217,7 @@ impl<'a> Presenter<'a> {
         {
             self.continuation = next_page(page);
         }
-        shortened.unwrap_or(unseen)
+        shortened.unwrap_or_else(|| unseen.into_owned())
     }
 
     /// Returns the body as one page of several, if the tool and the reply may be paged.
@@ -270,14 +274,20 @@ impl<'a> Presenter<'a> {
 
     /// Returns the JSON cut to fit, or `None` if it fits as it is.
     fn shorten_json(&mut self, json: &str) -> Option<String> {
-        let max_chars = self.presentation.max_chars;
-        if cut::length(json) <= max_chars {
+        if cut::length(json) <= self.presentation.max_chars {
             return None;
         }
-        let tree = parse(json)?;
-        let (shortened, omissions) = cut::cut(tree.root(), max_chars);
+        self.shorten_node(parse(json)?.root())
+    }
+
+    fn shorten_node(&mut self, node: Node<'_>) -> Option<String> {
+        let max_chars = self.presentation.max_chars;
+        if cut::length(node.raw()) <= max_chars {
+            return None;
+        }
+        let (shortened, omissions) = cut::cut(node, max_chars);
         for omission in omissions.iter().rev().take(MAX_OMISSION_NOTES) {
-            self.notes.push(describe_omission(tree.root(), omission));
+            self.notes.push(describe_omission(node, omission));
         }
         let advice = if self.presentation.is_repeatable { CUT_READ } else { CUT_WRITE };
         self.notes.push(advice.into());
