@@ -7,7 +7,8 @@ use super::context::SendContext;
 use super::graphql::{GraphqlBackend, GraphqlReply, GraphqlRequest};
 use super::http::{HttpBackend, HttpReply, HttpRequest, HttpTransport, preview};
 use super::management::ManagementBackend;
-use crate::tool::{Answer, CheckedArguments, Claims, Decoded, Failure, Tool};
+use crate::text;
+use crate::tool::{Answer, CheckedArguments, Claims, Decoded, Failure, Issue, Tool};
 use crate::upstream::Presented;
 
 /// What answers the calls of one tool.
@@ -43,13 +44,23 @@ pub enum Reply<'a> {
 
 impl Backend {
     /// Builds the message that the arguments ask for, with the inputs that the operator binds.
-    pub fn encode(&self, arguments: &CheckedArguments<'_>, caller: &dyn Claims) -> Result<Outbound<'_>, Failure> {
-        Ok(match self {
+    pub fn encode(
+        &self,
+        arguments: &CheckedArguments<'_>,
+        caller: &dyn Claims,
+        max_body_bytes: usize,
+    ) -> Result<Outbound<'_>, Failure> {
+        let outbound = match self {
             Self::Http(http) => Outbound::Http(http, http.encode(arguments, caller)?),
             Self::Graphql(graphql) => Outbound::Graphql(graphql, graphql.encode(arguments, caller)?),
             Self::Management(management) => Outbound::Management(management, management.encode(arguments, caller)?),
             Self::BuiltIn(built_in) => Outbound::BuiltIn(built_in.encode(arguments)),
-        })
+        };
+        if outbound.http_request().is_some_and(|request| request.body.len() > max_body_bytes) {
+            let expected = format!("a body of at most {}", text::byte_size(max_body_bytes));
+            return Err(Issue::new("arguments", "they make the body too large", expected).into());
+        }
+        Ok(outbound)
     }
 
     /// Returns the server that calls go to, if they go over HTTP.
@@ -79,6 +90,15 @@ impl Backend {
 }
 
 impl<'a> Outbound<'a> {
+    /// Returns the message as an HTTP request, if it is one.
+    pub fn http_request(&self) -> Option<&HttpRequest> {
+        match self {
+            Self::Http(_, request) | Self::Management(_, request) => Some(request),
+            Self::Graphql(_, request) => Some(&request.http),
+            Self::BuiltIn(_) => None,
+        }
+    }
+
     /// Judges the message itself, whatever arguments it was made from.
     pub fn guard(self) -> Result<Guarded<'a>, Failure> {
         match &self {

@@ -34,7 +34,8 @@ pub async fn run<'a>(
     authorize(call, &resolved)?;
     let arguments = tool.check(resolved.arguments())?;
     tool.apply_rules(&arguments, &**caller)?;
-    let outbound = resolved.backend().encode(&arguments, &**caller)?;
+    let max_body_bytes = call.view.catalog.gateway.limits.request_bytes;
+    let outbound = resolved.backend().encode(&arguments, &**caller, max_body_bytes)?;
     let guarded = outbound.guard()?;
     stop_if_previewing(call, &resolved, &guarded)?;
     confirm(call, &resolved, &arguments, &guarded)?;

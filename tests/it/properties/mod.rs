@@ -12,7 +12,7 @@ use std::sync::{Arc, LazyLock};
 use fastrand::Rng;
 use toolgate::backend::http::HttpRequest;
 use toolgate::backend::{
-    self, Backend, Backends, ConnectInputs, DescribeInputs, Described, Guarded, ManagementService, Outbound,
+    self, Backend, Backends, ConnectInputs, DescribeInputs, Described, Guarded, ManagementService,
 };
 use toolgate::catalog::{Api, ApiEntry, Catalog, Guides};
 use toolgate::config::{self, ApiConfig, ApiSettings, BaseUrl, BaseUrls, Environment, Resolver, SchemaStyle, Source};
@@ -129,7 +129,7 @@ impl Tools {
         let tool = &self.table.tools[index];
         let arguments = tool.check(Some(arguments))?;
         tool.apply_rules(&arguments, &Nothing)?;
-        let guarded = self.backend(index).encode(&arguments, &Nothing)?.guard()?;
+        let guarded = self.backend(index).encode(&arguments, &Nothing, 1 << 20)?.guard()?;
         Ok((arguments, guarded))
     }
 }
@@ -141,11 +141,7 @@ pub fn catalog_served_by(service: ManagementService, spec: &str) -> Catalog {
 }
 
 fn http_request<'a>(guarded: &'a Guarded<'_>) -> &'a HttpRequest {
-    match guarded.outbound() {
-        Outbound::Http(_, request) | Outbound::Management(_, request) => request,
-        Outbound::Graphql(_, request) => &request.http,
-        Outbound::BuiltIn(request) => panic!("{request:?} is not sent over HTTP"),
-    }
+    guarded.outbound().http_request().unwrap()
 }
 
 fn tool_of(path: &str, operation: &Value, schemas: SchemaStyle) -> Tools {

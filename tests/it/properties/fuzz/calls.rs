@@ -94,8 +94,8 @@ fn fuzz_replies(table: Tools, bodies: Vec<Value>) {
         let tool = &table.table.tools[n];
         with_prepared(&table, n, &arguments, |arguments, guarded| {
             let reply = match guarded.outbound() {
-                Outbound::Http(backend, _) => Reply::Http(backend, http),
-                Outbound::Graphql(backend, request) => {
+                backend::Outbound::Http(backend, _) => Reply::Http(backend, http),
+                backend::Outbound::Graphql(backend, request) => {
                     Reply::Graphql(backend, GraphqlReply { http, selected_fields: request.selected_fields.clone() })
                 }
                 _ => unreachable!("these tools are of remote APIs"),
