@@ -22,6 +22,7 @@ pub struct Catalog {
     pub(super) has_clashes: bool,
     /// The position of each tool by its name on `/mcp`. It is `None` for a name that clashes.
     pub(super) by_prefixed_name: HashMap<String, Option<ToolPosition>>,
+    has_public_tools: bool,
     apis: Vec<Arc<Api>>,
     /// The index in `apis` of each API, by its name.
     by_name: HashMap<String, usize>,
@@ -46,6 +47,7 @@ impl Catalog {
         let mut warnings = Vec::new();
         let by_prefixed_name = index_prefixed_names(&apis, &mut warnings);
         let has_clashes = !warnings.is_empty();
+        let has_public_tools = apis.iter().flat_map(|api| &api.table.tools).any(|tool| tool.access_rule.is_public);
 
         warnings::check_quotas(&gateway, &apis, &mut warnings);
         for api in &apis {
@@ -54,7 +56,17 @@ impl Catalog {
         if entries.is_empty() {
             warnings.push(Code::NoPairs.says("the directory holds no API config"));
         }
-        Self { gateway, gateway_findings, entries, warnings, has_clashes, by_prefixed_name, apis, by_name }
+        Self {
+            gateway,
+            gateway_findings,
+            entries,
+            warnings,
+            has_clashes,
+            by_prefixed_name,
+            has_public_tools,
+            apis,
+            by_name,
+        }
     }
 
     /// Returns the APIs that are served, in the order of their names.
@@ -70,6 +82,11 @@ impl Catalog {
     /// Returns whether gateway.toml was rejected, so that earlier settings are still in force.
     pub fn is_gateway_stale(&self) -> bool {
         has_errors(&self.gateway_findings)
+    }
+
+    /// Returns whether any API has a tool that is served to callers who have no credential.
+    pub fn has_public_tools(&self) -> bool {
+        self.has_public_tools
     }
 
     pub fn tool_count(&self) -> usize {

@@ -106,6 +106,8 @@ pub struct Limits {
     pub batch: usize,
     pub reply_bytes: usize,
     pub spec_bytes: usize,
+    /// The memory for requests, replies and results in flight. Connections may take as much again.
+    pub memory_bytes: usize,
     /// How many calls one caller may have in flight at once.
     pub calls_per_caller: usize,
     /// How many calls to one API may be in flight at once.
@@ -121,6 +123,10 @@ pub struct Limits {
     #[serde(with = "humantime_serde")]
     #[schemars(with = "String")]
     pub idle_timeout: Duration,
+    /// How long a client may read nothing of a response before its connection is closed.
+    #[serde(with = "humantime_serde")]
+    #[schemars(with = "String")]
+    pub write_timeout: Duration,
     #[serde(with = "humantime_serde")]
     #[schemars(with = "String")]
     pub drain_delay: Duration,
@@ -138,12 +144,14 @@ impl Default for Limits {
             batch: 100,
             reply_bytes: 32 * MIB,
             spec_bytes: 128 * MIB,
+            memory_bytes: 256 * MIB,
             calls_per_caller: 256,
             calls_per_api: 1024,
             http_429: false,
             header_timeout: Duration::from_secs(10),
             body_timeout: Duration::from_secs(30),
             idle_timeout: Duration::from_secs(120),
+            write_timeout: Duration::from_secs(20),
             drain_delay: Duration::ZERO,
             drain_timeout: Duration::from_secs(30),
         }
@@ -159,6 +167,7 @@ impl Limits {
         check_size("batch", self.batch, 10_000, resolver);
         check_size("reply_bytes", self.reply_bytes, GIB, resolver);
         check_size("spec_bytes", self.spec_bytes, GIB, resolver);
+        check_size("memory_bytes", self.memory_bytes, 1024 * GIB, resolver);
         check_size("calls_per_caller", self.calls_per_caller, GIB, resolver);
         check_size("calls_per_api", self.calls_per_api, GIB, resolver);
 
@@ -166,6 +175,7 @@ impl Limits {
             ("header_timeout", self.header_timeout),
             ("body_timeout", self.body_timeout),
             ("idle_timeout", self.idle_timeout),
+            ("write_timeout", self.write_timeout),
         ];
         for (key, timeout) in timeouts {
             if timeout.is_zero() {

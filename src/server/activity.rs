@@ -8,6 +8,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::time::Duration;
 
+use super::unsent::UnsentChunks;
+
 /// The counters that tell a busy connection from an idle one and from a slow one.
 #[derive(Default)]
 pub struct Activity {
@@ -15,8 +17,13 @@ pub struct Activity {
     started: AtomicUsize,
     /// The number of requests whose responses have not ended.
     in_flight: AtomicUsize,
+    /// The number of requests whose responses have not begun.
+    unanswered: AtomicUsize,
     /// Whether bytes have come since the last request ended.
     has_read: AtomicBool,
+    /// Whether a client has ever listened for changes on this connection.
+    has_opened_stream: AtomicBool,
+    pub unsent: UnsentChunks,
 }
 
 impl Activity {
@@ -27,11 +34,34 @@ impl Activity {
     pub fn begin_request(&self) {
         self.started.fetch_add(1, Relaxed);
         self.in_flight.fetch_add(1, Relaxed);
+        self.unanswered.fetch_add(1, Relaxed);
+    }
+
+    pub fn record_answer(&self) {
+        self.unanswered.fetch_sub(1, Relaxed);
+    }
+
+    pub fn record_stream(&self) {
+        self.has_opened_stream.store(true, Relaxed);
+    }
+
+    pub fn has_opened_stream(&self) -> bool {
+        self.has_opened_stream.load(Relaxed)
     }
 
     pub fn end_request(&self) {
         self.has_read.store(false, Relaxed);
         self.in_flight.fetch_sub(1, Relaxed);
+    }
+
+    /// Returns whether no request is in flight, and no response is still being sent.
+    pub fn is_idle(&self) -> bool {
+        self.in_flight.load(Relaxed) == 0 && self.unsent.is_empty()
+    }
+
+    /// Returns whether the client has sent a request, and the response to each has at least begun.
+    pub fn has_had_its_answers(&self) -> bool {
+        self.started.load(Relaxed) > 0 && self.unanswered.load(Relaxed) == 0
     }
 
     /// Returns whether the client has begun to send a request whose head is not yet whole.
@@ -48,7 +78,7 @@ impl Activity {
         while idle_for < idle_timeout && partial_for < header_timeout {
             tokio::time::sleep(tick).await;
             let started = self.started.load(Relaxed);
-            if started != started_before || self.in_flight.load(Relaxed) > 0 {
+            if started != started_before || !self.is_idle() {
                 idle_for = Duration::ZERO;
                 partial_for = Duration::ZERO;
             } else if started == 0 || self.has_partial_request() {

@@ -6,6 +6,7 @@ use bytes::Bytes;
 use http::header::{self, HeaderName};
 use http::request::Parts;
 use http::{HeaderValue, Method, Request, StatusCode};
+use tokio::sync::Mutex;
 use tower::ServiceExt;
 
 use super::peer::Peer;
@@ -30,7 +31,14 @@ pub async fn serve(path: &str, head: &Parts, body: &mut LimitedBody<'_>, gateway
 }
 
 async fn serve_metrics() -> Response {
-    let text = tokio::task::spawn_blocking(meters::render).await.unwrap_or_default();
+    // Anyone may ask, so one request renders at a time, and the others take no thread while they wait.
+    static RENDERING: Mutex<()> = Mutex::const_new(());
+    let turn = RENDERING.lock().await;
+    let render = move || {
+        let _turn = turn;
+        meters::render()
+    };
+    let text = tokio::task::spawn_blocking(render).await.unwrap_or_default();
     response::whole(StatusCode::OK, HeaderValue::from_static("text/plain; version=0.0.4; charset=utf-8"), text)
 }
 
@@ -84,10 +92,14 @@ async fn admit(
     }
     let host = address::without_port(authority);
     let mcp_url = address::mcp_url_from_admin(host, gateway, peer);
-    let caller = match &gateway.access {
-        Some(access) => authenticate(head, access, &mcp_url, peer).await?,
-        None => local_caller(head, host, peer)?,
+    let identified = match &gateway.access {
+        Some(access) => authenticate(head, access, &mcp_url, peer).await,
+        None => local_caller(head, host, peer),
     };
+    if let Err(overload) = peer.record_caller(identified.as_deref().ok(), head.version, gateway) {
+        return Err(Problem::new(overload.record(), overload.to_string()));
+    }
+    let caller = identified?;
     let content = if head.method.is_safe() {
         Bytes::new()
     } else {

@@ -1,6 +1,7 @@
 //! A connection from its accept to its close, over HTTP/1.1 or HTTP/2, with or without TLS.
 //!
-//! The limits on a request's head, its size and its time, are applied here. A connection may carry an
+//! The limits on a request's head, its size and its time, are applied here, and so is the time that a client has
+//! to read a response. A connection may carry an
 //! idle event stream for hours, so large state is boxed, and only the state that is in use takes room.
 
 use std::io;
@@ -15,33 +16,57 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 use tokio_rustls::TlsAcceptor;
 
+use super::footprint::{HTTP2_BYTES, HTTP2_WINDOW, MAX_READ_BUFFER, TLS_BYTES};
 use super::observed::ObservedStream;
 use super::peer::{ListenerKind, Peer};
 use super::pipeline;
 use crate::config::Limits;
+use crate::telemetry::meters;
 
-const MAX_HEADER_BYTES: usize = 64 << 10;
+const MAX_HEADER_BYTES: usize = MAX_READ_BUFFER;
+/// The most requests that one HTTP/2 connection has in flight.
+const MAX_HTTP2_STREAMS: u32 = 200;
 /// During a stop, a connection gets this long to send a request that is due.
 const STOP_GRACE: Duration = Duration::from_millis(500);
 /// A client that speaks HTTP/2 without TLS sends these bytes first.
 const HTTP2_PREFACE: [u8; 3] = *b"PRI";
 
-/// Learns which protocol the client speaks, and serves it until the connection ends.
+/// Serves a connection until it ends or must make way for another, and then gives its room back.
 pub async fn serve(stream: TcpStream, peer: Arc<Peer>) {
+    let _release = ReleaseGuard(&peer);
+    tokio::select! {
+        biased;
+        () = open_and_serve(stream, &peer) => {}
+        () = peer.slot.evicted.notified() => meters::count_refusal("connection_evicted"),
+    }
+}
+
+/// A guard that takes a connection out of the table, even if its task panics.
+struct ReleaseGuard<'a>(&'a Peer);
+
+impl Drop for ReleaseGuard<'_> {
+    fn drop(&mut self) {
+        self.0.daemon.connections.release(&self.0.slot);
+    }
+}
+
+/// Learns which protocol the client speaks, and serves it until the connection ends.
+async fn open_and_serve(stream: TcpStream, peer: &Arc<Peer>) {
     // The catalog is not kept, since a connection may outlive it by hours.
     let limits = peer.daemon.catalog().gateway.limits;
-    if let Some(acceptor) = tls_acceptor(&peer) {
-        let handshake = Box::pin(acceptor.accept(stream));
-        let Some(stream) = open_in_time(handshake, &peer, &limits).await.map(Box::new) else { return };
+    if let Some(acceptor) = tls_acceptor(peer) {
+        peer.update_footprint(|footprint| footprint.add_protocol(TLS_BYTES));
+        let handshake = Box::pin(acceptor.accept(ObservedStream::new(stream, peer.clone())));
+        let Some(stream) = open_in_time(handshake, peer, &limits).await.map(Box::new) else { return };
         let (_, session) = stream.get_ref();
         let is_http2 = session.alpn_protocol() == Some(b"h2");
-        serve_http(stream, is_http2, &peer, &limits).await;
+        serve_http(stream, is_http2, peer, &limits).await;
     } else {
         let mut first_bytes = [0; HTTP2_PREFACE.len()];
-        if open_in_time(stream.peek(&mut first_bytes), &peer, &limits).await.is_none() {
+        if open_in_time(stream.peek(&mut first_bytes), peer, &limits).await.is_none() {
             return;
         }
-        serve_http(stream, first_bytes == HTTP2_PREFACE, &peer, &limits).await;
+        serve_http(ObservedStream::new(stream, peer.clone()), first_bytes == HTTP2_PREFACE, peer, &limits).await;
     }
 }
 
@@ -73,14 +98,18 @@ async fn serve_http<S>(stream: S, is_http2: bool, peer: &Arc<Peer>, limits: &Lim
 where
     S: AsyncRead + AsyncWrite + Unpin + Send + 'static,
 {
-    let io = TokioIo::new(ObservedStream::new(stream, peer.clone()));
+    let io = TokioIo::new(stream);
     // The future is boxed, so that an idle connection does not hold the room that a call needs.
     let service = service_fn(|request| Box::pin(pipeline::respond(request, peer.clone())));
     if is_http2 {
+        peer.update_footprint(|footprint| footprint.add_protocol(HTTP2_BYTES));
         let connection = Box::pin(
             http2::Builder::new(TokioExecutor::new())
                 .timer(TokioTimer::new())
                 .max_header_list_size(MAX_HEADER_BYTES as u32)
+                .max_concurrent_streams(MAX_HTTP2_STREAMS)
+                .initial_connection_window_size(HTTP2_WINDOW as u32)
+                .initial_stream_window_size(HTTP2_WINDOW as u32)
                 .keep_alive_interval(limits.idle_timeout)
                 .serve_connection(io, service),
         );
@@ -89,6 +118,7 @@ where
         let connection = Box::pin(
             http1::Builder::new()
                 .max_header_size(MAX_HEADER_BYTES)
+                .max_buf_size(MAX_READ_BUFFER)
                 .header_read_timeout(None)
                 .serve_connection(io, service),
         );
@@ -96,14 +126,14 @@ where
     }
 }
 
-/// Runs hyper's connection until it ends. One that is overdue, or open at a stop, is shut down gracefully.
+/// Runs hyper's connection until it ends. One that is overdue, stalled or open at a stop is shut down gracefully.
 async fn run_until_closed<C: Future>(
     mut connection: Pin<Box<C>>,
     shut_down: fn(Pin<&mut C>),
     peer: &Peer,
     limits: &Limits,
 ) {
-    let activity = &peer.activity;
+    let activity = peer.activity();
     let stopped = async {
         peer.daemon.mcp.closing.cancelled().await;
         if activity.has_partial_request() {
@@ -115,11 +145,34 @@ async fn run_until_closed<C: Future>(
         _ = &mut connection => return,
         () = stopped => {}
         () = activity.until_overdue(limits.header_timeout, limits.idle_timeout) => {}
+        () = until_stalled(peer, limits.write_timeout, Duration::ZERO) => {
+            meters::count_refusal("response_unread");
+            if activity.has_had_its_answers() {
+                return;
+            }
+        }
     }
     shut_down(connection.as_mut());
     // Half a request would keep the connection open for ever. A whole one is always answered.
     tokio::select! {
         _ = &mut connection => {}
         () = activity.until_overdue(STOP_GRACE, limits.body_timeout) => {}
+        // A proxy's HTTP/2 connection may carry other callers' calls, which get time to finish.
+        () = until_stalled(peer, limits.write_timeout, limits.write_timeout) => {}
+    }
+}
+
+/// Returns when the client has read nothing of some response for `timeout`. While other requests are still being
+/// worked on, it waits up to `grace` longer. Each check also settles the connection's charge.
+async fn until_stalled(peer: &Peer, timeout: Duration, grace: Duration) {
+    let interval = timeout / 8;
+    loop {
+        tokio::time::sleep(interval).await;
+        peer.settle_charge();
+        let stalled_for = peer.activity().unsent.check(interval);
+        let patience = if peer.activity().has_had_its_answers() { timeout } else { timeout.saturating_add(grace) };
+        if stalled_for >= patience {
+            return;
+        }
     }
 }

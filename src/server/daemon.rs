@@ -6,6 +6,8 @@ use std::sync::{Arc, OnceLock};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use super::connection_table::ConnectionTable;
+use super::stream_table::StreamTable;
 use crate::backend::ManagementService;
 use crate::call::Services;
 use crate::catalog::{Catalog, CatalogHandle};
@@ -22,6 +24,9 @@ pub struct Daemon {
     pub(super) in_flight: TaskTracker,
     /// The address of the MCP listener, once that is bound.
     pub(super) mcp_address: OnceLock<SocketAddr>,
+    pub(super) connections: ConnectionTable,
+    pub(super) streams_of_known_callers: Arc<StreamTable>,
+    pub(super) streams_of_strangers: Arc<StreamTable>,
 }
 
 impl Daemon {
@@ -36,6 +41,9 @@ impl Daemon {
             stopping: CancellationToken::new(),
             in_flight: TaskTracker::new(),
             mcp_address: OnceLock::new(),
+            connections: ConnectionTable::default(),
+            streams_of_known_callers: Arc::default(),
+            streams_of_strangers: Arc::default(),
         })
     }
 

@@ -8,6 +8,7 @@ use http::HeaderValue;
 use http::header::{ACCEPT, CACHE_CONTROL};
 use http::request::Parts;
 
+use super::peer::Peer;
 use super::response::{self, Response};
 use crate::mcp;
 
@@ -23,11 +24,19 @@ pub fn is_accepted(head: &Parts) -> bool {
     values.any(|value| value.to_str().is_ok_and(|media_types| media_types.contains(MEDIA_TYPE)))
 }
 
-/// Returns a response whose body owns `messages`, and sends each as an event.
-pub fn respond(messages: Box<mcp::MessageStream>) -> Response {
-    let events = stream::unfold(messages, async |mut messages| {
+/// Returns a response whose body owns `messages`, and sends each as an event, or a refusal if there is no room.
+pub fn respond(messages: Box<mcp::MessageStream>, context: &mcp::Context<'_>, peer: &Peer) -> Response {
+    let guard = match *messages {
+        mcp::MessageStream::Changes(_) => match peer.open_stream(context.caller, context.catalog) {
+            Ok(guard) => Some(guard),
+            Err(overload) => return overload.refuse(),
+        },
+        // A call is already counted among the calls in flight.
+        mcp::MessageStream::Call(_) => None,
+    };
+    let events = stream::unfold((messages, guard), async |(mut messages, guard)| {
         let event = next_event(&mut messages).await?;
-        Some((event, messages))
+        Some((event, (messages, guard)))
     });
     let mut response = response::stream(HeaderValue::from_static(MEDIA_TYPE), events.boxed());
     response.headers_mut().insert(CACHE_CONTROL, HeaderValue::from_static("no-cache"));

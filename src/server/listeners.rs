@@ -5,12 +5,16 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::net::{TcpListener, TcpSocket};
+use rustix::io::Errno;
+use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio_util::sync::CancellationToken;
 
+use super::capacity::Capacity;
 use super::connection;
 use super::daemon::Daemon;
+use super::footprint::CONNECTION_BYTES;
 use super::peer::{ListenerKind, Peer};
+use super::slot::Slot;
 use super::systemd::Sockets;
 use crate::catalog::Gateway;
 
@@ -18,6 +22,12 @@ use crate::catalog::Gateway;
 const BACKLOG: u32 = 4096;
 /// The pause after a failure to accept, such as when no file descriptor is left.
 const ACCEPT_RETRY_DELAY: Duration = Duration::from_millis(250);
+/// The pause while other connections make way for a new one.
+const ROOM_RETRY_DELAY: Duration = Duration::from_millis(1);
+/// The kernel takes no more of a response while it holds this much that it could not send. Without the limit it
+/// takes megabytes for a client that does not read, and a slow client's progress shows only rarely.
+#[cfg(target_os = "linux")]
+const MAX_UNSENT_IN_KERNEL: u32 = 128 << 10;
 
 /// The sockets that the process listens on.
 pub struct ListeningSockets {
@@ -81,16 +91,44 @@ async fn accept(daemon: Arc<Daemon>, socket: TcpListener, listener: ListenerKind
     while let Some(accepted) = closing.run_until_cancelled(socket.accept()).await {
         match accepted {
             Ok((stream, remote)) => {
-                _ = stream.set_nodelay(true);
+                set_options(&stream);
                 let Ok(local) = stream.local_addr() else { continue };
-                let peer = Peer::new(daemon.clone(), listener, remote, local);
+                let slot = wait_for_room(&daemon).await;
+                let peer = Peer::new(daemon.clone(), listener, remote, local, slot);
                 daemon.in_flight.spawn(connection::serve(stream, Arc::new(peer)));
             }
             Err(error) if error.kind() == io::ErrorKind::ConnectionAborted => {}
+            // Upstreams and files have taken more than the descriptors that are kept for them.
+            Err(error) if is_out_of_descriptors(&error) && daemon.connections.free_descriptor() => {
+                tokio::time::sleep(ROOM_RETRY_DELAY).await;
+            }
             Err(error) => {
                 tracing::error!(%error, "cannot accept a connection; trying again shortly");
                 tokio::time::sleep(ACCEPT_RETRY_DELAY).await;
             }
         }
     }
+}
+
+fn set_options(stream: &TcpStream) {
+    _ = stream.set_nodelay(true);
+    #[cfg(target_os = "linux")]
+    {
+        _ = socket2::SockRef::from(stream).set_tcp_notsent_lowat(MAX_UNSENT_IN_KERNEL);
+    }
+}
+
+/// Enters a new connection in the table. Meanwhile, later ones wait in the kernel's backlog.
+async fn wait_for_room(daemon: &Daemon) -> Arc<Slot> {
+    loop {
+        let capacity = Capacity::new(&daemon.catalog().gateway.limits);
+        if let Some(slot) = daemon.connections.admit(capacity, CONNECTION_BYTES) {
+            return slot;
+        }
+        tokio::time::sleep(ROOM_RETRY_DELAY).await;
+    }
+}
+
+fn is_out_of_descriptors(error: &io::Error) -> bool {
+    Errno::from_io_error(error) == Some(Errno::MFILE)
 }

@@ -1,43 +1,65 @@
-//! A wrapper around a socket that tells the connection's `Activity` when bytes come in.
+//! A wrapper around a socket that tells the connection when bytes come in, and when they cannot go out.
 
 use std::io;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
-use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use futures_util::FutureExt;
+use tokio::io::{AsyncRead, AsyncWrite, Interest, ReadBuf};
+use tokio::net::TcpStream;
 
+use super::footprint::Footprint;
 use super::peer::Peer;
 
-/// A byte stream that records each read, and passes everything through unchanged.
-pub struct ObservedStream<S> {
-    stream: S,
+/// A socket that records its reads and its blocked writes, and passes everything through unchanged.
+pub struct ObservedStream {
+    stream: TcpStream,
     peer: Arc<Peer>,
 }
 
-impl<S> ObservedStream<S> {
-    pub fn new(stream: S, peer: Arc<Peer>) -> Self {
+impl ObservedStream {
+    pub fn new(stream: TcpStream, peer: Arc<Peer>) -> Self {
         Self { stream, peer }
+    }
+
+    fn record_write(&self, write: &Poll<io::Result<usize>>) {
+        if write.is_pending() {
+            self.peer.update_footprint(Footprint::record_blocked_write);
+        }
+    }
+
+    /// Returns whether the client has closed its side, even if bytes that it sent before are still unread.
+    fn has_hung_up(&self) -> bool {
+        match self.stream.ready(Interest::READABLE).now_or_never() {
+            Some(Ok(readiness)) => readiness.is_read_closed(),
+            Some(Err(_)) | None => false,
+        }
     }
 }
 
-impl<S: AsyncRead + Unpin> AsyncRead for ObservedStream<S> {
+impl AsyncRead for ObservedStream {
     fn poll_read(
         mut self: Pin<&mut Self>,
         context: &mut Context<'_>,
         buffer: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
+        let filled_before = buffer.filled().len();
         let read = Pin::new(&mut self.stream).poll_read(context, buffer);
         if read.is_ready() {
-            self.peer.activity.record_read();
+            let count = buffer.filled().len() - filled_before;
+            self.peer.activity().record_read();
+            self.peer.update_footprint(|footprint| footprint.record_read(count));
         }
         read
     }
 }
 
-impl<S: AsyncWrite + Unpin> AsyncWrite for ObservedStream<S> {
+impl AsyncWrite for ObservedStream {
     fn poll_write(mut self: Pin<&mut Self>, context: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
-        Pin::new(&mut self.stream).poll_write(context, bytes)
+        let write = Pin::new(&mut self.stream).poll_write(context, bytes);
+        self.record_write(&write);
+        write
     }
 
     fn poll_write_vectored(
@@ -45,7 +67,9 @@ impl<S: AsyncWrite + Unpin> AsyncWrite for ObservedStream<S> {
         context: &mut Context<'_>,
         slices: &[io::IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
-        Pin::new(&mut self.stream).poll_write_vectored(context, slices)
+        let write = Pin::new(&mut self.stream).poll_write_vectored(context, slices);
+        self.record_write(&write);
+        write
     }
 
     fn is_write_vectored(&self) -> bool {
@@ -53,6 +77,11 @@ impl<S: AsyncWrite + Unpin> AsyncWrite for ObservedStream<S> {
     }
 
     fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
+        // hyper stops reading when it has bytes beyond the request that it is answering, and so would miss the
+        // hang-up of a stream's client. It does flush whenever the connection's task wakes.
+        if self.peer.activity().has_opened_stream() && self.has_hung_up() {
+            return Poll::Ready(Err(io::ErrorKind::ConnectionAborted.into()));
+        }
         Pin::new(&mut self.stream).poll_flush(context)
     }
 

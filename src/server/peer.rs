@@ -3,9 +3,17 @@
 use std::net::{IpAddr, SocketAddr};
 use std::sync::{Arc, OnceLock};
 
+use http::Version;
+use parking_lot::Mutex;
+
 use super::activity::Activity;
 use super::daemon::Daemon;
-use crate::access::{Caller, EndpointKind};
+use super::footprint::{Footprint, RequestSize};
+use super::overload::Overload;
+use super::slot::{Owner, Slot};
+use super::stream_table::StreamGuard;
+use crate::access::{Caller, CallerKind, EndpointKind};
+use crate::catalog::{Catalog, Gateway};
 
 /// The listener that a connection came to.
 #[derive(Clone, Copy, PartialEq)]
@@ -22,7 +30,8 @@ pub struct Peer {
     pub address: IpAddr,
     /// Our end of the connection.
     pub local: SocketAddr,
-    pub activity: Activity,
+    pub slot: Arc<Slot>,
+    footprint: Mutex<Footprint>,
     /// The caller that this address is on a gateway that asks for no credential.
     open_caller: OnceLock<Arc<Caller>>,
     /// The caller that this address is at a public endpoint.
@@ -30,16 +39,27 @@ pub struct Peer {
 }
 
 impl Peer {
-    pub fn new(daemon: Arc<Daemon>, listener: ListenerKind, remote: SocketAddr, local: SocketAddr) -> Self {
+    pub fn new(
+        daemon: Arc<Daemon>,
+        listener: ListenerKind,
+        remote: SocketAddr,
+        local: SocketAddr,
+        slot: Arc<Slot>,
+    ) -> Self {
         Self {
             daemon,
             listener,
             address: remote.ip().to_canonical(),
             local: SocketAddr::new(local.ip().to_canonical(), local.port()),
-            activity: Activity::default(),
+            slot,
+            footprint: Mutex::default(),
             open_caller: OnceLock::new(),
             public_caller: OnceLock::new(),
         }
+    }
+
+    pub fn activity(&self) -> &Activity {
+        &self.slot.activity
     }
 
     /// Returns the caller who is known only by the address `client`. Behind a proxy, that is not the peer's own.
@@ -51,24 +71,107 @@ impl Peer {
         let cached = if endpoint_kind == EndpointKind::Public { &self.public_caller } else { &self.open_caller };
         cached.get_or_init(new_caller).clone()
     }
+
+    /// Makes the connection count against whoever sent its latest request. `None` is a caller who was turned away.
+    pub fn record_caller(&self, caller: Option<&Caller>, version: Version, gateway: &Gateway) -> Result<(), Overload> {
+        let owner = match caller {
+            Some(caller) => owner_of(caller, gateway),
+            None => Owner::Strangers,
+        };
+        // A proxy's HTTP/2 connection may be carrying known callers' requests beside this one.
+        if owner == Owner::Strangers && version == Version::HTTP_2 {
+            return Ok(());
+        }
+        if self.slot.owner() == Some(owner) {
+            return Ok(());
+        }
+        self.daemon.connections.transfer(&self.slot, owner)
+    }
+
+    /// Counts a stream of changes against its caller, for as long as the result lives.
+    pub fn open_stream(&self, caller: &Caller, catalog: &Catalog) -> Result<StreamGuard, Overload> {
+        let daemon = &self.daemon;
+        let capacity = daemon.connections.capacity();
+        let owner = owner_of(caller, &catalog.gateway);
+        let guard = if owner == Owner::Strangers {
+            daemon.streams_of_strangers.open(caller.hash, capacity.streams_of_strangers(catalog.has_public_tools()))?
+        } else {
+            let mut limits = capacity.streams_of_known_callers();
+            if owner == Owner::Anyone {
+                limits.per_caller = limits.in_all;
+            }
+            daemon.streams_of_known_callers.open(caller.hash, limits)?
+        };
+        self.activity().record_stream();
+        Ok(guard)
+    }
+
+    pub fn has_room_for_request(&self) -> bool {
+        self.footprint.lock().has_room_for_request()
+    }
+
+    /// Changes the estimate of the connection's memory. Its charge rises with that at once, but falls only in
+    /// [`Self::settle_charge`], so that one request after another does not touch the table of connections.
+    pub fn update_footprint(&self, change: impl FnOnce(&mut Footprint)) {
+        let mut footprint = self.footprint.lock();
+        let before = footprint.bytes();
+        change(&mut footprint);
+        let after = footprint.bytes();
+        if after > before && after > self.slot.bytes() {
+            self.daemon.connections.resize(&self.slot, after);
+        }
+    }
+
+    /// Lowers the connection's charge to what it holds now.
+    pub fn settle_charge(&self) {
+        let footprint = self.footprint.lock();
+        if footprint.bytes() < self.slot.bytes() {
+            self.daemon.connections.resize(&self.slot, footprint.bytes());
+        }
+    }
+}
+
+fn owner_of(caller: &Caller, gateway: &Gateway) -> Owner {
+    if gateway.access.is_none() {
+        Owner::Anyone
+    } else if matches!(caller.kind, CallerKind::Public) {
+        Owner::Strangers
+    } else {
+        Owner::Caller(caller.hash)
+    }
 }
 
 /// A guard that marks a request as in flight on its connection, so that the connection does not time out.
-pub struct BusyGuard(Arc<Peer>);
+pub struct BusyGuard {
+    peer: Arc<Peer>,
+    size: RequestSize,
+    is_answered: bool,
+}
 
 impl BusyGuard {
-    pub fn new(peer: Arc<Peer>) -> Self {
-        peer.activity.begin_request();
-        Self(peer)
+    pub fn new(peer: Arc<Peer>, size: RequestSize) -> Self {
+        peer.activity().begin_request();
+        peer.update_footprint(|footprint| footprint.add_request(size));
+        Self { peer, size, is_answered: false }
     }
 
-    pub fn peer(&self) -> &Peer {
-        &self.0
+    pub fn peer(&self) -> &Arc<Peer> {
+        &self.peer
+    }
+
+    /// Records that the work on the request is over, and only its response is left to send.
+    pub fn record_answer(&mut self) {
+        if !self.is_answered {
+            self.is_answered = true;
+            self.peer.activity().record_answer();
+        }
     }
 }
 
 impl Drop for BusyGuard {
     fn drop(&mut self) {
-        self.0.activity.end_request();
+        self.record_answer();
+        self.peer.update_footprint(|footprint| footprint.remove_request(self.size));
+        self.peer.activity().end_request();
     }
 }

@@ -6,28 +6,37 @@ use std::sync::Arc;
 use http::header::CONNECTION;
 use http::request::Parts;
 use http::{HeaderValue, Request, StatusCode, Version};
-use hyper::body::Incoming;
+use hyper::body::{Body, Incoming};
 
 use super::daemon::Daemon;
 use super::endpoint::Endpoint;
+use super::footprint::RequestSize;
 use super::guard::GuardError;
+use super::overload::Overload;
 use super::peer::{BusyGuard, ListenerKind, Peer};
 use super::request_body::LimitedBody;
 use super::response::{self, Response};
+use super::slot::Owner;
+use super::tracked_body::TrackedBody;
 use super::{admin, cors, guard, metadata, streamable_http};
 use crate::catalog::Catalog;
 use crate::telemetry::meters;
 
 /// Answers one request, whose head has arrived within the limits that `connection` applies.
-pub async fn respond(request: Request<Incoming>, peer: Arc<Peer>) -> Result<Response, Infallible> {
+pub async fn respond(request: Request<Incoming>, peer: Arc<Peer>) -> Result<http::Response<TrackedBody>, Infallible> {
+    let (head, body) = request.into_parts();
+    let has_room = peer.has_room_for_request();
+
     // Busyness: the connection cannot time out from here to the end of the response's body.
-    let busy = BusyGuard::new(peer);
+    let busy = BusyGuard::new(peer, RequestSize::of(&head, body.size_hint().exact()));
+    if !has_room {
+        return Ok(Overload::Requests.refuse().map(|body| TrackedBody::new(body, busy)));
+    }
     let peer = busy.peer();
     let catalog = peer.daemon.catalog();
     let gateway = &*catalog.gateway;
 
     // Limits: no later step can read the body except within its size and time.
-    let (head, body) = request.into_parts();
     let mut body = LimitedBody::new(body, &gateway.limits);
 
     let path = head.uri.path();
@@ -53,8 +62,16 @@ pub async fn respond(request: Request<Incoming>, peer: Arc<Peer>) -> Result<Resp
     if response.status().as_u16() >= 400 && !body.has_ended() {
         Box::pin(discard_or_close(&head, &mut body, &mut response)).await;
     }
-    response.body_mut().hold(busy);
-    Ok(response)
+    if head.version < Version::HTTP_2 && must_make_way(peer, &catalog) {
+        response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+    }
+    Ok(response.map(|body| TrackedBody::new(body, busy)))
+}
+
+/// Returns whether the connection is a stranger's, and there are too many of those to keep it for a further request.
+fn must_make_way(peer: &Peer, catalog: &Catalog) -> bool {
+    let is_stranger = peer.slot.owner() == Some(Owner::Strangers);
+    is_stranger && peer.daemon.connections.has_many_strangers(catalog.has_public_tools())
 }
 
 /// Answers the health and readiness probes, which both listeners serve to anyone.

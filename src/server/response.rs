@@ -11,7 +11,6 @@ use http::header::CONTENT_TYPE;
 use http::{HeaderValue, StatusCode};
 use http_body::{Frame, SizeHint};
 
-use super::peer::BusyGuard;
 use crate::mcp;
 
 /// A response of either listener.
@@ -20,7 +19,6 @@ pub type Response = http::Response<Body>;
 /// The body of a response. hyper drops it when it has been sent, or when the client has gone.
 pub struct Body {
     kind: BodyKind,
-    busy: Option<BusyGuard>,
 }
 
 enum BodyKind {
@@ -59,16 +57,9 @@ pub fn stream(media_type: HeaderValue, chunks: BoxStream<'static, Bytes>) -> Res
 }
 
 fn with_body(status: StatusCode, kind: BodyKind) -> Response {
-    let mut response = Response::new(Body { kind, busy: None });
+    let mut response = Response::new(Body { kind });
     *response.status_mut() = status;
     response
-}
-
-impl Body {
-    /// Keeps the connection busy for as long as this body lives.
-    pub fn hold(&mut self, busy: BusyGuard) {
-        self.busy = Some(busy);
-    }
 }
 
 impl http_body::Body for Body {

@@ -33,7 +33,11 @@ pub async fn serve(
 ) -> Response {
     let gateway = &*catalog.gateway;
     let authentication = Authentication::new(head, endpoint, gateway, peer);
-    let caller = match authentication.identify(head, gateway, peer).await {
+    let identified = authentication.identify(head, gateway, peer).await;
+    if let Err(overload) = peer.record_caller(identified.as_deref().ok(), head.version, gateway) {
+        return overload.refuse();
+    }
+    let caller = match identified {
         Ok(caller) => caller,
         Err(error) => return challenge::refuse(&error, authentication.audience()),
     };
@@ -50,9 +54,9 @@ pub async fn serve(
                 Err(error) => return response::error(error.status(), error),
             };
             let answer = mcp::handle(server, &context, &message).await;
-            to_http(answer, &context, &authentication)
+            to_http(answer, &context, &authentication, peer)
         }
-        Method::GET | Method::DELETE => serve_session_method(head, server, &context, &authentication),
+        Method::GET | Method::DELETE => serve_session_method(head, &context, &authentication, peer),
         _ => method_not_allowed(),
     }
 }
@@ -156,19 +160,19 @@ fn headers<'a, const N: usize>(head: &'a Parts, names: [&str; N]) -> [Option<&'a
 /// Answers GET and DELETE. In revisions before 2026-07-28, they open a session's stream and end the session.
 fn serve_session_method(
     head: &Parts,
-    server: &Arc<mcp::Server>,
     context: &mcp::Context<'_>,
     authentication: &Authentication<'_>,
+    peer: &Peer,
 ) -> Response {
     let version = match context.framing.version() {
         Ok(version) => version,
-        Err(error) => return to_http(mcp::Response::error(error, None), context, authentication),
+        Err(error) => return to_http(mcp::Response::error(error, None), context, authentication, peer),
     };
     if version.is_modern() {
         return method_not_allowed();
     }
     if head.method == Method::GET && context.accepts_events {
-        return event_stream::respond(mcp::listen_for_changes(server, context));
+        return event_stream::respond(mcp::listen_for_changes(&peer.daemon.mcp, context), context, peer);
     }
     if head.method == Method::DELETE && context.session.is_some() {
         // There is no session to end, and so nothing to refuse.
@@ -185,10 +189,15 @@ fn method_not_allowed() -> Response {
 }
 
 /// Gives an answer of `mcp` its HTTP status, headers and body.
-fn to_http(answer: mcp::Response, context: &mcp::Context<'_>, authentication: &Authentication<'_>) -> Response {
+fn to_http(
+    answer: mcp::Response,
+    context: &mcp::Context<'_>,
+    authentication: &Authentication<'_>,
+    peer: &Peer,
+) -> Response {
     let (message, kind) = match answer {
         mcp::Response::Nothing => return response::empty(StatusCode::ACCEPTED),
-        mcp::Response::Stream(messages) => return event_stream::respond(messages),
+        mcp::Response::Stream(messages) => return event_stream::respond(messages, context, peer),
         mcp::Response::Message(message, kind) => (message, kind),
     };
     let mut response = response::json(StatusCode::OK, message);

@@ -1,0 +1,114 @@
+//! An estimate of the memory that one connection holds outside the budget: the buffers of hyper and rustls, and
+//! the heads of its requests. A client can make these many times their usual size, so they are counted as they grow.
+
+use http::Version;
+use http::request::Parts;
+
+/// The task, and hyper's state with its first buffers.
+pub const CONNECTION_BYTES: usize = 12 << 10;
+/// What TLS adds to a connection.
+pub const TLS_BYTES: usize = 6 << 10;
+/// What HTTP/2 adds to a connection.
+pub const HTTP2_BYTES: usize = 16 << 10;
+/// What a piece of a response takes while it waits to be sent, beside its content.
+pub const CHUNK_BYTES: usize = 512;
+/// The most that hyper reads ahead on HTTP/1, which is also the limit on a request's head.
+pub const MAX_READ_BUFFER: usize = 64 << 10;
+/// The most that an HTTP/2 client may send ahead of our reading, on a stream and on the whole connection.
+pub const HTTP2_WINDOW: usize = 256 << 10;
+
+/// The state of a request, beside its head.
+const REQUEST_BYTES: usize = 3 << 10;
+/// The entry of a header in its map, beside its text.
+const HEADER_BYTES: usize = 96;
+/// The read buffer that `CONNECTION_BYTES` includes.
+const FIRST_READ_BUFFER: usize = 8 << 10;
+/// What rustls keeps for a client that does not read.
+const TLS_WRITE_BUFFER: usize = 64 << 10;
+/// A connection takes no further request while those in flight hold this much.
+const MAX_REQUEST_BYTES: usize = 4 << 20;
+
+/// The parts of one connection's memory.
+#[derive(Default)]
+pub struct Footprint {
+    /// What the connection's protocols add to `CONNECTION_BYTES`.
+    protocols: usize,
+    /// The bytes that were read since a request last ended.
+    read: usize,
+    /// The size that the read buffer has grown to. hyper never gives that memory back.
+    read_buffer: usize,
+    write_buffer: usize,
+    /// The sums over the requests in flight.
+    requests: RequestSize,
+    /// The pieces of responses that wait to be sent.
+    chunks: usize,
+}
+
+/// The memory that a request may hold until its response ends.
+#[derive(Clone, Copy, Default)]
+pub struct RequestSize {
+    head: usize,
+    /// The part of its body that HTTP/2 lets the client send before we read it.
+    body: usize,
+}
+
+impl RequestSize {
+    /// Measures a request whose body has `body_length` bytes, if that is known.
+    pub fn of(head: &Parts, body_length: Option<u64>) -> Self {
+        let mut size = Self { head: REQUEST_BYTES, body: 0 };
+        size.head += head.uri.path_and_query().map_or(0, |target| target.as_str().len());
+        for (name, value) in &head.headers {
+            size.head += HEADER_BYTES + name.as_str().len() + value.len();
+        }
+        if head.version == Version::HTTP_2 {
+            size.body = body_length.unwrap_or(u64::MAX).min(HTTP2_WINDOW as u64) as usize;
+        }
+        size
+    }
+}
+
+impl Footprint {
+    pub fn bytes(&self) -> usize {
+        let requests = self.requests.head + self.requests.body.min(HTTP2_WINDOW);
+        CONNECTION_BYTES + self.protocols + self.read_buffer + self.write_buffer + requests + self.chunks
+    }
+
+    pub fn add_protocol(&mut self, bytes: usize) {
+        self.protocols += bytes;
+    }
+
+    pub fn record_read(&mut self, bytes: usize) {
+        // A request's head can keep one buffer alive while its body fills another.
+        self.read = (self.read + bytes).min(2 * MAX_READ_BUFFER);
+        if self.read >= FIRST_READ_BUFFER {
+            self.read_buffer = self.read_buffer.max(self.read.next_power_of_two());
+        }
+    }
+
+    pub fn record_blocked_write(&mut self) {
+        self.write_buffer = TLS_WRITE_BUFFER;
+    }
+
+    pub fn has_room_for_request(&self) -> bool {
+        self.requests.head < MAX_REQUEST_BYTES
+    }
+
+    pub fn add_request(&mut self, size: RequestSize) {
+        self.requests.head += size.head;
+        self.requests.body += size.body;
+    }
+
+    pub fn remove_request(&mut self, size: RequestSize) {
+        self.read = 0;
+        self.requests.head -= size.head;
+        self.requests.body -= size.body;
+    }
+
+    pub fn add_chunk(&mut self, bytes: usize) {
+        self.chunks += bytes;
+    }
+
+    pub fn remove_chunk(&mut self, bytes: usize) {
+        self.chunks -= bytes;
+    }
+}
