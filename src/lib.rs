@@ -4,6 +4,7 @@
 
 pub mod access;
 pub mod backend;
+pub mod budget;
 pub mod call;
 pub mod catalog;
 pub mod cli;

@@ -10,6 +10,7 @@ use serde_json::Value;
 
 use super::claims;
 use super::token_hash::TokenHash;
+use crate::budget::Payer;
 use crate::tool::{AccessRule, Claims, Identity};
 
 /// Whoever sent a request, as far as the gateway has established it.
@@ -98,6 +99,11 @@ impl Caller {
             EndpointKind::Full | EndpointKind::ReadOnly => CallerKind::Open { is_loopback: address.is_loopback() },
         };
         Self::new(id, kind)
+    }
+
+    /// Returns who is charged for the memory and the work of this caller's requests.
+    pub fn payer(&self) -> Payer {
+        Payer { caller_hash: self.hash, is_stranger: matches!(self.kind, CallerKind::Public) }
     }
 
     /// Returns the caller's token, if that is how the caller is known.

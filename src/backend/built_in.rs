@@ -71,6 +71,11 @@ impl BuiltIn {
 impl<'a> Execute<'a> {
     pub const NAME: &'static str = "execute";
 
+    /// Returns the memory that a repaired copy of the arguments takes.
+    pub fn owned_bytes(&self) -> usize {
+        self.0.owned_bytes()
+    }
+
     /// Returns `execute` as it is listed where no operation is riskier than `highest_risk`.
     pub fn tool(highest_risk: Risk) -> &'static Tool {
         static READ: LazyLock<Tool> = LazyLock::new(|| execute(Risk::Read));

@@ -4,6 +4,7 @@ use futures_util::future::BoxFuture;
 
 use super::built_in::BuiltInRequest;
 use super::events::Events;
+use crate::budget::Account;
 use crate::telemetry::trace::Trace;
 use crate::tool::{Answer, Failure};
 use crate::upstream::UpstreamCall;
@@ -12,6 +13,8 @@ pub struct SendContext<'a> {
     /// This says who calls, how risky the call is and when it was admitted.
     pub call: UpstreamCall<'a>,
     pub max_reply_bytes: usize,
+    /// The reply is charged to this account.
+    pub account: Account<'a>,
     pub trace: Option<&'a Trace>,
     pub events: &'a Events,
     pub built_in: &'a dyn BuiltInHandler,

@@ -147,6 +147,15 @@ impl<'a> Guarded<'a> {
         }
     }
 
+    /// Returns the memory that the message holds.
+    pub fn size(&self) -> usize {
+        let mut size = 0;
+        if !matches!(self.0, Outbound::BuiltIn(_)) {
+            self.for_each_part(&mut |part| size += part.len());
+        }
+        size
+    }
+
     /// Sends the message and waits for the whole reply. Dropping the future abandons the request.
     pub async fn send(self, context: &SendContext<'_>) -> Result<Reply<'a>, Failure> {
         Ok(match self.0 {
@@ -155,7 +164,11 @@ impl<'a> Guarded<'a> {
             Outbound::Management(management, request) => {
                 Reply::Management(management, Box::pin(management.send(request, context)).await?)
             }
-            Outbound::BuiltIn(request) => Reply::BuiltIn(context.built_in.answer(request).await?),
+            Outbound::BuiltIn(request) => {
+                // The work of a search or a page grows with the catalog.
+                context.account.move_to_worker(0).await;
+                Reply::BuiltIn(context.built_in.answer(request).await?)
+            }
         })
     }
 }

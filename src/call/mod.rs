@@ -13,6 +13,9 @@ mod suggest;
 
 use std::sync::Arc;
 
+use crate::access::Caller;
+use crate::budget::{Account, Budget};
+use crate::config::Limits;
 use crate::quota::InFlight;
 use crate::store::Store;
 use audit::AuditRecord;
@@ -26,17 +29,24 @@ pub struct Services {
     pub store: Arc<Store>,
     pub journal: Journal,
     in_flight: InFlight,
+    budget: Budget,
 }
 
 impl Services {
     pub fn new(store: Arc<Store>) -> Arc<Self> {
-        Arc::new(Self { store, journal: Journal::default(), in_flight: InFlight::default() })
+        Arc::new(Self { store, journal: Journal::default(), in_flight: InFlight::default(), budget: Budget::default() })
+    }
+
+    /// Returns the account that this caller's requests are charged to.
+    pub fn account(&self, caller: &Caller, limits: &Limits) -> Account<'_> {
+        self.budget.account(caller.payer(), limits.budget_bytes())
     }
 
     /// Runs a call and records it. Dropping the future cancels the call, which is recorded too.
     pub async fn call<'a>(&'a self, call: &'a Call<'a>) -> Outcome {
         let mut record = AuditRecord::begin(call, &self.journal);
-        let outcome = steps::run(call, &self.store, &self.in_flight, &mut record).await;
+        let account = self.account(call.view.caller, &call.view.catalog.gateway.limits);
+        let outcome = steps::run(call, &self.store, &self.in_flight, account, &mut record).await;
         record.end(&outcome);
         outcome
     }

@@ -5,6 +5,7 @@ use super::context::Call;
 use super::outcome::Stop;
 use super::{listing, suggest};
 use crate::backend::{Backend, BuiltIn, Execute};
+use crate::budget::Account;
 use crate::catalog::{CatalogView, ListedTool};
 use crate::json::Node;
 use crate::tool::Tool;
@@ -33,7 +34,11 @@ enum Naming<'a> {
 }
 
 /// Resolves a call of `execute` to the operation that it names, so that it takes the same steps as a direct call.
-pub fn resolve<'a>(call: &Call<'a>, record: &mut AuditRecord<'a>) -> Result<Resolved<'a>, Stop> {
+pub async fn resolve<'a>(
+    call: &Call<'a>,
+    account: Account<'_>,
+    record: &mut AuditRecord<'a>,
+) -> Result<Resolved<'a>, Stop> {
     let view = call.view;
     let direct = Naming::Direct { arguments: call.arguments };
     if let Some(listed) = view.find(call.name) {
@@ -44,7 +49,7 @@ pub fn resolve<'a>(call: &Call<'a>, record: &mut AuditRecord<'a>) -> Result<Reso
         record.built_in = Some(Execute::NAME);
         let execute = Execute::check(call.arguments)?;
         let Some(listed) = view.find(&execute.operation()) else {
-            return Err(no_such_operation(&execute.operation(), view));
+            return Err(no_such_operation(&execute.operation(), view, account).await);
         };
         record.listed = Some(listed);
         return Ok(Resolved::of_api(listed, Naming::ThroughExecute(Box::new(execute))));
@@ -62,7 +67,7 @@ pub fn resolve<'a>(call: &Call<'a>, record: &mut AuditRecord<'a>) -> Result<Reso
             naming: direct,
         });
     }
-    Err(Stop::Unknown(suggest::nearest_tool(call.name, view)))
+    Err(no_such_tool(call.name, view, account).await)
 }
 
 impl<'a> Resolved<'a> {
@@ -91,21 +96,36 @@ impl<'a> Resolved<'a> {
         }
     }
 
+    /// Returns the memory that was taken to repair the arguments of `execute`.
+    pub fn owned_bytes(&self) -> usize {
+        match &self.naming {
+            Naming::Direct { .. } => 0,
+            Naming::ThroughExecute(execute) => execute.owned_bytes(),
+        }
+    }
+
     /// Returns whether `execute` was given `confirm: true` beside the tool's arguments.
     pub fn is_confirmed_by_execute(&self) -> bool {
         matches!(&self.naming, Naming::ThroughExecute(execute) if execute.is_confirmed())
     }
 
     /// Returns what the call would have got if there were no such tool, for a caller who must not learn of it.
-    pub fn as_unknown(&self, view: CatalogView<'_>) -> Stop {
+    pub async fn as_unknown(&self, view: CatalogView<'_>, account: Account<'_>) -> Stop {
         match self.naming {
-            Naming::Direct { .. } => Stop::Unknown(suggest::nearest_tool(self.name, view)),
-            Naming::ThroughExecute(_) => no_such_operation(self.name, view),
+            Naming::Direct { .. } => no_such_tool(self.name, view, account).await,
+            Naming::ThroughExecute(_) => no_such_operation(self.name, view, account).await,
         }
     }
 }
 
-fn no_such_operation(name: &str, view: CatalogView<'_>) -> Stop {
+/// Looking for a similar name compares it with every tool, which is work for a worker thread.
+async fn no_such_tool(name: &str, view: CatalogView<'_>, account: Account<'_>) -> Stop {
+    account.move_to_worker(0).await;
+    Stop::Unknown(suggest::nearest_tool(name, view))
+}
+
+async fn no_such_operation(name: &str, view: CatalogView<'_>, account: Account<'_>) -> Stop {
+    account.move_to_worker(0).await;
     let nearest = suggest::nearest_tool(name, view);
     suggest::no_such_name("operation", name, nearest.as_deref(), view).into()
 }

@@ -11,6 +11,7 @@ use super::outcome::Stop;
 use super::resolve::{Resolved, resolve};
 use crate::access::Denial;
 use crate::backend::{Guarded, SendContext};
+use crate::budget::Account;
 use crate::quota::{InFlight, InFlightGuard, QuotaTarget};
 use crate::store::Store;
 use crate::tool::{Failure, FailureCode, ToolResult};
@@ -19,31 +20,40 @@ use crate::upstream::UpstreamCall;
 /// The built-in tools count as one API of their own among the calls in flight, so other callers
 /// who wait on a hung upstream take none of their places.
 const BUILT_IN_API_HASH: u64 = 0;
+/// A call in flight holds about this much whatever its size: its state, a connection's buffers, and small messages.
+const CALL_BYTES: usize = 32 << 10;
 
 /// Takes a call through every step. Each step gives the type that the next one takes, or ends the call.
 pub async fn run<'a>(
     call: &'a Call<'a>,
     store: &Arc<Store>,
     in_flight: &InFlight,
+    account: Account<'a>,
     record: &mut AuditRecord<'a>,
 ) -> Result<ToolResult, Stop> {
     let caller = call.view.caller;
 
-    let resolved = resolve(call, record)?;
+    // No quota counts a call that is refused, so its time is charged unless it is admitted.
+    let stopwatch = account.stopwatch();
+    let resolved = resolve(call, account, record).await?;
     let tool = resolved.tool;
-    authorize(call, &resolved)?;
+    authorize(call, &resolved, account).await?;
     let arguments = tool.check(resolved.arguments())?;
     tool.apply_rules(&arguments, &**caller)?;
     let max_body_bytes = call.view.catalog.gateway.limits.request_bytes;
     let outbound = resolved.backend().encode(&arguments, &**caller, max_body_bytes)?;
     let guarded = outbound.guard()?;
+    let held_bytes = CALL_BYTES + resolved.owned_bytes() + arguments.owned_bytes() + guarded.size();
+    let _memory = account.reserve(held_bytes).map_err(Failure::no_room_to_send)?;
     stop_if_previewing(call, &resolved, &guarded)?;
     confirm(call, &resolved, &arguments, &guarded)?;
     let _in_flight = admit(call, &resolved, store, in_flight).await?;
+    stopwatch.cancel();
 
     let context = SendContext {
         call: UpstreamCall { caller, risk: tool.risk, admitted_at: Instant::now() },
         max_reply_bytes: call.view.catalog.gateway.limits.reply_bytes,
+        account,
         trace: record.trace.as_ref(),
         events: &call.events,
         built_in: &DocsHandler { view: call.view, store },
@@ -56,11 +66,11 @@ pub async fn run<'a>(
     Ok(tool.results.present(sanitized, &arguments))
 }
 
-fn authorize(call: &Call<'_>, resolved: &Resolved<'_>) -> Result<(), Stop> {
+async fn authorize(call: &Call<'_>, resolved: &Resolved<'_>, account: Account<'_>) -> Result<(), Stop> {
     let access_rule = &resolved.tool.access_rule;
     match call.view.caller.may(access_rule, call.view.endpoint_kind) {
         Ok(()) => Ok(()),
-        Err(Denial::Hidden) => Err(resolved.as_unknown(call.view)),
+        Err(Denial::Hidden) => Err(resolved.as_unknown(call.view, account).await),
         Err(Denial::Scope) => Err(Stop::LacksScope(access_rule.scopes.clone())),
         Err(Denial::NoToken) => {
             let message = "This API is called with the caller's own identity, which needs an OAuth token to exchange. \

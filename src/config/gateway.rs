@@ -97,17 +97,25 @@ pub struct TelemetryConfig {
     pub audit_arguments: bool,
 }
 
+const MIB: usize = 1 << 20;
+const DEFAULT_MEMORY_BYTES: usize = 256 * MIB;
+/// In a smaller budget, the part that is kept for small calls would hold next to none.
+const MIN_MEMORY_BYTES: usize = 64 * MIB;
+
 /// The bounds on sizes, concurrency and waits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Limits {
+    /// The memory for all requests, replies and results in flight. It is 256 MiB unless larger bodies are allowed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub memory_bytes: Option<usize>,
     pub request_bytes: usize,
+    /// The largest body that a caller without a credential may send to a public endpoint.
+    pub public_request_bytes: usize,
     pub nesting: usize,
     pub batch: usize,
     pub reply_bytes: usize,
     pub spec_bytes: usize,
-    /// The memory for requests, replies and results in flight. Connections may take as much again.
-    pub memory_bytes: usize,
     /// How many calls one caller may have in flight at once.
     pub calls_per_caller: usize,
     /// How many calls to one API may be in flight at once.
@@ -137,14 +145,14 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        const MIB: usize = 1 << 20;
         Self {
+            memory_bytes: None,
             request_bytes: 16 * MIB,
+            public_request_bytes: MIB,
             nesting: 128,
             batch: 100,
             reply_bytes: 32 * MIB,
             spec_bytes: 128 * MIB,
-            memory_bytes: 256 * MIB,
             calls_per_caller: 256,
             calls_per_api: 1024,
             http_429: false,
@@ -159,15 +167,26 @@ impl Default for Limits {
 }
 
 impl Limits {
+    /// Returns the size of the memory budget. By default one caller's share of it holds the largest request or reply.
+    pub fn budget_bytes(&self) -> usize {
+        match self.memory_bytes {
+            Some(bytes) => bytes,
+            None => DEFAULT_MEMORY_BYTES.max(16 * self.request_bytes).max(8 * self.reply_bytes),
+        }
+    }
+
     /// Reports each limit that is set to a value that cannot work.
     pub fn check(&self, resolver: &mut Resolver<'_>) {
         const GIB: usize = 1 << 30;
         check_size("request_bytes", self.request_bytes, GIB, resolver);
+        check_size("public_request_bytes", self.public_request_bytes, GIB, resolver);
+        if self.memory_bytes.is_some_and(|bytes| bytes < MIN_MEMORY_BYTES) {
+            resolver.reject(format!("must be at least {MIN_MEMORY_BYTES}"), &["limits", "memory_bytes"]);
+        }
         check_size("nesting", self.nesting, crate::json::MAX_DEPTH, resolver);
         check_size("batch", self.batch, 10_000, resolver);
         check_size("reply_bytes", self.reply_bytes, GIB, resolver);
         check_size("spec_bytes", self.spec_bytes, GIB, resolver);
-        check_size("memory_bytes", self.memory_bytes, 1024 * GIB, resolver);
         check_size("calls_per_caller", self.calls_per_caller, GIB, resolver);
         check_size("calls_per_api", self.calls_per_api, GIB, resolver);
 

@@ -11,7 +11,7 @@ mod unescape;
 
 pub use compact::compact;
 pub use scan::{Kind, MAX_DEPTH, SyntaxError};
-pub use tree::{Node, Step, Tree};
+pub use tree::{Node, Step, Tree, max_index_bytes};
 
 /// Returns whether `text` is exactly one JSON number.
 pub fn is_number(text: &str) -> bool {

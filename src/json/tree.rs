@@ -10,6 +10,9 @@ use super::compact::compact;
 use super::scan::{self, Kind, SyntaxError};
 use super::unescape::unescape;
 
+/// The index of a longer text gets all its room at once, because growing would hold the old and the new together.
+const MAX_GUESSED_BYTES: usize = 1 << 20;
+
 /// Checked JSON text, with one token for each key and value in document order.
 pub struct Tree<'a> {
     text: Cow<'a, str>,
@@ -60,7 +63,7 @@ impl<'a> Tree<'a> {
 
     /// Parses like [`Self::parse`], but gives the text back with an error.
     pub fn parse_or_return(text: Cow<'a, str>, max_depth: usize) -> Result<Self, (SyntaxError, Cow<'a, str>)> {
-        let mut tokens = Vec::with_capacity((text.len() / 6).min(1 << 20) + 1);
+        let mut tokens = Vec::with_capacity(expected_tokens(&text));
         match scan::scan(&text, max_depth, &mut tokens) {
             Ok(()) => Ok(Self { text, tokens }),
             Err(error) => Err((error, text)),
@@ -73,6 +76,15 @@ impl<'a> Tree<'a> {
 
     pub fn text(&self) -> &str {
         &self.text
+    }
+
+    /// Returns the memory that the tree takes beside any text that it borrows.
+    pub fn owned_bytes(&self) -> usize {
+        let text_bytes = match &self.text {
+            Cow::Borrowed(_) => 0,
+            Cow::Owned(text) => text.len(),
+        };
+        text_bytes + size_of_val(self.tokens.as_slice())
     }
 
     /// Returns the node whose [`Node::index`] this is.
@@ -105,6 +117,22 @@ impl<'a> Tree<'a> {
         }
         hidden
     }
+}
+
+/// Returns the most memory that an index of `text` can take, together with those of any JSON inside its strings.
+pub fn max_index_bytes(text: &[u8]) -> usize {
+    max_tokens(text) * size_of::<Token>()
+}
+
+/// Every token but the first lies in an array or an object, and follows a bracket, a comma or a colon.
+fn max_tokens(text: &[u8]) -> usize {
+    let Some(first_bracket) = memchr::memchr2(b'[', b'{', text) else { return 1 };
+    let count = |separator| memchr::memchr_iter(separator, &text[first_bracket..]).count();
+    1 + count(b'[') + count(b'{') + count(b',') + count(b':')
+}
+
+fn expected_tokens(text: &str) -> usize {
+    if text.len() > MAX_GUESSED_BYTES { max_tokens(text.as_bytes()) } else { text.len() / 6 + 1 }
 }
 
 /// One value of a [`Tree`].

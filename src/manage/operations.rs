@@ -39,10 +39,14 @@ const ADMIN_READ: Requirement = Requirement { needs_admin: true, ..READ };
 const ADMIN_WRITE: Requirement = Requirement { needs_admin: true, ..WRITE };
 const ANYONE: Requirement = Requirement { may_be_public: true, ..READ };
 
+pub(super) type BlockingHandler = fn(&ManagementRequest) -> HandlerResult;
+
 /// The function that performs an operation.
 pub(super) enum Handler {
-    /// This handler runs off the serving threads, and to its end even if the caller hangs up.
-    Blocking(fn(&ManagementRequest) -> HandlerResult),
+    /// This handler runs on a worker thread in its caller's turn, and to its end even if the caller hangs up.
+    Blocking(BlockingHandler),
+    /// This handler runs like a blocking one, but takes no turn, because it mostly waits for its change to be served.
+    Editing(BlockingHandler),
     /// This handler runs on the task that serves the request.
     Async(fn(&ManagementRequest) -> BoxFuture<'_, HandlerResult>),
 }
@@ -100,7 +104,7 @@ pub static OPERATIONS: &[ManagementOperation] = &[
         path: "/api/apis",
         query: &[],
         requirement: ADMIN_WRITE,
-        handler: Handler::Blocking(edit::create),
+        handler: Handler::Editing(edit::create),
     },
     ManagementOperation {
         id: "apis_update",
@@ -108,7 +112,7 @@ pub static OPERATIONS: &[ManagementOperation] = &[
         path: "/api/apis/{name}",
         query: &[],
         requirement: ADMIN_WRITE,
-        handler: Handler::Blocking(edit::update),
+        handler: Handler::Editing(edit::update),
     },
     ManagementOperation {
         id: "apis_delete",
@@ -116,7 +120,7 @@ pub static OPERATIONS: &[ManagementOperation] = &[
         path: "/api/apis/{name}",
         query: &["revision", "dry_run"],
         requirement: ADMIN_WRITE,
-        handler: Handler::Blocking(edit::delete),
+        handler: Handler::Editing(edit::delete),
     },
     ManagementOperation {
         id: "tools_retrieve",

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use bytes::Bytes;
 use http::{Method, Request, StatusCode};
 use percent_encoding::percent_decode_str;
+use tokio::task::JoinError;
 
-use super::operations::{Handler, ManagementOperation, OPERATIONS};
+use super::operations::{BlockingHandler, Handler, ManagementOperation, OPERATIONS};
 use super::problem::{HandlerResult, Problem};
 use super::request::{ManagementRequest, Parameters};
 use super::state::ManagementState;
@@ -27,11 +28,24 @@ pub async fn dispatch(state: Arc<ManagementState>, request: Request<Bytes>) -> H
     operation.authorize(&request)?;
     match operation.handler {
         Handler::Async(handler) => handler(&request).await,
-        Handler::Blocking(handler) => match tokio::task::spawn_blocking(move || handler(&request)).await {
-            Ok(answer) => answer,
-            Err(_) => Err(Problem::internal("toolgate failed; this is a bug, please report it")),
-        },
+        Handler::Blocking(handler) => answer_of(run_in_turn(handler, request).await),
+        Handler::Editing(handler) => answer_of(tokio::task::spawn_blocking(move || handler(&request)).await),
     }
+}
+
+/// Runs a handler on a worker thread, when it is its caller's turn.
+async fn run_in_turn(handler: BlockingHandler, request: ManagementRequest) -> Result<HandlerResult, JoinError> {
+    let Some(running) = request.state.running.get() else {
+        // A command has one caller, who need not take turns.
+        return tokio::task::spawn_blocking(move || handler(&request)).await;
+    };
+    let services = running.services.clone();
+    let account = services.account(&request.caller, &request.catalog.gateway.limits);
+    account.run_on_worker(move || handler(&request)).await
+}
+
+fn answer_of(joined: Result<HandlerResult, JoinError>) -> HandlerResult {
+    joined.unwrap_or_else(|_| Err(Problem::internal("toolgate failed; this is a bug, please report it")))
 }
 
 /// Returns the operation with this method and path, and the values of the parameters in the path.

@@ -1,9 +1,11 @@
 //! The messages of a call that reports progress: a notification for each event, and then the response.
 
+use bytes::Bytes;
 use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::backend::Event;
+use crate::budget;
 use crate::json::{self, Node};
 
 /// A running call that has sent an event. Dropping the stream cancels the call.
@@ -14,9 +16,9 @@ pub struct CallStream {
     first_event: Option<Event>,
     events: mpsc::Receiver<Event>,
     /// The call, until it ends. It is a task, so that its deadline holds even if the client stops reading.
-    call: Option<AbortOnDropHandle<Option<Vec<u8>>>>,
+    call: Option<AbortOnDropHandle<Option<Bytes>>>,
     /// The response, from the end of the call until it has been sent. A call that was cancelled has none.
-    response: Option<Vec<u8>>,
+    response: Option<Bytes>,
 }
 
 impl CallStream {
@@ -25,21 +27,21 @@ impl CallStream {
         token: Node<'_>,
         first_event: Event,
         events: mpsc::Receiver<Event>,
-        call: impl Future<Output = Option<Vec<u8>>> + Send + 'static,
+        call: impl Future<Output = Option<Bytes>> + Send + 'static,
     ) -> Self {
         Self {
             token: token.raw().to_owned(),
             first_event: Some(first_event),
             events,
-            call: Some(AbortOnDropHandle::new(tokio::spawn(call))),
+            call: Some(AbortOnDropHandle::new(tokio::spawn(budget::movable(Box::pin(call))))),
             response: None,
         }
     }
 
     /// Returns the next message, or `None` once the stream is over. Dropping the future loses no message.
-    pub(super) async fn next(&mut self) -> Option<Vec<u8>> {
+    pub(super) async fn next(&mut self) -> Option<Bytes> {
         match self.next_event().await {
-            Some(event) => Some(self.notification(event)),
+            Some(event) => Some(self.notification(event).into()),
             None => self.response.take(),
         }
     }

@@ -4,27 +4,51 @@ use std::sync::Arc;
 
 use super::context::Context;
 use super::error::Error;
-use super::jsonrpc::{InvalidMessage, Message};
+use super::jsonrpc::{InvalidMessage, Message, is_id};
 use super::request::{Params, Request};
 use super::response::Response;
 use super::response_kind::ResponseKind;
 use super::server::Server;
 use super::version::Version;
 use super::{methods, tools_call};
+use crate::budget::{Reservation, Stopwatch};
 use crate::json::{Kind, Node, Tree};
+
+/// To parse and check a larger request would hold up the other calls on a serving thread.
+const MAX_INLINE_BYTES: usize = 64 << 10;
+const REQUEST_REFUSED: &str = "the request was not run";
 
 /// Answers one message, or one batch of them.
 pub async fn handle(server: &Arc<Server>, context: &Context<'_>, body: &[u8]) -> Response {
+    let account = server.account(context);
+    if body.len() > MAX_INLINE_BYTES {
+        if let Err(no_room) = account.move_to_worker_to_read(body).await {
+            return Response::error(Error::no_room(REQUEST_REFUSED, no_room), None);
+        }
+    } else if account.is_overdrawn() {
+        account.move_to_worker(0).await;
+    }
+
+    let stopwatch = account.stopwatch();
     let tree = match parse(body, context) {
         Ok(tree) => tree,
         Err(error) => return Response::error(error, None),
     };
+    let _index = match account.reserve(tree.owned_bytes()) {
+        Ok(reservation) => reservation,
+        Err(no_room) => return Response::error(Error::no_room(REQUEST_REFUSED, no_room), id_of(tree.root())),
+    };
     if tree.root().kind() == Kind::Array {
+        drop(stopwatch);
         // The future is boxed, so that a single message does not hold the room that a batch needs.
         Box::pin(handle_batch(server, context, tree.root())).await
     } else {
-        handle_message(server, context, tree.root()).await
+        handle_message(server, context, tree.root(), stopwatch).await
     }
+}
+
+fn id_of(message: Node<'_>) -> Option<Node<'_>> {
+    message.get("id").filter(|id| is_id(*id))
 }
 
 fn parse<'a>(body: &'a [u8], context: &Context<'_>) -> Result<Tree<'a>, Error> {
@@ -33,7 +57,13 @@ fn parse<'a>(body: &'a [u8], context: &Context<'_>) -> Result<Tree<'a>, Error> {
     Tree::parse(text, context.catalog.gateway.limits.nesting).map_err(|error| Error::not_json(&error))
 }
 
-async fn handle_message(server: &Arc<Server>, context: &Context<'_>, message: Node<'_>) -> Response {
+/// Answers one message. No quota counts anything but a call, so the time of all else is charged by `stopwatch`.
+async fn handle_message(
+    server: &Arc<Server>,
+    context: &Context<'_>,
+    message: Node<'_>,
+    stopwatch: Stopwatch<'_>,
+) -> Response {
     let (id, method, params) = match Message::read(message) {
         Ok(Message::Request { id, method, params }) => (id, method.text(), Params::read(params)),
         Ok(Message::Notification { method, params }) => {
@@ -52,8 +82,12 @@ async fn handle_message(server: &Arc<Server>, context: &Context<'_>, message: No
 
     let is_modern = request.version.is_modern();
     let answer = match &*method {
-        "tools/call" => tools_call::handle(server, context, &request).await,
-        "tools/list" => methods::list_tools(context, &request),
+        "tools/call" => {
+            // The steps of a call charge their own time if they refuse it.
+            stopwatch.cancel();
+            tools_call::handle(server, context, &request).await
+        }
+        "tools/list" => methods::list_tools(server, context, &request),
         "server/discover" if is_modern => Ok(methods::discover(context, &request)),
         "subscriptions/listen" if is_modern => methods::subscribe(server, context, &request),
         "initialize" if !is_modern => methods::initialize(context, &request),
@@ -70,22 +104,31 @@ async fn handle_batch(server: &Arc<Server>, context: &Context<'_>, batch: Node<'
     }
     // The answer is one array, so nothing can be sent ahead of it.
     let context = Context { accepts_events: false, ..context.clone() };
+    let account = server.account(&context);
     let mut out = Vec::new();
+    let mut memory = Reservation::default();
     for element in batch.items() {
-        let response = match check_batch_element(&context, element, out.len()) {
-            Ok(()) => handle_message(server, &context, element).await,
-            Err(error) => Response::error(error, element.get("id").filter(|id| !id.is_container())),
+        // A batch holds many messages, so it is expensive however small it is.
+        let moved = account.move_to_worker_to_read(element.raw().as_bytes()).await;
+        let admitted = moved.map_err(|no_room| Error::no_room(REQUEST_REFUSED, no_room));
+        let response = match admitted.and_then(|()| check_batch_element(&context, element, out.len())) {
+            Ok(()) => handle_message(server, &context, element, account.stopwatch()).await,
+            Err(error) => Response::error(error, id_of(element)),
         };
-        if let Some(message) = response.into_message() {
-            out.push(if out.is_empty() { b'[' } else { b',' });
-            out.extend(message);
+        // The copy gives back the memory that the message was charged, which the batch then takes.
+        let Some(mut message) = response.into_message().map(Vec::from) else { continue };
+        if let Err(no_room) = account.grow(&mut memory, out.len() + message.len()) {
+            message = Error::no_room("the request may have run, and its answer was dropped", no_room)
+                .to_message(id_of(element));
         }
+        out.push(if out.is_empty() { b'[' } else { b',' });
+        out.extend(message);
     }
     if out.is_empty() {
         return Response::Nothing;
     }
     out.push(b']');
-    Response::Message(out, ResponseKind::Answered)
+    Response::Message(memory.attach(out), ResponseKind::Answered)
 }
 
 fn check_batch(context: &Context<'_>, batch: Node<'_>) -> Result<(), Error> {

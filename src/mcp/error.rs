@@ -9,8 +9,11 @@ use serde_json::{Value, json};
 use super::jsonrpc;
 use super::response_kind::ResponseKind;
 use super::version::Version;
+use crate::budget::NoRoom;
 use crate::json::{self, Node};
+use crate::telemetry::meters;
 use crate::text;
+use crate::tool::FailureCode;
 
 const PARSE_ERROR: i32 = -32700;
 const INVALID_REQUEST: i32 = -32600;
@@ -20,6 +23,8 @@ const HEADER_MISMATCH: i32 = -32020;
 const UNSUPPORTED_VERSION: i32 = -32022;
 /// MCP defines no code for a missing scope, and leaves those outside JSON-RPC's range to applications.
 const INSUFFICIENT_SCOPE: i32 = 403;
+/// This is the code for a lack of memory, named after the HTTP status in the same way.
+const OVERLOADED: i32 = 503;
 
 /// An error quotes at most this much of what the client sent.
 const MAX_QUOTED: usize = 100;
@@ -79,6 +84,20 @@ impl Error {
     pub(super) fn lacks_scope(scopes: Arc<[String]>) -> Self {
         let message = format!("insufficient_scope: this tool needs {}", scopes.join(" "));
         Self::new(INSUFFICIENT_SCOPE, message, ResponseKind::LacksScope(scopes))
+    }
+
+    /// Returns the error for a request or an answer that was refused memory. `what` says which.
+    pub fn no_room(what: &str, no_room: NoRoom) -> Self {
+        let kind = ResponseKind::NoRoom(no_room);
+        match no_room {
+            NoRoom::Now => {
+                meters::count_refusal(FailureCode::Overloaded.label());
+                let mut error = Self::new(OVERLOADED, format!("OVERLOADED: {what}: {no_room}"), kind);
+                error.data = Some(Box::new(json!({"code": FailureCode::Overloaded})));
+                error
+            }
+            NoRoom::Ever { .. } => Self::new(INVALID_REQUEST, format!("Invalid request: {what}: {no_room}"), kind),
+        }
     }
 
     pub(super) fn missing_meta(key: &str) -> Self {

@@ -2,6 +2,9 @@
 
 use crate::json::{Kind, Node};
 
+/// An id is sent back with every message that answers its request, and is held for as long as those may come.
+const MAX_ID_BYTES: usize = 1024;
+
 /// A message from a client.
 pub enum Message<'a> {
     Request {
@@ -31,7 +34,7 @@ pub enum EnvelopeError {
     NotAnObject,
     #[error("`jsonrpc` must be \"2.0\"")]
     Version,
-    #[error("`id` must be a string or a number")]
+    #[error("`id` must be a string or a number, of at most {MAX_ID_BYTES} bytes")]
     Id,
     #[error("`params` must be an object")]
     Params,
@@ -43,7 +46,7 @@ impl<'a> Message<'a> {
     pub fn read(node: Node<'a>) -> Result<Self, InvalidMessage<'a>> {
         let [jsonrpc, given_id, method, params, result, error] =
             fields(Some(node), ["jsonrpc", "id", "method", "params", "result", "error"]);
-        let id = given_id.filter(|id| matches!(id.kind(), Kind::String | Kind::Number));
+        let id = given_id.filter(|id| is_id(*id));
         let invalid = |error| Err(InvalidMessage { id, error });
 
         if !node.is_object() {
@@ -69,6 +72,11 @@ impl<'a> Message<'a> {
             None => Ok(Self::Notification { method, params }),
         }
     }
+}
+
+/// Returns whether a value can be the id of a request, or a token for its progress.
+pub fn is_id(value: Node<'_>) -> bool {
+    matches!(value.kind(), Kind::String | Kind::Number) && value.raw().len() <= MAX_ID_BYTES
 }
 
 /// Finds the named members of an object in one pass. As in most parsers, the last of a name counts.

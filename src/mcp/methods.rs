@@ -22,29 +22,30 @@ pub fn initialize(context: &Context<'_>, request: &Request<'_>) -> Result<Respon
     let version = Version::negotiate(&wanted);
     let mut writer = ResultWriter::new(request);
     writer.initialize(version, context.view());
-    Ok(Response::Message(writer.finish(), ResponseKind::Initialized(version)))
+    Ok(Response::Message(writer.finish().into(), ResponseKind::Initialized(version)))
 }
 
 /// Handles `server/discover`, which 2026-07-28 has in place of `initialize`.
 pub fn discover(context: &Context<'_>, request: &Request<'_>) -> Response {
     let mut writer = ResultWriter::new(request);
     writer.discover(context.view());
-    Response::Message(writer.finish(), ResponseKind::Answered)
+    Response::Message(writer.finish().into(), ResponseKind::Answered)
 }
 
 /// Handles `ping`, whose result is empty.
 pub fn ping(request: &Request<'_>) -> Response {
-    Response::Message(ResultWriter::new(request).finish(), ResponseKind::Answered)
+    Response::Message(ResultWriter::new(request).finish().into(), ResponseKind::Answered)
 }
 
 /// Handles `tools/list`.
-pub fn list_tools(context: &Context<'_>, request: &Request<'_>) -> Result<Response, Error> {
+pub fn list_tools(server: &Server, context: &Context<'_>, request: &Request<'_>) -> Result<Response, Error> {
     if request.params.get("cursor").is_some_and(|cursor| !cursor.is_text("")) {
         return Err(Error::invalid_cursor());
     }
     let mut writer = ResultWriter::new(request);
     writer.tools(context.view());
-    Ok(Response::Message(writer.finish(), ResponseKind::Answered))
+    let listing = Response::charged(writer.finish(), ResponseKind::Answered, server.account(context));
+    listing.map_err(|no_room| Error::no_room("the listing was dropped", no_room))
 }
 
 /// Handles `subscriptions/listen`, with which 2026-07-28 opens a stream of changes.

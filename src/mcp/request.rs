@@ -2,9 +2,9 @@
 
 use std::borrow::Cow;
 
-use super::jsonrpc::fields;
+use super::jsonrpc::{fields, is_id};
 use super::version::Version;
-use crate::json::{Kind, Node};
+use crate::json::Node;
 
 pub const VERSION_KEY: &str = "io.modelcontextprotocol/protocolVersion";
 pub const CAPABILITIES_KEY: &str = "io.modelcontextprotocol/clientCapabilities";
@@ -57,7 +57,7 @@ impl<'a> Meta<'a> {
     fn read(object: Option<Node<'a>>) -> Self {
         let [version, capabilities, trace_parent, trace_state, progress_token] =
             fields(object, [VERSION_KEY, CAPABILITIES_KEY, "traceparent", "tracestate", "progressToken"]);
-        let progress_token = progress_token.filter(|token| matches!(token.kind(), Kind::String | Kind::Number));
+        let progress_token = progress_token.filter(|token| is_id(*token));
         Self { version, capabilities, trace_parent, trace_state, progress_token }
     }
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::version::Version;
+use crate::budget::NoRoom;
 use crate::tool::RateLimit;
 
 /// The kind of a response, from which HTTP takes its status and headers.
@@ -16,5 +17,7 @@ pub enum ResponseKind {
     LacksScope(Arc<[String]>),
     RateLimited(RateLimit),
     Malformed,
+    /// The gateway has no room for the request or for its answer.
+    NoRoom(NoRoom),
     NoSuchMethod,
 }

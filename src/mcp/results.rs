@@ -164,6 +164,7 @@ impl ResultWriter {
 
     fn bytes_block(&mut self, media_type: &str, bytes: &[u8], tool: &str) {
         let data = STANDARD.encode(bytes);
+        self.out.reserve(data.len() + INITIAL_CAPACITY);
         let media_type_json = json::quote(media_type);
         match media_type.split('/').next() {
             Some(kind @ ("image" | "audio")) => {

@@ -6,6 +6,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::cancel::{Cancellations, Registration, RequestKey};
 use super::context::Context;
+use crate::budget::Account;
 use crate::call::Services;
 use crate::catalog::CatalogHandle;
 use crate::json::Node;
@@ -22,6 +23,11 @@ pub struct Server {
 impl Server {
     pub fn new(catalog_handle: Arc<CatalogHandle>, services: Arc<Services>) -> Arc<Self> {
         Arc::new(Self { catalog_handle, services, closing: CancellationToken::new(), cancellations: Arc::default() })
+    }
+
+    /// Returns the account that a request is charged to.
+    pub fn account(&self, context: &Context<'_>) -> Account<'_> {
+        self.services.account(context.caller, &context.catalog.gateway.limits)
     }
 
     /// Lets the client cancel the request `id` for as long as the result lives. That takes a session label.

@@ -24,18 +24,23 @@ use super::server::Server;
 use super::version::Version;
 use crate::access::{Caller, EndpointKind};
 use crate::backend::Events;
+use crate::budget::{Account, NoRoom, Reservation};
 use crate::call::{Call, Elicitation, Outcome, Stop};
 use crate::catalog::Catalog;
 use crate::json::{Node, Tree};
+use crate::telemetry::meters;
 use crate::telemetry::trace::Trace;
+use crate::tool::{Failure, FailureCode};
 
 /// Handles `tools/call`.
 pub async fn handle(server: &Arc<Server>, context: &Context<'_>, request: &Request<'_>) -> Result<Response, Error> {
     if context.accepts_events
         && let Some(token) = request.params.meta.progress_token
+        // Progress is optional, so a call whose copy finds no room goes without it.
+        && let Ok(memory) = server.account(context).reserve(size_of_copy(request))
     {
         // The future is boxed, so that other calls do not hold the room that this one needs.
-        return Ok(Box::pin(run_with_progress(server, context, request, token)).await);
+        return Ok(Box::pin(run_with_progress(server, context, request, token, memory)).await);
     }
     run(server, context, request, Events::default()).await
 }
@@ -58,30 +63,52 @@ async fn run(server: &Server, context: &Context<'_>, request: &Request<'_>, even
     };
     let registration = server.register(context, request.id);
     match unless_cancelled(registration.as_ref(), pin!(server.services.call(&call))).await {
-        Some(outcome) => respond(outcome, name, request),
+        Some(outcome) => respond(outcome, name, request, server.account(context)),
         None => Ok(Response::Nothing),
     }
 }
 
-fn respond(outcome: Outcome, tool: &str, request: &Request<'_>) -> Result<Response, Error> {
+fn respond(outcome: Outcome, tool: &str, request: &Request<'_>, account: Account<'_>) -> Result<Response, Error> {
     let mut writer = ResultWriter::new(request);
-    match outcome {
+    let failure = match outcome {
         Ok(result) => {
             writer.tool_result(&result, tool);
-            Ok(Response::Message(writer.finish(), ResponseKind::Answered))
-        }
-        Err(Stop::Failed(failure)) => {
-            writer.failure(&failure);
-            let kind = failure.rate_limit.map_or(ResponseKind::Answered, ResponseKind::RateLimited);
-            Ok(Response::Message(writer.finish(), kind))
+            // The result may hold the reply, whose memory the message is about to need.
+            drop(result);
+            match Response::charged(writer.finish(), ResponseKind::Answered, account) {
+                Ok(response) => return Ok(response),
+                Err(no_room) => result_not_held(no_room),
+            }
         }
         Err(Stop::AskPerson(question)) => {
-            Ok(Response::Message(writer.finish_with_question(&question), ResponseKind::Answered))
+            match Response::charged(writer.finish_with_question(&question), ResponseKind::Answered, account) {
+                Ok(response) => return Ok(response),
+                Err(no_room) => Failure::no_room_to_send(no_room),
+            }
         }
-        Err(Stop::LacksScope(scopes)) => Err(Error::lacks_scope(scopes)),
-        Err(Stop::Unknown(nearest)) => Err(Error::unknown_tool(tool, nearest.as_deref())),
+        Err(Stop::Failed(failure)) => failure,
+        Err(Stop::LacksScope(scopes)) => return Err(Error::lacks_scope(scopes)),
+        Err(Stop::Unknown(nearest)) => return Err(Error::unknown_tool(tool, nearest.as_deref())),
         Err(Stop::Previewed(_)) => unreachable!("MCP has no way to ask for a preview"),
-    }
+    };
+    Ok(failure_response(&failure, request))
+}
+
+fn failure_response(failure: &Failure, request: &Request<'_>) -> Response {
+    let mut writer = ResultWriter::new(request);
+    writer.failure(failure);
+    let kind = failure.rate_limit.map_or(ResponseKind::Answered, ResponseKind::RateLimited);
+    Response::Message(writer.finish().into(), kind)
+}
+
+fn result_not_held(no_room: NoRoom) -> Failure {
+    let code = match no_room {
+        NoRoom::Now => FailureCode::Overloaded,
+        NoRoom::Ever { .. } => FailureCode::ReplyTooLarge,
+    };
+    meters::count_refusal(code.label());
+    let message = format!("The call succeeded, but its result was dropped: {no_room}.");
+    Failure::new(code, message, "Do not repeat a call that changes something. For a read, wait or ask for less.")
 }
 
 /// Returns the trace that a request names in its `_meta`.
@@ -119,9 +146,10 @@ async fn run_with_progress(
     context: &Context<'_>,
     request: &Request<'_>,
     token: Node<'_>,
+    memory: Reservation,
 ) -> Response {
     let (events, mut receiver) = Events::channel();
-    let mut call = OwnedRequest::copy(server, context, request).run(events).boxed();
+    let mut call = OwnedRequest::copy(server, context, request, memory).run(events).boxed();
     let first_event = tokio::select! {
         biased;
         response = &mut call => {
@@ -136,6 +164,10 @@ async fn run_with_progress(
     Response::Stream(Box::new(MessageStream::Call(stream)))
 }
 
+fn size_of_copy(request: &Request<'_>) -> usize {
+    request.message.raw().len() + request.message.tree().owned_bytes()
+}
+
 /// A copy of all that [`run`] reads from a request and its context.
 struct OwnedRequest {
     server: Arc<Server>,
@@ -148,10 +180,11 @@ struct OwnedRequest {
     version: Version,
     /// The text of the whole JSON-RPC message.
     message: String,
+    _memory: Reservation,
 }
 
 impl OwnedRequest {
-    fn copy(server: &Arc<Server>, context: &Context<'_>, request: &Request<'_>) -> Self {
+    fn copy(server: &Arc<Server>, context: &Context<'_>, request: &Request<'_>, memory: Reservation) -> Self {
         Self {
             server: server.clone(),
             catalog: context.catalog.clone(),
@@ -162,6 +195,7 @@ impl OwnedRequest {
             trace: context.trace.clone(),
             version: request.version,
             message: request.message.raw().to_owned(),
+            _memory: memory,
         }
     }
 

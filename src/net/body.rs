@@ -12,31 +12,51 @@ use http_body::Body;
 use http_body_util::BodyExt;
 
 use super::error::Error;
+use crate::budget::{Account, NoRoom, Reservation};
 use crate::diagnostic::with_causes;
 
-/// The most memory that is reserved on a peer's word about a body's length.
-const MAX_RESERVED: usize = 1 << 20;
-/// Unpacking more bytes than this would hold up the other calls on a serving thread.
-const MAX_UNPACKED_INLINE: usize = 256 << 10;
+/// To work on a larger reply would hold up the other calls on a serving thread.
+pub const MAX_INLINE_BYTES: usize = 256 << 10;
 /// The most content codings that are undone for one body.
 const MAX_CODINGS: usize = 3;
 
 /// Why a body could not be read to its end.
 pub enum BodyError {
     TooLarge,
+    NoRoom(NoRoom),
     /// The connection failed, for the cause given.
     Broken(String),
 }
 
+/// The bounds within which a body is read.
+#[derive(Clone, Copy)]
+pub struct BodyLimit<'a> {
+    pub max_bytes: usize,
+    /// The body is charged to this account for as long as it lives. What the gateway fetches for itself has none.
+    pub account: Option<Account<'a>>,
+}
+
+impl BodyLimit<'_> {
+    /// Makes `reservation` cover a body of `bytes`.
+    fn make_room(self, reservation: &mut Reservation, bytes: usize) -> Result<(), BodyError> {
+        if bytes > self.max_bytes {
+            return Err(BodyError::TooLarge);
+        }
+        let Some(account) = self.account else { return Ok(()) };
+        account.grow(reservation, bytes).map_err(BodyError::NoRoom)
+    }
+}
+
 /// Reads a body to its end. A body that arrives in one piece is not copied.
-pub async fn collect<B>(body: B, max_bytes: usize) -> Result<Bytes, BodyError>
+pub async fn collect<B>(body: B, limit: BodyLimit<'_>) -> Result<Bytes, BodyError>
 where
     B: Body<Data = Bytes, Error: std::error::Error + 'static>,
 {
-    let announced = match usize::try_from(body.size_hint().lower()) {
-        Ok(length) if length <= max_bytes => length,
-        _ => return Err(BodyError::TooLarge),
-    };
+    // Room for an announced length is taken first, so that a body which cannot be held is refused before it is read.
+    let mut room = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
+    let mut reservation = Reservation::default();
+    limit.make_room(&mut reservation, room)?;
+
     let mut body = pin!(body);
     let mut first = Bytes::new();
     let mut joined = Vec::new();
@@ -45,45 +65,56 @@ where
     {
         let frame = frame.map_err(|error| BodyError::Broken(with_causes(&error)))?;
         let Ok(piece) = frame.into_data() else { continue };
-        if first.len() + joined.len() + piece.len() > max_bytes {
-            return Err(BodyError::TooLarge);
+        let length = first.len() + joined.len() + piece.len();
+        if length > room {
+            let grown = (room + room / 2).min(limit.max_bytes);
+            room = length.max(grown);
+            limit.make_room(&mut reservation, room)?;
         }
         if first.is_empty() && joined.is_empty() {
             first = piece;
         } else {
-            joined.reserve(announced.min(MAX_RESERVED).saturating_sub(joined.len()));
+            joined.reserve_exact(room - joined.len());
             joined.extend_from_slice(&std::mem::take(&mut first));
             joined.extend_from_slice(&piece);
         }
     }
-    Ok(if joined.is_empty() { first } else { joined.into() })
+    Ok(if joined.is_empty() { reservation.attach(first) } else { reservation.attach(joined) })
 }
 
 /// Reads the body of a reply to a request of ours.
-pub fn collect_reply<B>(body: B, max_bytes: usize) -> impl Future<Output = Result<Bytes, Error>>
+pub fn collect_reply<B>(body: B, limit: BodyLimit<'_>) -> impl Future<Output = Result<Bytes, Error>>
 where
     B: Body<Data = Bytes, Error: std::error::Error + 'static>,
 {
-    collect(body, max_bytes).map_err(move |error| match error {
-        BodyError::TooLarge => Error::TooLarge(max_bytes),
+    collect(body, limit).map_err(move |error| match error {
+        BodyError::TooLarge => Error::TooLarge(limit.max_bytes),
+        BodyError::NoRoom(no_room) => Error::NoRoom(no_room),
         BodyError::Broken(cause) => Error::Broken(cause.into()),
     })
 }
 
 /// Undoes the body's `Content-Encoding`, and removes that header.
-pub async fn unpack(headers: &mut HeaderMap, body: Bytes, max_bytes: usize) -> Result<Bytes, Error> {
+pub async fn unpack(
+    headers: &mut HeaderMap,
+    body: Bytes,
+    max_bytes: usize,
+    account: Account<'_>,
+) -> Result<Bytes, Error> {
     let Some(codings) = headers.remove(CONTENT_ENCODING) else { return Ok(body) };
     if body.is_empty() {
         return Ok(body);
     }
     let codings = String::from_utf8_lossy(codings.as_bytes()).to_ascii_lowercase();
-    match decode_all(&codings, body.clone(), max_bytes.min(MAX_UNPACKED_INLINE)) {
+    let plain = match decode_all(&codings, body.clone(), max_bytes.min(MAX_INLINE_BYTES)) {
         Err(Error::TooLarge(_)) => {
-            let unpacking = tokio::task::spawn_blocking(move || decode_all(&codings, body, max_bytes));
-            unpacking.await.map_err(|error| Error::Broken(error.to_string().into()))?
+            // The buffer doubles as it fills, and the old one is held while it is copied.
+            account.move_to_worker(2 * max_bytes).await;
+            decode_all(&codings, body, max_bytes)?
         }
-        unpacked => unpacked,
-    }
+        unpacked => unpacked?,
+    };
+    Ok(account.reserve(plain.len())?.attach(plain))
 }
 
 /// Undoes a list of codings, starting with the one that was applied last.

@@ -13,10 +13,11 @@ use hyper_util::client::legacy::connect::{Connect, HttpConnector};
 use hyper_util::rt::{TokioExecutor, TokioTimer};
 use url::{Origin, Url};
 
-use super::body;
+use super::body::{self, BodyLimit};
 use super::error::{Cause, Error};
 use super::proxy::{self, ProxyConnector};
 use super::tls::{ClientTls, TlsError, Trust};
+use crate::budget::Account;
 
 /// The `User-Agent` of every request that does not name its own.
 pub const USER_AGENT: &str = concat!("toolgate/", env!("CARGO_PKG_VERSION"));
@@ -76,8 +77,14 @@ impl Client {
 
     /// Sends the request of a tool call, and reads and unpacks the whole reply.
     ///
-    /// Dropping the future closes the exchange.
-    pub async fn send(&self, request: Request<Bytes>, max_bytes: usize) -> Result<Response<Bytes>, Error> {
+    /// The reply is charged to `account`. With a large one, this returns on a worker thread, where the caller goes on
+    /// to read it. Dropping the future closes the exchange.
+    pub async fn send(
+        &self,
+        request: Request<Bytes>,
+        max_bytes: usize,
+        account: Account<'_>,
+    ) -> Result<Response<Bytes>, Error> {
         let request = request.map(Full::new);
         let sending = if request.uri().scheme() == Some(&Scheme::HTTPS) {
             self.https_calls().request(request)
@@ -85,8 +92,11 @@ impl Client {
             self.http_calls.request(request)
         };
         let (mut head, body) = sending.await.map_err(|error| call_error(&error))?.into_parts();
-        let body = body::collect_reply(body, max_bytes).await?;
-        let body = body::unpack(&mut head.headers, body, max_bytes).await?;
+        let body = body::collect_reply(body, BodyLimit { max_bytes, account: Some(account) }).await?;
+        let body = body::unpack(&mut head.headers, body, max_bytes, account).await?;
+        if body.len() > body::MAX_INLINE_BYTES {
+            account.move_to_worker_to_read(&body).await?;
+        }
         Ok(Response::from_parts(head, body))
     }
 
@@ -103,7 +113,8 @@ impl Client {
         *request.timeout_mut() = Some(timeout);
         let response = self.fetcher_for(request.url())?.execute(request).await.map_err(fetch_error)?;
         let (head, body) = Response::from(response).into_parts();
-        let body = body::collect_reply(body.map_err(reqwest::Error::without_url), max_bytes).await?;
+        let limit = BodyLimit { max_bytes, account: None };
+        let body = body::collect_reply(body.map_err(reqwest::Error::without_url), limit).await?;
         Ok(Response::from_parts(head, body))
     }
 

@@ -2,6 +2,7 @@
 
 use std::{fmt, io};
 
+use crate::budget::NoRoom;
 use crate::diagnostic::with_causes;
 
 /// A request that gave no whole reply. The variant says whether the request may have been sent.
@@ -16,6 +17,9 @@ pub enum Error {
     /// The request was answered, with more bytes than this limit.
     #[error("the reply is larger than the limit of {}", crate::text::byte_size(*.0))]
     TooLarge(usize),
+    /// The request was answered, and the memory budget has no room for the reply.
+    #[error("{0}")]
+    NoRoom(#[from] NoRoom),
 }
 
 /// What went wrong with a request: the words for people, and the facts that code may ask for.

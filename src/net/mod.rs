@@ -13,7 +13,7 @@ mod redact;
 mod secure_url;
 pub mod tls;
 
-pub use body::{BodyError, collect};
+pub use body::{BodyError, BodyLimit, collect};
 pub use client::{Client, Http2, USER_AGENT};
 pub use clients::Clients;
 pub use error::{Cause, Error};

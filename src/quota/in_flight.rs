@@ -2,12 +2,11 @@
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
-use std::time::{Duration, SystemTime};
 
 use parking_lot::Mutex;
 
 use crate::config::Limits;
-use crate::tool::{Failure, FailureCode};
+use crate::tool::Failure;
 
 /// The number of calls in flight for each caller and for each API, by the hash of either.
 #[derive(Default)]
@@ -53,9 +52,5 @@ impl Drop for InFlightGuard<'_> {
 }
 
 fn overloaded(who_has: &str, limit: usize) -> Failure {
-    let message = format!("{who_has} too many calls in flight: the limit is {limit}. Nothing was sent.");
-    let mut failure =
-        Failure::new(FailureCode::Overloaded, message, "Wait for earlier calls to finish, then try again.");
-    failure.retry_at = Some(SystemTime::now() + Duration::from_secs(1));
-    failure
+    Failure::overloaded(format!("{who_has} too many calls in flight: the limit is {limit}. Nothing was sent."))
 }

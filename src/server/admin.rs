@@ -103,7 +103,8 @@ async fn admit(
     let content = if head.method.is_safe() {
         Bytes::new()
     } else {
-        body.read_json(head).await.map_err(|error| Problem::new(error.status(), error.to_string()))?
+        let account = peer.daemon.mcp.services.account(&caller, &gateway.limits);
+        body.read_json(head, account).await.map_err(|error| Problem::new(error.status(), error.to_string()))?
     };
 
     let mut request = Request::new(content);

@@ -13,8 +13,6 @@ use crate::config::Limits;
 const MAX_RESERVED_DESCRIPTORS: usize = 2048;
 /// The memory of an HTTP/1 connection that carries an idle stream.
 const TYPICAL_CONNECTION_BYTES: usize = 16 << 10;
-/// Connections get this much memory even under a smaller budget.
-const MIN_BYTES: usize = 16 << 20;
 /// This is the most connections that strangers hold. It leaves room for a burst of honest new ones.
 const MAX_STRANGERS: usize = 4096;
 
@@ -73,7 +71,7 @@ impl Capacity {
         let descriptors = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
         let descriptors = usize::try_from(descriptors).unwrap_or(usize::MAX);
         let reserved = (descriptors / 2).min(MAX_RESERVED_DESCRIPTORS);
-        let bytes = limits.memory_bytes.max(MIN_BYTES);
+        let bytes = limits.budget_bytes();
         let connections = (descriptors - reserved).min(bytes / TYPICAL_CONNECTION_BYTES);
         Self { total: Usage { connections, bytes } }
     }

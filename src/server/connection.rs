@@ -1,8 +1,8 @@
 //! A connection from its accept to its close, over HTTP/1.1 or HTTP/2, with or without TLS.
 //!
 //! The limits on a request's head, its size and its time, are applied here, and so is the time that a client has
-//! to read a response. A connection may carry an
-//! idle event stream for hours, so large state is boxed, and only the state that is in use takes room.
+//! to read a response. A connection may carry an idle event stream for hours, so large state is boxed, and only
+//! the state that is in use takes room.
 
 use std::io;
 use std::pin::Pin;
@@ -20,6 +20,7 @@ use super::footprint::{HTTP2_BYTES, HTTP2_WINDOW, MAX_READ_BUFFER, TLS_BYTES};
 use super::observed::ObservedStream;
 use super::peer::{ListenerKind, Peer};
 use super::pipeline;
+use crate::budget;
 use crate::config::Limits;
 use crate::telemetry::meters;
 
@@ -99,8 +100,8 @@ where
     S: AsyncRead + AsyncWrite + Unpin + Send + 'static,
 {
     let io = TokioIo::new(stream);
-    // The future is boxed, so that an idle connection does not hold the room that a call needs.
-    let service = service_fn(|request| Box::pin(pipeline::respond(request, peer.clone())));
+    // The future is boxed, so that it can go to a worker thread and an idle connection does not hold its room.
+    let service = service_fn(|request| budget::movable(Box::pin(pipeline::respond(request, peer.clone()))));
     if is_http2 {
         peer.update_footprint(|footprint| footprint.add_protocol(HTTP2_BYTES));
         let connection = Box::pin(

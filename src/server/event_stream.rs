@@ -48,7 +48,7 @@ pub fn respond(messages: Box<mcp::MessageStream>, context: &mcp::Context<'_>, pe
 /// Returns the next message as an event, a comment if none comes in time, or `None` at the end.
 async fn next_event(messages: &mut mcp::MessageStream) -> Option<Bytes> {
     match tokio::time::timeout(KEEP_ALIVE, messages.next()).await {
-        Ok(Some(message)) => Some([b"event: message\ndata: ", message.as_slice(), b"\n\n"].concat().into()),
+        Ok(Some(message)) => Some([b"event: message\ndata: ", &message[..], b"\n\n"].concat().into()),
         Ok(None) => None,
         Err(_) => Some(Bytes::from_static(COMMENT)),
     }

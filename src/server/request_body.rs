@@ -11,17 +11,22 @@ use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use tokio::time::timeout;
 
+use crate::budget::{Account, NoRoom};
 use crate::config::Limits;
-use crate::net::{self, BodyError};
+use crate::net::{self, BodyError, BodyLimit};
 use crate::text;
 
 /// A refused client that is silent for this long is waiting for our answer.
 const MAX_DISCARD_PAUSE: Duration = Duration::from_millis(500);
+/// Discarding rests after this many bytes, so that refused bodies cannot keep a serving thread busy.
+const DISCARD_BYTES_PER_REST: usize = 128 << 10;
+const DISCARD_REST: Duration = Duration::from_millis(2);
 
 /// The body of a request, which can be read only within the gateway's limits.
 pub struct LimitedBody<'a> {
     incoming: Incoming,
     limits: &'a Limits,
+    max_bytes: usize,
 }
 
 /// The reason why a request's body was not read.
@@ -31,6 +36,8 @@ pub enum ReadError {
     NotJson,
     #[error("the body is above the limit of {}", text::byte_size(*max_bytes))]
     TooLarge { max_bytes: usize },
+    #[error("the body was not read: {0}")]
+    NoRoom(NoRoom),
     #[error("{cause}")]
     Broken { cause: String },
     #[error("the body took too long to arrive")]
@@ -41,7 +48,8 @@ impl ReadError {
     pub fn status(&self) -> StatusCode {
         match self {
             Self::NotJson => StatusCode::UNSUPPORTED_MEDIA_TYPE,
-            Self::TooLarge { .. } => StatusCode::PAYLOAD_TOO_LARGE,
+            Self::TooLarge { .. } | Self::NoRoom(NoRoom::Ever { .. }) => StatusCode::PAYLOAD_TOO_LARGE,
+            Self::NoRoom(NoRoom::Now) => StatusCode::SERVICE_UNAVAILABLE,
             Self::Broken { .. } => StatusCode::BAD_REQUEST,
             Self::TimedOut => StatusCode::REQUEST_TIMEOUT,
         }
@@ -50,7 +58,7 @@ impl ReadError {
 
 impl<'a> LimitedBody<'a> {
     pub fn new(incoming: Incoming, limits: &'a Limits) -> Self {
-        Self { incoming, limits }
+        Self { incoming, limits, max_bytes: limits.request_bytes }
     }
 
     /// Returns whether nothing is left to read.
@@ -58,16 +66,23 @@ impl<'a> LimitedBody<'a> {
         self.incoming.is_end_stream()
     }
 
-    /// Reads the whole body, which must be declared as JSON.
-    pub async fn read_json(&mut self, head: &Parts) -> Result<Bytes, ReadError> {
+    /// Lowers the limit on the body's size.
+    pub fn limit_to(&mut self, max_bytes: usize) {
+        self.max_bytes = self.max_bytes.min(max_bytes);
+    }
+
+    /// Reads the whole body, which must be declared as JSON. It is charged to `account` for as long as it lives.
+    pub async fn read_json(&mut self, head: &Parts, account: Account<'_>) -> Result<Bytes, ReadError> {
         // A web page can post any other type without the browser asking us first.
         if !is_declared_json(head) {
             return Err(ReadError::NotJson);
         }
-        let max_bytes = self.limits.request_bytes;
-        match timeout(self.limits.body_timeout, net::collect(&mut self.incoming, max_bytes)).await {
+        let max_bytes = self.max_bytes;
+        let limit = BodyLimit { max_bytes, account: Some(account) };
+        match timeout(self.limits.body_timeout, net::collect(&mut self.incoming, limit)).await {
             Ok(Ok(bytes)) => Ok(bytes),
             Ok(Err(BodyError::TooLarge)) => Err(ReadError::TooLarge { max_bytes }),
+            Ok(Err(BodyError::NoRoom(no_room))) => Err(ReadError::NoRoom(no_room)),
             Ok(Err(BodyError::Broken(cause))) => Err(ReadError::Broken { cause }),
             Err(_) => Err(ReadError::TimedOut),
         }
@@ -84,6 +99,7 @@ impl<'a> LimitedBody<'a> {
 
     async fn discard_frames(&mut self) -> bool {
         let mut bytes_left = self.limits.request_bytes.saturating_mul(4).max(1 << 20);
+        let mut bytes_since_rest = 0;
         loop {
             let frame = match timeout(MAX_DISCARD_PAUSE, self.incoming.frame()).await {
                 Ok(Some(Ok(frame))) => frame,
@@ -95,6 +111,11 @@ impl<'a> LimitedBody<'a> {
                 return false;
             }
             bytes_left -= length;
+            bytes_since_rest += length;
+            if bytes_since_rest >= DISCARD_BYTES_PER_REST {
+                bytes_since_rest = 0;
+                tokio::time::sleep(DISCARD_REST).await;
+            }
         }
     }
 }

@@ -5,6 +5,7 @@
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::sync::{Arc, OnceLock};
 
+use bytes::Bytes;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 
 use super::daemon::Daemon;
@@ -34,7 +35,7 @@ struct StdioClient {
     caller: Arc<Caller>,
     /// The revision that `initialize` settled.
     version: OnceLock<Version>,
-    output: mpsc::Sender<Vec<u8>>,
+    output: mpsc::Sender<Bytes>,
 }
 
 /// Serves one client in the background. The daemon stops when the input ends or the output fails.
@@ -91,10 +92,11 @@ fn read_lines(input: impl Read, max_bytes: usize, lines: &mpsc::Sender<Line>) ->
     }
 }
 
-fn write_lines(mut output: impl Write, mut messages: mpsc::Receiver<Vec<u8>>) -> io::Result<()> {
-    while let Some(mut message) = messages.blocking_recv() {
-        message.push(b'\n');
-        output.write_all(&message)?;
+fn write_lines(mut output: impl Write, mut messages: mpsc::Receiver<Bytes>) -> io::Result<()> {
+    while let Some(message) = messages.blocking_recv() {
+        let mut line = Vec::from(message);
+        line.push(b'\n');
+        output.write_all(&line)?;
     }
     Ok(())
 }

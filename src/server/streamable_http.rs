@@ -9,10 +9,11 @@ use http::{HeaderValue, Method, StatusCode};
 
 use super::endpoint::Endpoint;
 use super::peer::Peer;
-use super::request_body::LimitedBody;
+use super::request_body::{LimitedBody, ReadError};
 use super::response::{self, Response};
 use super::{address, challenge, event_stream};
 use crate::access::{Access, Audience, AuthError, Caller, EndpointKind};
+use crate::budget::NoRoom;
 use crate::catalog::{Catalog, Gateway};
 use crate::config::Limits;
 use crate::mcp::{self, Framing, ResponseKind};
@@ -22,6 +23,8 @@ use crate::tool::RateLimit;
 const SESSION_ID: HeaderName = HeaderName::from_static("mcp-session-id");
 const RATE_LIMIT: HeaderName = HeaderName::from_static("ratelimit");
 const RATE_LIMIT_POLICY: HeaderName = HeaderName::from_static("ratelimit-policy");
+/// Where no tool is public, a client without a credential can only introduce itself and see an empty listing.
+const MAX_BODY_WITHOUT_TOOLS: usize = 8 << 10;
 
 /// Answers one request to an MCP endpoint.
 pub async fn serve(
@@ -49,8 +52,15 @@ pub async fn serve(
     let server = &peer.daemon.mcp;
     match head.method {
         Method::POST => {
-            let message = match body.read_json(head).await {
+            if endpoint.kind == EndpointKind::Public {
+                body.limit_to(public_body_limit(catalog));
+            }
+            let message = match body.read_json(head, server.account(&context)).await {
                 Ok(message) => message,
+                Err(ReadError::NoRoom(no_room)) => {
+                    let error = mcp::Error::no_room("the request was not read", no_room);
+                    return to_http(mcp::Response::error(error, None), &context, &authentication, peer);
+                }
                 Err(error) => return response::error(error.status(), error),
             };
             let answer = mcp::handle(server, &context, &message).await;
@@ -59,6 +69,11 @@ pub async fn serve(
         Method::GET | Method::DELETE => serve_session_method(head, &context, &authentication, peer),
         _ => method_not_allowed(),
     }
+}
+
+/// Returns the largest body that a public endpoint takes.
+fn public_body_limit(catalog: &Catalog) -> usize {
+    if catalog.has_public_tools() { catalog.gateway.limits.public_request_bytes } else { MAX_BODY_WITHOUT_TOOLS }
 }
 
 /// What an endpoint asks of its callers, and what this request presented.
@@ -213,6 +228,11 @@ fn to_http(
         }
         ResponseKind::RateLimited(limit) => describe_rate_limit(&mut response, limit, &context.catalog.gateway.limits),
         ResponseKind::Malformed => *response.status_mut() = StatusCode::BAD_REQUEST,
+        ResponseKind::NoRoom(NoRoom::Ever { .. }) => *response.status_mut() = StatusCode::PAYLOAD_TOO_LARGE,
+        ResponseKind::NoRoom(NoRoom::Now) => {
+            *response.status_mut() = StatusCode::SERVICE_UNAVAILABLE;
+            add_header(&mut response, RETRY_AFTER, "1");
+        }
         ResponseKind::NoSuchMethod => *response.status_mut() = StatusCode::NOT_FOUND,
     }
     response

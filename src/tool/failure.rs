@@ -5,6 +5,8 @@ use std::time::{Duration, SystemTime};
 use serde::Serialize;
 use serde_json::value::RawValue;
 
+use crate::budget::NoRoom;
+
 /// The failure of a call. Its details are boxed, so that a `Result` which may hold one stays small.
 #[derive(Clone, Debug, Serialize)]
 #[serde(transparent)]
@@ -53,7 +55,7 @@ pub enum FailureCode {
     InvalidArguments,
     ConfirmationRequired,
     RateLimited,
-    /// Too many calls are in flight.
+    /// Too many calls are in flight, or they hold too much memory.
     Overloaded,
     /// The caller's credential lacks a claim that the call is bound to.
     ClaimMissing,
@@ -106,6 +108,24 @@ impl Failure {
             rate_limit: None,
             next_steps: vec![next_step.into()],
         }))
+    }
+
+    /// Makes the failure of a call that found no room, and that may be repeated.
+    pub fn overloaded(message: impl Into<String>) -> Self {
+        let next_step = "Wait for earlier calls to finish, then try again.";
+        let mut failure = Self::new(FailureCode::Overloaded, message, next_step);
+        failure.retry_at = Some(SystemTime::now() + Duration::from_secs(1));
+        failure
+    }
+
+    /// Makes the failure of a call that was refused memory before it was sent.
+    pub fn no_room_to_send(no_room: NoRoom) -> Self {
+        match no_room {
+            NoRoom::Now => Self::overloaded(format!("The call was refused: {no_room}. Nothing was sent.")),
+            NoRoom::Ever { .. } => {
+                Issue::new("arguments", format!("the call is too large: {no_room}"), "fewer or smaller values").into()
+            }
+        }
     }
 
     /// Makes the failure of a call whose arguments have `total` problems, of which `issues` may be the first few.

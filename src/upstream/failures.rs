@@ -3,10 +3,12 @@
 use std::time::{Duration, SystemTime};
 
 use super::credential::CredentialError;
+use crate::budget::NoRoom;
 use crate::net;
 use crate::tool::{Failure, FailureCode};
 
 const LATER: &str = "Try again later.";
+const ASK_FOR_LESS: &str = "Ask for less: use a filter or a smaller page.";
 
 /// Makes the failure of a call that got no whole reply. It is harmless if it changes nothing, or was not sent.
 fn of_unknown_outcome(code: FailureCode, message: &str, is_harmless: bool, next_step: &str) -> Failure {
@@ -39,8 +41,18 @@ pub fn of_network(error: net::Error, is_read: bool, has_left: bool) -> Failure {
             FailureCode::ReplyTooLarge,
             &format!("The API answered, but {error}."),
             is_read,
-            "Ask for less: use a filter or a smaller page.",
+            ASK_FOR_LESS,
         ),
+        net::Error::NoRoom(no_room) => reply_not_held(no_room, is_read),
+    }
+}
+
+fn reply_not_held(no_room: NoRoom, is_read: bool) -> Failure {
+    let message = format!("The API answered, but its reply was dropped: {no_room}.");
+    match no_room {
+        NoRoom::Now if is_read => Failure::overloaded(message),
+        NoRoom::Now => of_unknown_outcome(FailureCode::Overloaded, &message, false, LATER),
+        NoRoom::Ever { .. } => of_unknown_outcome(FailureCode::ReplyTooLarge, &message, is_read, ASK_FOR_LESS),
     }
 }
 

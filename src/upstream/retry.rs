@@ -17,7 +17,7 @@ pub type Attempt<'a> = Result<Verdict, &'a net::Error>;
 pub fn is_outage(attempt: Attempt<'_>) -> bool {
     match attempt {
         Ok(verdict) => matches!(verdict, Verdict::Outage { .. }),
-        Err(error) => !matches!(error, net::Error::TooLarge(_)),
+        Err(error) => !matches!(error, net::Error::TooLarge(_) | net::Error::NoRoom(_)),
     }
 }
 

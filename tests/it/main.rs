@@ -8,6 +8,7 @@ mod rig;
 mod access;
 mod agent;
 mod authoring;
+mod budget;
 mod commands;
 mod graphql;
 mod lifecycle;

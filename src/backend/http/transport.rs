@@ -11,6 +11,7 @@ use url::{Position, Url};
 use super::message::{HttpReply, HttpRequest};
 use crate::backend::bound_input::{BoundInput, fixed_values};
 use crate::backend::context::SendContext;
+use crate::budget::Account;
 use crate::config::{BaseUrl, BoundValues, Risk};
 use crate::net;
 use crate::tool::Failure;
@@ -38,6 +39,7 @@ impl HttpTransport {
             request,
             redirects: 0,
             max_reply_bytes: context.max_reply_bytes,
+            account: context.account,
         };
         self.upstream.send(&mut exchange, &context.call).await
     }
@@ -57,6 +59,7 @@ struct HttpExchange<'a> {
     is_repeatable: bool,
     redirects: usize,
     max_reply_bytes: usize,
+    account: Account<'a>,
 }
 
 impl Exchange for HttpExchange<'_> {
@@ -65,7 +68,7 @@ impl Exchange for HttpExchange<'_> {
     async fn attempt(&self, credential: &Presented<'_>) -> Result<HttpReply, net::Error> {
         let request = with_credential(&self.request, &self.transport.base_url, credential);
         let request = to_wire(request, &self.transport.base_url)?;
-        Ok(self.transport.client.send(request, self.max_reply_bytes).await?.into())
+        Ok(self.transport.client.send(request, self.max_reply_bytes, self.account).await?.into())
     }
 
     fn judge(&mut self, reply: &HttpReply) -> Verdict {

@@ -61,6 +61,11 @@ impl<'a> CheckedArguments<'a> {
         self.repaired.as_ref().map_or(self.given, Tree::root)
     }
 
+    /// Returns the memory that a repaired copy of the arguments takes.
+    pub fn owned_bytes(&self) -> usize {
+        self.repaired.as_ref().map_or(0, Tree::owned_bytes)
+    }
+
     /// Returns the value of the signature's argument with this index. A null counts as not given.
     pub fn value(&self, index: usize) -> Option<Node<'_>> {
         Some(self.root().tree().node(self.value_nodes[index]?))
