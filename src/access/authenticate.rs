@@ -18,7 +18,8 @@ use crate::store::Revocations;
 /// No issuer makes a token this long.
 const MAX_CREDENTIAL_BYTES: usize = 32 << 10;
 
-/// The issuers and API keys whose holders may call a secured gateway.
+/// The issuers and API keys whose holders may call a secured gateway. The default admits nobody.
+#[derive(Clone, Default)]
 pub struct Access {
     pub issuers: Vec<Arc<Issuer>>,
     pub keys: Keys,

@@ -14,9 +14,11 @@ use crate::store::Revocations;
 pub const KEY_PREFIX: &str = "ak_";
 
 /// The API keys of gateway.toml, by their hashes.
+#[derive(Clone, Default)]
 pub struct Keys(HashMap<TokenHash, Key>);
 
 /// One API key, with the caller who holds it.
+#[derive(Clone)]
 pub struct Key {
     pub config: KeyConfig,
     pub hash: TokenHash,
@@ -49,6 +51,17 @@ impl Keys {
         self.0.get(hash)
     }
 
+    pub fn remove(&mut self, hash: &TokenHash) {
+        self.0.remove(hash);
+    }
+
+    /// Refuses a key as if its block said `revoked = true`.
+    pub fn mark_revoked(&mut self, hash: &TokenHash) {
+        if let Some(key) = self.0.get_mut(hash) {
+            key.config.revoked = true;
+        }
+    }
+
     /// Lists the keys, in no particular order.
     pub fn iter(&self) -> impl Iterator<Item = &Key> {
         self.0.values()
@@ -72,7 +85,7 @@ impl Key {
     pub fn admit(&self, revocations: &Revocations) -> Result<Arc<Caller>, InvalidCredential> {
         if revocations.is_out_of_reach() {
             Err(InvalidCredential::RevocationsUnknown)
-        } else if self.config.revoked || revocations.contains(&self.hash) {
+        } else if self.config.revoked || revocations.contains(&self.hash) || revocations.contains_half_of(&self.hash) {
             Err(InvalidCredential::RevokedKey)
         } else if self.caller.expires.is_some_and(|expires| expires <= SystemTime::now()) {
             Err(InvalidCredential::ExpiredKey)

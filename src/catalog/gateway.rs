@@ -21,7 +21,7 @@ use crate::telemetry::trace::Exporter;
 ///
 /// [`Gateway::resolve`] gives one only for a config without a mistake. The default is an open gateway on loopback,
 /// which is what an empty gateway.toml means.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Gateway {
     pub listeners: Listeners,
     pub tls: Option<Arc<rustls::ServerConfig>>,
@@ -113,9 +113,8 @@ impl Gateway {
     /// A setting that only a restart can change keeps its old value, and gets a warning at `file`.
     pub fn succeeding(mut self, old: &Self, file: &Place, findings: &mut Vec<Diagnostic>) -> Option<Self> {
         if old.access.is_some() && self.access.is_none() {
-            let message = "a reload never turns a secured gateway into an open one, \
-                so the keys and issuers that were removed still work";
-            let remedy = "to refuse everyone, write `access.keys = []`; to open the gateway, restart it";
+            let message = "a reload never turns a secured gateway into an open one, so this one now admits nobody";
+            let remedy = "add a key or an issuer, or write `access.keys = []`; to open the gateway, restart it";
             findings.push(Code::UnsafeListener.says(message).remedy(remedy).at(file.clone()));
             return None;
         }

@@ -8,7 +8,7 @@ use super::problem::{HandlerResult, Problem};
 use super::reply::timestamp;
 use super::request::ManagementRequest;
 use crate::access::{CallerKind, Key};
-use crate::store::{RevocationReach, Store};
+use crate::store::{RevocationOutcome, RevocationReach, Store};
 
 /// Returns the keys that the caller may see, in the order of their ids.
 pub fn list(request: &ManagementRequest) -> HandlerResult {
@@ -26,11 +26,16 @@ pub async fn revoke(request: &ManagementRequest) -> HandlerResult {
     let Some(key) = visible_keys(request).into_iter().find(|key| key.config.id == id) else {
         return Err(Problem::no_such("key", id));
     };
-    let outcome = store.revoke(key.hash).await;
-    tracing::info!(target: "audit", caller = request.caller.id, key = id, saved = outcome.is_ok(), "key revoked");
-    let reach = outcome.map_err(|error| {
-        Problem::internal(format!("the key is refused for now, but a restart would bring it back: {error}; try again"))
-    })?;
+    let RevocationOutcome { saved, reach } = store.revoke(key.hash).await;
+    let is_shared = store.shared().is_some() && reach == RevocationReach::Everywhere;
+    tracing::info!(target: "audit", caller = request.caller.id, key = id, saved = saved.is_ok(), shared = is_shared, "key revoked");
+    if let Err(error) = saved {
+        let meanwhile =
+            if is_shared { "The shared store has it" } else { "A restart before then would bring the key back" };
+        return Err(Problem::internal(format!(
+            "the key is refused, but its revocation is not on disk: {error}. It is saved as soon as it can be. {meanwhile}"
+        )));
+    }
     let mut details = summary(key, store);
     details["reach"] = json!(if reach == RevocationReach::Everywhere { "everywhere" } else { "local" });
     if reach == RevocationReach::OnlyHere {

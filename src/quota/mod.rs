@@ -17,10 +17,11 @@ const MIN_WINDOW: Duration = Duration::from_millis(1);
 const MAX_WINDOW: Duration = Duration::from_hours(24 * 366);
 
 /// All the quotas of a gateway.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Quotas(Vec<QuotaRule>);
 
 /// One quota: the calls that it covers, who shares a counter, and how many calls fit in a window.
+#[derive(Clone)]
 pub struct QuotaRule {
     pub config: QuotaConfig,
     /// The limit for callers on public endpoints.

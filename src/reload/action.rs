@@ -23,7 +23,7 @@ pub enum Action {
     LoadFallback { job: Box<Job>, reason: FallbackReason },
     /// Makes `inputs` the files that later scans compare for this pair.
     TrackFiles { api: String, inputs: Inputs },
-    /// Reports when nobody is writing to `inputs` any more.
+    /// Reports when nobody is writing to `inputs` any more, and before that if the wait becomes long.
     AwaitWriters { api: String, inputs: Inputs },
     /// Forgets the files of a pair that was removed, and retires its revisions with the next `StoreRevisions`.
     Forget { api: String },

@@ -1,10 +1,12 @@
 //! The reload thread, which tells the state machine what happens and performs the actions that it returns.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
 use tokio::sync::oneshot;
+use tokio_util::sync::{CancellationToken, DropGuard};
 use tokio_util::task::TaskTracker;
 
 use super::action::{Action, LoadProgress};
@@ -14,14 +16,15 @@ use super::machine::Machine;
 use super::notice::log_finding;
 use super::publisher::Publisher;
 use super::scanner::Scanner;
-use super::timing::STARTUP_PATIENCE;
+use super::timing::{SLOW_LOAD, STARTUP_PATIENCE};
 use super::trigger::{Message, Trigger};
+use super::withdrawal::AccessFiles;
 use super::worker::{self, Priority, Worker};
 use crate::catalog::CatalogHandle;
 use crate::compile::{Compiler, Job, LoadedGateway};
 use crate::diagnostic::{Diagnostic, Place};
 use crate::history::{FallbackReason, RevisionQueue};
-use crate::source::{Layout, SecretFiles, Watcher, unreadable_directory};
+use crate::source::{Inputs, Layout, SecretFiles, Watcher, Writers, unreadable_directory};
 use crate::store::Store;
 
 /// The event of a write that has just begun reaches us within this time.
@@ -42,6 +45,8 @@ pub struct Reloader {
     waiters: Vec<oneshot::Sender<()>>,
     trigger: Trigger,
     messages: mpsc::Receiver<Message>,
+    /// Dropping this ends [`Trigger::ended`].
+    _running: DropGuard,
 }
 
 impl Reloader {
@@ -54,7 +59,7 @@ impl Reloader {
         catalog_handle: Arc<CatalogHandle>,
         store: Option<Arc<Store>>,
     ) -> Result<Self, Vec<Diagnostic>> {
-        let LoadedGateway { gateway, findings, inputs } = compiler.load_gateway(layout.gateway_file().as_deref());
+        let LoadedGateway { gateway, findings, inputs } = load_closed_gateway(&compiler, &layout);
         let Some(gateway) = gateway else { return Err(findings) };
         for finding in &findings {
             log_finding("", finding);
@@ -62,7 +67,7 @@ impl Reloader {
         let pairs = layout.pairs().map_err(|error| vec![unreadable_directory(&layout, &error)])?;
 
         let (sender, messages) = mpsc::channel();
-        let trigger = Trigger { sender, unstored: TaskTracker::new() };
+        let trigger = Trigger { sender, unstored: TaskTracker::new(), ended: CancellationToken::new() };
         let watcher_trigger = trigger.clone();
         let watcher = Watcher::new(move |event| watcher_trigger.send(Message::FileEvent(event)));
 
@@ -83,6 +88,7 @@ impl Reloader {
             revisions,
             secrets: Arc::default(),
             waiters: Vec::new(),
+            _running: trigger.ended.clone().drop_guard(),
             trigger,
             messages,
         };
@@ -111,8 +117,8 @@ impl Reloader {
     }
 
     fn tick(&mut self) {
-        for api in self.scanner.take_fully_written() {
-            self.step(Event::WritersFinished { api });
+        for event in self.scanner.check_writers() {
+            self.step(event);
         }
         self.step(Event::Tick);
     }
@@ -144,7 +150,9 @@ impl Reloader {
                 self.step(Event::ReloadRequested);
             }
             Message::LoadEnded { api, id, result } => self.end_load(api, id, result),
-            Message::FallbackEnded { api, reason, result } => {
+            Message::FallbackEnded { api, reason, mut result } => {
+                // A stored revision reads its secrets from the disk, where they may be half written.
+                result.take_if(|result| self.scanner.is_torn(&mut result.inputs));
                 self.step(Event::FallbackFinished { api, reason, result });
             }
             Message::AfterPublishEnded { api, revision, token } => {
@@ -194,18 +202,46 @@ impl Reloader {
     }
 
     fn read_gateway(&mut self) {
-        let file = self.scanner.layout.gateway_file();
-        let LoadedGateway { gateway, findings, mut inputs } = self.worker.compiler.load_gateway(file.as_deref());
-        // A file that was truncated a moment ago is valid, and has none of its rules. Its event is waited for.
-        std::thread::sleep(EVENT_DELAY);
-        self.receive(Duration::ZERO);
+        let Some(file) = self.scanner.layout.gateway_file() else {
+            self.step(Event::GatewayTorn);
+            return;
+        };
+        let LoadedGateway { gateway, findings, mut inputs } = self.worker.load_gateway(Some(&file));
+        self.await_events();
         if self.scanner.is_torn(&mut inputs) {
+            self.reduce_access(&file);
+            // The next scan reads again even if the files are back as they were, since access may have been reduced.
+            self.scanner.gateway_inputs.mark_changed(&file);
             self.step(Event::GatewayTorn);
             return;
         }
         self.scanner.gateway_inputs = inputs;
-        let place = Place::file(file.unwrap_or_default().display().to_string());
+        if gateway.is_none() {
+            // A file that does not parse leads to no other, and the files of the keys in force must stay watched.
+            let access_inputs = self.reduce_access(&file);
+            self.scanner.gateway_inputs.append(access_inputs);
+        }
+        let place = Place::file(file.display().to_string());
         self.step(Event::GatewayRead(Box::new(GatewayRead { gateway, findings, place })));
+    }
+
+    /// Takes away the keys and issuers that a gateway.toml which is not loaded takes away. Returns what was read.
+    fn reduce_access(&mut self, file: &Path) -> Inputs {
+        let settings = self.machine.gateway().clone();
+        let Some(access) = &settings.access else { return Inputs::default() };
+        let mut files = AccessFiles::read(file, access);
+        self.await_events();
+        files.note_writers(&self.scanner.watcher.writers);
+        if let Some(remaining) = files.reduce(access) {
+            self.step(Event::AccessReduced(Box::new(remaining)));
+        }
+        files.inputs
+    }
+
+    /// A file that was truncated a moment ago is valid, and has none of its rules. Its event is waited for.
+    fn await_events(&mut self) {
+        std::thread::sleep(EVENT_DELAY);
+        self.receive(Duration::ZERO);
     }
 
     fn start_load(&mut self, id: LoadId, mut job: Job, is_first: bool) {
@@ -250,16 +286,28 @@ impl Reloader {
 
     fn start_after_publish(&mut self, work: AfterPublish) {
         let api = work.api.clone();
-        let store = self.worker.store.clone();
+        let worker = self.worker.clone();
         let trigger = self.trigger();
         let token = self.trigger.unstored.token();
         let spawned = worker::spawn(Priority::Background, move || {
             let api = work.api.clone();
-            let revision = work.run(store.as_deref());
+            let revision = worker.after_publish(work);
             trigger.send(Message::AfterPublishEnded { api, revision, token });
         });
         if spawned.is_err() {
             self.step(Event::AfterPublishFinished { api, revision: None });
         }
+    }
+}
+
+/// Loads gateway.toml at start-up, once no writer has it or a file that it names open.
+fn load_closed_gateway(compiler: &Compiler, layout: &Layout) -> LoadedGateway {
+    let mut writers = Writers::default();
+    loop {
+        let mut loaded = compiler.load_gateway(layout.gateway_file().as_deref());
+        if writers.open_file_among(&loaded.inputs).is_none() && !loaded.inputs.have_changed_by_stamp() {
+            return loaded;
+        }
+        std::thread::sleep(SLOW_LOAD);
     }
 }

@@ -1,12 +1,14 @@
 //! What the state machine is told.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use url::Url;
 
 use super::after_publish::AfterPublish;
+use crate::access::Access;
 use crate::catalog::{Api, Gateway};
 use crate::diagnostic::{Code, Diagnostic, Place};
 use crate::history::FallbackReason;
@@ -25,7 +27,9 @@ pub enum Event {
     Scanned(Scan),
     /// This is the answer to `Action::ReadGateway`.
     GatewayRead(Box<GatewayRead>),
-    /// This is the answer to `Action::ReadGateway` if the file changed while it was read.
+    /// This comes before the answer to `Action::ReadGateway`, if a file that cannot be loaded takes access away.
+    AccessReduced(Box<Access>),
+    /// This is the answer to `Action::ReadGateway` if one of the files changed while it was read, or is still open.
     GatewayTorn,
     /// No thread could be started for `Action::Load`.
     LoadNotStarted { api: String },
@@ -35,6 +39,8 @@ pub enum Event {
     LoadTorn { api: String, id: LoadId, inputs: Inputs },
     /// This is the answer to `Action::AwaitWriters`: nobody is writing to those files any more.
     WritersFinished { api: String },
+    /// A torn load has been waiting for the writer of `file` for a long time.
+    WriterIsSlow { api: String, file: PathBuf },
     /// This is the answer to `Action::LoadFallback`. It has no result if no stored revision can be served.
     FallbackFinished { api: String, reason: FallbackReason, result: Option<Box<LoadResult>> },
     /// This is the answer to `Action::RunAfterPublish`.
@@ -55,6 +61,7 @@ impl LoadId {
 pub struct Scan {
     /// The time after which the files must be scanned again, even if no event comes.
     pub poll_interval: Duration,
+    pub gateway: GatewayChange,
     /// The error says why the directory cannot be read.
     pub directory: Result<DirectoryScan, Diagnostic>,
 }
@@ -65,7 +72,6 @@ pub struct DirectoryScan {
     pub pairs: BTreeMap<String, Pair>,
     /// The names of the pairs whose files have changed since they were last read.
     pub changed: BTreeSet<String>,
-    pub gateway: GatewayChange,
 }
 
 /// What has become of gateway.toml, and of the files that it names, since they were last read.
@@ -126,6 +132,11 @@ pub struct LocalChanges {
 /// Returns whether the findings say that a load failed because a server is down.
 pub fn is_outage(findings: &[Diagnostic]) -> bool {
     findings.iter().any(|finding| finding.code == Code::SpecUnreachable && finding.is_error())
+}
+
+/// Returns the error for a load that panicked.
+pub fn panic_error(code: Code) -> Diagnostic {
+    code.says("toolgate failed while compiling it").remedy("this is a bug in toolgate; please report it")
 }
 
 /// Returns the error for a file that a spec used to have, and that cannot be read now.

@@ -4,15 +4,17 @@
 //! pairs, so the driver sends one tick for a whole batch of other events.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
 
 use super::action::Action;
 use super::after_publish::AfterPublish;
-use super::event::{DirectoryScan, Event, GatewayChange, GatewayRead, LoadId, LoadResult, LocalChanges, Scan};
+use super::event::{DirectoryScan, Event, GatewayRead, LoadId, LoadResult, LocalChanges, Scan};
+use super::gateway_state::GatewayState;
 use super::notice::Notice;
 use super::slot::{CatalogChange, Slot};
-use super::timing::{DEBOUNCE, MAX_DEBOUNCE, QUEUE_INTERVAL, REMOVAL_GRACE, SLOW_LOAD, ScanTimer};
+use super::timing::{DEBOUNCE, MAX_DEBOUNCE, QUEUE_INTERVAL, SLOW_LOAD, ScanTimer};
 use crate::catalog::{Api, Catalog, Gateway};
 use crate::compile::Refresh;
 use crate::diagnostic::Diagnostic;
@@ -49,15 +51,6 @@ enum Phase {
     Serving,
 }
 
-struct GatewayState {
-    /// The settings that are in force.
-    settings: Arc<Gateway>,
-    /// What the latest reading of gateway.toml found.
-    findings: Arc<[Diagnostic]>,
-    /// When a scan first found gateway.toml missing.
-    missing_since: Option<Instant>,
-}
-
 /// What those who asked for a reload are waiting for.
 #[derive(Clone, Copy, PartialEq)]
 enum Waiters {
@@ -77,7 +70,7 @@ impl Machine {
     ) -> Self {
         Self {
             phase: Phase::Starting { deadline: startup_deadline },
-            gateway: GatewayState { settings: gateway.into(), findings: gateway_findings.into(), missing_since: None },
+            gateway: GatewayState::new(gateway, gateway_findings),
             slots: pairs.into_iter().map(|(name, pair)| (name, Slot::new(pair))).collect(),
             scan_timer: ScanTimer::new(now),
             waiters: Waiters::None,
@@ -101,6 +94,10 @@ impl Machine {
                 self.apply_gateway(*read, &mut actions);
                 self.advance(now, &mut actions);
             }
+            Event::AccessReduced(access) => {
+                self.gateway.set_access(*access);
+                self.needs_publish = true;
+            }
             Event::GatewayTorn => self.advance(now, &mut actions),
             Event::LoadNotStarted { api } => {
                 if let Some(slot) = self.slots.get_mut(&api) {
@@ -116,6 +113,7 @@ impl Machine {
                     slot.queue(Refresh::Yes);
                 }
             }
+            Event::WriterIsSlow { api, file } => self.on_slow_writer(api, &file, &mut actions),
             Event::FallbackFinished { api, reason, result } => {
                 if let Some(slot) = self.slots.get_mut(&api) {
                     let change = slot.apply_fallback(reason, result, &mut actions);
@@ -147,6 +145,11 @@ impl Machine {
     /// Returns whether the first catalog is still to be published.
     pub fn is_starting(&self) -> bool {
         self.phase != Phase::Serving
+    }
+
+    /// Returns the settings that are in force.
+    pub fn gateway(&self) -> &Arc<Gateway> {
+        &self.gateway.settings
     }
 
     /// Returns whether a pair of this name exists, served or not.
@@ -202,16 +205,8 @@ impl Machine {
         self.scan_timer = ScanTimer::new(now + scan.poll_interval);
         let was_directory_lost = std::mem::replace(&mut self.is_directory_lost, scan.directory.is_err());
         match scan.directory {
-            Ok(directory) => {
-                let must_read_gateway = self.must_read_gateway(directory.gateway, now);
-                self.update_slots(directory, now, actions);
-                if must_read_gateway {
-                    // The rest waits for the answer, so that files saved together are published together.
-                    actions.push(Action::ReadGateway);
-                    return;
-                }
-            }
-            // While the directory is being replaced there is nothing to see, and nothing is dropped.
+            Ok(directory) => self.update_slots(directory, now, actions),
+            // While the directory is being replaced there is nothing to see, and no pair is dropped.
             Err(finding) => {
                 if !was_directory_lost {
                     let findings = [finding.as_warning()].into();
@@ -219,26 +214,19 @@ impl Machine {
                 }
             }
         }
-        self.advance(now, actions);
-    }
-
-    fn must_read_gateway(&mut self, change: GatewayChange, now: Instant) -> bool {
-        match change {
-            GatewayChange::Unchanged => {
-                self.gateway.missing_since = None;
-                false
-            }
-            GatewayChange::Changed => true,
-            GatewayChange::Missing => {
-                self.scan_timer.scan_by(now + DEBOUNCE);
-                now - *self.gateway.missing_since.get_or_insert(now) >= REMOVAL_GRACE
-            }
+        // Keys and issuers go with their file, even if its whole directory has gone.
+        let follows_gateway_file = !self.is_directory_lost || self.gateway.settings.access.is_some();
+        if follows_gateway_file && self.gateway.must_read(scan.gateway, &mut self.scan_timer, now) {
+            // The rest waits for the answer, so that files saved together are published together.
+            actions.push(Action::ReadGateway);
+            return;
         }
+        self.advance(now, actions);
     }
 
     /// Queues a load for each pair that is new or has changed, and drops those that have been removed.
     fn update_slots(&mut self, directory: DirectoryScan, now: Instant, actions: &mut Vec<Action>) {
-        let DirectoryScan { mut pairs, changed, .. } = directory;
+        let DirectoryScan { mut pairs, changed } = directory;
         let mut removed = Vec::new();
         for (name, slot) in &mut self.slots {
             if pairs.remove(name).is_some() {
@@ -264,23 +252,14 @@ impl Machine {
     }
 
     fn apply_gateway(&mut self, read: GatewayRead, actions: &mut Vec<Action>) {
-        let GatewayRead { gateway, mut findings, place } = read;
-        let accepted = gateway.and_then(|gateway| gateway.succeeding(&self.gateway.settings, &place, &mut findings));
-        self.gateway.findings = findings.into();
-        self.gateway.missing_since = None;
+        let old_spec_bytes = self.gateway.settings.limits.spec_bytes;
+        self.gateway.apply(read, actions);
         self.needs_publish = true;
-        actions.push(Action::Log(Notice::Findings { api: String::new(), findings: self.gateway.findings.clone() }));
-        let Some(settings) = accepted else {
-            actions.push(Action::Log(Notice::GatewayRejected));
-            return;
-        };
-        if settings.limits.spec_bytes != self.gateway.settings.limits.spec_bytes {
+        if self.gateway.settings.limits.spec_bytes != old_spec_bytes {
             for slot in self.slots.values_mut() {
                 slot.queue(Refresh::No);
             }
         }
-        self.gateway.settings = settings.into();
-        actions.push(Action::Log(Notice::GatewayReloaded));
     }
 
     fn on_load_finished(
@@ -305,6 +284,16 @@ impl Machine {
             actions.push(Action::AwaitWriters { api, inputs });
             self.scan_after_load(now);
         }
+    }
+
+    fn on_slow_writer(&mut self, api: String, file: &Path, actions: &mut Vec<Action>) {
+        // A lone pair holds back no other, so start-up goes on waiting for it.
+        if self.phase == (Phase::Starting { deadline: None }) {
+            return;
+        }
+        let Some(slot) = self.slots.get_mut(&api) else { return };
+        let change = slot.note_slow_writer(file, actions);
+        self.note_change(api, change, actions);
     }
 
     /// Brings the next scan forward, because a load may have read files in directories that are not watched yet.

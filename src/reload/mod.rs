@@ -8,6 +8,7 @@ mod action;
 mod after_publish;
 mod driver;
 mod event;
+mod gateway_state;
 mod machine;
 mod notice;
 mod publisher;
@@ -17,6 +18,7 @@ mod slot;
 mod tests;
 mod timing;
 mod trigger;
+mod withdrawal;
 mod worker;
 
 pub use driver::Reloader;

@@ -63,7 +63,9 @@ impl Notice {
             }
             Self::GatewayRejected => {
                 count_reload(GATEWAY_FILE, "failed");
-                tracing::error!("gateway.toml is rejected; the previous settings stay in force");
+                tracing::error!(
+                    "gateway.toml is rejected; the previous settings stay in force, but for the keys and issuers that it takes away"
+                );
             }
         }
     }

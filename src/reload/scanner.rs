@@ -1,13 +1,14 @@
 //! Answers the state machine's questions about the disk: which pairs exist, and whose files have changed.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
 
 use url::Url;
 
 use super::action::LoadProgress;
-use super::event::{DirectoryScan, GatewayChange, LoadResult, LocalChanges, Scan, is_outage};
-use crate::source::{Inputs, Layout, Pair, Stamp, Watcher, unreadable_directory};
+use super::event::{DirectoryScan, Event, GatewayChange, LoadResult, LocalChanges, Scan, is_outage};
+use crate::source::{Inputs, LONG_WAIT, Layout, Pair, Stamp, Watcher, unreadable_directory};
 
 /// The files that were last read, and the watcher of their directories.
 pub struct Scanner {
@@ -16,8 +17,16 @@ pub struct Scanner {
     /// What the latest reading of gateway.toml read.
     pub gateway_inputs: Inputs,
     pairs: BTreeMap<String, PairFiles>,
-    /// What each torn load read, until nobody is writing to those files.
-    torn: BTreeMap<String, Inputs>,
+    torn: BTreeMap<String, TornLoad>,
+}
+
+/// A load that is to be repeated once nobody is writing to its files.
+struct TornLoad {
+    inputs: Inputs,
+    /// The file that is waited for. There is none if the writer has finished already.
+    open_file: Option<PathBuf>,
+    /// When the wait began, until it has been reported as long.
+    unreported_since: Option<Instant>,
 }
 
 /// The known files of one pair.
@@ -31,7 +40,9 @@ struct PairFiles {
 
 impl Scanner {
     pub fn new(layout: Layout, watcher: Watcher, gateway_inputs: Inputs) -> Self {
-        Self { layout, watcher, gateway_inputs, pairs: BTreeMap::new(), torn: BTreeMap::new() }
+        let mut scanner = Self { layout, watcher, gateway_inputs, pairs: BTreeMap::new(), torn: BTreeMap::new() };
+        scanner.update_watches();
+        scanner
     }
 
     /// Compares the disk with what was last read. `running` holds the pairs that are being loaded.
@@ -39,28 +50,29 @@ impl Scanner {
         self.update_watches();
         let directory = match self.layout.pairs() {
             Ok(pairs) => {
-                let gateway = self.gateway_change();
                 let changed = self.changed_pairs(&pairs, running);
-                Ok(DirectoryScan { pairs, changed, gateway })
+                Ok(DirectoryScan { pairs, changed })
             }
             Err(error) => Err(unreadable_directory(&self.layout, &error)),
         };
-        Scan { poll_interval: self.watcher.poll_interval(), directory }
+        Scan { poll_interval: self.watcher.poll_interval(), gateway: self.gateway_change(), directory }
     }
 
     fn update_watches(&mut self) {
         let of_pairs = self.pairs.values().flat_map(|files| files.inputs.paths());
+        let of_torn_loads = self.torn.values().flat_map(|load| load.inputs.paths());
         let mut directories: BTreeSet<_> =
-            of_pairs.chain(self.gateway_inputs.paths()).filter_map(Path::parent).collect();
+            of_pairs.chain(of_torn_loads).chain(self.gateway_inputs.paths()).filter_map(Path::parent).collect();
         if self.layout.gateway_file().is_some() {
             directories.insert(self.layout.directory());
         }
         self.watcher.watch(&directories);
-        self.watcher.forget_silent_writers();
+        self.watcher.writers.refresh();
     }
 
+    /// A file that is still open counts too, because what it says so far may take access away.
     fn gateway_change(&mut self) -> GatewayChange {
-        if !is_ready_to_reload(&mut self.gateway_inputs, &self.watcher) {
+        if !self.gateway_inputs.have_changed() {
             return GatewayChange::Unchanged;
         }
         let is_missing = self.layout.gateway_file().is_some_and(|file| !file.exists());
@@ -76,7 +88,14 @@ impl Scanner {
         for (name, files) in &mut self.pairs {
             let Some(pair) = pairs.get(name) else { continue };
             let has_changed = match running.get(name) {
-                None => is_ready_to_reload(&mut files.inputs, &self.watcher),
+                None => {
+                    // An edit of another file may have made the one that a torn load waits for needless.
+                    let last_read = match self.torn.get_mut(name) {
+                        Some(load) => &mut load.inputs,
+                        None => &mut files.inputs,
+                    };
+                    last_read.have_changed_except(|path| self.watcher.writers.must_wait_for(path))
+                }
                 Some(LoadProgress::Recent) => false,
                 Some(LoadProgress::Stalled) => files.stamps(pair) != files.stamps_at_load,
             };
@@ -89,13 +108,14 @@ impl Scanner {
 
     /// Remembers how the pair's files stand as a load begins, in case that load stalls.
     pub fn note_load_start(&mut self, pair: &Pair) {
+        self.torn.remove(&pair.name);
         let files = self.pairs.entry(pair.name.clone()).or_default();
         files.stamps_at_load = files.stamps(pair);
     }
 
     /// Returns whether a file is being written, or has changed since `inputs` were read a moment ago.
-    pub fn is_torn(&self, inputs: &mut Inputs) -> bool {
-        self.watcher.is_writing_any(inputs) || inputs.have_changed_by_stamp()
+    pub fn is_torn(&mut self, inputs: &mut Inputs) -> bool {
+        self.watcher.writers.open_file_among(inputs).is_some() || inputs.have_changed_by_stamp()
     }
 
     /// Compares the disk, and the load that has just ended, with what the pair's previous load read.
@@ -110,15 +130,28 @@ impl Scanner {
         self.pairs.entry(api).or_default().inputs = inputs;
     }
 
-    /// Keeps the files of a torn load for [`Self::take_fully_written`].
+    /// Keeps the files of a torn load for [`Self::check_writers`].
     pub fn await_writers(&mut self, api: String, inputs: Inputs) {
-        self.torn.insert(api, inputs);
+        let open_file = self.watcher.writers.open_file_among(&inputs);
+        self.torn.insert(api, TornLoad { inputs, open_file, unreported_since: Some(Instant::now()) });
     }
 
-    /// Returns, once, each pair that had a torn load and whose files nobody is writing to any more.
-    pub fn take_fully_written(&mut self) -> Vec<String> {
-        let written = self.torn.extract_if(.., |_, inputs| !self.watcher.is_writing_any(inputs));
-        written.map(|(api, _)| api).collect()
+    /// Returns an event for each torn load whose wait has ended, or has become long, since the last call.
+    pub fn check_writers(&mut self) -> Vec<Event> {
+        let mut events = Vec::new();
+        self.torn.retain(|api, load| match &load.open_file {
+            Some(file) if self.watcher.writers.must_wait_for(file) => {
+                if load.unreported_since.take_if(|since| since.elapsed() >= LONG_WAIT).is_some() {
+                    events.push(Event::WriterIsSlow { api: api.clone(), file: file.clone() });
+                }
+                true
+            }
+            _ => {
+                events.push(Event::WritersFinished { api: api.clone() });
+                false
+            }
+        });
+        events
     }
 
     pub fn forget(&mut self, api: &str) {
@@ -154,9 +187,4 @@ impl PairFiles {
         }
         lost
     }
-}
-
-/// Returns whether the files have changed, and are whole.
-fn is_ready_to_reload(inputs: &mut Inputs, watcher: &Watcher) -> bool {
-    !watcher.is_writing_any(inputs) && inputs.have_changed()
 }

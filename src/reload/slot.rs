@@ -1,5 +1,6 @@
 //! The state machine's part for one pair: its last good version, and when it must be loaded again.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -179,6 +180,21 @@ impl Slot {
     /// Ends the running load and returns it. A stalled load that a later one has replaced gives `None`.
     pub fn end_load(&mut self, id: LoadId) -> Option<RunningLoad> {
         self.running.take_if(|load| load.id == id)
+    }
+
+    /// Says what a pair that serves nothing is waiting for, and has a stored revision stand in meanwhile.
+    pub fn note_slow_writer(&mut self, file: &Path, actions: &mut Vec<Action>) -> CatalogChange {
+        if self.entry.api.is_some() {
+            return CatalogChange::None;
+        }
+        let finding = Code::ConfigUnreadable
+            .says(format!("{} is still open for writing, so it is not loaded yet", file.display()))
+            .remedy("close it, or rename a finished file over it");
+        if !self.replace_findings(vec![finding], actions) {
+            return CatalogChange::None;
+        }
+        self.fallback = Fallback::Queued(FallbackReason::Broken);
+        CatalogChange::Findings
     }
 
     /// Starts to load a stored revision, if nothing is served and the pair's own load has failed or stalled.

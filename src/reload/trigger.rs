@@ -3,6 +3,7 @@
 use std::sync::{Arc, mpsc};
 
 use tokio::sync::oneshot;
+use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
@@ -40,6 +41,8 @@ pub struct Trigger {
     pub(super) sender: mpsc::Sender<Message>,
     /// It has a token out for each API that is served and not yet stored as a revision.
     pub(super) unstored: TaskTracker,
+    /// It is cancelled when the reloader is dropped.
+    pub(super) ended: CancellationToken,
 }
 
 impl Trigger {
@@ -54,6 +57,11 @@ impl Trigger {
     pub async fn stored(&self) {
         self.unstored.close();
         self.unstored.wait().await;
+    }
+
+    /// Waits until the reload thread has ended, which only a panic makes it do.
+    pub async fn ended(&self) {
+        self.ended.cancelled().await;
     }
 
     pub(super) fn send(&self, message: Message) {

@@ -2,17 +2,20 @@
 
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::after_publish::AfterPublish;
-use super::event::{LoadOutcome, LoadResult, lost_file_error};
+use super::event::{LoadOutcome, LoadResult, lost_file_error, panic_error};
 use crate::catalog::Api;
-use crate::compile::{CompileOutcome, Compiler, Job, Loaded};
+use crate::compile::{CompileOutcome, Compiler, Job, Loaded, LoadedGateway};
+use crate::config::Files;
 use crate::diagnostic::Code;
 use crate::history::{self, FallbackReason, UnpackedRevision};
-use crate::source::Pair;
+use crate::source::{Inputs, Pair};
 use crate::store::Store;
+use crate::store::revisions::PackedRevision;
 
 /// Nothing tells what a load that panicked had read, so it is simply tried again after this time.
 const RETRY_AFTER_PANIC: Duration = Duration::from_secs(5);
@@ -37,9 +40,7 @@ impl Worker {
         match catch_unwind(AssertUnwindSafe(|| self.load_or_panic(job, is_first))) {
             Ok(result) => result,
             Err(_) => {
-                let finding = Code::NotASpec
-                    .says("toolgate failed while compiling it")
-                    .remedy("this is a bug in toolgate; please report it");
+                let finding = panic_error(Code::NotASpec);
                 LoadResult { findings: vec![finding], refresh_every: Some(RETRY_AFTER_PANIC), ..LoadResult::default() }
             }
         }
@@ -67,6 +68,23 @@ impl Worker {
             Some(self.prepare_to_serve(&job.pair, loaded))
         }));
         result.unwrap_or(None)
+    }
+
+    /// Loads gateway.toml. A panic becomes a finding, which stands until that file changes.
+    pub fn load_gateway(&self, file: Option<&Path>) -> LoadedGateway {
+        if let Ok(loaded) = catch_unwind(AssertUnwindSafe(|| self.compiler.load_gateway(file))) {
+            return loaded;
+        }
+        let mut inputs = Inputs::default();
+        if let Some(file) = file {
+            _ = inputs.read(file);
+        }
+        LoadedGateway { gateway: None, findings: vec![panic_error(Code::BadValue)], inputs }
+    }
+
+    /// Indexes and packs an API that is served. A panic costs only its revision.
+    pub fn after_publish(&self, work: AfterPublish) -> Option<PackedRevision> {
+        catch_unwind(AssertUnwindSafe(|| work.run(self.store.as_deref()))).unwrap_or(None)
     }
 
     /// Warms the API up. A small one is also indexed and packed now, and a large one after it is published.

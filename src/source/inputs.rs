@@ -101,9 +101,13 @@ impl Input {
         (input, bytes)
     }
 
+    fn is_known_unchanged(&self) -> bool {
+        self.is_stamp_reliable && Stamp::at(&self.path) == self.stamp
+    }
+
     /// Returns whether the content differs now. If only the stamp does, the new stamp is remembered.
     fn has_changed(&mut self) -> bool {
-        if self.is_stamp_reliable && Stamp::at(&self.path) == self.stamp {
+        if self.is_known_unchanged() {
             return false;
         }
         let (current, _) = Self::read(&self.path, self.kind);
@@ -165,6 +169,7 @@ impl Inputs {
 
     /// Notes a file that could not be judged, in a way that counts as a change at once.
     pub fn mark_changed(&mut self, path: &Path) {
+        self.0.retain(|input| input.path != path);
         self.0.push(Input {
             path: path.into(),
             real_path: None,
@@ -188,6 +193,29 @@ impl Inputs {
     /// Does what [`Self::have_changed`] does, but trusts even the stamp of a fresh file. The next scan is thorough.
     pub fn have_changed_by_stamp(&mut self) -> bool {
         self.0.iter().any(|input| Stamp::at(&input.path) != input.stamp) && self.have_changed()
+    }
+
+    /// Does what [`Self::have_changed`] does, but passes over the files that are still being written.
+    pub fn have_changed_except(&mut self, mut is_being_written: impl FnMut(&Path) -> bool) -> bool {
+        self.0
+            .iter_mut()
+            .any(|input| !input.is_known_unchanged() && !is_being_written(&input.path) && input.has_changed())
+    }
+
+    /// Returns the files that have been touched since they were read.
+    pub fn changed_by_stamp(&self) -> Vec<PathBuf> {
+        let touched = self.0.iter().filter(|input| Stamp::at(&input.path) != input.stamp);
+        touched.map(|input| input.path.clone()).collect()
+    }
+
+    /// Adds the files that another reading has read.
+    pub fn append(&mut self, other: Self) {
+        self.0.extend(other.0);
+    }
+
+    /// Returns each file as it was named.
+    pub fn named_paths(&self) -> impl Iterator<Item = &Path> {
+        self.0.iter().map(|input| &*input.path)
     }
 
     /// Returns each file as it was named, and where it really is.

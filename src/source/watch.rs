@@ -4,16 +4,14 @@ use std::collections::{BTreeSet, HashMap};
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, SystemTime};
 
-use notify::event::{AccessKind, ModifyKind};
+use notify::event::{AccessKind, AccessMode};
 use notify::{Event, EventKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _};
 
-use super::inputs::Inputs;
 use super::layout::or_current_directory;
+use super::writers::Writers;
 
-/// A writer that keeps a file open is waited for until it has been silent this long.
-const WRITER_PATIENCE: Duration = Duration::from_secs(5);
 /// Some file systems send no events, so the files are scanned this often even while they are watched.
 const POLL_INTERVAL: Duration = Duration::from_secs(1);
 /// The files are scanned this often if a directory could not be watched.
@@ -27,8 +25,7 @@ pub struct Watcher {
     ancestors: WatchSet,
     /// The entries of `ancestors` that lead to our files.
     ancestor_entries: BTreeSet<PathBuf>,
-    /// The files that were written to and not yet closed, each with the time of the latest write.
-    open_for_writing: HashMap<PathBuf, Instant>,
+    pub writers: Writers,
 }
 
 /// Directories that are watched for the same kinds of event.
@@ -52,10 +49,10 @@ impl Watcher {
     pub fn new(on_event: impl Fn(Event) + Clone + Send + 'static) -> Self {
         let names = EventKindMask::CREATE | EventKindMask::REMOVE | EventKindMask::MODIFY_NAME;
         Self {
-            parents: WatchSet::new(EventKindMask::CORE | EventKindMask::ACCESS_CLOSE, on_event.clone()),
+            parents: WatchSet::new(EventKindMask::ALL, on_event.clone()),
             ancestors: WatchSet::new(names, on_event),
             ancestor_entries: BTreeSet::new(),
-            open_for_writing: HashMap::new(),
+            writers: Writers::default(),
         }
     }
 
@@ -68,48 +65,34 @@ impl Watcher {
         self.ancestor_entries = steps.into_iter().filter_map(entry_in_real_parent).collect();
         let ancestors = self.ancestor_entries.iter().filter_map(|entry| entry.parent()).map(Path::to_owned).collect();
         self.ancestors.watch(ancestors);
+        let watched_before = self.parents.directories.clone();
         self.parents.watch(real);
+        self.writers.forget_events(|file| {
+            let directory = file.parent().unwrap_or(file);
+            watched_before.get(directory) != self.parents.directories.get(directory)
+        });
     }
 
-    /// Takes note of an event, and returns whether it may concern our files.
+    /// Takes note of an event, and returns whether it may mean that our files have changed.
     pub fn note_event(&mut self, event: &Event) -> bool {
         // An event without paths may be about anything, as when the system has dropped some.
-        let mut is_relevant = event.paths.is_empty();
+        if event.paths.is_empty() {
+            self.writers.forget_events(|_| true);
+            return true;
+        }
+        let mut is_ours = false;
         for path in &event.paths {
             if path.parent().is_some_and(|parent| self.parents.directories.contains_key(parent)) {
-                self.note_writing(path, event.kind);
-                is_relevant = true;
+                self.writers.note_event(path, event.kind);
+                is_ours = true;
             } else if self.ancestor_entries.contains(path) {
-                is_relevant = true;
+                is_ours = true;
             }
         }
-        is_relevant
-    }
-
-    fn note_writing(&mut self, path: &Path, kind: EventKind) {
-        match kind {
-            // Only Linux also tells when the file is closed.
-            EventKind::Modify(ModifyKind::Data(_)) if cfg!(target_os = "linux") => {
-                self.open_for_writing.insert(path.into(), Instant::now());
-            }
-            EventKind::Access(AccessKind::Close(_)) | EventKind::Remove(_) | EventKind::Modify(ModifyKind::Name(_)) => {
-                self.open_for_writing.remove(path);
-            }
-            _ => {}
-        }
-    }
-
-    /// Returns whether someone is writing to one of these files.
-    ///
-    /// Half a file can be valid, and lack the very rule that keeps a tool back.
-    pub fn is_writing_any(&self, inputs: &Inputs) -> bool {
-        let mut writes = inputs.paths().filter_map(|path| self.open_for_writing.get(path));
-        writes.any(|written_at| written_at.elapsed() < WRITER_PATIENCE)
-    }
-
-    /// Forgets the open files that are no longer waited for.
-    pub fn forget_silent_writers(&mut self) {
-        self.open_for_writing.retain(|_, written_at| written_at.elapsed() < WRITER_PATIENCE);
+        // A scan opens files too, and must not cause the next.
+        let changes_nothing =
+            matches!(event.kind, EventKind::Access(AccessKind::Open(_) | AccessKind::Close(AccessMode::Read)));
+        is_ours && !changes_nothing
     }
 
     /// Returns the time after which the files must be scanned even if no event has come.

@@ -36,6 +36,8 @@ fn write_and_rename(temporary: &Path, target: &Path, bytes: &[u8]) -> io::Result
     }
     out.write_all(bytes)?;
     out.sync_all()?;
+    // A gateway does not load a file that is still open.
+    drop(out);
     fs::rename(temporary, target)?;
     File::open(directory)?.sync_all()
 }

@@ -10,6 +10,21 @@ pub enum OpenError {
     NewerSchema { file: PathBuf, version: usize },
     #[error("cannot read {}: {cause}", file.display())]
     UnreadableDatabase { file: PathBuf, cause: io::Error },
-    #[error("cannot read {}, so revoked keys would work again: {cause}", file.display())]
-    UnreadableRevocations { file: PathBuf, cause: io::Error },
+}
+
+/// Why `revoked-keys` cannot be trusted. Each message says how to repair it.
+#[derive(Debug, thiserror::Error)]
+pub enum RevocationFileError {
+    #[error(
+        "cannot read {}, so no API key is admitted: {cause}; to repair it, let the gateway's user read the file and \
+         enter its directory, or restore it from a backup",
+        file.display()
+    )]
+    Unreadable { file: PathBuf, cause: io::Error },
+    #[error(
+        "{} is damaged at line {line}, so no API key is admitted; to repair it, restore it from a backup, or set \
+         `revoked = true` in gateway.toml on each key that was revoked and then delete that line",
+        file.display()
+    )]
+    Damaged { file: PathBuf, line: usize },
 }

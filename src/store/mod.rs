@@ -10,18 +10,21 @@ mod error;
 pub mod feedback;
 mod replication;
 pub mod revisions;
+mod revocation_file;
 mod revocations;
 mod shared_store;
 
+use std::collections::HashSet;
 use std::io;
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
 pub use counter_table::{Charge, Exhausted};
 use counters::Counters;
 pub use database::Database;
-pub use error::OpenError;
+pub use error::{OpenError, RevocationFileError};
 pub use feedback::Feedback;
 use feedback::StoredFeedback;
 use replication::Replication;
@@ -38,6 +41,13 @@ pub struct Store {
     counters: Arc<Counters>,
     pub revocations: Arc<Revocations>,
     shared: OnceLock<Arc<SharedStore>>,
+}
+
+/// What has become of a revocation, which in any case holds in this process.
+pub struct RevocationOutcome {
+    /// The error says why a restart of this process would forget it. Saving is tried again each second.
+    pub saved: io::Result<()>,
+    pub reach: RevocationReach,
 }
 
 /// The replicas that know of a revocation.
@@ -59,7 +69,7 @@ impl Store {
     /// It fails only for state that must be neither used nor ignored, such as a newer release's.
     pub fn open(directory: &Path) -> Result<Arc<Self>, OpenError> {
         let database = Database::open(directory)?;
-        let revocations = Revocations::open(directory)?;
+        let revocations = Revocations::open(directory);
         let counters = Counters::default();
         database.log_outcome("load the counters", counters.load(&database));
         Ok(Self::start(database, counters, revocations))
@@ -80,7 +90,8 @@ impl Store {
 
     /// Shares counters and revocations with the other replicas from now on.
     ///
-    /// It returns after the first attempt to connect, and goes on trying in the background.
+    /// It returns after the first attempt to connect, and goes on trying in the background. No key is admitted until
+    /// the revocations there have been read.
     pub async fn share_through(&self, client: redis::Client) {
         let shared = self.shared.get_or_init(|| Arc::new(SharedStore::new(self.database.replica_id())));
         let replication = Replication {
@@ -88,6 +99,8 @@ impl Store {
             shared: shared.clone(),
             counters: self.counters.clone(),
             revocations: self.revocations.clone(),
+            exchanged_count: AtomicUsize::new(0),
+            is_damaged: AtomicBool::new(false),
         };
         replication.start().await;
     }
@@ -107,23 +120,32 @@ impl Store {
         self.shared.get().map(Arc::as_ref)
     }
 
-    /// Writes the counters that have changed, forgets those that have run out, and reads new revocations. It blocks.
+    /// Writes the counters that have changed, forgets those that have run out, and brings the revocations in
+    /// step with their file. It blocks.
     pub fn save(&self) {
+        self.revocations.read_if_changed();
+        // A failure is logged, and the next call tries again.
+        _ = self.revocations.save();
         self.database.log_outcome("save the counters", self.counters.save(&self.database));
-        self.revocations.reread();
     }
 
-    /// Revokes a key for good. The revocation is on disk when this succeeds.
-    pub async fn revoke(&self, hash: KeyHash) -> io::Result<RevocationReach> {
-        let revocations = self.revocations.clone();
-        let saved = tokio::task::spawn_blocking(move || revocations.add([hash])).await?;
-        saved?;
+    /// Revokes a key for good. It tells both the disk and the shared store, even if one of them fails.
+    pub async fn revoke(&self, hash: KeyHash) -> RevocationOutcome {
+        self.revocations.enforce(&HashSet::from([hash]));
+        let mut reach = RevocationReach::Everywhere;
         if let Some(shared) = self.shared()
             && !shared.revoke(&hash).await
         {
-            return Ok(RevocationReach::OnlyHere);
+            reach = RevocationReach::OnlyHere;
         }
-        Ok(RevocationReach::Everywhere)
+        let is_in_shared_store = self.shared().is_some() && reach == RevocationReach::Everywhere;
+        if !self.revocations.has_file() && !is_in_shared_store {
+            let saved = Err(io::Error::other("the gateway has no state directory; give it one with --state-dir"));
+            return RevocationOutcome { saved, reach };
+        }
+        let revocations = self.revocations.clone();
+        let saving = tokio::task::spawn_blocking(move || revocations.save());
+        RevocationOutcome { saved: saving.await.unwrap_or_else(|error| Err(error.into())), reach }
     }
 
     /// Returns the feedback whose id is below `id`, the latest first. It blocks.

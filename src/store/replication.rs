@@ -2,7 +2,9 @@
 //!
 //! It connects, tells the server what the replica counted while it was alone, and exchanges revocations.
 
+use std::collections::HashSet;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::Duration;
 
 use redis::aio::MultiplexedConnection;
@@ -28,13 +30,21 @@ pub struct Replication {
     pub shared: Arc<SharedStore>,
     pub counters: Arc<Counters>,
     pub revocations: Arc<Revocations>,
+    /// The number of revocations that the server held when it last had all of ours.
+    pub exchanged_count: AtomicUsize,
+    /// Whether the server's revocations were last found damaged, so that this is logged only once.
+    pub is_damaged: AtomicBool,
 }
 
 impl Replication {
     /// Makes the first attempt to connect, and then goes on in the background.
     pub async fn start(self) {
+        self.revocations.set_awaits_shared_store(true);
         if let Err(error) = self.connect().await {
             report_down(&error.to_string());
+        }
+        if self.revocations.awaits_shared_store() {
+            tracing::warn!("no API key is admitted until the revocations in the shared store (Redis) have been read");
         }
         tokio::spawn(self.run());
     }
@@ -59,6 +69,9 @@ impl Replication {
             .set_connection_timeout(Some(BACKGROUND_TIMEOUT))
             .set_response_timeout(Some(BACKGROUND_TIMEOUT));
         let mut connection = self.client.get_multiplexed_async_connection_with_config(&config).await?;
+        // A server that takes no writes can still say what is revoked.
+        self.read_revocations(&mut connection).await?;
+        self.exchanged_count.store(0, Ordering::Relaxed);
         let rejoin_hash = Script::new(REJOIN_SCRIPT).load_async(&mut connection).await?;
         // A server that is full or read-only answers, and still cannot count.
         Cmd::pset_ex("toolgate:probe", 1, 1000).exec_async(&mut connection).await?;
@@ -109,26 +122,43 @@ impl Replication {
 
     /// Leaves both sides with the union of their revocations, which is right because none is ever taken back.
     async fn exchange_revocations(&self, connection: &mut MultiplexedConnection) -> RedisResult<()> {
-        let own = self.revocations.all();
         let shared_count: usize = Cmd::scard(REVOKED_SET).query_async(connection).await?;
-        if shared_count == own.len() && shared_count == self.revocations.shared_count() {
+        let is_unchanged = shared_count == self.exchanged_count.load(Ordering::Relaxed);
+        if is_unchanged && shared_count == self.revocations.count() && !self.revocations.awaits_shared_store() {
             return Ok(());
         }
+        let own = self.revocations.all_in_hex();
         if !own.is_empty() {
-            let own_in_hex: Vec<_> = own.iter().map(|hash| text::hex(hash)).collect();
-            Cmd::sadd(REVOKED_SET, own_in_hex).exec_async(connection).await?;
+            Cmd::sadd(REVOKED_SET, own).exec_async(connection).await?;
         }
-        let all_in_hex: Vec<String> = Cmd::smembers(REVOKED_SET).query_async(connection).await?;
-        let revocations = self.revocations.clone();
-        _ = tokio::task::spawn_blocking(move || add_shared_revocations(&revocations, &all_in_hex)).await;
+        let count = self.read_revocations(connection).await?;
+        self.exchanged_count.store(count, Ordering::Relaxed);
         Ok(())
     }
-}
 
-fn add_shared_revocations(revocations: &Revocations, all_in_hex: &[String]) {
-    let hashes = all_in_hex.iter().filter_map(|hex| text::from_hex(hex));
-    if let Err(error) = revocations.add(hashes) {
-        tracing::error!(%error, "cannot save another replica's revocation; it holds until a restart");
+    /// Enforces and saves the server's revocations, and returns how many it has.
+    async fn read_revocations(&self, connection: &mut MultiplexedConnection) -> RedisResult<usize> {
+        let members: Vec<Vec<u8>> = Cmd::smembers(REVOKED_SET).query_async(connection).await?;
+        let mut hashes = HashSet::new();
+        let mut is_damaged = false;
+        for member in &members {
+            match text::from_hex(&String::from_utf8_lossy(member)) {
+                Some(hash) => _ = hashes.insert(hash),
+                None => is_damaged = true,
+            }
+        }
+        self.revocations.enforce(&hashes);
+        self.revocations.set_awaits_shared_store(is_damaged);
+        let was_damaged = self.is_damaged.swap(is_damaged, Ordering::Relaxed);
+        if is_damaged && !was_damaged {
+            tracing::error!(
+                "the Redis set {REVOKED_SET} has a member that is no hash, so no API key is admitted; to repair it, set \
+                 `revoked = true` in gateway.toml on each key that was revoked and then remove that member with SREM"
+            );
+        }
+        let revocations = self.revocations.clone();
+        // A failure is logged, and the store's own thread tries again.
+        _ = tokio::task::spawn_blocking(move || revocations.save()).await;
+        Ok(members.len())
     }
-    revocations.set_shared_count(all_in_hex.len());
 }

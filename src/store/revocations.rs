@@ -1,165 +1,253 @@
 //! Keeps the hashes of revoked API keys. A revocation is final.
 //!
-//! The hashes have a file of their own, so that losing the database cannot bring a key back. It has
-//! one hash on each line, and is only ever appended to.
+//! The hashes have a file of their own, so that losing the database cannot bring a key back. While that file or the
+//! shared store may hold a revocation that cannot be read, no key is admitted.
 
 use std::collections::HashSet;
-use std::fs::{self, File};
-use std::io::{self, ErrorKind, Write};
+use std::fs::{self, Metadata};
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use arc_swap::ArcSwap;
+use arc_swap::{ArcSwap, ArcSwapOption};
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
-use super::error::OpenError;
+use super::error::RevocationFileError;
+use super::revocation_file::{self, Content};
 use crate::text;
 
-const FILE_NAME: &str = "revoked-keys";
+pub use super::revocation_file::KeyHash;
 
-/// The SHA-256 of an API key.
-pub type KeyHash = [u8; 32];
+const FILE_NAME: &str = "revoked-keys";
 
 /// The set of revoked keys. The default one has no file.
 #[derive(Default)]
 pub struct Revocations {
     file: Option<PathBuf>,
-    revoked: ArcSwap<HashSet<KeyHash>>,
-    saved: Mutex<SavedHashes>,
-    /// This is set while it cannot even be told whether the file exists.
-    is_out_of_reach: AtomicBool,
-    /// The number of hashes that the shared store held when it last had all of ours.
-    shared_count: AtomicUsize,
+    revoked: ArcSwap<Revoked>,
+    file_state: Mutex<FileState>,
+    /// Why the file cannot be trusted, if it cannot.
+    file_error: ArcSwapOption<RevocationFileError>,
+    /// This is set while a shared store is configured whose revocations have not all been read.
+    awaits_shared_store: AtomicBool,
     changes: watch::Sender<()>,
 }
 
-/// What the file is known to hold.
-#[derive(Default)]
-struct SavedHashes {
+/// What requests are checked against.
+#[derive(Clone, Default)]
+struct Revoked {
     hashes: HashSet<KeyHash>,
-    /// The length of the file when it was last read.
-    file_length: u64,
+    /// Both halves of each of the `hashes`.
+    halves: HashSet<Box<[u8]>>,
+    /// Every key whose hash begins with one of these is revoked.
+    torn_hashes: Vec<String>,
+}
+
+/// How the file stands.
+#[derive(Default)]
+struct FileState {
+    saved: HashSet<KeyHash>,
+    /// The version of the file that was last read without an error.
+    version: Option<FileVersion>,
+    /// Whether the last write failed, so that what it left in the file may not be on the disk.
+    has_failed_write: bool,
+}
+
+/// The metadata that changes when a file is written or replaced.
+#[derive(PartialEq)]
+struct FileVersion {
+    inode: u64,
+    length: u64,
+    changed_at: (i64, i64),
 }
 
 impl Revocations {
-    /// Reads the revocations in a state directory.
-    pub fn open(directory: &Path) -> Result<Self, OpenError> {
-        let file = directory.join(FILE_NAME);
-        let revocations = Self { file: Some(file.clone()), ..Self::default() };
-        match revocations.read_if_changed() {
-            Ok(()) => Ok(revocations),
-            Err(cause) => Err(OpenError::UnreadableRevocations { file, cause }),
-        }
+    /// Reads the revocations in a state directory. [`Self::file_error`] says whether that worked.
+    pub fn open(directory: &Path) -> Self {
+        let revocations = Self { file: Some(directory.join(FILE_NAME)), ..Self::default() };
+        revocations.read_if_changed();
+        revocations
     }
 
     /// Returns whether the key with this hash is revoked.
     pub fn contains(&self, hash: &KeyHash) -> bool {
-        self.revoked.load().contains(hash)
+        let revoked = self.revoked.load();
+        revoked.hashes.contains(hash) || revoked.torn_hashes.iter().any(|start| text::hex(hash).starts_with(start))
     }
 
-    /// Returns whether the file may hold revocations that could not be read, so that no key can be trusted.
+    /// Returns whether a revoked hash has half of this one. The hashes of two keys never do, so that one is this one
+    /// with damage that no checksum showed.
+    pub fn contains_half_of(&self, hash: &KeyHash) -> bool {
+        let revoked = self.revoked.load();
+        halves(hash).any(|half| revoked.halves.contains(half))
+    }
+
+    /// Returns whether there may be revocations that could not be read, so that no key can be trusted.
     pub fn is_out_of_reach(&self) -> bool {
-        self.is_out_of_reach.load(Ordering::Acquire)
+        self.awaits_shared_store() || self.file_error.load().is_some()
     }
 
-    /// Returns a receiver that is told of each new revocation.
+    /// Returns why the file cannot be trusted, if it cannot.
+    pub fn file_error(&self) -> Option<Arc<RevocationFileError>> {
+        self.file_error.load_full()
+    }
+
+    /// Returns whether a shared store is configured whose revocations have not all been read.
+    pub fn awaits_shared_store(&self) -> bool {
+        self.awaits_shared_store.load(Ordering::Acquire)
+    }
+
+    /// Returns a receiver that is told whenever a key may have stopped working.
     pub fn subscribe(&self) -> watch::Receiver<()> {
         self.changes.subscribe()
     }
 
-    pub(super) fn all(&self) -> Arc<HashSet<KeyHash>> {
-        self.revoked.load_full()
-    }
-
-    pub(super) fn shared_count(&self) -> usize {
-        self.shared_count.load(Ordering::Relaxed)
-    }
-
-    pub(super) fn set_shared_count(&self, count: usize) {
-        self.shared_count.store(count, Ordering::Relaxed);
-    }
-
-    /// Revokes keys at once. Their hashes are on disk when this returns without an error. It blocks.
-    pub(super) fn add(&self, hashes: impl IntoIterator<Item = KeyHash>) -> io::Result<()> {
-        let mut saved = self.saved.lock();
-        let unsaved: Vec<_> = hashes.into_iter().filter(|hash| !saved.hashes.contains(hash)).collect();
-        if unsaved.is_empty() {
-            return Ok(());
-        }
-        self.enforce(&unsaved);
-        if let Some(path) = &self.file {
-            append_durably(path, &unsaved)?;
-        }
-        saved.hashes.extend(unsaved);
-        Ok(())
-    }
-
-    /// Reads what another process with the same state directory has added.
-    pub(super) fn reread(&self) {
-        _ = self.read_if_changed();
-    }
-
-    fn read_if_changed(&self) -> io::Result<()> {
-        let Some(path) = &self.file else {
-            return Ok(());
-        };
-        let mut saved = self.saved.lock();
-        match path.metadata() {
-            Ok(metadata) if metadata.len() == saved.file_length => {}
-            Ok(_) => self.read(path, &mut saved)?,
-            // Only a file that is known not to be there means that nothing is revoked.
-            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {}
-            Err(error) => {
-                self.mark_out_of_reach(path, &error);
-                return Ok(());
-            }
-        }
-        self.is_out_of_reach.store(false, Ordering::Release);
-        Ok(())
-    }
-
-    fn read(&self, path: &Path, saved: &mut SavedHashes) -> io::Result<()> {
-        let bytes = fs::read(path)?;
-        let content = String::from_utf8_lossy(&bytes);
-        let hashes: Vec<_> = content.lines().filter_map(|line| text::from_hex(line.trim())).collect();
-        self.enforce(&hashes);
-        saved.hashes.extend(hashes);
-        saved.file_length = bytes.len() as u64;
-        Ok(())
-    }
-
-    fn mark_out_of_reach(&self, path: &Path, error: &io::Error) {
-        let was_out_of_reach = self.is_out_of_reach.swap(true, Ordering::Release);
-        if !was_out_of_reach {
-            tracing::error!(
-                file = %path.display(),
-                %error,
-                "the revoked keys are out of reach, so no API key is admitted; give the gateway access, or use another --state-dir"
-            );
+    pub(super) fn set_awaits_shared_store(&self, awaits: bool) {
+        if self.awaits_shared_store.swap(awaits, Ordering::AcqRel) != awaits {
             self.changes.send_replace(());
         }
     }
 
-    /// Adds hashes to the set that requests are checked against, and tells the subscribers if any is new.
-    fn enforce(&self, hashes: &[KeyHash]) {
-        if hashes.iter().all(|hash| self.contains(hash)) {
+    pub(super) fn has_file(&self) -> bool {
+        self.file.is_some()
+    }
+
+    pub(super) fn count(&self) -> usize {
+        self.revoked.load().hashes.len()
+    }
+
+    pub(super) fn all_in_hex(&self) -> Vec<String> {
+        self.revoked.load().hashes.iter().map(|hash| text::hex(hash)).collect()
+    }
+
+    /// Revokes keys in this process, at once. The next [`Self::save`] writes them.
+    pub(super) fn enforce(&self, hashes: &HashSet<KeyHash>) {
+        if hashes.is_subset(&self.revoked.load().hashes) {
             return;
         }
-        self.revoked.rcu(|revoked| revoked.iter().chain(hashes).copied().collect::<HashSet<_>>());
+        self.revoked.rcu(|old| {
+            let mut new = Revoked::clone(old);
+            new.hashes.extend(hashes);
+            new.halves.extend(hashes.iter().flat_map(halves).map(Box::from));
+            new
+        });
+        self.changes.send_replace(());
+    }
+
+    /// Writes each revocation that the file lacks, and logs the start and the end of a series of failures. It blocks.
+    pub(super) fn save(&self) -> io::Result<()> {
+        let Some(path) = &self.file else { return Ok(()) };
+        let mut state = self.file_state.lock();
+        let revoked = self.revoked.load_full();
+        // Whatever is saved is also revoked.
+        if revoked.hashes.len() == state.saved.len() {
+            return Ok(());
+        }
+        let unsaved = &revoked.hashes - &state.saved;
+        let outcome = revocation_file::append(path, &unsaved);
+        let had_failed = std::mem::replace(&mut state.has_failed_write, outcome.is_err());
+        match &outcome {
+            Ok(()) => {
+                state.saved.extend(unsaved);
+                if had_failed {
+                    tracing::info!("the revocations that could not be saved are saved now");
+                }
+            }
+            Err(_) if had_failed => {}
+            Err(error) => tracing::error!(
+                file = %path.display(),
+                %error,
+                "cannot save a revocation; it holds in this process, and saving is tried again each second"
+            ),
+        }
+        outcome
+    }
+
+    /// Takes in what has become of the file: another process may have added to it, damaged it or repaired it. It blocks.
+    pub(super) fn read_if_changed(&self) {
+        let Some(path) = &self.file else { return };
+        let mut state = self.file_state.lock();
+        let outcome = self.read(path, &mut state);
+        if outcome.is_err() {
+            state.version = None;
+        }
+        self.set_file_error(outcome.err());
+    }
+
+    fn read(&self, path: &Path, state: &mut FileState) -> Result<(), RevocationFileError> {
+        let unreadable = |cause| RevocationFileError::Unreadable { file: path.into(), cause };
+        let metadata = metadata_if_present(path).map_err(unreadable)?;
+        let version = metadata.as_ref().map(FileVersion::of);
+        if version.is_some() && version == state.version {
+            return Ok(());
+        }
+        let bytes = match metadata {
+            Some(metadata) if metadata.len() > 0 || metadata.is_dir() => fs::read(path).map_err(unreadable)?,
+            _ => Vec::new(),
+        };
+        let Content { hashes, torn_hashes, damaged_line } = revocation_file::parse(&bytes);
+        self.enforce(&hashes);
+        self.set_torn_hashes(path, &torn_hashes);
+        if !state.has_failed_write {
+            state.saved = hashes;
+        }
+        state.version = version;
+        match damaged_line {
+            Some(line) => Err(RevocationFileError::Damaged { file: path.into(), line }),
+            None => Ok(()),
+        }
+    }
+
+    fn set_torn_hashes(&self, path: &Path, torn_hashes: &[String]) {
+        if self.revoked.load().torn_hashes == torn_hashes {
+            return;
+        }
+        for start in torn_hashes {
+            tracing::warn!(
+                file = %path.display(),
+                "a revocation was cut short, so every key whose hash begins with `{start}` is refused; \
+                 complete that line or delete it"
+            );
+        }
+        self.revoked.rcu(|old| Revoked { torn_hashes: torn_hashes.to_vec(), ..Revoked::clone(old) });
+        self.changes.send_replace(());
+    }
+
+    /// Keeps the outcome of a reading, and reports it if it differs from the last.
+    fn set_file_error(&self, error: Option<RevocationFileError>) {
+        let message = error.as_ref().map(ToString::to_string);
+        let previous = self.file_error.swap(error.map(Arc::new));
+        if previous.as_ref().map(ToString::to_string) == message {
+            return;
+        }
+        match message {
+            Some(message) => tracing::error!("{message}"),
+            None => tracing::info!("the revoked keys can be read again"),
+        }
         self.changes.send_replace(());
     }
 }
 
-fn append_durably(path: &Path, hashes: &[KeyHash]) -> io::Result<()> {
-    // Each line starts with a line break too, in case a crash tore the one before.
-    let lines: String = hashes.iter().map(|hash| format!("\n{}\n", text::hex(hash))).collect();
-    let mut file = File::options().create(true).append(true).open(path)?;
-    file.write_all(lines.as_bytes())?;
-    file.sync_all()?;
-    if let Some(directory) = path.parent() {
-        File::open(directory)?.sync_all()?;
+impl FileVersion {
+    fn of(file: &Metadata) -> Self {
+        Self { inode: file.ino(), length: file.len(), changed_at: (file.ctime(), file.ctime_nsec()) }
     }
-    Ok(())
+}
+
+/// Returns `None` only for a file that is known not to be there. A dangling link is one that someone meant to be there.
+fn metadata_if_present(path: &Path) -> io::Result<Option<Metadata>> {
+    match path.metadata() {
+        Ok(metadata) => Ok(Some(metadata)),
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) && !path.is_symlink() => {
+            Ok(None)
+        }
+        Err(error) => Err(error),
+    }
+}
+
+fn halves(hash: &KeyHash) -> impl Iterator<Item = &[u8]> {
+    hash.chunks(hash.len() / 2)
 }

@@ -94,6 +94,75 @@ fn a_file_that_is_still_being_written_is_not_served_even_if_its_first_half_is_va
     scene.a.wait_for_tools(&["two"]);
 }
 
+/// Opens a file of the site in place of what it held, and leaves it open after `start`.
+#[cfg(target_os = "linux")]
+fn begin_writing(site: &Site, name: &str, start: &str) -> File {
+    let mut file = File::create(site.path(name)).unwrap();
+    file.write_all(start.as_bytes()).unwrap();
+    file
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn an_open_secret_holds_back_an_edit_until_the_config_no_longer_names_it() {
+    let auth = "auth = { type = 'bearer', token = { file = '../secrets/token' } }";
+    let scene = Scene::arranged(|site, upstream| {
+        site.write("../secrets/token", "whole").pair("a", &spec_of(&["one"]), upstream, auth);
+    });
+    scene.settle();
+    let _writer = begin_writing(&scene.site, "../secrets/token", "half");
+    scene.site.replace("a.yaml", spec_of(&["two"]));
+    scene.gateway.wait_for_log(&["still open for writing", "secrets/token"]);
+    scene.settle();
+    scene.a.call("one", json!({})).json();
+    assert_eq!(scene.upstream.last_request().header("authorization"), Some("Bearer whole"));
+    scene.site.replace("a.toml", scene.site.read("a.toml").replace(auth, ""));
+    scene.a.wait_for_tools(&["two"]);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_config_that_is_open_at_start_up_waits_while_its_last_revision_is_served() {
+    let (upstream, site) = (Upstream::start(), Site::new());
+    site.pair("a", &spec_of(&["one", "two"]), &upstream, "exclude = ['two']").serve().stop();
+    let config = site.read("a.toml");
+    let start = config.split_once("exclude").unwrap().0;
+    let writers = ["a.toml", "new.toml"].map(|name| begin_writing(&site, name, start));
+    let gateway = site.serve();
+    gateway.wait_for_log(&["CFG-001", "new.toml is still open"]);
+    assert_eq!(gateway.client("/mcp").names(), ["a_one"]);
+    for mut writer in writers {
+        writer.write_all(b"exclude = ['one']").unwrap();
+    }
+    gateway.client("/mcp").wait_for_tools(&["a_two", "new_two"]);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn start_up_waits_for_a_gateway_file_that_is_open() {
+    let site = Site::new();
+    let mut writer = begin_writing(&site, "gateway.toml", "# The keys follow.\n");
+    let process = site.spawn(&["serve", "--dir", ".", "--port", "0"]);
+    process.wait_for_log(&["still open for writing", "gateway.toml"]);
+    writer.write_all(b"access.keys = []").unwrap();
+    drop(writer);
+    assert_eq!(Gateway::new(process).started["authorization"], "keys");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn neither_a_second_writers_close_nor_a_reader_decides_whether_a_file_is_open() {
+    let scene = Scene::new();
+    scene.settle();
+    let _reader = File::open(scene.site.path("a.yaml")).unwrap();
+    let writer = begin_writing(&scene.site, "a.yaml", &spec_of(&["two"]));
+    drop(File::options().append(true).open(scene.site.path("a.yaml")).unwrap());
+    scene.gateway.wait_for_log(&["still open for writing", "a.yaml"]);
+    assert_eq!(scene.a.names(), ["one"]);
+    drop(writer);
+    scene.a.wait_for_tools(&["two"]);
+}
+
 #[test]
 fn a_replaced_directory_is_served_and_watched() {
     let Scene { upstream, site, gateway, a } = Scene::new();

@@ -48,8 +48,13 @@ impl CallerChecks<'_> {
     fn count_api_keys(&self, access: &Access, checklist: &mut Checklist) {
         let all = access.keys.iter().count();
         let usable = access.keys.iter().filter(|key| key.admit(&self.revocations).is_ok()).count();
-        if all > 0 {
-            checklist.check("api keys", "gateway").ok(format!("{usable} of {} usable", text::count(all, "key")));
+        if all == 0 {
+            return;
+        }
+        let check = checklist.check("api keys", "gateway");
+        match self.revocations.file_error() {
+            Some(error) => check.failed(error, "`revoked-keys` in the state directory"),
+            None => check.ok(format!("{usable} of {} usable", text::count(all, "key"))),
         }
     }
 

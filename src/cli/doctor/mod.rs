@@ -44,7 +44,7 @@ pub fn run(arguments: &Arguments) -> Result<(), Error> {
     let environment = arguments.sources.environment()?;
     let layout = arguments.sources.layout(&environment)?;
     let state = state_directory(arguments.state_dir.clone(), &environment, layout.directory());
-    let revocations = state.map(|state| Revocations::open(&state)).transpose().map_err(Error::failed)?;
+    let revocations = state.map(|state| Revocations::open(&state));
     let token = piped_token()?;
     let session = Session::open(layout, environment, Overrides::default(), Selection::Enabled)?;
 

@@ -7,11 +7,11 @@ use toml_edit::{DocumentMut, Item, Table, TableLike, value};
 use crate::access::KEY_PREFIX;
 use crate::cli::config_files;
 use crate::cli::error::Error;
-use crate::config::{GatewayConfig, KeyConfig, Source};
+use crate::config::{GatewayConfig, Source};
 use crate::diagnostic::nearest;
+use crate::source;
 
-/// Parses the text of gateway.toml. A file with mistakes is not edited, because the gateway would not
-/// take the edit up.
+/// Parses the text of gateway.toml, and fails with all of its mistakes.
 pub fn read(file: &Path, text: &str) -> Result<GatewayConfig, Error> {
     config_files::parse_config(&Source::new(file.display().to_string(), text))
 }
@@ -35,30 +35,49 @@ pub fn add(text: &str, block: Table) -> Result<String, Error> {
 }
 
 /// Returns the text with a key marked as revoked. The block stays, so that revoking the last key
-/// leaves the gateway secured.
+/// leaves the gateway secured. Mistakes elsewhere do not matter, since a gateway heeds the mark all the same.
 pub fn revoke(file: &Path, text: &str, id: &str) -> Result<String, Error> {
-    let keys = read(file, text)?.access.keys.unwrap_or_default();
-    if keys.iter().all(|key| key.id != id) {
-        return Err(unknown_key(file, id, &keys));
-    }
-    let mut document = document(text)?;
-    for (index, key) in keys.iter().enumerate() {
-        if key.id != id || key.revoked {
-            continue;
+    let mut known_ids = Vec::new();
+    if let Ok(mut document) = document(text) {
+        for block in key_blocks(&mut document) {
+            let Some(known_id) = block.get("id").and_then(Item::as_str).map(String::from) else { continue };
+            if known_id == id {
+                mark_revoked(block);
+            }
+            known_ids.push(known_id);
         }
-        if let Some(block) = document["access"]["keys"][index].as_table_like_mut() {
-            mark_revoked(block);
+        if known_ids.iter().any(|known_id| known_id == id) {
+            return Ok(document.to_string());
         }
     }
-    Ok(document.to_string())
+    source::mark_revoked(text, id).ok_or_else(|| unknown_key(file, id, &known_ids))
 }
 
-fn unknown_key(file: &Path, id: &str, keys: &[KeyConfig]) -> Error {
+fn key_blocks(document: &mut DocumentMut) -> Vec<&mut dyn TableLike> {
+    let access = document.as_table_mut().get_mut("access").and_then(Item::as_table_like_mut);
+    let mut blocks = Vec::<&mut dyn TableLike>::new();
+    match access.and_then(|access| access.get_mut("keys")) {
+        Some(Item::ArrayOfTables(tables)) => {
+            for table in tables.iter_mut() {
+                blocks.push(table);
+            }
+        }
+        Some(Item::Value(toml_edit::Value::Array(items))) => {
+            for table in items.iter_mut().filter_map(toml_edit::Value::as_inline_table_mut) {
+                blocks.push(table);
+            }
+        }
+        _ => {}
+    }
+    blocks
+}
+
+fn unknown_key(file: &Path, id: &str, known_ids: &[String]) -> Error {
     // A key that was given in place of its id is a secret, and is not repeated.
     if id.starts_with(KEY_PREFIX) {
         return Error::Failed("give the key's id, not the key; `toolgate keys list` shows the ids".into());
     }
-    let hint = nearest(id, keys.iter().map(|key| &*key.id)).map(|near| format!("; did you mean `{near}`?"));
+    let hint = nearest(id, known_ids.iter().map(String::as_str)).map(|near| format!("; did you mean `{near}`?"));
     Error::Failed(format!("{} has no key `{id}`{}", file.display(), hint.unwrap_or_default()))
 }
 

@@ -20,11 +20,11 @@ pub fn run(directory: &Path, state: Option<PathBuf>, environment: &Environment, 
     let file = directory.join(GATEWAY_FILE);
     let keys = blocks::read(&file, &TextFile::read(&file)?.content)?.access.keys.unwrap_or_default();
     let revocations = match state_directory(state, environment, directory) {
-        Some(state) => Revocations::open(&state).map_err(Error::failed)?,
+        Some(state) => Revocations::open(&state),
         None => Revocations::default(),
     };
-    if revocations.is_out_of_reach() {
-        output::remark("warning: the state directory cannot be read, so a key that is shown as active may be revoked");
+    if let Some(error) = revocations.file_error() {
+        eprintln!("warning: a key that is shown as active may be revoked: {error}");
     }
     let mut rows = Vec::new();
     for key in &keys {

@@ -252,7 +252,8 @@ impl Simulation {
 
     fn scan(&self, running: &BTreeMap<String, LoadProgress>) -> Scan {
         if self.is_directory_lost {
-            return Scan { poll_interval: POLL_INTERVAL, directory: Err(Code::ConfigUnreadable.says("it is gone")) };
+            let directory = Err(Code::ConfigUnreadable.says("it is gone"));
+            return Scan { poll_interval: POLL_INTERVAL, gateway: self.gateway_change, directory };
         }
         let mut changed = BTreeSet::new();
         for (name, version) in &self.disk {
@@ -266,8 +267,8 @@ impl Simulation {
             }
         }
         let pairs = self.disk.keys().map(|name| (name.clone(), samples::pair(name))).collect();
-        let directory = DirectoryScan { pairs, changed, gateway: self.gateway_change };
-        Scan { poll_interval: POLL_INTERVAL, directory: Ok(directory) }
+        let directory = DirectoryScan { pairs, changed };
+        Scan { poll_interval: POLL_INTERVAL, gateway: self.gateway_change, directory: Ok(directory) }
     }
 }
 

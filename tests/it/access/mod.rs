@@ -7,7 +7,9 @@ mod identity;
 mod introspection;
 pub mod issuer;
 mod listener;
+mod revocations;
 mod tokens;
+mod withdrawal;
 
 use sha2::{Digest, Sha256};
 

@@ -129,8 +129,13 @@ fn keys_are_seen_by_their_owner_and_by_the_admins_of_their_organisation() {
 #[test]
 fn while_the_shared_store_is_down_a_revocation_holds_and_says_that_it_is_local() {
     let down = Upstream::down();
-    let office = Office::with(&format!("store.redis = 'redis://{}'", down.address), |_, _| ());
-    let revoked = ok(&office.ask("admin", "POST /api/keys/spare/revoke", &Value::Null));
-    assert_contains(revoked, &[r#""reach":"local""#, "only local so far"]);
-    assert_refused(&office.ask("spare", "GET /api/account", &Value::Null), 401, "revoked");
+    let site = Site::new();
+    let issuer = crate::access::Issuer::start(&site);
+    let office = Office::with(&format!("store.redis = 'redis://{}'\n{}", down.address, issuer.block()), |_, _| ());
+    // No key works on a replica that has never read the shared store.
+    assert_refused(&office.ask("admin", "GET /api/account", &Value::Null), 401, "cannot read which API keys");
+    let token =
+        issuer.token(json!({"sub": "mia", "org": "acme", "roles": ["admin"], "scope": "toolgate:read toolgate:write"}));
+    let revoked = ok(&office.gateway.admin("/api/keys/spare/revoke").bearer(&token).send(Method::POST, ""));
+    assert_contains(revoked, &[r#""state":"revoked""#, r#""reach":"local""#, "only local so far"]);
 }
