@@ -10,10 +10,6 @@ use crate::field_path;
 
 /// An issuer's clock may be this far ahead of ours. Expiry gets no such grace.
 const CLOCK_SKEW: Duration = Duration::from_secs(30);
-/// The claims in which issuers say what kind of token it is.
-const KIND_CLAIMS: [&str; 4] = ["token_type", "typ", "token_use", "token_class"];
-/// The kinds of token that an issuer vouches for too, but that give no access.
-const OTHER_KINDS: [&str; 5] = ["id", "id_token", "refresh", "refresh_token", "offline"];
 
 /// Finds a claim by its whole name, which may be a URL, or else by its dotted path.
 pub fn find<'a>(claims: &'a Value, name: &str) -> Option<&'a Value> {
@@ -33,21 +29,6 @@ pub fn strings(claim: Option<&Value>) -> impl Iterator<Item = &str> {
         None => &[],
     };
     values.iter().filter_map(Value::as_str)
-}
-
-/// Checks that the claims are those of an access token that may be used as a bearer token.
-pub fn check_kind(claims: &Value) -> Result<(), InvalidCredential> {
-    for name in KIND_CLAIMS {
-        if let Some(kind) = claims[name].as_str()
-            && OTHER_KINDS.iter().any(|other| kind.eq_ignore_ascii_case(other))
-        {
-            return Err(InvalidCredential::NotAnAccessToken);
-        }
-    }
-    if !claims["cnf"].is_null() {
-        return Err(InvalidCredential::BoundToKey);
-    }
-    Ok(())
 }
 
 /// Checks that the token is valid now, and returns its expiry if it has one.

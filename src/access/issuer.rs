@@ -14,6 +14,7 @@ use super::error::{AuthError, InvalidCredential};
 use super::introspection::Introspection;
 use super::signing_keys::SigningKeys;
 use super::token_hash::TokenHash;
+use super::token_kind;
 use crate::config::{IssuerConfig, Resolver};
 use crate::net::{self, Clients, Http2, Trust};
 use crate::oauth::{self, DiscoveryError};
@@ -106,10 +107,10 @@ impl Issuer {
         let mut claims = Value::Null;
         let mut trusted_until = SystemTime::now() + MAX_TRUST;
         if format == TokenFormat::Jwt {
-            self.signing_keys.verify(token).await?;
+            let header = self.signing_keys.verify(token).await?;
             claims = jsonwebtoken::dangerous::insecure_decode_claims(token)
                 .map_err(|_| InvalidCredential::MalformedToken)?;
-            claims::check_kind(&claims)?;
+            token_kind::check_jwt(&header, &claims)?;
             let expires = claims::check_times(&claims)?.ok_or(InvalidCredential::NoExpiry)?;
             trusted_until = trusted_until.min(expires);
         }
@@ -153,7 +154,7 @@ impl Issuer {
         if answer["active"] != true || !is_from_here {
             return Err(InvalidCredential::InactiveToken);
         }
-        claims::check_kind(answer)
+        token_kind::check_introspected(answer)
     }
 
     /// Builds the caller that the verified claims of a token describe.

@@ -12,6 +12,7 @@ mod issuer;
 mod keys;
 mod signing_keys;
 mod token_hash;
+mod token_kind;
 
 pub use audience::Audience;
 pub use authenticate::Access;

@@ -51,6 +51,7 @@ struct SigningKey {
 
 /// The parts of a JWT that checking its signature needs.
 struct SignedToken<'a> {
+    header: Value,
     algorithm: Algorithm,
     key_id: Option<String>,
     message: &'a str,
@@ -76,8 +77,8 @@ impl SigningKeys {
         self.set.load().as_ref().map_or(0, |set| set.keys.len())
     }
 
-    /// Checks a JWT's signature, and nothing else.
-    pub async fn verify(self: &Arc<Self>, token: &str) -> Result<(), AuthError> {
+    /// Checks a JWT's signature, and nothing else. It returns the header that was signed.
+    pub async fn verify(self: &Arc<Self>, token: &str) -> Result<Value, AuthError> {
         let token = SignedToken::parse(token).ok_or(InvalidCredential::UnacceptedAlgorithm)?;
         self.refresh_if_old().await;
         let mut check = self.check(&token);
@@ -87,7 +88,7 @@ impl SigningKeys {
             check = self.check(&token);
         }
         match (check, refreshed) {
-            (SignatureCheck::Valid, _) => Ok(()),
+            (SignatureCheck::Valid, _) => Ok(token.header),
             (SignatureCheck::Wrong, _) => Err(InvalidCredential::WrongSignature.into()),
             (SignatureCheck::UnknownKey, Ok(())) => Err(InvalidCredential::UnknownSigningKey.into()),
             (SignatureCheck::UnknownKey, Err(error)) => Err(AuthError::Unavailable(error)),
@@ -204,7 +205,7 @@ impl SigningKey {
 }
 
 impl<'a> SignedToken<'a> {
-    /// Takes a JWT apart. Of the header only `alg` and `kid` are used, so a token cannot bring its own key.
+    /// Takes a JWT apart. Only `alg` and `kid` choose the key, so a token cannot bring its own.
     fn parse(token: &'a str) -> Option<Self> {
         let (message, signature) = token.rsplit_once('.')?;
         let (header, _claims) = message.split_once('.')?;
@@ -213,7 +214,8 @@ impl<'a> SignedToken<'a> {
             return None;
         }
         let algorithm = accepted_algorithm(header["alg"].as_str()?)?;
-        Some(Self { algorithm, key_id: header["kid"].as_str().map(Into::into), message, signature })
+        let key_id = header["kid"].as_str().map(Into::into);
+        Some(Self { header, algorithm, key_id, message, signature })
     }
 }
 

@@ -93,3 +93,21 @@ fn an_issuer_that_gives_no_answer_is_a_503_which_is_not_remembered() {
     scene.issuer.state().replies.clear();
     assert_eq!(client.names(), NOTES_TOOLS);
 }
+
+#[test]
+fn an_active_token_of_another_kind_is_refused() {
+    let scene = Scene::new("");
+    let gateway = scene.serve("introspection = { client_id = 'gate', client_secret = { env = 'CLIENT_SECRET' } }");
+    let client_with = |claims| gateway.client("/mcp/notes").bearer(&scene.issuer.opaque_token(claims));
+    let marks = [
+        json!({"token_type": "Bearer", "token_use": "refresh_token"}),
+        json!({"token_type": "Bearer", "typ": "ID"}),
+        json!({"token_type": "RefreshToken"}),
+        json!({"token_usage": "authorization_code"}),
+        json!({"at_hash": "h"}),
+    ];
+    for claims in marks {
+        assert_invalid(&client_with(claims), "not an access token");
+    }
+    assert_eq!(client_with(json!({"token_type": "Bearer", "nonce": "n"})).names(), NOTES_TOOLS);
+}

@@ -241,3 +241,67 @@ fn a_stream_closes_when_its_token_expires() {
         assert_invalid(&client, "has expired");
     }
 }
+
+#[test]
+fn a_token_of_another_kind_is_refused_by_its_type_or_its_claims() {
+    let scene = Scene::new("");
+    let gateway = scene.serve("");
+    let client = gateway.client("/mcp/notes");
+    let issuer = &scene.issuer;
+    let types = json!([
+        "logout+jwt",
+        "Application/Logout+JWT",
+        "id_token+jwt",
+        "ID",
+        "secevent+jwt",
+        "dpop+jwt",
+        "rt+jwt",
+        "token-introspection+jwt",
+        "oauth-id-jag+jwt",
+        "application/logout+jwt; x=at+jwt",
+        ["JWT"],
+    ]);
+    for name in types.as_array().unwrap() {
+        let token = issuer.signed_by(&issuer.key, json!({"typ": name}), json!({}));
+        assert_invalid(&client.bearer(&token), "not an access token");
+    }
+    let marks = [
+        json!({"nonce": "n", "at_hash": "h"}),
+        json!({"c_hash": "h"}),
+        json!({"s_hash": "h"}),
+        json!({"nonce": "n", "scope": null, "azp": AUDIENCE}),
+        json!({"events": {"http://schemas.openid.net/event/backchannel-logout": {}}}),
+        json!({"typ": "Logout"}),
+        json!({"typ": "Serialized-ID"}),
+        json!({"typ": "Offline"}),
+        json!({"tokenName": "id_token"}),
+        json!({"tokenType": "refresh-token"}),
+        json!({"token_type": "urn:ietf:params:oauth:token-type:refresh_token"}),
+    ];
+    for claims in marks {
+        for header in [json!({}), json!({"typ": "JWT"})] {
+            let token = issuer.signed_by(&issuer.key, header, claims.clone());
+            assert_invalid(&client.bearer(&token), "not an access token");
+        }
+    }
+}
+
+#[test]
+fn an_access_token_may_have_a_generic_type_and_a_nonce() {
+    let scene = Scene::new("");
+    let gateway = scene.serve("");
+    let forms = [
+        (json!("JWT"), json!({})),
+        (json!("application/jwt"), json!({"type": "user", "events": ["launch"]})),
+        (json!("JOSE"), json!({"token_use": "access"})),
+        (json!("application/AT+JWT"), json!({"nonce": "n", "scope": null})),
+        (json!("JWT"), json!({"nonce": "n"})),
+        (json!("JWT"), json!({"nonce": "n", "scope": null, "typ": "Bearer"})),
+        (json!("JWT"), json!({"nonce": "n", "scope": null, "scp": "notes:read"})),
+        (json!("JWT"), json!({"nonce": "n", "scope": null, "azp": "client", "ver": "1.0"})),
+    ];
+    for (name, claims) in forms {
+        let token = scene.issuer.signed_by(&scene.issuer.key, json!({"typ": name}), claims.clone());
+        assert_eq!(listing(&gateway.client("/mcp/notes").bearer(&token)).status, 200, "{name} {claims}");
+    }
+}
