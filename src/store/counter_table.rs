@@ -85,17 +85,30 @@ impl Counter {
         }
     }
 
-    fn last_mut(&mut self) -> Option<&mut Bucket> {
+    fn buckets_mut(&mut self) -> &mut [Bucket] {
         match self {
-            Self::One(only) => Some(only),
-            Self::Several(buckets) => buckets.last_mut(),
+            Self::One(only) => std::slice::from_mut(only),
+            Self::Several(buckets) => buckets,
         }
+    }
+
+    /// Makes every bucket run out by `latest`, and returns whether one would have lasted longer.
+    fn end_by(&mut self, latest: u64) -> bool {
+        let mut has_changed = false;
+        for bucket in self.buckets_mut().iter_mut().rev() {
+            if bucket.until() <= latest {
+                break;
+            }
+            *bucket = Bucket::new(latest, bucket.count());
+            has_changed = true;
+        }
+        has_changed
     }
 
     fn add_call(&mut self, window_ms: u64, now: u64) {
         let mut until = now + window_ms;
-        if let Some(last) = self.last_mut() {
-            // If the clock went back, the call joins the latest bucket, which keeps the buckets in order.
+        if let Some(last) = self.buckets_mut().last_mut() {
+            // Calls can be counted out of order. Such a call joins the latest bucket, which keeps the buckets in order.
             until = until.max(last.until());
             if last.accepts(until, window_ms) {
                 *last = Bucket::new(until, last.count() + 1);
@@ -143,10 +156,11 @@ impl CounterTable {
     }
 
     /// Checks that every charge has room. Of those that have none, the error names the one with the longest wait.
-    pub fn check(&self, charges: &[Charge], now: u64) -> Result<(), Exhausted> {
+    pub fn check(&mut self, charges: &[Charge], now: u64) -> Result<(), Exhausted> {
         let mut outcome = Ok(());
         let mut longest_wait_ms = 0;
         for (index, charge) in charges.iter().enumerate() {
+            self.correct_for_clock(charge, now);
             if let Some(wait_ms) = self.wait_for_room(charge, now)
                 && wait_ms >= longest_wait_ms
             {
@@ -155,6 +169,15 @@ impl CounterTable {
             }
         }
         outcome
+    }
+
+    /// Treats calls that were counted while the clock was ahead as made now, so that they count for only one more window.
+    fn correct_for_clock(&mut self, charge: &Charge, now: u64) {
+        if let Some(counter) = self.shards[shard_of(charge.key)].get_mut(&charge.key)
+            && counter.end_by(now + charge.window_ms)
+        {
+            self.unsaved.insert(charge.key);
+        }
     }
 
     /// Returns the milliseconds until a charge has room, or `None` if it has room now.
@@ -283,6 +306,17 @@ mod tests {
             let admitted = (0..40).filter(|_| admit(&mut table, charge, after_idling).is_ok()).count();
             assert_eq!(admitted, limit, "seed {seed}");
         }
+    }
+
+    #[test]
+    fn a_call_while_the_clock_was_ahead_counts_for_one_window_and_prolongs_no_other() {
+        let charge = Charge { key: 1, limit: 2, window_ms: 1000 };
+        let mut table = CounterTable::default();
+        assert!(admit(&mut table, charge, 86_400_000).is_ok());
+        assert!(admit(&mut table, charge, 0).is_ok());
+        assert_eq!(admit(&mut table, charge, 400), Err(Exhausted { index: 0, wait_ms: 600 }));
+        assert!(admit(&mut table, charge, 1000).is_ok());
+        assert!(admit(&mut table, charge, 1000).is_ok());
     }
 
     #[test]

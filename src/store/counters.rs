@@ -32,7 +32,8 @@ impl Counters {
             self.table.lock().check(charges, now_ms())?;
             if let Some(decision) = Box::pin(shared.spend(charges)).await {
                 let server_time = decision?;
-                self.table.lock().spend(charges, server_time);
+                // This replica judges its own counts by its own clock, so they must not lie ahead of that.
+                self.table.lock().spend(charges, server_time.min(now_ms()));
                 return Ok(());
             }
         }

@@ -11,6 +11,12 @@ for n, key in ipairs(KEYS) do
   local fields, live, spent = redis.call('HGETALL', key), {}, 0
   for f = 1, #fields, 2 do
     local ends, count = string.match(fields[f + 1], '(%d+):(%d+)')
+    -- Calls that were counted while a clock was ahead are treated as made now.
+    if tonumber(ends) > now + window then
+      ends = now + window
+      redis.call('HSET', key, fields[f], string.format('%.0f:%s', ends, count))
+      redis.call('PEXPIRE', key, ARGV[2 * n + 1])
+    end
     if tonumber(ends) <= now then
       redis.call('HDEL', key, fields[f])
     else

@@ -143,3 +143,22 @@ fn no_key_is_admitted_while_the_revocations_are_out_of_reach() {
     fs::remove_file(&file).unwrap();
     wait_until("the key is admitted again", || status() == 200);
 }
+
+#[test]
+fn a_call_that_was_saved_while_the_clock_was_a_day_ahead_counts_for_one_window() {
+    let upstream = Upstream::start();
+    let site = site_with(&upstream, &(keys() + &quota("caller", 1, "1h")));
+    let saved_end = || database(&site).query_row("SELECT until FROM counters", [], |row| row.get::<_, i64>(0)).unwrap();
+    let gateway = site.serve();
+    read(&ann(&gateway)).json();
+    gateway.stop();
+    let tomorrow = saved_end() + 86_400_000;
+    let bucket = [&tomorrow.to_le_bytes()[..], &1_u32.to_le_bytes()].concat();
+    database(&site).execute("UPDATE counters SET spent = ?, until = ?", (bucket, tomorrow)).unwrap();
+
+    let gateway = site.serve();
+    let refusal = read(&ann(&gateway)).failure("RATE_LIMITED");
+    assert!(seconds_until_retry(&refusal) < 3601.0, "{refusal}");
+    gateway.stop();
+    assert!(saved_end() < tomorrow - 80_000_000);
+}
