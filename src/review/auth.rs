@@ -14,13 +14,47 @@ pub struct AuthTable {
     pub settings: KeyValues,
 }
 
-/// Returns the table for the most used scheme that a config can express, and warns of what stays to be done.
+/// What speaks against a scheme, the weightiest first. The scheme with the least is chosen.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Drawbacks {
+    /// No operation accepts it, though some accept another.
+    is_unused: bool,
+    is_deprecated: bool,
+    /// Less than half as many operations accept it as accept the most used one.
+    is_rare: bool,
+    /// A secret in a URL ends up in logs.
+    is_in_query: bool,
+    is_in_cookie: bool,
+}
+
+impl Drawbacks {
+    fn of(scheme: &Scheme, most_operations: usize) -> Self {
+        Self {
+            is_unused: scheme.operations == 0 && most_operations > 0,
+            is_deprecated: scheme.is_deprecated,
+            is_rare: scheme.operations * 2 < most_operations,
+            is_in_query: matches!(scheme.kind, SchemeKind::ApiKey { location: Location::Query, .. }),
+            is_in_cookie: matches!(scheme.kind, SchemeKind::ApiKey { location: Location::Cookie, .. }),
+        }
+    }
+}
+
+/// Returns the table for the best scheme that a config can express, and warns of what stays to be done.
 pub fn derive(security: &Security, variables: &VariablePrefix, warnings: &mut Vec<String>) -> AuthTable {
-    for scheme in &security.schemes {
+    let most_operations = security.schemes.first().map_or(0, |scheme| scheme.operations);
+    let mut best_first: Vec<_> = security.schemes.iter().collect();
+    best_first.sort_by_key(|scheme| Drawbacks::of(scheme, most_operations));
+    for scheme in best_first {
         let Some(settings) = settings_for(&scheme.kind, variables) else { continue };
         let mut comment = format!("From the spec's security scheme `{}`.", scheme.name);
         if matches!(scheme.kind, SchemeKind::ClientCredentials { .. }) {
             comment += " Check `token_url`: the client secret is sent there.";
+        }
+        if matches!(&scheme.kind, SchemeKind::ApiKey { name, .. } if name.eq_ignore_ascii_case("authorization")) {
+            comment += " `value` is the whole header, with any word that the API wants before the key.";
+        }
+        if scheme.is_deprecated {
+            warnings.push(format!("the spec says that the scheme `{}` is deprecated", scheme.name));
         }
         warn_of_other_schemes(scheme, security, warnings);
         return AuthTable { comment, settings };

@@ -16,6 +16,10 @@ pub struct Security {
 pub struct Scheme {
     pub name: String,
     pub kind: SchemeKind,
+    /// The number of operations that accept it.
+    pub operations: usize,
+    /// Whether the spec marks it as deprecated, or its description says so.
+    pub is_deprecated: bool,
     /// The names of other schemes that the spec requires along with this one.
     pub companions: BTreeSet<String>,
 }

@@ -9,9 +9,12 @@ use crate::json::Node;
 use crate::spec::lenient;
 use crate::spec::model::Location;
 use crate::spec::security::{Scheme, SchemeKind, Security};
+use crate::text;
 
 /// The most schemes that are read of one requirement. No real one has more, and each is noted beside all the others.
 const MAX_SCHEMES_PER_REQUIREMENT: usize = 8;
+/// After one of these words, "deprecated" is not said of the scheme itself, as in "replaces the deprecated key".
+const WORDS_BEFORE_ANOTHER_SCHEME: [&str; 7] = ["the", "not", "non", "of", "over", "replaces", "unlike"];
 
 /// What the security requirements say of one scheme.
 #[derive(Default)]
@@ -26,15 +29,37 @@ struct SchemeUsage {
 /// Reads the schemes that the spec declares.
 pub fn read(reader: &mut Reader<'_>) -> Security {
     let mut usages = count_usages(reader.root);
-    let mut ranked = Vec::new();
+    let mut schemes = Vec::new();
     for (name, written) in declared_schemes(reader) {
         let usage = usages.remove(&*name).unwrap_or_default();
         let Ok(scheme) = reader.documents.follow(written) else { continue };
         let Some(kind) = kind_of(scheme, &usage) else { continue };
-        ranked.push((usage.operations, Scheme { name: name.into_owned(), kind, companions: usage.companions }));
+        schemes.push(Scheme {
+            name: name.into_owned(),
+            kind,
+            operations: usage.operations,
+            is_deprecated: is_deprecated(scheme),
+            companions: usage.companions,
+        });
     }
-    ranked.sort_by_key(|(operations, _)| Reverse(*operations));
-    Security { schemes: ranked.into_iter().map(|(_, scheme)| scheme).collect() }
+    schemes.sort_by_key(|scheme| Reverse(scheme.operations));
+    Security { schemes }
+}
+
+/// Returns whether a scheme is deprecated. Before OpenAPI 3.2, only an extension or its description could say so.
+fn is_deprecated(scheme: Node<'_>) -> bool {
+    if lenient::is_true(scheme, "deprecated") || lenient::is_true(scheme, "x-deprecated") {
+        return true;
+    }
+    let words = text::words(&scheme.get_str("description").unwrap_or_default());
+    let mut previous = "";
+    for word in &words {
+        if word == "deprecated" && !WORDS_BEFORE_ANOTHER_SCHEME.contains(&previous) {
+            return true;
+        }
+        previous = word;
+    }
+    false
 }
 
 /// Returns the location and name of each parameter in which a scheme puts its key.

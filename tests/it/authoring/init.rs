@@ -238,3 +238,25 @@ fn schemes_that_auth_does_not_cover_are_named() {
     let output = run(&with_spec(&secured(&schemes)), "init --spec orders.yaml").exited(0);
     assert_contains(output.stderr, &["requires `app` along with `key`", "also has `spare`"]);
 }
+
+#[test]
+fn auth_prefers_a_header_and_a_scheme_that_is_not_deprecated() {
+    let either = "[{ first: [] }, { second: [] }]";
+    let cases = [
+        ("in: query", "in: header", either, "second"),
+        ("in: query", "in: header", "[]", "second"),
+        ("in: cookie", "in: header", either, "second"),
+        ("in: header, deprecated: true", "in: header", either, "second"),
+        ("in: header, description: This option is DEPRECATED.", "in: query", either, "second"),
+        ("in: query", "in: header, description: It replaces the deprecated key.", either, "second"),
+        ("in: header", "in: query", "[{ second: [] }]", "second"),
+        ("in: header", "in: header", either, "first"),
+    ];
+    for (first, second, security, expected) in cases {
+        let first = format!("first: {{ type: apiKey, name: first, {first} }}");
+        let second = format!("second: {{ type: apiKey, name: second, {second} }}");
+        let site = with_spec(&secured(&format!("{{ {first}, {second} }}\nsecurity: {security}")));
+        run(&site, "init --spec orders.yaml").exited(0);
+        assert_eq!(config(&site)["auth"]["name"], expected, "{first} {second} {security}");
+    }
+}
