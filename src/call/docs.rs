@@ -37,7 +37,10 @@ impl BuiltInHandler for DocsHandler<'_> {
     fn answer(&self, request: BuiltInRequest) -> BoxFuture<'_, Result<Answer, Failure>> {
         Box::pin(async move {
             match request {
-                BuiltInRequest::SearchDocs { query, page } => Ok(self.search(&query, page)),
+                BuiltInRequest::SearchDocs { query, page } => {
+                    self.view.wait_for_indexes().await;
+                    Ok(self.search(&query, page))
+                }
                 BuiltInRequest::ReadDocs { page, path, offset } => self.read(&page, path.as_deref(), offset),
                 BuiltInRequest::QueryDocs { pattern, page } => self.query(&pattern, page.as_deref()),
                 BuiltInRequest::SubmitFeedback { feedback, page } => {

@@ -1,4 +1,6 @@
 //! Suggests what a caller may have meant by a name that nothing has. Only what they may run is suggested.
+//!
+//! A suggestion is not worth a wait, so none comes from a search while an index is being built.
 
 use crate::catalog::CatalogView;
 use crate::diagnostic::nearest;

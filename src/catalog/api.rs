@@ -37,6 +37,8 @@ pub struct Api {
     /// There is one for each tool of the table.
     pub(super) meters: Vec<ToolMeters>,
     index: OnceLock<Index>,
+    /// The one search that has a thread waiting for the index holds this lock, and the others queue for it.
+    index_turn: Arc<tokio::sync::Mutex<()>>,
 }
 
 impl Api {
@@ -48,6 +50,7 @@ impl Api {
             revision: text::hex(&source_hash[..6]),
             loaded_at: SystemTime::now(),
             index: OnceLock::new(),
+            index_turn: Arc::default(),
             name,
             table,
             guides,
@@ -58,7 +61,30 @@ impl Api {
         }
     }
 
-    /// Returns the search index of its tools, which is built when it is first needed.
+    /// Returns the search index of its tools if that has been built. It never waits.
+    pub fn ready_index(&self) -> Option<&Index> {
+        self.index.get()
+    }
+
+    /// Waits until the search index has been built, and leaves the serving thread free meanwhile.
+    pub async fn wait_for_index(self: &Arc<Self>) {
+        if self.ready_index().is_some() {
+            return;
+        }
+        let turn = self.index_turn.clone().lock_owned().await;
+        if self.ready_index().is_some() {
+            return;
+        }
+        let api = self.clone();
+        // The turn goes with the thread, so that searches which are cancelled do not each leave one behind.
+        let indexing = tokio::task::spawn_blocking(move || {
+            api.index();
+            drop(turn);
+        });
+        _ = indexing.await;
+    }
+
+    /// Builds the search index of its tools, or waits for the thread that does. It is not for the serving threads.
     pub fn index(&self) -> &Index {
         self.index.get_or_init(|| Index::of_tools(&self.table.tools))
     }

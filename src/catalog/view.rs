@@ -89,9 +89,20 @@ impl<'a> CatalogView<'a> {
         (0..self.apis.len()).flat_map(tools_of).filter(move |listed| self.shows(*listed))
     }
 
-    /// Returns the best matches among the tools that the caller may run.
+    /// Waits until [`Self::search`] has all the indexes that it needs.
+    pub async fn wait_for_indexes(self) {
+        for api in self.apis {
+            api.wait_for_index().await;
+        }
+    }
+
+    /// Returns the best matches among the tools that the caller may run, or none while an index is being built.
     pub fn search(self, query: &str, count: usize) -> Vec<ListedTool<'a>> {
-        let indexes: Vec<_> = self.apis.iter().map(|api| (api.name.as_str(), api.index())).collect();
+        let mut indexes = Vec::with_capacity(self.apis.len());
+        for api in self.apis {
+            let Some(index) = api.ready_index() else { return Vec::new() };
+            indexes.push((api.name.as_str(), index));
+        }
         let found = search::rank(query, &indexes, |hit| self.shows(self.listed(hit.index, hit.document)), count);
         found.into_iter().map(|hit| self.listed(hit.index, hit.document)).collect()
     }

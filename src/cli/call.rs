@@ -53,6 +53,10 @@ pub fn run(arguments: &Arguments) -> Result<(), Error> {
     }
     let outcome = session.runtime.block_on(async {
         let _progress = Progress::start("calling", 1);
+        // No reload builds the indexes here, and suggestions for a wrong name come from them.
+        if view.find(call.name).is_none() {
+            view.wait_for_indexes().await;
+        }
         Services::new(Store::in_memory()).call(&call).await
     });
     match outcome {
