@@ -135,7 +135,7 @@ fn a_result_counts_until_its_client_has_read_it() {
 
 #[test]
 fn what_could_never_fit_is_not_worth_a_retry() {
-    let Shared { upstream, greedy, .. } = shared("");
+    let Shared { upstream, gateway: _gateway, greedy, .. } = shared("");
     let zeros = |count: usize| format!("[{}0]", "0,".repeat(count));
 
     let message = format!(r#"{{"jsonrpc":"2.0","id":1,"method":"ping","params":{{"a":{}}}}}"#, zeros(3 * MIB));
@@ -199,7 +199,7 @@ fn where_no_tool_is_public_a_stranger_can_send_next_to_nothing() {
 
 #[test]
 fn a_long_id_is_refused_and_not_sent_back() {
-    let Shared { greedy, .. } = shared("");
+    let Shared { gateway: _gateway, greedy, .. } = shared("");
     for mut message in [greedy.listen_message(), greedy.call_message("list_notes", json!({}))] {
         message["id"] = "x".repeat(2000).into();
         let refusal = greedy.post(&message);
@@ -210,7 +210,7 @@ fn a_long_id_is_refused_and_not_sent_back() {
 
 #[test]
 fn the_results_of_a_batch_count_together() {
-    let Shared { upstream, greedy, .. } = shared("");
+    let Shared { upstream, gateway: _gateway, greedy, .. } = shared("");
     upstream.reply(Reply::bytes("image/png", vec![0x80; 4 * MIB]));
     let client = greedy.session("2025-03-26");
     let answers = client.post(&json!([(); 3].map(|()| client.call_message("list_notes", json!({}))))).json();
@@ -220,7 +220,7 @@ fn the_results_of_a_batch_count_together() {
 
 #[test]
 fn a_caller_whose_work_goes_to_a_worker_gets_the_same_answers() {
-    let Shared { upstream, greedy, .. } = shared("");
+    let Shared { upstream, gateway: _gateway, greedy, .. } = shared("");
     let unknown: serde_json::Map<_, _> = (0..20_000).map(|number| (format!("a{number}"), json!(0))).collect();
     let refused = [(); 8].map(|()| greedy.begin(&greedy.call_message("search_docs", unknown.clone().into())));
     for request in refused {
