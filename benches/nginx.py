@@ -33,7 +33,7 @@ def upstream(launcher: Command) -> Iterator[Nginx]:
         writes += (
             f""" location = /graphql {{ return 200 '{{"data":{{"createOrder":{{"kind":"{orders.MARK}"}}}}}}'; }}"""
         )
-        with _running(launcher, f"default_type application/json; {reads} {writes}") as nginx:
+        with running(launcher, f"default_type application/json; {reads} {writes}") as nginx:
             yield nginx
 
 
@@ -43,12 +43,12 @@ def proxy(launcher: Command, to: Nginx) -> Iterator[Nginx]:
     pool = f"upstream orders {{ server {to.url.removeprefix('http://')}; keepalive 128; {KEEP_ALIVE} }}"
     reuse = "proxy_http_version 1.1; proxy_set_header Connection '';"
     location = f"location / {{ proxy_pass http://orders; {reuse} proxy_buffers 8 128k; }}"
-    with _running(launcher, location, pool) as nginx:
+    with running(launcher, location, pool) as nginx:
         yield nginx
 
 
 @contextmanager
-def _running(launcher: Command, in_server: str, in_http: str = "") -> Iterator[Nginx]:
+def running(launcher: Command, in_server: str, in_http: str = "") -> Iterator[Nginx]:
     address = f"127.0.0.1:{free_port()}"
     # The built-in paths belong to root.
     spill = " ".join(f"{kind}_temp_path {kind};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))

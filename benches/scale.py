@@ -22,6 +22,7 @@ import orders
 from load import GITHUB
 from measure import command_line, memory_mb, print_row, quiet_gateway
 from stage import Stage, key_and_quota
+from wire import as_bytes
 
 from rig.client import Client
 from rig.gateway import Gateway
@@ -29,13 +30,6 @@ from rig.process import wait_for
 
 RATE, SECONDS = 5000, 6
 READ = {"name": "get_order", "arguments": {"id": "1kb"}}
-
-
-def as_bytes(url: str, headers: dict[str, str], body: str) -> bytes:
-    address = urlsplit(url)
-    lines = [f"{'POST' if body else 'GET'} {address.path} HTTP/1.1", f"Host: {address.netloc}"]
-    lines += [f"{name}: {value}" for name, value in (headers | {"Content-Length": str(len(body))}).items()]
-    return "\r\n".join([*lines, "", body]).encode()
 
 
 def connect(url: str) -> socket.socket:

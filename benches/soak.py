@@ -26,9 +26,9 @@ from pathlib import Path
 from statistics import median
 
 from measure import memory_mb, print_row, quiet_gateway, scratch
-from scale import as_bytes
 from stage import QUOTA
 from unreliable import FAULTS, Echo, Issuer, read_message, reset
+from wire import as_bytes
 
 from parts.valkey import Valkey
 from rig.client import HANDSHAKE, STATELESS, Client, Json, body_of, failure_of

@@ -53,12 +53,18 @@ def audit_line(stage: Stage) -> None:
     stage.gateway.env["TOOLGATE_LOG"] = "info"
 
 
+def write_certificates(directory: Path) -> tuple[str, Path]:
+    """Returns the setting that turns TLS on, and the certificate for clients to trust."""
+    authority = trustme.CA()
+    authority.cert_pem.write_to_path(directory / "ca.pem")
+    authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(directory / "own.pem")
+    return 'tls = { cert = "own.pem", key = "own.pem" }', directory / "ca.pem"
+
+
 def tls(stage: Stage) -> None:
     key_and_quota(stage)
-    authority, stage.ca = trustme.CA(), stage.gateway.directory / "ca.pem"
-    authority.cert_pem.write_to_path(stage.ca)
-    authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(stage.ca.with_name("own.pem"))
-    stage.prepend("gateway.toml", 'tls = { cert = "own.pem", key = "own.pem" }')
+    setting, stage.ca = write_certificates(stage.gateway.directory)
+    stage.prepend("gateway.toml", setting)
 
 
 def shared_quota(stage: Stage) -> None:
