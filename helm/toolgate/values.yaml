@@ -69,7 +69,13 @@ readinessProbe: {periodSeconds: 2, failureThreshold: 2, timeoutSeconds: 2}
 livenessProbe: {periodSeconds: 10, failureThreshold: 3, timeoutSeconds: 5}
 
 persistence:
-  # For the state of one replica. Without this or `gateway.store`, counters and revocations end with the pod.
+  # A shared gateway of one replica gets a claim for its counters, revocations and revisions. Without any claim, keys
+  # that can be revoked need `gateway.store.redis`.
+  enabled: true
+  size: 1Gi
+  # By default the cluster's.
+  storageClassName: ""
+  # A claim that you manage, in place of the chart's. It is the only kind that a sidecar can have.
   existingClaim: ""
 
 fullnameOverride: ""

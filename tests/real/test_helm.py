@@ -24,6 +24,7 @@ from rig.process import PATIENCE, Process, free_port, output_of, wait_for
 CHART = REPOSITORY / "helm/toolgate"
 SECURED = {"access": {"keys": [KEY_ENTRY]}}
 SHARED = {**SECURED, "store": {"redis": {"env": "REDIS_URL"}}}
+REVOCABLE = {"access": {"keys": [{**KEY_ENTRY, "scopes": ["toolgate:write"]}]}}
 
 
 @pytest.fixture
@@ -69,6 +70,7 @@ def test_the_charts_pass_lint_and_have_the_version_of_the_crate(example):
         ({"gateway": SECURED, "replicaCount": 2}, "need a shared store"),
         ({"gateway": SECURED, "autoscaling": {"enabled": True}}, "need a shared store"),
         ({"gateway": SHARED, "replicaCount": 2, "persistence": {"existingClaim": "state"}}, "cannot share"),
+        ({"gateway": REVOCABLE, "persistence": {"enabled": False}}, "bring revoked keys back"),
         ({"gateway": {**SECURED, "listen": "0.0.0.0:1"}}, "`ports`"),
         ({"gateway": SECURED, "files": {"gateway.toml": ""}}, "under `gateway`"),
         ({"gateway": SECURED, "files": {"big.json.gz": ""}}, "under `binaryFiles`"),
@@ -111,6 +113,30 @@ def test_the_values_schema_names_the_same_gateway_settings_as_the_daemon():
     chart = json.loads((CHART / "values.schema.json").read_text())["properties"]["gateway"]["properties"]
     assert set(chart) == set(daemon["properties"])
     assert set(chart["access"]["properties"]) == set(daemon["definitions"]["AccessConfig"]["properties"])
+
+
+def test_one_replica_keeps_its_state_in_a_claim_unless_the_shared_store_is_to_do(render):
+    def state_volume(rendered):
+        volumes = rendered["Deployment"]["spec"]["template"]["spec"]["volumes"]
+        return next(volume for volume in volumes if volume["name"] == "toolgate-state")
+
+    alone = render({"gateway": REVOCABLE})
+    claim = alone["PersistentVolumeClaim"]["metadata"]
+    assert state_volume(alone)["persistentVolumeClaim"] == {"claimName": claim["name"]}
+    assert claim["annotations"] == {"helm.sh/resource-policy": "keep"}
+    assert alone["Deployment"]["spec"]["strategy"] == {"type": "Recreate"}
+    for values in ({"replicaCount": 2}, {"persistence": {"enabled": False}}):
+        shared = render({"gateway": SHARED | REVOCABLE, **values})
+        assert "PersistentVolumeClaim" not in shared
+        assert "emptyDir" in state_volume(shared)
+
+
+def test_a_sidecar_whose_keys_can_be_revoked_needs_a_place_to_keep_that(render, example):
+    with_issuer = {"access": {"keys": [KEY_ENTRY], "issuers": [{"issuer": "https://id.example.com"}]}}
+    for gateway in (REVOCABLE, with_issuer):
+        with pytest.raises(RuntimeError, match="bring revoked keys back"):
+            render({"toolgate": {"gateway": gateway}}, chart=example)
+        assert "PersistentVolumeClaim" not in render({"toolgate": {"gateway": SHARED | gateway}}, chart=example)
 
 
 def test_a_network_policy_with_no_peers_admits_no_one(render):

@@ -215,9 +215,10 @@ def test_a_frozen_valkey_holds_no_call_up(replicas, valkey):
 def test_a_replica_starts_without_valkey_and_joins_later(gateway, upstream, valkey):
     configure(gateway, upstream, quota(3), valkey)
     with valkey.frozen():
-        gateway.start()
-        assert admitted([gateway], 9) == 3
+        gateway.spawn()
+        wait_for_log([gateway], DOWN)
     wait_for_log([gateway], UP)
+    assert admitted([gateway], 9) == 3
     assert valkey.ask("KEYS", "toolgate:quota:*")
 
 
@@ -247,10 +248,10 @@ def test_replicas_share_through_tls_with_a_password(guarded, pair, upstream):
 @pytest.mark.parametrize(
     ("password", "has_ca", "cause"), [("wrong", True, "password"), ("right", False, "certificate")]
 )
-def test_a_wrong_password_or_authority_is_named_and_quotas_hold(guarded, gateway, upstream, password, has_ca, cause):
+def test_a_wrong_password_or_authority_is_named_and_no_key_works(guarded, gateway, upstream, password, has_ca, cause):
     gateway.env["REDIS_URL"] = guarded.url.replace("the-right-password", gateway.secret(f"the-{password}-password"))
     configure(gateway, upstream, quota(5), guarded, f'ca = "{guarded.ca}"' if has_ca else "")
-    gateway.start()
-    wait_for_log([gateway], DOWN)
+    gateway.spawn()
+    wait_for_log([gateway], '"serving"')
     assert cause in next(line for line in gateway.log().lower().splitlines() if DOWN in line)
-    assert admitted([gateway], 20) == 5
+    assert client_of(gateway).send("tools/list", {}).status == 401

@@ -88,13 +88,7 @@ toolgate-secret-{{ sha256sum . | trunc 8 }}
   configMap:
     name: {{ include "toolgate.fullname" . }}
   {{- end }}
-- name: toolgate-state
-  {{- with .Values.persistence.existingClaim }}
-  persistentVolumeClaim:
-    claimName: {{ quote . }}
-  {{- else }}
-  emptyDir: {}
-  {{- end }}
+{{ include "toolgate.stateVolume" . }}
 {{- range .Values.secrets }}
 - name: {{ include "toolgate.secretVolume" . }}
   secret:

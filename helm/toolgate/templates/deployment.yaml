@@ -2,7 +2,7 @@
 {{- if not (include "toolgate.hasAccess" .) }}
   {{- fail "a shared gateway needs access settings: set `gateway.access.issuers` or `gateway.access.keys` (or `gateway.access.anonymous: true`, which lets anyone call every tool)" }}
 {{- end }}
-{{- $hasReplicas := gt (.Values.autoscaling.enabled | ternary .Values.autoscaling.maxReplicas .Values.replicaCount | int) 1 }}
+{{- $hasReplicas := include "toolgate.hasReplicas" . }}
 {{- if and $hasReplicas (not (.Values.gateway.store).redis) }}
   {{- fail "several replicas need a shared store, or each would keep its own quotas and revocations: set `gateway.store.redis`" }}
 {{- end }}
@@ -18,7 +18,7 @@ spec:
   replicas: {{ int .Values.replicaCount }}
   {{- end }}
   strategy:
-    {{- if .Values.persistence.existingClaim }}
+    {{- if include "toolgate.claimName" . }}
     {{- /* Two pods must not hold one database. */}}
     type: Recreate
     {{- else }}

@@ -65,7 +65,7 @@ class Pod:
     def sync_volumes(self) -> None:
         for volume in self._spec["volumes"]:
             directory = self._root / volume["name"]
-            if "emptyDir" in volume:
+            if "emptyDir" in volume or "persistentVolumeClaim" in volume:
                 directory.mkdir(exist_ok=True)
                 directory.chmod(0o777)
             else:

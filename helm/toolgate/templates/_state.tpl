@@ -1,0 +1,45 @@
+{{/* Where the state directory is. A new pod must find the revocations, or revoked keys would work again. */}}
+
+{{/* "true" if a shared gateway can have several pods. */}}
+{{- define "toolgate.hasReplicas" -}}
+{{- if gt (.Values.autoscaling.enabled | ternary .Values.autoscaling.maxReplicas .Values.replicaCount | int) 1 }}true{{ end -}}
+{{- end -}}
+
+{{/* "true" if the chart makes a claim of its own, which it does for a shared gateway of one pod. */}}
+{{- define "toolgate.makesClaim" -}}
+{{- $isLonePod := and (eq .Values.mode "gateway") (not (include "toolgate.hasReplicas" .)) -}}
+{{- if and $isLonePod .Values.persistence.enabled (not .Values.persistence.existingClaim) }}true{{ end -}}
+{{- end -}}
+
+{{/* The claim that holds the state. It is empty if the state ends with the pod. */}}
+{{- define "toolgate.claimName" -}}
+{{- if include "toolgate.makesClaim" . -}}
+  {{- include "toolgate.fullname" . -}}
+{{- else -}}
+  {{- .Values.persistence.existingClaim -}}
+{{- end -}}
+{{- end -}}
+
+{{/* "true" if there are keys, and a caller may have the scope that revokes one through the management API. */}}
+{{- define "toolgate.canRevoke" -}}
+{{- $access := .Values.gateway.access | default dict -}}
+{{- $hasRevoker := not (empty $access.issuers) -}}
+{{- range $access.keys -}}
+  {{- if has "toolgate:write" (.scopes | default list) }}{{ $hasRevoker = true }}{{ end -}}
+{{- end -}}
+{{- if and $access.keys $hasRevoker }}true{{ end -}}
+{{- end -}}
+
+{{- define "toolgate.stateVolume" -}}
+{{- $claim := include "toolgate.claimName" . -}}
+{{- if and (include "toolgate.canRevoke" .) (not $claim) (not (.Values.gateway.store).redis) -}}
+  {{- fail "a new pod would bring revoked keys back: set `gateway.store.redis` or `persistence.existingClaim`, or for a shared gateway leave `persistence.enabled` on" -}}
+{{- end -}}
+- name: toolgate-state
+  {{- if $claim }}
+  persistentVolumeClaim:
+    claimName: {{ quote $claim }}
+  {{- else }}
+  emptyDir: {}
+  {{- end }}
+{{- end -}}
