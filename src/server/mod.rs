@@ -60,7 +60,7 @@ pub enum Transport {
     Stdio(Option<String>),
 }
 
-/// Serves until a signal or the end of stdin, then lets the calls in flight finish.
+/// Serves until a signal, the end of stdin or a failure of the reload thread, and then lets the calls in flight finish.
 pub async fn serve(
     catalog_handle: Arc<CatalogHandle>,
     services: Arc<Services>,
@@ -79,7 +79,11 @@ pub async fn serve(
     }
 
     let on_hangup = || reload_and_tell_systemd(&reload, catalog_handle.clone());
-    daemon.stopping.run_until_cancelled(signals.until_stop(on_hangup)).await;
+    let outcome = tokio::select! {
+        _ = daemon.stopping.run_until_cancelled(signals.until_stop(on_hangup)) => Ok(()),
+        // A gateway that follows its files no more cannot have access taken away, so its supervisor must replace it.
+        () = reload.ended() => Err(io::Error::other("reloading has failed, which is a bug in toolgate; please report it")),
+    };
 
     tracing::info!("stopping");
     systemd::stopping();
@@ -91,7 +95,7 @@ pub async fn serve(
     if let Some(exporter) = &catalog_handle.current().gateway.exporter {
         exporter.export().await;
     }
-    Ok(())
+    outcome
 }
 
 /// Binds the listeners, begins to accept connections, and tells systemd so.

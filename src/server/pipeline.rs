@@ -81,9 +81,19 @@ fn answer_probe(path: &str, daemon: &Daemon) -> Option<Response> {
         "/ready" if daemon.stopping.is_cancelled() => {
             Some(response::json(StatusCode::SERVICE_UNAVAILABLE, r#"{"status":"stopping"}"#))
         }
+        "/ready" if awaits_revocations(daemon) => {
+            Some(response::json(StatusCode::SERVICE_UNAVAILABLE, r#"{"status":"waiting for the shared store"}"#))
+        }
         "/ready" => Some(response::json(StatusCode::OK, r#"{"status":"ready"}"#)),
         _ => None,
     }
+}
+
+/// Returns whether the gateway has keys, and refuses them because it has not read the other replicas' revocations.
+fn awaits_revocations(daemon: &Daemon) -> bool {
+    let catalog = daemon.catalog();
+    let Some(access) = &catalog.gateway.access else { return false };
+    access.keys.iter().next().is_some() && daemon.mcp.services.store.revocations.awaits_shared_store()
 }
 
 fn refuse_host_or_origin(error: &GuardError) -> Response {

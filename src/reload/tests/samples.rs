@@ -33,15 +33,20 @@ const SPEC: &str = r#"{"openapi": "3.0.3", "info": {"title": "t", "version": "1"
 
 thread_local! {
     static RUNTIME: Runtime = Builder::new_current_thread().build().unwrap();
-    static COMPILER: Compiler = Compiler {
+    static COMPILER: Compiler = compiler();
+    static APIS: RefCell<HashMap<(String, Version), Arc<Api>>> = RefCell::default();
+    static DATABASE: Database = Database::in_memory();
+}
+
+pub fn compiler() -> Compiler {
+    let service = ManagementService::new(tower::service_fn(|_| std::future::pending()));
+    Compiler {
         environment: Environment::default(),
         overrides: Overrides::default(),
         resources: SharedResources::default(),
-        management: ManagementApi { description: "", service: ManagementService::new(tower::service_fn(|_| std::future::pending())) },
+        management: ManagementApi { description: "", service },
         runtime: RUNTIME.with(|runtime| runtime.handle().clone()),
-    };
-    static APIS: RefCell<HashMap<(String, Version), Arc<Api>>> = RefCell::default();
-    static DATABASE: Database = Database::in_memory();
+    }
 }
 
 pub fn pair(name: &str) -> Pair {
