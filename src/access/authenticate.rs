@@ -56,7 +56,8 @@ impl Access {
             }
             issuers.push(issuer);
         }
-        let keys = Keys::resolve(config.keys.as_deref().unwrap_or_default(), resolver);
+        let first_issuer = issuers.first().map_or("", |issuer| issuer.name());
+        let keys = Keys::resolve(config.keys.as_deref().unwrap_or_default(), first_issuer, resolver);
         Some(Self { issuers, keys })
     }
 

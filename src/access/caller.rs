@@ -23,6 +23,10 @@ pub struct Caller {
     pub kind: CallerKind,
     /// The `sub` of a token. For a key it is the owner, or else the key's id.
     pub subject: Option<String>,
+    /// For a key that has an owner, this is the `id` that the owner has when calling with a token.
+    pub owner_id: Option<String>,
+    /// The hash of [`Self::person`].
+    pub person_hash: u64,
     pub org: Option<String>,
     pub roles: Vec<String>,
     pub scopes: BTreeSet<String>,
@@ -80,7 +84,24 @@ pub enum Denial {
 impl Caller {
     /// Makes a caller with no subject, roles or scopes.
     pub fn new(id: String, kind: CallerKind) -> Self {
-        Self { hash: crate::text::short_hash(&[&id]), id, kind, ..Self::default() }
+        let hash = crate::text::short_hash(&[&id]);
+        Self { hash, person_hash: hash, id, kind, ..Self::default() }
+    }
+
+    /// Makes this caller one of the credentials of the person who has the id `owner_id`.
+    pub(super) fn set_owner(&mut self, owner_id: String) {
+        self.person_hash = crate::text::short_hash(&[&owner_id]);
+        self.owner_id = Some(owner_id);
+    }
+
+    /// Returns the id of the person behind the caller, which their tokens and the keys that they own have in common.
+    pub fn person(&self) -> &str {
+        self.owner_id.as_ref().unwrap_or(&self.id)
+    }
+
+    /// Returns whether the caller is known only by an address, of which one person may have many.
+    pub fn is_anonymous(&self) -> bool {
+        matches!(self.kind, CallerKind::Open { .. } | CallerKind::Public)
     }
 
     /// Returns the user who started the process.

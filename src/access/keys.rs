@@ -6,6 +6,7 @@ use std::time::SystemTime;
 
 use super::caller::{Caller, CallerKind};
 use super::error::InvalidCredential;
+use super::namespace::subject_id;
 use super::token_hash::TokenHash;
 use crate::config::{KeyConfig, Resolver};
 use crate::store::Revocations;
@@ -27,7 +28,7 @@ pub struct Key {
 
 impl Keys {
     /// Converts `access.keys`, and reports the entries that cannot be used.
-    pub fn resolve(configs: &[KeyConfig], resolver: &mut Resolver<'_>) -> Self {
+    pub(super) fn resolve(configs: &[KeyConfig], first_issuer: &str, resolver: &mut Resolver<'_>) -> Self {
         let mut keys = HashMap::new();
         let mut ids = HashSet::new();
         for (index, config) in configs.iter().enumerate() {
@@ -40,7 +41,7 @@ impl Keys {
             let hash = crate::text::from_hex(hex.trim())
                 .ok_or("expected the key's SHA-256 as 64 hex digits; `toolgate keys create` makes one");
             let Some(hash) = resolver.check(hash, &key("sha256")) else { continue };
-            if keys.insert(hash, Key::new(config, hash)).is_some() {
+            if keys.insert(hash, Key::new(config, hash, first_issuer)).is_some() {
                 resolver.reject("another key has the same hash", &key("sha256"));
             }
         }
@@ -69,8 +70,8 @@ impl Keys {
 }
 
 impl Key {
-    fn new(config: &KeyConfig, hash: TokenHash) -> Self {
-        let caller = Caller {
+    fn new(config: &KeyConfig, hash: TokenHash, first_issuer: &str) -> Self {
+        let mut caller = Caller {
             subject: Some(config.owner.as_ref().unwrap_or(&config.id).clone()),
             org: config.org.clone(),
             roles: config.roles.clone(),
@@ -78,7 +79,15 @@ impl Key {
             expires: config.expires.map(|moment| moment.0),
             ..Caller::new(format!("key:{}", config.id), CallerKind::Key { id: config.id.clone(), hash })
         };
+        if let Some(owner) = &config.owner {
+            caller.set_owner(subject_id(first_issuer, owner));
+        }
         Self { config: config.clone(), hash, caller: caller.into() }
+    }
+
+    /// Returns whether the person behind `caller` is the key's owner.
+    pub fn is_owned_by(&self, caller: &Caller) -> bool {
+        self.caller.owner_id.as_deref() == Some(caller.person())
     }
 
     /// Returns the key's holder, unless the key is or may be revoked, or has expired.

@@ -10,6 +10,7 @@ mod error;
 mod introspection;
 mod issuer;
 mod keys;
+mod namespace;
 mod signing_keys;
 mod token_hash;
 mod token_kind;

@@ -48,27 +48,18 @@ pub async fn revoke(request: &ManagementRequest) -> HandlerResult {
 
 fn visible_keys(request: &ManagementRequest) -> Vec<&Key> {
     let Some(access) = &request.catalog.gateway.access else { return Vec::new() };
-    let person = match &request.caller.kind {
-        // A key without an owner has its id for a subject, which must not pass for someone's name.
-        CallerKind::Key { hash, .. } => {
-            let own_key = access.keys.iter().find(|key| key.hash == *hash);
-            own_key.and_then(|key| key.config.owner.as_deref())
-        }
-        _ => request.caller.subject.as_deref(),
-    };
-    access.keys.iter().filter(|key| may_see_key(request, person, key)).collect()
+    access.keys.iter().filter(|key| may_see_key(request, key)).collect()
 }
 
-/// Returns whether `key` is the caller's own, belongs to the `person` behind the caller, or is of an organisation
+/// Returns whether `key` is the caller's own, belongs to the person behind the caller, or is of an organisation
 /// that the caller administers.
-fn may_see_key(request: &ManagementRequest, person: Option<&str>, key: &Key) -> bool {
+fn may_see_key(request: &ManagementRequest, key: &Key) -> bool {
     if let CallerKind::Key { hash, .. } = &request.caller.kind
         && *hash == key.hash
     {
         return true;
     }
-    let is_owner = person.is_some() && key.config.owner.as_deref() == person;
-    if is_owner && (key.config.org.is_none() || key.config.org == request.caller.org) {
+    if key.is_owned_by(&request.caller) && (key.config.org.is_none() || key.config.org == request.caller.org) {
         return true;
     }
     request.administers(key.config.org.as_deref())
