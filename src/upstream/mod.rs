@@ -4,6 +4,7 @@ mod breaker;
 mod credential;
 mod exchange;
 mod failures;
+mod renewals;
 mod retry;
 
 use std::sync::Arc;
@@ -13,11 +14,13 @@ use crate::access::Caller;
 use crate::config::Risk;
 use crate::net;
 use crate::tool::Failure;
+use breaker::CallHealth;
 pub use breaker::CircuitBreaker;
 pub use credential::{
     AuthContext, Credential, CredentialError, CredentialKind, Presented, ResolvedCredential, TokenCaches, login,
 };
 pub use exchange::{Exchange, Verdict};
+use renewals::FailedRenewals;
 
 /// One API's credential and health. All its tools share one.
 pub struct Upstream {
@@ -25,6 +28,7 @@ pub struct Upstream {
     /// The timeout covers the whole call: its token, its retries and the reply's body.
     timeout: Duration,
     breaker: Arc<CircuitBreaker>,
+    failed_renewals: FailedRenewals,
     latency: metrics::Histogram,
     retries: metrics::Counter,
 }
@@ -41,12 +45,12 @@ impl Upstream {
     pub fn new(api: &str, credential: Credential, timeout: Duration, breaker: Arc<CircuitBreaker>) -> Self {
         let latency = metrics::histogram!("toolgate_upstream_duration_seconds", "api" => api.to_owned());
         let retries = metrics::counter!("toolgate_upstream_retries_total", "api" => api.to_owned());
-        Self { credential, timeout, breaker, latency, retries }
+        Self { credential, timeout, breaker, failed_renewals: FailedRenewals::default(), latency, retries }
     }
 
     /// Returns a reply that holds none of the API's secrets. Dropping the future abandons the request.
     pub async fn send<E: Exchange>(&self, exchange: &mut E, call: &UpstreamCall<'_>) -> Result<E::Reply, Failure> {
-        self.breaker.admit(call.caller.hash).map_err(failures::breaker_open)?;
+        self.breaker.admit(call.caller).map_err(failures::breaker_open)?;
         let deadline = call.admitted_at + self.timeout;
         let mut has_begun_sending = false;
         let attempts = self.attempt_until_done(exchange, call, deadline, &mut has_begun_sending);
@@ -54,7 +58,7 @@ impl Upstream {
             return outcome;
         }
         if has_begun_sending {
-            self.breaker.record(false, Some(call.caller.hash));
+            self.breaker.record(call.caller, CallHealth::Failed);
         }
         let is_harmless = call.risk == Risk::Read || !has_begun_sending;
         Err(failures::timed_out(self.timeout, is_harmless))
@@ -80,17 +84,18 @@ impl Upstream {
             if matches!(attempt, Ok(Verdict::Redirected)) {
                 continue;
             }
-            if matches!(attempt, Ok(Verdict::CredentialRefused))
-                && !has_renewed_token
-                && Box::pin(credential.withdraw(call.caller)).await
-            {
-                credential = self.present_credential(call.caller).await?;
-                has_renewed_token = true;
-                continue;
+            if matches!(attempt, Ok(Verdict::CredentialRefused)) {
+                if has_renewed_token {
+                    self.failed_renewals.record(call.caller);
+                } else if Box::pin(self.withdraw_token(&credential, call.caller)).await {
+                    credential = self.present_credential(call.caller).await?;
+                    has_renewed_token = true;
+                    continue;
+                }
             }
             if let Some(pause) = retry::pause(attempt, exchange.is_repeatable(), retries)
                 && Instant::now() + pause < deadline
-                && self.breaker.may_retry()
+                && self.breaker.may_retry(call.caller)
             {
                 retries += 1;
                 self.retries.increment(1);
@@ -98,12 +103,25 @@ impl Upstream {
                 continue;
             }
 
-            let blamed_caller = if has_left_process { Some(call.caller.hash) } else { None };
-            self.breaker.record(!retry::is_outage(attempt), blamed_caller);
+            self.breaker.record(call.caller, self.health_of(attempt, call.caller, has_left_process));
             let is_read = call.risk == Risk::Read;
             let mut reply = outcome.map_err(|error| failures::of_network(error, is_read, has_left_process))?;
             E::redact(&mut reply, &credential);
             return Ok(reply);
+        }
+    }
+
+    /// Says what the last attempt of a call means for the breaker.
+    fn health_of(&self, attempt: retry::Attempt<'_>, caller: &Caller, has_left_process: bool) -> CallHealth {
+        if matches!(attempt, Ok(Verdict::CredentialRefused)) {
+            let exchanges_tokens = matches!(self.credential.kind(), CredentialKind::ExchangedToken { .. });
+            if exchanges_tokens && caller.token().is_some() { CallHealth::CallerRefused } else { CallHealth::Failed }
+        } else if !retry::is_outage(attempt) {
+            CallHealth::Healthy
+        } else if has_left_process {
+            CallHealth::Failed
+        } else {
+            CallHealth::Unreachable
         }
     }
 
@@ -116,6 +134,11 @@ impl Upstream {
         let reply = exchange.attempt(credential).await?;
         self.latency.record(started.elapsed());
         Ok(reply)
+    }
+
+    /// Drops a token that the API has refused, and returns whether another should be tried.
+    async fn withdraw_token(&self, credential: &Presented<'_>, caller: &Caller) -> bool {
+        self.failed_renewals.allow_renewal(caller) && credential.withdraw(caller).await
     }
 
     async fn present_credential(&self, caller: &Caller) -> Result<Presented<'_>, Failure> {

@@ -1,6 +1,7 @@
 //! Quotas, the store, resilience and telemetry.
 
 mod audit;
+mod breaker;
 mod counting;
 mod metrics;
 mod resilience;
