@@ -3,6 +3,8 @@
 //!
 //! No request waits for the disk. A store that fails is reported, and serving goes on.
 
+mod approval_table;
+mod approvals;
 mod counter_table;
 mod counters;
 mod database;
@@ -21,6 +23,10 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
+pub use approval_table::APPROVAL_LIFETIME;
+use approval_table::ApprovalAction;
+use approvals::Approvals;
+pub use approvals::{ApprovalError, ApprovalId};
 pub use counter_table::{Charge, Exhausted};
 use counters::Counters;
 pub use database::Database;
@@ -38,6 +44,7 @@ const SAVE_INTERVAL: Duration = Duration::from_secs(1);
 /// All the state that a gateway keeps.
 pub struct Store {
     pub database: Database,
+    approvals: Approvals,
     counters: Arc<Counters>,
     pub revocations: Arc<Revocations>,
     shared: OnceLock<Arc<SharedStore>>,
@@ -79,6 +86,7 @@ impl Store {
     fn start(database: Database, counters: Counters, revocations: Revocations) -> Arc<Self> {
         let store = Arc::new(Self {
             database,
+            approvals: Approvals::default(),
             counters: Arc::new(counters),
             revocations: Arc::new(revocations),
             shared: OnceLock::new(),
@@ -88,7 +96,7 @@ impl Store {
         store
     }
 
-    /// Shares counters and revocations with the other replicas from now on.
+    /// Shares counters, approvals and revocations with the other replicas from now on.
     ///
     /// It returns after the first attempt to connect, and goes on trying in the background. No key is admitted until
     /// the revocations there have been read.
@@ -113,6 +121,21 @@ impl Store {
     /// Returns how many calls the counter with this key holds now.
     pub async fn spent(&self, key: u64) -> u64 {
         self.counters.spent(key, self.shared()).await
+    }
+
+    /// Opens an approval, which can be used once within [`APPROVAL_LIFETIME`].
+    pub async fn open_approval(&self) -> Result<ApprovalId, ApprovalError> {
+        self.approvals.open(self.shared()).await
+    }
+
+    /// Checks that an approval is open, and leaves it so.
+    pub async fn check_approval(&self, id: ApprovalId) -> Result<(), ApprovalError> {
+        self.approvals.apply_if_open(ApprovalAction::Check, id, self.shared()).await
+    }
+
+    /// Uses an approval up. Of all the calls on all replicas that try this, one succeeds.
+    pub async fn use_approval(&self, id: ApprovalId) -> Result<(), ApprovalError> {
+        self.approvals.apply_if_open(ApprovalAction::Close, id, self.shared()).await
     }
 
     /// Returns the shared store if one is configured, whether or not it is up.

@@ -7,6 +7,7 @@ use arc_swap::ArcSwapOption;
 use redis::aio::MultiplexedConnection;
 use redis::{Cmd, RedisResult, Script, ScriptInvocation};
 
+use super::approval_table::{APPROVAL_LIFETIME, APPROVALS_PER_BLOCK, ApprovalAction};
 use super::counter_table::{Charge, Exhausted};
 use super::revocations::KeyHash;
 use crate::text;
@@ -16,6 +17,7 @@ const REQUEST_TIMEOUT: Duration = Duration::from_millis(250);
 /// The Redis key of the set of revoked hashes.
 pub const REVOKED_SET: &str = "toolgate:revoked";
 pub static SPEND_SCRIPT: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("spend.lua")));
+static APPROVAL_SCRIPT: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("approval.lua")));
 
 /// The Redis or Valkey server that the replicas share. While it is down, each replica goes on alone.
 pub struct SharedStore {
@@ -82,6 +84,14 @@ impl SharedStore {
         let command = Cmd::sadd(REVOKED_SET, text::hex(hash));
         let reply = self.request(async move |mut connection| command.exec_async(&mut connection).await).await;
         reply.is_some()
+    }
+
+    /// Acts on an approval that `process` asked for. Returns whether it was open, or `None` if the server cannot say.
+    pub(super) async fn apply_to_approval(&self, action: ApprovalAction, process: u128, number: u64) -> Option<bool> {
+        let block = number / APPROVALS_PER_BLOCK;
+        let mut script = APPROVAL_SCRIPT.key(format!("toolgate:approvals:{process:032x}:{block}"));
+        script.arg(<&str>::from(action)).arg(number % APPROVALS_PER_BLOCK).arg(APPROVAL_LIFETIME.as_millis() as u64);
+        self.request(async move |mut connection| script.invoke_async(&mut connection).await).await
     }
 
     /// Runs `send` if the server is up. After an error or a timeout, the server counts as down.
