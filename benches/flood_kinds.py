@@ -139,6 +139,11 @@ def http2_unfinished_bodies(url: str) -> Traffic:
     return Traffic([(wire.http2_requests("POST", f"{url}/mcp/orders/public", JSON, 200),)], 1000)
 
 
+def http2_refusals(url: str) -> Traffic:
+    """The client ignores the limit on streams. When it starts over, the gateway ends the connection."""
+    return Traffic([(wire.http2_requests("GET", f"{url}/mcp/orders", {}, 5000),)], 32, repeats=True)
+
+
 def unknown_arguments(url: str) -> Traffic:
     request = call("search_docs", {"query": "order"} | {f"{n:x}": 0 for n in range(1_200_000)})
     return Traffic(posts(f"{url}/mcp/archive", *request, ONE_KEY), 8, repeats=True)
@@ -206,6 +211,7 @@ FLOODS = [
     Flood("streams, one key, 1,024 files", streams(ONE_KEY, 1030), descriptors=1024),
     Flood("HTTP/2 streams, 100 keys", http2_streams),
     Flood("HTTP/2 bodies, strangers", http2_unfinished_bodies, has_public_tool=True),
+    Flood("HTTP/2 refusals, strangers", http2_refusals),
     Flood("unknown arguments", unknown_arguments),
     Flood("unknown tool names", unknown_tools),
     Flood("full batches", full_batches),

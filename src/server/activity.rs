@@ -54,6 +54,11 @@ impl Activity {
         self.in_flight.fetch_sub(1, Relaxed);
     }
 
+    /// Returns whether bytes have come since the last request ended. If not, the next one was pipelined behind it.
+    pub fn has_read(&self) -> bool {
+        self.has_read.load(Relaxed)
+    }
+
     /// Returns whether no request is in flight, and no response is still being sent.
     pub fn is_idle(&self) -> bool {
         self.in_flight.load(Relaxed) == 0 && self.unsent.is_empty()
@@ -66,7 +71,7 @@ impl Activity {
 
     /// Returns whether the client has begun to send a request whose head is not yet whole.
     pub fn has_partial_request(&self) -> bool {
-        self.in_flight.load(Relaxed) == 0 && self.has_read.load(Relaxed)
+        self.in_flight.load(Relaxed) == 0 && self.has_read()
     }
 
     /// Returns when a request's head has taken `header_timeout`, or nothing has happened for `idle_timeout`.

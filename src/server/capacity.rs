@@ -115,7 +115,8 @@ impl Capacity {
     /// Returns the limits on the streams of callers who have no credential, on a gateway that asks for one.
     pub fn streams_of_strangers(self, has_public_tools: bool) -> StreamLimits {
         if has_public_tools {
-            StreamLimits { in_all: self.share(1, 16).connections, per_caller: 32 }
+            let in_all = self.share(1, 16).connections;
+            StreamLimits { in_all, per_caller: (in_all / 2).min(32) }
         } else {
             StreamLimits { in_all: 8, per_caller: 4 }
         }

@@ -16,6 +16,8 @@ use super::slot::{Owner, Slot};
 
 /// A new connection gets this long to show a credential before a newer one may take its place.
 const NEWCOMER_GRACE: Duration = Duration::from_millis(100);
+/// A stranger that takes more memory than this goes ahead of older ones, when it is memory that is short.
+const LARGE_STRANGER_BYTES: usize = 64 << 10;
 /// An evicted connection keeps its descriptor until its task has run. None is accepted while this many do.
 const MAX_CLOSING: usize = 16;
 
@@ -51,9 +53,10 @@ impl ConnectionTable {
         if table.closing >= MAX_CLOSING {
             return None;
         }
-        while !table.has_room_for_strangers(Usage::of_one_connection(bytes)) {
-            let oldest = table.oldest_stranger_past_grace()?;
-            table.evict(&oldest);
+        let needed = Usage::of_one_connection(bytes);
+        while !(table.usage_of(Owner::Strangers) + needed).fits(table.limit_of(Owner::Strangers)) {
+            let victim = table.stranger_to_evict(needed)?;
+            table.evict(&victim);
         }
         let slot = Arc::new(Slot::new(table.next_id, bytes));
         table.next_id += 1;
@@ -111,9 +114,16 @@ impl ConnectionTable {
 
 /// The choice of connections to close.
 impl Table {
-    fn has_room_for_strangers(&self, more: Usage) -> bool {
-        let limit = self.capacity.for_strangers(self.usage_of_known_callers());
-        (self.usage_of(Owner::Strangers) + more).fits(limit)
+    /// Returns the stranger that must make way for `needed`, if any may be evicted yet.
+    fn stranger_to_evict(&self, needed: Usage) -> Option<Arc<Slot>> {
+        // Otherwise a few connections that grow quickly could push all other newcomers out.
+        if self.usage_of(Owner::Strangers).bytes + needed.bytes > self.limit_of(Owner::Strangers).bytes
+            && let Some(largest) = self.largest_slot_of(Owner::Strangers)
+            && largest.bytes() > LARGE_STRANGER_BYTES
+        {
+            return Some(largest);
+        }
+        self.oldest_stranger_past_grace()
     }
 
     /// Returns the oldest stranger, unless that is so new that its credential may still be on the way.
@@ -125,11 +135,10 @@ impl Table {
         None
     }
 
-    /// Evicts strangers until they fit their room. If all are new, the largest goes, so that a few connections
-    /// that grow quickly cannot push the other newcomers out.
+    /// Evicts strangers until they fit their room. This cannot wait, so if all are new, the largest goes.
     fn shrink_strangers(&mut self) {
-        while !self.has_room_for_strangers(Usage::default()) {
-            let victim = self.oldest_stranger_past_grace().or_else(|| self.largest_slot_of(Owner::Strangers));
+        while !self.usage_of(Owner::Strangers).fits(self.limit_of(Owner::Strangers)) {
+            let victim = self.stranger_to_evict(Usage::default()).or_else(|| self.largest_slot_of(Owner::Strangers));
             let Some(victim) = victim else { return };
             self.evict(&victim);
         }
@@ -198,7 +207,11 @@ impl Table {
     }
 
     fn limit_of(&self, owner: Owner) -> Usage {
-        if owner == Owner::Anyone { self.capacity.for_known_callers() } else { self.capacity.for_one_caller() }
+        match owner {
+            Owner::Strangers => self.capacity.for_strangers(self.usage_of_known_callers()),
+            Owner::Anyone => self.capacity.for_known_callers(),
+            Owner::Caller(_) => self.capacity.for_one_caller(),
+        }
     }
 }
 

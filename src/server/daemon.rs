@@ -3,6 +3,7 @@
 use std::net::SocketAddr;
 use std::sync::{Arc, OnceLock};
 
+use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -27,6 +28,8 @@ pub struct Daemon {
     pub(super) connections: ConnectionTable,
     pub(super) streams_of_known_callers: Arc<StreamTable>,
     pub(super) streams_of_strangers: Arc<StreamTable>,
+    /// The queue in which strangers' HTTP/2 requests wait to be answered, one at a time.
+    pub(super) turns_of_strangers: Mutex<()>,
 }
 
 impl Daemon {
@@ -44,6 +47,7 @@ impl Daemon {
             connections: ConnectionTable::default(),
             streams_of_known_callers: Arc::default(),
             streams_of_strangers: Arc::default(),
+            turns_of_strangers: Mutex::default(),
         })
     }
 

@@ -1,5 +1,6 @@
-//! An estimate of the memory that one connection holds outside the budget: the buffers of hyper and rustls, and
-//! the heads of its requests. A client can make these many times their usual size, so they are counted as they grow.
+//! An estimate of the memory that one connection holds outside the budget: the buffers of hyper and rustls, the heads
+//! of its requests, and the bodies and responses that are too small for the budget to count. A client can make these
+//! many times their usual size, so they are counted as they grow.
 
 use http::Version;
 use http::request::Parts;
@@ -12,6 +13,8 @@ pub const TLS_BYTES: usize = 6 << 10;
 pub const HTTP2_BYTES: usize = 16 << 10;
 /// What a piece of a response takes while it waits to be sent, beside its content.
 pub const CHUNK_BYTES: usize = 512;
+/// The memory budget does not count a body or a response up to this size.
+pub const MAX_UNCOUNTED_BYTES: usize = 16 << 10;
 /// The most that hyper reads ahead on HTTP/1, which is also the limit on a request's head.
 pub const MAX_READ_BUFFER: usize = 64 << 10;
 /// The most that an HTTP/2 client may send ahead of our reading, on a stream and on the whole connection.
@@ -26,7 +29,7 @@ const FIRST_READ_BUFFER: usize = 8 << 10;
 /// What rustls keeps for a client that does not read.
 const TLS_WRITE_BUFFER: usize = 64 << 10;
 /// A connection takes no further request while those in flight hold this much.
-const MAX_REQUEST_BYTES: usize = 4 << 20;
+const MAX_REQUEST_BYTES: usize = 8 << 20;
 
 /// The parts of one connection's memory.
 #[derive(Default)]
@@ -47,21 +50,23 @@ pub struct Footprint {
 /// The memory that a request may hold until its response ends.
 #[derive(Clone, Copy, Default)]
 pub struct RequestSize {
-    head: usize,
+    /// Its state, its head, and as much of its body as the budget does not count.
+    held: usize,
     /// The part of its body that HTTP/2 lets the client send before we read it.
-    body: usize,
+    sent_ahead: usize,
 }
 
 impl RequestSize {
     /// Measures a request whose body has `body_length` bytes, if that is known.
     pub fn of(head: &Parts, body_length: Option<u64>) -> Self {
-        let mut size = Self { head: REQUEST_BYTES, body: 0 };
-        size.head += head.uri.path_and_query().map_or(0, |target| target.as_str().len());
+        let body_length = usize::try_from(body_length.unwrap_or(u64::MAX)).unwrap_or(usize::MAX);
+        let mut size = Self { held: REQUEST_BYTES + body_length.min(MAX_UNCOUNTED_BYTES), sent_ahead: 0 };
+        size.held += head.uri.path_and_query().map_or(0, |target| target.as_str().len());
         for (name, value) in &head.headers {
-            size.head += HEADER_BYTES + name.as_str().len() + value.len();
+            size.held += HEADER_BYTES + name.as_str().len() + value.len();
         }
         if head.version == Version::HTTP_2 {
-            size.body = body_length.unwrap_or(u64::MAX).min(HTTP2_WINDOW as u64) as usize;
+            size.sent_ahead = body_length.min(HTTP2_WINDOW);
         }
         size
     }
@@ -69,7 +74,7 @@ impl RequestSize {
 
 impl Footprint {
     pub fn bytes(&self) -> usize {
-        let requests = self.requests.head + self.requests.body.min(HTTP2_WINDOW);
+        let requests = self.requests.held + self.requests.sent_ahead.min(HTTP2_WINDOW);
         CONNECTION_BYTES + self.protocols + self.read_buffer + self.write_buffer + requests + self.chunks
     }
 
@@ -90,18 +95,18 @@ impl Footprint {
     }
 
     pub fn has_room_for_request(&self) -> bool {
-        self.requests.head < MAX_REQUEST_BYTES
+        self.requests.held < MAX_REQUEST_BYTES
     }
 
     pub fn add_request(&mut self, size: RequestSize) {
-        self.requests.head += size.head;
-        self.requests.body += size.body;
+        self.requests.held += size.held;
+        self.requests.sent_ahead += size.sent_ahead;
     }
 
     pub fn remove_request(&mut self, size: RequestSize) {
         self.read = 0;
-        self.requests.head -= size.head;
-        self.requests.body -= size.body;
+        self.requests.held -= size.held;
+        self.requests.sent_ahead -= size.sent_ahead;
     }
 
     pub fn add_chunk(&mut self, bytes: usize) {

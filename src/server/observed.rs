@@ -1,9 +1,9 @@
 //! A wrapper around a socket that tells the connection when bytes come in, and when they cannot go out.
 
 use std::io;
-use std::pin::Pin;
+use std::pin::{Pin, pin};
 use std::sync::Arc;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, ready};
 
 use futures_util::FutureExt;
 use tokio::io::{AsyncRead, AsyncWrite, Interest, ReadBuf};
@@ -12,15 +12,19 @@ use tokio::net::TcpStream;
 use super::footprint::Footprint;
 use super::peer::Peer;
 
+/// After reading this much without a pause, a connection lets the others have their turn.
+const BYTES_PER_TURN: usize = 32 << 10;
+
 /// A socket that records its reads and its blocked writes, and passes everything through unchanged.
 pub struct ObservedStream {
     stream: TcpStream,
     peer: Arc<Peer>,
+    read_in_this_turn: usize,
 }
 
 impl ObservedStream {
     pub fn new(stream: TcpStream, peer: Arc<Peer>) -> Self {
-        Self { stream, peer }
+        Self { stream, peer, read_in_this_turn: 0 }
     }
 
     fn record_write(&self, write: &Poll<io::Result<usize>>) {
@@ -44,10 +48,18 @@ impl AsyncRead for ObservedStream {
         context: &mut Context<'_>,
         buffer: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
+        if self.read_in_this_turn >= BYTES_PER_TURN {
+            self.read_in_this_turn = 0;
+            // The first poll always gives `Pending`, and has the task woken after the others have run.
+            ready!(pin!(tokio::task::yield_now()).poll(context));
+        }
         let filled_before = buffer.filled().len();
         let read = Pin::new(&mut self.stream).poll_read(context, buffer);
-        if read.is_ready() {
+        if read.is_pending() {
+            self.read_in_this_turn = 0;
+        } else {
             let count = buffer.filled().len() - filled_before;
+            self.read_in_this_turn += count;
             self.peer.activity().record_read();
             self.peer.update_footprint(|footprint| footprint.record_read(count));
         }

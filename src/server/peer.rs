@@ -62,6 +62,10 @@ impl Peer {
         &self.slot.activity
     }
 
+    pub fn is_stranger(&self) -> bool {
+        self.slot.owner() == Some(Owner::Strangers)
+    }
+
     /// Returns the caller who is known only by the address `client`. Behind a proxy, that is not the peer's own.
     pub fn anonymous_caller(&self, client: IpAddr, endpoint_kind: EndpointKind) -> Arc<Caller> {
         let new_caller = || Arc::new(Caller::at(client, endpoint_kind));

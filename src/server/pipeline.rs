@@ -7,6 +7,7 @@ use http::header::CONNECTION;
 use http::request::Parts;
 use http::{HeaderValue, Request, StatusCode, Version};
 use hyper::body::{Body, Incoming};
+use tokio::task::yield_now;
 
 use super::daemon::Daemon;
 use super::endpoint::Endpoint;
@@ -16,7 +17,6 @@ use super::overload::Overload;
 use super::peer::{BusyGuard, ListenerKind, Peer};
 use super::request_body::LimitedBody;
 use super::response::{self, Response};
-use super::slot::Owner;
 use super::tracked_body::TrackedBody;
 use super::{admin, cors, guard, metadata, streamable_http};
 use crate::catalog::Catalog;
@@ -26,11 +26,16 @@ use crate::telemetry::meters;
 pub async fn respond(request: Request<Incoming>, peer: Arc<Peer>) -> Result<http::Response<TrackedBody>, Infallible> {
     let (head, body) = request.into_parts();
     let has_room = peer.has_room_for_request();
+    let is_pipelined = head.version < Version::HTTP_2 && !peer.activity().has_read();
 
     // Busyness: the connection cannot time out from here to the end of the response's body.
     let busy = BusyGuard::new(peer, RequestSize::of(&head, body.size_hint().exact()));
     if !has_room {
         return Ok(Overload::Requests.refuse().map(|body| TrackedBody::new(body, busy)));
+    }
+    // Fairness: hyper would answer many pipelined requests in a row, while other connections wait.
+    if is_pipelined {
+        yield_now().await;
     }
     let peer = busy.peer();
     let catalog = peer.daemon.catalog();
@@ -62,16 +67,21 @@ pub async fn respond(request: Request<Incoming>, peer: Arc<Peer>) -> Result<http
     if response.status().as_u16() >= 400 && !body.has_ended() {
         Box::pin(discard_or_close(&head, &mut body, &mut response)).await;
     }
-    if head.version < Version::HTTP_2 && must_make_way(peer, &catalog) {
-        response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+    if peer.is_stranger() {
+        Box::pin(restrain_stranger(head.version, &mut response, &catalog, &peer.daemon)).await;
     }
     Ok(response.map(|body| TrackedBody::new(body, busy)))
 }
 
-/// Returns whether the connection is a stranger's, and there are too many of those to keep it for a further request.
-fn must_make_way(peer: &Peer, catalog: &Catalog) -> bool {
-    let is_stranger = peer.slot.owner() == Some(Owner::Strangers);
-    is_stranger && peer.daemon.connections.has_many_strangers(catalog.has_public_tools())
+/// Keeps a connection that has still shown no credential from sending further requests at others' cost.
+async fn restrain_stranger(version: Version, response: &mut Response, catalog: &Catalog, daemon: &Daemon) {
+    if version == Version::HTTP_2 {
+        // Such a connection brings hundreds of requests at once. All other tasks run between any two of the answers.
+        let _turn = daemon.turns_of_strangers.lock().await;
+        yield_now().await;
+    } else if daemon.connections.has_many_strangers(catalog.has_public_tools()) {
+        response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+    }
 }
 
 /// Answers the health and readiness probes, which both listeners serve to anyone.

@@ -10,7 +10,7 @@ use std::task::{Context, Poll, ready};
 use bytes::{Buf, Bytes};
 use http_body::{Body, Frame, SizeHint};
 
-use super::footprint::CHUNK_BYTES;
+use super::footprint::{CHUNK_BYTES, MAX_UNCOUNTED_BYTES};
 use super::peer::{BusyGuard, ListenerKind, Peer};
 use super::response;
 
@@ -61,9 +61,9 @@ pub struct Chunk {
 
 impl Chunk {
     fn new(bytes: Bytes, peer: Arc<Peer>) -> Self {
-        // The memory budget covers the answers of MCP endpoints, but not those of the admin listener.
+        // The memory budget covers the large answers of MCP endpoints, but not those of the admin listener.
         let charge = match peer.listener {
-            ListenerKind::Mcp => CHUNK_BYTES,
+            ListenerKind::Mcp => CHUNK_BYTES + bytes.len().min(MAX_UNCOUNTED_BYTES),
             ListenerKind::Admin => CHUNK_BYTES + bytes.len(),
         };
         let id = peer.activity().unsent.add();

@@ -10,6 +10,7 @@ mod agent;
 mod authoring;
 mod budget;
 mod commands;
+mod connections;
 mod graphql;
 mod lifecycle;
 mod limits;

@@ -6,7 +6,7 @@ import signal
 import socket
 import sqlite3
 import time
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing, contextmanager
 from http.client import HTTPConnection
 from json import loads
 from pathlib import Path
@@ -17,7 +17,6 @@ from rig.client import Client, body_of, failure_of
 from rig.process import PATIENCE, output_of, wait_for
 from rig.upstream import Reply
 
-DESCRIPTORS = 64
 QUOTA = '[[quotas]]\nper = "api"\nlimit = 3\nwindow = "1h"\n'
 
 
@@ -128,18 +127,17 @@ def test_a_corrupt_state_file_is_set_aside_and_a_new_one_works(gateway, notes, d
     assert calls_left(notes) == 0
 
 
-def start_with_few_descriptors(gateway):
-    gateway.start(["prlimit", f"--nofile={DESCRIPTORS}:{DESCRIPTORS}"])
-
-
 @contextmanager
-def crowded(gateway):
-    """Idle connections take every descriptor."""
-    with ExitStack() as crowd:
-        for _ in range(DESCRIPTORS):
-            crowd.enter_context(socket.create_connection(("127.0.0.1", gateway.port)))
-        wait_for_line(gateway, "cannot accept a connection", "Too many open files")
-        yield
+def without_descriptors(gateway):
+    """The gateway can open nothing more, and a connection is waiting to be accepted."""
+    usual, most = resource.prlimit(gateway.process.pid, resource.RLIMIT_NOFILE)
+    resource.prlimit(gateway.process.pid, resource.RLIMIT_NOFILE, (0, most))
+    try:
+        with socket.create_connection(("127.0.0.1", gateway.port)):
+            wait_for_line(gateway, "cannot accept a connection", "Too many open files")
+            yield
+    finally:
+        resource.prlimit(gateway.process.pid, resource.RLIMIT_NOFILE, (usual, most))
 
 
 def call_on(connection, client, method, params):
@@ -149,10 +147,10 @@ def call_on(connection, client, method, params):
 
 
 def test_without_descriptors_open_connections_are_answered_and_calls_work_again_afterwards(gateway, notes):
-    start_with_few_descriptors(gateway)
+    gateway.start()
     with closing(HTTPConnection("127.0.0.1", gateway.port, timeout=PATIENCE)) as early:
         listing = call_on(early, notes, "tools/list", {})
-        with crowded(gateway):
+        with without_descriptors(gateway):
             assert call_on(early, notes, "tools/list", {}) == listing
             failure = failure_of(call_on(early, notes, "tools/call", {"name": "look"}))
             assert "Too many open files" in failure["message"]
@@ -161,10 +159,10 @@ def test_without_descriptors_open_connections_are_answered_and_calls_work_again_
 
 
 def test_edits_made_without_descriptors_drop_nothing_and_are_served_afterwards(gateway, notes):
-    start_with_few_descriptors(gateway)
+    gateway.start()
     with closing(HTTPConnection("127.0.0.1", gateway.port, timeout=PATIENCE)) as early:
         listing = call_on(early, notes, "tools/list", {})
-        with crowded(gateway):
+        with without_descriptors(gateway):
             other = (gateway.directory / "notes.toml").read_text()
             gateway.write({"spec.json": spec("look", "peek"), "other.toml": other, "gateway.toml": QUOTA + "# edited"})
             wait_for_line(gateway, "cannot read the directory", "Too many open files")

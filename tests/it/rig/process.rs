@@ -6,7 +6,7 @@ use std::process::{Child, ChildStdin, Command, Stdio};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::JoinHandle;
 
-use rustix::process::{Pid, kill_process};
+use rustix::process::{Pid, Resource, Rlimit, kill_process, prlimit};
 
 use super::{Client, MODERN, Response, Signal, Site, Value, wait_for, wait_until};
 
@@ -52,6 +52,12 @@ impl Process {
         let mut child = self.child.lock().unwrap();
         assert_eq!(child.try_wait().unwrap(), None, "the process has ended");
         kill_process(Pid::from_child(&child), signal).unwrap();
+    }
+
+    /// Sets how many descriptors the process may have open from now on.
+    pub fn limit_descriptors(&self, count: u64) {
+        let pid = Pid::from_child(&self.child.lock().unwrap());
+        prlimit(Some(pid), Resource::Nofile, Rlimit { current: Some(count), maximum: Some(count) }).unwrap();
     }
 
     pub fn write_stdin(&self, bytes: &[u8]) {
