@@ -74,31 +74,34 @@ pub fn abridge(text: &str, max: usize) -> String {
 
 /// Splits an identifier or a path into lower-case words. Digits stay with the word before them.
 pub fn words(text: &str) -> Vec<String> {
-    let mut words = Vec::new();
-    for run in text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|run| !run.is_empty()) {
-        let mut start = 0;
-        for at in 1..run.len() {
-            if starts_word(run.as_bytes(), at) {
-                words.push(run[start..at].to_ascii_lowercase());
-                start = at;
-            }
-        }
-        words.push(run[start..].to_ascii_lowercase());
-    }
-    words
+    word_slices(text).map(str::to_ascii_lowercase).collect()
 }
 
-/// Returns whether a new word starts at `at`, which is not the first offset in this run of letters and digits.
-fn starts_word(run: &[u8], at: usize) -> bool {
-    if !run[at].is_ascii_uppercase() {
+/// Returns the words that [`words`] does, as they are written.
+pub fn word_slices(text: &str) -> impl Iterator<Item = &str> {
+    let bytes = text.as_bytes();
+    let mut end = 0;
+    std::iter::from_fn(move || {
+        let start = end + bytes[end..].iter().position(u8::is_ascii_alphanumeric)?;
+        end = start + 1;
+        while bytes.get(end).is_some_and(u8::is_ascii_alphanumeric) && !starts_word(bytes, end) {
+            end += 1;
+        }
+        Some(&text[start..end])
+    })
+}
+
+/// Returns whether a new word starts at `at`, which follows a letter or a digit.
+fn starts_word(text: &[u8], at: usize) -> bool {
+    if !text[at].is_ascii_uppercase() {
         return false;
     }
-    if !run[at - 1].is_ascii_uppercase() {
+    if !text[at - 1].is_ascii_uppercase() {
         return true;
     }
     // In `HTTPServer` a word starts at the `S`; in `userIDs` none starts at the `D`.
-    let is_lower = |at: usize| run.get(at).is_some_and(u8::is_ascii_lowercase);
-    is_lower(at + 1) && (run[at + 1] != b's' || is_lower(at + 2))
+    let is_lower = |at: usize| text.get(at).is_some_and(u8::is_ascii_lowercase);
+    is_lower(at + 1) && (text[at + 1] != b's' || is_lower(at + 2))
 }
 
 /// Formats a limit in bytes as the documentation states it.

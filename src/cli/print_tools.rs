@@ -4,6 +4,7 @@ use super::error::Error;
 use super::output;
 use super::sources::Sources;
 use crate::access::{Caller, Denial, EndpointKind};
+use crate::diagnostic::Code;
 use crate::tool::{AccessRule, Selection};
 
 /// Print the tools as a client would list them
@@ -40,6 +41,8 @@ pub fn run(arguments: &Arguments) -> Result<(), Error> {
     let is_single_api = session.layout.single_api().is_some();
     let caller = Caller::local();
     let tools = session.tables()?.into_values().flat_map(|table| &table.tools);
+    let findings = session.pairs.values().flat_map(|pair| &pair.findings);
+    output::findings(findings.filter(|finding| finding.code == Code::HeldBack));
     let shown = tools.filter(|tool| arguments.shows(&tool.access_rule, &caller));
 
     let mut out = br#"{"tools":["#.to_vec();

@@ -186,7 +186,7 @@ fn tools_to_enable(table: &ToolTable, options: &DraftOptions) -> Result<HashSet<
     let mut enabled: HashSet<_> = options.enable.iter().cloned().collect();
     if options.enable_read_only {
         for tool in &table.tools {
-            if tool.risk == Risk::Read && tool.sensitive_word.is_none() {
+            if tool.risk == Risk::Read && tool.concern.is_none() {
                 enabled.insert(tool.name.clone());
             }
         }

@@ -11,7 +11,7 @@ use super::lint_rules::{LintRule, NamesByDescription, RULES};
 use super::wording::one_line;
 use crate::config::Mode;
 use crate::text;
-use crate::tool::ToolTable;
+use crate::tool::{HeldBack, Route, ToolTable};
 
 /// Some clients show a model no more tools than this.
 const MANY_TOOLS: usize = 40;
@@ -27,6 +27,20 @@ pub struct LintReport {
     pub tools: usize,
     /// The findings, the gravest first.
     pub findings: Vec<LintFinding>,
+    /// The operations that `expose` does not serve. They cost no points.
+    pub held_back: Vec<HeldBackOperation>,
+}
+
+/// Why one operation is held back, and how to serve it.
+#[derive(Debug, Serialize)]
+pub struct HeldBackOperation {
+    pub tool: String,
+    pub route: Route,
+    pub reason: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub evidence: Option<String>,
+    /// The lines of config that enable it.
+    pub toml: String,
 }
 
 /// One rule that a tool, or the API as a whole, does not meet.
@@ -65,7 +79,18 @@ pub fn lint(table: &ToolTable) -> LintReport {
     }
     // The mean is rounded down, so that 100 means no finding.
     let mean = points.iter().sum::<u32>().checked_div(points.len() as u32).unwrap_or_default();
-    LintReport { score: mean.saturating_sub(api_cost), tools: table.tools.len(), findings }
+    let held_back = table.held_back.iter().map(describe_held_back).collect();
+    LintReport { score: mean.saturating_sub(api_cost), tools: table.tools.len(), findings, held_back }
+}
+
+fn describe_held_back(operation: &HeldBack) -> HeldBackOperation {
+    HeldBackOperation {
+        tool: operation.name.clone(),
+        route: operation.route.clone(),
+        reason: operation.reason().into(),
+        evidence: operation.evidence().map(ToString::to_string),
+        toml: operation.enabling_toml(),
+    }
 }
 
 /// Returns the finding about the API as a whole, if it has no tools or lists too many.
@@ -107,6 +132,25 @@ impl fmt::Display for LintReport {
             }
             write!(f, "\n  fix: {}", group[0].fix)?;
         }
-        Ok(())
+        write_held_back(&self.held_back, f)
     }
+}
+
+fn write_held_back(operations: &[HeldBackOperation], f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    let Some(first) = operations.first() else { return Ok(()) };
+    write!(f, "\n\nheld back ({})", operations.len())?;
+    for HeldBackOperation { tool, reason, evidence, .. } in operations.iter().take(MAX_SHOWN) {
+        write!(f, "\n  {tool}: {}", one_line(reason))?;
+        if let Some(evidence) = evidence {
+            write!(f, " ({})", one_line(evidence))?;
+        }
+    }
+    if operations.len() > MAX_SHOWN {
+        write!(f, "\n  and {} more, which --json lists", operations.len() - MAX_SHOWN)?;
+    }
+    write!(f, "\n  to serve one, name it in the config:")?;
+    for line in first.toml.lines() {
+        write!(f, "\n    {line}")?;
+    }
+    Ok(())
 }

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use crate::config::{Confirm, Risk};
 use crate::text;
 use crate::tool::Tool;
+use crate::tool::policy::ConcernKind;
 
 /// Clients put the server's name before a tool's, and some allow 60 characters for both.
 const MAX_NAME_LENGTH: usize = 48;
@@ -137,11 +138,15 @@ fn risky_operation(tool: &Tool) -> Option<String> {
     if !tool.access_rule.roles.is_empty() || tool.confirm == Confirm::Person {
         return None;
     }
-    if tool.risk == Risk::Destructive {
-        return Some("it is destructive, and needs no role".into());
-    }
-    let word = tool.sensitive_word?;
-    Some(format!("it has the sensitive word `{word}`, and needs no role"))
+    let concern = tool.concern.as_ref()?;
+    let danger = match concern.kind {
+        ConcernKind::Destroys => "is destructive",
+        ConcernKind::Pays => "moves money",
+        ConcernKind::HiddenWrite => "looks like a read but writes",
+        ConcernKind::ReturnsSecret => "returns a secret",
+        ConcernKind::Sensitive => "is sensitive",
+    };
+    Some(format!("it {danger} ({}), and needs no role", concern.evidence))
 }
 
 fn folded_schema(tool: &Tool) -> Option<String> {

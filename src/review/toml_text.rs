@@ -6,6 +6,7 @@ use toml::Value;
 
 use super::wording::{one_line, risk_name};
 use crate::tool::Tool;
+use crate::tool::policy::{ConcernKind, Evidence};
 
 /// The keys and values of a TOML table, in the order in which they are written.
 pub type KeyValues = Vec<(&'static str, Value)>;
@@ -37,9 +38,16 @@ pub fn variable_reference(variable: &str) -> Value {
 /// Writes a tool's table, under a comment that says what the tool does. `settings` follow `enabled`.
 pub fn write_tool(out: &mut String, tool: &Tool, is_enabled: bool, settings: &[(&'static str, Value)]) {
     let route = tool.route.to_string();
-    let sensitive = tool.sensitive_word.map(|word| format!(", sensitive: {word}")).unwrap_or_default();
+    let concern = match &tool.concern {
+        Some(concern) if concern.kind == ConcernKind::Sensitive => {
+            format!(", sensitive: {}", concern.evidence.subject())
+        }
+        Some(concern) if concern.kind == ConcernKind::ReturnsSecret => format!(", secret: {}", concern.evidence),
+        Some(concern) if concern.evidence != Evidence::Method => format!(": {}", concern.evidence),
+        _ => String::new(),
+    };
     let summary = if tool.summary == route { String::new() } else { format!(": {}", tool.summary) };
-    let comment = format!("{route} ({}{sensitive}){summary}", risk_name(tool.risk));
+    let comment = format!("{route} ({}{concern}){summary}", risk_name(tool.risk));
     write_table(out, &comment, &format!("tools.{}", tool.name), &[("enabled", is_enabled.into())]);
     write_key_values(out, settings);
 }

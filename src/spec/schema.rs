@@ -49,6 +49,8 @@ pub struct Schema {
     pub is_listed_plainly: bool,
     /// Whether the API sets the value itself, and takes it in no request.
     pub read_only: bool,
+    /// Whether the API takes the value in requests, and gives it in no result.
+    pub write_only: bool,
     /// Whether the value is raw bytes, which an argument gives as base64.
     pub binary: bool,
 }

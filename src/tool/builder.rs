@@ -8,6 +8,7 @@ use super::claims::ClaimedInput;
 use super::describer::{Candidate, Describer, OperationInfo, Reporter, ToolParts};
 use super::model::{Tool, ToolTable};
 use super::names;
+use super::policy::{Concern, Judge, Judgement};
 use super::result::{PagingParameter, ResultRules};
 use super::rule_checks::RuleChecker;
 use super::selection::{Selection, Selector};
@@ -43,18 +44,21 @@ pub fn build_table<D: Describer>(
     let operation_count = operations.len();
     let no_rule = ToolRule::default();
 
-    let mut candidates = name_operations(&describer, operations, config, &no_rule);
+    let mut candidates = name_operations(&describer, operations, config, &schemas, &no_rule);
     RuleChecker { describer: &describer, config, schemas: &schemas, candidates: &candidates }.check(reporter);
+    let mut held_back = Vec::new();
     if selection == Selection::Enabled {
-        Selector { describer: &describer, config, schemas: &schemas }.keep_enabled(&mut candidates, reporter);
+        held_back =
+            Selector { describer: &describer, config, schemas: &schemas }.keep_enabled(&mut candidates, reporter);
     }
 
     // Planning can add schemas, so the tools are made only once every operation has its plan.
     let mut planned = Vec::with_capacity(candidates.len());
-    for Candidate { operation, info, name, rule, risk } in candidates {
+    for Candidate { operation, info, name, rule, judgement } in candidates {
+        let Judgement { risk, concern, .. } = judgement;
         let claimed_inputs = claimed_inputs(&describer, &operation, &config.bindings(rule), &schemas);
         let (parts, plan) = describer.plan(operation, &name, rule, &mut schemas, reporter);
-        planned.push((UnfinishedTool { info, rule_key: name, rule, risk, claimed_inputs, parts }, plan));
+        planned.push((UnfinishedTool { info, rule_key: name, rule, risk, concern, claimed_inputs, parts }, plan));
     }
     schemas.shrink_to_fit();
 
@@ -70,6 +74,7 @@ pub fn build_table<D: Describer>(
         title,
         server,
         security,
+        held_back,
         operations: operation_count,
         mode: config.mode,
         docs_access_rule: AccessRule {
@@ -84,20 +89,22 @@ pub fn build_table<D: Describer>(
     (table, plans)
 }
 
-/// Gives each operation its generated name, and the rule that config has for that name.
+/// Gives each operation its generated name, the rule that config has for that name, and its risk under that rule.
 fn name_operations<'a, D: Describer>(
     describer: &D,
     mut operations: Vec<D::Operation>,
     config: &'a ApiConfig,
+    schemas: &Schemas,
     no_rule: &'a ToolRule,
 ) -> Vec<Candidate<'a, D::Operation>> {
     let infos: Vec<_> = operations.iter_mut().map(|operation| describer.take_info(operation)).collect();
     let names = names::of_operations(&infos);
+    let mut judge = Judge::new(config, schemas);
     let mut candidates = Vec::with_capacity(operations.len());
     for ((operation, info), name) in operations.into_iter().zip(infos).zip(names) {
         let rule = config.tools.get(&name).unwrap_or(no_rule);
-        let risk = rule.risk.unwrap_or(info.risk);
-        candidates.push(Candidate { operation, info, name, rule, risk });
+        let judgement = judge.judge(&describer.facts(&operation), &info.summary, &info.description, rule);
+        candidates.push(Candidate { operation, info, name, rule, judgement });
     }
     candidates
 }
@@ -125,6 +132,7 @@ struct UnfinishedTool<'a> {
     rule_key: String,
     rule: &'a ToolRule,
     risk: Risk,
+    concern: Option<Concern>,
     claimed_inputs: Box<[ClaimedInput]>,
     parts: ToolParts,
 }
@@ -141,7 +149,7 @@ impl ToolMaker<'_> {
     fn make(&self, unfinished: UnfinishedTool<'_>, reporter: &mut Reporter<'_>) -> Tool {
         let access_rule = self.access_rule(&unfinished, reporter);
         let results = self.result_rules(&unfinished, reporter);
-        let UnfinishedTool { info, rule_key, rule, risk, claimed_inputs, parts } = unfinished;
+        let UnfinishedTool { info, rule_key, rule, risk, concern, claimed_inputs, parts } = unfinished;
 
         let usual_confirm = if risk == Risk::Destructive { self.config.confirm } else { Confirm::None };
         let confirm = rule.confirm.unwrap_or(usual_confirm);
@@ -153,7 +161,7 @@ impl ToolMaker<'_> {
             prefixed_name: names::prefixed(self.api, &name),
             name,
             risk,
-            sensitive_word: info.sensitive_word,
+            concern: concern.map(Box::new),
             access_rule,
             confirm,
             summary: String::new(),

@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use super::policy::{Facts, Judgement};
 use super::route::{Destination, Route};
 use super::signature::Signature;
-use crate::config::{Risk, Source, ToolRule};
+use crate::config::{Source, ToolRule};
 use crate::diagnostic::Diagnostic;
 use crate::spec::schema::{SchemaId, Schemas};
 
@@ -19,6 +20,9 @@ pub trait Describer {
 
     /// Takes out of the operation what every protocol has.
     fn take_info(&self, operation: &mut Self::Operation) -> OperationInfo;
+
+    /// Returns what the operation's risk is judged from.
+    fn facts<'o>(&self, operation: &'o Self::Operation) -> Facts<'o>;
 
     /// Returns whether a binding of this name would set one of the operation's inputs.
     fn has_input(&self, operation: &Self::Operation, name: &str, schemas: &Schemas) -> bool;
@@ -73,8 +77,6 @@ pub struct OperationInfo {
     pub is_deprecated: bool,
     /// The schema of the result is shown in the docs, and never enforced.
     pub returns: Option<SchemaId>,
-    pub risk: Risk,
-    pub sensitive_word: Option<&'static str>,
 }
 
 /// The parts of a tool that come out of planning its calls.
@@ -116,6 +118,5 @@ pub struct Candidate<'a, O> {
     /// This is the generated name, which is the key of the rule. The rule may give the tool another.
     pub name: String,
     pub rule: &'a ToolRule,
-    /// This is the rule's risk, or else the operation's.
-    pub risk: Risk,
+    pub judgement: Judgement,
 }

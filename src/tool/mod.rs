@@ -12,6 +12,7 @@ mod claims;
 mod contract;
 mod describer;
 mod failure;
+mod held_back;
 pub mod inspect;
 mod model;
 pub mod names;
@@ -31,6 +32,7 @@ pub use builder::{TableInputs, build_table};
 pub use claims::{Claims, reads_as};
 pub use describer::{Describer, ExcludedField, OperationInfo, Reporter, ToolParts};
 pub use failure::{Failure, FailureCode, Issue, RateLimit};
+pub use held_back::HeldBack;
 pub use model::{BuiltInArgument, Tool, ToolTable};
 pub use result::{
     Answer, Content, Continuation, Decoded, PageHints, ResultRules, Sanitized, SelectedFields, ToolResult,

@@ -8,6 +8,8 @@ use super::advertise::{self, Definition};
 use super::arguments::CheckedArguments;
 use super::claims::{ClaimedInput, Claims};
 use super::failure::Failure;
+use super::held_back::HeldBack;
+use super::policy::Concern;
 use super::result::ResultRules;
 use super::route::{Destination, Route};
 use super::signature::{Argument, ArgumentKind, Signature};
@@ -25,6 +27,8 @@ pub struct ToolTable {
     pub security: Security,
     /// The tools are in the order of their names.
     pub tools: Vec<Arc<Tool>>,
+    /// The operations that `expose` would cover and does not enable, in the order of their names.
+    pub held_back: Vec<HeldBack>,
     /// The number of operations in the spec, enabled or not.
     pub operations: usize,
     pub mode: Mode,
@@ -40,8 +44,8 @@ pub struct Tool {
     /// The name that it has where all APIs are served together.
     pub prefixed_name: String,
     pub risk: Risk,
-    /// The word that keeps `expose` from enabling it.
-    pub sensitive_word: Option<&'static str>,
+    /// The reason why `expose` alone would not enable it.
+    pub concern: Option<Box<Concern>>,
     pub access_rule: AccessRule,
     pub confirm: Confirm,
     /// The first line of [`Self::shown_description`].
@@ -94,7 +98,7 @@ impl Tool {
             name: name.into(),
             prefixed_name: name.into(),
             risk,
-            sensitive_word: None,
+            concern: None,
             access_rule: AccessRule::open_to_all(),
             confirm: Confirm::None,
             summary: description.into(),

@@ -1,16 +1,11 @@
 //! Decides which operations become tools, from `exclude`, `enabled` and `expose`.
 
-use std::collections::BTreeMap;
-
 use super::describer::{Candidate, Describer, Reporter};
-use super::policy;
-use crate::config::{ApiConfig, Binding, Risk};
-use crate::diagnostic::{Code, Diagnostic};
+use super::held_back::{self, Cause, HeldBack};
+use crate::config::{ApiConfig, Binding, Expose};
+use crate::diagnostic::Code;
 use crate::spec::schema::Schemas;
 use crate::text;
-
-const UNPINNED_REMEDY: &str = "to serve one, add `[tools.<name>]` with `enabled = true`; if a bound name pins no \
-                               tenant, list it in `optional_bindings`";
 
 /// Which operations a table is built from.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -23,10 +18,8 @@ pub enum Selection {
 enum Decision {
     Enabled,
     Disabled,
-    /// `expose` covers the operation's risk, but for this reason it must be enabled by name.
-    HeldBack(String),
-    /// `expose` covers the operation's risk, but for this reason the API's bindings do not confine it.
-    Unpinned(String),
+    /// `expose` covers the operation, but it must be enabled by name.
+    HeldBack(Cause),
 }
 
 pub struct Selector<'a, D> {
@@ -36,32 +29,30 @@ pub struct Selector<'a, D> {
 }
 
 impl<D: Describer> Selector<'_, D> {
-    /// Removes the candidates that are not enabled, and reports those that were held back.
-    pub fn keep_enabled(&self, candidates: &mut Vec<Candidate<'_, D::Operation>>, reporter: &mut Reporter<'_>) {
-        let mut held_back = BTreeMap::<String, Vec<String>>::new();
-        let mut unpinned = BTreeMap::<String, Vec<String>>::new();
+    /// Removes the candidates that are not enabled. Those that were held back are reported and returned.
+    pub fn keep_enabled(
+        &self,
+        candidates: &mut Vec<Candidate<'_, D::Operation>>,
+        reporter: &mut Reporter<'_>,
+    ) -> Vec<HeldBack> {
+        let mut held_back = Vec::new();
         let pins = self.config.pins();
         candidates.retain(|candidate| match self.decide(candidate, &pins, reporter) {
             Decision::Enabled => true,
             Decision::Disabled => false,
-            Decision::HeldBack(reason) => {
-                held_back.entry(reason).or_default().push(candidate.name.clone());
-                false
-            }
-            Decision::Unpinned(reason) => {
-                unpinned.entry(reason).or_default().push(candidate.name.clone());
+            Decision::HeldBack(cause) => {
+                held_back.push(HeldBack { name: candidate.name.clone(), route: candidate.info.route.clone(), cause });
                 false
             }
         });
-        for (reason, names) in held_back {
-            reporter.report(held_back_finding(&reason, names), &["expose"]);
-        }
-        for (reason, names) in unpinned {
-            reporter.report(held_back_finding(&reason, names).remedy(UNPINNED_REMEDY), &["bind"]);
+        held_back.sort_unstable_by(|a, b| a.name.cmp(&b.name));
+        for (finding, key) in held_back::findings(&held_back) {
+            reporter.report(finding, &[key]);
         }
         if candidates.is_empty() {
             reporter.report(Code::NoTools.says("no operation is enabled, so this API has no tools"), &["expose"]);
         }
+        held_back
     }
 
     fn decide(
@@ -78,14 +69,22 @@ impl<D: Describer> Selector<'_, D> {
             Some(false) => return Decision::Disabled,
             None => {}
         }
-        if !policy::is_exposed(self.config.expose, candidate.risk) {
+        let is_covered = match self.config.expose {
+            Expose::None => false,
+            Expose::Read => candidate.judgement.looks_like_read,
+            Expose::Write => true,
+        };
+        if !is_covered {
             return Decision::Disabled;
         }
-        if let Some(reason) = self.reason_to_hold_back(candidate) {
-            return Decision::HeldBack(reason);
+        if let Some(concern) = &candidate.judgement.concern {
+            return Decision::HeldBack(Cause::Concern(concern.clone()));
+        }
+        if let Some(reason) = self.describer.reason_to_hold_back(&candidate.operation) {
+            return Decision::HeldBack(Cause::Backend(reason));
         }
         match self.lacking_pin(&candidate.operation, pins) {
-            Some(reason) => Decision::Unpinned(reason),
+            Some(reason) => Decision::HeldBack(Cause::Unpinned(reason)),
             None => Decision::Enabled,
         }
     }
@@ -111,16 +110,6 @@ impl<D: Describer> Selector<'_, D> {
         true
     }
 
-    fn reason_to_hold_back(&self, candidate: &Candidate<'_, D::Operation>) -> Option<String> {
-        if candidate.risk == Risk::Destructive {
-            return Some("as destructive".into());
-        }
-        if let Some(word) = candidate.info.sensitive_word {
-            return Some(format!("for the sensitive word `{word}`"));
-        }
-        self.describer.reason_to_hold_back(&candidate.operation).map(Into::into)
-    }
-
     /// Says which pin an operation lacks. It needs every name that is bound to a claim, and one pin of any kind,
     /// because a spec may call a tenant `org` in one place and `owner` in another.
     fn lacking_pin(&self, operation: &D::Operation, pins: &[(&str, &Binding)]) -> Option<String> {
@@ -139,10 +128,4 @@ impl<D: Describer> Selector<'_, D> {
         }
         Some(format!("for lacking `{}`, which `bind` pins", lacking.join("` and `")))
     }
-}
-
-fn held_back_finding(reason: &str, mut names: Vec<String>) -> Diagnostic {
-    names.sort_unstable();
-    let count = text::count(names.len(), "operation");
-    Code::HeldBack.says(format!("{count} held back {reason}: {}", names.join(", ")))
 }

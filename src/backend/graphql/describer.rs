@@ -10,7 +10,7 @@ use crate::backend::addresses::{AddressedPlan, Addresses};
 use crate::backend::bound_input::BoundInput;
 use crate::backend::http::ReplyFormat;
 use crate::backend::withheld::WithheldInputs;
-use crate::config::{ApiConfig, Risk, ToolRule};
+use crate::config::{ApiConfig, ToolRule};
 use crate::diagnostic::Code;
 use crate::field_path;
 use crate::spec::Location;
@@ -18,9 +18,9 @@ use crate::spec::graphql::{Field, Graph, GraphqlOperation, OperationText};
 use crate::spec::schema::Schemas;
 use crate::text;
 use crate::tool::names::{self, InputName};
+use crate::tool::policy::{self, Facts, Input, StatedEffect};
 use crate::tool::{
     Argument, ArgumentKind, Describer, ExcludedField, OperationInfo, Reporter, Route, SKIP, Signature, ToolParts,
-    policy,
 };
 
 pub struct GraphqlDescriber<'a> {
@@ -42,15 +42,6 @@ impl Describer for GraphqlDescriber<'_> {
             OperationText::OfField { name, .. } => text::words(&format!("{} {name}", operation.keyword())),
             OperationText::Written { name, .. } => text::words(name),
         };
-        let mut all_words = name_words.clone();
-        all_words.extend(self.view.words_of_selected_fields(operation));
-        let risk = if policy::has_destructive_verb(&all_words) {
-            Risk::Destructive
-        } else if operation.is_mutation {
-            Risk::Write
-        } else {
-            Risk::Read
-        };
         OperationInfo {
             name_words: if name_words.is_empty() { vec![operation.keyword().into()] } else { name_words },
             route: Route { verb: operation.keyword().into(), path: operation.name().into() },
@@ -58,8 +49,28 @@ impl Describer for GraphqlDescriber<'_> {
             description: std::mem::take(&mut operation.description),
             is_deprecated: operation.is_deprecated,
             returns: operation.returns,
-            risk,
-            sensitive_word: policy::sensitive_among(&all_words),
+        }
+    }
+
+    fn facts<'o>(&self, operation: &'o GraphqlOperation) -> Facts<'o> {
+        // A written operation does what its root fields do, whatever it is called.
+        let mut names = self.view.words_of_selected_fields(operation);
+        let selected_field = policy::sensitive_among(&names);
+        names.push(operation.name().into());
+        let mut inputs = Vec::with_capacity(operation.variables.len());
+        for variable in &operation.variables {
+            let schema = self.view.graph[variable.type_id].schema;
+            inputs.push(Input { name: &variable.name, schema, is_required: variable.is_required() });
+        }
+        Facts {
+            effect: if operation.is_mutation { StatedEffect::Writes } else { StatedEffect::Reads },
+            name: names.join(" ").into(),
+            path: "",
+            inputs,
+            body: None,
+            // The view has taken the secrets out of every result.
+            result: None,
+            selected_field,
         }
     }
 

@@ -13,14 +13,13 @@ use super::reserved::ReservedNames;
 use crate::backend::addresses::{AddressedPlan, Addresses};
 use crate::backend::bound_input::BoundInput;
 use crate::backend::withheld::WithheldInputs;
-use crate::config::{ApiConfig, Risk, ToolRule};
+use crate::config::{ApiConfig, ToolRule};
 use crate::spec::schema::{SchemaId, Schemas};
 use crate::spec::{Body, BodyFormat, Location, Operation, Parameter};
 use crate::text;
 use crate::tool::names::{self, InputName};
-use crate::tool::{
-    Argument, ArgumentKind, Describer, OperationInfo, Reporter, Route, SKIP, Signature, ToolParts, policy,
-};
+use crate::tool::policy::{Facts, Input, StatedEffect};
+use crate::tool::{Argument, ArgumentKind, Describer, OperationInfo, Reporter, Route, SKIP, Signature, ToolParts};
 
 /// A spec's literal path cannot hold these as they are.
 const NOT_IN_URI: &AsciiSet =
@@ -43,17 +42,37 @@ impl Describer for HttpDescriber<'_> {
         if name_words.is_empty() {
             name_words = text::words(&format!("{} {}", operation.method, operation.path));
         }
-        let sensitive_word =
-            policy::sensitive_among(&name_words).or_else(|| policy::sensitive_among(&text::words(&operation.path)));
         OperationInfo {
             route: Route { verb: operation.method.as_str().into(), path: operation.path.as_str().into() },
             summary: std::mem::take(&mut operation.summary),
             description: std::mem::take(&mut operation.description),
             is_deprecated: operation.deprecated,
             returns: operation.returns,
-            risk: risk(operation, &name_words),
-            sensitive_word,
             name_words,
+        }
+    }
+
+    fn facts<'o>(&self, operation: &'o Operation) -> Facts<'o> {
+        let effect = match operation.method.as_str() {
+            "GET" | "HEAD" | "QUERY" => StatedEffect::Reads,
+            "POST" => StatedEffect::MayWrite,
+            "DELETE" => StatedEffect::Deletes,
+            _ => StatedEffect::Writes,
+        };
+        let mut inputs = Vec::with_capacity(operation.parameters.len());
+        for parameter in &operation.parameters {
+            if !self.withheld.contains(parameter.location, &parameter.name) {
+                inputs.push(Input { name: &parameter.name, schema: parameter.schema, is_required: parameter.required });
+            }
+        }
+        Facts {
+            effect,
+            name: operation.id.as_deref().unwrap_or_default().into(),
+            path: &operation.path,
+            inputs,
+            body: operation.body.as_ref().map(|body| body.schema),
+            result: operation.returns,
+            selected_field: None,
         }
     }
 
@@ -208,20 +227,6 @@ impl InputBinder<'_> {
     fn is_argument(&self, parameter: &Parameter) -> bool {
         self.binding_of(parameter).is_none() && !self.withheld.contains(parameter.location, &parameter.name)
     }
-}
-
-fn risk(operation: &Operation, name_words: &[String]) -> Risk {
-    if operation.method == Method::DELETE || policy::has_destructive_verb(name_words) {
-        return Risk::Destructive;
-    }
-    // `POST /jobs/{id}/cancel` says what it does, whatever it is named.
-    if !operation.method.is_safe() {
-        let last_words = operation.template().rsplit(['/', '}']).next().unwrap_or_default();
-        if policy::has_destructive_verb(&text::words(last_words)) {
-            return Risk::Destructive;
-        }
-    }
-    if matches!(operation.method.as_str(), "GET" | "HEAD" | "QUERY") { Risk::Read } else { Risk::Write }
 }
 
 fn is_named(parameter: &Parameter, name: &str) -> bool {

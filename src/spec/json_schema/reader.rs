@@ -125,6 +125,7 @@ impl<'a> SchemaReader<'_, 'a> {
             match &*keyword {
                 "description" => schema.description = self.documents.prose(node, "description").into(),
                 "readOnly" => schema.read_only = lenient::boolean(value) == Some(true),
+                "writeOnly" => schema.write_only = lenient::boolean(value) == Some(true),
                 "nullable" | "x-nullable" if dialect.has_nullable => {
                     schema.nullable |= lenient::boolean(value) == Some(true);
                 }

@@ -4,6 +4,8 @@ mod hostile;
 mod listing;
 mod loading;
 mod overlays;
+mod risk;
+mod secrets;
 
 use crate::rig::*;
 

@@ -1,0 +1,136 @@
+//! Applies the rules to each operation of an API, in order, and gives its risk and the first concern.
+
+use super::concern::{Concern, ConcernKind, Evidence};
+use super::facts::{Facts, StatedEffect, Wording};
+use super::field_search::{Direction, FieldSearch};
+use super::{fields, risk, sensitivity};
+use crate::config::{ApiConfig, Risk, ToolRule};
+use crate::field_path;
+use crate::spec::schema::Schemas;
+
+/// A secret is looked for this many fields deep in a result.
+const RESULT_DEPTH: usize = 6;
+/// An input that lies deeper than this describes the thing that is written, and not what the operation does.
+const INPUT_DEPTH: usize = 2;
+
+/// What is decided of one operation.
+pub struct Judgement {
+    pub risk: Risk,
+    /// This is why `expose` must not enable it. A destructive operation always has one.
+    pub concern: Option<Concern>,
+    /// Whether the operator would expect `expose = "read"` to cover it, whatever its risk turned out to be.
+    /// If it is no read after all, it has a concern.
+    pub looks_like_read: bool,
+}
+
+/// Judges the operations of one API, and keeps what it has learnt of their schemas.
+pub struct Judge<'a> {
+    config: &'a ApiConfig,
+    schemas: &'a Schemas,
+    result_secrets: FieldSearch<'a>,
+    input_secrets: FieldSearch<'a>,
+    input_harm: FieldSearch<'a>,
+}
+
+impl<'a> Judge<'a> {
+    pub fn new(config: &'a ApiConfig, schemas: &'a Schemas) -> Self {
+        Self {
+            config,
+            schemas,
+            result_secrets: FieldSearch::new(schemas, Direction::Result, fields::secrets_in_result, RESULT_DEPTH),
+            input_secrets: FieldSearch::new(schemas, Direction::Input, fields::secrets_in_input, INPUT_DEPTH),
+            input_harm: FieldSearch::new(schemas, Direction::Input, fields::harm_in_input, INPUT_DEPTH),
+        }
+    }
+
+    /// A `risk` in the rule settles what the operation does. It says nothing of secrets, which are still looked for.
+    pub fn judge(&mut self, facts: &Facts<'_>, summary: &str, description: &str, rule: &ToolRule) -> Judgement {
+        let wording = Wording::new(facts, summary, description);
+        let only_looks = facts.effect == StatedEffect::MayWrite && risk::only_looks(&wording);
+        let (risk, mut concern) = match rule.risk {
+            Some(Risk::Destructive) => (Risk::Destructive, Some(ConcernKind::Destroys.shown_by(Evidence::Config))),
+            Some(risk) => (risk, None),
+            None if only_looks => (Risk::Write, None),
+            None => self.risk(facts, &wording, description),
+        };
+        if concern.is_none() {
+            let writes = risk != Risk::Read && !only_looks;
+            concern = self.sensitivity(facts, &wording, writes, rule);
+        }
+        let looks_like_read = risk == Risk::Read || (rule.risk.is_none() && facts.effect == StatedEffect::Reads);
+        Judgement { risk, concern, looks_like_read }
+    }
+
+    fn risk(&mut self, facts: &Facts<'_>, wording: &Wording, description: &str) -> (Risk, Option<Concern>) {
+        if facts.effect == StatedEffect::Deletes {
+            return (Risk::Destructive, Some(ConcernKind::Destroys.shown_by(Evidence::Method)));
+        }
+        if let Some(concern) = risk::deleting_verb(wording) {
+            return (Risk::Destructive, Some(concern));
+        }
+        if facts.effect == StatedEffect::Reads {
+            return self.risk_of_read(facts, wording);
+        }
+        match self.harm_of_write(facts, wording, description) {
+            Some(concern) => (Risk::Destructive, Some(concern)),
+            None => (Risk::Write, None),
+        }
+    }
+
+    fn risk_of_read(&self, facts: &Facts<'_>, wording: &Wording) -> (Risk, Option<Concern>) {
+        // An optional `action` of a read is a filter, as in a list of events.
+        for input in facts.inputs.iter().filter(|input| input.is_required) {
+            if let Some(choice) = fields::harmful_choices(input.name, input.schema, self.schemas).first() {
+                let evidence = Evidence::Input(format!("{}.{choice}", input.name));
+                return (Risk::Destructive, Some(ConcernKind::Destroys.shown_by(evidence)));
+            }
+        }
+        match risk::hidden_write(wording) {
+            Some((risk, concern)) => (risk, Some(concern)),
+            None => (Risk::Read, None),
+        }
+    }
+
+    fn harm_of_write(&mut self, facts: &Facts<'_>, wording: &Wording, description: &str) -> Option<Concern> {
+        if let Some(concern) = risk::harmful_words(wording, description) {
+            return Some(concern);
+        }
+        if let Some(input) = find_input(&mut self.input_harm, facts, &[]) {
+            return Some(ConcernKind::Destroys.shown_by(input));
+        }
+        risk::payment(wording, facts, self.schemas)
+    }
+
+    fn sensitivity(&mut self, facts: &Facts<'_>, wording: &Wording, writes: bool, rule: &ToolRule) -> Option<Concern> {
+        if let Some(evidence) = sensitivity::in_any_operation(wording) {
+            return Some(ConcernKind::Sensitive.shown_by(evidence));
+        }
+        if let Some(field) = &facts.selected_field {
+            return Some(ConcernKind::Sensitive.shown_by(Evidence::Selected(field.clone())));
+        }
+        if writes {
+            if let Some(evidence) = sensitivity::in_write(wording) {
+                return Some(ConcernKind::Sensitive.shown_by(evidence));
+            }
+            // A secret that the operator binds is not the agent's to set.
+            let bound: Vec<_> = self.config.bindings(rule).into_iter().map(|(name, _)| name.as_str()).collect();
+            if let Some(input) = find_input(&mut self.input_secrets, facts, &bound) {
+                return Some(ConcernKind::Sensitive.shown_by(input));
+            }
+        }
+        let removed = self.config.results.remove.iter().chain(&rule.remove);
+        let removed: Vec<_> = removed.map(|path| field_path::to_dotted(path)).collect();
+        let removed: Vec<_> = removed.iter().map(String::as_str).collect();
+        let field = self.result_secrets.find("", facts.result?, &removed)?;
+        Some(ConcernKind::ReturnsSecret.shown_by(Evidence::Result(field)))
+    }
+}
+
+fn find_input(search: &mut FieldSearch<'_>, facts: &Facts<'_>, skipped: &[&str]) -> Option<Evidence> {
+    for input in &facts.inputs {
+        if let Some(path) = search.find(input.name, input.schema, skipped) {
+            return Some(Evidence::Input(path));
+        }
+    }
+    search.find("", facts.body?, skipped).map(Evidence::Input)
+}
