@@ -1,10 +1,11 @@
 //! What a backend says of an operation so that it can be judged, and the terms that are read out of that.
 
 use std::borrow::Cow;
+use std::rc::Rc;
 
 use super::concern::Evidence;
 use super::tables::Tables;
-use super::terms::{self, Term};
+use super::terms::{self, Term, TermCache};
 use crate::spec::schema::SchemaId;
 
 /// Only this much of a summary's first sentence is read.
@@ -48,7 +49,7 @@ pub struct Input<'a> {
 pub struct Wording {
     pub name: Vec<Term>,
     /// The literal segments of the path that have any words.
-    pub segments: Vec<Vec<Term>>,
+    pub segments: Vec<Rc<[Term]>>,
     pub placeholders: Vec<Term>,
     pub ends_in_placeholder: bool,
     /// The first sentence of the summary, or else of the description, from its verb on.
@@ -56,14 +57,17 @@ pub struct Wording {
 }
 
 impl Wording {
-    pub fn new(facts: &Facts<'_>, summary: &str, description: &str) -> Self {
+    pub fn new(facts: &Facts<'_>, summary: &str, description: &str, cache: &mut TermCache) -> Self {
         let mut segments = Vec::new();
         let mut placeholders = Vec::new();
         for piece in facts.path.split('}') {
             let (literal, placeholder) = piece.split_once('{').unwrap_or((piece, ""));
-            segments.extend(literal.split('/').map(terms::of).filter(|segment| !segment.is_empty()));
-            placeholders.extend(terms::of(placeholder));
+            for segment in literal.split('/').filter(|segment| !segment.is_empty()) {
+                segments.push(cache.of(segment));
+            }
+            placeholders.extend_from_slice(&cache.of(placeholder));
         }
+        segments.retain(|segment| !segment.is_empty());
         let mut summary = terms::of(first_sentence(if summary.is_empty() { description } else { summary }));
         let filler_count = summary.iter().take_while(|term| term.is_in(Tables::FILLERS)).count();
         summary.drain(..filler_count);
@@ -73,7 +77,10 @@ impl Wording {
 
     /// Returns the last literal segment of the path, or the name if there is none.
     pub fn ending(&self) -> &[Term] {
-        self.segments.last().unwrap_or(&self.name)
+        match self.segments.last() {
+            Some(segment) => segment,
+            None => &self.name,
+        }
     }
 
     /// Returns the first term of the name, or else of the literal path, that is wanted.
@@ -81,14 +88,14 @@ impl Wording {
         if let Some(&term) = self.name.iter().find(|term| is_wanted(**term)) {
             return Some((term, Evidence::Name(term.entry)));
         }
-        let &term = self.segments.iter().flatten().find(|term| is_wanted(**term))?;
+        let &term = self.segments.iter().flat_map(|segment| &**segment).find(|term| is_wanted(**term))?;
         Some((term, Evidence::Path(term.entry)))
     }
 
     /// Returns whether the name, or one of the last two segments, has a term of these tables. Earlier segments only
     /// say whose the thing is.
     pub fn is_about(&self, tables: Tables) -> bool {
-        let last_segments = self.segments.iter().rev().take(2).flatten();
+        let last_segments = self.segments.iter().rev().take(2).flat_map(|segment| &**segment);
         self.name.iter().chain(last_segments).any(|term| term.is_in(tables))
     }
 }

@@ -6,6 +6,7 @@
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
+use super::terms::{Term, TermCache};
 use crate::field_path::{self, WILDCARD};
 use crate::spec::schema::{Rule, Schema, SchemaId, Schemas, Types};
 
@@ -13,7 +14,7 @@ use crate::spec::schema::{Rule, Schema, SchemaId, Schemas, Types};
 pub const ITSELF: &str = "";
 
 /// Judges a field by its name and schema. It returns what is wanted: [`ITSELF`], names within the field, or nothing.
-pub type Matcher = for<'s> fn(&str, SchemaId, &'s Schemas) -> Vec<&'s str>;
+pub type Matcher = for<'s> fn(&[Term], SchemaId, &'s Schemas) -> Vec<&'s str>;
 
 /// The way in which the searched values travel.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -27,6 +28,7 @@ pub struct FieldSearch<'s> {
     direction: Direction,
     matcher: Matcher,
     max_depth: usize,
+    terms: TermCache,
     objects: HashMap<SchemaId, Rc<ObjectFields<'s>>>,
     answers: HashMap<Question, Option<String>>,
 }
@@ -58,19 +60,31 @@ struct ObjectFields<'s> {
 
 impl<'s> FieldSearch<'s> {
     pub fn new(schemas: &'s Schemas, direction: Direction, matcher: Matcher, max_depth: usize) -> Self {
-        Self { schemas, direction, matcher, max_depth, objects: HashMap::new(), answers: HashMap::new() }
+        Self {
+            schemas,
+            direction,
+            matcher,
+            max_depth,
+            terms: TermCache::default(),
+            objects: HashMap::new(),
+            answers: HashMap::new(),
+        }
     }
 
     /// Returns the dotted path of a wanted field in a value, unless `hidden` names it. A whole body or result has an
     /// empty `name`.
     pub fn find(&mut self, name: &str, id: SchemaId, hidden: &[&str]) -> Option<String> {
         let hidden = if name.is_empty() { hidden.to_vec() } else { hidden_below(hidden, name)? };
-        for inner in (self.matcher)(name, id, self.schemas) {
+        for inner in (self.matcher)(&self.terms.of(name), id, self.schemas) {
             if hidden_below(&hidden, inner).is_some() {
                 return Some(join(name, inner));
             }
         }
-        let inner = self.answer(Subject::Value(innermost(id, self.schemas)), self.max_depth, &hidden)?;
+        let content = innermost(id, self.schemas);
+        if !is_container(&self.schemas[content]) {
+            return None;
+        }
+        let inner = self.answer(Subject::Value(content), self.max_depth, &hidden)?;
         Some(join(name, &inner))
     }
 
@@ -121,9 +135,9 @@ impl<'s> FieldSearch<'s> {
             let declared = object.properties.iter().map(|(name, schema)| (&**name, *schema));
             let by_pattern = object.patterns.iter().map(|(_, schema)| (WILDCARD, *schema));
             for (name, schema) in declared.chain(by_pattern).chain([(WILDCARD, object.others)]) {
-                let wanted = (self.matcher)(name, schema, schemas);
+                let wanted = (self.matcher)(&self.terms.of(name), schema, schemas);
                 let content = innermost(schema, schemas);
-                let is_container = schemas[content].rules.iter().any(leads_to_other_schemas);
+                let is_container = is_container(&schemas[content]);
                 if (wanted.is_empty() && !is_container) || self.never_travels(schema) || self.never_travels(content) {
                     continue;
                 }
@@ -196,6 +210,10 @@ pub fn innermost(mut id: SchemaId, schemas: &Schemas) -> SchemaId {
 
 fn is_string(schema: &Schema) -> bool {
     schema.rules.iter().any(|rule| matches!(rule, Rule::Type(types) if *types == Types::STRING))
+}
+
+fn is_container(schema: &Schema) -> bool {
+    schema.rules.iter().any(leads_to_other_schemas)
 }
 
 fn leads_to_other_schemas(rule: &Rule) -> bool {

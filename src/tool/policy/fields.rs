@@ -25,10 +25,9 @@ pub fn sensitive_among(words: &[String]) -> Option<String> {
 }
 
 /// Returns the secrets that a field of a result holds.
-pub fn secrets_in_result<'s>(name: &str, id: SchemaId, schemas: &'s Schemas) -> Vec<&'s str> {
-    let terms = terms::of(name);
+pub fn secrets_in_result<'s>(terms: &[Term], id: SchemaId, schemas: &'s Schemas) -> Vec<&'s str> {
     let schema = &schemas[innermost(id, schemas)];
-    if names_secret(&terms) || has_password_format(schema) || is_described_as_secret(&terms, &schemas[id]) {
+    if names_secret(terms) || has_password_format(schema) || is_described_as_secret(terms, &schemas[id]) {
         return secrets_within(id, schemas);
     }
     let is_environment = terms.last().is_some_and(|last| last.is_in(Tables::ENVIRONMENTS));
@@ -46,19 +45,17 @@ pub fn secrets_in_result<'s>(name: &str, id: SchemaId, schemas: &'s Schemas) -> 
 }
 
 /// Returns the secrets that an input sets.
-pub fn secrets_in_input<'s>(name: &str, id: SchemaId, schemas: &'s Schemas) -> Vec<&'s str> {
-    let terms = terms::of(name);
+pub fn secrets_in_input<'s>(terms: &[Term], id: SchemaId, schemas: &'s Schemas) -> Vec<&'s str> {
     // Many APIs take their caller's own credential, or a reference to a card or an upload, under such a name.
     let is_presented = terms.last().is_some_and(|last| last.entry.ends_with("token") || last.entry == "api_key");
-    if is_presented || !(names_secret(&terms) || has_password_format(&schemas[innermost(id, schemas)])) {
+    if is_presented || !(names_secret(terms) || has_password_format(&schemas[innermost(id, schemas)])) {
         return Vec::new();
     }
     secrets_within(id, schemas)
 }
 
 /// Returns the harm that an input can ask for, as a choice of action or as a request of its own within a batch.
-pub fn harm_in_input<'s>(name: &str, id: SchemaId, schemas: &'s Schemas) -> Vec<&'s str> {
-    let terms = terms::of(name);
+pub fn harm_in_input<'s>(terms: &[Term], id: SchemaId, schemas: &'s Schemas) -> Vec<&'s str> {
     let verb = terms.iter().find(|term| !term.is_in(Tables::FILLERS));
     // A flag such as `delete_branch` is an option of the operation, and not what the operation is for.
     if verb.is_some_and(|verb| verb.is_in(Tables::DELETING))
@@ -66,12 +63,12 @@ pub fn harm_in_input<'s>(name: &str, id: SchemaId, schemas: &'s Schemas) -> Vec<
     {
         return vec![ITSELF];
     }
-    harmful_choices(name, id, schemas)
+    harmful_choices(terms, id, schemas)
 }
 
 /// Returns the harmful choices of an input that says what the operation does, such as `action`.
-pub fn harmful_choices<'s>(name: &str, id: SchemaId, schemas: &'s Schemas) -> Vec<&'s str> {
-    if !matches!(terms::of(name)[..], [only] if only.is_verb_in(Tables::ACTION_FIELDS)) {
+pub fn harmful_choices<'s>(terms: &[Term], id: SchemaId, schemas: &'s Schemas) -> Vec<&'s str> {
+    if !matches!(terms, [only] if only.is_verb_in(Tables::ACTION_FIELDS)) {
         return Vec::new();
     }
     let mut choices: Vec<_> =

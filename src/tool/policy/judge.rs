@@ -3,13 +3,14 @@
 use super::concern::{Concern, ConcernKind, Evidence};
 use super::facts::{Facts, StatedEffect, Wording};
 use super::field_search::{Direction, FieldSearch};
+use super::terms::TermCache;
 use super::{fields, risk, sensitivity};
 use crate::config::{ApiConfig, Risk, ToolRule};
 use crate::field_path;
 use crate::spec::schema::Schemas;
 
 /// A secret is looked for this many fields deep in a result.
-const RESULT_DEPTH: usize = 6;
+const RESULT_DEPTH: usize = 5;
 /// An input that lies deeper than this describes the thing that is written, and not what the operation does.
 const INPUT_DEPTH: usize = 2;
 
@@ -27,6 +28,7 @@ pub struct Judgement {
 pub struct Judge<'a> {
     config: &'a ApiConfig,
     schemas: &'a Schemas,
+    terms: TermCache,
     result_secrets: FieldSearch<'a>,
     input_secrets: FieldSearch<'a>,
     input_harm: FieldSearch<'a>,
@@ -37,6 +39,7 @@ impl<'a> Judge<'a> {
         Self {
             config,
             schemas,
+            terms: TermCache::default(),
             result_secrets: FieldSearch::new(schemas, Direction::Result, fields::secrets_in_result, RESULT_DEPTH),
             input_secrets: FieldSearch::new(schemas, Direction::Input, fields::secrets_in_input, INPUT_DEPTH),
             input_harm: FieldSearch::new(schemas, Direction::Input, fields::harm_in_input, INPUT_DEPTH),
@@ -45,7 +48,7 @@ impl<'a> Judge<'a> {
 
     /// A `risk` in the rule settles what the operation does. It says nothing of secrets, which are still looked for.
     pub fn judge(&mut self, facts: &Facts<'_>, summary: &str, description: &str, rule: &ToolRule) -> Judgement {
-        let wording = Wording::new(facts, summary, description);
+        let wording = Wording::new(facts, summary, description, &mut self.terms);
         let only_looks = facts.effect == StatedEffect::MayWrite && risk::only_looks(&wording);
         let (risk, mut concern) = match rule.risk {
             Some(Risk::Destructive) => (Risk::Destructive, Some(ConcernKind::Destroys.shown_by(Evidence::Config))),
@@ -65,7 +68,7 @@ impl<'a> Judge<'a> {
         if facts.effect == StatedEffect::Deletes {
             return (Risk::Destructive, Some(ConcernKind::Destroys.shown_by(Evidence::Method)));
         }
-        if let Some(concern) = risk::deleting_verb(wording) {
+        if let Some(concern) = risk::deleting_verb(wording, facts.effect) {
             return (Risk::Destructive, Some(concern));
         }
         if facts.effect == StatedEffect::Reads {
@@ -77,10 +80,11 @@ impl<'a> Judge<'a> {
         }
     }
 
-    fn risk_of_read(&self, facts: &Facts<'_>, wording: &Wording) -> (Risk, Option<Concern>) {
+    fn risk_of_read(&mut self, facts: &Facts<'_>, wording: &Wording) -> (Risk, Option<Concern>) {
         // An optional `action` of a read is a filter, as in a list of events.
         for input in facts.inputs.iter().filter(|input| input.is_required) {
-            if let Some(choice) = fields::harmful_choices(input.name, input.schema, self.schemas).first() {
+            let name = self.terms.of(input.name);
+            if let Some(choice) = fields::harmful_choices(&name, input.schema, self.schemas).first() {
                 let evidence = Evidence::Input(format!("{}.{choice}", input.name));
                 return (Risk::Destructive, Some(ConcernKind::Destroys.shown_by(evidence)));
             }

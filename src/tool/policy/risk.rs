@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::concern::{Concern, ConcernKind, Evidence};
-use super::facts::{Facts, Input, Wording};
+use super::facts::{Facts, Input, StatedEffect, Wording};
 use super::tables::{Tables, WARNINGS};
 use super::terms::{self, Term};
 use crate::config::Risk;
@@ -16,9 +16,18 @@ const CHANGING: Tables = HARMING.union(Tables::WRITING);
 const NOUNS: Tables = Tables::SOMETIMES_NOUNS.union(Tables::MOSTLY_NOUNS);
 
 /// Finds a verb of deleting, which counts in any operation.
-pub fn deleting_verb(wording: &Wording) -> Option<Concern> {
+pub fn deleting_verb(wording: &Wording, effect: StatedEffect) -> Option<Concern> {
     let (_, evidence) = wording.find(|term| term.is_verb_in(Tables::DELETING))?;
+    if effect == StatedEffect::Reads && matches!(evidence, Evidence::Path(_)) && name_explains_path(wording) {
+        return None;
+    }
     Some(ConcernKind::Destroys.shown_by(evidence))
+}
+
+/// Returns whether the name says that a verb in the path is only looked at, as `preview` does for `GET /jobs/cancel`.
+/// The word `get` does not, since many names are made of the method and the path.
+fn name_explains_path(wording: &Wording) -> bool {
+    wording.name.iter().any(|term| term.is_verb_in(Tables::READING) && term.entry != "get")
 }
 
 /// Finds the verb by which a read says that it writes, and returns the risk that this gives it.
@@ -47,7 +56,7 @@ fn writing_verb_of_read(wording: &Wording) -> Option<(Term, Evidence)> {
     if let Some(&verb) = possible_verbs.iter().find(|term| is_plain_verb(**term)) {
         return Some((verb, Evidence::Name(verb.entry)));
     }
-    if wording.segments.is_empty() || has_reading_verb(wording.ending()) {
+    if wording.segments.is_empty() || name_explains_path(wording) || has_reading_verb(wording.ending()) {
         return None;
     }
     if let Some(&verb) = wording.ending().iter().find(|term| is_plain_verb(**term)) {

@@ -29,8 +29,7 @@ tables! {
         del deletion delist deprovision deregister destruct destruction discard dispose empty evict eviction expire \
         expunge flush force_push forget garbage_collect invalidate obliterate overwrite rebuild recreate redact \
         redaction reformat regenerate reimage reinitialize reinstall removal reset restore retire revert revocation \
-        rewind roll_back rotate scrub shred tear_down termination tidy trash undeploy unregister vacuum void \
-        write_off";
+        rewind roll_back rotate scrub shred tear_down termination trash undeploy unregister vacuum void write_off";
 
     /// These say that a service, or somebody's use of it, is stopped.
     INTERRUPTING = "ban cordon deactivate deallocate deauthorize detach disable disassociate disconnect drain evacuate \
@@ -72,12 +71,12 @@ tables! {
 
     /// These verbs may name a thing, so they accuse a read only if nothing says that it reads.
     SOMETIMES_NOUNS = "ban clean_up clone close copy deploy drain fail_over follow freeze import install invite join \
-        launch leave lock log_in mark merge move pay pin push refund register restore run set share sign_up start stop \
+        launch leave lock log_in mark merge move pin push refund register restore run set share sign_up start stop \
         sync trigger upgrade upload vote";
 
     /// These mostly name a thing, as in `GET /archive`, so they accuse a read only as the verb of its summary.
     MOSTLY_NOUNS = "archive block cancellation capture charge chargeback check_out compact compaction credit_note \
-        debit deletion deposit destruction disbursement donation empty eviction exchange grant lock_out open patch \
+        debit deletion deposit destruction disbursement donation empty eviction exchange grant lock_out open patch pay \
         pay_out payment payroll post purchase quarantine recharge redaction redemption reimbursement release \
         remittance removal repayment reversal reverse revocation schedule seal settlement termination top_up trade \
         trash withdrawal write_off";
@@ -105,7 +104,7 @@ tables! {
     STORAGE = "database db disk memory storage store sys system";
 
     /// These make a write sensitive, and keep a GraphQL field from being shown.
-    PRIVILEGES = "permission role transfer";
+    PRIVILEGES = "deploy_key gpg_key permission public_key role ssh_key transfer";
 
     /// These say that a write decides who gets in, or what they may do.
     ACCESS = "access_control access_policy acl allow_list auth authenticate authentication authorization authorize \
@@ -116,9 +115,10 @@ tables! {
     /// At the end of its path, these say that a write runs code or commands that its caller gives.
     RUNNING = "command eval execute script sql";
 
-    /// These pairs are harmless, though one of their words is in a table above.
-    HARMLESS = "apple_pay drop_down drop_off foreign_key google_pay key_result next_token page_token payment_link \
-        payment_method payment_term reverse_dns reverse_geocode sort_key stop_watch stop_word";
+    /// These pairs do not have the danger of their last word.
+    HARMLESS = "apple_pay deploy_key drop_down drop_off foreign_key google_pay gpg_key key_result next_token \
+        page_token payment_link payment_method payment_term public_key reverse_dns reverse_geocode sort_key ssh_key \
+        stop_watch stop_word";
 
     /// A text that has one of these is about a secret.
     SECRET_TOPICS = "access_key access_token api_key api_token auth_token bearer_token connection_string credential \

@@ -1,6 +1,7 @@
 //! Splits a name or a sentence into terms, each of which knows the tables that list it.
 
 use std::collections::HashMap;
+use std::rc::Rc;
 use std::sync::LazyLock;
 
 use super::tables::{ENTRIES, INFLECTIONS, LEADING_VERBS, TRAILING_NOUNS, Tables};
@@ -19,6 +20,19 @@ pub struct Term {
 
 /// Every spelling of every entry, in lower case and with pairs run together.
 static TERMS: LazyLock<HashMap<String, Term>> = LazyLock::new(index_tables);
+
+/// Keeps the terms of names, since a spec repeats a few of them thousands of times.
+#[derive(Default)]
+pub struct TermCache(HashMap<Box<str>, Rc<[Term]>>);
+
+impl TermCache {
+    pub fn of(&mut self, name: &str) -> Rc<[Term]> {
+        if let Some(known) = self.0.get(name) {
+            return known.clone();
+        }
+        self.0.entry(name.into()).insert_entry(of(name).into()).get().clone()
+    }
+}
 
 impl Term {
     /// Returns whether any of these tables has the term.
@@ -71,6 +85,12 @@ pub fn of(text: &str) -> Vec<Term> {
 
 /// Adds a word that no table has, with any listed verb or noun that was run together with it.
 fn push_unlisted(word: &str, terms: &mut Vec<Term>) {
+    /// Most words are too short to be two.
+    const MIN_LENGTH: usize = 7;
+    if word.len() < MIN_LENGTH {
+        terms.push(Term::default());
+        return;
+    }
     for verb in LEADING_VERBS {
         if let Some(rest) = word.strip_prefix(verb)
             && rest.len() > 2
