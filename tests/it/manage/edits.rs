@@ -135,7 +135,8 @@ fn a_creation_never_names_a_secret_a_file_a_variable_or_another_origin() {
 
 #[test]
 fn an_update_or_a_deletion_never_gets_around_a_credential_or_a_rule() {
-    let spec = spec_of(&["look", "payroll", "internal", "purge"]);
+    // Only its name shows that `purge` is destructive, so another name would hide that.
+    let spec = spec_of(&["look", "payroll", "internal", "purge"]).replace("/purge", "/cache");
     let elsewhere = Upstream::start();
     let office = Office::with("", |site, upstream| {
         let rules = "exclude = ['intern*']\n[tools.payroll]\nroles = ['hr']\n[tools.look]\npublic = true";
@@ -161,7 +162,7 @@ fn an_update_or_a_deletion_never_gets_around_a_credential_or_a_rule() {
         ("ruled", json!({"roles": []}), 400, "unknown field"),
         ("keyed", json!({"base_url": office.upstream.url()}), 400, "unknown field"),
         ("ruled", json!({"tools": {"purge": true}}), 403, "destructive"),
-        ("ruled", json!({"overlays": [naming("/purge", "tidy")]}), 403, "`purge`"),
+        ("ruled", json!({"overlays": [naming("/cache", "tidy")]}), 403, "`purge`"),
         ("ruled", json!({"overlays": [naming("/internal", "outer")]}), 403, "`internal`"),
         ("ruled", json!({"overlays": [naming("/payroll", "look"), naming("/look", "payroll")]}), 403, "get around"),
         ("ruled", json!({"overlays": [naming("/payroll", "wages")]}), 422, "would not load"),
