@@ -24,7 +24,7 @@ impl Scene {
                 issuer.url()
             ),
         };
-        let access = issuer.block() + &first_block + &second_block;
+        let access = issuer.block() + &first_block + &second_block + &quota("caller", 100_000, "1m");
         site.write("gateway.toml", format!("trusted_proxies = ['127.0.0.1']\n{access}"));
         let gateway = site.api("notes", upstream, &format!("{settings}\n{more}")).serve();
         Self { gateway, issuer, keys_of_alice: [first, second] }
