@@ -35,8 +35,10 @@ pub struct AuditRecord<'a> {
 
 impl<'a> AuditRecord<'a> {
     pub fn begin(call: &'a Call<'a>, journal: &'a Journal) -> Self {
-        let is_exported = call.view.catalog.gateway.exporter.is_some();
-        let trace = if is_exported { Some(Trace::with_span(call.trace.clone())) } else { call.trace.clone() };
+        let trace = match &call.view.catalog.gateway.exporter {
+            Some(exporter) => Some(exporter.begin(call.trace.clone())),
+            None => call.trace.clone(),
+        };
         Self {
             call,
             journal,

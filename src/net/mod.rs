@@ -10,6 +10,7 @@ mod clients;
 mod error;
 mod proxy;
 mod redact;
+mod retry_after;
 mod secure_url;
 pub mod tls;
 
@@ -18,5 +19,6 @@ pub use client::{Client, Http2, USER_AGENT};
 pub use clients::Clients;
 pub use error::{Cause, Error};
 pub use redact::{MASK, Redactor};
+pub use retry_after::retry_after;
 pub use secure_url::{InsecureUrl, resolve_secure_url, secure_url};
 pub use tls::Trust;

@@ -2,6 +2,7 @@
 
 use http::{HeaderMap, HeaderValue};
 
+use super::sampler::Sampler;
 use crate::text;
 
 const MAX_TRACESTATE_BYTES: usize = 512;
@@ -12,9 +13,9 @@ pub struct Trace {
     pub(super) trace_id: [u8; 16],
     /// The id of the caller's span, if the caller sent one.
     pub(super) parent_span_id: Option<[u8; 8]>,
-    /// The id of this call's own span, if one is exported.
+    /// The id of this call's own span. It has none if it only passes the caller's context on.
     pub(super) span_id: Option<[u8; 8]>,
-    is_sampled: bool,
+    pub(super) is_sampled: bool,
     tracestate: Option<HeaderValue>,
 }
 
@@ -42,10 +43,15 @@ impl Trace {
         })
     }
 
-    /// Continues the caller's trace or starts a new one, and gives the call a span of its own if the trace is sampled.
-    pub fn with_span(inherited: Option<Self>) -> Self {
+    /// Continues the caller's trace or starts a new one, and lets `sampler` decide whether the call's span is exported.
+    pub(super) fn with_span(inherited: Option<Self>, sampler: Sampler) -> Self {
+        let parent_is_sampled = inherited.as_ref().map(|trace| trace.is_sampled);
         let mut trace = inherited.unwrap_or_else(Self::new_root);
-        trace.span_id = if trace.is_sampled { Some(fastrand::u64(1..).to_be_bytes()) } else { None };
+        trace.is_sampled = sampler.samples(trace.trace_id, parent_is_sampled);
+        // A `traceparent` must name a span, so a new trace has one even if it is not sampled.
+        if trace.is_sampled || trace.parent_span_id.is_none() {
+            trace.span_id = Some(fastrand::u64(1..).to_be_bytes());
+        }
         trace
     }
 

@@ -1,10 +1,11 @@
 //! Collects a span for each call, and exports them in batches by OTLP over HTTP.
 
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
+use bytes::Bytes;
 use http::header::CONTENT_TYPE;
-use http::{HeaderMap, HeaderName, HeaderValue, Method, Request, Uri};
+use http::{HeaderValue, Method, Request};
 use opentelemetry_proto::tonic::collector::trace::v1::ExportTraceServiceRequest;
 use opentelemetry_proto::tonic::common::v1::{AnyValue, KeyValue, any_value};
 use opentelemetry_proto::tonic::resource::v1::Resource;
@@ -13,6 +14,7 @@ use parking_lot::Mutex;
 use prost::Message;
 
 use super::context::Trace;
+use super::settings::ExportSettings;
 use crate::config::{Resolver, TelemetryConfig};
 use crate::net;
 
@@ -21,15 +23,30 @@ const EXPORT_DELAY: Duration = Duration::from_secs(1);
 const EXPORT_TIMEOUT: Duration = Duration::from_secs(3);
 const MAX_RESPONSE_BYTES: usize = 1 << 20;
 const MAX_WAITING_SPANS: usize = 20_000;
-const ENDPOINT_KEY: [&str; 2] = ["telemetry", "otlp_endpoint"];
+const MAX_RETRIES: u32 = 5;
+const FIRST_BACKOFF: Duration = Duration::from_secs(1);
+/// A collector that asks for a longer pause is tried again after this one.
+const LONGEST_PAUSE: Duration = Duration::from_mins(1);
 
 /// A client of an OpenTelemetry collector, with the spans that it has yet to send.
 pub struct Exporter {
-    url: Uri,
-    headers: HeaderMap,
-    service_name: String,
+    settings: ExportSettings,
     client: Arc<net::Client>,
-    waiting: Mutex<Vec<Span>>,
+    queue: Mutex<Queue>,
+}
+
+#[derive(Default)]
+struct Queue {
+    spans: Vec<Span>,
+    /// Whether a task is running that will send these spans.
+    has_sender: bool,
+}
+
+/// Why the collector did not take a batch.
+struct ExportError {
+    cause: String,
+    /// This is set if the batch may be sent again, to the least time that must pass first.
+    retry_after: Option<Duration>,
 }
 
 impl Exporter {
@@ -39,14 +56,13 @@ impl Exporter {
         client: Arc<net::Client>,
         resolver: &mut Resolver<'_>,
     ) -> Option<Arc<Self>> {
-        let url = configured_url(config, resolver)?;
-        let url = resolver.check(parse_url(&url), &ENDPOINT_KEY)?;
-        let environment = resolver.environment;
-        let header_list = environment.get("OTEL_EXPORTER_OTLP_HEADERS").unwrap_or_default();
-        let mut headers: HeaderMap = header_list.split(',').filter_map(parse_header).collect();
-        headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/x-protobuf"));
-        let service_name = environment.get("OTEL_SERVICE_NAME").unwrap_or_else(|| "toolgate".into());
-        Some(Arc::new(Self { url, headers, service_name, client, waiting: Mutex::default() }))
+        let settings = ExportSettings::resolve(config, resolver)?;
+        Some(Arc::new(Self { settings, client, queue: Mutex::default() }))
+    }
+
+    /// Returns the trace of a call that begins now, within the caller's trace if there is one.
+    pub fn begin(&self, inherited: Option<Trace>) -> Trace {
+        Trace::with_span(inherited, self.settings.sampler)
     }
 
     /// Queues the span of a call that has just ended, unless its trace is not sampled.
@@ -58,6 +74,9 @@ impl Exporter {
         error: Option<&str>,
         attributes: impl IntoIterator<Item = (&'a str, &'a str)>,
     ) {
+        if !trace.is_sampled {
+            return;
+        }
         let Some(span_id) = trace.span_id else { return };
         let end = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         self.enqueue(Span {
@@ -75,89 +94,126 @@ impl Exporter {
     }
 
     fn enqueue(self: &Arc<Self>, span: Span) {
-        let mut waiting = self.waiting.lock();
-        if waiting.len() >= MAX_WAITING_SPANS {
-            metrics::counter!("toolgate_spans_dropped_total").increment(1);
+        let mut queue = self.queue.lock();
+        if queue.spans.len() >= MAX_WAITING_SPANS {
+            count_dropped(1);
             return;
         }
-        // The first span of a batch schedules its export.
-        if waiting.is_empty()
+        queue.spans.push(span);
+        if !queue.has_sender
             && let Ok(runtime) = tokio::runtime::Handle::try_current()
         {
-            let exporter = self.clone();
-            runtime.spawn(async move {
-                tokio::time::sleep(EXPORT_DELAY).await;
-                exporter.export().await;
-            });
+            queue.has_sender = true;
+            runtime.spawn(self.clone().send_until_empty());
         }
-        waiting.push(span);
     }
 
-    /// Sends the spans that are waiting. If the collector does not take them, they are dropped and counted.
+    /// Sends one batch after another. Spans that may be sent again wait in the queue, where a stop finds them.
+    async fn send_until_empty(self: Arc<Self>) {
+        let mut pause = EXPORT_DELAY;
+        let mut retries = 0;
+        loop {
+            tokio::time::sleep(pause).await;
+            let mut spans = self.take_spans();
+            match self.send(&mut spans).await {
+                Err(ExportError { retry_after: Some(asked), .. }) if retries < MAX_RETRIES => {
+                    self.put_back(spans);
+                    pause = backoff(retries).max(asked).min(LONGEST_PAUSE);
+                    retries += 1;
+                    continue;
+                }
+                Err(error) => give_up(&spans, &error),
+                Ok(()) => {}
+            }
+            pause = EXPORT_DELAY;
+            retries = 0;
+            let mut queue = self.queue.lock();
+            if queue.spans.is_empty() {
+                queue.has_sender = false;
+                return;
+            }
+        }
+    }
+
+    /// Makes one attempt to send the spans that are waiting, before the process ends.
     pub async fn export(&self) {
-        let spans = std::mem::take(&mut *self.waiting.lock());
-        if spans.is_empty() {
-            return;
+        let mut spans = self.take_spans();
+        if let Err(error) = self.send(&mut spans).await {
+            give_up(&spans, &error);
         }
-        let count = spans.len() as u64;
-        let mut request = Request::new(self.encode(spans).into());
-        *request.method_mut() = Method::POST;
-        *request.uri_mut() = self.url.clone();
-        *request.headers_mut() = self.headers.clone();
-        let cause = match self.client.fetch(request, EXPORT_TIMEOUT, MAX_RESPONSE_BYTES).await {
-            Ok(response) if response.status().is_success() => return,
-            Ok(response) => format!("the collector answered {}", response.status()),
-            Err(error) => error.to_string(),
-        };
-        metrics::counter!("toolgate_spans_dropped_total").increment(count);
-        tracing::warn!(cause, count, "cannot export spans");
     }
 
-    fn encode(&self, spans: Vec<Span>) -> Vec<u8> {
-        let resource =
-            Resource { attributes: vec![attribute("service.name", &self.service_name)], ..Resource::default() };
+    fn take_spans(&self) -> Vec<Span> {
+        std::mem::take(&mut self.queue.lock().spans)
+    }
+
+    fn put_back(&self, mut spans: Vec<Span>) {
+        let mut queue = self.queue.lock();
+        let room = MAX_WAITING_SPANS - queue.spans.len();
+        count_dropped(spans.len().saturating_sub(room));
+        spans.truncate(room);
+        queue.spans.append(&mut spans);
+    }
+
+    async fn send(&self, spans: &mut Vec<Span>) -> Result<(), ExportError> {
+        if spans.is_empty() {
+            return Ok(());
+        }
+        let request = self.request(spans);
+        let started = Instant::now();
+        let response = match self.client.fetch(request, EXPORT_TIMEOUT, MAX_RESPONSE_BYTES).await {
+            Ok(response) => response,
+            Err(error) => {
+                // OTLP repeats a request whose connection failed. A slow collector may be working on the batch.
+                let has_lost_connection = match error {
+                    net::Error::NotSent(_) => true,
+                    net::Error::TooLarge(_) => false,
+                    _ => started.elapsed() < EXPORT_TIMEOUT,
+                };
+                let retry_after = if has_lost_connection { Some(Duration::ZERO) } else { None };
+                return Err(ExportError { cause: error.to_string(), retry_after });
+            }
+        };
+        let retry_after = match response.status().as_u16() {
+            200..=299 => return Ok(()),
+            429 | 502..=504 => Some(net::retry_after(response.headers()).unwrap_or_default()),
+            _ => None,
+        };
+        Err(ExportError { cause: format!("the collector answered {}", response.status()), retry_after })
+    }
+
+    /// Builds the request for `spans`. They are moved into the message and back, which saves a copy of each.
+    fn request(&self, spans: &mut Vec<Span>) -> Request<Bytes> {
+        let attributes = vec![attribute("service.name", &self.settings.service_name)];
         let resource_spans = ResourceSpans {
-            resource: Some(resource),
-            scope_spans: vec![ScopeSpans { spans, ..ScopeSpans::default() }],
+            resource: Some(Resource { attributes, ..Resource::default() }),
+            scope_spans: vec![ScopeSpans { spans: std::mem::take(spans), ..ScopeSpans::default() }],
             ..ResourceSpans::default()
         };
-        ExportTraceServiceRequest { resource_spans: vec![resource_spans] }.encode_to_vec()
+        let mut message = ExportTraceServiceRequest { resource_spans: vec![resource_spans] };
+        let mut request = Request::new(message.encode_to_vec().into());
+        *spans = std::mem::take(&mut message.resource_spans[0].scope_spans[0].spans);
+        *request.method_mut() = Method::POST;
+        *request.uri_mut() = self.settings.url.clone();
+        *request.headers_mut() = self.settings.headers.clone();
+        request.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/x-protobuf"));
+        request
     }
 }
 
-/// Returns the URL that spans are posted to, if there is one.
-fn configured_url(config: &TelemetryConfig, resolver: &mut Resolver<'_>) -> Option<String> {
-    if let Some(endpoint) = &config.otlp_endpoint {
-        let base = resolver.value(endpoint, &ENDPOINT_KEY)?;
-        return Some(traces_url(&base));
-    }
-    if let Some(url) = resolver.environment.get("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT") {
-        return Some(url);
-    }
-    let base = resolver.environment.get("OTEL_EXPORTER_OTLP_ENDPOINT")?;
-    Some(traces_url(&base))
+/// Returns a pause that doubles with each retry, and differs between replicas.
+fn backoff(retries_so_far: u32) -> Duration {
+    let jitter = 0.5 + fastrand::f64() / 2.0;
+    (FIRST_BACKOFF * 2_u32.pow(retries_so_far)).mul_f64(jitter)
 }
 
-fn traces_url(base: &str) -> String {
-    format!("{}/v1/traces", base.trim_end_matches('/'))
+fn give_up(spans: &[Span], error: &ExportError) {
+    count_dropped(spans.len());
+    tracing::warn!(cause = error.cause, count = spans.len(), "cannot export spans");
 }
 
-#[derive(Debug, thiserror::Error)]
-#[error("expected a URL such as \"http://localhost:4318\"")]
-struct InvalidCollectorUrl;
-
-fn parse_url(url: &str) -> Result<Uri, InvalidCollectorUrl> {
-    match url.parse::<Uri>() {
-        Ok(url) if url.scheme().is_some() => Ok(url),
-        _ => Err(InvalidCollectorUrl),
-    }
-}
-
-/// Reads `name=value`, where the value is percent-encoded.
-fn parse_header(pair: &str) -> Option<(HeaderName, HeaderValue)> {
-    let (name, value) = pair.split_once('=')?;
-    let value = percent_encoding::percent_decode_str(value.trim()).decode_utf8().ok()?;
-    Some((name.trim().parse().ok()?, value.parse().ok()?))
+fn count_dropped(count: usize) {
+    metrics::counter!("toolgate_spans_dropped_total").increment(count as u64);
 }
 
 fn attribute(key: &str, value: &str) -> KeyValue {

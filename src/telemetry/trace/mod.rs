@@ -2,6 +2,8 @@
 
 mod context;
 mod exporter;
+mod sampler;
+mod settings;
 
 pub use context::Trace;
 pub use exporter::Exporter;

@@ -102,3 +102,85 @@ fn a_hung_collector_holds_no_call_up_and_lost_spans_are_counted() {
     read(&gateway.client("/mcp/notes")).json();
     wait_until("both spans to be dropped", || metric(&gateway, "toolgate_spans_dropped_total", &[]) == 2.0);
 }
+
+/// Makes one call under each `traceparent` with these variables, and returns what a collector got and what was logged.
+fn exported_with(variables: &[(&str, &str)], parents: &[&str]) -> (Upstream, Upstream, String) {
+    let upstream = Upstream::start();
+    let collector = Upstream::start();
+    let site = site_with(&upstream, "");
+    site.env("OTEL_EXPORTER_OTLP_ENDPOINT", &collector.url());
+    for (name, value) in variables {
+        site.env(name, value);
+    }
+    let gateway = site.serve();
+    for parent in parents {
+        read(&gateway.client("/mcp/notes").header("traceparent", parent)).json();
+    }
+    let log = gateway.stop().stderr;
+    (collector, upstream, log)
+}
+
+#[test]
+fn variables_turn_export_off_and_an_unusable_one_is_named_and_stops_nothing() {
+    let cases = [
+        ("OTEL_SDK_DISABLED", "TRUE", 0, false),
+        ("OTEL_SDK_DISABLED", "false", 1, false),
+        ("OTEL_TRACES_EXPORTER", "none", 0, false),
+        ("OTEL_TRACES_EXPORTER", "zipkin", 0, true),
+        ("OTEL_TRACES_EXPORTER", "console, otlp", 1, false),
+        ("OTEL_EXPORTER_OTLP_ENDPOINT", "127.0.0.1:9", 0, true),
+        ("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", "grpc://127.0.0.1:9", 0, true),
+        ("OTEL_EXPORTER_OTLP_PROTOCOL", "grpc", 1, true),
+        ("OTEL_EXPORTER_OTLP_HEADERS", "nonsense", 1, true),
+        ("OTEL_TRACES_SAMPLER", "xray", 1, true),
+    ];
+    for (name, value, spans, is_named) in cases {
+        let (collector, _, log) = exported_with(&[(name, value)], &[""]);
+        assert_eq!((spans_at(&collector).len(), log.contains(name)), (spans, is_named), "{name}={value}: {log}");
+        assert!(!log.contains("otlp_endpoint"), "{log}");
+    }
+}
+
+#[test]
+fn the_headers_for_traces_replace_those_for_all_signals() {
+    let variables = [("OTEL_EXPORTER_OTLP_HEADERS", "a=all,b=all"), ("OTEL_EXPORTER_OTLP_TRACES_HEADERS", "a=traces")];
+    let request = exported_with(&variables, &[""]).0.only_request();
+    assert_eq!([request.header("a"), request.header("b")], [Some("traces"), None]);
+}
+
+#[test]
+fn the_sampler_decides_which_calls_have_a_span_and_tells_the_upstream() {
+    let low_id = format!("00-{:032}-{PARENT}-01", 1);
+    let parents = ["", &parent("01"), &parent("00"), &low_id];
+    let cases = [
+        ("always_on", "", ["01", "01", "01", "01"]),
+        ("always_off", "", ["00", "00", "00", "00"]),
+        ("parentbased_always_off", "", ["00", "01", "00", "01"]),
+        ("parentbased_traceidratio", "0", ["00", "01", "00", "01"]),
+        ("traceidratio", "0.9999999999", ["01", "01", "01", "00"]),
+        ("traceidratio", "7", ["01", "01", "01", "01"]),
+    ];
+    for (sampler, ratio, expected) in cases {
+        let variables = [("OTEL_TRACES_SAMPLER", sampler), ("OTEL_TRACES_SAMPLER_ARG", ratio)];
+        let (collector, upstream, _) = exported_with(&variables, &parents);
+        for (request, flags) in upstream.requests().iter().zip(expected) {
+            let sent = request.header("traceparent").unwrap();
+            assert!(sent.ends_with(flags) && !sent.contains("-0000000000000000-"), "{sampler}: {sent}");
+        }
+        assert_eq!(spans_at(&collector).len(), expected.iter().filter(|flags| **flags == "01").count(), "{sampler}");
+    }
+}
+
+#[test]
+fn a_batch_is_sent_again_after_a_transient_error_and_dropped_after_another() {
+    let upstream = Upstream::start();
+    let collector = Upstream::replying(Reply::status(503));
+    let gateway = exporting_to(&collector, &upstream).serve();
+    read(&gateway.client("/mcp/notes")).json();
+    collector.wait_for_requests(2);
+    collector.reply(Reply::status(400));
+    gateway.wait_for_log(&["cannot export spans", "400"]);
+    let requests = collector.requests();
+    assert!(requests.iter().all(|request| request.body == requests[0].body));
+    assert_eq!(metric(&gateway, "toolgate_spans_dropped_total", &[]), 1.0);
+}
