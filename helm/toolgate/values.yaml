@@ -112,6 +112,8 @@ httpRoute:
   annotations: {}
   parentRefs: []
   hostnames: []
+  # "0s" is no limit, since streams stay open and toolgate times calls itself. "" leaves the controller's own.
+  timeout: 0s
 
 autoscaling:
   enabled: false

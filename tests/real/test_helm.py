@@ -139,6 +139,16 @@ def test_a_sidecar_whose_keys_can_be_revoked_needs_a_place_to_keep_that(render, 
         assert "PersistentVolumeClaim" not in render({"toolgate": {"gateway": SHARED | gateway}}, chart=example)
 
 
+def test_a_route_has_no_timeout_unless_one_is_given_or_left_to_the_controller(render):
+    def timeouts(**values):
+        route = {"enabled": True, "parentRefs": [{"name": "edge"}], "hostnames": ["b.example.com"], **values}
+        return render({"gateway": SECURED, "httpRoute": route})["HTTPRoute"]["spec"]["rules"][0].get("timeouts")
+
+    assert timeouts() == {"request": "0s"}
+    assert timeouts(timeout="5m") == {"request": "5m"}
+    assert timeouts(timeout="") is None
+
+
 def test_a_network_policy_with_no_peers_admits_no_one(render):
     policy = render({"gateway": SECURED, "networkPolicy": {"enabled": True, "from": []}})["NetworkPolicy"]["spec"]
     assert (policy["policyTypes"], policy["ingress"]) == (["Ingress"], [])

@@ -18,4 +18,8 @@ spec:
     - backendRefs:
         - name: {{ include "toolgate.fullname" . }}
           port: {{ int .Values.service.port }}
+      {{- with .Values.httpRoute.timeout }}
+      timeouts:
+        request: {{ quote . }}
+      {{- end }}
 {{- end }}
