@@ -29,6 +29,8 @@ struct Fetched {
     etag: Option<HeaderValue>,
     /// The request that gave the schema, if the URL is a GraphQL endpoint.
     introspection_request: Option<Bytes>,
+    /// Whether its redirects were allowed to lead to any origin. A refresh is allowed as much, and no more.
+    may_leave_origin: bool,
 }
 
 /// The fetcher of one load's remote files. All its methods block.
@@ -53,7 +55,7 @@ impl Copies {
     pub fn insert(&mut self, url: &Url, bytes: Bytes, is_endpoint: bool) {
         let introspection_request =
             if is_endpoint { introspection::requests().into_iter().next().map(Bytes::from) } else { None };
-        self.0.insert(url.clone(), Fetched { bytes, etag: None, introspection_request });
+        self.0.insert(url.clone(), Fetched { bytes, etag: None, introspection_request, may_leave_origin: false });
     }
 
     /// Returns whether the URL has turned out to be a GraphQL endpoint.
@@ -122,6 +124,7 @@ impl Remote<'_> {
         for (url, old) in std::mem::take(&mut self.known.0) {
             let new = match &old.introspection_request {
                 Some(request) => self.introspect(&url, [request.clone()]).ok(),
+                None if old.may_leave_origin => self.fetch(&url, Some(&old), None).ok(),
                 None => self.fetch(&url, Some(&old), Some(&url.origin())).ok(),
             };
             let Some(new) = new else {
@@ -143,7 +146,14 @@ impl Remote<'_> {
             request.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
             let response = self.runtime.block_on(self.send(url, request)).map_err(IntrospectionError::NotGraphql)?;
             match schema_of(&response) {
-                Ok(bytes) => return Ok(Fetched { bytes, etag: None, introspection_request: Some(body) }),
+                Ok(bytes) => {
+                    return Ok(Fetched {
+                        bytes,
+                        etag: None,
+                        introspection_request: Some(body),
+                        may_leave_origin: false,
+                    });
+                }
                 Err(IntrospectionError::Refused(message)) => last_message = message,
                 Err(error) => return Err(error),
             }
@@ -163,7 +173,12 @@ impl Remote<'_> {
             let status = response.status();
             if status == StatusCode::OK {
                 let etag = response.headers().get(ETAG).cloned();
-                return Ok(Fetched { etag, bytes: response.into_body(), introspection_request: None });
+                return Ok(Fetched {
+                    etag,
+                    bytes: response.into_body(),
+                    introspection_request: None,
+                    may_leave_origin: confined_to.is_none(),
+                });
             }
             if status == StatusCode::NOT_MODIFIED
                 && let Some(old) = old

@@ -101,3 +101,14 @@ fn an_incomplete_credential_still_keeps_its_secrets_out_of_findings() {
     site.write("a.toml", "spec.env = 'URL'\nbase_url.env = 'URL'\nheaders.X-Team.env = 'UNSET'");
     assert_contains(site.run(&["validate"]).exited(1).stderr, &["no access for [redacted]"]);
 }
+
+#[test]
+fn a_spec_that_redirects_to_another_origin_is_compiled_only_when_it_changes() {
+    let elsewhere = Upstream::replying(spec(&["one"]));
+    let upstream = Upstream::replying(Reply::status(302).header("location", &elsewhere.url()));
+    let gateway = Site::new().write("a.toml", config(&upstream, &upstream, "refresh = '50ms'")).serve();
+    elsewhere.wait_for_requests(5);
+    assert_eq!(gateway.log(&[r#""loaded""#]).len(), 1);
+    elsewhere.reply(spec(&["two"]));
+    gateway.client("/mcp/a").wait_for_tools(&["two"]);
+}
