@@ -65,6 +65,15 @@ impl Client {
         }
     }
 
+    /// Returns the name that a server is given in this client's file.
+    pub fn entry_name(self, name: &str) -> String {
+        match self {
+            // Its policies take the first `_` for the end of a server's name, and then fail to apply.
+            Self::Gemini => name.replace('_', "-"),
+            _ => name.into(),
+        }
+    }
+
     /// Returns the server as this client writes it.
     pub fn entry(self, server: &Server) -> Result<Value, OnlyLocalServers> {
         match server {

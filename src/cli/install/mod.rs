@@ -69,6 +69,8 @@ struct NamedServer {
 /// What came of adding the server to one client.
 struct Installation {
     client: Client,
+    /// The name of the entry in this client's file.
+    name: String,
     file: PathBuf,
     /// The server as this client writes it, if it can.
     entry: Option<Value>,
@@ -146,18 +148,19 @@ pub fn run(arguments: &Arguments) -> Result<(), Error> {
 }
 
 fn install(client: Client, file: PathBuf, named: &NamedServer, may_skip: bool, arguments: &Arguments) -> Installation {
+    let name = client.entry_name(&named.name);
     let entry = client.entry(&named.server);
     let (status, reason) = match &entry {
         Err(error) if may_skip => (Status::Skipped, Some(error.to_string())),
         Err(error) => (Status::Failed, Some(error.to_string())),
-        Ok(entry) => match add_entry(client, &file, &named.name, entry, arguments) {
+        Ok(entry) => match add_entry(client, &file, &name, entry, arguments) {
             Ok(false) => (Status::Unchanged, None),
             Ok(true) if arguments.dry_run => (Status::WouldAdd, client.caveat(&named.server)),
             Ok(true) => (Status::Added, client.caveat(&named.server)),
             Err(error) => (Status::Failed, Some(error.to_string())),
         },
     };
-    Installation { client, file, entry: entry.ok(), status, reason }
+    Installation { client, name, file, entry: entry.ok(), status, reason }
 }
 
 /// Puts the entry into the client's file, unless this is a dry run. Returns whether that changes the file.
@@ -177,7 +180,7 @@ fn add_entry(client: Client, file: &Path, name: &str, entry: &Value, arguments: 
 fn print_summary(name: &str, installations: &[Installation], arguments: &Arguments) -> io::Result<()> {
     let mut rows = Vec::new();
     let mut lines = Vec::new();
-    for Installation { client, file, entry, status, reason } in installations {
+    for Installation { client, name, file, entry, status, reason } in installations {
         let file = file.display().to_string();
         let status = status.as_str();
         lines.push(format!("{client}: {status} `{name}` in {file}"));
@@ -188,7 +191,9 @@ fn print_summary(name: &str, installations: &[Installation], arguments: &Argumen
             lines.push(entry_alone);
         }
         let client = client.to_string();
-        rows.push(json!({"client": client, "file": file, "status": status, "entry": entry, "reason": reason}));
+        rows.push(
+            json!({"client": client, "name": name, "file": file, "status": status, "entry": entry, "reason": reason}),
+        );
     }
     output::summary(arguments.json, &json!({"name": name, "clients": rows}), &lines.join("\n"))
 }

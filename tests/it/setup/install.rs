@@ -122,3 +122,11 @@ fn mistakes_are_refused_with_their_cause() {
         assert_contains(run(&site, &format!("install {flags}")).exited(code).stderr, &[said]);
     }
 }
+
+#[test]
+fn gemini_gets_a_name_without_underscores() {
+    let site = Site::new();
+    let shown = run(&site, &format!("install --url {URL}_v2 --client gemini,cursor")).exited(0);
+    assert_contains(shown.stdout, &["gemini: added `orders-v2`", "cursor: added `orders_v2`"]);
+    assert_eq!(json_at(&site, GEMINI), json!({"mcpServers": {"orders-v2": {"httpUrl": format!("{URL}_v2")}}}));
+}
