@@ -154,5 +154,9 @@ fn check_servable(layout: &Layout, catalog: &Catalog) -> Result<(), Error> {
     if errors.all(|error| error.code == Code::SpecUnreachable && pair.config.is_some()) {
         return Ok(());
     }
+    // The reloader has logged these findings, unless the log is off.
+    if tracing::enabled!(tracing::Level::ERROR) {
+        return Err(Error::Reported);
+    }
     Err(Error::Findings(catalog.entries.values().flat_map(|entry| entry.findings.to_vec()).collect()))
 }

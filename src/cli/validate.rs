@@ -1,5 +1,6 @@
 //! `toolgate validate` reports what `serve` would find, without starting anything.
 
+use indexmap::IndexSet;
 use serde_json::json;
 
 use super::error::Error;
@@ -44,11 +45,29 @@ pub fn run(arguments: &Arguments) -> Result<(), Error> {
             "diagnostics": findings,
         }))?;
     } else {
-        output::findings(&findings);
+        let (notes, problems): (Vec<_>, Vec<_>) =
+            findings.iter().partition(|finding| finding.severity == Severity::Note);
+        print_notes(&notes);
+        output::findings(problems);
         let counts = [count(apis, "API"), count(tools, "tool"), count(errors, "error"), count(warnings, "warning")];
         output::data(counts.join(", ").as_bytes())?;
     }
     if errors == 0 { Ok(()) } else { Err(Error::Reported) }
+}
+
+/// Prints each note on one line, and each of their remedies once, so that they do not bury what is wrong.
+fn print_notes(notes: &[&Diagnostic]) {
+    if notes.is_empty() {
+        return;
+    }
+    for note in notes {
+        output::remark(&format!("note: {note}"));
+    }
+    let remedies: IndexSet<_> = notes.iter().map(|note| &note.remedy).collect();
+    for remedy in remedies {
+        output::remark(&format!("help: {remedy}"));
+    }
+    output::remark("");
 }
 
 fn validate(arguments: &Arguments) -> Result<Validation, Error> {

@@ -75,7 +75,16 @@ fn validate_says_what_was_held_back_and_why() {
     let site = Site::new();
     site.pair("a", &spec_of(&["status", "list_secrets", "purge_cache"]), &Upstream::start(), "");
     let output = site.run(&["validate", "--dir", "."]).exited(0);
-    assert_contains(output.stderr, &["TOL-002", "list_secrets", "purge_cache", "destructive"]);
+    assert_contains(&output.stderr, &["TOL-002", "list_secrets", "purge_cache", "destructive"]);
+    assert_eq!(output.stderr.trim().lines().count(), 3, "two notes and their one remedy:\n{}", output.stderr);
+}
+
+#[test]
+fn serve_tells_of_a_lone_spec_that_fails_once_whether_or_not_it_logs() {
+    for level in ["info", "off"] {
+        let output = Site::new().env("TOOLGATE_LOG", level).run(&["serve", "--spec", "absent.yaml"]).exited(1);
+        assert_eq!(output.stderr.matches("cannot read absent.yaml").count(), 1, "{}", output.stderr);
+    }
 }
 
 #[test]
