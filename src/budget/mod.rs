@@ -4,6 +4,7 @@
 //! waited for. The rest is for what requests hold while they wait on a client or an API. That may be held for long, so
 //! a request that finds no room is refused. Callers without a credential hold theirs in a small part of their own.
 
+mod abandoned;
 mod memory;
 mod movable;
 mod workers;
@@ -14,6 +15,7 @@ use std::time::Instant;
 use tokio::task::JoinError;
 
 use crate::json;
+pub use abandoned::{Finishable, finish_if_abandoned};
 use memory::MemoryPool;
 pub use memory::{NoRoom, Reservation};
 pub use movable::movable;

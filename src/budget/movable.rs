@@ -23,14 +23,14 @@ enum Progress<T> {
 }
 
 /// Runs `future`, which may move to a worker thread wherever it awaits `Account::move_to_worker`.
-pub async fn movable<F>(mut future: Pin<Box<F>>) -> F::Output
+pub async fn movable<F>(mut future: F) -> F::Output
 where
-    F: Future<Output: Send> + Send + ?Sized + 'static,
+    F: Future<Output: Send> + Send + Unpin + 'static,
 {
     let mut progress = Poll::Pending;
     loop {
         progress = match progress {
-            Poll::Pending => Poll::Ready(poll_fn(|context| poll_once(future.as_mut(), context)).await),
+            Poll::Pending => Poll::Ready(poll_fn(|context| poll_once(Pin::new(&mut future), context)).await),
             Poll::Ready(Progress::Finished(output)) => return output,
             Poll::Ready(Progress::WantsToMove(turn)) => {
                 let (returned, progress_on_worker) = poll_on_worker(future, turn).await;
@@ -52,7 +52,7 @@ pub async fn move_to_worker(turn: impl Future<Output = Turn>) {
     tokio::task::yield_now().await;
 }
 
-fn poll_once<F: Future + ?Sized>(future: Pin<&mut F>, context: &mut Context<'_>) -> Poll<Progress<F::Output>> {
+fn poll_once<F: Future>(future: Pin<&mut F>, context: &mut Context<'_>) -> Poll<Progress<F::Output>> {
     REQUESTED_TURN.sync_scope(Cell::new(None), || {
         if let Poll::Ready(output) = future.poll(context) {
             return Poll::Ready(Progress::Finished(output));
@@ -65,13 +65,13 @@ fn poll_once<F: Future + ?Sized>(future: Pin<&mut F>, context: &mut Context<'_>)
 }
 
 /// Polls the future once on a worker thread, and gives it back.
-async fn poll_on_worker<F>(mut future: Pin<Box<F>>, turn: Turn) -> (Pin<Box<F>>, Poll<Progress<F::Output>>)
+async fn poll_on_worker<F>(mut future: F, turn: Turn) -> (F, Poll<Progress<F::Output>>)
 where
-    F: Future<Output: Send> + Send + ?Sized + 'static,
+    F: Future<Output: Send> + Send + Unpin + 'static,
 {
     let waker = poll_fn(|context| Poll::Ready(context.waker().clone())).await;
     let polling = tokio::task::spawn_blocking(move || {
-        let progress = poll_once(future.as_mut(), &mut Context::from_waker(&waker));
+        let progress = poll_once(Pin::new(&mut future), &mut Context::from_waker(&waker));
         drop(turn);
         (future, progress)
     });

@@ -32,15 +32,22 @@ pub fn confirm(
     let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
 
     // A person's answer counts for more than the agent's word.
-    if let Elicitation::Answered { approves, state } = call.elicitation {
-        if !approves {
+    match call.elicitation {
+        Elicitation::Accepted { state } => {
+            if !Approval::of(call, resolved, message).accepts(state, now) {
+                let next_step = "Call the tool afresh, and the user is asked again.";
+                return Err(refusal("The approval has expired, or is for another call.", next_step));
+            }
+            return Ok(());
+        }
+        Elicitation::Declined => {
             return Err(refusal(&format!("The user declined `{name}`."), "Do not try again unless the user asks."));
         }
-        if !Approval::of(call, resolved, message).accepts(state, now) {
-            let next_step = "Call the tool afresh, and the user is asked again.";
-            return Err(refusal("The approval has expired, or is for another call.", next_step));
+        Elicitation::Dismissed => {
+            let next_step = "Ask the user whether they want this. If they do, call the tool afresh.";
+            return Err(refusal(&format!("The question about `{name}` was closed without an answer."), next_step));
         }
-        return Ok(());
+        Elicitation::Supported | Elicitation::Unsupported => {}
     }
     let has_agent_confirmed = arguments.is_confirmed() || resolved.is_confirmed_by_execute();
     if tool.confirm == Confirm::Argument && has_agent_confirmed {

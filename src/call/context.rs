@@ -14,6 +14,8 @@ pub struct Call<'a> {
     pub arguments: Option<Node<'a>>,
     pub mode: CallMode,
     pub elicitation: Elicitation<'a>,
+    /// Whether a call that may change something runs to its end once it is admitted, even if its client hangs up.
+    pub finishes_writes: bool,
     /// Progress goes here, to reach the client before the result.
     pub events: Events,
     /// This is the caller's trace, if it sent one.
@@ -38,11 +40,13 @@ pub enum CallMode {
 pub enum Elicitation<'a> {
     Unsupported,
     Supported,
-    /// The client has asked, and repeats the call with the answer and the state that came with the question.
-    Answered {
-        approves: bool,
+    /// The user has agreed, and the client repeats the call with the state that came with the question.
+    Accepted {
         state: &'a str,
     },
+    Declined,
+    /// The question was closed with no choice made.
+    Dismissed,
 }
 
 impl<'a> Call<'a> {
@@ -54,6 +58,7 @@ impl<'a> Call<'a> {
             arguments,
             mode: CallMode::Send,
             elicitation: Elicitation::Unsupported,
+            finishes_writes: false,
             events: Events::default(),
             trace: None,
             request_id: "",

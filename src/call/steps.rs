@@ -11,7 +11,8 @@ use super::outcome::Stop;
 use super::resolve::{Resolved, resolve};
 use crate::access::Denial;
 use crate::backend::{Guarded, SendContext};
-use crate::budget::Account;
+use crate::budget::{self, Account};
+use crate::config::Risk;
 use crate::quota::{InFlight, InFlightGuard, QuotaTarget};
 use crate::store::Store;
 use crate::tool::{Failure, FailureCode, ToolResult};
@@ -49,6 +50,9 @@ pub async fn run<'a>(
     confirm(call, &resolved, &arguments, &guarded)?;
     let _in_flight = admit(call, &resolved, store, in_flight).await?;
     stopwatch.cancel();
+    if call.finishes_writes && tool.risk != Risk::Read {
+        budget::finish_if_abandoned();
+    }
 
     let context = SendContext {
         call: UpstreamCall { caller, risk: tool.risk, admitted_at: Instant::now() },

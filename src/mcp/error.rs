@@ -120,7 +120,11 @@ impl Error {
     /// Returns the text of the response that reports this error for the request `id`.
     pub fn to_message(&self, id: Option<Node<'_>>) -> Vec<u8> {
         let mut out = Vec::new();
-        jsonrpc::begin_response(&mut out, id.map_or("null", Node::raw), "error");
+        match id {
+            Some(id) => jsonrpc::begin_response(&mut out, id.raw(), "error"),
+            // MCP allows no null `id`, and leaves out one that cannot be told.
+            None => out.extend_from_slice(br#"{"jsonrpc":"2.0","error":"#),
+        }
         json::write(&mut out, self);
         out.push(b'}');
         out

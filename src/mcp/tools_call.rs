@@ -56,6 +56,8 @@ async fn run(server: &Server, context: &Context<'_>, request: &Request<'_>, even
     let call = Call {
         elicitation: elicitation(request, request_state.as_deref()),
         trace: stated_trace(&params.meta).or_else(|| context.trace.clone()),
+        // Only since 2026-07-28 does a client cancel by hanging up.
+        finishes_writes: !request.version.is_modern(),
         request_id: &request_id,
         session: context.session,
         events,
@@ -127,8 +129,11 @@ fn elicitation<'a>(request: &Request<'_>, request_state: Option<&'a str>) -> Eli
     let Some(answer) = request.params.input_responses.and_then(|responses| responses.get(results::APPROVAL)) else {
         return Elicitation::Supported;
     };
-    let approves = answer.get("action").is_some_and(|action| action.is_text("accept"));
-    Elicitation::Answered { approves, state: request_state.unwrap_or_default() }
+    match answer.get_str("action").as_deref() {
+        Some("accept") => Elicitation::Accepted { state: request_state.unwrap_or_default() },
+        Some("decline") => Elicitation::Declined,
+        _ => Elicitation::Dismissed,
+    }
 }
 
 fn shows_forms(meta: &Meta<'_>) -> bool {

@@ -100,8 +100,14 @@ where
     S: AsyncRead + AsyncWrite + Unpin + Send + 'static,
 {
     let io = TokioIo::new(stream);
-    // The future is boxed, so that it can go to a worker thread and an idle connection does not hold its room.
-    let service = service_fn(|request| budget::movable(Box::pin(pipeline::respond(request, peer.clone()))));
+    let service = service_fn(|request| {
+        // The future is boxed, so that it can go to a worker thread and an idle connection does not hold its room.
+        let responding = Box::pin(pipeline::respond(request, peer.clone()));
+        let peer = peer.clone();
+        budget::movable(budget::Finishable::new(responding, move |abandoned| {
+            peer.daemon.in_flight.spawn(budget::movable(abandoned));
+        }))
+    });
     if is_http2 {
         peer.update_footprint(|footprint| footprint.add_protocol(HTTP2_BYTES));
         let connection = Box::pin(

@@ -300,3 +300,43 @@ fn a_cancellation_reaches_only_the_call_of_its_own_session() {
     gate.open();
     assert_eq!(ToolResult::of(finish(kept).json()).text(), "[]");
 }
+
+#[test]
+fn an_error_whose_id_cannot_be_told_has_none() {
+    let (_upstream, _gateway, client) = notes();
+    for body in ["{", "[]", r#"{"jsonrpc":"2.0","id":null,"method":"ping"}"#] {
+        let answer = client.send(Method::POST, body).json();
+        assert!(answer["error"].is_object() && answer.get("id").is_none(), "{answer}");
+    }
+}
+
+#[test]
+fn hanging_up_cancels_a_write_only_on_the_revision_that_says_so() {
+    let (upstream, gateway, client) = notes();
+    let gate = Gate::default();
+    upstream.reply(Reply::json("{}").behind(&gate));
+    let legacy = client.session("2025-11-25");
+    let write = client.call_message("create_note", json!({"body": {"text": "hello"}}));
+    let legacy_write = || legacy.call_message("create_note", json!({"body": {"text": "hello"}}));
+    let cancelled = legacy_write();
+    let calls = [
+        legacy.begin(&legacy_write()),
+        legacy.over_http2().begin(&legacy_write()),
+        legacy.begin(&cancelled),
+        client.begin(&write),
+    ];
+    upstream.wait_for_requests(calls.len());
+    for call in calls {
+        call.abort();
+    }
+    upstream.wait_for_hang_ups(1);
+    legacy.post(&cancellation(&cancelled));
+    upstream.wait_for_hang_ups(2);
+
+    // A stop waits for the writes that have lost their clients.
+    gateway.logs_after(&["stopping"], || gateway.signal(Signal::TERM));
+    gate.open();
+    gateway.wait_for_exit();
+    assert_eq!(gateway.log(&["tool call", r#""outcome":"ok""#]).len(), 2);
+    assert_eq!(upstream.hang_ups(), 2);
+}

@@ -74,8 +74,8 @@ fn an_approval_is_for_one_caller_and_one_request_and_cannot_be_altered() {
     for altered in [format!("9{expires}.{signature}"), format!("{expires}.{}", "0".repeat(64)), String::new()] {
         answer(&client, "7", "accept", &altered).failure(REQUIRED);
     }
-    for action in ["decline", "cancel"] {
-        assert_contains(answer(&client, "7", action, &state).failure(REQUIRED), &["declined"]);
+    for (action, words) in [("decline", "declined"), ("cancel", "without an answer"), ("other", "without an answer")] {
+        assert_contains(answer(&client, "7", action, &state).failure(REQUIRED), &[words]);
     }
     assert!(upstream.requests().is_empty());
     answer(&client, "7", "accept", &state).json();
