@@ -13,6 +13,9 @@ use super::token_hash::TokenHash;
 use crate::budget::Payer;
 use crate::tool::{AccessRule, Claims, Identity};
 
+/// The role of those who administer the gateway.
+pub const ADMIN_ROLE: &str = "admin";
+
 /// Whoever sent a request, as far as the gateway has established it.
 #[derive(Default)]
 pub struct Caller {
@@ -140,6 +143,16 @@ impl Caller {
     /// Returns whether the caller has `scope`. The local user and the callers of an open gateway have them all.
     pub fn has_scope(&self, scope: &str) -> bool {
         matches!(self.kind, CallerKind::Local | CallerKind::Open { .. }) || self.scopes.contains(scope)
+    }
+
+    /// Returns whether the caller administers the gateway. On an open one, only loopback can, and only if it is trusted.
+    pub fn is_admin(&self, trusts_loopback: bool) -> bool {
+        match self.kind {
+            CallerKind::Local => true,
+            CallerKind::Open { is_loopback } => is_loopback && trusts_loopback,
+            CallerKind::Public => false,
+            CallerKind::Key { .. } | CallerKind::Token(_) => self.roles.iter().any(|role| role == ADMIN_ROLE),
+        }
     }
 
     /// Decides whether the caller may run a tool at an endpoint. Listings, search and calls all ask this.

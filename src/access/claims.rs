@@ -21,6 +21,23 @@ pub fn find_text<'a>(claims: &'a Value, name: &str) -> Option<Cow<'a, str>> {
     single_text(find(claims, name)?)
 }
 
+/// Returns the organisation that the claim `name` names, if it names exactly one.
+///
+/// Keycloak writes a list of aliases, or an object with a member for each alias that holds its attributes.
+pub fn find_organisation<'a>(claims: &'a Value, name: &str) -> Option<Cow<'a, str>> {
+    let claim = match find(claims, name)? {
+        Value::Array(values) if values.len() == 1 => &values[0],
+        claim => claim,
+    };
+    let Value::Object(members) = claim else { return single_text(claim) };
+    let (alias, attributes) = members.iter().next()?;
+    // In an object such as `{"id": "acme"}` the key is no alias, and would put all callers into one organisation.
+    if members.len() > 1 || !attributes.is_object() || alias.is_empty() {
+        return None;
+    }
+    Some(alias.into())
+}
+
 /// Lists the strings of a claim that may be one string or a list of them.
 pub fn strings(claim: Option<&Value>) -> impl Iterator<Item = &str> {
     let values = match claim {
@@ -58,7 +75,7 @@ fn time_of(claim: &Value) -> Result<Option<SystemTime>, InvalidCredential> {
 
 /// Returns a single value as text.
 ///
-/// A list of one counts, which is how Keycloak names an organisation. Of several, none is picked.
+/// A list of one counts. Of several, none is picked.
 fn single_text(value: &Value) -> Option<Cow<'_, str>> {
     match value {
         Value::String(text) if !text.is_empty() => Some(text.into()),

@@ -169,10 +169,11 @@ impl Issuer {
         let trusted_until = expires.map_or(trusted_until, |expires| expires.min(trusted_until));
         let text_of = |name: &str| claims::find_text(&claims, name).map(String::from);
         let subject = text_of("sub").or_else(|| text_of("client_id")).ok_or(InvalidCredential::NoSubject)?;
-        let org = self.config.org_claim.as_deref().and_then(text_of);
+        let org_claim = self.config.org_claim.as_deref();
+        let org = org_claim.and_then(|name| claims::find_organisation(&claims, name)).map(String::from);
         let roles_claim = self.config.roles_claim.as_deref().unwrap_or("roles");
-        let roles = claims::strings(claims::find(&claims, roles_claim)).map(Into::into).collect();
-        let scopes = self.scopes_of(&claims);
+        let roles: Vec<_> = claims::strings(claims::find(&claims, roles_claim)).map(String::from).collect();
+        let scopes = self.scopes_of(&claims, &roles);
         let audiences = claims::strings(claims.get("aud")).map(Into::into).collect();
 
         // An issuer's URL has no fragment, so no two callers can spell the same id.
@@ -183,7 +184,13 @@ impl Issuer {
     }
 
     /// Collects the scopes of `scope` and `scp`, without the issuer's `scope_prefix`.
-    fn scopes_of(&self, claims: &Value) -> BTreeSet<String> {
+    ///
+    /// A token with neither is an application's own, and gets the scopes of its roles. A person's roles add none, since
+    /// a client may do only what the person consented to.
+    fn scopes_of(&self, claims: &Value, roles: &[String]) -> BTreeSet<String> {
+        if claims.get("scope").is_none() && claims.get("scp").is_none() {
+            return roles.iter().filter_map(|role| self.config.role_scopes.get(role)).flatten().cloned().collect();
+        }
         claims::strings(claims.get("scope"))
             .chain(claims::strings(claims.get("scp")))
             .flat_map(str::split_whitespace)

@@ -11,13 +11,14 @@ mod introspection;
 mod issuer;
 mod keys;
 mod namespace;
+mod public_key;
 mod signing_keys;
 mod token_hash;
 mod token_kind;
 
 pub use audience::Audience;
 pub use authenticate::Access;
-pub use caller::{Caller, CallerKind, Denial, EndpointKind, Token};
+pub use caller::{ADMIN_ROLE, Caller, CallerKind, Denial, EndpointKind, Token};
 pub use error::{AuthError, InvalidCredential, IssuerError};
 pub use issuer::{Issuer, Issuers, TokenFormat};
 pub use keys::{KEY_PREFIX, Key, Keys};

@@ -6,20 +6,17 @@ use std::time::{Duration, Instant};
 use arc_swap::ArcSwapOption;
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
-use jsonwebtoken::jwk::Jwk;
-use jsonwebtoken::{Algorithm, AlgorithmFamily, DecodingKey};
 use serde_json::Value;
 use url::Url;
 
 use super::error::{AuthError, InvalidCredential, IssuerError};
+use super::public_key::{Algorithm, PublicKey};
 use crate::{net, oauth};
 
 /// Keys older than this are fetched again, so that one which the issuer withdrew stops working.
 const MAX_AGE: Duration = Duration::from_mins(5);
 /// Anyone can send an unknown `kid`, so fetches for that reason are at least this far apart.
 const MIN_PAUSE: Duration = Duration::from_secs(2);
-/// The members of a JWK that make up the public key itself.
-const KEY_MATERIAL: [&str; 6] = ["kty", "crv", "n", "e", "x", "y"];
 
 /// The keys that one issuer signs its JWTs with.
 pub struct SigningKeys {
@@ -46,7 +43,7 @@ struct SigningKey {
     id: Option<String>,
     /// The one algorithm that the key is for. Microsoft's keys name none, and then the key's type decides.
     algorithm: Option<Algorithm>,
-    key: DecodingKey,
+    key: PublicKey,
 }
 
 /// The parts of a JWT that checking its signature needs.
@@ -183,24 +180,17 @@ impl SigningKey {
             return None;
         }
         let algorithm = match jwk["alg"].as_str() {
-            Some(name) => Some(accepted_algorithm(name)?),
+            Some(name) => Some(Algorithm::named(name)?),
             None => None,
         };
-        // Only the public key itself is read, so that no unusual member beside it can spoil it.
-        let material = KEY_MATERIAL.into_iter().filter_map(|name| Some((name, jwk.get(name)?.clone()))).collect();
-        let key = DecodingKey::from_jwk(&serde_json::from_value::<Jwk>(material).ok()?).ok()?;
+        let key = PublicKey::from_jwk(jwk)?;
         Some(Self { id: jwk["kid"].as_str().map(Into::into), algorithm, key })
     }
 
     fn has_signed(&self, token: &SignedToken<'_>) -> bool {
         let id_fits = token.key_id.is_none() || self.id.is_none() || self.id == token.key_id;
-        let algorithm_fits = self.key.family() == token.algorithm.family()
-            && self.algorithm.is_none_or(|algorithm| algorithm == token.algorithm);
-        if !id_fits || !algorithm_fits {
-            return false;
-        }
-        jsonwebtoken::crypto::verify(token.signature, token.message.as_bytes(), &self.key, token.algorithm)
-            .unwrap_or(false)
+        let algorithm_fits = self.algorithm.is_none_or(|algorithm| algorithm == token.algorithm);
+        id_fits && algorithm_fits && self.key.verifies(token.algorithm, token.message, token.signature)
     }
 }
 
@@ -213,15 +203,8 @@ impl<'a> SignedToken<'a> {
         if !header["crit"].is_null() {
             return None;
         }
-        let algorithm = accepted_algorithm(header["alg"].as_str()?)?;
+        let algorithm = Algorithm::named(header["alg"].as_str()?)?;
         let key_id = header["kid"].as_str().map(Into::into);
         Some(Self { header, algorithm, key_id, message, signature })
     }
-}
-
-/// Returns the algorithm of this name, unless it is an HMAC, whose key would be one that anyone can fetch.
-fn accepted_algorithm(name: &str) -> Option<Algorithm> {
-    // RFC 9864 gives EdDSA on this curve a name of its own.
-    let algorithm = if name == "Ed25519" { Algorithm::EdDSA } else { name.parse().ok()? };
-    if algorithm.family() == AlgorithmFamily::Hmac { None } else { Some(algorithm) }
 }

@@ -44,7 +44,10 @@ impl Listing {
     /// Returns the name and the definition of each tool, in the order in which they are listed.
     pub fn entries<'a>(&self, view: CatalogView<'a>) -> impl Iterator<Item = (&'a str, &'a Definition)> {
         let operation_count = if self.is_compact { 0 } else { usize::MAX };
-        let operations = view.tools().take(operation_count).map(|listed| (listed.name, listed.tool.definition()));
+        let operations = view
+            .tools()
+            .take(operation_count)
+            .map(move |listed| (view.name_in_listing(listed), listed.tool.definition()));
         let built_in = self.built_in.iter().map(|&tool| (tool.name.as_str(), tool.definition()));
         operations.chain(built_in)
     }

@@ -1,19 +1,21 @@
 //! A compiled API, and the state of the pair of files that it comes from.
 
-use std::collections::HashMap;
+use std::borrow::Cow;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, OnceLock};
 use std::time::SystemTime;
 
 use serde::Serialize;
 
 use super::guides::Guides;
+use super::short_names::short_name;
 use crate::backend::{Backend, Backends};
 use crate::config::Mode;
 use crate::diagnostic::{Diagnostic, has_errors};
 use crate::search::Index;
 use crate::telemetry::meters::ToolMeters;
 use crate::text;
-use crate::tool::ToolTable;
+use crate::tool::{Tool, ToolTable};
 use crate::upstream::Upstream;
 
 /// One version of an API, ready to be called. It never changes; a reload makes another.
@@ -32,7 +34,10 @@ pub struct Api {
     pub source_hash: [u8; 32],
     pub revision: String,
     pub loaded_at: SystemTime,
-    /// This gives the index of each tool in the table.
+    /// These are the scopes that its tools need, and those that its reads need.
+    pub scopes: BTreeSet<String>,
+    pub read_scopes: BTreeSet<String>,
+    /// This gives the index of each tool in the table, by its name and by its short name.
     pub(super) by_name: HashMap<String, usize>,
     /// There is one for each tool of the table.
     pub(super) meters: Vec<ToolMeters>,
@@ -45,7 +50,9 @@ impl Api {
     pub fn new(name: String, table: ToolTable, guides: Guides, backends: Backends, source_hash: [u8; 32]) -> Self {
         Self {
             hash: text::short_hash(&["api", &name]),
-            by_name: table.tools.iter().enumerate().map(|(index, tool)| (tool.name.clone(), index)).collect(),
+            by_name: index_names(&name, &table.tools),
+            scopes: scopes_of(table.tools.iter()),
+            read_scopes: scopes_of(table.tools.iter().filter(|tool| tool.access_rule.is_read)),
             meters: table.tools.iter().map(|_| ToolMeters::default()).collect(),
             revision: text::hex(&source_hash[..6]),
             loaded_at: SystemTime::now(),
@@ -101,6 +108,22 @@ impl Api {
             transport.client.prepare_for_tls();
         }
     }
+}
+
+/// Indexes tools by their names, and then by those short names that are still free.
+fn index_names(api: &str, tools: &[Arc<Tool>]) -> HashMap<String, usize> {
+    let mut by_name: HashMap<_, _> = tools.iter().enumerate().map(|(index, tool)| (tool.name.clone(), index)).collect();
+    for (index, tool) in tools.iter().enumerate() {
+        if let Cow::Owned(short) = short_name(&tool.name, Some(api)) {
+            by_name.entry(short).or_insert(index);
+        }
+    }
+    by_name
+}
+
+fn scopes_of<'a>(tools: impl Iterator<Item = &'a Arc<Tool>>) -> BTreeSet<String> {
+    let distinct: BTreeSet<_> = tools.flat_map(|tool| tool.access_rule.scopes.iter()).collect();
+    distinct.into_iter().cloned().collect()
 }
 
 /// A pair of the directory, whether or not it can be served.

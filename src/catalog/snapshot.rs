@@ -1,10 +1,12 @@
 //! The catalog itself, which is all that the gateway serves at one moment.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap, hash_map};
 use std::sync::Arc;
 
 use super::api::{Api, ApiEntry};
 use super::gateway::Gateway;
+use super::short_names::short_name;
 use super::warnings;
 use crate::diagnostic::{Code, Diagnostic, has_errors};
 
@@ -20,7 +22,7 @@ pub struct Catalog {
     pub warnings: Vec<Diagnostic>,
     /// Whether any two tools have the same prefixed name.
     pub(super) has_clashes: bool,
-    /// The position of each tool by its name on `/mcp`. It is `None` for a name that clashes.
+    /// The position of each tool by its name and its short name on `/mcp`. It is `None` for a name that clashes.
     pub(super) by_prefixed_name: HashMap<String, Option<ToolPosition>>,
     has_public_tools: bool,
     apis: Vec<Arc<Api>>,
@@ -45,7 +47,8 @@ impl Catalog {
         let apis: Vec<_> = entries.values().filter_map(|entry| entry.api.clone()).collect();
         let by_name = apis.iter().enumerate().map(|(index, api)| (api.name.clone(), index)).collect();
         let mut warnings = Vec::new();
-        let by_prefixed_name = index_prefixed_names(&apis, &mut warnings);
+        let mut by_prefixed_name = index_prefixed_names(&apis, &mut warnings);
+        add_short_names(&mut by_prefixed_name);
         let has_clashes = !warnings.is_empty();
         let has_public_tools = apis.iter().flat_map(|api| &api.table.tools).any(|tool| tool.access_rule.is_public);
 
@@ -113,4 +116,17 @@ fn index_prefixed_names(apis: &[Arc<Api>], clashes: &mut Vec<Diagnostic>) -> Has
         }
     }
     positions
+}
+
+/// Adds the short names that no tool has as its full name. One that two tools would share finds neither.
+fn add_short_names(positions: &mut HashMap<String, Option<ToolPosition>>) {
+    let mut short_names = HashMap::new();
+    for (name, position) in &*positions {
+        if let Cow::Owned(short) = short_name(name, None)
+            && !positions.contains_key(&short)
+        {
+            short_names.entry(short).and_modify(|shared| *shared = None).or_insert(*position);
+        }
+    }
+    positions.extend(short_names);
 }

@@ -1,15 +1,17 @@
 //! What one caller sees of a catalog at one endpoint: one API's tools, or every API's under prefixed names.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::api::Api;
 use super::guides::Guide;
+use super::short_names::short_name;
 use super::snapshot::Catalog;
 use crate::access::{Caller, EndpointKind};
 use crate::backend::Backend;
 use crate::search;
 use crate::telemetry::meters::ToolMeters;
-use crate::tool::Tool;
+use crate::tool::{Claims, Tool, inspect};
 
 /// The part of the catalog that this caller sees at this endpoint.
 #[derive(Clone, Copy)]
@@ -56,7 +58,7 @@ impl<'a> CatalogView<'a> {
 
     /// Returns the APIs in which the caller may run something.
     pub fn usable_apis(self) -> impl Iterator<Item = &'a Api> {
-        let may_run = move |tool: &Arc<Tool>| self.caller.may(&tool.access_rule, self.endpoint_kind).is_ok();
+        let may_run = move |tool: &Arc<Tool>| self.can_run(tool);
         self.apis.iter().map(|api| &**api).filter(move |api| api.table.tools.iter().any(may_run))
     }
 
@@ -68,7 +70,7 @@ impl<'a> CatalogView<'a> {
         Some(self.apis.first()?)
     }
 
-    /// Finds a tool by its name here, whether or not the caller may run it.
+    /// Finds a tool by its name or its short name here, whether or not the caller may run it.
     pub fn find(self, name: &str) -> Option<ListedTool<'a>> {
         if self.is_prefixed {
             let Some(Some(position)) = self.catalog.by_prefixed_name.get(name) else { return None };
@@ -76,6 +78,20 @@ impl<'a> CatalogView<'a> {
         }
         let index = *self.apis.first()?.by_name.get(name)?;
         Some(self.listed(0, index))
+    }
+
+    /// Returns the name that a tool has in `tools/list`, which is its short name unless that finds another tool.
+    pub fn name_in_listing(self, listed: ListedTool<'a>) -> &'a str {
+        let api = self.only_api();
+        let Cow::Owned(short) = short_name(listed.name, api.map(|api| api.name.as_str())) else { return listed.name };
+        if !self.find(&short).is_some_and(|found| std::ptr::eq(found.tool, listed.tool)) {
+            return listed.name;
+        }
+        let stored = match api {
+            Some(api) => api.by_name.get_key_value(&short).map(|(stored, _)| stored),
+            None => self.catalog.by_prefixed_name.get_key_value(&short).map(|(stored, _)| stored),
+        };
+        stored.map_or(listed.name, String::as_str)
     }
 
     /// Finds a tool by its name here, if the caller may run it.
@@ -134,8 +150,19 @@ impl<'a> CatalogView<'a> {
         (name, guide)
     }
 
+    /// Returns whether the caller may run a tool, and also has what its backend is going to ask for.
+    fn can_run(self, tool: &Tool) -> bool {
+        if self.caller.may(&tool.access_rule, self.endpoint_kind).is_err() {
+            return false;
+        }
+        if tool.access_rule.needs_admin && !self.caller.is_admin(self.catalog.gateway.hosts.is_empty()) {
+            return false;
+        }
+        inspect::bound_claims(tool).all(|claim| self.caller.claim(claim).is_some())
+    }
+
     fn shows(self, listed: ListedTool<'_>) -> bool {
-        if self.caller.may(&listed.tool.access_rule, self.endpoint_kind).is_err() {
+        if !self.can_run(listed.tool) {
             return false;
         }
         // A prefixed name that two APIs would share finds neither tool.

@@ -114,7 +114,11 @@ pub fn compiler(
     catalog_handle: &Arc<CatalogHandle>,
     runtime: &Runtime,
 ) -> Compiler {
-    let management = ManagementApi { description: manage::DESCRIPTION, service: manage::service(catalog_handle) };
+    let management = ManagementApi {
+        description: manage::DESCRIPTION,
+        needs_admin: manage::needs_admin,
+        service: manage::service(catalog_handle),
+    };
     Compiler {
         environment,
         overrides,

@@ -129,7 +129,12 @@ impl Compiler {
             selection: job.selection,
             management,
         };
-        backend::describe(description, inputs, &mut Reporter { source: &settings.file.source, findings })
+        let mut reporter = Reporter { source: &settings.file.source, findings };
+        let mut described = backend::describe(description, inputs, &mut reporter);
+        if matches!(settings.spec, SpecLocation::Management) {
+            self.management.mark_admin_tools(&mut described.table);
+        }
+        described
     }
 
     /// Gives each tool its backend. A pair with any error gets none, and so cannot be served.

@@ -1,5 +1,6 @@
 //! The `access` and `quotas` tables of gateway.toml.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
@@ -35,6 +36,12 @@ pub struct IssuerConfig {
     /// The text that is put before each scope that is advertised, for issuers that want them fully qualified.
     #[serde(default)]
     pub scope_prefix: String,
+    /// Further scopes that clients are told to ask for, such as one that makes the issuer add a claim.
+    #[serde(default)]
+    pub extra_scopes: Vec<String>,
+    /// The scopes that each role gives to a token which has neither `scope` nor `scp`.
+    #[serde(default)]
+    pub role_scopes: BTreeMap<String, Vec<String>>,
     /// The URL of the issuer's signing keys, in place of discovery.
     pub jwks_url: Option<Setting>,
     /// A file of certificate authorities to trust beside the system's.

@@ -54,6 +54,10 @@ pub struct OAuthClient {
     pub private_key: Option<Secret>,
     /// The `kid` of that key.
     pub key_id: Option<String>,
+    /// That key's PEM certificate, for a server that knows the key by its thumbprint.
+    pub certificate: Option<Setting>,
+    /// The `aud` of the assertions that the key signs. The default is `token_url`.
+    pub assertion_audience: Option<String>,
     /// How the client proves itself. The default is `private_key_jwt` with a key, `post` for `on_behalf_of`, and
     /// otherwise `basic`.
     pub client_auth: Option<ClientAuth>,

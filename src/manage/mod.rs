@@ -27,7 +27,7 @@ use http::{Method, Request, Response, StatusCode};
 
 use crate::backend::ManagementService;
 use crate::catalog::CatalogHandle;
-pub use operations::{ManagementOperation, OPERATIONS};
+pub use operations::{ManagementOperation, OPERATIONS, needs_admin};
 pub use problem::Problem;
 pub use request::ViaAdminListener;
 pub use revisions::summary as revision_summary;

@@ -7,9 +7,10 @@ use futures_util::future::BoxFuture;
 use http::Method;
 
 use super::problem::{HandlerResult, Problem};
-use super::request::{ADMIN_ROLE, ManagementRequest};
+use super::request::ManagementRequest;
 use super::{account, activity, apis, edit, generate, keys, revisions, tools};
-use crate::access::CallerKind;
+use crate::access::{ADMIN_ROLE, CallerKind};
+use crate::tool::Route;
 
 /// One operation of the management API.
 pub struct ManagementOperation {
@@ -70,6 +71,12 @@ impl ManagementOperation {
         }
         Ok(())
     }
+}
+
+/// Returns whether only an admin may perform the operation at `route`.
+pub fn needs_admin(route: &Route) -> bool {
+    let found = OPERATIONS.iter().find(|operation| operation.method == *route.verb && operation.path == &*route.path);
+    found.is_some_and(|operation| operation.requirement.needs_admin)
 }
 
 /// Every operation of the management API.

@@ -18,8 +18,6 @@ use crate::store::Store;
 use crate::text;
 use crate::tool::Tool;
 
-pub const ADMIN_ROLE: &str = "admin";
-
 /// The values of parameters, by their names.
 pub type Parameters = HashMap<&'static str, String>;
 
@@ -45,15 +43,8 @@ pub struct ViaAdminListener {
 impl ManagementRequest {
     /// Returns whether the caller is an admin.
     pub fn is_admin(&self) -> bool {
-        match self.caller.kind {
-            CallerKind::Local => true,
-            // A gateway that is known by a name may stand behind a proxy, whose requests all come from loopback.
-            CallerKind::Open { is_loopback } => {
-                is_loopback && (self.via_admin_listener.is_some() || self.catalog.gateway.hosts.is_empty())
-            }
-            CallerKind::Public => false,
-            CallerKind::Key { .. } | CallerKind::Token(_) => self.caller.roles.iter().any(|role| role == ADMIN_ROLE),
-        }
+        // A gateway that is known by a name may stand behind a proxy, whose requests all come from loopback.
+        self.caller.is_admin(self.via_admin_listener.is_some() || self.catalog.gateway.hosts.is_empty())
     }
 
     /// Returns whether the caller is an admin of `org`. Those who have no organisation count as one of their own.

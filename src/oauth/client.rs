@@ -3,13 +3,16 @@
 use std::sync::Arc;
 
 use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
+use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
 use bytes::Bytes;
 use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE};
 use http::{HeaderValue, Request};
 use jsonwebtoken::{Algorithm, EncodingKey};
+use rustls::pki_types::CertificateDer;
+use rustls::pki_types::pem::PemObject;
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::json;
+use sha2::{Digest, Sha256};
 use url::{Url, form_urlencoded};
 
 use crate::net;
@@ -41,7 +44,16 @@ pub struct AssertionKey {
     key: EncodingKey,
     algorithm: Algorithm,
     key_id: Option<String>,
+    /// The `x5t#S256` of the key's certificate, for a server that knows the key by that.
+    thumbprint: Option<String>,
+    /// The `aud` of the assertions, if that is not the URL that they are posted to.
+    pub audience: Option<String>,
 }
+
+/// A text holds no certificate.
+#[derive(Debug, thiserror::Error)]
+#[error("expected an X.509 certificate in PEM")]
+pub struct UnusableCertificate;
 
 /// A text is not a private key that can sign assertions.
 #[derive(Debug, thiserror::Error)]
@@ -122,18 +134,28 @@ impl AssertionKey {
             if let Ok(key) = key
                 && jsonwebtoken::crypto::sign(b"", &key, algorithm).is_ok()
             {
-                return Ok(Self { key, algorithm, key_id });
+                return Ok(Self { key, algorithm, key_id, thumbprint: None, audience: None });
             }
         }
         Err(UnusableKey)
     }
 
-    fn sign_assertion(&self, client_id: &str, audience: &Url) -> Result<SecretString, RequestError> {
+    /// Names the key by its certificate, as Microsoft Entra asks. Entra also wants an RSA key to sign with PS256.
+    pub fn set_certificate(&mut self, pem: &str) -> Result<(), UnusableCertificate> {
+        let certificate = CertificateDer::from_pem_slice(pem.as_bytes()).map_err(|_| UnusableCertificate)?;
+        self.thumbprint = Some(URL_SAFE_NO_PAD.encode(Sha256::digest(&certificate)));
+        if self.algorithm == Algorithm::RS256 {
+            self.algorithm = Algorithm::PS256;
+        }
+        Ok(())
+    }
+
+    fn sign_assertion(&self, client_id: &str, url: &Url) -> Result<SecretString, RequestError> {
         let now = jsonwebtoken::get_current_timestamp();
         let claims = json!({
             "iss": client_id,
             "sub": client_id,
-            "aud": audience.as_str(),
+            "aud": self.audience.as_deref().unwrap_or(url.as_str()),
             "jti": format!("{:032x}", fastrand::u128(..)),
             "iat": now,
             "nbf": now,
@@ -141,6 +163,7 @@ impl AssertionKey {
         });
         let mut header = jsonwebtoken::Header::new(self.algorithm);
         header.kid.clone_from(&self.key_id);
+        header.x5t_s256.clone_from(&self.thumbprint);
         match jsonwebtoken::encode(&header, &claims, &self.key) {
             Ok(assertion) => Ok(assertion.into()),
             Err(error) => Err(RequestError::Unsigned(error.into())),

@@ -14,6 +14,11 @@ use crate::text;
 /// The most characters of a server's own explanation that are passed on.
 const MAX_EXPLANATION: usize = 300;
 
+/// The values of `token_type` that mean a bearer token, in any case. Only the first is registered. The others are what
+/// Apigee, Slack, eBay and others write for tokens that they take as `Bearer`.
+const BEARER_TYPES: [&str; 7] =
+    ["bearer", "bearertoken", "bot", "user", "application access token", "user access token", "jwt"];
+
 /// The tokens that a token endpoint issued.
 pub struct TokenResponse {
     pub access_token: SecretString,
@@ -34,6 +39,12 @@ pub enum TokenError {
     /// The message does not quote the answer, which may hold a token all the same.
     #[error("the token endpoint's answer holds no usable access token")]
     NoAccessToken,
+    /// RFC 6749 forbids a client to use a token whose type it does not understand.
+    #[error(
+        "the token endpoint issued a token whose `token_type` is not Bearer; \
+         at the issuer, turn off DPoP or any other proof of possession for this client"
+    )]
+    NotBearer,
 }
 
 /// An error in the form of RFC 6749, section 5.2.
@@ -63,6 +74,7 @@ impl TokenResponse {
             Some(token) if !token.is_empty() => token.into(),
             _ => return Err(TokenError::NoAccessToken),
         };
+        check_token_type(&answer["token_type"])?;
         let seconds = match &answer["expires_in"] {
             // Some servers quote the number.
             Value::String(quoted) => quoted.parse::<f64>().ok(),
@@ -99,6 +111,16 @@ impl ErrorResponse {
         }
         let explanation = text::shorten(&String::from_utf8_lossy(&explanation), MAX_EXPLANATION).into_owned();
         Some(Self { code, explanation })
+    }
+}
+
+/// Refuses any but a bearer token. Many servers leave the type out, and mean that.
+fn check_token_type(token_type: &Value) -> Result<(), TokenError> {
+    match token_type {
+        Value::Null => Ok(()),
+        Value::String(name) if name.is_empty() => Ok(()),
+        Value::String(name) if BEARER_TYPES.iter().any(|bearer| name.eq_ignore_ascii_case(bearer)) => Ok(()),
+        _ => Err(TokenError::NotBearer),
     }
 }
 

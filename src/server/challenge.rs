@@ -1,16 +1,32 @@
 //! Where OAuth meets HTTP: finds a request's credential, and refuses it so that a client knows what to do next.
 
+use std::collections::BTreeSet;
+
 use http::header::{AUTHORIZATION, RETRY_AFTER, WWW_AUTHENTICATE};
 use http::request::Parts;
 use http::{HeaderValue, StatusCode};
 
+use super::endpoint::Endpoint;
 use super::metadata;
 use super::response::{self, Response};
-use crate::access::{Audience, AuthError};
+use crate::access::{Audience, AuthError, Caller, Issuer};
+use crate::catalog::Catalog;
 use crate::telemetry::meters::count_refusal;
 
 /// The characters that are left out of a challenge, since clients read one with patterns that know no escapes.
 const UNQUOTABLE: [char; 2] = ['"', '\\'];
+/// A 401 names no more scopes than this, nor longer ones in all, since proxies refuse headers of a few kilobytes.
+/// A client then reads them in the metadata.
+const MAX_FIRST_SCOPES: usize = 64;
+const MAX_FIRST_SCOPE_BYTES: usize = 2048;
+
+/// The endpoint at which a request is refused.
+#[derive(Clone, Copy)]
+pub struct Challenger<'a> {
+    pub catalog: &'a Catalog,
+    pub endpoint: Endpoint<'a>,
+    pub audience: Audience<'a>,
+}
 
 /// Returns the credential in `Authorization: Bearer` or `X-API-Key`.
 ///
@@ -42,36 +58,79 @@ pub fn record_failure(error: &AuthError) -> StatusCode {
     status
 }
 
-/// Records a failed authentication at an MCP endpoint, and returns the response to it.
-pub fn refuse(error: &AuthError, audience: Audience<'_>) -> Response {
-    let status = record_failure(error);
-    let mut response = response::error(status, error);
-    match error {
-        AuthError::Missing => add_challenge(&mut response, "", audience),
-        AuthError::Invalid(why) => {
-            let parameters = format!(r#"error="invalid_token", error_description="{why}", "#);
-            add_challenge(&mut response, &parameters, audience);
+impl<'a> Challenger<'a> {
+    /// Records a failed authentication, and returns the response to it.
+    pub fn refuse(self, error: &AuthError) -> Response {
+        let status = record_failure(error);
+        let mut response = response::error(status, error);
+        let mut parameters = Vec::new();
+        match error {
+            AuthError::Missing => {}
+            AuthError::Invalid(why) => {
+                parameters.push(r#"error="invalid_token""#.to_owned());
+                parameters.push(format!(r#"error_description="{why}""#));
+            }
+            AuthError::Unavailable(_) => {
+                response.headers_mut().insert(RETRY_AFTER, HeaderValue::from_static("5"));
+                return response;
+            }
         }
-        AuthError::Unavailable(_) => {
-            response.headers_mut().insert(RETRY_AFTER, HeaderValue::from_static("5"));
+        if let Some(scope) = self.first_scope_parameter() {
+            parameters.push(scope);
+        }
+        self.add_challenge(&mut response, parameters);
+        response
+    }
+
+    /// Turns a response into a demand for a token with the `needed` scopes.
+    ///
+    /// It also names those of the endpoint that the caller has, because a client may ask for exactly what it is told.
+    pub fn demand_scopes(self, response: &mut Response, needed: &[String], caller: &Caller) {
+        let granted = metadata::scopes_at(self.endpoint, self.catalog).filter(|scope| caller.has_scope(scope));
+        let mut scopes: Vec<_> = granted.collect();
+        scopes.extend(needed);
+        let scopes = metadata::scopes_to_ask(self.issuer_of(caller), scopes.into_iter());
+        *response.status_mut() = StatusCode::FORBIDDEN;
+        self.add_challenge(response, vec![r#"error="insufficient_scope""#.to_owned(), scope_parameter(scopes)]);
+    }
+
+    /// Returns the parameter that names what a client should ask for when it signs in, if there is a short answer.
+    fn first_scope_parameter(self) -> Option<String> {
+        let issuer = metadata::first_issuer(self.catalog)?;
+        let needed: Vec<_> = metadata::scopes_at(self.endpoint, self.catalog).take(MAX_FIRST_SCOPES + 1).collect();
+        if needed.len() > MAX_FIRST_SCOPES {
+            return None;
+        }
+        let scopes = metadata::scopes_to_ask(Some(issuer), needed.into_iter());
+        if scopes.is_empty() {
+            return None;
+        }
+        let parameter = scope_parameter(scopes);
+        if parameter.len() > MAX_FIRST_SCOPE_BYTES { None } else { Some(parameter) }
+    }
+
+    fn issuer_of(self, caller: &Caller) -> Option<&'a Issuer> {
+        let token = caller.token()?;
+        let access = self.catalog.gateway.access.as_ref()?;
+        Some(access.issuers.iter().find(|issuer| issuer.name() == token.issuer)?)
+    }
+
+    fn add_challenge(self, response: &mut Response, mut parameters: Vec<String>) {
+        if metadata::first_issuer(self.catalog).is_some() {
+            let endpoint_path = self.audience.path.replace(UNQUOTABLE, "");
+            let metadata_url = format!("{}{}{endpoint_path}", self.audience.base_url, metadata::PATH);
+            parameters.push(format!(r#"resource_metadata="{metadata_url}""#));
+        } else {
+            // RFC 6750 wants at least one parameter.
+            parameters.push(r#"realm="toolgate""#.to_owned());
+        }
+        if let Ok(value) = HeaderValue::from_str(&format!("Bearer {}", parameters.join(", "))) {
+            response.headers_mut().insert(WWW_AUTHENTICATE, value);
         }
     }
-    response
 }
 
-/// Turns a response into a demand for a token with `scopes`. The caller's issuer wants `prefix` before each.
-pub fn demand_scopes(response: &mut Response, scopes: &[String], prefix: &str, audience: Audience<'_>) {
-    let prefixed: Vec<_> = scopes.iter().map(|scope| format!("{prefix}{scope}")).collect();
-    let scopes = prefixed.join(" ").replace(UNQUOTABLE, "");
-    *response.status_mut() = StatusCode::FORBIDDEN;
-    add_challenge(response, &format!(r#"error="insufficient_scope", scope="{scopes}", "#), audience);
-}
-
-fn add_challenge(response: &mut Response, parameters: &str, audience: Audience<'_>) {
-    let endpoint_path = audience.path.replace(UNQUOTABLE, "");
-    let metadata_url = format!("{}{}{endpoint_path}", audience.base_url, metadata::PATH);
-    let challenge = format!(r#"Bearer {parameters}resource_metadata="{metadata_url}""#);
-    if let Ok(value) = HeaderValue::from_str(&challenge) {
-        response.headers_mut().insert(WWW_AUTHENTICATE, value);
-    }
+fn scope_parameter(scopes: BTreeSet<String>) -> String {
+    let scopes = Vec::from_iter(scopes).join(" ").replace(UNQUOTABLE, "");
+    format!(r#"scope="{scopes}""#)
 }

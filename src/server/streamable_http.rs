@@ -7,6 +7,7 @@ use http::header::{ALLOW, HeaderName, RETRY_AFTER};
 use http::request::Parts;
 use http::{HeaderValue, Method, StatusCode};
 
+use super::challenge::Challenger;
 use super::endpoint::Endpoint;
 use super::peer::Peer;
 use super::request_body::{LimitedBody, ReadError};
@@ -42,7 +43,7 @@ pub async fn serve(
     }
     let caller = match identified {
         Ok(caller) => caller,
-        Err(error) => return challenge::refuse(&error, authentication.audience()),
+        Err(error) => return authentication.challenger(catalog).refuse(&error),
     };
     if let Some(response) = refuse_missing_api(endpoint, catalog) {
         return response;
@@ -114,14 +115,8 @@ impl<'a> Authentication<'a> {
         access.authenticate(self.credential, self.audience(), revocations).await
     }
 
-    /// Returns what the issuer of the caller's token wants before each scope.
-    fn scope_prefix(&self, caller: &Caller) -> &'a str {
-        let Some(access) = self.access else { return "" };
-        let Some(token) = caller.token() else { return "" };
-        match access.issuers.iter().find(|issuer| issuer.name() == token.issuer) {
-            Some(issuer) => &issuer.config.scope_prefix,
-            None => "",
-        }
+    fn challenger<'b>(&'b self, catalog: &'b Catalog) -> Challenger<'b> {
+        Challenger { catalog, endpoint: self.endpoint, audience: self.audience() }
     }
 }
 
@@ -223,8 +218,7 @@ fn to_http(
             add_header(&mut response, SESSION_ID, &session_id);
         }
         ResponseKind::LacksScope(scopes) => {
-            let prefix = authentication.scope_prefix(context.caller);
-            challenge::demand_scopes(&mut response, &scopes, prefix, authentication.audience());
+            authentication.challenger(context.catalog).demand_scopes(&mut response, &scopes, context.caller);
         }
         ResponseKind::RateLimited(limit) => describe_rate_limit(&mut response, limit, &context.catalog.gateway.limits),
         ResponseKind::Malformed => *response.status_mut() = StatusCode::BAD_REQUEST,

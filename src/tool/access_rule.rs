@@ -18,6 +18,8 @@ pub struct AccessRule {
     /// A public tool is also served to callers who have no credential, on the public endpoints.
     pub is_public: bool,
     pub identity: Identity,
+    /// The management API performs this operation only for an admin, so others are not shown it.
+    pub needs_admin: bool,
 }
 
 /// Whom the upstream takes a call to come from.
@@ -53,6 +55,7 @@ impl AccessRules {
             is_read: true,
             is_public: false,
             identity,
+            needs_admin: false,
         };
         let write = AccessRule { scopes: write_scopes.into(), is_read: false, ..read.clone() };
         Self { read, write }
@@ -81,6 +84,7 @@ impl AccessRule {
             is_read: true,
             is_public: true,
             identity: Identity::Gateway,
+            needs_admin: false,
         }
     }
 

@@ -121,3 +121,8 @@ impl<'a> Input<'a> {
         self.parts().flat_map(|part| &part.rules)
     }
 }
+
+/// Lists the claims of the caller that a tool's inputs are bound to.
+pub fn bound_claims(tool: &Tool) -> impl Iterator<Item = &str> {
+    tool.claimed_inputs.iter().map(|input| input.claim.as_str())
+}

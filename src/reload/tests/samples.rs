@@ -44,7 +44,7 @@ pub fn compiler() -> Compiler {
         environment: Environment::default(),
         overrides: Overrides::default(),
         resources: SharedResources::default(),
-        management: ManagementApi { description: "", service },
+        management: ManagementApi { description: "", needs_admin: |_| false, service },
         runtime: RUNTIME.with(|runtime| runtime.handle().clone()),
     }
 }

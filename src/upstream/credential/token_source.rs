@@ -12,6 +12,7 @@ use super::error::CredentialError;
 use super::token_cache::{self, CachedToken, TokenCache};
 use crate::access::{Caller, TokenHash};
 use crate::config::{ClientAuth, OAuthClient, Resolver};
+use crate::diagnostic::Code;
 use crate::oauth::{self, AssertionKey, ClientAuthentication, Grant, TokenEndpoint, TokenTarget};
 use crate::{net, text};
 
@@ -54,15 +55,30 @@ impl TokenSource {
         let secret = resolver.check(secret.as_ref().ok_or("it is missing"), &secret_key)?;
         let secret = resolver.secret(secret, &secret_key)?;
 
+        if method != ClientAuth::PrivateKeyJwt && (config.certificate.is_some() || config.assertion_audience.is_some())
+        {
+            resolver.reject("`certificate` and `assertion_audience` are only for `private_key_jwt`", table);
+            return None;
+        }
+        let certificate = match &config.certificate {
+            Some(certificate) => Some(resolver.value_or(Code::CredentialMissing, certificate, &key("certificate"))?),
+            None => None,
+        };
+
         let base_url = context.base_url.map(|base_url| base_url.origin() + &base_url.path_and_query());
-        let settings = format!("{grant_type:?} {config:?} {url:?} {client_id:?} {base_url:?}");
+        let settings = format!("{grant_type:?} {config:?} {url:?} {client_id:?} {base_url:?} {certificate:?}");
         let settings_hash = text::short_hash(&[&settings, secret.expose_secret()]);
         let authentication = match method {
             ClientAuth::Basic => ClientAuthentication::Basic(secret),
             ClientAuth::Post => ClientAuthentication::Post(secret),
             ClientAuth::PrivateKeyJwt => {
                 let private_key = AssertionKey::from_pem(&secret, config.key_id.clone());
-                ClientAuthentication::PrivateKeyJwt(resolver.check(private_key, &secret_key)?)
+                let mut private_key = resolver.check(private_key, &secret_key)?;
+                private_key.audience.clone_from(&config.assertion_audience);
+                if let Some(pem) = &certificate {
+                    resolver.check(private_key.set_certificate(pem), &key("certificate"))?;
+                }
+                ClientAuthentication::PrivateKeyJwt(private_key)
             }
         };
         let client = oauth::Client { http: context.client.clone(), id: client_id?, authentication };

@@ -140,12 +140,13 @@ fn a_challenge_leads_to_metadata_that_names_the_endpoint_its_issuer_and_its_scop
     let scene = Scene::new("");
     let gateway = scene.serve("");
     assert_eq!(gateway.started["authorization"], "oauth2");
-    let (both, read) = (json!(["notes:read", "notes:write"]), json!(["notes:read"]));
+    let (both, read) = (vec!["notes:read", "notes:write"], vec!["notes:read"]);
     for (path, scopes) in
         [("/mcp", &both), ("/mcp/notes", &both), ("/mcp/readonly", &read), ("/mcp/notes/readonly", &read)]
     {
         let place = format!("/.well-known/oauth-protected-resource{path}");
-        let challenge = format!(r#"Bearer resource_metadata="{}{place}""#, gateway.address);
+        let challenge =
+            format!(r#"Bearer scope="{}", resource_metadata="{}{place}""#, scopes.join(" "), gateway.address);
         let client = gateway.client(&format!("{path}/"));
         let legacy = client.speaking("2025-06-18");
         for response in [listing(&client), legacy.post(&legacy.initialize_message()), legacy.get()] {
@@ -163,12 +164,12 @@ fn a_challenge_leads_to_metadata_that_names_the_endpoint_its_issuer_and_its_scop
 }
 
 #[test]
-fn a_step_up_names_every_scope_that_the_call_needs_as_the_issuer_spells_them() {
+fn a_step_up_names_the_scopes_that_are_needed_and_those_that_are_held_as_the_issuer_spells_them() {
     let scene = Scene::new("tools.create_note.scopes = [\"notes:write\", \"billing\"]");
     let gateway = scene.serve("scope_prefix = \"api://gate/\"");
     let place = "/.well-known/oauth-protected-resource/mcp/notes";
     let expected = format!(
-        r#"Bearer error="insufficient_scope", scope="api://gate/notes:write api://gate/billing", resource_metadata="{}{place}""#,
+        r#"Bearer error="insufficient_scope", scope="api://gate/billing api://gate/notes:read api://gate/notes:write", resource_metadata="{}{place}""#,
         gateway.address
     );
     let note = || json!({"body": {"text": "hello"}});

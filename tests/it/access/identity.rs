@@ -80,6 +80,8 @@ fn a_missing_claim_refuses_the_call() {
     let clients = lacking.map(|claims| scene.caller(&gateway, claims));
     for client in clients.iter().chain([&gateway.client("/mcp/notes").bearer(&key)]) {
         client.call("create_note", json!({"body": {}})).failure("CLAIM_MISSING");
+        assert!(client.names().is_empty());
+        assert!(client.call("read_docs", json!({"page": "create_note"})).is_error());
     }
     assert!(
         scene.caller(&gateway, json!({"home": home, "org": ".."})).call("create_note", json!({"body": {}})).is_error()

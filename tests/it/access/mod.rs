@@ -7,6 +7,7 @@ mod identity;
 mod introspection;
 pub mod issuer;
 mod listener;
+mod providers;
 mod revocations;
 mod tokens;
 mod withdrawal;
@@ -67,5 +68,7 @@ fn assert_invalid(client: &Client, why: &str) {
     let response = listing(client);
     assert_eq!(response.status, 401, "expected `{why}`: {response:?}");
     let challenge = response.header("www-authenticate").unwrap();
-    assert_contains(challenge, &[r#"Bearer error="invalid_token""#, why, r#"resource_metadata="http"#]);
+    assert_contains(challenge, &[r#"Bearer error="invalid_token""#, why]);
+    // A gateway that has only keys has no metadata to point to.
+    assert_ne!(challenge.contains(r#"resource_metadata="http"#), challenge.contains("realm="), "{challenge}");
 }

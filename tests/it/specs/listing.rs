@@ -123,3 +123,39 @@ fn a_digit_or_a_neutral_name_hides_no_risk() {
     site.write("spec.yaml", spec_with(&routes)).write("api.toml", "spec = 'spec.yaml'\nexpose = 'write'");
     assert_eq!(names(&site.run(&["print-tools", "--config", "api.toml"])), ["preview"]);
 }
+
+#[test]
+fn a_listed_name_leaves_room_for_a_clients_prefix_and_the_full_name_still_works() {
+    let upstream = Upstream::start();
+    let site = Site::new();
+    let full = ["one", "two"].map(|end| format!("{}{end}", "word_".repeat(11)));
+    let rule = format!("tools.{}.description = 'Ruled'", full[0]);
+    let gateway = site.pair("inventory-system", &spec_of(&[&full[0], &full[1]]), &upstream, &rule).serve();
+    for (server, path) in [("inventory-system", "/mcp/inventory-system"), ("toolgate", "/mcp")] {
+        let client = gateway.client(path);
+        let mut paths = Vec::new();
+        for name in client.names() {
+            assert!(format!("mcp__{server}__{name}").len() <= 64, "{name}");
+            paths.push(client.call(&name, json!({})).json()["path"].take());
+        }
+        assert_eq!(paths, full.clone().map(|name| format!("/{name}")));
+        assert_eq!(client.list()[0]["description"], "Ruled");
+    }
+    gateway.client("/mcp/inventory-system").call(&full[0], json!({})).json();
+    let all = names(&site.run(&["print-tools", "--all", "--dir", "."]));
+    assert_eq!(all[0].len(), 64);
+    gateway.client("/mcp").call(&all[0], json!({})).json();
+}
+
+#[test]
+fn a_short_name_never_takes_the_place_of_another_tools_full_name() {
+    let upstream = Upstream::start();
+    let site = Site::new();
+    let long = "word_".repeat(11) + "one";
+    let short = site.pair("a", &spec_of(&[&long]), &upstream, "").serve().client("/mcp/a").names().remove(0);
+    let gateway =
+        site.pair("a", &spec_of(&[&long, "other"]), &upstream, &format!("tools.other.name = '{short}'")).serve();
+    let client = gateway.client("/mcp/a");
+    assert_eq!(client.call(&short, json!({})).json()["path"], "/other");
+    assert!(client.names().contains(&long));
+}
