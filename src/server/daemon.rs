@@ -8,6 +8,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use super::connection_table::ConnectionTable;
+use super::request_queue::RequestQueue;
 use super::stream_table::StreamTable;
 use crate::backend::ManagementService;
 use crate::call::Services;
@@ -28,6 +29,8 @@ pub struct Daemon {
     pub(super) connections: ConnectionTable,
     pub(super) streams_of_known_callers: Arc<StreamTable>,
     pub(super) streams_of_strangers: Arc<StreamTable>,
+    pub(super) requests_of_known_callers: Arc<RequestQueue>,
+    pub(super) requests_of_strangers: Arc<RequestQueue>,
     /// The queue in which strangers' HTTP/2 requests wait to be answered, one at a time.
     pub(super) turns_of_strangers: Mutex<()>,
 }
@@ -47,6 +50,8 @@ impl Daemon {
             connections: ConnectionTable::default(),
             streams_of_known_callers: Arc::default(),
             streams_of_strangers: Arc::default(),
+            requests_of_known_callers: Arc::default(),
+            requests_of_strangers: Arc::default(),
             turns_of_strangers: Mutex::default(),
         })
     }

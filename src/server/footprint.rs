@@ -10,7 +10,7 @@ pub const CONNECTION_BYTES: usize = 12 << 10;
 /// What TLS adds to a connection.
 pub const TLS_BYTES: usize = 6 << 10;
 /// What HTTP/2 adds to a connection.
-pub const HTTP2_BYTES: usize = 16 << 10;
+pub const HTTP2_BYTES: usize = 10 << 10;
 /// What a piece of a response takes while it waits to be sent, beside its content.
 pub const CHUNK_BYTES: usize = 512;
 /// The memory budget does not count a body or a response up to this size.
@@ -22,6 +22,10 @@ pub const HTTP2_WINDOW: usize = 256 << 10;
 
 /// The state of a request, beside its head.
 const REQUEST_BYTES: usize = 3 << 10;
+/// What an HTTP/2 request adds to that until it is answered.
+const HTTP2_WORK_BYTES: usize = 8 << 10;
+/// A stream's place in the tables of an HTTP/2 connection, which never shrink.
+const HTTP2_STREAM_BYTES: usize = 768;
 /// The entry of a header in its map, beside its text.
 const HEADER_BYTES: usize = 96;
 /// The read buffer that `CONNECTION_BYTES` includes.
@@ -43,6 +47,9 @@ pub struct Footprint {
     write_buffer: usize,
     /// The sums over the requests in flight.
     requests: RequestSize,
+    /// The number of HTTP/2 requests that are not yet answered, and the most that there have been.
+    streams: usize,
+    most_streams: usize,
     /// The pieces of responses that wait to be sent.
     chunks: usize,
 }
@@ -50,8 +57,10 @@ pub struct Footprint {
 /// The memory that a request may hold until its response ends.
 #[derive(Clone, Copy, Default)]
 pub struct RequestSize {
-    /// Its state, its head, and as much of its body as the budget does not count.
+    /// Its state and its head.
     held: usize,
+    /// What goes when it is answered, such as the part of its body that the budget does not count.
+    working: usize,
     /// The part of its body that HTTP/2 lets the client send before we read it.
     sent_ahead: usize,
 }
@@ -60,12 +69,13 @@ impl RequestSize {
     /// Measures a request whose body has `body_length` bytes, if that is known.
     pub fn of(head: &Parts, body_length: Option<u64>) -> Self {
         let body_length = usize::try_from(body_length.unwrap_or(u64::MAX)).unwrap_or(usize::MAX);
-        let mut size = Self { held: REQUEST_BYTES + body_length.min(MAX_UNCOUNTED_BYTES), sent_ahead: 0 };
+        let mut size = Self { held: REQUEST_BYTES, working: body_length.min(MAX_UNCOUNTED_BYTES), sent_ahead: 0 };
         size.held += head.uri.path_and_query().map_or(0, |target| target.as_str().len());
         for (name, value) in &head.headers {
             size.held += HEADER_BYTES + name.as_str().len() + value.len();
         }
         if head.version == Version::HTTP_2 {
+            size.working += HTTP2_WORK_BYTES;
             size.sent_ahead = body_length.min(HTTP2_WINDOW);
         }
         size
@@ -74,12 +84,18 @@ impl RequestSize {
 
 impl Footprint {
     pub fn bytes(&self) -> usize {
-        let requests = self.requests.held + self.requests.sent_ahead.min(HTTP2_WINDOW);
-        CONNECTION_BYTES + self.protocols + self.read_buffer + self.write_buffer + requests + self.chunks
+        let requests = self.requests.held + self.requests.working + self.requests.sent_ahead.min(HTTP2_WINDOW);
+        let buffers = self.read_buffer + self.write_buffer + self.most_streams * HTTP2_STREAM_BYTES;
+        CONNECTION_BYTES + self.protocols + buffers + requests + self.chunks
     }
 
     pub fn add_protocol(&mut self, bytes: usize) {
         self.protocols += bytes;
+    }
+
+    /// Returns whether HTTP/2 is among the protocols that were added.
+    pub fn is_http2(&self) -> bool {
+        self.protocols == HTTP2_BYTES || self.protocols == TLS_BYTES + HTTP2_BYTES
     }
 
     pub fn record_read(&mut self, bytes: usize) {
@@ -95,18 +111,32 @@ impl Footprint {
     }
 
     pub fn has_room_for_request(&self) -> bool {
-        self.requests.held < MAX_REQUEST_BYTES
+        self.requests.held + self.requests.working < MAX_REQUEST_BYTES
+    }
+
+    pub fn add_stream(&mut self) {
+        self.streams += 1;
+        self.most_streams = self.most_streams.max(self.streams);
+    }
+
+    pub fn remove_stream(&mut self) {
+        self.streams -= 1;
     }
 
     pub fn add_request(&mut self, size: RequestSize) {
         self.requests.held += size.held;
+        self.requests.working += size.working;
         self.requests.sent_ahead += size.sent_ahead;
+    }
+
+    pub fn record_answer(&mut self, size: RequestSize) {
+        self.requests.working -= size.working;
+        self.requests.sent_ahead -= size.sent_ahead;
     }
 
     pub fn remove_request(&mut self, size: RequestSize) {
         self.read = 0;
         self.requests.held -= size.held;
-        self.requests.sent_ahead -= size.sent_ahead;
     }
 
     pub fn add_chunk(&mut self, bytes: usize) {

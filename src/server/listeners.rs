@@ -22,6 +22,8 @@ use crate::catalog::Gateway;
 const BACKLOG: u32 = 4096;
 /// The pause after a failure to accept, such as when no file descriptor is left.
 const ACCEPT_RETRY_DELAY: Duration = Duration::from_millis(250);
+/// After accepting this many connections, the loop lets them and all other tasks run.
+const ACCEPTS_PER_TURN: u64 = 8;
 /// The pause while other connections make way for a new one.
 const ROOM_RETRY_DELAY: Duration = Duration::from_millis(1);
 /// The kernel takes no more of a response while it holds this much that it could not send. Without the limit it
@@ -88,6 +90,7 @@ fn listen_on(address: SocketAddr) -> io::Result<TcpListener> {
 
 /// Gives each new connection a task of its own, until `closing` is cancelled.
 async fn accept(daemon: Arc<Daemon>, socket: TcpListener, listener: ListenerKind, closing: CancellationToken) {
+    let mut accepted_count: u64 = 0;
     while let Some(accepted) = closing.run_until_cancelled(socket.accept()).await {
         match accepted {
             Ok((stream, remote)) => {
@@ -96,6 +99,10 @@ async fn accept(daemon: Arc<Daemon>, socket: TcpListener, listener: ListenerKind
                 let slot = wait_for_room(&daemon).await;
                 let peer = Peer::new(daemon.clone(), listener, remote, local, slot);
                 daemon.in_flight.spawn(connection::serve(stream, Arc::new(peer)));
+                accepted_count += 1;
+                if accepted_count.is_multiple_of(ACCEPTS_PER_TURN) {
+                    tokio::task::yield_now().await;
+                }
             }
             Err(error) if error.kind() == io::ErrorKind::ConnectionAborted => {}
             // Upstreams and files have taken more than the descriptors that are kept for them.

@@ -22,6 +22,7 @@ mod overload;
 mod peer;
 mod pipeline;
 mod request_body;
+mod request_queue;
 mod response;
 mod signals;
 mod slot;

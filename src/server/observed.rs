@@ -1,4 +1,5 @@
 //! A wrapper around a socket that tells the connection when bytes come in, and when they cannot go out.
+//! It also makes a connection that has much to read take turns with the others.
 
 use std::io;
 use std::pin::{Pin, pin};
@@ -8,6 +9,7 @@ use std::task::{Context, Poll, ready};
 use futures_util::FutureExt;
 use tokio::io::{AsyncRead, AsyncWrite, Interest, ReadBuf};
 use tokio::net::TcpStream;
+use tokio::sync::oneshot;
 
 use super::footprint::Footprint;
 use super::peer::Peer;
@@ -20,11 +22,37 @@ pub struct ObservedStream {
     stream: TcpStream,
     peer: Arc<Peer>,
     read_in_this_turn: usize,
+    /// The wait for the next turn, while the queue of HTTP/2 requests is full.
+    next_turn: Option<oneshot::Receiver<()>>,
 }
 
 impl ObservedStream {
     pub fn new(stream: TcpStream, peer: Arc<Peer>) -> Self {
-        Self { stream, peer, read_in_this_turn: 0 }
+        Self { stream, peer, read_in_this_turn: 0, next_turn: None }
+    }
+
+    /// Is ready when the connection may read.
+    fn poll_turn(&mut self, context: &mut Context<'_>) -> Poll<()> {
+        if self.read_in_this_turn >= BYTES_PER_TURN {
+            self.read_in_this_turn = 0;
+            // The first poll always gives `Pending`, and has the task woken after the others have run.
+            ready!(pin!(tokio::task::yield_now()).poll(context));
+        }
+        if self.next_turn.is_none() && (!self.peer.is_http2() || self.peer.request_queue().has_room()) {
+            return Poll::Ready(());
+        }
+        // Only a connection that has something to read gets in line. An error shows in the read itself.
+        _ = ready!(self.stream.poll_read_ready(context));
+        loop {
+            let queue = self.peer.request_queue();
+            let next_turn = self.next_turn.get_or_insert_with(|| queue.clone().take_turn());
+            _ = ready!(Pin::new(next_turn).poll(context));
+            self.next_turn = None;
+            // A turn that was left unused for a while may be out of date.
+            if !queue.is_full() {
+                return Poll::Ready(());
+            }
+        }
     }
 
     fn record_write(&self, write: &Poll<io::Result<usize>>) {
@@ -48,11 +76,7 @@ impl AsyncRead for ObservedStream {
         context: &mut Context<'_>,
         buffer: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
-        if self.read_in_this_turn >= BYTES_PER_TURN {
-            self.read_in_this_turn = 0;
-            // The first poll always gives `Pending`, and has the task woken after the others have run.
-            ready!(pin!(tokio::task::yield_now()).poll(context));
-        }
+        ready!(self.poll_turn(context));
         let filled_before = buffer.filled().len();
         let read = Pin::new(&mut self.stream).poll_read(context, buffer);
         if read.is_pending() {

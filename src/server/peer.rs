@@ -10,6 +10,7 @@ use super::activity::Activity;
 use super::daemon::Daemon;
 use super::footprint::{Footprint, RequestSize};
 use super::overload::Overload;
+use super::request_queue::RequestQueue;
 use super::slot::{Owner, Slot};
 use super::stream_table::StreamGuard;
 use crate::access::{Caller, CallerKind, EndpointKind};
@@ -66,6 +67,14 @@ impl Peer {
         self.slot.owner() == Some(Owner::Strangers)
     }
 
+    /// Returns the queue of this connection's HTTP/2 requests. Strangers have their own, and so delay no known caller.
+    pub fn request_queue(&self) -> &Arc<RequestQueue> {
+        match self.slot.owner() {
+            Some(Owner::Anyone | Owner::Caller(_)) => &self.daemon.requests_of_known_callers,
+            Some(Owner::Strangers) | None => &self.daemon.requests_of_strangers,
+        }
+    }
+
     /// Returns the caller who is known only by the address `client`. Behind a proxy, that is not the peer's own.
     pub fn anonymous_caller(&self, client: IpAddr, endpoint_kind: EndpointKind) -> Arc<Caller> {
         let new_caller = || Arc::new(Caller::at(client, endpoint_kind));
@@ -110,6 +119,10 @@ impl Peer {
         Ok(guard)
     }
 
+    pub fn is_http2(&self) -> bool {
+        self.footprint.lock().is_http2()
+    }
+
     pub fn has_room_for_request(&self) -> bool {
         self.footprint.lock().has_room_for_request()
     }
@@ -145,6 +158,35 @@ fn owner_of(caller: &Caller, gateway: &Gateway) -> Owner {
     }
 }
 
+/// A guard that counts an HTTP/2 request from when it is read until it is answered.
+pub struct Http2RequestGuard {
+    peer: Arc<Peer>,
+    /// The queue that it waits in, until its task first runs.
+    queue: Option<Arc<RequestQueue>>,
+}
+
+impl Http2RequestGuard {
+    pub fn new(peer: Arc<Peer>) -> Self {
+        let queue = peer.request_queue().clone();
+        queue.add();
+        peer.update_footprint(Footprint::add_stream);
+        Self { peer, queue: Some(queue) }
+    }
+
+    pub fn leave_queue(&mut self) {
+        if let Some(queue) = self.queue.take() {
+            queue.remove();
+        }
+    }
+}
+
+impl Drop for Http2RequestGuard {
+    fn drop(&mut self) {
+        self.leave_queue();
+        self.peer.update_footprint(Footprint::remove_stream);
+    }
+}
+
 /// A guard that marks a request as in flight on its connection, so that the connection does not time out.
 pub struct BusyGuard {
     peer: Arc<Peer>,
@@ -168,6 +210,7 @@ impl BusyGuard {
         if !self.is_answered {
             self.is_answered = true;
             self.peer.activity().record_answer();
+            self.peer.update_footprint(|footprint| footprint.record_answer(self.size));
         }
     }
 }

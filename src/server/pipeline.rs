@@ -14,7 +14,7 @@ use super::endpoint::Endpoint;
 use super::footprint::RequestSize;
 use super::guard::GuardError;
 use super::overload::Overload;
-use super::peer::{BusyGuard, ListenerKind, Peer};
+use super::peer::{BusyGuard, Http2RequestGuard, ListenerKind, Peer};
 use super::request_body::LimitedBody;
 use super::response::{self, Response};
 use super::tracked_body::TrackedBody;
@@ -23,7 +23,24 @@ use crate::catalog::Catalog;
 use crate::telemetry::meters;
 
 /// Answers one request, whose head has arrived within the limits that `connection` applies.
-pub async fn respond(request: Request<Incoming>, peer: Arc<Peer>) -> Result<http::Response<TrackedBody>, Infallible> {
+pub fn respond(
+    request: Request<Incoming>,
+    peer: Arc<Peer>,
+) -> impl Future<Output = Result<http::Response<TrackedBody>, Infallible>> {
+    // An HTTP/2 request is counted at once, since it holds memory while its task waits to run.
+    let is_http2 = request.version() == Version::HTTP_2;
+    let http2_guard = if is_http2 { Some(Http2RequestGuard::new(peer.clone())) } else { None };
+    run_steps(request, peer, http2_guard)
+}
+
+async fn run_steps(
+    request: Request<Incoming>,
+    peer: Arc<Peer>,
+    mut http2_guard: Option<Http2RequestGuard>,
+) -> Result<http::Response<TrackedBody>, Infallible> {
+    if let Some(guard) = &mut http2_guard {
+        guard.leave_queue();
+    }
     let (head, body) = request.into_parts();
     let has_room = peer.has_room_for_request();
     let is_pipelined = head.version < Version::HTTP_2 && !peer.activity().has_read();

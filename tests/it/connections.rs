@@ -410,3 +410,18 @@ fn pipelined_requests_are_all_answered() {
         assert_contains(read_response(&mut stream), &["200 OK"]);
     }
 }
+
+#[test]
+fn bursts_of_requests_on_many_http2_connections_are_all_answered() {
+    let scene = Scene::new("", "");
+    let mut calls = Vec::new();
+    for _ in 0..8 {
+        let client = scene.client(0).over_http2().speaking("2025-11-25");
+        // The requests share the connection that this one opens.
+        client.list();
+        calls.extend((0..100).map(|_| client.begin(&client.message("ping", json!({})))));
+    }
+    for call in calls {
+        assert_eq!(finish(call).status, 200);
+    }
+}
