@@ -33,10 +33,13 @@ class Bystander:
         self._tls = ssl.create_default_context(cafile=ca) if ca else None
         self._timings = Timings()
 
-    def run(self, seconds: float) -> Timings:
-        end = time.monotonic() + seconds
+    def run(self, delay: float, seconds: float) -> Timings:
+        """Opens the connection that it keeps, and after `delay` makes calls for `seconds`."""
+        end = time.monotonic() + delay + seconds
         timings = self._timings
         with closing(self._connection()) as kept:
+            self._call(kept)
+            time.sleep(delay)
             while time.monotonic() < end:
                 timings.kept_connection.append(self._timed_call(kept))
                 if len(timings.kept_connection) % CALLS_PER_NEW_CONNECTION == 1:

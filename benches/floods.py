@@ -38,8 +38,10 @@ from rig.process import Process
 CAP = 512 << 20
 GOAL_MS = 5
 SECONDS = 3.5
+TIME_TO_CONNECT = 0.1
+"""The bystander has this long to open its connection before the flood begins."""
 HEAD_START = 0.5
-"""The flood has this long before the bystander begins."""
+"""The flood has this long before the bystander's calls are timed."""
 BYSTANDER_KEY = "ak_" + "bystander" * 5
 
 
@@ -106,8 +108,7 @@ def serving(gateway: Gateway, cap: MemoryCap, flood: Flood) -> Iterator[Process]
 
 
 def run_bystander(client: Client, ca: Path | None) -> Timings:
-    time.sleep(HEAD_START)
-    return Bystander(client, ca).run(SECONDS - HEAD_START)
+    return Bystander(client, ca).run(TIME_TO_CONNECT + HEAD_START, SECONDS - HEAD_START)
 
 
 def measure(flood: Flood, upstream_url: str) -> bool:
@@ -121,6 +122,7 @@ def measure(flood: Flood, upstream_url: str) -> bool:
         with serving(gateway, cap, flood) as process, ProcessPoolExecutor(1) as other_process:
             process.wait_until(Bystander(client, ca).is_served)
             bystander = other_process.submit(run_bystander, client, ca)
+            time.sleep(TIME_TO_CONNECT)
             statuses = Flooder(gateway.port, traffic).run(SECONDS)
             timings = bystander.result()
             is_alive = os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT) is None

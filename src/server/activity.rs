@@ -59,6 +59,11 @@ impl Activity {
         self.has_read.load(Relaxed)
     }
 
+    /// Returns whether the connection has begun more than one request.
+    pub fn is_reused(&self) -> bool {
+        self.started.load(Relaxed) > 1
+    }
+
     /// Returns whether no request is in flight, and no response is still being sent.
     pub fn is_idle(&self) -> bool {
         self.in_flight.load(Relaxed) == 0 && self.unsent.is_empty()

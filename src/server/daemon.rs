@@ -31,7 +31,7 @@ pub struct Daemon {
     pub(super) streams_of_strangers: Arc<StreamTable>,
     pub(super) requests_of_known_callers: Arc<RequestQueue>,
     pub(super) requests_of_strangers: Arc<RequestQueue>,
-    /// The queue in which strangers' HTTP/2 requests wait to be answered, one at a time.
+    /// The queue in which strangers' requests on reused connections wait to be answered, one at a time.
     pub(super) turns_of_strangers: Mutex<()>,
 }
 

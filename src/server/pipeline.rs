@@ -85,18 +85,20 @@ async fn run_steps(
         Box::pin(discard_or_close(&head, &mut body, &mut response)).await;
     }
     if peer.is_stranger() {
-        Box::pin(restrain_stranger(head.version, &mut response, &catalog, &peer.daemon)).await;
+        Box::pin(restrain_stranger(head.version, &mut response, &catalog, peer)).await;
     }
     Ok(response.map(|body| TrackedBody::new(body, busy)))
 }
 
 /// Keeps a connection that has still shown no credential from sending further requests at others' cost.
-async fn restrain_stranger(version: Version, response: &mut Response, catalog: &Catalog, daemon: &Daemon) {
-    if version == Version::HTTP_2 {
-        // Such a connection brings hundreds of requests at once. All other tasks run between any two of the answers.
+async fn restrain_stranger(version: Version, response: &mut Response, catalog: &Catalog, peer: &Peer) {
+    let daemon = &peer.daemon;
+    // All other tasks run between any two of these answers. A probe on a new connection does not wait for them.
+    if peer.activity().is_reused() {
         let _turn = daemon.turns_of_strangers.lock().await;
         yield_now().await;
-    } else if daemon.connections.has_many_strangers(catalog.has_public_tools()) {
+    }
+    if version < Version::HTTP_2 && daemon.connections.has_many_strangers(catalog.has_public_tools()) {
         response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
     }
 }
