@@ -37,8 +37,10 @@ pub fn is_valid(name: &str) -> bool {
 pub(super) fn of_operations(operations: &[OperationInfo]) -> Vec<String> {
     let mut names: Vec<_> = operations.iter().map(|operation| tool_name(&operation.name_words.join("_"))).collect();
     let mut uses = count_uses(&names);
-    let is_clashing = |name: &String| uses[name] > 1 || BUILT_IN.contains(&name.as_str());
-    let mut clashing: Vec<_> = (0..names.len()).filter(|&index| is_clashing(&names[index])).collect();
+    for name in BUILT_IN {
+        *uses.entry(name.into()).or_default() += 1;
+    }
+    let mut clashing: Vec<_> = (0..names.len()).filter(|&index| uses[&names[index]] > 1).collect();
 
     let by_verb: fn(&OperationInfo) -> String = |operation| text::words(&operation.route.verb).join("_");
     let by_route: fn(&OperationInfo) -> String = |operation| digest(&operation.route.to_string());
@@ -57,12 +59,22 @@ pub(super) fn of_operations(operations: &[OperationInfo]) -> Vec<String> {
             }
         }
     }
+    // Other operations can have been named after both suffixes.
+    for index in clashing {
+        while uses.contains_key(&names[index]) {
+            let seed = format!("{} {}", names[index], operations[index].route);
+            names[index] = with_suffix(&names[index], &digest(&seed));
+        }
+        uses.insert(names[index].clone(), 1);
+    }
     names
 }
 
-/// Returns the name that a tool has where all APIs are served together.
+/// Returns the name that a tool has where all APIs are served together. The tool `docs` of the API `search` is
+/// `search_docs_api`, since the built-in tools are served there too.
 pub(super) fn prefixed(api: &str, tool: &str) -> String {
-    tool_name(&format!("{}_{tool}", api.replace(['-', '.'], "_")))
+    let name = tool_name(&format!("{}_{tool}", api.replace(['-', '.'], "_")));
+    if BUILT_IN.contains(&name.as_str()) { with_suffix(&name, "api") } else { name }
 }
 
 /// Returns an argument's name for each input. No input gets one of the `reserved` names.
