@@ -64,7 +64,8 @@ impl<'a> Addresses<'a> {
         let lacks_base_url = !is_configured && config.sends_secrets();
         if lacks_base_url {
             let message = "`base_url` is required with a credential, so that the spec cannot choose where it is sent";
-            reporter.report(Code::BaseUrl.says(message), &["auth"]);
+            let key = if config.auth.is_none() && !config.bind.is_empty() { "bind" } else { "auth" };
+            reporter.report(Code::BaseUrl.says(message), &[key]);
         }
         // A configured URL that is not valid has been reported already.
         let has_reported_lack = lacks_base_url || is_configured;
@@ -165,6 +166,7 @@ fn beside_configured(configured: &Arc<BaseUrl>, spec_server: &str, own_server: &
     match BaseUrl::parse(&format!("{}{prefix}{}", configured.origin(), own.path())) {
         Ok(mut moved) => {
             moved.query.clone_from(&configured.query);
+            moved.is_secret = configured.is_secret;
             Choice::Usual(Address::new(Arc::new(moved)))
         }
         Err(_) => Choice::Usual(unchanged),

@@ -45,6 +45,7 @@ pub fn run(arguments: &Arguments) -> Result<(), Error> {
     mask_urls_in_table(&mut configs.gateway);
     for config in configs.apis.values_mut() {
         mask_urls_in_table(config);
+        mask_bound_secrets(config);
     }
     match layout.single_api() {
         Some(api) if arguments.json => output::json(&configs.apis[api])?,
@@ -72,6 +73,22 @@ fn as_toml_files(configs: &NormalisedConfigs) -> String {
         text += &format!("\n# {api}.toml\n{config}");
     }
     text
+}
+
+/// Masks each literal that is bound to the name of a credential, in an API's config or in a tool's rule.
+fn mask_bound_secrets(table: &mut Table) {
+    if let Some(Value::Table(bindings)) = table.get_mut("bind") {
+        for (name, value) in bindings {
+            if value.as_str().is_some_and(|text| secret_literals::is_redacted(name, text)) {
+                *value = "redacted".into();
+            }
+        }
+    }
+    if let Some(Value::Table(rules)) = table.get_mut("tools") {
+        for rule in rules.iter_mut().filter_map(|(_, rule)| rule.as_table_mut()) {
+            mask_bound_secrets(rule);
+        }
+    }
 }
 
 fn mask_urls_in_table(table: &mut Table) {

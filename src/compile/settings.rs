@@ -93,7 +93,7 @@ impl OutboundSettings {
         let clients = &resources.clients;
         let client = clients.for_api(config, base_url, resolver).unwrap_or_else(|| clients.standard());
         let context = AuthContext { api, base_url, client: &client, caches: &resources.tokens };
-        let credential = ResolvedCredential::new(config, settings, &context, resolver);
+        let credential = ResolvedCredential::new(config, base_urls, settings, &context, resolver);
         Self { client, credential }
     }
 }

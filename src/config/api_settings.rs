@@ -63,6 +63,12 @@ impl SettingValue {
         if setting.is_literal() { Some(Self::Plain(text)) } else { Some(Self::Secret(text.into())) }
     }
 
+    fn to_base_url(&self) -> Result<Arc<BaseUrl>, BaseUrlError> {
+        let mut url = BaseUrl::parse(self.expose())?;
+        url.is_secret = matches!(self, Self::Secret(_));
+        Ok(Arc::new(url))
+    }
+
     /// Returns the text, to send it or to look for it. It must not be logged or shown.
     pub fn expose(&self) -> &str {
         match self {
@@ -126,7 +132,7 @@ impl BaseUrls {
             let Some(setting) = &rule.base_url else { continue };
             let key = ["tools", name, "base_url"];
             if let Some(text) = SettingValue::resolve(setting, Code::BaseUrl, &key, resolver) {
-                urls.tools.insert(name.clone(), BaseUrl::parse(text.expose()).map(Arc::new));
+                urls.tools.insert(name.clone(), text.to_base_url());
             }
         }
         urls
@@ -134,8 +140,8 @@ impl BaseUrls {
 }
 
 fn parse_base_url(text: &SettingValue, key: &[&str], resolver: &mut Resolver<'_>) -> Option<Arc<BaseUrl>> {
-    match BaseUrl::parse(text.expose()) {
-        Ok(url) => Some(Arc::new(url)),
+    match text.to_base_url() {
+        Ok(url) => Some(url),
         Err(error) => {
             resolver.report(error.finding(), key);
             None

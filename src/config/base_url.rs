@@ -3,9 +3,16 @@
 use std::fmt;
 
 use http::uri::{Authority, Scheme};
+use percent_encoding::percent_decode_str;
 use url::{Position, Url};
 
+use super::secret_literals;
 use crate::diagnostic::{Code, Diagnostic};
+
+/// A shorter part of a URL, such as `v1` or `graphql`, is not taken for a secret.
+const MIN_MASKED_PART: usize = 8;
+/// A shorter part also occurs in ordinary data, which redacting it would damage.
+const MIN_REDACTED_PART: usize = 12;
 
 /// An origin, with the path and query that every request to it starts from.
 #[derive(Clone, PartialEq, Eq)]
@@ -16,6 +23,8 @@ pub struct BaseUrl {
     pub path: String,
     /// The query is already encoded. It may hold a key, so it is never shown.
     pub query: Option<String>,
+    /// The URL came from a variable or a file, so its path may hold a key too.
+    pub is_secret: bool,
     ends_with_slash: bool,
 }
 
@@ -57,6 +66,7 @@ impl BaseUrl {
             authority: authority.parse().map_err(|_| BaseUrlError::BadHost)?,
             path: url.path().trim_end_matches('/').into(),
             query: url.query().filter(|query| !query.is_empty()).map(Into::into),
+            is_secret: false,
             ends_with_slash: url.path().ends_with('/'),
         })
     }
@@ -73,10 +83,43 @@ impl BaseUrl {
     pub fn origin(&self) -> String {
         format!("{}://{}", self.scheme, self.authority)
     }
+
+    /// Returns the parts that a preview must not show: the query, and the segments of the path that may be a key.
+    pub fn masked_parts(&self) -> Vec<&str> {
+        let mut parts = Vec::from_iter(self.query.as_deref());
+        if self.is_secret {
+            parts.extend(self.path.split('/').filter(|segment| segment.len() >= MIN_MASKED_PART));
+        }
+        parts
+    }
+
+    /// Returns the values in the path and the query that must be redacted from replies.
+    pub fn secrets(&self) -> Vec<String> {
+        let mut secrets = Vec::new();
+        for segment in self.path.split('/') {
+            let segment = percent_decode_str(segment).decode_utf8_lossy();
+            if self.may_be_key(&segment) {
+                secrets.push(segment.into_owned());
+            }
+        }
+        for (name, value) in url::form_urlencoded::parse(self.query.as_deref().unwrap_or_default().as_bytes()) {
+            if secret_literals::is_redacted_in_query(&name, &value) || self.may_be_key(&value) {
+                secrets.push(value.into_owned());
+            }
+        }
+        secrets
+    }
+
+    /// A plain word such as `organizations` is no key, however long it is.
+    fn may_be_key(&self, part: &str) -> bool {
+        let is_plain_word = part.bytes().all(|byte| byte.is_ascii_lowercase());
+        self.is_secret && part.len() >= MIN_REDACTED_PART && !is_plain_word
+    }
 }
 
 impl fmt::Debug for BaseUrl {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}{}", self.origin(), self.path)
+        let path = if self.is_secret { "" } else { &self.path };
+        write!(f, "{}{path}", self.origin())
     }
 }

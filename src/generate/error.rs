@@ -19,6 +19,8 @@ pub enum Error {
     ClientKey,
     #[error("`headers.{0}` may be a secret, and would be published; give it as {{ env = \"NAME\" }}")]
     SecretHeader(String),
+    #[error("`bind.{0}` may be a secret, and would be published; give it as {{ env = \"NAME\" }}")]
+    SecretBinding(String),
     #[error("{} holds a private key, which a package must not", .0.display())]
     PrivateKey(PathBuf),
     #[error("`{key}`: {} holds nothing to package", .path.display())]

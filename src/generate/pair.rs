@@ -12,7 +12,7 @@ use super::files::{CONFIG_FOLDER, EXTRA_FILES_FOLDER, Files};
 use super::variables::each_reference;
 use crate::compile::{self, InMemoryTools};
 use crate::config::secret_literals::{self, Suspicion};
-use crate::config::{ApiConfig, Limits};
+use crate::config::{ApiConfig, Binding, Limits, Setting};
 use crate::diagnostic::Code;
 use crate::source::Pair;
 use crate::spec;
@@ -81,6 +81,12 @@ impl Original<'_> {
                 && secret_literals::judge(name, value) == Suspicion::Likely
             {
                 return Err(Error::SecretHeader(name.clone()));
+            }
+        }
+        let of_tools = self.config.tools.values().flat_map(|rule| &rule.bind);
+        for (name, binding) in self.config.bind.iter().chain(of_tools) {
+            if matches!(binding, Binding::Value(Setting::Literal(_))) && binding.is_secret(name) {
+                return Err(Error::SecretBinding(name.clone()));
             }
         }
         Ok(())

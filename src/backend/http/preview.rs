@@ -46,7 +46,10 @@ fn show(start: String, request: &HttpRequest, operator_values: &[&str]) -> Strin
         Ok(body) => _ = write!(shown, "\n\n{body}"),
         Err(_) => _ = write!(shown, "\n\n({} bytes)", request.body.len()),
     }
-    for value in operator_values.iter().filter(|value| value.len() >= MIN_MASKED_BYTES) {
+    let mut masked: Vec<_> = operator_values.iter().filter(|value| value.len() >= MIN_MASKED_BYTES).collect();
+    // A value that is part of another must not be masked first, which would leave the rest of that one.
+    masked.sort_by_key(|value| std::cmp::Reverse(value.len()));
+    for value in masked {
         for spelling in styles::spellings(value) {
             shown = shown.replace(&spelling, "[set by the operator]");
         }

@@ -44,10 +44,10 @@ impl HttpTransport {
         self.upstream.send(&mut exchange, &context.call).await
     }
 
-    /// Returns the values of the bound inputs that are fixed, and the base URL's query.
+    /// Returns the values of the bound inputs that are fixed, and the parts of the base URL that may be a key.
     pub(crate) fn operator_values(&self, inputs: Vec<&BoundInput>) -> Vec<&str> {
         let mut values = fixed_values(inputs, &self.bound_values);
-        values.extend(self.base_url.query.as_deref());
+        values.extend(self.base_url.masked_parts());
         values
     }
 }

@@ -17,16 +17,17 @@ mod token_cache;
 mod token_source;
 
 use crate::access::Caller;
-use crate::config::{ApiConfig, ApiSettings, Resolver, SettingValue, secret_literals};
+use crate::config::{ApiConfig, ApiSettings, BaseUrls, Resolver, SettingValue, secret_literals};
 pub use context::AuthContext;
 pub use error::CredentialError;
 use headers::ConfiguredHeaders;
 pub use kind::CredentialKind;
 pub use presented::Presented;
+use secrets::KnownSecrets;
 pub use token_cache::TokenCaches;
 
-/// A shorter bound value, such as a region or a number, also occurs in ordinary data, which redacting it would damage.
-/// It is redacted only if its name is that of a credential.
+/// A shorter bound value, such as a tenant's id, also occurs within numbers and words, which redacting it would damage.
+/// Unless its name is that of a credential, it is redacted only where it stands by itself.
 const MIN_BOUND_SECRET: usize = 12;
 
 /// All that config adds to the requests of one API. The default adds nothing.
@@ -34,6 +35,8 @@ const MIN_BOUND_SECRET: usize = 12;
 pub struct Credential {
     headers: ConfiguredHeaders,
     kind: CredentialKind,
+    /// These are kept apart from the others because a spec is fetched without them, and must stay as it is.
+    bound_secrets: KnownSecrets,
 }
 
 /// As much of a credential as config gives. An incomplete one can fetch the API's spec, and never makes a call.
@@ -46,13 +49,16 @@ impl ResolvedCredential {
     /// Converts `[headers]` and `[auth]`. A part that is wrong is reported, and left out.
     pub fn new(
         config: &ApiConfig,
+        base_urls: &BaseUrls,
         settings: Option<&ApiSettings>,
         context: &AuthContext<'_>,
         resolver: &mut Resolver<'_>,
     ) -> Self {
         let mut headers = ConfiguredHeaders::resolve(&config.headers, resolver);
-        for secret in secrets_outside_auth(settings, context) {
-            headers.secrets.add(&secret);
+        for base_url in base_urls.api.iter().chain(base_urls.tools.values().flatten()) {
+            for secret in base_url.secrets() {
+                headers.secrets.add(&secret);
+            }
         }
         let mut is_complete = headers.list.len() == config.headers.len();
         let mut kind = CredentialKind::None;
@@ -65,7 +71,8 @@ impl ResolvedCredential {
                 }
             }
         }
-        Self { credential: Credential { headers, kind }, is_complete }
+        let bound_secrets = settings.map(bound_secrets).unwrap_or_default();
+        Self { credential: Credential { headers, kind, bound_secrets }, is_complete }
     }
 
     /// Returns the credential to fetch the spec with. `print-tools` and `diff` need no more than the spec does.
@@ -88,7 +95,7 @@ impl Credential {
     /// Returns the credential as it is for `caller`, and gets a token for that if one is needed.
     pub async fn present(&self, caller: &Caller) -> Result<Presented<'_>, CredentialError> {
         let proof = self.kind.for_caller(caller).proof(caller).await?;
-        Ok(Presented::new(&self.headers, proof))
+        Ok(Presented::new(&self.headers, proof).with_call_secrets(&self.bound_secrets))
     }
 
     /// Returns the credential for the gateway's own requests, such as the one for a spec.
@@ -103,22 +110,19 @@ impl Credential {
     }
 }
 
-/// Lists the secrets in the base URL's query and under `bind`.
-///
-/// A path can hold a credential only through `bind`, and a base URL may come with one in its query.
-fn secrets_outside_auth(settings: Option<&ApiSettings>, context: &AuthContext<'_>) -> Vec<String> {
-    let mut secrets = Vec::new();
-    if let Some(query) = context.base_url.and_then(|url| url.query.as_deref()) {
-        for (name, value) in url::form_urlencoded::parse(query.as_bytes()) {
-            if secret_literals::is_redacted_in_query(&name, &value) {
-                secrets.push(value.into_owned());
-            }
-        }
-    }
-    for (name, value) in settings.map(ApiSettings::fixed_values).unwrap_or_default() {
-        let is_long_secret = matches!(value, SettingValue::Secret(_)) && value.expose().len() >= MIN_BOUND_SECRET;
-        if is_long_secret || secret_literals::is_redacted(name, value.expose()) {
-            secrets.push(value.expose().to_owned());
+/// Lists the secrets under `bind`, the API's and the tools' alike.
+fn bound_secrets(settings: &ApiSettings) -> KnownSecrets {
+    let mut values = settings.fixed_values();
+    // A secret that is part of another must not be masked first, which would leave the rest of that one.
+    values.sort_by_key(|(_, value)| std::cmp::Reverse(value.expose().len()));
+    let mut secrets = KnownSecrets::default();
+    for (name, value) in values {
+        let text = value.expose();
+        let is_secret = matches!(value, SettingValue::Secret(_));
+        if secret_literals::is_redacted(name, text) || (is_secret && text.len() >= MIN_BOUND_SECRET) {
+            secrets.add(text);
+        } else if is_secret {
+            secrets.add_word(text);
         }
     }
     secrets

@@ -10,6 +10,7 @@ use secrecy::ExposeSecret;
 use super::bearer_token::BearerToken;
 use super::headers::{ConfiguredHeader, ConfiguredHeaders};
 use super::login::Login;
+use super::secrets::KnownSecrets;
 use super::static_credential::{Placement, StaticCredential};
 use super::token_cache::CachedToken;
 use super::token_source::TokenSource;
@@ -21,6 +22,8 @@ const MASKED_BEARER: &str = "Bearer [redacted]";
 pub struct Presented<'a> {
     headers: &'a ConfiguredHeaders,
     proof: Proof<'a>,
+    /// The secrets that a call carries in its address and its bound inputs.
+    call_secrets: Option<&'a KnownSecrets>,
     /// Whether the request is only to be shown, and so gets a mask in place of each secret.
     is_masked: bool,
 }
@@ -45,11 +48,15 @@ pub enum Proof<'a> {
 
 impl<'a> Presented<'a> {
     pub(super) fn new(headers: &'a ConfiguredHeaders, proof: Proof<'a>) -> Self {
-        Self { headers, proof, is_masked: false }
+        Self { headers, proof, call_secrets: None, is_masked: false }
+    }
+
+    pub(super) fn with_call_secrets(self, secrets: &'a KnownSecrets) -> Self {
+        Self { call_secrets: Some(secrets), ..self }
     }
 
     pub(super) fn masked(headers: &'a ConfiguredHeaders, proof: Proof<'a>) -> Self {
-        Self { headers, proof, is_masked: true }
+        Self { headers, proof, call_secrets: None, is_masked: true }
     }
 
     /// Places the credential on a request. `target` is its path and query, or its whole URL.
@@ -84,6 +91,9 @@ impl<'a> Presented<'a> {
             Proof::Static(credential) => credential.secrets.redact(headers, body),
             Proof::IssuedToken { token, .. } => token.bearer.redact(headers, body),
             Proof::LoginToken { token, .. } => token.redact(headers, body),
+        }
+        if let Some(secrets) = self.call_secrets {
+            secrets.redact(headers, body);
         }
     }
 

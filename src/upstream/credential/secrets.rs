@@ -27,6 +27,13 @@ impl KnownSecrets {
         }
     }
 
+    /// Adds a secret that is masked only where it is a whole word.
+    pub fn add_word(&mut self, secret: &str) {
+        if let Some(redactor) = Redactor::of_whole_word(secret) {
+            self.0.push(redactor);
+        }
+    }
+
     /// Masks each of the secrets in a reply.
     pub fn redact(&self, headers: &mut HeaderMap, body: &mut Bytes) {
         for redactor in &self.0 {

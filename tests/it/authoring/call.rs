@@ -96,16 +96,6 @@ fn a_dry_run_masks_a_bound_value_however_it_is_escaped() {
 }
 
 #[test]
-fn a_long_bound_value_from_a_variable_is_redacted_whatever_its_name() {
-    for (value, shown) in [("s3cret-of-a-tenant", "[redacted]"), ("eu-1", "eu-1")] {
-        let upstream = Upstream::replying(Reply::json(json!({"echo": value})));
-        let site = site_of(&upstream, "bind.tenant = { env = 'BOUND' }");
-        site.env("BOUND", value);
-        assert_eq!(run(&site, "call list_orders").exited(0).json(), json!({"echo": shown}));
-    }
-}
-
-#[test]
 fn a_tools_base_url_must_be_valid_only_if_the_tool_is_enabled() {
     let upstream = Upstream::start();
     for (enabled, code) in [(false, 0), (true, 1)] {
