@@ -16,7 +16,7 @@ use crate::json::Node;
 /// The step that stands for any one key.
 pub const WILDCARD: &str = "*";
 /// A path that starts with this matches at any depth.
-const ANY_DEPTH: &str = "**.";
+pub const ANY_DEPTH: &str = "**.";
 
 /// How a key matches the start of a path.
 #[derive(Debug, PartialEq, Eq)]
@@ -41,11 +41,6 @@ pub fn steps(path: &str) -> impl Iterator<Item = &str> {
 /// Returns what comes before the first dot, or all of a path that has none.
 pub fn first_step(path: &str) -> &str {
     path.split_once('.').map_or(path, |(first, _)| first)
-}
-
-/// Returns what comes after the last dot, or all of a path that has none.
-pub fn last_step(path: &str) -> &str {
-    path.rsplit_once('.').map_or(path, |(_, last)| last)
 }
 
 /// Matches `key`, which may hold dots, with the first steps of `path`. It takes no wildcard.
@@ -75,11 +70,29 @@ pub fn below<'p>(path: &'p str, key: &str) -> Option<&'p str> {
 pub fn all_below<'p>(paths: &[&'p str], key: &str) -> Vec<&'p str> {
     let mut inner_paths = Vec::new();
     for &path in paths {
-        if let Some(rest) = below(path.trim_start_matches(ANY_DEPTH), key) {
+        if let Some(rest) = below(path.trim_start_matches(ANY_DEPTH), key)
+            && !inner_paths.contains(&rest)
+        {
             inner_paths.push(rest);
         }
         if path.starts_with(ANY_DEPTH) {
             inner_paths.push(path);
+        }
+    }
+    inner_paths
+}
+
+/// Returns the paths that apply to the item of an array at `position`.
+///
+/// Every path passes through an array. One that starts with `*` or with the position may also mean the item by it.
+pub fn all_below_item<'p>(paths: &[&'p str], position: usize) -> Vec<&'p str> {
+    let mut inner_paths = paths.to_vec();
+    for &path in paths {
+        let plain_path = path.trim_start_matches(ANY_DEPTH);
+        let (step, rest) = plain_path.split_once('.').unwrap_or((plain_path, ""));
+        let means_item = step == WILDCARD || step.parse() == Ok(position);
+        if means_item && !inner_paths.contains(&rest) {
+            inner_paths.push(rest);
         }
     }
     inner_paths
@@ -130,9 +143,7 @@ mod tests {
     fn steps_end_at_every_dot() {
         assert_eq!(steps("a.b..c").collect::<Vec<_>>(), ["a", "b", "", "c"]);
         assert_eq!(first_step("a.b.c"), "a");
-        assert_eq!(last_step("a.b.c"), "c");
         assert_eq!(first_step("a"), "a");
-        assert_eq!(last_step("a"), "a");
     }
 
     #[test]

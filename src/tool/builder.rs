@@ -46,11 +46,14 @@ pub fn build_table<D: Describer>(
 
     let mut candidates = name_operations(&describer, operations, config, &schemas, &no_rule);
     RuleChecker { describer: &describer, config, schemas: &schemas, candidates: &candidates }.check(reporter);
+    describer.before_selection(&candidates);
     let mut held_back = Vec::new();
     if selection == Selection::Enabled {
         held_back =
             Selector { describer: &describer, config, schemas: &schemas }.keep_enabled(&mut candidates, reporter);
     }
+    let access_rules = AccessRules::new(api, config);
+    describer.after_selection(&candidates, &access_rules, &mut schemas, reporter);
 
     // Planning can add schemas, so the tools are made only once every operation has its plan.
     let mut planned = Vec::with_capacity(candidates.len());
@@ -62,7 +65,8 @@ pub fn build_table<D: Describer>(
     }
     schemas.shrink_to_fit();
 
-    let maker = ToolMaker { api, config, access_rules: AccessRules::new(api, config), schemas: Arc::new(schemas) };
+    let maker =
+        ToolMaker { api, config, access_rules, is_selective: describer.is_selective(), schemas: Arc::new(schemas) };
     let mut finished = Vec::with_capacity(planned.len());
     for (unfinished, plan) in planned {
         finished.push((Arc::new(maker.make(unfinished, reporter)), plan));
@@ -142,6 +146,7 @@ struct ToolMaker<'a> {
     api: &'a str,
     config: &'a ApiConfig,
     access_rules: AccessRules,
+    is_selective: bool,
     schemas: Arc<Schemas>,
 }
 
@@ -220,7 +225,7 @@ impl ToolMaker<'_> {
                 parameters.push(PagingParameter::new(parameter, argument, &self.schemas));
             }
         }
-        ResultRules::new(self.config, tool.rule, tool.risk, parameters)
+        ResultRules::new(self.config, tool.rule, tool.risk, parameters, self.is_selective)
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use super::access_rule::AccessRule;
 use super::failure::{Failure, Issue};
 use crate::json::Node;
 use crate::text;
@@ -9,6 +10,11 @@ use crate::text;
 /// What is known of the caller, for the inputs that are bound to it.
 pub trait Claims {
     fn claim(&self, name: &str) -> Option<Cow<'_, str>>;
+
+    /// Returns whether the caller is known to meet another tool's rule.
+    fn may_run(&self, _access_rule: &AccessRule) -> bool {
+        false
+    }
 }
 
 /// An input that takes its value from one of the caller's claims.

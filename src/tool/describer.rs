@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use super::access_rule::AccessRules;
 use super::policy::{Facts, Judgement};
 use super::route::{Destination, Route};
 use super::signature::Signature;
@@ -59,6 +60,24 @@ pub trait Describer {
     /// Returns the backend's own reason why `expose` must not enable the operation, as the end of a sentence.
     fn reason_to_hold_back(&self, _operation: &Self::Operation) -> Option<&'static str> {
         None
+    }
+
+    /// Returns whether callers choose the shape of a result, and not just what is kept of it.
+    fn is_selective(&self) -> bool {
+        false
+    }
+
+    /// Shows the backend every operation, before those that are not enabled are dropped.
+    fn before_selection(&mut self, _all: &[Candidate<'_, Self::Operation>]) {}
+
+    /// Shows the backend the operations that become tools, before any of them is planned.
+    fn after_selection(
+        &mut self,
+        _served: &[Candidate<'_, Self::Operation>],
+        _access_rules: &AccessRules,
+        _schemas: &mut Schemas,
+        _reporter: &mut Reporter<'_>,
+    ) {
     }
 
     /// Returns the fields that the backend keeps out of every result.

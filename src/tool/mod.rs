@@ -25,12 +25,12 @@ mod schema_fields;
 mod selection;
 mod signature;
 
-pub use access_rule::{AccessRule, Identity};
+pub use access_rule::{AccessRule, AccessRules, Identity};
 pub use advertise::Definition;
 pub use arguments::CheckedArguments;
 pub use builder::{TableInputs, build_table};
 pub use claims::{Claims, reads_as};
-pub use describer::{Describer, ExcludedField, OperationInfo, Reporter, ToolParts};
+pub use describer::{Candidate, Describer, ExcludedField, OperationInfo, Reporter, ToolParts};
 pub use failure::{Failure, FailureCode, Issue, RateLimit};
 pub use held_back::HeldBack;
 pub use model::{BuiltInArgument, Tool, ToolTable};

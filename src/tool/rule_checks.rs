@@ -6,7 +6,8 @@ use std::collections::HashSet;
 
 use super::describer::{Candidate, Describer, Reporter};
 use super::names;
-use crate::config::ApiConfig;
+use super::result::DescribedResults;
+use crate::config::{ApiConfig, Risk};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::spec::schema::Schemas;
 use crate::text;
@@ -28,6 +29,7 @@ impl<D: Describer> RuleChecker<'_, D> {
             self.check_binding(name, self.candidates, &["bind", name], reporter);
         }
         self.check_optional_bindings(reporter);
+        self.check_hidden_paths(&self.config.results.remove, self.candidates, &["results", "remove"], reporter);
         let unrenamed = self.candidates.iter().filter(|candidate| candidate.rule.name.is_none());
         let mut taken_names = unrenamed.map(|candidate| candidate.name.as_str()).collect();
         for candidate in self.candidates {
@@ -36,6 +38,8 @@ impl<D: Describer> RuleChecker<'_, D> {
                 self.check_binding(name, std::slice::from_ref(candidate), &key, reporter);
             }
             self.check_allow_slashes(candidate, reporter);
+            let key = ["tools", &candidate.name, "remove"];
+            self.check_hidden_paths(&candidate.rule.remove, std::slice::from_ref(candidate), &key, reporter);
             if let Some(new_name) = &candidate.rule.name
                 && let Err(finding) = take_name(new_name, &mut taken_names)
             {
@@ -94,6 +98,31 @@ impl<D: Describer> RuleChecker<'_, D> {
                 let finding = Code::BindUnmatched.says(format!("`[bind]` has no `{name}`"));
                 let known = self.config.bind.keys().map(String::as_str);
                 reporter.report(finding.suggest(name, known), &["optional_bindings", &index.to_string()]);
+            }
+        }
+    }
+
+    fn check_hidden_paths(
+        &self,
+        paths: &[String],
+        candidates: &[Candidate<'_, D::Operation>],
+        key: &[&str],
+        reporter: &mut Reporter<'_>,
+    ) {
+        if paths.is_empty() {
+            return;
+        }
+        let results = DescribedResults {
+            schemas: self.schemas,
+            roots: candidates.iter().filter_map(|candidate| candidate.info.returns).collect(),
+            has_undescribed: candidates
+                .iter()
+                .any(|candidate| candidate.judgement.risk == Risk::Read && candidate.info.returns.is_none()),
+            is_selective: self.describer.is_selective(),
+        };
+        for (index, path) in paths.iter().enumerate() {
+            if let Err(finding) = results.check(path) {
+                reporter.report(finding, &[key, &[&index.to_string()]].concat());
             }
         }
     }

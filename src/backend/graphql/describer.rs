@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::pins::{self, Pins};
 use super::plan::{GraphqlPlan, QueryText, Variable, VariableSource};
+use super::root_queries::RootQueries;
 use super::view::{View, is_coordinate};
 use crate::backend::addresses::{AddressedPlan, Addresses};
 use crate::backend::bound_input::BoundInput;
@@ -20,7 +21,8 @@ use crate::text;
 use crate::tool::names::{self, InputName};
 use crate::tool::policy::{self, Facts, Input, StatedEffect};
 use crate::tool::{
-    Argument, ArgumentKind, Describer, ExcludedField, OperationInfo, Reporter, Route, SKIP, Signature, ToolParts,
+    AccessRules, Argument, ArgumentKind, Candidate, Describer, ExcludedField, OperationInfo, Reporter, Route, SKIP,
+    Signature, ToolParts,
 };
 
 pub struct GraphqlDescriber<'a> {
@@ -30,6 +32,7 @@ pub struct GraphqlDescriber<'a> {
     view: Arc<View>,
     /// Every tool that has no `bind` of its own shares these.
     api_pins: Arc<Pins>,
+    root_queries: RootQueries,
     reply_format: Arc<ReplyFormat>,
 }
 
@@ -106,9 +109,10 @@ impl Describer for GraphqlDescriber<'_> {
         let (signature, variables) = self.bind_variables(operation.variables.into(), &bound_names, &pins, schemas);
         let default_paths =
             rule.fields.as_deref().unwrap_or_default().iter().map(|path| field_path::to_dotted(path)).collect();
+        let barriers_of = |returns| self.root_queries.barriers(rule_key, returns, operation.is_mutation);
         let plan = GraphqlPlan {
             variables,
-            query: QueryText::new(operation.document, keyword, default_paths),
+            query: QueryText::new(operation.document, keyword, default_paths, barriers_of),
             is_mutation: operation.is_mutation,
             view: self.view.clone(),
             pins,
@@ -145,6 +149,27 @@ impl Describer for GraphqlDescriber<'_> {
         if self.view.leads_to_root(operation) { Some("for only leading back to the root") } else { None }
     }
 
+    fn is_selective(&self) -> bool {
+        true
+    }
+
+    fn before_selection(&mut self, all: &[Candidate<'_, GraphqlOperation>]) {
+        self.root_queries.add_all(all, &self.view, self.config);
+    }
+
+    fn after_selection(
+        &mut self,
+        served: &[Candidate<'_, GraphqlOperation>],
+        access_rules: &AccessRules,
+        schemas: &mut Schemas,
+        reporter: &mut Reporter<'_>,
+    ) {
+        self.root_queries.mark_served(served, access_rules, &self.view, self.config);
+        if !served.is_empty() {
+            self.view.note_barred_types(&self.root_queries.by_type, schemas, reporter);
+        }
+    }
+
     fn hidden_fields(&self) -> BTreeSet<String> {
         self.view.hidden_fields()
     }
@@ -162,7 +187,15 @@ impl<'a> GraphqlDescriber<'a> {
         let view = Arc::new(View::new(graph, schemas, config, reporter));
         let bound_names: Vec<_> = config.bind.keys().map(String::as_str).collect();
         let api_pins = Pins::new(&view.graph, schemas, &bound_names);
-        Self { config, withheld, addresses, view, api_pins, reply_format: Arc::new(ReplyFormat::new(&config.results)) }
+        Self {
+            config,
+            withheld,
+            addresses,
+            view,
+            api_pins,
+            root_queries: RootQueries::default(),
+            reply_format: Arc::new(ReplyFormat::new(&config.results)),
+        }
     }
 
     /// Decides which variables the agent gives, which the operator binds, and which are left out.

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::fmt::Write;
 
+use super::barred::BarredTypes;
 use super::plan::GraphqlPlan;
 use crate::spec::graphql::{Field, TypeId, TypeKind};
 use crate::spec::schema::{Rule, Schemas};
@@ -27,7 +28,10 @@ pub fn selection_section(plan: &GraphqlPlan) -> Option<String> {
 pub fn type_page(plan: &GraphqlPlan, name: &str, schemas: &Schemas) -> Option<String> {
     let graph = &plan.view.graph;
     let id = graph.find(name)?;
-    if !is_reachable(plan, id) {
+    // A named operation has no selection to make, and so leads only to the types of its variables.
+    let none_barred = BarredTypes::default();
+    let barred = plan.root_field().map_or(&none_barred, |root| root.barriers.for_anyone(graph));
+    if !is_reachable(plan, barred, id) {
         return None;
     }
     let named = &graph[id];
@@ -45,7 +49,7 @@ pub fn type_page(plan: &GraphqlPlan, name: &str, schemas: &Schemas) -> Option<St
             choices.extend(values.iter().filter_map(serde_json::Value::as_str));
         }
     }
-    choices.extend(named.members.iter().map(|member| graph.name(*member)));
+    choices.extend(barred.open_members(graph, id).map(|member| graph.name(member)));
     if !choices.is_empty() {
         _ = writeln!(page, "\nIt is one of: {}", choices.join(", "));
     }
@@ -80,7 +84,7 @@ fn write_field(page: &mut String, field: &Field) {
 }
 
 /// Returns whether fields lead to `goal` from one of the tool's variables or from its result.
-fn is_reachable(plan: &GraphqlPlan, goal: TypeId) -> bool {
+fn is_reachable(plan: &GraphqlPlan, barred: &BarredTypes, goal: TypeId) -> bool {
     let graph = &plan.view.graph;
     let mut waiting: Vec<_> = plan.variables.iter().map(|variable| variable.field.type_id).collect();
     if let Some(root) = plan.root_field() {
@@ -91,8 +95,9 @@ fn is_reachable(plan: &GraphqlPlan, goal: TypeId) -> bool {
         if id == goal {
             return true;
         }
-        let of_fields = graph[id].fields.iter().filter(|field| graph.is_selectable(field)).map(|field| field.type_id);
-        for next in of_fields.chain(graph[id].members.iter().copied()) {
+        let is_open = |field: &&Field| graph.is_selectable(field) && barred.allows(graph, id, field);
+        let of_fields = graph[id].fields.iter().filter(is_open).map(|field| field.type_id);
+        for next in of_fields.chain(barred.open_members(graph, id)) {
             if seen.insert(next) {
                 waiting.push(next);
             }

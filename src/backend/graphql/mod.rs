@@ -1,10 +1,12 @@
 //! GraphQL APIs. Each root field and each named operation is a tool, and values travel only as variables.
 
 mod answer;
+mod barred;
 mod describer;
 mod docs;
 mod pins;
 mod plan;
+mod root_queries;
 mod selection;
 mod set;
 mod view;
@@ -100,7 +102,11 @@ impl GraphqlBackend {
             return Decoded::Answer(answer);
         }
 
-        let (mut failure, body) = decode_error(&http);
+        let (mut failure, mut body) = decode_error(&http);
+        // A hidden field is known only by its own name.
+        if let Some(response) = response {
+            body = Some(Content::Json(answer::without_aliases(response)));
+        }
         if errors.is_some() || http.status.is_success() {
             failure.message = format!("The API answered: {}", errors.as_deref().unwrap_or("no GraphQL data"));
         }

@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
+use super::barred::Barriers;
 use super::pins::Pins;
 use super::selection::FieldSelection;
 use super::view::View;
@@ -10,7 +11,7 @@ use crate::backend::http::ReplyFormat;
 use crate::field_path;
 use crate::json;
 use crate::spec::graphql::{Field, OperationText, TypeId};
-use crate::tool::{CheckedArguments, Failure, Issue, SelectedFields};
+use crate::tool::{CheckedArguments, Claims, Failure, Issue, SelectedFields};
 
 const MAX_ISSUES: usize = 10;
 
@@ -42,7 +43,7 @@ pub enum VariableSource {
 
 pub enum QueryText {
     /// The document is generated at each call, around a field of a root type.
-    OfField(RootField),
+    OfField(Box<RootField>),
     /// An operator wrote the document. This is the body of its request, up to the variables.
     Written(String),
 }
@@ -51,17 +52,29 @@ pub struct RootField {
     keyword: &'static str,
     name: Box<str>,
     pub returns: TypeId,
+    pub barriers: Barriers,
     /// Config selects these paths, unless a call names its own.
     default_paths: Vec<String>,
     default_selection: OnceLock<Result<FieldSelection, Vec<Issue>>>,
 }
 
 impl QueryText {
-    pub fn new(document: OperationText, keyword: &'static str, default_paths: Vec<String>) -> Self {
+    /// `barriers_of` is given the type of a root field's result.
+    pub fn new(
+        document: OperationText,
+        keyword: &'static str,
+        default_paths: Vec<String>,
+        barriers_of: impl FnOnce(TypeId) -> Barriers,
+    ) -> Self {
         match document {
-            OperationText::OfField { name, returns, .. } => {
-                Self::OfField(RootField { keyword, name, returns, default_paths, default_selection: OnceLock::new() })
-            }
+            OperationText::OfField { name, returns, .. } => Self::OfField(Box::new(RootField {
+                keyword,
+                name,
+                returns,
+                barriers: barriers_of(returns),
+                default_paths,
+                default_selection: OnceLock::new(),
+            })),
             OperationText::Written { text, name, .. } => {
                 Self::Written(format!(r#"{{"operationName":"{name}","query":{}"#, json::quote(&text)))
             }
@@ -80,7 +93,7 @@ impl GraphqlPlan {
         let sent: Vec<_> = self.variables.iter().filter(|variable| variable.is_sent(arguments)).collect();
         let mut body = String::with_capacity(512);
         let selected_fields = match &self.query {
-            QueryText::OfField(root) => self.write_query(root, &sent, arguments, &mut body)?,
+            QueryText::OfField(root) => self.write_query(root, &sent, arguments, bindings.caller, &mut body)?,
             QueryText::Written(start) => {
                 body.push_str(start);
                 None
@@ -108,13 +121,11 @@ impl GraphqlPlan {
         root: &RootField,
         variables: &[&Variable],
         arguments: &CheckedArguments<'_>,
+        caller: &dyn Claims,
         body: &mut String,
     ) -> Result<Option<SelectedFields>, Failure> {
-        let asked = arguments.fields().map(|fields| {
-            let paths: Vec<_> = fields.iter().map(|path| field_path::to_dotted(path)).collect();
-            FieldSelection::new(&self.view, root.returns, &paths, arguments.fields_argument())
-        });
-        let selection = match asked.as_ref().unwrap_or_else(|| self.default_selection(root)) {
+        let own_selection = self.selection_of_call(root, arguments, caller);
+        let selection = match own_selection.as_ref().unwrap_or_else(|| self.default_selection(root)) {
             Ok(selection) => selection,
             Err(issues) => {
                 let first_issues = issues.iter().take(MAX_ISSUES).cloned().collect();
@@ -126,6 +137,24 @@ impl GraphqlPlan {
             return Ok(None);
         }
         Ok(Some(SelectedFields { paths: selection.paths.clone(), are_known: self.is_selective() }))
+    }
+
+    /// Returns what this call selects, unless that is the default which all callers share.
+    fn selection_of_call(
+        &self,
+        root: &RootField,
+        arguments: &CheckedArguments<'_>,
+        caller: &dyn Claims,
+    ) -> Option<Result<FieldSelection, Vec<Issue>>> {
+        let graph = &self.view.graph;
+        let for_caller = root.barriers.for_caller(graph, caller);
+        let paths = match arguments.fields() {
+            Some(fields) => fields.iter().map(|path| field_path::to_dotted(path)).collect(),
+            None if for_caller.is_some() => root.default_paths.clone(),
+            None => return None,
+        };
+        let barred = for_caller.as_ref().unwrap_or_else(|| root.barriers.for_anyone(graph));
+        Some(FieldSelection::new(&self.view, barred, root.returns, &paths, arguments.fields_argument()))
     }
 
     /// Returns what is wrong with the paths that config selects.
@@ -166,8 +195,10 @@ impl GraphqlPlan {
     }
 
     pub(super) fn default_selection<'a>(&self, root: &'a RootField) -> &'a Result<FieldSelection, Vec<Issue>> {
-        root.default_selection
-            .get_or_init(|| FieldSelection::new(&self.view, root.returns, &root.default_paths, "fields"))
+        root.default_selection.get_or_init(|| {
+            let barred = root.barriers.for_anyone(&self.view.graph);
+            FieldSelection::new(&self.view, barred, root.returns, &root.default_paths, "fields")
+        })
     }
 }
 

@@ -4,6 +4,7 @@ use std::cell::Cell;
 
 use indexmap::IndexSet;
 
+use super::barred::BarredTypes;
 use super::set::{SelectionSet, TYPENAME};
 use super::view::View;
 use crate::diagnostic::nearest;
@@ -29,6 +30,7 @@ pub struct FieldSelection {
 
 struct FieldSelector<'g> {
     graph: &'g Graph,
+    barred: &'g BarredTypes,
     /// A path that ends in an object gets a default selection of about this many fields.
     default_size: usize,
     default_depth: usize,
@@ -44,7 +46,13 @@ struct MissingStep<'p> {
 
 impl FieldSelection {
     /// Selects `paths` of the type `of`, or its default if there are none. `argument` is the caller's name for `fields`.
-    pub fn new(view: &View, of: TypeId, paths: &[String], argument: &str) -> Result<Self, Vec<Issue>> {
+    pub fn new(
+        view: &View,
+        barred: &BarredTypes,
+        of: TypeId,
+        paths: &[String],
+        argument: &str,
+    ) -> Result<Self, Vec<Issue>> {
         let graph = &view.graph;
         // A custom scalar may hold JSON, which the paths then apply to.
         if graph[of].is_leaf() {
@@ -52,7 +60,7 @@ impl FieldSelection {
         }
         let default_depth = view.max_depth.min(MAX_DEFAULT_DEPTH);
         let mut selector =
-            FieldSelector { graph, default_size: view.max_fields, default_depth, work_done: Cell::new(0) };
+            FieldSelector { graph, barred, default_size: view.max_fields, default_depth, work_done: Cell::new(0) };
         let mut set = SelectionSet::new(of);
         let mut selected_paths = Vec::new();
         if paths.is_empty() {
@@ -134,7 +142,7 @@ impl<'g> FieldSelector<'g> {
         if rest.is_empty() && !named.is_leaf() && matches!(*step, TYPENAME | WILDCARD) {
             return Ok(());
         }
-        for &member in &named.members {
+        for member in self.barred.open_members(self.graph, of) {
             let Err(missing) = self.check(member, self.without_member_name(member, path)) else { return Ok(()) };
             if missing.steps_after < furthest.steps_after {
                 furthest = missing;
@@ -158,7 +166,7 @@ impl<'g> FieldSelector<'g> {
             }
             return;
         }
-        for &member in &self.graph[set.of].members {
+        for member in self.barred.open_members(self.graph, set.of) {
             let path = self.without_member_name(member, path);
             // The same field in a fragment and beside it would come back twice.
             let is_own_field = path.first().is_some_and(|step| self.selectable(set.of, step).is_some());
@@ -176,7 +184,11 @@ impl<'g> FieldSelector<'g> {
     }
 
     fn selectable(&self, of: TypeId, name: &str) -> Option<&'g Field> {
-        self.graph[of].field(name).filter(|field| self.graph.is_selectable(field))
+        self.graph[of].field(name).filter(|field| self.can_select(of, field))
+    }
+
+    fn can_select(&self, owner: TypeId, field: &Field) -> bool {
+        self.graph.is_selectable(field) && self.barred.allows(self.graph, owner, field)
     }
 
     /// Returns the `node` field if the type is the edge of a connection.
@@ -192,9 +204,8 @@ impl<'g> FieldSelector<'g> {
         if depth > 1 && !self.is_out_of_work() {
             objects = self.default_objects(set.of, size, is_whole_result);
         }
-        let has_fragments = named.kind == TypeKind::Union || named.members.len() <= MAX_IMPLEMENTATIONS;
-        let member_count = if has_fragments { named.members.len().min(size / 2) } else { 0 };
-        let nested_count = objects.len() + member_count;
+        let members = self.default_members(set.of, size);
+        let nested_count = objects.len() + members.len();
 
         let mut scalars: Vec<_> =
             self.usable_fields(set.of).filter(|field| self.graph[field.type_id].is_leaf()).collect();
@@ -216,10 +227,22 @@ impl<'g> FieldSelector<'g> {
         for field in objects {
             self.add_default(set.field(field), nested_size, depth - 1, false);
         }
-        for &member in &named.members[..member_count] {
+        for member in members {
             let is_result = is_whole_result && named.kind == TypeKind::Union && is_payload(self.graph, member);
             self.add_default(set.fragment(member), nested_size, depth, is_result);
         }
+    }
+
+    /// Returns the members that get a fragment in a default selection.
+    fn default_members(&self, of: TypeId, size: usize) -> Vec<TypeId> {
+        let named = &self.graph[of];
+        let has_fragments = named.kind == TypeKind::Union
+            || named.members.len() <= MAX_IMPLEMENTATIONS
+            || named.fields.iter().any(|field| self.barred.moves_to_members(self.graph, of, field));
+        if !has_fragments {
+            return Vec::new();
+        }
+        self.barred.open_members(self.graph, of).take(size / 2).collect()
     }
 
     /// Returns the fields of objects that a default selection goes into.
@@ -247,8 +270,7 @@ impl<'g> FieldSelector<'g> {
     }
 
     fn usable_fields(&self, of: TypeId) -> impl Iterator<Item = &'g Field> {
-        let graph = self.graph;
-        graph[of].fields.iter().filter(move |field| !field.is_deprecated && graph.is_selectable(field))
+        self.graph[of].fields.iter().filter(move |field| !field.is_deprecated && self.can_select(of, field))
     }
 
     /// Only the first page of a nested connection is selected, so the result must say whether there are more.
@@ -281,13 +303,15 @@ impl<'g> FieldSelector<'g> {
         if named.is_leaf() {
             return Issue::new(at, format!("a `{type_name}` has no fields"), "a path that ends there");
         }
-        if named.field(step).is_some() {
+        if named.field(step).is_some_and(|field| !graph.is_selectable(field)) {
             let problem = format!("`{type_name}.{step}` needs arguments, which `fields` cannot give");
             return Issue::new(at, problem, "another field");
         }
-        let owners = std::iter::once(&owner).chain(&named.members);
-        let fields = owners.flat_map(|id| &graph[*id].fields).filter(|field| graph.is_selectable(field));
-        let names = Vec::from_iter(fields.map(|field| &*field.name).collect::<IndexSet<_>>());
+        let mut names = IndexSet::new();
+        for id in std::iter::once(owner).chain(self.barred.open_members(graph, owner)) {
+            names.extend(graph[id].fields.iter().filter(|field| self.can_select(id, field)).map(|field| &*field.name));
+        }
+        let names = Vec::from_iter(names);
 
         let problem = format!("`{type_name}` has no field `{}`", text::shorten(step, 80));
         let mut issue = Issue::new(at, problem, format!("one of: {}", text::shorten(&names.join(", "), 1500)));

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
+use super::barred::TypeQueries;
 use crate::config::{ApiConfig, Binding};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::spec::graphql::{Field, Graph, GraphqlOperation, NamedType, OperationText, TypeId, TypeKind, built_in};
@@ -19,6 +20,8 @@ pub struct View {
     pub max_depth: usize,
     pub max_fields: usize,
     pub page_size: usize,
+    /// Unions and interfaces give these types, whatever becomes of the queries for them.
+    pub allowed_types: HashSet<TypeId>,
     excluded: Coordinates,
     sensitive: Coordinates,
     /// These nested fields take an argument that the API pins, which a selection would leave out.
@@ -34,7 +37,9 @@ impl View {
     pub fn new(graph: Graph, schemas: &mut Schemas, config: &ApiConfig, reporter: &mut Reporter<'_>) -> Self {
         let exclusions = config.exclude.iter().enumerate().filter(|(_, pattern)| is_coordinate(pattern));
         let mut excluded = fields_named_by(&graph, exclusions, &["exclude"], reporter);
-        let allowed = fields_named_by(&graph, config.graphql.allow.iter().enumerate(), &["graphql", "allow"], reporter);
+        let allowances = config.graphql.allow.iter().enumerate().filter(|(_, pattern)| is_coordinate(pattern));
+        let allowed = fields_named_by(&graph, allowances, &["graphql", "allow"], reporter);
+        let allowed_types = allowed_types(&graph, config, reporter);
         exclude_through_interfaces(&graph, &mut excluded);
         set_scalar_types(&graph, schemas, config, reporter);
 
@@ -50,6 +55,7 @@ impl View {
             max_depth: config.graphql.max_depth.get().into(),
             max_fields: config.graphql.max_fields.get().into(),
             page_size: config.graphql.page_size.get().into(),
+            allowed_types,
             excluded,
             sensitive,
             unbound,
@@ -88,6 +94,27 @@ impl View {
 
     pub fn leads_to_root(&self, operation: &GraphqlOperation) -> bool {
         matches!(operation.document, OperationText::OfField { returns, .. } if self.graph[returns].is_root)
+    }
+
+    /// Reports the types that no query is served for, and leaves restricted ones out of what the docs say of unions.
+    pub fn note_barred_types(&self, queries: &TypeQueries, schemas: &mut Schemas, reporter: &mut Reporter<'_>) {
+        let graph = &self.graph;
+        let restricted: HashSet<_> = queries.restricted().into_iter().collect();
+        for id in graph.ids().filter(|id| graph[*id].kind == TypeKind::Union) {
+            let shown = graph[id].members.iter().filter(|member| !restricted.contains(member));
+            schemas[graph[id].schema].rules = [Rule::AnyOf(shown.map(|member| graph[*member].schema).collect())].into();
+        }
+        let mut names: Vec<_> = queries.unserved().into_iter().map(|id| graph.name(id)).collect();
+        if names.is_empty() {
+            return;
+        }
+        names.sort_unstable();
+        let count = text::count(names.len(), "type");
+        let list = names.join(", ");
+        let list = text::shorten(&list, 2000);
+        let message = format!("{count} held back in unions and interfaces, for having no query that is served: {list}");
+        let remedy = "enable a query that returns the type, or name the type in `graphql.allow`";
+        reporter.report(Code::HeldBack.says(message).remedy(remedy), &["expose"]);
     }
 
     fn hidden(&self) -> impl Iterator<Item = &Coordinate> {
@@ -139,6 +166,22 @@ fn set_scalar_types(graph: &Graph, schemas: &mut Schemas, config: &ApiConfig, re
             None => [].into(),
         };
     }
+}
+
+/// Returns the types that `graphql.allow` names without a field.
+fn allowed_types(graph: &Graph, config: &ApiConfig, reporter: &mut Reporter<'_>) -> HashSet<TypeId> {
+    let mut types = HashSet::new();
+    for (index, pattern) in config.graphql.allow.iter().enumerate().filter(|(_, pattern)| !is_coordinate(pattern)) {
+        let matching: Vec<_> = graph.ids().filter(|id| text::matches_glob(pattern, graph.name(*id))).collect();
+        if matching.is_empty() {
+            let finding = Code::RuleUnmatched.says(format!("the schema has no type `{pattern}`"));
+            let finding = finding.remedy("write it as `Type` or `Type.field`, with the names that the schema has");
+            let known = graph.ids().map(|id| graph.name(id));
+            reporter.report(finding.suggest(pattern, known), &["graphql", "allow", &index.to_string()]);
+        }
+        types.extend(matching);
+    }
+    types
 }
 
 /// Returns the fields that the patterns of one config list match. Each pattern comes with its index in that list.

@@ -3,6 +3,9 @@
 mod answer;
 mod continuation;
 mod cut;
+mod hidden;
+mod hidden_checks;
+mod key_search;
 mod paged_part;
 mod paging;
 mod paging_members;
@@ -14,6 +17,7 @@ mod sanitize;
 
 pub use answer::{Answer, Content, Decoded, PageHints, SelectedFields};
 pub use continuation::Continuation;
+pub use hidden_checks::DescribedResults;
 pub use paging_parameters::PagingParameter;
 pub use present::ToolResult;
 pub use rules::ResultRules;

@@ -1,4 +1,4 @@
-//! Copies a result with only the fields that some paths name, or without them. A path passes through arrays.
+//! Copies a result with only the fields that some paths name. A path passes through arrays.
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
@@ -11,26 +11,6 @@ use crate::text;
 const MAX_NOTES: usize = 10;
 /// A note lists at most this many of the keys that are there.
 const MAX_KEYS_IN_NOTE: usize = 40;
-
-/// Writes `node` without the fields that `paths` name. A path that starts with `**.` matches at any depth.
-pub fn remove(node: Node<'_>, paths: &[&str], out: &mut String) {
-    if paths.is_empty() || !node.is_container() {
-        out.push_str(node.raw());
-        return;
-    }
-    write_container(node, out, |key, value, out| {
-        let Some(key) = key else {
-            remove(value, paths, out);
-            return true;
-        };
-        let inner_paths = field_path::all_below(paths, &key.text());
-        if inner_paths.contains(&"") {
-            return false;
-        }
-        remove(value, &inner_paths, out);
-        true
-    });
-}
 
 /// A record of which paths matched something while a result was reduced to the fields that they name.
 pub struct Projection<'p> {
@@ -119,7 +99,7 @@ impl<'p> Projection<'p> {
 /// Writes an array or an object with the items or members for which `write_value` returns true.
 ///
 /// `write_value` is given the key, which an item does not have, and the value.
-fn write_container<'a>(
+pub fn write_container<'a>(
     node: Node<'a>,
     out: &mut String,
     mut write_value: impl FnMut(Option<Node<'a>>, Node<'a>, &mut String) -> bool,

@@ -1,6 +1,7 @@
 //! What config says of one tool's results.
 
 use super::answer::Decoded;
+use super::hidden::HiddenFields;
 use super::paging::Paging;
 use super::paging_parameters::PagingParameter;
 use super::present::{self, Presentation, ToolResult};
@@ -12,7 +13,7 @@ use crate::tool::failure::Failure;
 
 /// The fields that a tool's results must not show, and how they are made to fit.
 pub struct ResultRules {
-    hidden_paths: Vec<String>,
+    hidden: HiddenFields,
     presentation: Presentation,
 }
 
@@ -22,12 +23,13 @@ impl ResultRules {
         rule: &ToolRule,
         risk: Risk,
         paging_parameters: Vec<PagingParameter>,
+        is_selective: bool,
     ) -> Self {
         let hidden_paths = config.results.remove.iter().chain(&rule.remove);
         let default_fields = rule.fields.as_ref().unwrap_or(&config.results.fields);
         let paging_config = rule.paging.as_ref().unwrap_or(&config.paging);
         Self {
-            hidden_paths: hidden_paths.map(|path| field_path::to_dotted(path)).collect(),
+            hidden: HiddenFields::new(hidden_paths, is_selective),
             presentation: Presentation {
                 max_chars: config.results.max_chars,
                 default_fields: default_fields.iter().map(|path| field_path::to_dotted(path)).collect(),
@@ -47,12 +49,12 @@ impl ResultRules {
             is_repeatable: false,
             is_structured: false,
         };
-        Self { hidden_paths: Vec::new(), presentation }
+        Self { hidden: HiddenFields::default(), presentation }
     }
 
     /// Removes the hidden fields from an answer, or from the body that an error quotes.
     pub fn sanitize(&self, decoded: Decoded) -> Result<Sanitized, Failure> {
-        sanitize::sanitize(decoded, &self.hidden_paths)
+        sanitize::sanitize(decoded, &self.hidden)
     }
 
     /// Keeps the fields that were asked for, cuts what is still too long, and works out how the agent can go on.

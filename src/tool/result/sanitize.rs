@@ -1,19 +1,30 @@
 //! Takes the fields that config hides out of a reply, whether it is a result or an error.
+//!
+//! What may hold such a field and cannot be parsed is withheld whole, since a value need not be near its key.
 
 use serde_json::value::RawValue;
 
 use super::answer::{Answer, Content, Decoded};
-use super::paths;
-use crate::field_path;
-use crate::json::{self, Tree};
+use super::hidden::{HiddenFields, Shape, WITHHELD};
+use crate::json;
 use crate::text;
 use crate::tool::failure::Failure;
 
 const MAX_ERROR_BODY: usize = 4000;
-const WITHHELD: &str = "[withheld: this is not valid JSON, and may hold a hidden field]";
+const ONLY_BODY_WITHHELD: &str = "The call succeeded, so do not repeat it. Only its reply is withheld.";
+const MEDIA_TYPES: [&str; 4] = ["image/", "audio/", "video/", "font/"];
+/// PNG, JPEG and GIF files start with these, whatever they are labelled as.
+const IMAGE_SIGNATURES: [&[u8]; 4] = [b"\x89PNG\r\n", b"\xff\xd8\xff", b"GIF87a", b"GIF89a"];
+/// A JSON value may follow one of these on a line of an event stream or of a JSON sequence.
+const RECORD_LABELS: [&str; 2] = ["data:", "\x1e"];
+/// The lines of an event stream that start with one of these carry no data.
+const EVENT_LABELS: [&str; 5] = ["event:", "id:", "retry:", ":", "data: [DONE]"];
 
 /// A whole answer that holds no hidden field. Only this file can make one.
 pub struct Sanitized(Answer);
+
+/// Says that a block may hold a hidden field, and cannot be cleaned.
+struct Unclean;
 
 impl Sanitized {
     pub fn into_answer(self) -> Answer {
@@ -21,17 +32,19 @@ impl Sanitized {
     }
 }
 
-pub fn sanitize(decoded: Decoded, hidden_paths: &[String]) -> Result<Sanitized, Failure> {
+pub fn sanitize(decoded: Decoded, hidden: &HiddenFields) -> Result<Sanitized, Failure> {
     match decoded {
         Decoded::Answer(mut answer) => {
-            for block in &mut answer.blocks {
-                remove_hidden(block, hidden_paths);
+            if !hidden.is_empty() {
+                clean_answer(&mut answer, hidden);
             }
             Ok(Sanitized(answer))
         }
-        Decoded::Error { mut failure, body } => {
-            if let Some(mut body) = body {
-                remove_hidden(&mut body, hidden_paths);
+        Decoded::Error { mut failure, mut body } => {
+            if !hidden.is_empty() {
+                clean_error(&mut failure, body.as_mut(), hidden);
+            }
+            if let Some(body) = body {
                 failure.body = RawValue::from_string(quote_error_body(body)).ok();
             }
             Err(failure)
@@ -48,71 +61,101 @@ fn quote_error_body(body: Content) -> String {
     }
 }
 
-fn remove_hidden(block: &mut Content, hidden_paths: &[String]) {
-    if hidden_paths.is_empty() {
-        return;
+fn clean_answer(answer: &mut Answer, hidden: &HiddenFields) {
+    for note in &mut answer.notes {
+        clean_message(note, hidden);
     }
-    let remover = Remover::new(hidden_paths);
+    for block in &mut answer.blocks {
+        if clean_block(block, hidden, Shape::Result).is_err() {
+            *block = Content::Text(WITHHELD.into());
+            answer.notes.push(ONLY_BODY_WITHHELD.into());
+        }
+    }
+}
+
+fn clean_error(failure: &mut Failure, body: Option<&mut Content>, hidden: &HiddenFields) {
+    clean_message(&mut failure.message, hidden);
+    if let Some(body) = body
+        && clean_block(body, hidden, Shape::Wrapper).is_err()
+    {
+        *body = Content::Text(WITHHELD.into());
+    }
+}
+
+/// A note or a message may repeat the upstream's words, such as a header or a GraphQL error.
+fn clean_message(message: &mut String, hidden: &HiddenFields) {
+    if hidden.search().is_quoted_in(message) {
+        *message = WITHHELD.into();
+    }
+}
+
+fn clean_block(block: &mut Content, hidden: &HiddenFields, shape: Shape) -> Result<(), Unclean> {
     match block {
-        Content::Json(json) => {
-            if let Some(cleaned) = remover.clean_json(json) {
-                *json = cleaned;
+        Content::Json(json) => *json = hidden.remover(shape).clean(json).ok_or(Unclean)?,
+        Content::Text(text) => *block = clean_text(text, hidden, shape)?,
+        Content::Bytes { media_type, bytes } => {
+            if is_media(media_type, bytes) {
+                return Ok(());
+            }
+            let text = String::from_utf8_lossy(bytes);
+            if hidden.search().may_be_in(&text) {
+                *block = clean_text(&text, hidden, shape)?;
             }
         }
-        Content::Text(text) => *block = remover.clean_text(text),
-        Content::Bytes { .. } => {}
     }
+    Ok(())
 }
 
-struct Remover<'a> {
-    paths: Vec<&'a str>,
-    /// Each is the last key of a path with its closing quote, which is how it shows in JSON that cannot be parsed.
-    quoted_keys: Vec<String>,
+/// Returns whether the bytes are a picture, a sound or a font. Text under such a label, as SVG is, does not count.
+fn is_media(media_type: &str, bytes: &[u8]) -> bool {
+    if IMAGE_SIGNATURES.iter().any(|signature| bytes.starts_with(signature)) {
+        return true;
+    }
+    let is_labelled = MEDIA_TYPES.iter().any(|prefix| media_type.starts_with(prefix));
+    is_labelled && (bytes.contains(&0) || std::str::from_utf8(bytes).is_err())
 }
 
-impl<'a> Remover<'a> {
-    fn new(hidden_paths: &'a [String]) -> Self {
-        let last_keys = hidden_paths.iter().map(|path| field_path::last_step(path));
-        Self {
-            paths: hidden_paths.iter().map(String::as_str).collect(),
-            quoted_keys: last_keys.map(|key| format!("{key}\"")).collect(),
+fn clean_text(text: &str, hidden: &HiddenFields, shape: Shape) -> Result<Content, Unclean> {
+    if let Some(json) = hidden.remover(shape).clean_container(text) {
+        return Ok(Content::Json(json));
+    }
+    // Logs, exports and event streams come as a JSON value on each line. Among other lines, such a value may as well
+    // be a piece of a larger one.
+    let is_stream = text.split('\n').all(is_line_of_stream);
+    let remover = hidden.remover(if is_stream { shape } else { Shape::Fragment });
+    let mut cleaned = String::with_capacity(text.len());
+    let mut unparsed = String::new();
+    for line in text.split('\n') {
+        let (label, value) = split_label(line);
+        match remover.clean_container(value) {
+            Some(json) => cleaned.extend([label, &json, "\n"]),
+            None => {
+                cleaned.extend([line, "\n"]);
+                unparsed.extend([without_event_label(line, is_stream), "\n"]);
+            }
         }
     }
+    if hidden.search().may_be_in(&unparsed) {
+        return Err(Unclean);
+    }
+    cleaned.pop();
+    Ok(Content::Text(cleaned))
+}
 
-    /// Returns `None` unless the text is a JSON object or array.
-    fn clean_json(&self, text: &str) -> Option<String> {
-        let tree = Tree::parse(json::compact(text).ok()?, json::MAX_DEPTH).ok()?;
-        if !tree.root().is_container() {
-            return None;
-        }
-        let mut cleaned = String::new();
-        paths::remove(tree.root(), &self.paths, &mut cleaned);
-        Some(cleaned)
+fn is_line_of_stream(line: &str) -> bool {
+    if line.trim().is_empty() || EVENT_LABELS.iter().any(|label| line.starts_with(label)) {
+        return true;
     }
+    let (_, value) = split_label(line);
+    json::compact(value).is_ok()
+}
 
-    fn clean_text(&self, text: &str) -> Content {
-        if let Some(json) = self.clean_json(text) {
-            return Content::Json(json);
-        }
-        let first_line = text.lines().next().unwrap_or_default();
-        let is_one_broken_value = text.trim_start().starts_with(['{', '[']) && self.clean_json(first_line).is_none();
-        if is_one_broken_value {
-            return Content::Text(self.clean_line(text));
-        }
-        // Logs, exports and event streams come as a JSON value on each line.
-        let lines: Vec<_> = text.split('\n').map(|line| self.clean_line(line)).collect();
-        Content::Text(lines.join("\n"))
-    }
+fn split_label(line: &str) -> (&str, &str) {
+    let label = RECORD_LABELS.into_iter().find(|label| line.starts_with(label)).unwrap_or_default();
+    line.split_at(label.len())
+}
 
-    fn clean_line(&self, line: &str) -> String {
-        let label = if line.starts_with("data:") { "data:" } else { "" };
-        if let Some(json) = self.clean_json(&line[label.len()..]) {
-            return format!("{label}{json}");
-        }
-        // What is nearly JSON, such as Python's with `NaN`, cannot be cleaned, and so is not shown.
-        if self.quoted_keys.iter().any(|key| line.contains(key)) {
-            return WITHHELD.into();
-        }
-        line.into()
-    }
+/// An event's name says what it is about, as in `event: email.sent`, and holds no field.
+fn without_event_label(line: &str, is_stream: bool) -> &str {
+    if is_stream && line.starts_with("event:") && !line.contains(['{', '=']) { "" } else { line }
 }

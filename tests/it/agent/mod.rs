@@ -1,9 +1,12 @@
 //! What the agent sees: compact mode, confirmation, and results that fit.
 
+mod bindings;
 mod compact;
 mod confirmation;
 mod guides;
+mod names;
 mod paging;
+mod removal;
 mod results;
 
 use aws_lc_rs::digest::{SHA256, digest};

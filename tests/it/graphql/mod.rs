@@ -1,6 +1,7 @@
 //! GraphQL APIs as pairs. Every document that reaches a [`Shop`] is validated against its schema.
 
 mod arguments;
+mod barred;
 mod results;
 mod rules;
 mod selection;

@@ -20,7 +20,7 @@ fn root_fields_are_tools_under_the_usual_rules_of_exposure() {
         findings(&site(&shop.upstream, ""), 0),
         &[
             "destructive: mutation_cancel_order",
-            "`key`: query_api_keys",
+            "sensitive: query_api_keys",
             "query_root",
             "subscription not served: orderPlaced",
         ],
@@ -76,7 +76,7 @@ fn a_named_operation_is_a_tool_under_the_same_rules() {
     let data = json!({"allOrders": {"nodes": []}});
     assert_eq!(shop.answered(&json!({"data": data}), "open_orders", json!({})).json(), data);
     let said = findings(site(&shop.upstream, settings).write("own.graphql", OPERATIONS), 0);
-    assert_contains(said, &["selects `Customer.email`", "`password`: login", "destructive: undo"]);
+    assert_contains(said, &["selects `Customer.email`", "sensitive: login (`password`", "destructive: undo"]);
 }
 
 #[test]
@@ -90,7 +90,10 @@ fn a_named_operation_that_does_not_fit_the_schema_is_an_error_at_its_line() {
 
 #[test]
 fn the_docs_show_the_types_that_a_callers_tools_lead_to_without_what_is_hidden() {
-    let shop = Shop::open("mode = 'compact'\nexclude = ['Customer.email', 'mutation_*']\nbind.tenant = 'acme'");
+    let shop = Shop::open(
+        "mode = 'compact'\nexclude = ['Customer.email', 'mutation_*']\nbind.tenant = 'acme'\n\
+         optional_bindings = ['tenant']",
+    );
     let page = |name: &str| shop.client.call("read_docs", json!({"page": name}));
     assert_contains(page("query_order").text(), &["query order", "{ id state total placedAt }", "\"Order\""]);
     assert_contains(page("Customer").text(), &["Someone who buys.", "- orders: OrderConnection!"]);
@@ -110,16 +113,16 @@ fn the_docs_show_the_types_that_a_callers_tools_lead_to_without_what_is_hidden()
 fn a_group_of_mutations_is_reached_only_by_named_operations() {
     let schema = "type Query { a: Int }
         type Mutation { pages: PageMutation, graph(id: ID!): GraphMutation, users: Users, add(a: Int): AddMutation }
-        type PageMutation { flush: Boolean, drafts: DraftOps }
+        type PageMutation { build: Boolean, drafts: DraftOps }
         type DraftOps { deleteAll: Boolean }
         type GraphMutation { delete: Boolean, rename(to: String!): Boolean }
         type Users { reset: Boolean, create(name: String!): Boolean }
         type AddMutation { ok: Boolean }";
-    let operations = "mutation Flush { pages { flush } } mutation Tidy { pages { drafts { deleteAll } } }";
+    let operations = "mutation Build { pages { build } } mutation Tidy { pages { drafts { deleteAll } } }";
     let site = site(&Upstream::start(), "graphql.operations = ['own.graphql']");
     site.write("shop.graphql", schema).write("own.graphql", operations);
     assert_contains(findings(&site, 0), &["groups not served: pages, graph, users", "destructive: tidy"]);
-    assert_eq!(site.serve().client("/mcp/shop").names(), ["flush", "mutation_add", "query_a"]);
+    assert_eq!(site.serve().client("/mcp/shop").names(), ["build", "mutation_add", "query_a"]);
 }
 
 #[test]
@@ -141,7 +144,7 @@ fn a_nested_field_is_not_selected_without_its_claim() {
 
 #[test]
 fn a_bound_field_is_taken_out_of_a_one_of_object_and_not_added_to_it() {
-    let shop = Shop::open("bind.id = '7'");
+    let shop = Shop::open("bind.id = '7'\ntools.query_party.enabled = true");
     shop.refused("query_party", json!({"by": {"id": 1}}));
     assert_eq!(shop.sent("query_party", json!({"by": {"name": "Ann"}}))["variables"], json!({"by": {"name": "Ann"}}));
 }

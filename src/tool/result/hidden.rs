@@ -1,0 +1,155 @@
+//! The fields that `remove` hides in one tool's replies, and how they are taken out of JSON.
+
+use std::sync::OnceLock;
+
+use super::key_search::KeySearch;
+use super::paths::write_container;
+use crate::field_path::{self, ANY_DEPTH, WILDCARD};
+use crate::json::{self, Kind, Node, Tree};
+
+/// What is shown in place of anything that may hold a hidden field and cannot be cleaned.
+pub const WITHHELD: &str = "[withheld: this cannot be parsed, and may hold a hidden field]";
+/// JSON within a string is cleaned through this many layers of strings, and to this depth in each.
+const MAX_STRING_LAYERS: usize = 3;
+const MAX_DEPTH_IN_STRING: usize = 64;
+
+/// The paths of one tool's hidden fields.
+#[derive(Default)]
+pub struct HiddenFields {
+    paths: Vec<String>,
+    search: OnceLock<Box<KeySearch>>,
+}
+
+/// How much is known of where the hidden fields are in a value.
+#[derive(Clone, Copy)]
+pub enum Shape {
+    /// The value is a result, so the paths start at its root.
+    Result,
+    /// The value may wrap a result, as an error does, so the paths start anywhere.
+    Wrapper,
+    /// The value may be any part of a result, so only the last key of each path can be told.
+    Fragment,
+}
+
+/// Takes hidden fields out of values of one shape.
+pub struct Remover<'a> {
+    paths: Vec<String>,
+    search: &'a KeySearch,
+}
+
+impl HiddenFields {
+    /// `is_selective` says that callers choose the shape of a result, as they do in GraphQL.
+    pub fn new<'a>(written_paths: impl Iterator<Item = &'a String>, is_selective: bool) -> Self {
+        let paths = written_paths.flat_map(|written| readings(written, is_selective)).collect();
+        Self { paths, search: OnceLock::new() }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.paths.is_empty()
+    }
+
+    pub fn search(&self) -> &KeySearch {
+        self.search.get_or_init(|| {
+            let keys: Vec<_> = self.paths.iter().map(|path| last_key(path)).collect();
+            Box::new(KeySearch::new(&keys))
+        })
+    }
+
+    pub fn remover(&self, shape: Shape) -> Remover<'_> {
+        let paths = self.paths.iter().map(|path| match shape {
+            Shape::Result => path.clone(),
+            Shape::Wrapper => at_any_depth(path),
+            Shape::Fragment => at_any_depth(last_key(path)),
+        });
+        Remover { paths: paths.collect(), search: self.search() }
+    }
+}
+
+/// Returns the dotted paths that a path of config stands for.
+pub fn readings(written: &str, is_selective: bool) -> Vec<String> {
+    let path = field_path::to_dotted(written);
+    if !is_selective {
+        return vec![path];
+    }
+    // A caller can select the same field again further down, and a connection gives its items in two ways.
+    let path = at_any_depth(&path);
+    let mut paths = vec![path.replace(".nodes.", ".edges.node."), path.replace(".edges.node.", ".nodes.")];
+    if !paths.contains(&path) {
+        paths.push(path);
+    }
+    paths.dedup();
+    paths
+}
+
+/// Returns the last step of a path that names a key, or `*` if none does.
+pub fn last_key(path: &str) -> &str {
+    let mut steps = path.trim_start_matches(ANY_DEPTH).rsplit('.');
+    steps.find(|step| *step != WILDCARD && step.parse::<usize>().is_err()).unwrap_or(WILDCARD)
+}
+
+fn at_any_depth(path: &str) -> String {
+    format!("{ANY_DEPTH}{}", path.trim_start_matches(ANY_DEPTH))
+}
+
+impl Remover<'_> {
+    /// Returns compact JSON without the hidden fields, or `None` if the text is not JSON.
+    pub fn clean(&self, text: &str) -> Option<String> {
+        let tree = Tree::parse(json::compact(text).ok()?, json::MAX_DEPTH).ok()?;
+        let paths: Vec<_> = self.paths.iter().map(String::as_str).collect();
+        let mut cleaned = String::new();
+        self.write(tree.root(), &paths, MAX_STRING_LAYERS, &mut cleaned);
+        Some(cleaned)
+    }
+
+    /// Does what [`Self::clean`] does, but only for an object or an array.
+    pub fn clean_container(&self, text: &str) -> Option<String> {
+        if text.trim_start().starts_with(['{', '[']) { self.clean(text) } else { None }
+    }
+
+    fn write(&self, node: Node<'_>, paths: &[&str], layers_left: usize, out: &mut String) {
+        if paths.is_empty() {
+            out.push_str(node.raw());
+        } else if node.is_container() {
+            self.write_parts(node, paths, layers_left, out);
+        } else if node.kind() == Kind::String {
+            self.write_string(node, paths, layers_left, out);
+        } else {
+            out.push_str(node.raw());
+        }
+    }
+
+    fn write_parts(&self, node: Node<'_>, paths: &[&str], layers_left: usize, out: &mut String) {
+        let mut position = 0;
+        write_container(node, out, |key, value, out| {
+            let inner_paths = match key {
+                Some(key) => field_path::all_below(paths, &key.text()),
+                None => field_path::all_below_item(paths, position),
+            };
+            position += 1;
+            if inner_paths.contains(&"") {
+                return false;
+            }
+            self.write(value, &inner_paths, layers_left, out);
+            true
+        });
+    }
+
+    /// Writes a string, in which an API may have put JSON or other data.
+    fn write_string(&self, node: Node<'_>, paths: &[&str], layers_left: usize, out: &mut String) {
+        let may_quote_data = node.raw().contains(['\\', '\'', '<', '%', '&']);
+        if !may_quote_data || !self.search.is_quoted_in(&node.text()) {
+            out.push_str(node.raw());
+            return;
+        }
+        let text = node.text();
+        if layers_left > 0
+            && let Ok(tree) = Tree::parse(&*text, MAX_DEPTH_IN_STRING)
+        {
+            let mut cleaned = String::new();
+            self.write(tree.root(), paths, layers_left - 1, &mut cleaned);
+            out.push_str(&json::quote(&cleaned));
+        } else {
+            out.push_str(&json::quote(WITHHELD));
+        }
+    }
+}
