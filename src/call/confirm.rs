@@ -1,7 +1,7 @@
 //! Holds a destructive call back until the agent, or the person behind it, has agreed to it.
 //!
 //! A person is asked through the client, which comes back with the answer and with the state that it was given.
-//! That state is signed, so nothing is kept here and any replica can check it.
+//! That state is signed, and names an approval that the store lets one call use.
 
 use std::time::{Duration, SystemTime};
 
@@ -13,32 +13,36 @@ use super::outcome::{Question, Stop};
 use super::resolve::Resolved;
 use crate::backend::Guarded;
 use crate::config::Confirm;
+use crate::store::{APPROVAL_LIFETIME, ApprovalError, ApprovalId, Store};
 use crate::text;
 use crate::tool::{CheckedArguments, Failure, FailureCode};
 
-const APPROVAL_LIFETIME: Duration = Duration::from_mins(5);
-
 /// Lets the call go on if it needs no confirmation, or has the kind that its tool needs.
-pub fn confirm(
+///
+/// If that is a person's approval, it returns the id, which must be given to [`use_approval`] before the call is sent.
+pub async fn confirm(
     call: &Call<'_>,
     resolved: &Resolved<'_>,
     arguments: &CheckedArguments<'_>,
     message: &Guarded<'_>,
-) -> Result<(), Stop> {
+    store: &Store,
+) -> Result<Option<ApprovalId>, Stop> {
     let Resolved { name, tool, .. } = *resolved;
     if tool.confirm == Confirm::None {
-        return Ok(());
+        return Ok(None);
     }
     let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
 
     // A person's answer counts for more than the agent's word.
     match call.elicitation {
         Elicitation::Accepted { state } => {
-            if !Approval::of(call, resolved, message).accepts(state, now) {
+            let Some(id) = StateSigner::of(call, resolved, message).verify(state, now) else {
                 let next_step = "Call the tool afresh, and the user is asked again.";
                 return Err(refusal("The approval has expired, or is for another call.", next_step));
-            }
-            return Ok(());
+            };
+            // A replay is refused here already, so that it spends no quota.
+            store.check_approval(id).await.map_err(unusable_approval)?;
+            return Ok(Some(id));
         }
         Elicitation::Declined => {
             return Err(refusal(&format!("The user declined `{name}`."), "Do not try again unless the user asks."));
@@ -51,14 +55,15 @@ pub fn confirm(
     }
     let has_agent_confirmed = arguments.is_confirmed() || resolved.is_confirmed_by_execute();
     if tool.confirm == Confirm::Argument && has_agent_confirmed {
-        return Ok(());
+        return Ok(None);
     }
 
     let preview = message.preview();
     if matches!(call.elicitation, Elicitation::Supported) {
+        let id = store.open_approval().await.map_err(unusable_approval)?;
         return Err(Stop::AskPerson(Question {
             message: format!("Allow `{name}`? It will send this request:\n\n{preview}"),
-            state: Approval::of(call, resolved, message).state_until(now + APPROVAL_LIFETIME),
+            state: StateSigner::of(call, resolved, message).state(id, (now + APPROVAL_LIFETIME).as_secs()),
         }));
     }
     if tool.confirm == Confirm::Person {
@@ -73,14 +78,34 @@ pub fn confirm(
     ))
 }
 
+/// Uses up the approval of a call that has been admitted. One that a limit refused can still be tried again.
+pub async fn use_approval(approval: Option<ApprovalId>, store: &Store) -> Result<(), Stop> {
+    let Some(id) = approval else { return Ok(()) };
+    store.use_approval(id).await.map_err(unusable_approval)
+}
+
+fn unusable_approval(error: ApprovalError) -> Stop {
+    match error {
+        ApprovalError::NotOpen => refusal(
+            "The approval has been used, or was asked for before a restart or on a replica that shares no store.",
+            "Check whether an earlier call took effect. If none did, call the tool afresh, and the user is asked again.",
+        ),
+        ApprovalError::SharedStoreDown => {
+            let message = "The shared store (Redis) is down, and without it no approval can be asked for or used. \
+                           Nothing was sent.";
+            Failure::new(FailureCode::Unavailable, message, "Try again later.").into()
+        }
+    }
+}
+
 fn refusal(message: &str, next_step: &str) -> Stop {
     Failure::new(FailureCode::ConfirmationRequired, format!("{message}\nNothing was sent."), next_step).into()
 }
 
-/// An unfinished signature that covers the caller, the tool and the message. Its expiry is added last.
-struct Approval(hmac::Context);
+/// An unfinished signature that covers the caller, the tool and the message. The approval's expiry and id come last.
+struct StateSigner(hmac::Context);
 
-impl Approval {
+impl StateSigner {
     /// The key comes from the API's own files, which replicas share, so an edit to them also ends an approval.
     fn of(call: &Call<'_>, resolved: &Resolved<'_>, message: &Guarded<'_>) -> Self {
         let api = resolved.listed.expect("only the tools of an API need confirmation").api;
@@ -99,19 +124,25 @@ impl Approval {
         Self(signer)
     }
 
-    /// Returns the state that proves this approval until `expires`, which counts from the Unix epoch.
-    fn state_until(mut self, expires: Duration) -> String {
-        self.0.update(&expires.as_secs().to_le_bytes());
-        format!("{}.{}", expires.as_secs(), text::hex(self.0.sign().as_ref()))
+    /// Returns the state that proves the approval `id` until `expires`, which is in Unix seconds.
+    fn state(mut self, id: ApprovalId, expires: u64) -> String {
+        let fields = format!("{expires}.{}.{}", id.process, id.number);
+        self.0.update(fields.as_bytes());
+        format!("{fields}.{}", text::hex(self.0.sign().as_ref()))
     }
 
-    fn accepts(self, state: &str, now: Duration) -> bool {
-        let Some((seconds, _)) = state.split_once('.') else { return false };
-        let Ok(expires) = seconds.parse().map(Duration::from_secs) else { return false };
-        if expires <= now {
-            return false;
+    /// Returns the id in a state that is spelled exactly as it was made for this call, and has not expired.
+    fn verify(self, state: &str, now: Duration) -> Option<ApprovalId> {
+        let mut fields = state.split('.');
+        let expires = fields.next()?.parse().ok()?;
+        let process = fields.next()?.parse().ok()?;
+        let number = fields.next()?.parse().ok()?;
+        if expires <= now.as_secs() {
+            return None;
         }
-        constant_time::verify_slices_are_equal(self.state_until(expires).as_bytes(), state.as_bytes()).is_ok()
+        let id = ApprovalId { process, number };
+        constant_time::verify_slices_are_equal(self.state(id, expires).as_bytes(), state.as_bytes()).ok()?;
+        Some(id)
     }
 }
 
@@ -121,9 +152,9 @@ mod tests {
 
     #[test]
     fn an_approval_holds_until_it_expires() {
-        let approval = || Approval(hmac::Context::with_key(&hmac::Key::new(hmac::HMAC_SHA256, b"key")));
-        let state = approval().state_until(Duration::from_secs(1000));
-        assert!(approval().accepts(&state, Duration::from_secs(999)));
-        assert!(!approval().accepts(&state, Duration::from_secs(1000)));
+        let signer = || StateSigner(hmac::Context::with_key(&hmac::Key::new(hmac::HMAC_SHA256, b"key")));
+        let state = signer().state(ApprovalId { process: 1, number: 2 }, 1000);
+        assert!(signer().verify(&state, Duration::from_secs(999)).is_some());
+        assert!(signer().verify(&state, Duration::from_secs(1000)).is_none());
     }
 }

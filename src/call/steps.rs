@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::audit::AuditRecord;
-use super::confirm::confirm;
+use super::confirm::{confirm, use_approval};
 use super::context::{Call, CallMode};
 use super::docs::DocsHandler;
 use super::outcome::Stop;
@@ -47,8 +47,9 @@ pub async fn run<'a>(
     let held_bytes = CALL_BYTES + resolved.owned_bytes() + arguments.owned_bytes() + guarded.size();
     let _memory = account.reserve(held_bytes).map_err(Failure::no_room_to_send)?;
     stop_if_previewing(call, &resolved, &guarded)?;
-    confirm(call, &resolved, &arguments, &guarded)?;
+    let approval = confirm(call, &resolved, &arguments, &guarded, store).await?;
     let _in_flight = admit(call, &resolved, store, in_flight).await?;
+    use_approval(approval, store).await?;
     stopwatch.cancel();
     if call.finishes_writes && tool.risk != Risk::Read {
         budget::finish_if_abandoned();

@@ -255,3 +255,23 @@ def test_a_wrong_password_or_authority_is_named_and_no_key_works(guarded, gatewa
     wait_for_log([gateway], '"serving"')
     assert cause in next(line for line in gateway.log().lower().splitlines() if DOWN in line)
     assert client_of(gateway).send("tools/list", {}).status == 401
+
+
+def test_a_call_that_was_counted_while_the_clock_was_a_day_ahead_counts_for_one_window(gateway, upstream, valkey):
+    configure(gateway, upstream, quota(1), valkey)
+    gateway.start()
+    wait_for_log([gateway], UP)
+    assert is_admitted(client_of(gateway))
+    (key,) = valkey.ask("KEYS", "toolgate:quota:*").split()
+    valkey.ask("DEL", key)
+    valkey.ask("HSET", key, "elsewhere:1", f"{int(time.time() + 90_000) * 1000}:1")
+    valkey.ask("EXPIRE", key, "90000")
+
+    with Gateway(gateway.directory.parent.with_name("replica")) as replica:
+        configure(replica, upstream, quota(1), valkey)
+        replica.start()
+        wait_for_log([replica], UP)
+        retry_at = datetime.fromisoformat(failure_of(client_of(replica).call("look"))["retry_at"])
+    assert retry_at.timestamp() < time.time() + 3601
+    assert int(valkey.ask("HGET", key, "elsewhere:1").split(":")[0]) / 1000 < time.time() + 3601
+    assert int(valkey.ask("TTL", key)) <= 3600

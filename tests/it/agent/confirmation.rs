@@ -50,13 +50,78 @@ fn a_destructive_call_needs_confirm_directly_and_through_execute() {
 }
 
 #[test]
-fn an_approval_works_on_another_replica() {
+fn an_approval_is_used_once_in_any_spelling_and_another_for_the_same_call_is_its_own() {
     let upstream = Upstream::start();
-    let (one, other) = (shop(&upstream, "").serve(), shop(&upstream, "").serve());
-    let state = ask(&one.client("/mcp/shop"), "7");
-    assert!(upstream.requests().is_empty());
-    answer(&other.client("/mcp/shop"), "7", "accept", &state).json();
-    assert_eq!(upstream.only_request().target, "/orders/7");
+    let gateway = shop(&upstream, PERSON).serve();
+    let client = gateway.client("/mcp/shop");
+    let state = ask(&client, "7");
+    let other_state = ask(&client, "7");
+    answer(&client, "7", "accept", &state).json();
+    assert_contains(answer(&client, "7", "accept", &state).failure(REQUIRED), &["has been used"]);
+    let respelled = [
+        format!("0{state}"),
+        format!("+{state}"),
+        format!("{state}."),
+        format!("{state} "),
+        state.replacen('.', ".0", 2),
+        state.to_uppercase(),
+    ];
+    for state in respelled {
+        answer(&client, "7", "accept", &state).failure(REQUIRED);
+    }
+    upstream.only_request();
+    answer(&client, "7", "accept", &other_state).json();
+}
+
+#[test]
+fn of_concurrent_calls_with_one_approval_one_is_sent() {
+    let upstream = Upstream::start();
+    let gateway = shop(&upstream, PERSON).serve();
+    let client = gateway.client("/mcp/shop");
+    let state = ask(&client, "7");
+    std::thread::scope(|scope| {
+        for _ in 0..16 {
+            scope.spawn(|| answer(&client, "7", "accept", &state));
+        }
+    });
+    upstream.only_request();
+}
+
+#[test]
+fn without_a_shared_store_only_the_process_that_asked_accepts_an_approval() {
+    let upstream = Upstream::start();
+    let [site, replica] = [shop(&upstream, PERSON), shop(&upstream, PERSON)];
+    for site in [&site, &replica] {
+        site.secret_env("SIGNING", "the-same-on-every-replica").write("gateway.toml", "signing_key.env = 'SIGNING'");
+    }
+    let gateway = site.serve();
+    let state = ask(&gateway.client("/mcp/shop"), "7");
+    answer(&gateway.client("/mcp/shop"), "7", "accept", &state).json();
+    gateway.stop();
+    for other in [site.serve(), replica.serve()] {
+        let client = other.client("/mcp/shop");
+        // This opens an approval with the same number.
+        ask(&client, "7");
+        assert_contains(answer(&client, "7", "accept", &state).failure(REQUIRED), &["restart", "replica"]);
+    }
+    upstream.only_request();
+}
+
+#[test]
+fn a_call_that_a_quota_refuses_keeps_its_approval_and_a_replay_spends_no_quota() {
+    let upstream = Upstream::start();
+    let site = shop(&upstream, PERSON);
+    let quota = |limit: u32| format!("quotas = [{{ per = 'caller', limit = {limit}, window = '1h' }}]");
+    let gateway = site.write("gateway.toml", quota(1)).serve();
+    let client = gateway.client("/mcp/shop");
+    let first = ask(&client, "7");
+    let second = ask(&client, "8");
+    answer(&client, "7", "accept", &first).json();
+    answer(&client, "7", "accept", &first).failure(REQUIRED);
+    answer(&client, "8", "accept", &second).failure("RATE_LIMITED");
+    site.replace("gateway.toml", quota(2));
+    wait_until("the quota to be raised", || !answer(&client, "8", "accept", &second).is_error());
+    assert_eq!(upstream.requests().len(), 2);
 }
 
 #[test]

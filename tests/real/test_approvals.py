@@ -1,0 +1,100 @@
+"""A person's approval is used once, by two replicas on a Valkey that fails."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from parts.valkey import Valkey
+from rig.client import Client, failure_of
+from rig.gateway import Gateway
+from rig.process import wait_for
+from rig.upstream import Reply
+
+CONNECTED = "the shared store is connected"
+CALL = {"name": "drop", "arguments": {}, "_meta": {"io.modelcontextprotocol/clientCapabilities": {"elicitation": {}}}}
+SPEC = {
+    "openapi": "3.0.3",
+    "info": {"title": "Tables", "version": "1"},
+    "paths": {"/table": {"delete": {"operationId": "drop", "responses": {"200": {"description": "Done"}}}}},
+}
+
+
+@pytest.fixture
+def valkey(tmp_path):
+    with Valkey(tmp_path / "valkey") as valkey:
+        yield valkey
+
+
+@pytest.fixture
+def replicas(tmp_path, gateway, upstream, valkey):
+    upstream.routes["/table"] = Reply(b"{}")
+    api = f'spec = "spec.json"\nbase_url = "{upstream.url}"\n[tools.drop]\nenabled = true\nconfirm = "person"\n'
+    with Gateway(tmp_path / "replica") as other:
+        for replica in (gateway, other):
+            replica.write({"spec.json": SPEC, "tables.toml": api, "gateway.toml": f'store.redis = "{valkey.url}"\n'})
+            replica.start()
+        wait_for_connections([gateway, other], 1)
+        yield gateway, other
+
+
+def wait_for_connections(replicas, times):
+    wait_for("the shared store", lambda: all(replica.log().count(CONNECTED) >= times for replica in replicas))
+
+
+def call(replica, params):
+    return Client(replica.url("/mcp/tables")).result("tools/call", CALL | params)
+
+
+def ask(replica):
+    return call(replica, {})["requestState"]
+
+
+def accept(replica, state):
+    """Gives `ok`, or the failure's code."""
+    result = call(replica, {"requestState": state, "inputResponses": {"approval": {"action": "accept"}}})
+    return failure_of(result)["code"] if result.get("isError") else "ok"
+
+
+def test_an_approval_works_once_on_any_replica_and_its_record_expires(replicas, upstream, valkey):
+    first, second = replicas
+    state = ask(first)
+    assert [accept(second, state), accept(first, state)] == ["ok", "CONFIRMATION_REQUIRED"]
+
+    state = ask(second)
+    with ThreadPoolExecutor(8) as pool:
+        outcomes = list(pool.map(accept, replicas * 8, [state] * 16))
+    assert outcomes.count("ok") == 1
+    assert len(upstream.requests) == 2
+
+    keys = valkey.ask("KEYS", "toolgate:approvals:*").split()
+    assert [0 < int(valkey.ask("TTL", key)) <= 300 for key in keys] == [True, True]
+
+
+def test_an_approval_outlasts_the_replica_that_asked_and_a_used_one_stays_used(replicas):
+    first, _ = replicas
+    used = ask(first)
+    unused = ask(first)
+    assert accept(first, used) == "ok"
+    first.stop()
+    first.start()
+    assert [accept(first, used), accept(first, unused)] == ["CONFIRMATION_REQUIRED", "ok"]
+
+
+@pytest.mark.parametrize("has_snapshot", [False, True])
+def test_no_approval_is_accepted_while_the_store_is_down_or_again_after_it(replicas, upstream, valkey, has_snapshot):
+    first, second = replicas
+    used = ask(first)
+    unused = ask(first)
+    if has_snapshot:
+        valkey.ask("SAVE")
+    assert accept(first, used) == "ok"
+
+    valkey.kill()
+    assert [accept(first, unused), accept(second, unused)] == ["UNAVAILABLE", "UNAVAILABLE"]
+    assert "Redis" in failure_of(call(first, {}))["message"]
+
+    valkey.start()
+    wait_for_connections(replicas, 2)
+    fresh = ask(first)
+    assert [accept(second, used), accept(second, fresh)] == ["CONFIRMATION_REQUIRED", "ok"]
+    assert len(upstream.requests) == 2
