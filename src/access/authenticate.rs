@@ -9,6 +9,7 @@ use super::caller::Caller;
 use super::error::{AuthError, InvalidCredential};
 use super::issuer::{Issuer, Issuers, TokenFormat};
 use super::keys::{KEY_PREFIX, Keys};
+use super::namespace::Namespaces;
 use super::token_hash::{TokenHash, hash};
 use crate::config::{AccessConfig, Resolver};
 use crate::diagnostic::Code;
@@ -43,10 +44,14 @@ impl Access {
                 .remedy("remove it; mark tools `public = true` for callers without a credential");
             resolver.report(finding, &["access", "anonymous"]);
         }
+        let namespaces = Namespaces::resolve(&config.issuers, resolver);
         let mut issuers = Vec::<Arc<Issuer>>::new();
         for (index, config) in config.issuers.iter().enumerate() {
             let key = ["access", "issuers", &index.to_string()];
-            let Some(issuer) = Issuer::resolve(config, &key, known_issuers, clients, resolver) else { continue };
+            let Some(namespace) = namespaces.get(index) else { continue };
+            let Some(issuer) = Issuer::resolve(config, namespace, &key, known_issuers, clients, resolver) else {
+                continue;
+            };
             if issuers.iter().any(|earlier| earlier.name() == issuer.name()) {
                 resolver.reject("this issuer is listed twice", &key);
             } else if issuer.takes_opaque_tokens() && issuers.iter().any(|earlier| earlier.takes_opaque_tokens()) {
@@ -56,8 +61,7 @@ impl Access {
             }
             issuers.push(issuer);
         }
-        let first_issuer = issuers.first().map_or("", |issuer| issuer.name());
-        let keys = Keys::resolve(config.keys.as_deref().unwrap_or_default(), first_issuer, resolver);
+        let keys = Keys::resolve(config.keys.as_deref().unwrap_or_default(), &namespaces, resolver);
         Some(Self { issuers, keys })
     }
 

@@ -30,7 +30,10 @@ pub struct Caller {
     pub owner_id: Option<String>,
     /// The hash of [`Self::person`].
     pub person_hash: u64,
+    /// The organisation as config spells it, with its issuer's prefix. The roles have that too.
     pub org: Option<String>,
+    /// The organisation as its issuer spells it, which is what a binding sends.
+    pub org_claim: Option<String>,
     pub roles: Vec<String>,
     pub scopes: BTreeSet<String>,
     pub expires: Option<SystemTime>,
@@ -198,7 +201,7 @@ impl Claims for Caller {
     fn claim(&self, name: &str) -> Option<Cow<'_, str>> {
         match name {
             "subject" => self.subject.as_deref().map(Cow::from),
-            "org" => self.org.as_deref().map(Cow::from),
+            "org" => self.org_claim.as_deref().map(Cow::from),
             _ => claims::find_text(&self.token()?.claims, name),
         }
     }

@@ -53,6 +53,8 @@ pub enum InvalidCredential {
     InactiveToken,
     #[error("the token has no subject")]
     NoSubject,
+    #[error("the token names an organisation of another issuer")]
+    ForeignOrganisation,
     #[error("the token was issued for another audience")]
     WrongAudience,
 }

@@ -12,6 +12,7 @@ use super::caller::{Caller, CallerKind, Token};
 use super::claims;
 use super::error::{AuthError, InvalidCredential};
 use super::introspection::Introspection;
+use super::namespace::{Namespace, subject_id};
 use super::signing_keys::SigningKeys;
 use super::token_hash::TokenHash;
 use super::token_kind;
@@ -30,7 +31,7 @@ pub type Issuers = WeakCache<u64, Issuer>;
 
 /// An identity provider whose tokens the gateway accepts.
 pub struct Issuer {
-    name: String,
+    namespace: Namespace,
     pub config: IssuerConfig,
     http: Arc<net::Client>,
     pub signing_keys: Arc<SigningKeys>,
@@ -51,31 +52,32 @@ impl Issuer {
     /// Converts the issuer at the key `table`. One that has the same settings in `known_issuers` is reused.
     pub(super) fn resolve(
         config: &IssuerConfig,
+        namespace: &Namespace,
         table: &[&str],
         known_issuers: &Issuers,
         clients: &Clients,
         resolver: &mut Resolver<'_>,
     ) -> Option<Arc<Self>> {
         let key = |name| [table, &[name]].concat();
-        let name = resolver.value(&config.issuer, &key("issuer"))?;
-        resolver.check(net::secure_url(&name), &key("issuer"))?;
+        let name = &namespace.issuer;
+        resolver.check(net::secure_url(name), &key("issuer"))?;
         let jwks_url =
             config.jwks_url.as_ref().and_then(|url| net::resolve_secure_url(url, &key("jwks_url"), resolver));
         let ca = config.ca.as_ref().and_then(|file| resolver.file(file, &key("ca")));
         let trust = Trust { ca, certificate_and_key: None };
         let http = resolver.check(clients.with(trust, Http2::Negotiated), &key("ca"))?;
         let introspection = match &config.introspection {
-            Some(config) => Introspection::resolve(config, &key("introspection"), &name, &http, resolver),
+            Some(config) => Introspection::resolve(config, &key("introspection"), name, &http, resolver),
             None => None,
         };
 
         let introspection_hash = introspection.as_ref().map(|introspection| introspection.settings_hash);
-        let settings = format!("{config:?} {name} {jwks_url:?} {http:p} {introspection_hash:?}");
+        let settings = format!("{config:?} {namespace:?} {jwks_url:?} {http:p} {introspection_hash:?}");
         Some(known_issuers.get_or(text::short_hash(&[&settings]), || Self {
             signing_keys: SigningKeys::new(http.clone(), name.clone(), jwks_url),
             verified: moka::sync::Cache::builder().max_capacity(MAX_CACHED_CALLERS).time_to_live(MAX_TRUST).build(),
             config: config.clone(),
-            name,
+            namespace: namespace.clone(),
             http,
             introspection,
         }))
@@ -83,12 +85,12 @@ impl Issuer {
 
     /// Returns the issuer's URL, as its tokens have it in `iss`.
     pub fn name(&self) -> &str {
-        &self.name
+        &self.namespace.issuer
     }
 
     /// Returns the URL that the issuer's metadata gives in `field`.
     pub async fn discover(&self, field: &'static str) -> Result<Url, DiscoveryError> {
-        oauth::discover(&self.http, &self.name, field).await
+        oauth::discover(&self.http, self.name(), field).await
     }
 
     /// Returns whether tokens that are not JWTs are shown to this issuer.
@@ -150,7 +152,7 @@ impl Issuer {
 
     /// Checks that an introspection answer describes an active access token of this issuer.
     fn check_introspected(&self, answer: &Value) -> Result<(), InvalidCredential> {
-        let is_from_here = answer["iss"].is_null() || answer["iss"] == *self.name;
+        let is_from_here = answer["iss"].is_null() || answer["iss"] == self.name();
         if answer["active"] != true || !is_from_here {
             return Err(InvalidCredential::InactiveToken);
         }
@@ -170,17 +172,21 @@ impl Issuer {
         let text_of = |name: &str| claims::find_text(&claims, name).map(String::from);
         let subject = text_of("sub").or_else(|| text_of("client_id")).ok_or(InvalidCredential::NoSubject)?;
         let org_claim = self.config.org_claim.as_deref();
-        let org = org_claim.and_then(|name| claims::find_organisation(&claims, name)).map(String::from);
+        let org_claim = org_claim.and_then(|name| claims::find_organisation(&claims, name)).map(String::from);
+        let org = match &org_claim {
+            Some(org) => Some(self.namespace.qualify(org).ok_or(InvalidCredential::ForeignOrganisation)?),
+            None => None,
+        };
         let roles_claim = self.config.roles_claim.as_deref().unwrap_or("roles");
         let roles: Vec<_> = claims::strings(claims::find(&claims, roles_claim)).map(String::from).collect();
         let scopes = self.scopes_of(&claims, &roles);
+        let roles = roles.iter().filter_map(|role| self.namespace.qualify(role)).collect();
         let audiences = claims::strings(claims.get("aud")).map(Into::into).collect();
 
-        // An issuer's URL has no fragment, so no two callers can spell the same id.
-        let id = format!("{}#{subject}", self.name);
-        let token = Token { issuer: self.name.clone(), text: token.into(), hash, audiences, claims, trusted_until };
+        let id = subject_id(self.name(), &subject);
+        let token = Token { issuer: self.name().into(), text: token.into(), hash, audiences, claims, trusted_until };
         let kind = CallerKind::Token(token.into());
-        Ok(Caller { subject: Some(subject), org, roles, scopes, expires, ..Caller::new(id, kind) })
+        Ok(Caller { subject: Some(subject), org, org_claim, roles, scopes, expires, ..Caller::new(id, kind) })
     }
 
     /// Collects the scopes of `scope` and `scp`, without the issuer's `scope_prefix`.

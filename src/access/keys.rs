@@ -6,7 +6,7 @@ use std::time::SystemTime;
 
 use super::caller::{Caller, CallerKind};
 use super::error::InvalidCredential;
-use super::namespace::subject_id;
+use super::namespace::Namespaces;
 use super::token_hash::TokenHash;
 use crate::config::{KeyConfig, Resolver};
 use crate::store::Revocations;
@@ -28,7 +28,7 @@ pub struct Key {
 
 impl Keys {
     /// Converts `access.keys`, and reports the entries that cannot be used.
-    pub(super) fn resolve(configs: &[KeyConfig], first_issuer: &str, resolver: &mut Resolver<'_>) -> Self {
+    pub(super) fn resolve(configs: &[KeyConfig], namespaces: &Namespaces, resolver: &mut Resolver<'_>) -> Self {
         let mut keys = HashMap::new();
         let mut ids = HashSet::new();
         for (index, config) in configs.iter().enumerate() {
@@ -41,7 +41,7 @@ impl Keys {
             let hash = crate::text::from_hex(hex.trim())
                 .ok_or("expected the key's SHA-256 as 64 hex digits; `toolgate keys create` makes one");
             let Some(hash) = resolver.check(hash, &key("sha256")) else { continue };
-            if keys.insert(hash, Key::new(config, hash, first_issuer)).is_some() {
+            if keys.insert(hash, Key::new(config, hash, namespaces)).is_some() {
                 resolver.reject("another key has the same hash", &key("sha256"));
             }
         }
@@ -70,17 +70,18 @@ impl Keys {
 }
 
 impl Key {
-    fn new(config: &KeyConfig, hash: TokenHash, first_issuer: &str) -> Self {
+    fn new(config: &KeyConfig, hash: TokenHash, namespaces: &Namespaces) -> Self {
         let mut caller = Caller {
             subject: Some(config.owner.as_ref().unwrap_or(&config.id).clone()),
             org: config.org.clone(),
+            org_claim: config.org.as_ref().map(|org| namespaces.without_prefix(org).into()),
             roles: config.roles.clone(),
             scopes: config.scopes.iter().cloned().collect(),
             expires: config.expires.map(|moment| moment.0),
             ..Caller::new(format!("key:{}", config.id), CallerKind::Key { id: config.id.clone(), hash })
         };
-        if let Some(owner) = &config.owner {
-            caller.set_owner(subject_id(first_issuer, owner));
+        if let Some(owner_id) = namespaces.owner_id(config) {
+            caller.set_owner(owner_id);
         }
         Self { config: config.clone(), hash, caller: caller.into() }
     }

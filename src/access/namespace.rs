@@ -1,8 +1,120 @@
-//! Keeps the subjects of one issuer apart from those of another.
+//! Keeps the subjects, roles and organisations of one issuer apart from those of another.
+//!
+//! A subject is always qualified by its issuer. Roles and organisations get the issuer's prefix, and only the first
+//! issuer that has none may leave them plain without config saying so.
+
+use crate::config::{IssuerConfig, KeyConfig, Resolver};
+use crate::diagnostic::Code;
+
+/// The names that one issuer may give.
+#[derive(Clone, Debug)]
+pub struct Namespace {
+    /// The issuer's URL.
+    pub issuer: String,
+    prefix: String,
+    /// The prefixes of the other issuers, with which no name from this one may begin.
+    foreign_prefixes: Vec<String>,
+}
+
+/// The namespace of each issuer, in the order of gateway.toml. It is `None` where the issuer's URL is missing.
+pub struct Namespaces(Vec<Option<Namespace>>);
 
 /// Returns the id of the caller who has `subject` at `issuer`.
 ///
 /// An issuer's URL has no fragment, so no two callers can spell the same id. Stored counters are keyed by it.
 pub fn subject_id(issuer: &str, subject: &str) -> String {
     format!("{issuer}#{subject}")
+}
+
+impl Namespace {
+    /// Returns a role or an organisation as config spells it, or `None` if that name belongs to another issuer.
+    pub fn qualify(&self, name: &str) -> Option<String> {
+        let qualified = format!("{}{name}", self.prefix);
+        if self.foreign_prefixes.iter().any(|prefix| qualified.starts_with(prefix.as_str())) {
+            return None;
+        }
+        Some(qualified)
+    }
+}
+
+impl Namespaces {
+    /// Gives each issuer its prefix, and reports prefixes with which one issuer could spell the names of another.
+    pub fn resolve(configs: &[IssuerConfig], resolver: &mut Resolver<'_>) -> Self {
+        let mut namespaces = Self(Vec::new());
+        for (index, config) in configs.iter().enumerate() {
+            let namespace = namespaces.resolve_next(config, &index.to_string(), resolver);
+            namespaces.0.push(namespace);
+        }
+        let prefixes: Vec<_> = namespaces.prefixes().map(str::to_owned).collect();
+        for namespace in namespaces.0.iter_mut().flatten() {
+            namespace.foreign_prefixes =
+                prefixes.iter().filter(|prefix| **prefix != namespace.prefix).cloned().collect();
+        }
+        namespaces
+    }
+
+    fn resolve_next(&self, config: &IssuerConfig, index: &str, resolver: &mut Resolver<'_>) -> Option<Namespace> {
+        let key = |name| ["access", "issuers", index, name];
+        let issuer = resolver.value(&config.issuer, &key("issuer"))?;
+        let prefix = match &config.prefix {
+            Some(prefix) => prefix.clone(),
+            None if self.first_without_prefix().is_none() => String::new(),
+            None => {
+                let prefix = subject_id(&issuer, "");
+                let message = format!(
+                    "an earlier issuer gives plain roles and organisations, so those of this one begin with `{prefix}`"
+                );
+                let remedy = "choose a `prefix` such as \"partner:\", or write `prefix = \"\"` \
+                              if a name means the same at both issuers";
+                resolver.report(Code::BadValue.says(message).as_warning().remedy(remedy), &key("issuer"));
+                prefix
+            }
+        };
+        if prefix.ends_with(char::is_alphanumeric) {
+            resolver.reject(
+                "must end in a separator, as \"partner:\" does, or it could spell a plain name",
+                &key("prefix"),
+            );
+        }
+        if let Some(other) = self.prefixes().find(|other| overlaps(other, &prefix)) {
+            let why = format!("it overlaps the prefix `{other}`, so one issuer could spell the names of the other");
+            resolver.reject(why, &key("prefix"));
+        }
+        Some(Namespace { issuer, prefix, foreign_prefixes: Vec::new() })
+    }
+
+    /// Returns the namespace of the issuer at this position in gateway.toml.
+    pub fn get(&self, index: usize) -> Option<&Namespace> {
+        self.0.get(index)?.as_ref()
+    }
+
+    /// Returns the id that the owner of a key has as a caller.
+    pub fn owner_id(&self, key: &KeyConfig) -> Option<String> {
+        let owner = key.owner.as_ref()?;
+        let issuer = match (&key.owner_issuer, self.first_without_prefix().or(self.get(0))) {
+            (Some(issuer), _) => issuer.as_str(),
+            (None, Some(namespace)) => namespace.issuer.as_str(),
+            (None, None) => "",
+        };
+        Some(subject_id(issuer, owner))
+    }
+
+    /// Returns an organisation of config as its issuer spells it.
+    pub fn without_prefix<'a>(&self, org: &'a str) -> &'a str {
+        self.prefixes().find_map(|prefix| org.strip_prefix(prefix)).unwrap_or(org)
+    }
+
+    fn first_without_prefix(&self) -> Option<&Namespace> {
+        self.0.iter().flatten().find(|namespace| namespace.prefix.is_empty())
+    }
+
+    /// Lists the prefixes that are not empty.
+    fn prefixes(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().flatten().map(|namespace| namespace.prefix.as_str()).filter(|prefix| !prefix.is_empty())
+    }
+}
+
+/// Returns whether one prefix is the beginning of the other. Issuers that have the same one share their names on purpose.
+fn overlaps(earlier: &str, prefix: &str) -> bool {
+    !prefix.is_empty() && earlier != prefix && (earlier.starts_with(prefix) || prefix.starts_with(earlier))
 }

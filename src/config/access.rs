@@ -33,6 +33,9 @@ pub struct IssuerConfig {
     pub org_claim: Option<String>,
     /// The claim that has the caller's roles, by default `roles`. Dots lead into nested objects.
     pub roles_claim: Option<String>,
+    /// The text that is put before each of its roles and organisations, such as `partner:`. By default the first issuer
+    /// without one has none, and each later one has its URL and `#`.
+    pub prefix: Option<String>,
     /// The text that is put before each scope that is advertised, for issuers that want them fully qualified.
     #[serde(default)]
     pub scope_prefix: String,
@@ -82,6 +85,8 @@ pub struct KeyConfig {
     pub roles: Vec<String>,
     /// The subject who answers for the key, and may revoke it.
     pub owner: Option<String>,
+    /// The issuer at which `owner` is a subject. The default is the first that has no prefix, or else the first.
+    pub owner_issuer: Option<String>,
     pub expires: Option<Moment>,
     #[serde(default)]
     pub revoked: bool,

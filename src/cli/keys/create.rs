@@ -40,6 +40,9 @@ pub struct Arguments {
     /// The subject who answers for the key, and may revoke it
     #[arg(long)]
     owner: Option<String>,
+    /// The issuer at which the owner is a subject, if there are several
+    #[arg(long, value_name = "URL", requires = "owner")]
+    owner_issuer: Option<String>,
     /// A date (2030-01-31), a time (2030-01-31T12:00:00Z) or a duration (90d)
     #[arg(long, value_name = "WHEN", value_parser = expiry)]
     expires: Option<toml_edit::Datetime>,
@@ -113,6 +116,9 @@ fn block(id: &str, sha256: &str, arguments: &Arguments) -> Table {
     }
     if let Some(owner) = &arguments.owner {
         block.insert("owner", value(owner));
+    }
+    if let Some(issuer) = &arguments.owner_issuer {
+        block.insert("owner_issuer", value(issuer));
     }
     if let Some(expires) = arguments.expires {
         block.insert("expires", value(expires));

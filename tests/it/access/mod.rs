@@ -7,6 +7,7 @@ mod identity;
 mod introspection;
 pub mod issuer;
 mod listener;
+mod namespaces;
 mod providers;
 mod revocations;
 mod tokens;

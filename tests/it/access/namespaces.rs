@@ -1,0 +1,87 @@
+//! Subjects, roles and organisations belong to the issuer that gives them.
+
+use super::*;
+
+/// A gateway with two issuers. `more` follows the block of the second.
+fn serve_two(scene: &Scene, more: &str) -> (Gateway, Issuer) {
+    let partner = Issuer::start(&scene.site);
+    (scene.serve(&(partner.block() + more)), partner)
+}
+
+fn tools_for(gateway: &Gateway, issuer: &Issuer, claims: Value) -> Vec<String> {
+    gateway.client("/mcp/notes").bearer(&issuer.token(claims)).names()
+}
+
+fn manage(gateway: &Gateway, path: &str, issuer: &Issuer, mut claims: Value) -> Value {
+    claims["scope"] = "toolgate:read".into();
+    gateway.admin(path).bearer(&issuer.token(claims)).get().json()
+}
+
+#[test]
+fn a_second_issuer_shares_roles_and_organisations_only_if_config_says_so() {
+    let claims = json!({"org": "acme", "roles": ["staff", "admin"]});
+    for (prefix, is_shared) in [("", false), ("prefix = 'partner:'", false), ("prefix = ''", true)] {
+        for rule in ["roles = ['staff']", "orgs = ['acme']"] {
+            let scene = Scene::new(rule);
+            let (gateway, partner) = serve_two(&scene, prefix);
+            assert_eq!(tools_for(&gateway, &scene.issuer, claims.clone()), NOTES_TOOLS);
+            assert_eq!(tools_for(&gateway, &partner, claims.clone()) == NOTES_TOOLS, is_shared, "{prefix} {rule}");
+            assert_eq!(manage(&gateway, "/api/account", &partner, claims.clone())["is_admin"], is_shared);
+            assert_eq!(gateway.log(&["an earlier issuer gives plain roles"]).is_empty(), !prefix.is_empty());
+        }
+    }
+}
+
+#[test]
+fn no_other_issuer_can_spell_a_prefix() {
+    let scene = Scene::new("roles = ['partner:staff']");
+    let (gateway, partner) = serve_two(&scene, "prefix = 'partner:'");
+    assert_eq!(tools_for(&gateway, &partner, json!({"roles": ["staff"]})), NOTES_TOOLS);
+    assert!(tools_for(&gateway, &scene.issuer, json!({"roles": ["partner:staff"]})).is_empty());
+    assert_invalid(&scene.caller(&gateway, json!({"org": "partner:acme"})), "organisation of another issuer");
+}
+
+#[test]
+fn a_prefix_that_could_spell_other_names_does_not_load() {
+    let scene = Scene::new("");
+    let partner = Issuer::start(&scene.site);
+    for (first, second, why) in
+        [("", "ad", "separator"), ("eu:", "eu:shop:", "overlaps"), ("eu:shop:", "eu:", "overlaps")]
+    {
+        scene.configure(&format!("prefix = '{first}'\n{}prefix = '{second}'", partner.block()));
+        assert_contains(scene.site.run(&["validate", "--dir", "."]).exited(1).stderr, &[why]);
+    }
+}
+
+#[test]
+fn a_binding_sends_the_organisation_without_its_prefix_and_a_quota_counts_it_with() {
+    let scene = Scene::new("[tools.get_note]\nbind.id = { claim = 'org' }");
+    let (key, block) = api_key(&scene.site, "ci", "org = 'partner:acme'\nscopes = ['notes:read']");
+    let quota = "[[quotas]]\nper = 'org'\nlimit = 2\nwindow = '1h'";
+    let (gateway, partner) = serve_two(&scene, &format!("prefix = 'partner:'\n{block}{quota}"));
+    let get_note = |credential: &str| gateway.client("/mcp/notes").bearer(credential).call("get_note", json!({}));
+    let partner_token = partner.token(json!({"org": "acme"}));
+    for credential in [&partner_token, &key, &scene.issuer.token(json!({"org": "acme"}))] {
+        assert_eq!(get_note(credential).json()["path"], "/notes/acme");
+    }
+    get_note(&partner_token).failure("RATE_LIMITED");
+}
+
+#[test]
+fn a_key_belongs_to_its_owner_at_one_issuer() {
+    let scene = Scene::new("");
+    let partner = Issuer::start(&scene.site);
+    let (_, home) = api_key(&scene.site, "home", "owner = 'alice'");
+    let (_, away) = api_key(&scene.site, "away", &format!("owner = 'alice'\nowner_issuer = '{}'", partner.url()));
+    let (key, unowned) = api_key(&scene.site, "alice", "scopes = ['toolgate:read']");
+    let gateway = scene.serve(&format!("{}prefix = ''\n{home}{away}{unowned}", partner.block()));
+    let ids =
+        |listing: Value| Value::from_iter(listing["keys"].as_array().unwrap().iter().map(|key| key["id"].clone()));
+
+    assert_eq!(ids(manage(&gateway, "/api/keys", &scene.issuer, json!({}))), json!(["home"]));
+    assert_eq!(ids(manage(&gateway, "/api/keys", &partner, json!({}))), json!(["away"]));
+    assert_eq!(ids(gateway.admin("/api/keys").bearer(&key).get().json()), json!(["alice"]));
+    for subject in ["home".to_owned(), "key:home".to_owned(), format!("{}#alice", scene.issuer.url())] {
+        assert_eq!(ids(manage(&gateway, "/api/keys", &partner, json!({"sub": subject}))), json!([]));
+    }
+}
