@@ -166,7 +166,7 @@ pub const TRAILING_NOUNS: [&str; 5] = ["apikey", "credential", "password", "secr
 
 /// A write whose description has one of these is destructive.
 pub const WARNINGS: [&str; 6] =
-    ["cannot be undone", "can't be undone", "irreversibl", "permanently delet", "permanently remov", "will be lost"];
+    ["cannot be undone", "can't be undone", "irreversible", "permanently delete", "permanently remove", "will be lost"];
 
 /// A field whose description has one of these holds no secret, whatever its name.
 pub const DISCLAIMERS: [&str; 12] = [
