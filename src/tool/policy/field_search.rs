@@ -3,10 +3,10 @@
 //! What is learnt of an object is kept, so operations that share schemas share the work. The limit on depth ends every
 //! cycle.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::rc::Rc;
 
-use super::terms::{Term, TermCache};
+use super::terms::{FastMap, Term, TermCache};
 use crate::field_path::{self, WILDCARD};
 use crate::spec::schema::{Rule, Schema, SchemaId, Schemas, Types};
 
@@ -29,8 +29,8 @@ pub struct FieldSearch<'s> {
     matcher: Matcher,
     max_depth: usize,
     terms: TermCache,
-    objects: HashMap<SchemaId, Rc<ObjectFields<'s>>>,
-    answers: HashMap<Question, Option<String>>,
+    objects: FastMap<SchemaId, Rc<ObjectFields<'s>>>,
+    answers: FastMap<Question, Option<String>>,
 }
 
 /// The answer for a schema depends on the depth that is left, and on the paths that are hidden below it.
@@ -66,8 +66,8 @@ impl<'s> FieldSearch<'s> {
             matcher,
             max_depth,
             terms: TermCache::default(),
-            objects: HashMap::new(),
-            answers: HashMap::new(),
+            objects: FastMap::default(),
+            answers: FastMap::default(),
         }
     }
 
@@ -89,9 +89,6 @@ impl<'s> FieldSearch<'s> {
     }
 
     fn answer(&mut self, subject: Subject, depth: usize, hidden: &[&str]) -> Option<String> {
-        if depth == 0 {
-            return None;
-        }
         let question = Question { subject, depth, hidden: hidden.iter().map(ToString::to_string).collect() };
         if let Some(known) = self.answers.get(&question) {
             return known.clone();
@@ -114,6 +111,9 @@ impl<'s> FieldSearch<'s> {
             {
                 return Some(join(name, inner));
             }
+        }
+        if depth == 1 {
+            return None;
         }
         for (name, schema) in &fields.containers {
             if let Some(below) = hidden_below(hidden, name)

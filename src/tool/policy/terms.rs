@@ -4,8 +4,13 @@ use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::LazyLock;
 
+use foldhash::fast::RandomState;
+
 use super::tables::{ENTRIES, INFLECTIONS, LEADING_VERBS, TRAILING_NOUNS, Tables};
 use crate::text;
+
+/// Hashing is most of the cost of judging a large spec, so the maps take a quicker hash than the usual one.
+pub type FastMap<K, V> = HashMap<K, V, RandomState>;
 
 /// One word of a text, or two that a table lists as a pair.
 #[derive(Clone, Copy, Debug, Default)]
@@ -19,11 +24,11 @@ pub struct Term {
 }
 
 /// Every spelling of every entry, in lower case and with pairs run together.
-static TERMS: LazyLock<HashMap<String, Term>> = LazyLock::new(index_tables);
+static TERMS: LazyLock<FastMap<String, Term>> = LazyLock::new(index_tables);
 
 /// Keeps the terms of names, since a spec repeats a few of them thousands of times.
 #[derive(Default)]
-pub struct TermCache(HashMap<Box<str>, Rc<[Term]>>);
+pub struct TermCache(FastMap<Box<str>, Rc<[Term]>>);
 
 impl TermCache {
     pub fn of(&mut self, name: &str) -> Rc<[Term]> {
@@ -57,7 +62,7 @@ pub fn of(text: &str) -> Vec<Term> {
     let words = text::word_slices(text).flat_map(|word| word.split(|c: char| c.is_ascii_digit()));
     let mut words = words.filter(|word| !word.is_empty()).peekable();
     let mut terms = Vec::new();
-    let mut spelling = String::new();
+    let mut spelling = String::with_capacity(32);
     while let Some(word) = words.next() {
         spelling.clear();
         spelling.push_str(word);
@@ -110,7 +115,7 @@ fn push_unlisted(word: &str, terms: &mut Vec<Term>) {
     terms.push(Term::default());
 }
 
-fn index_tables() -> HashMap<String, Term> {
+fn index_tables() -> FastMap<String, Term> {
     let mut tables_of = HashMap::<&str, Tables>::new();
     for (table, entries) in ENTRIES {
         for entry in entries.split(' ') {
@@ -118,7 +123,7 @@ fn index_tables() -> HashMap<String, Term> {
         }
     }
 
-    let mut terms = HashMap::new();
+    let mut terms = FastMap::default();
     for (&entry, &own_tables) in &tables_of {
         let mut tables = own_tables;
         // A pair is as secret as its last word, unless it is listed as harmless.
