@@ -56,6 +56,8 @@ drain:
 
 resources:
   requests: {cpu: 50m, memory: 128Mi}
+  # Twice `gateway.limits.memory_bytes` (256 MiB), for messages and for connections, plus what the specs take while they load.
+  limits: {memory: 1Gi}
 securityContext:
   runAsNonRoot: true
   runAsUser: 65532

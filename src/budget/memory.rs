@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use crate::text;
 
 /// Anything up to this size is not counted. What a call or a connection is charged for being there covers it.
-const MAX_UNCOUNTED_BYTES: usize = 16 << 10;
+pub const MAX_UNCOUNTED_BYTES: usize = 16 << 10;
 /// When a pool is nearly full, a caller may still hold one part in this many of what is free.
 const PARTS_OF_THE_REST: usize = 64;
 

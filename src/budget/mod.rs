@@ -17,7 +17,7 @@ use tokio::task::JoinError;
 use crate::json;
 pub use abandoned::{Finishable, finish_if_abandoned};
 use memory::MemoryPool;
-pub use memory::{NoRoom, Reservation};
+pub use memory::{MAX_UNCOUNTED_BYTES, NoRoom, Reservation};
 pub use movable::movable;
 use workers::{Lane, Workers};
 

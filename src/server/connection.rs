@@ -16,7 +16,7 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 use tokio_rustls::TlsAcceptor;
 
-use super::footprint::{HTTP2_BYTES, HTTP2_WINDOW, MAX_READ_BUFFER, TLS_BYTES};
+use super::footprint::{Footprint, HTTP2_WINDOW, MAX_READ_BUFFER};
 use super::observed::ObservedStream;
 use super::peer::{ListenerKind, Peer};
 use super::pipeline;
@@ -56,7 +56,7 @@ async fn open_and_serve(stream: TcpStream, peer: &Arc<Peer>) {
     // The catalog is not kept, since a connection may outlive it by hours.
     let limits = peer.daemon.catalog().gateway.limits;
     if let Some(acceptor) = tls_acceptor(peer) {
-        peer.update_footprint(|footprint| footprint.add_protocol(TLS_BYTES));
+        peer.update_footprint(Footprint::record_tls);
         let handshake = Box::pin(acceptor.accept(ObservedStream::new(stream, peer.clone())));
         let Some(stream) = open_in_time(handshake, peer, &limits).await.map(Box::new) else { return };
         let (_, session) = stream.get_ref();
@@ -109,7 +109,7 @@ where
         }))
     });
     if is_http2 {
-        peer.update_footprint(|footprint| footprint.add_protocol(HTTP2_BYTES));
+        peer.update_footprint(Footprint::record_http2);
         let connection = Box::pin(
             http2::Builder::new(TokioExecutor::new())
                 .timer(TokioTimer::new())

@@ -5,16 +5,16 @@
 use http::Version;
 use http::request::Parts;
 
+use crate::budget::MAX_UNCOUNTED_BYTES;
+
 /// The task, and hyper's state with its first buffers.
 pub const CONNECTION_BYTES: usize = 12 << 10;
 /// What TLS adds to a connection.
-pub const TLS_BYTES: usize = 6 << 10;
+const TLS_BYTES: usize = 6 << 10;
 /// What HTTP/2 adds to a connection.
-pub const HTTP2_BYTES: usize = 10 << 10;
+const HTTP2_BYTES: usize = 10 << 10;
 /// What a piece of a response takes while it waits to be sent, beside its content.
 pub const CHUNK_BYTES: usize = 512;
-/// The memory budget does not count a body or a response up to this size.
-pub const MAX_UNCOUNTED_BYTES: usize = 16 << 10;
 /// The most that hyper reads ahead on HTTP/1, which is also the limit on a request's head.
 pub const MAX_READ_BUFFER: usize = 64 << 10;
 /// The most that an HTTP/2 client may send ahead of our reading, on a stream and on the whole connection.
@@ -40,6 +40,7 @@ const MAX_REQUEST_BYTES: usize = 8 << 20;
 pub struct Footprint {
     /// What the connection's protocols add to `CONNECTION_BYTES`.
     protocols: usize,
+    is_http2: bool,
     /// The bytes that were read since a request last ended.
     read: usize,
     /// The size that the read buffer has grown to. hyper never gives that memory back.
@@ -89,13 +90,17 @@ impl Footprint {
         CONNECTION_BYTES + self.protocols + buffers + requests + self.chunks
     }
 
-    pub fn add_protocol(&mut self, bytes: usize) {
-        self.protocols += bytes;
+    pub fn record_tls(&mut self) {
+        self.protocols += TLS_BYTES;
     }
 
-    /// Returns whether HTTP/2 is among the protocols that were added.
+    pub fn record_http2(&mut self) {
+        self.protocols += HTTP2_BYTES;
+        self.is_http2 = true;
+    }
+
     pub fn is_http2(&self) -> bool {
-        self.protocols == HTTP2_BYTES || self.protocols == TLS_BYTES + HTTP2_BYTES
+        self.is_http2
     }
 
     pub fn record_read(&mut self, bytes: usize) {

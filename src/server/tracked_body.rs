@@ -10,9 +10,10 @@ use std::task::{Context, Poll, ready};
 use bytes::{Buf, Bytes};
 use http_body::{Body, Frame, SizeHint};
 
-use super::footprint::{CHUNK_BYTES, MAX_UNCOUNTED_BYTES};
+use super::footprint::CHUNK_BYTES;
 use super::peer::{BusyGuard, ListenerKind, Peer};
 use super::response;
+use crate::budget::MAX_UNCOUNTED_BYTES;
 
 /// A response's body, which keeps its connection busy for as long as it lives.
 pub struct TrackedBody {
