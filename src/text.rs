@@ -104,6 +104,17 @@ fn starts_word(text: &[u8], at: usize) -> bool {
     is_lower(at + 1) && (text[at + 1] != b's' || is_lower(at + 2))
 }
 
+/// Returns the letter that a reader which ignores case takes this one for.
+pub fn fold_case(letter: char) -> char {
+    match letter {
+        _ if letter.is_ascii() => letter.to_ascii_lowercase(),
+        // Some readers compare upper-case forms, and those of these two are ASCII.
+        'ſ' => 's',
+        'ı' => 'i',
+        _ => letter.to_lowercase().next().unwrap_or(letter),
+    }
+}
+
 /// Formats a limit in bytes as the documentation states it.
 pub fn byte_size(bytes: usize) -> String {
     const MIB: usize = 1 << 20;

@@ -106,6 +106,14 @@ impl<'a> Addresses<'a> {
         }
     }
 
+    /// Returns where an operation goes unless its tool has a `base_url`. Nothing is reported.
+    pub fn usual(&mut self, own_server: Option<&str>) -> Option<Arc<BaseUrl>> {
+        match self.choice_for(own_server) {
+            Choice::Usual(address) | Choice::Overruled(address) => Some(address.base_url),
+            Choice::Unknown => None,
+        }
+    }
+
     fn choice_for(&mut self, own_server: Option<&str>) -> Choice {
         let key = own_server.map(str::to_owned);
         if let Some(choice) = self.choices.get(&key) {

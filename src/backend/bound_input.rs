@@ -21,6 +21,16 @@ pub struct Bindings<'a> {
     pub caller: &'a dyn Claims,
 }
 
+impl<'a> Bindings<'a> {
+    /// Returns the value that is bound to `name`, unless it is a claim that the caller lacks.
+    pub fn text(self, name: &str) -> Option<Cow<'a, str>> {
+        match self.values.get(name)? {
+            BoundValue::Fixed(value) => Some(value.expose().into()),
+            BoundValue::Claim(claim) => self.caller.claim(claim).filter(|text| !text.is_empty()),
+        }
+    }
+}
+
 impl BoundInput {
     pub fn new(name: &str, schema: SchemaId, schemas: &Schemas) -> Self {
         let types = schemas.named_types(schema);
@@ -29,14 +39,7 @@ impl BoundInput {
 
     /// Returns the value as JSON: a string, unless the input takes none and the text is a number or a boolean.
     pub fn value(&self, bindings: Bindings<'_>) -> Result<Tree<'static>, Failure> {
-        let text = match bindings.values.get(&self.name) {
-            Some(BoundValue::Fixed(value)) => Cow::from(value.expose()),
-            Some(BoundValue::Claim(claim)) => match bindings.caller.claim(claim) {
-                Some(text) if !text.is_empty() => text,
-                _ => return Err(self.failure("is missing", bindings)),
-            },
-            None => return Err(self.failure("is missing", bindings)),
-        };
+        let Some(text) = bindings.text(&self.name) else { return Err(self.failure("is missing", bindings)) };
         let is_scalar = !self.takes_string && (json::is_number(&text) || text == "true" || text == "false");
         let json = if is_scalar { text.into_owned() } else { json::quote(&text) };
         Tree::parse(json, 1).map_err(|_| self.cannot_be_sent(bindings))

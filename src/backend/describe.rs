@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::addresses::{AddressedPlan, Addresses};
 use super::dispatch::Backend;
 use super::graphql::{GraphqlBackend, GraphqlDescriber, GraphqlPlan};
-use super::http::{HttpBackend, HttpDescriber, HttpPlan, HttpTransport};
+use super::http::{HttpBackend, HttpDescriber, HttpPlan, HttpTransport, PathGuards};
 use super::management::{ManagementBackend, ManagementService};
 use super::withheld::WithheldInputs;
 use crate::config::{ApiConfig, ApiSettings, BaseUrls};
@@ -54,19 +54,23 @@ pub struct Backends {
 /// Applies config to a description. If an error is reported, the table can be shown and must not be served.
 pub fn describe(description: Description, inputs: DescribeInputs<'_>, reporter: &mut Reporter<'_>) -> Described {
     let DescribeInputs { api, config, base_urls, selection, management } = inputs;
-    let Description { title, server, credentials, security, operations, schemas, .. } = description;
+    let Description { title, server, credentials, security, operations, unread_operations, schemas, .. } = description;
     let withheld = WithheldInputs::new(credentials, config);
     let mut table_inputs = TableInputs { api, config, selection, title, server: server.clone(), security, schemas };
 
     match (operations, management) {
         (Operations::Http(operations), None) => {
-            let addresses = Addresses::new(config, base_urls, server, reporter);
-            let describer = HttpDescriber::new(config, withheld, Some(addresses));
+            let mut addresses = Addresses::new(config, base_urls, server, reporter);
+            let schemas = &table_inputs.schemas;
+            let path_guards = PathGuards::new(&operations, &unread_operations, Some(&mut addresses), schemas);
+            let describer = HttpDescriber::new(config, withheld, Some(addresses), path_guards, schemas);
             let (table, plans) = build_table(describer, operations, table_inputs, reporter);
             Described { table, plans: Plans::Http(plans) }
         }
         (Operations::Http(operations), Some(service)) => {
-            let describer = HttpDescriber::new(config, withheld, None);
+            let schemas = &table_inputs.schemas;
+            let path_guards = PathGuards::new(&operations, &unread_operations, None, schemas);
+            let describer = HttpDescriber::new(config, withheld, None, path_guards, schemas);
             let (table, plans) = build_table(describer, operations, table_inputs, reporter);
             Described { table, plans: Plans::Management(plans, service) }
         }

@@ -7,8 +7,7 @@ use super::context::SendContext;
 use super::graphql::{GraphqlBackend, GraphqlReply, GraphqlRequest};
 use super::http::{HttpBackend, HttpReply, HttpRequest, HttpTransport, preview};
 use super::management::ManagementBackend;
-use crate::text;
-use crate::tool::{Answer, CheckedArguments, Claims, Decoded, Failure, Issue, Tool};
+use crate::tool::{Answer, CheckedArguments, Claims, Decoded, Failure, Tool};
 use crate::upstream::Presented;
 
 /// What answers the calls of one tool.
@@ -43,24 +42,22 @@ pub enum Reply<'a> {
 }
 
 impl Backend {
-    /// Builds the message that the arguments ask for, with the inputs that the operator binds.
+    /// Builds the message that the arguments ask for, with the inputs that the operator binds. Building stops as
+    /// soon as a part of the message passes its limit.
     pub fn encode(
         &self,
         arguments: &CheckedArguments<'_>,
         caller: &dyn Claims,
         max_body_bytes: usize,
     ) -> Result<Outbound<'_>, Failure> {
-        let outbound = match self {
-            Self::Http(http) => Outbound::Http(http, http.encode(arguments, caller)?),
-            Self::Graphql(graphql) => Outbound::Graphql(graphql, graphql.encode(arguments, caller)?),
-            Self::Management(management) => Outbound::Management(management, management.encode(arguments, caller)?),
+        Ok(match self {
+            Self::Http(http) => Outbound::Http(http, http.encode(arguments, caller, max_body_bytes)?),
+            Self::Graphql(graphql) => Outbound::Graphql(graphql, graphql.encode(arguments, caller, max_body_bytes)?),
+            Self::Management(management) => {
+                Outbound::Management(management, management.encode(arguments, caller, max_body_bytes)?)
+            }
             Self::BuiltIn(built_in) => Outbound::BuiltIn(built_in.encode(arguments)),
-        };
-        if outbound.http_request().is_some_and(|request| request.body.len() > max_body_bytes) {
-            let expected = format!("a body of at most {}", text::byte_size(max_body_bytes));
-            return Err(Issue::new("arguments", "they make the body too large", expected).into());
-        }
-        Ok(outbound)
+        })
     }
 
     /// Returns the server that calls go to, if they go over HTTP.
@@ -100,11 +97,13 @@ impl<'a> Outbound<'a> {
     }
 
     /// Judges the message itself, whatever arguments it was made from.
-    pub fn guard(self) -> Result<Guarded<'a>, Failure> {
+    pub fn guard(self, caller: &dyn Claims) -> Result<Guarded<'a>, Failure> {
         match &self {
-            Self::Http(_, request) | Self::Management(_, request) => request.guard()?,
-            // A GraphQL call's URL is fixed, whatever its arguments, and a built-in call does not leave the process.
-            Self::Graphql(..) | Self::BuiltIn(_) => {}
+            Self::Http(http, request) => http.guard(request, caller)?,
+            Self::Graphql(graphql, request) => graphql.guard(request, caller)?,
+            Self::Management(management, request) => management.guard(request, caller)?,
+            // A built-in call does not leave the process.
+            Self::BuiltIn(_) => {}
         }
         Ok(Guarded(self))
     }
@@ -159,7 +158,7 @@ impl<'a> Guarded<'a> {
     /// Sends the message and waits for the whole reply. Dropping the future abandons the request.
     pub async fn send(self, context: &SendContext<'_>) -> Result<Reply<'a>, Failure> {
         Ok(match self.0 {
-            Outbound::Http(http, request) => Reply::Http(http, http.transport.send(request, context).await?),
+            Outbound::Http(http, request) => Reply::Http(http, http.send(request, context).await?),
             Outbound::Graphql(graphql, request) => Reply::Graphql(graphql, graphql.send(request, context).await?),
             Outbound::Management(management, request) => {
                 Reply::Management(management, Box::pin(management.send(request, context)).await?)

@@ -12,7 +12,7 @@ use tower::util::BoxCloneSyncService;
 
 use super::bound_input::{Bindings, fixed_values};
 use super::context::SendContext;
-use super::http::{HttpPlan, HttpReply, HttpRequest, judge_status, unsendable_url};
+use super::http::{HttpPlan, HttpReply, HttpRequest, guard_request, judge_status, unsendable_url};
 use crate::config::{BoundValues, Risk};
 use crate::net;
 use crate::tool::{CheckedArguments, Claims, Failure};
@@ -33,8 +33,17 @@ pub struct ManagementBackend {
 }
 
 impl ManagementBackend {
-    pub(super) fn encode(&self, arguments: &CheckedArguments<'_>, caller: &dyn Claims) -> Result<HttpRequest, Failure> {
-        self.plan.encode(None, arguments, Bindings { values: &self.bound_values, caller })
+    pub(super) fn encode(
+        &self,
+        arguments: &CheckedArguments<'_>,
+        caller: &dyn Claims,
+        max_body_bytes: usize,
+    ) -> Result<HttpRequest, Failure> {
+        self.plan.encode(None, arguments, Bindings { values: &self.bound_values, caller }, max_body_bytes)
+    }
+
+    pub(super) fn guard(&self, request: &HttpRequest, caller: &dyn Claims) -> Result<(), Failure> {
+        guard_request(&self.plan, None, request, Bindings { values: &self.bound_values, caller })
     }
 
     pub(super) fn operator_values(&self) -> Vec<&str> {

@@ -11,6 +11,7 @@ mod describe;
 mod dispatch;
 mod events;
 pub mod graphql;
+mod guard;
 pub mod http;
 mod management;
 mod withheld;

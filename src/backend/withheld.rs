@@ -1,5 +1,6 @@
 //! The inputs that are never arguments: those that hold a credential, and those that could impersonate or reroute.
 
+use super::guard::reads_as;
 use crate::config::{ApiConfig, Auth, KeyLocation};
 use crate::spec::Location;
 use crate::text;
@@ -49,8 +50,10 @@ const GUARDED_HEADERS: [&str; 41] = [
     "x-webauth-*",
 ];
 
-/// Frameworks take these from a query or a form in place of the guarded headers.
-const GUARDED_FIELDS: [&str; 4] = ["_method", "_httpmethod", "x-http-method-override", "sudo"];
+/// Frameworks take these from a query or a form in place of the request's method.
+pub const METHOD_FIELDS: [&str; 4] = ["_method", "_httpmethod", "x-http-method", "x-http-method-override"];
+/// Servers take these from a query or a form in place of the headers that say who is asking.
+const IDENTITY_FIELDS: [&str; 1] = ["sudo"];
 
 /// The places of one API's requests that no agent may fill.
 pub struct WithheldInputs {
@@ -85,7 +88,7 @@ impl WithheldInputs {
 
     /// Returns the names that no key of an object may bring into a request.
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.places.iter().map(|(_, name)| name.as_str()).chain(GUARDED_FIELDS)
+        self.places.iter().map(|(_, name)| name.as_str()).chain(METHOD_FIELDS).chain(IDENTITY_FIELDS)
     }
 }
 
@@ -96,7 +99,7 @@ fn is_guarded(location: Location, name: &str) -> bool {
             let header = name.to_ascii_lowercase().replace('_', "-");
             GUARDED_HEADERS.iter().any(|pattern| text::matches_glob(pattern, &header))
         }
-        Location::Query => GUARDED_FIELDS.iter().any(|field| field.eq_ignore_ascii_case(name)),
+        Location::Query => METHOD_FIELDS.iter().chain(&IDENTITY_FIELDS).any(|field| reads_as(name, field)),
         Location::Path | Location::Cookie => false,
     }
 }

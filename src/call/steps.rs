@@ -40,10 +40,9 @@ pub async fn run<'a>(
     let tool = resolved.tool;
     authorize(call, &resolved, account).await?;
     let arguments = tool.check(resolved.arguments())?;
-    tool.apply_rules(&arguments, &**caller)?;
     let max_body_bytes = call.view.catalog.gateway.limits.request_bytes;
     let outbound = resolved.backend().encode(&arguments, &**caller, max_body_bytes)?;
-    let guarded = outbound.guard()?;
+    let guarded = outbound.guard(&**caller)?;
     let held_bytes = CALL_BYTES + resolved.owned_bytes() + arguments.owned_bytes() + guarded.size();
     let _memory = account.reserve(held_bytes).map_err(Failure::no_room_to_send)?;
     stop_if_previewing(call, &resolved, &guarded)?;

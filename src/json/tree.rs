@@ -1,6 +1,7 @@
 //! A flat index over JSON text, and the cheap handles that walk it.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 use std::fmt;
 use std::ops::Range;
 
@@ -276,6 +277,22 @@ impl<'a> Node<'a> {
     /// Counts this value and all the keys and values that it holds, at any depth.
     pub fn size(self) -> usize {
         (self.token().next - self.index) as usize
+    }
+
+    /// Returns this value and all the keys and values that it holds, in document order.
+    pub fn descendants(self) -> impl Iterator<Item = Node<'a>> + use<'a> {
+        (self.index..self.token().next).map(move |index| self.tree.node(index))
+    }
+
+    /// Returns a key that an object within this value has for the second time, however it is escaped.
+    pub fn repeated_key(self) -> Option<Node<'a>> {
+        for object in self.descendants().filter(|node| node.is_object() && node.may_repeat_a_key()) {
+            let mut seen = HashSet::new();
+            if let Some((key, _)) = object.entries().find(|(key, _)| !seen.insert(key.text())) {
+                return Some(key);
+            }
+        }
+        None
     }
 
     /// Returns the path from this node down to `descendant`: each step, with the node that it reaches. The path to

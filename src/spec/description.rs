@@ -17,6 +17,8 @@ pub struct Description {
     pub credentials: Vec<(Location, String)>,
     pub security: Security,
     pub operations: Operations,
+    /// The API has these operations too, but they are flawed or an overlay removed them. Only their routes are known.
+    pub unread_operations: Vec<Operation>,
     pub schemas: Schemas,
     /// The files that the spec refers to and that could not be used, each with the reason as people are to read it.
     pub unreadable: Vec<(Url, String)>,

@@ -53,6 +53,8 @@ pub struct Schema {
     pub write_only: bool,
     /// Whether the value is raw bytes, which an argument gives as base64.
     pub binary: bool,
+    /// Whether the value is a string that holds JSON.
+    pub is_json_text: bool,
 }
 
 /// One thing that a schema says of a value.
@@ -293,6 +295,36 @@ impl Schemas {
         objects.flat_map(|object| object.properties.iter().map(|(name, schema)| (&**name, *schema)))
     }
 
+    /// Returns the values that any part or branch lists in an `enum`.
+    pub fn choices(&self, id: SchemaId) -> impl Iterator<Item = &Value> {
+        self.parts_and_branches(id).flat_map(|schema| &schema.rules).flat_map(|rule| match rule {
+            Rule::Enum(values) => &**values,
+            _ => &[],
+        })
+    }
+
+    /// Returns what any part or branch has under a keyword such as `default`.
+    pub fn notes(&self, id: SchemaId, keyword: &'static str) -> impl Iterator<Item = &Value> {
+        self.parts_and_branches(id).flat_map(|schema| &schema.rules).filter_map(move |rule| match rule {
+            Rule::Note(known, value) if *known == keyword => Some(&**value),
+            _ => None,
+        })
+    }
+
+    /// Returns the names of the properties, in any schema, that are a string which holds JSON, or a list of those.
+    pub fn json_text_properties(&self) -> HashSet<Box<str>> {
+        let mut names = HashSet::new();
+        if !self.0.iter().any(|schema| schema.is_json_text) {
+            return names;
+        }
+        for (name, id) in self.0.iter().filter_map(Schema::object).flat_map(|object| &object.properties) {
+            if self.is_or_lists(*id, |schema| schema.is_json_text) {
+                names.insert(name.clone());
+            }
+        }
+        names
+    }
+
     /// Returns the types that any part or branch names. The set is empty if none does.
     pub fn named_types(&self, id: SchemaId) -> Types {
         self.named_types_of_any(&[id]).0
@@ -313,14 +345,16 @@ impl Schemas {
 
     /// Returns whether the value is bytes, or an array of them.
     pub fn holds_bytes(&self, id: SchemaId) -> bool {
-        self.parts_and_branches(id).any(|schema| schema.binary || self.has_binary_items(schema))
+        self.is_or_lists(id, |schema| schema.binary)
     }
 
-    fn has_binary_items(&self, schema: &Schema) -> bool {
-        schema.rules.iter().any(|rule| match rule {
-            Rule::Items { rest, .. } => self.parts_and_branches(*rest).any(|item| item.binary),
+    /// Returns whether `is_match` holds for the value's schema, or for that of its items.
+    fn is_or_lists(&self, id: SchemaId, is_match: fn(&Schema) -> bool) -> bool {
+        let lists_match = |rule: &Rule| match rule {
+            Rule::Items { rest, .. } => self.parts_and_branches(*rest).any(is_match),
             _ => false,
-        })
+        };
+        self.parts_and_branches(id).any(|schema| is_match(schema) || schema.rules.iter().any(lists_match))
     }
 
     /// Returns the schemas in `ids` and all that they include, each once, nearest first.

@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
 use super::access_rule::{AccessRule, AccessRules, Identity};
-use super::claims::ClaimedInput;
 use super::describer::{Candidate, Describer, OperationInfo, Reporter, ToolParts};
 use super::model::{Tool, ToolTable};
 use super::names;
@@ -49,8 +48,15 @@ pub fn build_table<D: Describer>(
     describer.before_selection(&candidates);
     let mut held_back = Vec::new();
     if selection == Selection::Enabled {
-        held_back =
-            Selector { describer: &describer, config, schemas: &schemas }.keep_enabled(&mut candidates, reporter);
+        let selector = Selector { describer: &describer, config, schemas: &schemas };
+        let mut barred = selector.barred_unless_enabled(&candidates);
+        held_back = selector.keep_enabled(&mut candidates, reporter);
+        for enabled in &candidates {
+            barred.remove(&enabled.info.route);
+        }
+        for route in &barred {
+            describer.bar(route);
+        }
     }
     let access_rules = AccessRules::new(api, config);
     describer.after_selection(&candidates, &access_rules, &mut schemas, reporter);
@@ -59,9 +65,9 @@ pub fn build_table<D: Describer>(
     let mut planned = Vec::with_capacity(candidates.len());
     for Candidate { operation, info, name, rule, judgement } in candidates {
         let Judgement { risk, concern, .. } = judgement;
-        let claimed_inputs = claimed_inputs(&describer, &operation, &config.bindings(rule), &schemas);
+        let bound_claims = bound_claims(&describer, &operation, &config.bindings(rule), &schemas);
         let (parts, plan) = describer.plan(operation, &name, rule, &mut schemas, reporter);
-        planned.push((UnfinishedTool { info, rule_key: name, rule, risk, concern, claimed_inputs, parts }, plan));
+        planned.push((UnfinishedTool { info, rule_key: name, rule, risk, concern, bound_claims, parts }, plan));
     }
     schemas.shrink_to_fit();
 
@@ -113,21 +119,22 @@ fn name_operations<'a, D: Describer>(
     candidates
 }
 
-fn claimed_inputs<D: Describer>(
+/// Returns the claims that the operation's inputs are bound to.
+fn bound_claims<D: Describer>(
     describer: &D,
     operation: &D::Operation,
     bindings: &[(&String, &Binding)],
     schemas: &Schemas,
-) -> Box<[ClaimedInput]> {
-    let mut claimed = Vec::new();
+) -> Box<[String]> {
+    let mut claims = Vec::new();
     for (name, binding) in bindings {
         if let Binding::Claim { claim } = binding
             && describer.has_input(operation, name, schemas)
         {
-            claimed.push(ClaimedInput { name: (*name).clone(), claim: claim.clone() });
+            claims.push(claim.clone());
         }
     }
-    claimed.into()
+    claims.into()
 }
 
 /// An enabled operation whose calls have been planned.
@@ -137,7 +144,7 @@ struct UnfinishedTool<'a> {
     rule: &'a ToolRule,
     risk: Risk,
     concern: Option<Concern>,
-    claimed_inputs: Box<[ClaimedInput]>,
+    bound_claims: Box<[String]>,
     parts: ToolParts,
 }
 
@@ -154,7 +161,7 @@ impl ToolMaker<'_> {
     fn make(&self, unfinished: UnfinishedTool<'_>, reporter: &mut Reporter<'_>) -> Tool {
         let access_rule = self.access_rule(&unfinished, reporter);
         let results = self.result_rules(&unfinished, reporter);
-        let UnfinishedTool { info, rule_key, rule, risk, concern, claimed_inputs, parts } = unfinished;
+        let UnfinishedTool { info, rule_key, rule, risk, concern, bound_claims, parts } = unfinished;
 
         let usual_confirm = if risk == Risk::Destructive { self.config.confirm } else { Confirm::None };
         let confirm = rule.confirm.unwrap_or(usual_confirm);
@@ -177,7 +184,7 @@ impl ToolMaker<'_> {
             results,
             is_idempotent: parts.is_idempotent,
             document: parts.document,
-            claimed_inputs,
+            bound_claims,
             signature,
             returns: info.returns,
             schemas: self.schemas.clone(),
@@ -194,7 +201,7 @@ impl ToolMaker<'_> {
         if !tool.rule.public {
             return access_rule;
         }
-        match access_rule.reason_not_to_be_public(tool.risk, !tool.claimed_inputs.is_empty()) {
+        match access_rule.reason_not_to_be_public(tool.risk, !tool.bound_claims.is_empty()) {
             None => access_rule.is_public = true,
             Some(reason) => {
                 let name = &tool.rule_key;

@@ -42,6 +42,9 @@ pub trait Describer {
         reporter: &mut Reporter<'_>,
     ) -> (ToolParts, Self::Plan);
 
+    /// Notes that no call may end up at this operation. It is called before any operation is planned.
+    fn bar(&mut self, _route: &Route) {}
+
     /// Returns the names that `allow_slashes` may give.
     fn path_parameter_names<'o>(&self, _operation: &'o Self::Operation) -> Vec<&'o str> {
         Vec::new()

@@ -124,5 +124,5 @@ impl<'a> Input<'a> {
 
 /// Lists the claims of the caller that a tool's inputs are bound to.
 pub fn bound_claims(tool: &Tool) -> impl Iterator<Item = &str> {
-    tool.claimed_inputs.iter().map(|input| input.claim.as_str())
+    tool.bound_claims.iter().map(String::as_str)
 }

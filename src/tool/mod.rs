@@ -29,7 +29,7 @@ pub use access_rule::{AccessRule, AccessRules, Identity};
 pub use advertise::Definition;
 pub use arguments::CheckedArguments;
 pub use builder::{TableInputs, build_table};
-pub use claims::{Claims, reads_as};
+pub use claims::Claims;
 pub use describer::{Candidate, Describer, ExcludedField, OperationInfo, Reporter, ToolParts};
 pub use failure::{Failure, FailureCode, Issue, RateLimit};
 pub use held_back::HeldBack;

@@ -6,7 +6,6 @@ use std::sync::{Arc, OnceLock};
 use super::access_rule::AccessRule;
 use super::advertise::{self, Definition};
 use super::arguments::CheckedArguments;
-use super::claims::{ClaimedInput, Claims};
 use super::failure::Failure;
 use super::held_back::HeldBack;
 use super::policy::Concern;
@@ -59,7 +58,8 @@ pub struct Tool {
     pub results: ResultRules,
     pub(super) is_idempotent: bool,
     pub(super) document: Option<Box<str>>,
-    pub(super) claimed_inputs: Box<[ClaimedInput]>,
+    /// Inputs of the tool are bound to these claims of the caller.
+    pub(super) bound_claims: Box<[String]>,
     pub(super) signature: Signature,
     pub(super) returns: Option<SchemaId>,
     /// All the tools of a table share one graph of schemas.
@@ -109,7 +109,7 @@ impl Tool {
             results: ResultRules::unlimited(),
             is_idempotent: false,
             document: None,
-            claimed_inputs: Box::default(),
+            bound_claims: Box::default(),
             signature: Signature { arguments: arguments.collect() },
             returns: None,
             schemas: Arc::default(),
@@ -121,14 +121,6 @@ impl Tool {
     /// Repairs the arguments that an agent gave, and validates them against the tool's schemas.
     pub fn check<'a>(&'a self, arguments: Option<Node<'a>>) -> Result<CheckedArguments<'a>, Failure> {
         CheckedArguments::new(&self.signature, &self.schemas, arguments)
-    }
-
-    /// Refuses valid arguments that the operator's rules do not allow this caller to send.
-    pub fn apply_rules(&self, arguments: &CheckedArguments<'_>, caller: &dyn Claims) -> Result<(), Failure> {
-        for input in &self.claimed_inputs {
-            input.check(arguments.root(), caller)?;
-        }
-        Ok(())
     }
 
     /// Returns `confirm`, or another name if the API has a parameter of that one.

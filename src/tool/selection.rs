@@ -1,8 +1,11 @@
 //! Decides which operations become tools, from `exclude`, `enabled` and `expose`.
 
+use std::collections::HashSet;
+
 use super::describer::{Candidate, Describer, Reporter};
 use super::held_back::{self, Cause, HeldBack};
-use crate::config::{ApiConfig, Binding, Expose};
+use super::route::Route;
+use crate::config::{ApiConfig, Binding, Expose, Risk};
 use crate::diagnostic::Code;
 use crate::spec::schema::Schemas;
 use crate::text;
@@ -55,6 +58,22 @@ impl<D: Describer> Selector<'_, D> {
         held_back
     }
 
+    /// Returns the routes of the operations that are more than harmless reads, or that config turns off by name.
+    pub fn barred_unless_enabled(&self, candidates: &[Candidate<'_, D::Operation>]) -> HashSet<Route> {
+        let mut routes = HashSet::new();
+        for candidate in candidates {
+            let is_harmless = candidate.judgement.risk == Risk::Read && candidate.judgement.concern.is_none();
+            if !is_harmless || candidate.rule.enabled == Some(false) || self.is_named_in_exclude(&candidate.name) {
+                routes.insert(candidate.info.route.clone());
+            }
+        }
+        routes
+    }
+
+    fn is_named_in_exclude(&self, name: &str) -> bool {
+        self.config.exclude.iter().any(|pattern| text::matches_glob(pattern, name))
+    }
+
     fn decide(
         &self,
         candidate: &Candidate<'_, D::Operation>,
@@ -93,8 +112,7 @@ impl<D: Describer> Selector<'_, D> {
     fn is_excluded(&self, candidate: &Candidate<'_, D::Operation>, reporter: &mut Reporter<'_>) -> bool {
         let name = &candidate.name;
         let field = self.describer.excluded_field(&candidate.operation);
-        let is_named = self.config.exclude.iter().any(|pattern| text::matches_glob(pattern, name));
-        if field.is_none() && !is_named {
+        if field.is_none() && !self.is_named_in_exclude(name) {
             return false;
         }
         if let Some(field) = field

@@ -9,6 +9,7 @@ use super::root_queries::RootQueries;
 use super::view::{View, is_coordinate};
 use crate::backend::addresses::{AddressedPlan, Addresses};
 use crate::backend::bound_input::BoundInput;
+use crate::backend::guard::{GuardedNames, JsonTextFields, Place, reveals_by_default};
 use crate::backend::http::ReplyFormat;
 use crate::backend::withheld::WithheldInputs;
 use crate::config::{ApiConfig, ToolRule};
@@ -110,8 +111,16 @@ impl Describer for GraphqlDescriber<'_> {
         let default_paths =
             rule.fields.as_deref().unwrap_or_default().iter().map(|path| field_path::to_dotted(path)).collect();
         let barriers_of = |returns| self.root_queries.barriers(rule_key, returns, operation.is_mutation);
+        let guarded_names = GuardedNames::new(self.config, rule, JsonTextFields::default());
+        let switches_on_by_default = if guarded_names.guards_switches() {
+            switches_on_by_default(&variables, &signature, schemas)
+        } else {
+            Vec::new()
+        };
         let plan = GraphqlPlan {
             variables,
+            guarded_names,
+            switches_on_by_default: switches_on_by_default.into(),
             query: QueryText::new(operation.document, keyword, default_paths, barriers_of),
             is_mutation: operation.is_mutation,
             view: self.view.clone(),
@@ -237,6 +246,16 @@ impl<'a> GraphqlDescriber<'a> {
         }
         (signature, variables)
     }
+}
+
+fn switches_on_by_default(variables: &[Variable], signature: &Signature, schemas: &Schemas) -> Vec<Box<str>> {
+    let mut switches = Vec::new();
+    for (name, index) in given_variables(variables) {
+        if reveals_by_default(&name, signature.arguments[index].schema, Place::Body, schemas) {
+            switches.push(name.into());
+        }
+    }
+    switches
 }
 
 /// Returns each variable that the agent gives, with the index of its argument.

@@ -19,7 +19,7 @@ use http::{HeaderMap, HeaderValue, Method};
 
 use super::bound_input::Bindings;
 use super::context::SendContext;
-use super::http::{HttpReply, HttpRequest, HttpTransport, decode_error};
+use super::http::{HttpReply, HttpRequest, HttpTransport, Limit, decode_error};
 use crate::json::Tree;
 use crate::spec::schema::Schemas;
 use crate::tool::{CheckedArguments, Claims, Content, Decoded, Failure, SelectedFields};
@@ -50,15 +50,22 @@ impl GraphqlBackend {
         &self,
         arguments: &CheckedArguments<'_>,
         caller: &dyn Claims,
+        max_body_bytes: usize,
     ) -> Result<GraphqlRequest, Failure> {
         let bindings = Bindings { values: &self.transport.bound_values, caller };
-        let (body, selected_fields) = self.plan.encode(arguments, bindings)?;
+        let (body, selected_fields) =
+            self.plan.encode(arguments, bindings, Limit::Body { max_bytes: max_body_bytes })?;
         let mut headers = HeaderMap::with_capacity(6);
         headers.insert(ACCEPT, const { HeaderValue::from_static(ACCEPTED_TYPES) });
         headers.insert(CONTENT_TYPE, const { HeaderValue::from_static("application/json") });
         let target = self.transport.base_url.path_and_query();
         let http = HttpRequest { method: Method::POST, target, headers, body: body.into() };
         Ok(GraphqlRequest { http, selected_fields })
+    }
+
+    pub(super) fn guard(&self, request: &GraphqlRequest, caller: &dyn Claims) -> Result<(), Failure> {
+        let bindings = Bindings { values: &self.transport.bound_values, caller };
+        self.plan.guard(&request.http.body, bindings).map_err(|violation| violation.at("arguments"))
     }
 
     /// Returns what the operator puts into every request, which previews mask.
@@ -79,7 +86,7 @@ impl GraphqlBackend {
         request: GraphqlRequest,
         context: &SendContext<'_>,
     ) -> Result<GraphqlReply, Failure> {
-        let http = self.transport.send(request.http, context).await?;
+        let http = self.transport.send(request.http, None, context).await?;
         Ok(GraphqlReply { http, selected_fields: request.selected_fields })
     }
 

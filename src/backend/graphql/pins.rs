@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use crate::backend::bound_input::{Bindings, BoundInput};
+use crate::backend::http::Limit;
 use crate::json::{Kind, Node};
 use crate::spec::graphql::{Field, Graph, GraphqlOperation, Translator, TypeId, TypeKind};
 use crate::spec::schema::{Schema, SchemaId, Schemas};
@@ -85,62 +86,59 @@ impl Pins {
         self.fields.get(&id).is_some_and(|inputs| inputs.iter().any(|input| *input.name == *field.name))
     }
 
-    /// Writes a checked value of the type `of`, with the bound fields added. `None` stands for an empty object.
-    pub fn write(
-        &self,
-        graph: &Graph,
-        of: TypeId,
-        value: Option<Node<'_>>,
-        bindings: Bindings<'_>,
-        out: &mut String,
-    ) -> Result<(), Failure> {
-        let Some(value) = value else { return self.write_object(graph, of, None, bindings, out) };
-        if !value.is_container() || !self.replaced.contains_key(&of) {
-            out.push_str(value.raw());
-            return Ok(());
-        }
-        if value.kind() == Kind::Object {
-            return self.write_object(graph, of, Some(value), bindings, out);
-        }
-        out.push('[');
-        for item in value.items() {
-            self.write(graph, of, Some(item), bindings, out)?;
-            out.push(',');
-        }
-        close(out, ']');
-        Ok(())
-    }
-
-    fn write_object(
-        &self,
-        graph: &Graph,
-        of: TypeId,
-        given: Option<Node<'_>>,
-        bindings: Bindings<'_>,
-        out: &mut String,
-    ) -> Result<(), Failure> {
-        out.push('{');
-        if let Some(given) = given {
-            for (name, member) in given.members() {
-                let Some(field) = graph[of].field(&name) else { continue };
-                out.extend(["\"", &field.name, "\":"]);
-                self.write(graph, field.type_id, Some(member), bindings, out)?;
-                out.push(',');
-            }
-        }
-        for input in self.set_in(graph, of) {
-            out.extend(["\"", &input.name, "\":", input.value(bindings)?.text(), ","]);
-        }
-        close(out, '}');
-        Ok(())
-    }
-
     /// Returns the bound fields that the gateway adds to an object of this type.
     fn set_in(&self, graph: &Graph, id: TypeId) -> &[BoundInput] {
         match self.fields.get(&id) {
             Some(inputs) if takes_added_fields(graph, id) => inputs,
             _ => &[],
         }
+    }
+}
+
+/// Writes the variables of one call.
+pub struct VariableWriter<'a> {
+    pub pins: &'a Pins,
+    pub graph: &'a Graph,
+    pub bindings: Bindings<'a>,
+    pub limit: Limit,
+}
+
+impl VariableWriter<'_> {
+    /// Writes a checked value of the type `of`, with the bound fields added. `None` stands for an empty object.
+    pub fn write(&self, of: TypeId, value: Option<Node<'_>>, out: &mut String) -> Result<(), Failure> {
+        let Some(value) = value else { return self.write_object(of, None, out) };
+        if !value.is_container() || !self.pins.replaced.contains_key(&of) {
+            out.push_str(value.raw());
+            return Ok(());
+        }
+        if value.kind() == Kind::Object {
+            return self.write_object(of, Some(value), out);
+        }
+        out.push('[');
+        for item in value.items() {
+            self.write(of, Some(item), out)?;
+            out.push(',');
+        }
+        close(out, ']');
+        Ok(())
+    }
+
+    fn write_object(&self, of: TypeId, given: Option<Node<'_>>, out: &mut String) -> Result<(), Failure> {
+        out.push('{');
+        if let Some(given) = given {
+            for (name, member) in given.members() {
+                let Some(field) = self.graph[of].field(&name) else { continue };
+                out.extend(["\"", &field.name, "\":"]);
+                self.write(field.type_id, Some(member), out)?;
+                out.push(',');
+            }
+        }
+        for input in self.pins.set_in(self.graph, of) {
+            out.extend(["\"", &input.name, "\":", input.value(self.bindings)?.text(), ","]);
+        }
+        close(out, '}');
+        // Each object gains the bound fields, so a list of empty ones grows many times over.
+        self.limit.check(out.len()).map_err(|error| error.at("arguments"))
     }
 }
 

@@ -3,13 +3,14 @@
 use std::sync::{Arc, OnceLock};
 
 use super::barred::Barriers;
-use super::pins::Pins;
+use super::pins::{Pins, VariableWriter};
 use super::selection::FieldSelection;
 use super::view::View;
 use crate::backend::bound_input::{Bindings, BoundInput};
-use crate::backend::http::ReplyFormat;
+use crate::backend::guard::{FieldGuard, GuardedNames, Place, Violation};
+use crate::backend::http::{Limit, ReplyFormat};
 use crate::field_path;
-use crate::json;
+use crate::json::{self, Node, Tree};
 use crate::spec::graphql::{Field, OperationText, TypeId};
 use crate::tool::{CheckedArguments, Claims, Failure, Issue, SelectedFields};
 
@@ -22,6 +23,9 @@ pub struct GraphqlPlan {
     pub(super) is_mutation: bool,
     pub(super) view: Arc<View>,
     pub(super) pins: Arc<Pins>,
+    pub(super) guarded_names: GuardedNames,
+    /// These variables reveal secrets unless a call sets them.
+    pub(super) switches_on_by_default: Box<[Box<str>]>,
     pub(super) reply_format: Arc<ReplyFormat>,
 }
 
@@ -88,6 +92,7 @@ impl GraphqlPlan {
         &self,
         arguments: &CheckedArguments<'_>,
         bindings: Bindings<'_>,
+        limit: Limit,
     ) -> Result<(String, Option<SelectedFields>), Failure> {
         // Some servers take a variable that is declared and not given for null, so only those that are sent are declared.
         let sent: Vec<_> = self.variables.iter().filter(|variable| variable.is_sent(arguments)).collect();
@@ -100,6 +105,7 @@ impl GraphqlPlan {
             }
         };
         body.push_str(r#","variables":{"#);
+        let writer = VariableWriter { pins: &self.pins, graph: &self.view.graph, bindings, limit };
         for (position, Variable { field, source }) in sent.into_iter().enumerate() {
             if position > 0 {
                 body.push(',');
@@ -108,12 +114,29 @@ impl GraphqlPlan {
             match source {
                 VariableSource::Bound(input) => body.push_str(input.value(bindings)?.text()),
                 VariableSource::Argument { index, .. } => {
-                    self.pins.write(&self.view.graph, field.type_id, arguments.value(*index), bindings, &mut body)?;
+                    writer.write(field.type_id, arguments.value(*index), &mut body)?;
                 }
             }
         }
         body.push_str("}}");
+        limit.check(body.len()).map_err(|error| error.at("arguments"))?;
         Ok((body, selected_fields))
+    }
+
+    /// Judges the variables in the body of a request. The agent writes no other part of it.
+    pub(super) fn guard(&self, body: &[u8], bindings: Bindings<'_>) -> Result<(), Violation> {
+        let text = simdutf8::basic::from_utf8(body).map_err(|_| Violation::Unreadable)?;
+        if !self.guarded_names.may_be_in(text) && self.switches_on_by_default.is_empty() {
+            return Ok(());
+        }
+        let tree = Tree::parse(text, json::MAX_DEPTH).map_err(|_| Violation::Unreadable)?;
+        let variables = tree.root().get("variables").ok_or(Violation::Unreadable)?;
+        for name in &self.switches_on_by_default {
+            if variables.get(name).is_none_or(Node::is_null) {
+                return Err(Violation::SwitchLeftOn(name.to_string()));
+            }
+        }
+        FieldGuard::new(&self.guarded_names, bindings, Place::Body).check_json(variables)
     }
 
     fn write_query(

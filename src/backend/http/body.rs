@@ -3,12 +3,14 @@
 use bytes::Bytes;
 use http::HeaderValue;
 
-use super::encode_error::{EncodeError, header_value};
+use super::encode_error::{EncodeError, Limit, header_value};
 use super::file::UploadedFile;
+use super::limited::LimitedText;
 use super::multipart::Multipart;
 use super::reserved::ReservedNames;
-use super::styles::{self, MAX_NAME_BYTES, Pairs};
+use super::styles::{self, Escape, Pairs};
 use crate::backend::bound_input::{Bindings, BoundInput};
+use crate::backend::guard::FieldGuard;
 use crate::json::{self, Kind, Node, Tree};
 use crate::spec::schema::Schemas;
 use crate::spec::{Body, BodyFormat, FieldEncoding, Serialization, Style};
@@ -20,13 +22,22 @@ const ANY_BYTES: &str = "application/octet-stream";
 pub struct BodyPlan {
     /// This is the index of `body` in the signature.
     argument: usize,
-    format: BodyFormat,
+    pub(super) format: BodyFormat,
     media_type: HeaderValue,
     /// The spec says how these fields of a form are written.
     encodings: Vec<(String, FieldEncoding)>,
     /// These fields of a multipart body are files.
     file_fields: Vec<String>,
     pub(super) bound: Vec<BoundInput>,
+}
+
+/// What one call's body is encoded with, beside its argument.
+#[derive(Clone, Copy)]
+pub struct BodyContext<'a> {
+    pub bindings: Bindings<'a>,
+    pub reserved: &'a ReservedNames,
+    pub guard: FieldGuard<'a>,
+    pub limit: Limit,
 }
 
 impl BodyPlan {
@@ -47,51 +58,53 @@ impl BodyPlan {
     pub fn encode(
         &self,
         arguments: &CheckedArguments<'_>,
-        bindings: Bindings<'_>,
-        reserved: &ReservedNames,
+        context: BodyContext<'_>,
     ) -> Result<Option<(HeaderValue, Bytes)>, Failure> {
         let given = arguments.value(self.argument);
         if let Some(given) = given
-            && let Some((key, _)) = given.members().find(|(key, _)| reserved.holds_in_body(key))
+            && let Some((key, _)) = given.members().find(|(key, _)| context.reserved.holds_in_body(key))
         {
-            return Err(EncodeError::ReservedKey(key.into()).at("body"));
+            return Err(EncodeError::reserved_key(&key).at("body"));
         }
-        if !self.bound.is_empty() {
-            let completed = self.with_bound_fields(given, bindings)?;
-            return self.encode_value(completed.root(), reserved).map(Some);
-        }
-        match given {
-            Some(value) => self.encode_value(value, reserved).map(Some),
-            None => Ok(None),
-        }
+        let (media_type, bytes) = if self.bound.is_empty() {
+            let Some(given) = given else { return Ok(None) };
+            self.encode_value(given, context)?
+        } else {
+            let completed = self.with_bound_fields(given, context.bindings)?;
+            self.encode_value(completed.root(), context)?
+        };
+        context.limit.check(bytes.len()).map_err(|error| error.at("body"))?;
+        Ok(Some((media_type, bytes)))
     }
 
-    fn encode_value(&self, value: Node<'_>, reserved: &ReservedNames) -> Result<(HeaderValue, Bytes), Failure> {
+    /// Only a form can be larger than its argument, so the others are measured once they are built.
+    fn encode_value(&self, value: Node<'_>, context: BodyContext<'_>) -> Result<(HeaderValue, Bytes), Failure> {
         match self.format {
             BodyFormat::Json => Ok((self.media_type.clone(), Bytes::copy_from_slice(value.raw().as_bytes()))),
             BodyFormat::Text => Ok((self.media_type.clone(), value.text().into_owned().into())),
             BodyFormat::Bytes => self.encode_file(&value.text()).map_err(|error| error.at("body")),
             BodyFormat::Form | BodyFormat::Multipart if !value.is_object() => Err(EncodeError::NotAnObject.at("body")),
-            BodyFormat::Form => Ok((self.media_type.clone(), self.encode_form(value, reserved)?.into())),
-            BodyFormat::Multipart => self.encode_multipart(value, reserved),
+            BodyFormat::Form => Ok((self.media_type.clone(), self.encode_form(value, context)?.into())),
+            BodyFormat::Multipart => self.encode_multipart(value, context),
         }
     }
 
     /// Returns the agent's object, or an empty one, with the bound fields added.
     fn with_bound_fields(&self, given: Option<Node<'_>>, bindings: Bindings<'_>) -> Result<Tree<'static>, Failure> {
-        let mut members = Vec::new();
+        let mut object = String::from("{");
         if let Some(given) = given {
             if !given.is_object() {
                 return Err(EncodeError::NotAnObject.at("body"));
             }
             for (key, value) in given.entries() {
-                members.push(format!("{}:{}", key.raw(), value.raw()));
+                object.extend([key.raw(), ":", value.raw(), ","]);
             }
         }
         for input in &self.bound {
-            members.push(format!("{}:{}", json::quote(&input.name), input.value(bindings)?.text()));
+            object.extend([json::quote(&input.name).as_str(), ":", input.value(bindings)?.text(), ","]);
         }
-        let object = format!("{{{}}}", members.join(","));
+        object.pop();
+        object.push('}');
         Tree::parse(object, json::MAX_DEPTH).map_err(|_| EncodeError::NotAnObject.at("body"))
     }
 
@@ -99,29 +112,39 @@ impl BodyPlan {
         let file = UploadedFile::decode(text)?;
         // Where the spec takes any kind of file, a `data:` URL can say which this is.
         let media_type = match file.media_type {
-            Some(own_type) if self.media_type == ANY_BYTES => header_value(own_type.into())?,
+            Some(own_type) if self.media_type == ANY_BYTES => file_type(own_type)?,
             _ => self.media_type.clone(),
         };
         Ok((media_type, file.bytes.into()))
     }
 
-    fn encode_form(&self, fields: Node<'_>, reserved: &ReservedNames) -> Result<String, Failure> {
-        let mut text = String::new();
+    fn encode_form(&self, fields: Node<'_>, context: BodyContext<'_>) -> Result<String, Failure> {
+        let mut text = LimitedText::new(context.limit);
         let mut form = Pairs::form(&mut text);
-        let is_free = |key: &str| !reserved.holds_in_body(key);
         for (name, value) in fields.members().filter(|(_, value)| !value.is_null()) {
-            let is_json = value.is_object() || self.media_type_of(&name).is_some_and(|given| given.contains("json"));
-            let usual_style = if is_json { Style::Json } else { Style::Form };
-            let serialization = self.serialization_of(&name).unwrap_or(Serialization::new(usual_style, true));
-            form.write(&name, value, serialization, &is_free).map_err(|error| error.at(&format!("body.{name}")))?;
+            self.add_pairs(&mut form, &name, value, context).map_err(|error| error.at(&format!("body.{name}")))?;
         }
-        Ok(text)
+        Ok(text.into_string())
     }
 
-    fn encode_multipart(&self, fields: Node<'_>, reserved: &ReservedNames) -> Result<(HeaderValue, Bytes), Failure> {
-        let mut form = Multipart::new(fields.raw());
+    fn add_pairs(
+        &self,
+        form: &mut Pairs<'_>,
+        name: &str,
+        value: Node<'_>,
+        context: BodyContext<'_>,
+    ) -> Result<(), EncodeError> {
+        let is_json = value.is_object() || self.media_type_of(name).is_some_and(|given| given.contains("json"));
+        let usual_style = if is_json { Style::Json } else { Style::Form };
+        let serialization = self.serialization_of(name).unwrap_or(Serialization::new(usual_style, true));
+        form.write(name, value, serialization, &|key| !context.reserved.holds_in_body(key))?;
+        styles::check_keys_within(value, context.guard)
+    }
+
+    fn encode_multipart(&self, fields: Node<'_>, context: BodyContext<'_>) -> Result<(HeaderValue, Bytes), Failure> {
+        let mut form = Multipart::new(fields.raw(), context.limit);
         for (name, value) in fields.members().filter(|(_, value)| !value.is_null()) {
-            self.add_parts(&mut form, &name, value, reserved).map_err(|error| error.at(&format!("body.{name}")))?;
+            self.add_parts(&mut form, &name, value, context).map_err(|error| error.at(&format!("body.{name}")))?;
         }
         let essence = self.media_type.to_str().unwrap_or_default().split(';').next().unwrap_or_default();
         let media_type = header_value(format!("{essence}; boundary={}", form.boundary()));
@@ -134,13 +157,12 @@ impl BodyPlan {
         form: &mut Multipart,
         name: &str,
         value: Node<'_>,
-        reserved: &ReservedNames,
+        context: BodyContext<'_>,
     ) -> Result<(), EncodeError> {
-        if name.len() > MAX_NAME_BYTES {
-            return Err(EncodeError::ReservedKey(name.into()));
-        }
+        styles::check_name_length(name)?;
         let media_type = self.media_type_of(name).filter(|media_type| !media_type.contains('*'));
-        let items = if value.kind() == Kind::Array { value.items().collect() } else { vec![value] };
+        let only_item = if value.kind() == Kind::Array { None } else { Some(value) };
+        let items = value.items().chain(only_item);
 
         if self.file_fields.iter().any(|field| field == name) {
             for item in items {
@@ -152,11 +174,11 @@ impl BodyPlan {
             return Ok(());
         }
         if let Some(serialization) = self.serialization_of(name) {
+            styles::check_keys_within(value, context.guard)?;
             return styles::for_each_pair(name, value, serialization, &mut |key, items, delimiter| {
-                if key != name && reserved.holds_in_body(key) {
-                    return Err(EncodeError::ReservedKey(key.into()));
-                }
-                form.add_part(key, None, None, items.join(&delimiter.to_string()).as_bytes())
+                let mut content = LimitedText::new(context.limit);
+                Escape::Nothing.write_list(&mut content, items, delimiter)?;
+                form.add_part(key, None, None, content.as_str().as_bytes())
             });
         }
         if media_type.is_some_and(|given| given.contains("json")) {
@@ -181,4 +203,13 @@ impl BodyPlan {
     fn serialization_of(&self, field: &str) -> Option<Serialization> {
         self.encoding_of(field)?.serialization
     }
+}
+
+/// A framework would take the fields of a form for the request's parameters, so a file cannot be called one.
+fn file_type(media_type: &str) -> Result<HeaderValue, EncodeError> {
+    let lower_case = media_type.to_ascii_lowercase();
+    if lower_case.contains("urlencoded") || lower_case.contains("multipart") {
+        return Err(EncodeError::NotAFileType);
+    }
+    header_value(media_type.into())
 }

@@ -8,11 +8,13 @@ use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 
 use super::body::BodyPlan;
 use super::decode::ReplyFormat;
-use super::plan::{HttpPlan, ParameterPlan, ParameterSource, PathPiece};
+use super::path_guard::{PathGuards, PathPiece, route_of};
+use super::plan::{HttpPlan, ParameterPlan, ParameterSource};
 use super::reserved::ReservedNames;
 use crate::backend::addresses::{AddressedPlan, Addresses};
 use crate::backend::bound_input::BoundInput;
-use crate::backend::withheld::WithheldInputs;
+use crate::backend::guard::{GuardedNames, JsonTextFields, Place, reveals_by_default};
+use crate::backend::withheld::{METHOD_FIELDS, WithheldInputs};
 use crate::config::{ApiConfig, ToolRule};
 use crate::spec::schema::{SchemaId, Schemas};
 use crate::spec::{Body, BodyFormat, Location, Operation, Parameter};
@@ -30,6 +32,8 @@ pub struct HttpDescriber<'a> {
     withheld: WithheldInputs,
     /// An API that is called without a network needs no addresses.
     addresses: Option<Addresses<'a>>,
+    path_guards: PathGuards,
+    json_text_fields: JsonTextFields,
     reply_format: Arc<ReplyFormat>,
 }
 
@@ -43,7 +47,7 @@ impl Describer for HttpDescriber<'_> {
             name_words = text::words(&format!("{} {}", operation.method, operation.path));
         }
         OperationInfo {
-            route: Route { verb: operation.method.as_str().into(), path: operation.path.as_str().into() },
+            route: route_of(operation),
             summary: std::mem::take(&mut operation.summary),
             description: std::mem::take(&mut operation.description),
             is_deprecated: operation.deprecated,
@@ -90,6 +94,10 @@ impl Describer for HttpDescriber<'_> {
         in_path.map(|parameter| parameter.name.as_str()).collect()
     }
 
+    fn bar(&mut self, route: &Route) {
+        self.path_guards.bar(route);
+    }
+
     fn plan(
         &mut self,
         mut operation: Operation,
@@ -107,7 +115,10 @@ impl Describer for HttpDescriber<'_> {
         }
         let bound_names = self.config.bindings(rule).into_iter().map(|(name, _)| name.as_str()).collect();
         let binder = InputBinder { bound_names, withheld: &self.withheld, schemas };
-        let reserved = binder.reserved_names(operation.body.as_ref());
+        let reserved = binder.reserved_names(&operation);
+        let guarded_names = GuardedNames::new(self.config, rule, self.json_text_fields.clone());
+        let switches_on_by_default =
+            if guarded_names.guards_switches() { binder.switches_on_by_default(&operation) } else { Vec::new() };
         let declared = std::mem::take(&mut operation.parameters);
         let (mut signature, parameters) = binder.bind_parameters(declared, rule, operation.body.is_some());
         let body = operation.body.take().map(|body| binder.bind_body(body, &operation.method, &mut signature));
@@ -123,6 +134,9 @@ impl Describer for HttpDescriber<'_> {
         let plan = HttpPlan {
             path: path_pieces(&operation, &parameters),
             accept: accept_header(&operation.produces),
+            path_guard: self.path_guards.of(&operation),
+            guarded_names,
+            switches_on_by_default: switches_on_by_default.into(),
             method: operation.method,
             parameters,
             body,
@@ -134,8 +148,22 @@ impl Describer for HttpDescriber<'_> {
 }
 
 impl<'a> HttpDescriber<'a> {
-    pub(crate) fn new(config: &'a ApiConfig, withheld: WithheldInputs, addresses: Option<Addresses<'a>>) -> Self {
-        Self { config, withheld, addresses, reply_format: Arc::new(ReplyFormat::new(&config.results)) }
+    pub(crate) fn new(
+        config: &'a ApiConfig,
+        withheld: WithheldInputs,
+        addresses: Option<Addresses<'a>>,
+        path_guards: PathGuards,
+        schemas: &Schemas,
+    ) -> Self {
+        let json_text_fields = Arc::new(schemas.json_text_properties());
+        Self {
+            config,
+            withheld,
+            addresses,
+            path_guards,
+            json_text_fields,
+            reply_format: Arc::new(ReplyFormat::new(&config.results)),
+        }
     }
 }
 
@@ -211,13 +239,47 @@ impl InputBinder<'_> {
         BodyPlan::new(body, index, bound, self.schemas)
     }
 
-    fn reserved_names(&self, body: Option<&Body>) -> ReservedNames {
+    fn reserved_names(&self, operation: &Operation) -> ReservedNames {
+        let body = operation.body.as_ref();
         // A field that the spec declares is the API's own, even if a credential elsewhere has its name.
         let is_allowed_in_body = |name: &str| {
             let is_bound = self.bound_names.iter().any(|bound| bound.eq_ignore_ascii_case(name));
             !is_bound && body.is_some_and(|body| body_field(body, name, self.schemas).is_some())
         };
-        ReservedNames::new(self.bound_names.iter().copied().chain(self.withheld.names()), is_allowed_in_body)
+        let names = self.bound_names.iter().copied().chain(self.withheld.names());
+        ReservedNames::new(names, is_allowed_in_body, self.declared_methods(operation))
+    }
+
+    /// If the body has a field such as `_method`, returns the operation's method and those that the spec gives for it.
+    fn declared_methods(&self, operation: &Operation) -> Option<Box<[String]>> {
+        let body = operation.body.as_ref()?;
+        let (_, field) = self.schemas.properties(body.schema).find(|(name, _)| METHOD_FIELDS.contains(name))?;
+        let mut given: Vec<_> = self.schemas.choices(field).collect();
+        given.extend(self.schemas.notes(field, "default"));
+        given.extend(self.schemas.notes(field, "example"));
+        let named = given.into_iter().filter_map(serde_json::Value::as_str);
+        // A DELETE is destructive, which this operation's risk need not say.
+        let harmless = named.filter(|method| !method.eq_ignore_ascii_case("DELETE"));
+        Some(harmless.chain([operation.method.as_str()]).map(str::to_owned).collect())
+    }
+
+    fn switches_on_by_default(&self, operation: &Operation) -> Vec<(Option<Location>, Box<str>)> {
+        let mut switches = Vec::new();
+        for parameter in &operation.parameters {
+            if parameter.location != Location::Path
+                && reveals_by_default(&parameter.name, parameter.schema, Place::Parameter, self.schemas)
+                && self.is_argument(parameter)
+            {
+                switches.push((Some(parameter.location), parameter.name.as_str().into()));
+            }
+        }
+        let Some(body) = &operation.body else { return switches };
+        for (name, schema) in self.schemas.properties(body.schema) {
+            if reveals_by_default(name, schema, Place::Body, self.schemas) {
+                switches.push((None, name.into()));
+            }
+        }
+        switches
     }
 
     fn binding_of(&self, parameter: &Parameter) -> Option<&str> {

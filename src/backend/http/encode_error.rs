@@ -3,22 +3,69 @@
 use bytes::Bytes;
 use http::HeaderValue;
 
+use crate::backend::guard::Violation;
 use crate::text;
 use crate::tool::{Failure, Issue};
+
+/// Few servers take a URL, or headers, a quarter as long as this.
+const MAX_HEAD_BYTES: usize = 60_000;
+/// The path of an issue may quote the agent's keys, so it is cut at this length.
+const MAX_PATH_BYTES: usize = 200;
+
+/// How large one part of a request may be.
+#[derive(Clone, Copy)]
+pub enum Limit {
+    Target,
+    Headers,
+    Body { max_bytes: usize },
+}
+
+impl Limit {
+    pub fn check(self, bytes: usize) -> Result<(), EncodeError> {
+        if bytes > self.max_bytes() {
+            return Err(EncodeError::TooLarge(self));
+        }
+        Ok(())
+    }
+
+    fn max_bytes(self) -> usize {
+        match self {
+            Self::Target | Self::Headers => MAX_HEAD_BYTES,
+            Self::Body { max_bytes } => max_bytes,
+        }
+    }
+
+    fn issue(self, path: &str) -> Issue {
+        let (problem, part) = match self {
+            Self::Target => ("it makes the URL too long", "path and query"),
+            Self::Headers => ("it makes the headers too large", "headers"),
+            Self::Body { .. } => ("it makes the body too large", "encoded body"),
+        };
+        Issue::new(path, problem, format!("at most {} of {part}", text::byte_size(self.max_bytes())))
+    }
+}
 
 pub enum EncodeError {
     ChangesPath,
     NotAHeader,
     NotACookie,
-    ReservedKey(String),
+    Refused(Violation),
+    KeyTooLong,
+    TooLarge(Limit),
+    NotAFileType,
     BracketInKey(String),
     NotBase64,
     NotAnObject,
 }
 
 impl EncodeError {
+    pub fn reserved_key(key: &str) -> Self {
+        Self::Refused(Violation::ReservedName(key.into()))
+    }
+
     /// Returns the failure that tells the agent of this error in the argument at `path`.
     pub fn at(self, path: &str) -> Failure {
+        let path = &*text::shorten(path, MAX_PATH_BYTES);
         let issue = match self {
             Self::ChangesPath => Issue::new(
                 path,
@@ -31,9 +78,11 @@ impl EncodeError {
                 "it holds a character that a cookie cannot",
                 "no spaces, quotes, `;` or control characters",
             ),
-            Self::ReservedKey(key) => {
-                let problem = format!("the key `{}` cannot be set here", text::shorten(&key, 80));
-                Issue::new(path, problem, "a value without that key")
+            Self::Refused(violation) => return violation.at(path),
+            Self::KeyTooLong => Issue::new(path, "a key is too long, with those around it", "shorter keys"),
+            Self::TooLarge(limit) => limit.issue(path),
+            Self::NotAFileType => {
+                Issue::new(path, "its media type is that of a form", "the file's own media type, or none")
             }
             Self::BracketInKey(key) => {
                 let problem = format!("the key `{}` is empty or holds a bracket", text::shorten(&key, 80));

@@ -6,11 +6,6 @@ use bytes::Bytes;
 use http::header::{AsHeaderName, RETRY_AFTER};
 use http::{HeaderMap, Method, StatusCode};
 
-use crate::tool::{Failure, Issue};
-
-/// Few servers take a URL a quarter as long as this.
-const MAX_TARGET_BYTES: usize = 60_000;
-
 /// A request without its origin and its credential.
 #[derive(Clone, Debug)]
 pub struct HttpRequest {
@@ -30,15 +25,6 @@ pub struct HttpReply {
 }
 
 impl HttpRequest {
-    /// Refuses a request that must not leave the gateway.
-    pub fn guard(&self) -> Result<(), Failure> {
-        if self.target.len() > MAX_TARGET_BYTES {
-            let expected = format!("at most {MAX_TARGET_BYTES} bytes of path and query");
-            return Err(Issue::new("arguments", "they make the URL too long", expected).into());
-        }
-        Ok(())
-    }
-
     pub fn for_each_part(&self, visit: &mut dyn FnMut(&[u8])) {
         visit(self.method.as_str().as_bytes());
         visit(self.target.as_bytes());

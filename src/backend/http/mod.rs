@@ -5,21 +5,30 @@ mod decode;
 mod describer;
 mod encode_error;
 mod file;
+mod guard;
+mod limited;
 mod message;
 mod multipart;
+mod path_guard;
+mod path_reading;
 mod plan;
 pub mod preview;
 mod reserved;
+mod routes;
 mod styles;
 mod transport;
 
 pub use decode::{ReplyFormat, decode_error};
 pub use describer::HttpDescriber;
+pub(super) use encode_error::Limit;
+pub(super) use guard::check as guard_request;
 pub use message::{HttpReply, HttpRequest};
+pub(super) use path_guard::PathGuards;
 pub use plan::HttpPlan;
 pub use transport::{HttpTransport, judge_status, unsendable_url};
 
 use super::bound_input::Bindings;
+use super::context::SendContext;
 use crate::tool::{CheckedArguments, Claims, Failure};
 
 /// One operation of an HTTP API, and the server that it is sent to.
@@ -29,9 +38,23 @@ pub struct HttpBackend {
 }
 
 impl HttpBackend {
-    pub(super) fn encode(&self, arguments: &CheckedArguments<'_>, caller: &dyn Claims) -> Result<HttpRequest, Failure> {
+    pub(super) fn encode(
+        &self,
+        arguments: &CheckedArguments<'_>,
+        caller: &dyn Claims,
+        max_body_bytes: usize,
+    ) -> Result<HttpRequest, Failure> {
         let bindings = Bindings { values: &self.transport.bound_values, caller };
-        self.plan.encode(Some(&self.transport.base_url), arguments, bindings)
+        self.plan.encode(Some(&self.transport.base_url), arguments, bindings, max_body_bytes)
+    }
+
+    pub(super) fn guard(&self, request: &HttpRequest, caller: &dyn Claims) -> Result<(), Failure> {
+        let bindings = Bindings { values: &self.transport.bound_values, caller };
+        guard_request(&self.plan, Some(&self.transport.base_url), request, bindings)
+    }
+
+    pub(super) async fn send(&self, request: HttpRequest, context: &SendContext<'_>) -> Result<HttpReply, Failure> {
+        self.transport.send(request, Some(&self.plan.path_guard), context).await
     }
 
     /// Returns what the operator puts into every request, which previews mask.

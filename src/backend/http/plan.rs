@@ -8,17 +8,20 @@ use bytes::Bytes;
 use http::header::{ACCEPT, CONTENT_TYPE, COOKIE};
 use http::{HeaderMap, HeaderName, HeaderValue, Method};
 
-use super::body::BodyPlan;
+use super::body::{BodyContext, BodyPlan};
 use super::decode::ReplyFormat;
-use super::encode_error::{EncodeError, header_value};
+use super::encode_error::{EncodeError, Limit, header_value};
+use super::limited::LimitedText;
 use super::message::{HttpReply, HttpRequest};
+use super::path_guard::{PathGuard, PathPiece};
 use super::reserved::ReservedNames;
 use super::styles::{self, Escape, Pairs};
 use crate::backend::bound_input::{Bindings, BoundInput};
+use crate::backend::guard::{FieldGuard, GuardedNames, Place, reads_as};
 use crate::config::BaseUrl;
 use crate::json::Node;
 use crate::spec::{Location, Serialization, Style};
-use crate::tool::{CheckedArguments, Decoded, Failure, reads_as};
+use crate::tool::{CheckedArguments, Decoded, Failure};
 
 /// Everything about an operation's requests that can be worked out before a call.
 pub struct HttpPlan {
@@ -27,14 +30,12 @@ pub struct HttpPlan {
     pub(super) parameters: Vec<ParameterPlan>,
     pub(super) body: Option<BodyPlan>,
     pub(super) reserved: ReservedNames,
+    pub(super) path_guard: PathGuard,
+    pub(super) guarded_names: GuardedNames,
+    /// These inputs reveal secrets unless a call sets them. One without a location is a field of the body.
+    pub(super) switches_on_by_default: Box<[(Option<Location>, Box<str>)]>,
     pub(super) accept: HeaderValue,
     pub(super) reply_format: Arc<ReplyFormat>,
-}
-
-/// Encoded text of the path template, and the index of the parameter that follows it.
-pub struct PathPiece {
-    pub literal: Box<str>,
-    pub parameter: Option<usize>,
 }
 
 pub struct ParameterPlan {
@@ -62,13 +63,14 @@ impl HttpPlan {
         base_url: Option<&BaseUrl>,
         arguments: &CheckedArguments<'_>,
         bindings: Bindings<'_>,
+        max_body_bytes: usize,
     ) -> Result<HttpRequest, Failure> {
         let base_query = base_url.and_then(|url| url.query.as_deref());
         let encoder = Encoder { plan: self, base_query, arguments, bindings };
 
-        let mut target = String::with_capacity(128);
+        let mut target = LimitedText::with_capacity(Limit::Target, 128);
         if let Some(url) = base_url {
-            target.push_str(&url.path);
+            target.push(&url.path).map_err(in_arguments)?;
         }
         encoder.write_path(&mut target)?;
 
@@ -76,14 +78,27 @@ impl HttpPlan {
         headers.insert(ACCEPT, self.accept.clone());
         encoder.write_other_parameters(&mut target, &mut headers)?;
 
+        let context = BodyContext {
+            bindings,
+            reserved: &self.reserved,
+            guard: FieldGuard::new(&self.guarded_names, bindings, Place::Body),
+            limit: Limit::Body { max_bytes: max_body_bytes },
+        };
         let mut body = Bytes::new();
         if let Some(plan) = &self.body
-            && let Some((media_type, bytes)) = plan.encode(arguments, bindings, &self.reserved)?
+            && let Some((media_type, bytes)) = plan.encode(arguments, context)?
         {
-            headers.insert(CONTENT_TYPE, media_type);
+            insert_header(&mut headers, CONTENT_TYPE, media_type).map_err(|error| error.at("body"))?;
             body = bytes;
         }
-        Ok(HttpRequest { method: self.method.clone(), target, headers, body })
+        Ok(HttpRequest { method: self.method.clone(), target: target.into_string(), headers, body })
+    }
+
+    /// Returns the encoded pairs of the query that the base URL and the path template spell out.
+    pub(super) fn fixed_query_pairs<'a>(&'a self, base_query: Option<&'a str>) -> impl Iterator<Item = &'a str> {
+        let of_base_url = base_query.into_iter().flat_map(|query| query.split('&'));
+        let of_template = self.path.iter().flat_map(|piece| piece.literal.split(['?', '&']).skip(1));
+        of_base_url.chain(of_template)
     }
 
     pub fn decode(&self, reply: &HttpReply) -> Decoded {
@@ -113,9 +128,9 @@ struct Encoder<'a> {
 }
 
 impl Encoder<'_> {
-    fn write_path(&self, path: &mut String) -> Result<(), Failure> {
+    fn write_path(&self, path: &mut LimitedText) -> Result<(), Failure> {
         for piece in &self.plan.path {
-            path.push_str(&piece.literal);
+            path.push(&piece.literal).map_err(in_arguments)?;
             if let Some(index) = piece.parameter {
                 let parameter = &self.plan.parameters[index];
                 self.with_value(parameter, |value| write_path_value(path, parameter, value))?;
@@ -125,11 +140,11 @@ impl Encoder<'_> {
     }
 
     /// Writes the parameters of the query, the headers and the cookies.
-    fn write_other_parameters(&self, target: &mut String, headers: &mut HeaderMap) -> Result<(), Failure> {
-        let mut cookies = String::new();
+    fn write_other_parameters(&self, target: &mut LimitedText, headers: &mut HeaderMap) -> Result<(), Failure> {
+        let mut cookies = LimitedText::new(Limit::Headers);
         let mut query = Pairs::query(target);
         if let Some(base_query) = self.base_query {
-            query.literal(base_query);
+            query.literal(base_query).map_err(in_arguments)?;
         }
         for parameter in &self.plan.parameters {
             let ParameterPlan { name, serialization, .. } = parameter;
@@ -149,8 +164,9 @@ impl Encoder<'_> {
                 Location::Header => self.with_value(parameter, |value| write_header(headers, parameter, value))?,
             }
         }
-        if !cookies.is_empty() {
-            headers.insert(COOKIE, header_value(cookies).map_err(|error| error.at("cookies"))?);
+        if !cookies.as_str().is_empty() {
+            let inserted = header_value(cookies.into_string()).and_then(|value| insert_header(headers, COOKIE, value));
+            inserted.map_err(|error| error.at("cookies"))?;
         }
         Ok(())
     }
@@ -162,10 +178,12 @@ impl Encoder<'_> {
         write: impl FnOnce(Node<'_>) -> Result<(), EncodeError>,
     ) -> Result<(), Failure> {
         match &parameter.source {
-            ParameterSource::Argument { index, name } => match self.arguments.value(*index) {
-                Some(value) => write(value).map_err(|error| error.at(name)),
-                None => Ok(()),
-            },
+            ParameterSource::Argument { index, name } => {
+                let Some(value) = self.arguments.value(*index) else { return Ok(()) };
+                write(value).map_err(|error| error.at(name))?;
+                let guard = FieldGuard::new(&self.plan.guarded_names, self.bindings, Place::Parameter);
+                styles::check_keys_within(value, guard).map_err(|error| error.at(name))
+            }
             ParameterSource::Bound(input) => {
                 let value = input.value(self.bindings)?;
                 write(value.root()).map_err(|_| input.cannot_be_sent(self.bindings))
@@ -183,22 +201,21 @@ impl Encoder<'_> {
                 return false;
             }
         }
-        !self.fixed_query_names().any(|name| reads_as(key, name))
-    }
-
-    /// Returns the names of the query parameters that the base URL and the path template spell out.
-    fn fixed_query_names(&self) -> impl Iterator<Item = &str> {
-        let of_base_url = self.base_query.into_iter().flat_map(|query| query.split('&'));
-        let of_template = self.plan.path.iter().flat_map(|piece| piece.literal.split(['?', '&']).skip(1));
-        of_base_url.chain(of_template).filter_map(|pair| pair.split('=').next())
+        let mut fixed_names = self.plan.fixed_query_pairs(self.base_query).filter_map(|pair| pair.split('=').next());
+        !fixed_names.any(|name| reads_as(key, name))
     }
 }
 
-fn write_path_value(path: &mut String, parameter: &ParameterPlan, value: Node<'_>) -> Result<(), EncodeError> {
-    let length_before = path.len();
-    let segment_start = path.rfind('/').map_or(0, |slash| slash + 1);
+fn in_arguments(error: EncodeError) -> Failure {
+    error.at("arguments")
+}
+
+fn write_path_value(path: &mut LimitedText, parameter: &ParameterPlan, value: Node<'_>) -> Result<(), EncodeError> {
+    let length_before = path.as_str().len();
+    let segment_start = path.as_str().rfind('/').map_or(0, |slash| slash + 1);
     let escape = if parameter.allow_slashes { Escape::AllButSlashes } else { Escape::All };
-    styles::write_plain(path, &parameter.name, value, parameter.serialization, escape);
+    styles::write_plain(path, &parameter.name, value, parameter.serialization, escape)?;
+    let path = path.as_str();
     if path.len() == length_before || path[segment_start..].split('/').any(changes_path) {
         return Err(EncodeError::ChangesPath);
     }
@@ -215,9 +232,13 @@ fn changes_path(segment: &str) -> bool {
 }
 
 fn write_header(headers: &mut HeaderMap, parameter: &ParameterPlan, value: Node<'_>) -> Result<(), EncodeError> {
-    let mut text = String::new();
-    styles::write_plain(&mut text, &parameter.name, value, parameter.serialization, Escape::Nothing);
+    let mut text = LimitedText::new(Limit::Headers);
+    styles::write_plain(&mut text, &parameter.name, value, parameter.serialization, Escape::Nothing)?;
     let name = HeaderName::try_from(&parameter.name).map_err(|_| EncodeError::NotAHeader)?;
-    headers.insert(name, header_value(text)?);
-    Ok(())
+    insert_header(headers, name, header_value(text.into_string())?)
+}
+
+fn insert_header(headers: &mut HeaderMap, name: HeaderName, value: HeaderValue) -> Result<(), EncodeError> {
+    headers.insert(name, value);
+    Limit::Headers.check(headers.values().map(HeaderValue::len).sum())
 }

@@ -3,15 +3,18 @@
 //! Delimiters are written as they are and values are escaped, so the two can never be confused.
 
 use std::borrow::Cow;
+use std::fmt::Write;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::encode_error::EncodeError;
+use super::limited::LimitedText;
+use crate::backend::guard::FieldGuard;
 use crate::json::{self, Kind, Node};
 use crate::spec::{Serialization, Style};
 
 /// Each leaf of a nested value repeats the names above it, so a long name would multiply the request's size.
-pub const MAX_NAME_BYTES: usize = 1024;
+const MAX_NAME_BYTES: usize = 1024;
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 const RESERVED_BUT_SLASHES: &AsciiSet = &RESERVED.remove(b'/');
@@ -39,30 +42,48 @@ pub enum Escape {
 }
 
 impl Escape {
-    fn write(self, out: &mut String, text: &str) {
-        match self {
-            Self::All => out.extend(utf8_percent_encode(text, RESERVED)),
-            Self::AllButSlashes => out.extend(utf8_percent_encode(text, RESERVED_BUT_SLASHES)),
-            Self::AllButHarmless => out.extend(utf8_percent_encode(text, RESERVED_BUT_HARMLESS)),
-            Self::Nothing => out.push_str(text),
-        }
+    fn write(self, out: &mut LimitedText, text: &str) -> Result<(), EncodeError> {
+        let escaped = match self {
+            Self::All => RESERVED,
+            Self::AllButSlashes => RESERVED_BUT_SLASHES,
+            Self::AllButHarmless => RESERVED_BUT_HARMLESS,
+            Self::Nothing => return out.push(text),
+        };
+        utf8_percent_encode(text, escaped).try_for_each(|piece| out.push(piece))
     }
 
-    fn write_list(self, out: &mut String, items: &[Cow<'_, str>], delimiter: char) {
+    pub fn write_list(self, out: &mut LimitedText, items: Items<'_>, delimiter: char) -> Result<(), EncodeError> {
         for (position, item) in items.iter().enumerate() {
             if position > 0 {
-                self.write_delimiter(out, delimiter);
+                self.write_delimiter(out, delimiter)?;
             }
-            self.write(out, item);
+            self.write(out, &item)?;
         }
+        Ok(())
     }
 
     /// A URL can hold a comma or a dot as it is, but not a space, a tab or a pipe.
-    fn write_delimiter(self, out: &mut String, delimiter: char) {
-        match delimiter {
-            ',' | '.' => out.push(delimiter),
-            _ => self.write(out, delimiter.encode_utf8(&mut [0; 4])),
-        }
+    fn write_delimiter(self, out: &mut LimitedText, delimiter: char) -> Result<(), EncodeError> {
+        let escape = if matches!(delimiter, ',' | '.') { Self::Nothing } else { self };
+        escape.write(out, delimiter.encode_utf8(&mut [0; 4]))
+    }
+}
+
+/// The pieces of text that one value is written as, with a delimiter between them.
+#[derive(Clone, Copy)]
+pub enum Items<'a> {
+    One(&'a str),
+    /// These are an array's items, or an object's keys and values in turn.
+    Within(Node<'a>),
+}
+
+impl<'a> Items<'a> {
+    fn iter(self) -> impl Iterator<Item = Cow<'a, str>> {
+        let (one, container) = match self {
+            Self::One(text) => (Some(Cow::from(text)), None),
+            Self::Within(container) => (None, Some(container)),
+        };
+        one.into_iter().chain(container.into_iter().flat_map(flatten))
     }
 }
 
@@ -71,10 +92,17 @@ pub fn text_of(node: Node<'_>) -> Cow<'_, str> {
     if node.is_null() { "".into() } else { node.text() }
 }
 
-/// Returns an array's items, or an object's keys and values in turn.
-fn flatten(node: Node<'_>) -> Vec<Cow<'_, str>> {
+fn flatten(node: Node<'_>) -> impl Iterator<Item = Cow<'_, str>> {
     let keys_and_values = node.members().flat_map(|(key, value)| [key, text_of(value)]);
-    node.items().map(text_of).chain(keys_and_values).collect()
+    node.items().map(text_of).chain(keys_and_values)
+}
+
+/// Judges the keys within a value. In a style such as `key,value,key,value`, the request does not show which they are.
+pub fn check_keys_within(value: Node<'_>, guard: FieldGuard<'_>) -> Result<(), EncodeError> {
+    if !value.is_container() {
+        return Ok(());
+    }
+    guard.check_json(value).map_err(EncodeError::Refused)
 }
 
 fn delimiter_of(style: Style) -> char {
@@ -85,7 +113,13 @@ fn delimiter_of(style: Style) -> char {
 }
 
 /// Writes a value in one of the styles of paths and headers: `simple`, `label` or `matrix`.
-pub fn write_plain(out: &mut String, name: &str, value: Node<'_>, serialization: Serialization, escape: Escape) {
+pub fn write_plain(
+    out: &mut LimitedText,
+    name: &str,
+    value: Node<'_>,
+    serialization: Serialization,
+    escape: Escape,
+) -> Result<(), EncodeError> {
     let Serialization { style, explode, .. } = serialization;
     if style == Style::Json {
         return escape.write(out, &value.compact());
@@ -93,57 +127,46 @@ pub fn write_plain(out: &mut String, name: &str, value: Node<'_>, serialization:
     let mut writer = PlainWriter { out, style, escape, is_first: true };
     let name = if style == Style::Matrix { Some(name) } else { None };
     match value.kind() {
-        Kind::Array if explode => {
-            for item in value.items() {
-                writer.write(name, &[text_of(item)]);
-            }
-        }
+        Kind::Array if explode => value.items().try_for_each(|item| writer.write(name, Items::One(&text_of(item)))),
         Kind::Object if explode => {
-            for (key, member) in value.members() {
-                writer.write(Some(&key), &[text_of(member)]);
-            }
+            value.members().try_for_each(|(key, member)| writer.write(Some(&key), Items::One(&text_of(member))))
         }
-        Kind::Array | Kind::Object => writer.write(name, &flatten(value)),
-        _ => writer.write(name, &[text_of(value)]),
+        Kind::Array | Kind::Object => writer.write(name, Items::Within(value)),
+        _ => writer.write(name, Items::One(&text_of(value))),
     }
 }
 
 /// Writes the pieces of one value of a path or a header, each after its style's sign.
 struct PlainWriter<'a> {
-    out: &'a mut String,
+    out: &'a mut LimitedText,
     style: Style,
     escape: Escape,
     is_first: bool,
 }
 
 impl PlainWriter<'_> {
-    fn write(&mut self, name: Option<&str>, items: &[Cow<'_, str>]) {
+    fn write(&mut self, name: Option<&str>, items: Items<'_>) -> Result<(), EncodeError> {
         let sign = match self.style {
             Style::Label => ".",
             Style::Matrix => ";",
-            _ => {
-                if self.is_first {
-                    ""
-                } else {
-                    ","
-                }
-            }
+            _ if self.is_first => "",
+            _ => ",",
         };
-        self.out.push_str(sign);
+        self.out.push(sign)?;
         self.is_first = false;
         if let Some(name) = name {
-            self.escape.write(self.out, name);
+            self.escape.write(self.out, name)?;
             // RFC 6570 writes an empty matrix value as its name alone.
             if self.style != Style::Matrix || items.iter().any(|item| !item.is_empty()) {
-                self.out.push('=');
+                self.out.push("=")?;
             }
         }
-        self.escape.write_list(self.out, items, delimiter_of(self.style));
+        self.escape.write_list(self.out, items, delimiter_of(self.style))
     }
 }
 
 /// Receives one pair: its name, the items of its value, and the character that goes between them.
-pub type PairSink<'a> = dyn FnMut(&str, &[Cow<'_, str>], char) -> Result<(), EncodeError> + 'a;
+pub type PairSink<'a> = dyn FnMut(&str, Items<'_>, char) -> Result<(), EncodeError> + 'a;
 
 /// Splits a value into named pairs, as the styles of queries, cookies and forms do.
 pub fn for_each_pair(
@@ -152,88 +175,93 @@ pub fn for_each_pair(
     serialization: Serialization,
     sink: &mut PairSink<'_>,
 ) -> Result<(), EncodeError> {
+    check_name_length(name)?;
     let Serialization { style, explode, .. } = serialization;
     if style == Style::Json {
-        return sink(name, &[value.compact()], ',');
+        return sink(name, Items::One(&value.compact()), ',');
     }
     if style == Style::DeepObject {
-        return for_each_leaf(name, value, sink);
+        return for_each_leaf(&mut name.to_owned(), value, sink);
     }
     match value.kind() {
-        Kind::Array if explode => {
-            for item in value.items() {
-                sink(name, &[text_of(item)], ',')?;
-            }
-            Ok(())
-        }
+        Kind::Array if explode => value.items().try_for_each(|item| sink(name, Items::One(&text_of(item)), ',')),
         Kind::Object if explode => {
             for (key, member) in value.members() {
                 match member.kind() {
                     Kind::Null => {}
-                    Kind::Object => for_each_leaf(&key, member, sink)?,
+                    Kind::Object => for_each_leaf(&mut key.into_owned(), member, sink)?,
                     _ => for_each_pair(&key, member, serialization, sink)?,
                 }
             }
             Ok(())
         }
-        Kind::Array | Kind::Object => sink(name, &flatten(value), delimiter_of(style)),
-        _ => sink(name, &[text_of(value)], ','),
+        Kind::Array | Kind::Object => sink(name, Items::Within(value), delimiter_of(style)),
+        _ => sink(name, Items::One(&text_of(value)), ','),
     }
 }
 
 /// Gives each scalar within the value under a name with brackets, such as `filter[tags][0]`.
-fn for_each_leaf(name: &str, value: Node<'_>, sink: &mut PairSink<'_>) -> Result<(), EncodeError> {
+fn for_each_leaf(name: &mut String, value: Node<'_>, sink: &mut PairSink<'_>) -> Result<(), EncodeError> {
+    check_name_length(name)?;
     if !value.is_container() {
-        return sink(name, &[text_of(value)], ',');
+        return sink(name, Items::One(&text_of(value)), ',');
     }
+    let own_length = name.len();
     for (index, item) in value.items().enumerate() {
-        for_each_leaf(&format!("{name}[{index}]"), item, sink)?;
+        _ = write!(name, "[{index}]");
+        for_each_leaf(name, item, sink)?;
+        name.truncate(own_length);
     }
     for (key, member) in value.members() {
         if key.is_empty() || key.contains(['[', ']']) {
             return Err(EncodeError::BracketInKey(key.into()));
         }
-        if name.len() + key.len() > MAX_NAME_BYTES {
-            return Err(EncodeError::ReservedKey(key.into()));
-        }
-        for_each_leaf(&format!("{name}[{key}]"), member, sink)?;
+        name.extend(["[", &key, "]"]);
+        for_each_leaf(name, member, sink)?;
+        name.truncate(own_length);
+    }
+    Ok(())
+}
+
+pub fn check_name_length(name: &str) -> Result<(), EncodeError> {
+    if name.len() > MAX_NAME_BYTES {
+        return Err(EncodeError::KeyTooLong);
     }
     Ok(())
 }
 
 /// A query, a form or a `Cookie` header that is being written.
 pub struct Pairs<'a> {
-    out: &'a mut String,
+    out: &'a mut LimitedText,
     before_next: &'static str,
     separator: &'static str,
 }
 
 impl<'a> Pairs<'a> {
-    pub fn query(target: &'a mut String) -> Self {
-        let before_next = if target.contains('?') { "&" } else { "?" };
+    pub fn query(target: &'a mut LimitedText) -> Self {
+        let before_next = if target.as_str().contains('?') { "&" } else { "?" };
         Self { out: target, before_next, separator: "&" }
     }
 
-    pub fn form(out: &'a mut String) -> Self {
+    pub fn form(out: &'a mut LimitedText) -> Self {
         Self { out, before_next: "", separator: "&" }
     }
 
-    pub fn cookies(out: &'a mut String) -> Self {
-        let before_next = if out.is_empty() { "" } else { "; " };
+    pub fn cookies(out: &'a mut LimitedText) -> Self {
+        let before_next = if out.as_str().is_empty() { "" } else { "; " };
         Self { out, before_next, separator: "; " }
     }
 
     /// Appends text that is already encoded.
-    pub fn literal(&mut self, text: &str) {
-        self.begin_pair();
-        self.out.push_str(text);
+    pub fn literal(&mut self, text: &str) -> Result<(), EncodeError> {
+        self.begin_pair()?;
+        self.out.push(text)
     }
 
     /// Appends text that has no name, for an operation whose whole query is one value.
     pub fn whole(&mut self, text: &str) -> Result<(), EncodeError> {
-        self.begin_pair();
-        Escape::All.write(self.out, text);
-        Ok(())
+        self.begin_pair()?;
+        Escape::All.write(self.out, text)
     }
 
     /// Appends the pairs that a value becomes. `is_free` judges each name that comes from the value's keys.
@@ -252,23 +280,22 @@ impl<'a> Pairs<'a> {
             Escape::All
         };
         for_each_pair(name, value, serialization, &mut |key, items, delimiter| {
-            if key != name && (key.len() > MAX_NAME_BYTES || !is_free(key)) {
-                return Err(EncodeError::ReservedKey(key.into()));
+            if key != name && !is_free(key) {
+                return Err(EncodeError::reserved_key(key));
             }
-            if escape == Escape::Nothing && !items.iter().all(|item| is_cookie_text(item)) {
+            if escape == Escape::Nothing && !items.iter().all(|item| is_cookie_text(&item)) {
                 return Err(EncodeError::NotACookie);
             }
-            self.begin_pair();
-            Escape::All.write(self.out, key);
-            self.out.push('=');
-            escape.write_list(self.out, items, delimiter);
-            Ok(())
+            self.begin_pair()?;
+            Escape::All.write(self.out, key)?;
+            self.out.push("=")?;
+            escape.write_list(self.out, items, delimiter)
         })
     }
 
-    fn begin_pair(&mut self) {
-        self.out.push_str(self.before_next);
-        self.before_next = self.separator;
+    fn begin_pair(&mut self) -> Result<(), EncodeError> {
+        let separator = std::mem::replace(&mut self.before_next, self.separator);
+        self.out.push(separator)
     }
 }
 

@@ -9,6 +9,7 @@ use http::{HeaderValue, Method, StatusCode, Uri};
 use url::{Position, Url};
 
 use super::message::{HttpReply, HttpRequest};
+use super::path_guard::PathGuard;
 use crate::backend::bound_input::{BoundInput, fixed_values};
 use crate::backend::context::SendContext;
 use crate::budget::Account;
@@ -29,12 +30,18 @@ pub struct HttpTransport {
 
 impl HttpTransport {
     /// Returns the whole reply, as UTF-8 if it is text, and with the API's secrets redacted.
-    pub(crate) async fn send(&self, mut request: HttpRequest, context: &SendContext<'_>) -> Result<HttpReply, Failure> {
+    pub(crate) async fn send(
+        &self,
+        mut request: HttpRequest,
+        path_guard: Option<&PathGuard>,
+        context: &SendContext<'_>,
+    ) -> Result<HttpReply, Failure> {
         if let Some(trace) = context.trace {
             trace.add_to(&mut request.headers);
         }
         let mut exchange = HttpExchange {
             transport: self,
+            path_guard,
             is_repeatable: is_repeatable(&request, context.call.risk),
             request,
             redirects: 0,
@@ -55,6 +62,8 @@ impl HttpTransport {
 /// One call's request, which a redirect may change between attempts.
 struct HttpExchange<'a> {
     transport: &'a HttpTransport,
+    /// An API that has only one endpoint has no routes to guard.
+    path_guard: Option<&'a PathGuard>,
     request: HttpRequest,
     is_repeatable: bool,
     redirects: usize,
@@ -94,6 +103,10 @@ impl HttpExchange<'_> {
     /// Makes the request the one that the reply points to. Returns false, and changes nothing, if that is not safe.
     fn follow_redirect(&mut self, reply: &HttpReply) -> bool {
         let Some(target) = self.target_within_origin(reply) else { return false };
+        let method = if reply.status == StatusCode::SEE_OTHER { &Method::GET } else { &self.request.method };
+        if self.path_guard.is_some_and(|guard| guard.is_barred(method, &target, &self.transport.base_url)) {
+            return false;
+        }
         let request = &mut self.request;
         match reply.status {
             StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT => {}

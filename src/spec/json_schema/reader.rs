@@ -122,6 +122,7 @@ impl<'a> SchemaReader<'_, 'a> {
         let mut has_object_keywords = false;
         let mut has_array_keywords = false;
         for (keyword, value) in node.members() {
+            schema.is_json_text |= matches!(&*keyword, "contentMediaType" | "format") && value.raw().contains("json");
             match &*keyword {
                 "description" => schema.description = self.documents.prose(node, "description").into(),
                 "readOnly" => schema.read_only = lenient::boolean(value) == Some(true),

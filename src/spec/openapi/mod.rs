@@ -51,6 +51,7 @@ pub fn read(
         credentials,
         security,
         operations: Operations::Http(operations.served),
+        unread_operations: operations.unread,
         schemas: reader.schemas,
         unreadable: reader.documents.unreadable,
     })

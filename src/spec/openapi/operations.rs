@@ -25,6 +25,8 @@ const MAX_EXPANSION: usize = 128 << 20;
 pub struct OperationList<'a> {
     pub served: Vec<Operation>,
     pub skipped: Vec<Flaw<'a>>,
+    /// The routes of the operations that are skipped, or that an overlay has removed.
+    pub unread: Vec<Operation>,
 }
 
 /// Reads every operation under `paths`. `api_server` is the server of the API as a whole.
@@ -47,6 +49,7 @@ pub fn read<'a>(
             paths_reader.add_path_item(&path, path_item)?;
         }
     }
+    paths_reader.add_routes_that_overlays_removed();
 
     let PathsReader { list, without_id, .. } = paths_reader;
     if let Some(&first) = without_id.first() {
@@ -76,6 +79,7 @@ impl<'a> PathsReader<'_, 'a> {
             Ok(path_item) => path_item,
             Err(error) => {
                 self.skip(path, &error.into());
+                self.add_unread("GET", path, written, written);
                 return Ok(());
             }
         };
@@ -100,6 +104,7 @@ impl<'a> PathsReader<'_, 'a> {
             Ok(operation) => operation,
             Err(flaw) => {
                 self.skip(&format!("{method} {path}"), &flaw);
+                self.add_unread(method, path, path_item, written);
                 return;
             }
         };
@@ -113,6 +118,33 @@ impl<'a> PathsReader<'_, 'a> {
         }
         self.reader.documents.expansion += estimate_bytes(&operation);
         self.list.served.push(operation);
+    }
+
+    /// An overlay takes an operation out of the spec, and not out of the API.
+    fn add_routes_that_overlays_removed(&mut self) {
+        let patched = self.reader.documents.root;
+        let original = patched.original();
+        if std::ptr::eq(patched, original) {
+            return;
+        }
+        for (path, path_item) in lenient::members(original.tree.root().get("paths")) {
+            for (key, _) in path_item.members() {
+                let name = if key == "$ref" { "GET".into() } else { key.to_ascii_uppercase() };
+                if !METHODS.iter().any(|method| method.eq_ignore_ascii_case(&name)) {
+                    continue;
+                }
+                let route = (name.parse().unwrap_or_default(), with_leading_slash(&path));
+                if !self.routes.contains(&route) {
+                    self.list.unread.push(Operation { method: route.0, path: route.1, ..Operation::default() });
+                }
+            }
+        }
+    }
+
+    fn add_unread(&mut self, method: &str, path: &str, path_item: Node<'a>, operation: Node<'a>) {
+        let server = self.own_server(path_item, operation);
+        let method = method.parse().unwrap_or_default();
+        self.list.unread.push(Operation { method, path: with_leading_slash(path), server, ..Operation::default() });
     }
 
     fn read_operation(
@@ -137,7 +169,7 @@ impl<'a> PathsReader<'_, 'a> {
         let mut operation = Operation {
             id: if id.is_empty() { None } else { Some(id) },
             method,
-            path: if path.starts_with('/') { path.into() } else { format!("/{path}") },
+            path: with_leading_slash(path),
             server,
             summary: reader.documents.prose(node, "summary"),
             description: reader.documents.prose(node, "description"),
@@ -178,6 +210,10 @@ impl<'a> PathsReader<'_, 'a> {
     fn skip(&mut self, route: &str, flaw: &Flaw<'a>) {
         self.list.skipped.push(Flaw::new(flaw.node, format!("{route} is not served: {}", flaw.message)));
     }
+}
+
+fn with_leading_slash(path: &str) -> String {
+    if path.starts_with('/') { path.into() } else { format!("/{path}") }
 }
 
 /// Returns roughly the bytes that an operation takes, here and as a tool.

@@ -3,6 +3,7 @@
 //! This is laxer than JSON Schema on purpose. It runs on the schemas that all tools share, so no
 //! validator is built or kept per tool, and a valid call allocates next to nothing.
 
+use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 
@@ -12,6 +13,7 @@ use super::problem::{self, ArgumentProblem, ProblemKind};
 use super::values;
 use crate::json::{Kind, Node};
 use crate::spec::schema::{Object, Rule, SchemaId, Schemas, Types};
+use crate::text;
 use crate::tool::signature::{Argument, ArgumentKind};
 
 /// At most this many schemas are applied within each other. What lies deeper is refused, so that the stack cannot
@@ -19,6 +21,8 @@ use crate::tool::signature::{Argument, ArgumentKind};
 const MAX_DEPTH: usize = 600;
 /// One call's arguments may take this much work, in rules applied. What is left over is refused.
 const MAX_STEPS: usize = 5_000_000;
+/// A pass ends once it has found this many problems, so that they take little memory.
+const MAX_PROBLEMS: usize = 500_000;
 /// Comparing this many names or choices is about one step, and more are worth a hash table.
 const NAMES_PER_STEP: usize = 16;
 /// The outcome of a branch that took more steps than this is cached, so that a shared branch costs only once.
@@ -105,6 +109,9 @@ impl<'s> Checker<'s> {
     /// Records a problem with the value at `node`.
     pub fn report(&mut self, node: Node<'_>, kind: ProblemKind<'s>) {
         self.problems.push(ArgumentProblem { node: node.index(), kind });
+        if self.problems.len() > MAX_PROBLEMS {
+            self.steps = MAX_STEPS + 1;
+        }
     }
 
     /// Records that a value is not of `types`. It is repairable if it only needs to be decoded or written otherwise.
@@ -114,7 +121,7 @@ impl<'s> Checker<'s> {
         self.report(node, if is_repairable { ProblemKind::Repairable } else { ProblemKind::WrongType(types) });
     }
 
-    fn is_out_of_steps(&self) -> bool {
+    pub fn is_out_of_steps(&self) -> bool {
         self.steps > MAX_STEPS
     }
 
@@ -199,6 +206,9 @@ impl<'s> Checker<'s> {
     fn check_object(&mut self, object: &'s Object, node: Node<'_>, whole: SchemaId) {
         let known = KnownProperties { schemas: self.schemas, whole, by_name: OnceCell::new() };
         self.check_members(object, node, &known);
+        if !object.properties.is_empty() && values::keys_may_differ_only_in_case(node) {
+            self.check_spellings(object, node, &known);
+        }
         if !matches!(self.argument_kind(), Some(ArgumentKind::Body { is_patch: true, .. })) {
             self.check_required(object, node, &known);
         }
@@ -212,6 +222,9 @@ impl<'s> Checker<'s> {
             table = Some(object.properties.iter().map(|(name, schema)| (&**name, *schema)).collect());
         }
         for (name, value) in node.members() {
+            if self.is_out_of_steps() {
+                return;
+            }
             if takes_null && value.is_null() {
                 continue;
             }
@@ -231,6 +244,26 @@ impl<'s> Checker<'s> {
                 self.report(value, ProblemKind::UnknownProperty(known.whole));
             } else {
                 self.check_value(object.others, value);
+            }
+        }
+    }
+
+    /// Reports a second spelling of a declared property. A reader that ignores case, as Go's does, would take its
+    /// value in place of the one that was checked.
+    fn check_spellings(&mut self, object: &'s Object, node: Node<'_>, known: &KnownProperties<'s>) {
+        let fold = |name: &str| name.chars().map(text::fold_case).collect::<String>();
+        let mut first_spellings: HashMap<String, Option<Cow<'_, str>>> =
+            object.properties.iter().map(|(name, _)| (fold(name), None)).collect();
+        self.steps += object.properties.len();
+        for (name, value) in node.members() {
+            let Some(first_spelling) = first_spellings.get_mut(&fold(&name)) else { continue };
+            let Some(first) = first_spelling else {
+                *first_spelling = Some(name);
+                continue;
+            };
+            if known.schemas_of(first).is_empty() || known.schemas_of(&name).is_empty() {
+                self.report(value, ProblemKind::RespelledProperty);
+                return;
             }
         }
     }

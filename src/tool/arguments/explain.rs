@@ -18,6 +18,7 @@ const MAX_ISSUES: usize = 50;
 const MAX_LISTED: usize = 30;
 /// An issue quotes at most this many bytes of a key or value that the agent gave.
 const MAX_QUOTED_BYTES: usize = 80;
+const MAX_PATH_BYTES: usize = 400;
 
 /// Returns the failure that explains `problems`, which were found in the arguments at `root`.
 pub fn failure(signature: &Signature, schemas: &Schemas, root: Node<'_>, problems: &[ArgumentProblem<'_>]) -> Failure {
@@ -59,7 +60,10 @@ fn explain(signature: &Signature, schemas: &Schemas, root: Node<'_>, problem: &A
             value.unknown_key("unknown property", &names)
         }
         ProblemKind::UnknownArgument => value.unknown_argument(signature, schemas),
-        ProblemKind::RepeatedArgument => value.issue("given twice", "each argument once"),
+        ProblemKind::RepeatedKey => value.issue("given twice", "each key once"),
+        ProblemKind::RespelledProperty => {
+            value.issue("given twice, with other capitals", "each property once, as the schema spells it")
+        }
         ProblemKind::TooLarge => value.issue("too large to check", "a smaller value"),
         // A repair is left undone only if the repaired arguments would nest too deeply.
         ProblemKind::TooDeep | ProblemKind::Repairable => value.issue("nested too deeply to check", "a flatter value"),
@@ -79,7 +83,7 @@ impl<'a> FaultyValue<'a> {
                 }
             }
         }
-        let path = path.strip_prefix('.').unwrap_or("arguments").to_owned();
+        let path = text::shorten(path.strip_prefix('.').unwrap_or("arguments"), MAX_PATH_BYTES).into_owned();
         Self { node, is_root: node.index() == root.index(), path, key }
     }
 

@@ -16,6 +16,8 @@ use problem::{ArgumentProblem, ProblemKind};
 
 /// JSON that came as text inside text is decoded at most this many times over.
 const MAX_REPAIR_ROUNDS: usize = 8;
+/// Repair may add this much to the arguments. It adds only where it writes out a number such as `1e9`.
+const MAX_REPAIR_GROWTH: usize = 256 << 10;
 const MAX_FIELD_PATHS: usize = 200;
 
 static NO_ARGUMENTS: LazyLock<Tree<'static>> = LazyLock::new(|| Tree::parse("{}", 1).expect("the text is a constant"));
@@ -40,6 +42,10 @@ impl<'a> CheckedArguments<'a> {
         let mut rounds = 0;
         loop {
             let root = repaired.as_ref().map_or(given, Tree::root);
+            if let Some(key) = root.repeated_key() {
+                let problem = ArgumentProblem { node: key.index(), kind: ProblemKind::RepeatedKey };
+                return Err(explain::failure(signature, schemas, root, &[problem]));
+            }
             let mut checker = Checker::new(schemas, rounds < MAX_REPAIR_ROUNDS);
             let value_nodes = check_each(signature, root, &mut checker);
             let problems = checker.finish();
@@ -48,7 +54,7 @@ impl<'a> CheckedArguments<'a> {
                 checked.check_field_count()?;
                 return Ok(checked);
             }
-            let Some(tree) = repair(root, &problems) else {
+            let Some(tree) = repair(root, &problems, given.raw().len() + MAX_REPAIR_GROWTH)? else {
                 return Err(explain::failure(signature, schemas, root, &problems));
             };
             repaired = Some(tree);
@@ -120,6 +126,9 @@ fn check_each<'s>(signature: &'s Signature, root: Node<'_>, checker: &mut Checke
     for (key, value) in root.entries() {
         let Some(index) = signature.arguments.iter().position(|argument| key.is_text(&argument.name)) else {
             checker.report(value, ProblemKind::UnknownArgument);
+            if checker.is_out_of_steps() {
+                break;
+            }
             continue;
         };
         let argument = &signature.arguments[index];
@@ -127,9 +136,6 @@ fn check_each<'s>(signature: &'s Signature, root: Node<'_>, checker: &mut Checke
         let is_required_body = argument.required && matches!(argument.kind, ArgumentKind::Body { .. });
         if value.is_null() && !is_required_body {
             continue;
-        }
-        if value_nodes[index].is_some() {
-            checker.report(value, ProblemKind::RepeatedArgument);
         }
         value_nodes[index] = Some(value.index());
         checker.check_argument(argument, value);
@@ -143,7 +149,11 @@ fn check_each<'s>(signature: &'s Signature, root: Node<'_>, checker: &mut Checke
 }
 
 /// Returns the arguments with every repair made, or `None` if there is none to make.
-fn repair(root: Node<'_>, problems: &[ArgumentProblem<'_>]) -> Option<Tree<'static>> {
+fn repair(
+    root: Node<'_>,
+    problems: &[ArgumentProblem<'_>],
+    max_bytes: usize,
+) -> Result<Option<Tree<'static>>, Failure> {
     let text = root.tree().text();
     let mut repaired = String::new();
     let mut copied_to = root.range().start;
@@ -153,15 +163,21 @@ fn repair(root: Node<'_>, problems: &[ArgumentProblem<'_>]) -> Option<Tree<'stat
         }
         let node = root.tree().node(problem.node);
         repaired.push_str(&text[copied_to..node.range().start]);
-        match node.kind() {
-            Kind::Number => repaired.push_str(&values::as_integer(node.raw())?),
-            _ => repaired.push_str(&node.text()),
+        if node.kind() == Kind::Number {
+            let Some(integer) = values::as_integer(node.raw()) else { return Ok(None) };
+            repaired.push_str(&integer);
+        } else {
+            repaired.push_str(&node.text());
         }
         copied_to = node.range().end;
+        if repaired.len() + (root.range().end - copied_to) > max_bytes {
+            let problem = "they grow too large when their numbers are written out";
+            return Err(Issue::new("arguments", problem, "integers in plain digits").into());
+        }
     }
     if repaired.is_empty() {
-        return None;
+        return Ok(None);
     }
     repaired.push_str(&text[copied_to..root.range().end]);
-    Tree::parse(repaired, json::MAX_DEPTH).ok()
+    Ok(Tree::parse(repaired, json::MAX_DEPTH).ok())
 }

@@ -29,7 +29,10 @@ pub enum ProblemKind<'s> {
     /// The value belongs to a property that this schema, which is its object's, does not allow.
     UnknownProperty(SchemaId),
     UnknownArgument,
-    RepeatedArgument,
+    /// The value's key has come before in its object.
+    RepeatedKey,
+    /// The value's key differs only in case from another of its object, and from a declared property.
+    RespelledProperty,
     TooDeep,
     TooLarge,
 }

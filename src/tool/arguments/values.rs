@@ -102,6 +102,25 @@ pub fn has_duplicates(array: Node<'_>) -> bool {
     false
 }
 
+/// Returns false if no two keys of the object are the same but for case. This is quick, and clears most objects.
+pub fn keys_may_differ_only_in_case(object: Node<'_>) -> bool {
+    let mut seen = [0u64; 32];
+    for (key, _) in object.members() {
+        if !key.is_ascii() {
+            return true;
+        }
+        let add_byte = |hash: usize, byte: u8| hash.wrapping_mul(31).wrapping_add(byte.to_ascii_lowercase().into());
+        let hash = key.bytes().fold(0, add_byte);
+        let word = &mut seen[hash / 64 % 32];
+        let bit = 1 << (hash % 64);
+        if *word & bit != 0 {
+            return true;
+        }
+        *word |= bit;
+    }
+    false
+}
+
 /// Returns false only for whole numbers, since no others can be divided without doubt.
 fn may_be_multiple(number: &str, unit: &Number) -> bool {
     let Ok(number) = number.parse::<i128>() else { return true };

@@ -128,8 +128,7 @@ impl Tools {
     ) -> Result<(CheckedArguments<'a>, Guarded<'a>), Failure> {
         let tool = &self.table.tools[index];
         let arguments = tool.check(Some(arguments))?;
-        tool.apply_rules(&arguments, &Nothing)?;
-        let guarded = self.backend(index).encode(&arguments, &Nothing, 1 << 20)?.guard()?;
+        let guarded = self.backend(index).encode(&arguments, &Nothing, 1 << 20)?.guard(&Nothing)?;
         Ok((arguments, guarded))
     }
 }

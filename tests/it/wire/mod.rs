@@ -2,6 +2,7 @@
 //!
 //! Each YAML file here is a table of [`Case`]s. One gateway serves a table, with an API for each case.
 
+mod guard;
 mod styles;
 
 use std::collections::BTreeMap;
@@ -173,6 +174,16 @@ fn arguments_are_repaired_and_then_checked() {
 #[test]
 fn what_the_operator_sets_is_beyond_the_agents_reach() {
     check_table(include_str!("operator.yaml"));
+}
+
+#[test]
+fn a_path_value_reaches_no_other_route() {
+    check_table(include_str!("routes.yaml"));
+}
+
+#[test]
+fn a_bound_name_is_found_however_it_is_spelled() {
+    check_table(include_str!("names.yaml"));
 }
 
 #[test]

@@ -1,0 +1,147 @@
+//! Keeps a request on the route of its own operation.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use http::Method;
+
+use super::path_reading::{PathReading, Segments, Trimming};
+use super::routes::{RouteId, RouteTable};
+use crate::backend::addresses::Addresses;
+use crate::config::BaseUrl;
+use crate::spec::Operation;
+use crate::spec::schema::Schemas;
+use crate::tool::Route;
+
+/// A value may be decoded this many times on its way: by a load balancer, a proxy and the server.
+const MAX_DECODINGS: usize = 3;
+
+/// Encoded text of the path template, and the index of the parameter that follows it.
+pub struct PathPiece {
+    pub literal: Box<str>,
+    pub parameter: Option<usize>,
+}
+
+/// The routes of one API while its tools are made. Each tool takes its [`PathGuard`] from here.
+pub struct PathGuards {
+    table: Arc<RouteTable>,
+    places: HashMap<Route, (RouteId, Option<Arc<BaseUrl>>)>,
+}
+
+/// One operation's place among the routes of its API.
+pub struct PathGuard {
+    table: Arc<RouteTable>,
+    route: RouteId,
+    /// The table has the route under this URL, even if the tool has a `base_url` of its own.
+    usual_base_url: Option<Arc<BaseUrl>>,
+}
+
+impl PathGuards {
+    /// `unread` are the operations that the API has and that cannot become tools. They are barred.
+    pub fn new(
+        operations: &[Operation],
+        unread: &[Operation],
+        mut addresses: Option<&mut Addresses<'_>>,
+        schemas: &Schemas,
+    ) -> Self {
+        let mut table = RouteTable::default();
+        let mut places = HashMap::with_capacity(operations.len());
+        for (position, operation) in operations.iter().chain(unread).enumerate() {
+            let base_url = addresses.as_mut().and_then(|addresses| addresses.usual(operation.server.as_deref()));
+            let route = table.add(base_url.as_ref().map_or("", |url| &url.path), operation, schemas);
+            if position < operations.len() {
+                places.insert(route_of(operation), (route, base_url));
+            } else {
+                table.bar(route);
+            }
+        }
+        Self { table: Arc::new(table), places }
+    }
+
+    /// Keeps redirects from an operation.
+    pub fn bar(&mut self, route: &Route) {
+        let table = Arc::get_mut(&mut self.table).expect("operations are barred before any is planned");
+        table.bar(self.places[route].0);
+    }
+
+    pub fn of(&self, operation: &Operation) -> PathGuard {
+        let (route, usual_base_url) = self.places[&route_of(operation)].clone();
+        PathGuard { table: self.table.clone(), route, usual_base_url }
+    }
+}
+
+impl PathGuard {
+    /// Returns whether some router would give this path, which was written from `template`, to another operation.
+    /// The path is without its base URL's.
+    pub fn has_rival(&self, path: &str, template: &[PathPiece]) -> bool {
+        if template.iter().all(|piece| piece.parameter.is_none()) {
+            return false;
+        }
+        let read = |decodings| self.read(path, template, decodings);
+        any_reading(path, read, |segments| self.table.has_rival(segments, self.route))
+    }
+
+    /// Returns whether a request for this target, of a tool that has `base_url`, would reach a barred operation.
+    pub fn is_barred(&self, method: &Method, target: &str, base_url: &BaseUrl) -> bool {
+        let path = without_query(target);
+        let (base_path, path) = match path.strip_prefix(&base_url.path) {
+            Some(rest) if rest.starts_with('/') => (self.usual_base_path(), rest),
+            _ => ("", path),
+        };
+        let read = |_| {
+            let mut reading = PathReading::default();
+            reading.push_literal(base_path);
+            reading.push_literal(path);
+            reading
+        };
+        any_reading(path, read, |segments| self.table.is_barred(method, segments))
+    }
+
+    /// Divides the path between the template's literal text and the values.
+    fn read(&self, path: &str, template: &[PathPiece], decodings: usize) -> PathReading {
+        let mut reading = PathReading::with_capacity(self.usual_base_path().len() + path.len());
+        reading.push_literal(self.usual_base_path());
+        let mut rest = path;
+        for (position, piece) in template.iter().enumerate() {
+            let literal = without_query(&piece.literal);
+            let ends_path = piece.parameter.is_none() || literal.len() < piece.literal.len();
+            let split = if ends_path && position > 0 { rest.rsplit_once(literal) } else { rest.split_once(literal) };
+            let Some((value, after_literal)) = split else { break };
+            reading.push_value(value, decodings);
+            reading.push_literal(literal);
+            rest = after_literal;
+            if ends_path {
+                break;
+            }
+        }
+        reading.push_value(rest, decodings);
+        reading
+    }
+
+    fn usual_base_path(&self) -> &str {
+        self.usual_base_url.as_ref().map_or("", |url| &url.path)
+    }
+}
+
+pub fn route_of(operation: &Operation) -> Route {
+    Route { verb: operation.method.as_str().into(), path: operation.path.as_str().into() }
+}
+
+pub fn without_query(target: &str) -> &str {
+    target.split_once('?').map_or(target, |(path, _)| path)
+}
+
+/// Returns whether `is_refused` holds for any way to read the path. `read` decodes it a given number of times.
+fn any_reading(path: &str, read: impl Fn(usize) -> PathReading, is_refused: impl Fn(&Segments<'_>) -> bool) -> bool {
+    let max_decodings = if path.contains("%25") { MAX_DECODINGS } else { 1 };
+    for decodings in 1..=max_decodings {
+        let reading = read(decodings);
+        if is_refused(&reading.segments(Trimming::Nothing)) {
+            return true;
+        }
+        if reading.can_be_trimmed() && is_refused(&reading.segments(Trimming::Parameters)) {
+            return true;
+        }
+    }
+    false
+}

@@ -1,0 +1,138 @@
+//! Reads a request's path as routers do, and keeps track of which bytes came from a value.
+
+use std::borrow::Cow;
+
+use percent_encoding::percent_decode_str;
+
+use crate::text;
+
+/// In a skeleton, this stands for a byte of a value. No route has it.
+const VALUE_BYTE: char = '\0';
+
+/// A path that is decoded and in lower case.
+#[derive(Default)]
+pub struct PathReading {
+    text: String,
+    /// This is `text` with every byte of a value blanked.
+    skeleton: String,
+}
+
+/// One segment of a path, and the same bytes of its skeleton.
+#[derive(Clone, Copy)]
+pub struct Segment<'a> {
+    pub text: &'a str,
+    pub skeleton: &'a str,
+    /// The slash before the segment came from a value.
+    pub follows_value_slash: bool,
+}
+
+/// The segments that a router sees.
+pub struct Segments<'a> {
+    pub list: Vec<Segment<'a>>,
+    /// A value has made a segment of the template vanish.
+    pub has_lost_segment: bool,
+}
+
+/// What a router takes away from each segment before it compares.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Trimming {
+    Nothing,
+    /// It drops white space around the segment, and all from a `;` or a NUL on.
+    Parameters,
+}
+
+impl PathReading {
+    pub fn with_capacity(bytes: usize) -> Self {
+        Self { text: String::with_capacity(bytes), skeleton: String::with_capacity(bytes) }
+    }
+
+    /// Appends encoded text of the template.
+    pub fn push_literal(&mut self, encoded: &str) {
+        let start = self.text.len();
+        push_folded(&mut self.text, &decode(encoded));
+        self.skeleton.push_str(&self.text[start..]);
+    }
+
+    /// Appends an encoded value. A proxy and the server behind it may each decode it, so `decodings` may be above one.
+    pub fn push_value(&mut self, encoded: &str, decodings: usize) {
+        let mut value = decode(encoded);
+        for _ in 1..decodings {
+            value = decode(&value).into_owned().into();
+        }
+        let start = self.text.len();
+        push_folded(&mut self.text, &value);
+        self.skeleton.extend(std::iter::repeat_n(VALUE_BYTE, self.text.len() - start));
+    }
+
+    /// Returns whether routers may differ in what they trim from this path.
+    pub fn can_be_trimmed(&self) -> bool {
+        self.text.contains(|character: char| matches!(character, ';' | '\0') || character.is_whitespace())
+    }
+
+    /// Splits the path at every slash, drops empty segments and resolves dots.
+    pub fn segments(&self, trimming: Trimming) -> Segments<'_> {
+        let mut segments = Segments { list: Vec::with_capacity(8), has_lost_segment: false };
+        // These are about the text since the last slash of the template.
+        let mut has_value = false;
+        let mut has_segment = false;
+        let mut start = 0;
+        for text in self.text.split('/') {
+            let end = start + text.len();
+            let mut segment = Segment { text, skeleton: &self.skeleton[start..end], follows_value_slash: has_segment };
+            let ends_at_value_slash = self.skeleton[end..].starts_with(VALUE_BYTE);
+            has_value |= ends_at_value_slash || segment.skeleton.contains(VALUE_BYTE);
+            if trimming == Trimming::Parameters {
+                segment = segment.without_parameters();
+            }
+            match segment.text {
+                "" | "." => {}
+                ".." => segments.has_lost_segment |= segments.list.pop().is_some(),
+                _ => {
+                    segments.list.push(segment);
+                    has_segment = true;
+                }
+            }
+            if !ends_at_value_slash {
+                segments.has_lost_segment |= has_value && !has_segment;
+                has_value = false;
+                has_segment = false;
+            }
+            start = end + 1;
+        }
+        segments
+    }
+}
+
+impl Segment<'_> {
+    /// Returns the segment without a suffix such as `.json`, if it has one.
+    pub fn without_format(self) -> Option<Self> {
+        Some(self.slice(0, self.text.rfind('.')?))
+    }
+
+    fn without_parameters(self) -> Self {
+        let before_parameters = self.text.split([';', '\0']).next().unwrap_or_default().trim_end();
+        let end = before_parameters.len();
+        self.slice(end - before_parameters.trim_start().len(), end)
+    }
+
+    fn slice(self, start: usize, end: usize) -> Self {
+        Self { text: &self.text[start..end], skeleton: &self.skeleton[start..end], ..self }
+    }
+}
+
+/// Returns text of a template as a reading would have it.
+pub fn fold_literal(encoded: &str) -> String {
+    let mut folded = String::with_capacity(encoded.len());
+    push_folded(&mut folded, &decode(encoded));
+    folded
+}
+
+fn decode(encoded: &str) -> Cow<'_, str> {
+    percent_decode_str(encoded).decode_utf8_lossy()
+}
+
+fn push_folded(out: &mut String, text: &str) {
+    for character in text.chars() {
+        out.push(if character == '\\' { '/' } else { text::fold_case(character) });
+    }
+}

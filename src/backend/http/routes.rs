@@ -1,0 +1,279 @@
+//! Every route of one API, served or not, as a tree of segments.
+//!
+//! The tree is built when the API is compiled. A search follows only the branches that a path fits, so its cost does
+//! not depend on how many routes there are.
+
+use std::collections::HashMap;
+
+use http::Method;
+
+use super::path_reading::{Segment, Segments, fold_literal};
+use crate::spec::schema::Schemas;
+use crate::spec::{Location, Operation};
+use crate::text;
+
+/// A router that takes `/export.json` usually takes `/export` too.
+const FORMAT_SUFFIXES: [&str; 4] = [".json", ".xml", ".csv", ".yaml"];
+/// A template is spelled out with the choices of its placeholders only while it has at most this many spellings.
+const MAX_SPELLINGS: usize = 16;
+const ROOT: NodeId = 0;
+
+type NodeId = u32;
+type WordId = u32;
+
+/// The position of a route in its table.
+pub type RouteId = u32;
+
+pub struct RouteTable {
+    nodes: Vec<RouteNode>,
+    /// Each text that a segment of a route has is kept once. In it, `*` stands for a placeholder.
+    words: HashMap<Box<str>, WordId>,
+    children: HashMap<(NodeId, WordId), NodeId>,
+    routes: Vec<KnownRoute>,
+}
+
+#[derive(Default)]
+struct RouteNode {
+    /// These are the children whose segment has a placeholder.
+    patterns: Vec<(Box<str>, NodeId)>,
+    /// These routes end here.
+    routes: Vec<RouteId>,
+    /// A route ends here with a placeholder that takes the rest of the path.
+    takes_rest: bool,
+}
+
+struct KnownRoute {
+    method: Method,
+    is_barred: bool,
+}
+
+/// One way in which the start of a path fits the tree.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Match {
+    node: NodeId,
+    /// A placeholder of the next segment has begun, and has taken a slash of a value.
+    is_in_placeholder: bool,
+    /// A value has spelled something that the route has as literal text.
+    needs_value: bool,
+    /// The route has had this many bytes of literal text so far.
+    literal_bytes: u32,
+}
+
+impl Default for RouteTable {
+    fn default() -> Self {
+        Self { nodes: vec![RouteNode::default()], words: HashMap::new(), children: HashMap::new(), routes: Vec::new() }
+    }
+}
+
+impl RouteTable {
+    /// Adds the route of an operation whose server has `base_path`.
+    pub fn add(&mut self, base_path: &str, operation: &Operation, schemas: &Schemas) -> RouteId {
+        let route = self.routes.len() as RouteId;
+        self.routes.push(KnownRoute { method: operation.method.clone(), is_barred: false });
+        let takes_rest = ends_with_rest_placeholder(operation);
+        for spelling in spellings(base_path, operation, schemas) {
+            self.add_spelling(&spelling, route, takes_rest);
+            for suffix in FORMAT_SUFFIXES {
+                if let Some(bare) = spelling.strip_suffix(suffix)
+                    && !bare.ends_with(['*', '/'])
+                {
+                    self.add_spelling(bare, route, false);
+                }
+            }
+        }
+        route
+    }
+
+    /// Marks a route as one that no redirect may lead to.
+    pub fn bar(&mut self, route: RouteId) {
+        self.routes[route as usize].is_barred = true;
+    }
+
+    /// Returns whether the values in a path of the route `own` make it fit a more specific route, of any method.
+    pub fn has_rival(&self, segments: &Segments<'_>, own: RouteId) -> bool {
+        for found in self.search(segments) {
+            if found.needs_value && !self.node(found.node).routes.contains(&own) {
+                return true;
+            }
+        }
+        false
+    }
+
+    /// Returns whether the route that fits a request best is barred.
+    pub fn is_barred(&self, method: &Method, segments: &Segments<'_>) -> bool {
+        // Of two routes that fit equally well, one that is not barred wins.
+        let mut best = None;
+        for found in self.search(segments) {
+            for &route in &self.node(found.node).routes {
+                let route = &self.routes[route as usize];
+                if route.method == method || (route.method == Method::GET && method == Method::HEAD) {
+                    best = best.max(Some((found.literal_bytes, !route.is_barred)));
+                }
+            }
+        }
+        matches!(best, Some((_, false)))
+    }
+
+    fn add_spelling(&mut self, spelling: &str, route: RouteId, takes_rest: bool) {
+        let mut node = ROOT;
+        for segment in spelling.split('/').filter(|segment| !segment.is_empty()) {
+            node = self.add_child(node, segment);
+        }
+        let last = &mut self.nodes[node as usize];
+        last.routes.push(route);
+        last.takes_rest |= takes_rest;
+    }
+
+    fn add_child(&mut self, parent: NodeId, segment: &str) -> NodeId {
+        if let Some(child) = self.child(parent, segment) {
+            return child;
+        }
+        let next_word = self.words.len() as WordId;
+        let word = *self.words.entry(segment.into()).or_insert(next_word);
+        let child = self.nodes.len() as NodeId;
+        self.nodes.push(RouteNode::default());
+        self.children.insert((parent, word), child);
+        if segment.contains('*') {
+            self.nodes[parent as usize].patterns.push((segment.into(), child));
+        }
+        child
+    }
+
+    fn node(&self, node: NodeId) -> &RouteNode {
+        &self.nodes[node as usize]
+    }
+
+    fn child(&self, parent: NodeId, segment: &str) -> Option<NodeId> {
+        self.children.get(&(parent, *self.words.get(segment)?)).copied()
+    }
+
+    /// Returns the ways in which the whole path fits a route.
+    fn search(&self, segments: &Segments<'_>) -> Vec<Match> {
+        let start =
+            Match { node: ROOT, is_in_placeholder: false, needs_value: segments.has_lost_segment, literal_bytes: 0 };
+        let mut matches = vec![start];
+        let mut next_matches = Vec::new();
+        for (position, &segment) in segments.list.iter().enumerate() {
+            let following = segments.list.get(position + 1);
+            for &found in &matches {
+                self.advance(found, segment, following, &mut next_matches);
+            }
+            next_matches.sort_unstable();
+            next_matches.dedup();
+            matches.clear();
+            std::mem::swap(&mut matches, &mut next_matches);
+        }
+        matches.retain(|found| !found.is_in_placeholder && !self.node(found.node).routes.is_empty());
+        matches
+    }
+
+    /// Adds to `out` each way in which `found` can take one more segment.
+    fn advance(&self, mut found: Match, segment: Segment<'_>, following: Option<&Segment<'_>>, out: &mut Vec<Match>) {
+        let node = self.node(found.node);
+        if node.takes_rest && !found.is_in_placeholder {
+            out.push(found);
+        }
+        if segment.follows_value_slash && !found.is_in_placeholder {
+            found.needs_value = true;
+        }
+        // A router that decodes a path after it has split it leaves a value's slashes within a placeholder.
+        if following.is_some_and(|following| following.follows_value_slash) && !node.patterns.is_empty() {
+            out.push(Match { is_in_placeholder: true, ..found });
+        }
+
+        let bare = if following.is_none() { segment.without_format() } else { None };
+        let forms = || std::iter::once(segment).chain(bare);
+        if !found.is_in_placeholder {
+            for form in forms() {
+                if !form.text.contains('*')
+                    && let Some(child) = self.child(found.node, form.text)
+                {
+                    out.push(found.enter(child, form.text, form.skeleton != form.text));
+                }
+            }
+        }
+        for (pattern, child) in &node.patterns {
+            let mut pattern = &**pattern;
+            if found.is_in_placeholder {
+                pattern = pattern.trim_start_matches(|character| character != '*');
+            }
+            if let Some(form) = forms().find(|form| fits(pattern, form.text)) {
+                out.push(found.enter(*child, pattern, !fits(pattern, form.skeleton)));
+            }
+        }
+    }
+}
+
+impl Match {
+    fn enter(self, child: NodeId, word: &str, needs_value: bool) -> Self {
+        let literal_bytes = word.bytes().filter(|byte| *byte != b'*').count() as u32;
+        Self {
+            node: child,
+            is_in_placeholder: false,
+            needs_value: self.needs_value || needs_value,
+            literal_bytes: self.literal_bytes + 1 + literal_bytes,
+        }
+    }
+}
+
+fn fits(pattern: &str, segment: &str) -> bool {
+    pattern == "*" || text::matches_glob(pattern, segment)
+}
+
+/// Returns the operation's whole path as readings have it, with `*` for each placeholder.
+///
+/// Where a placeholder is a suffix with choices, as in `{sha}.{format}`, there is a spelling for each. Otherwise
+/// every value with a dot would fit the route.
+fn spellings(base_path: &str, operation: &Operation, schemas: &Schemas) -> Vec<String> {
+    let mut spellings = vec![fold_literal(base_path)];
+    for (literal, placeholder) in operation.template_parts() {
+        if let Some((before_query, _)) = literal.split_once('?') {
+            append_to_each(&mut spellings, &fold_literal(before_query));
+            break;
+        }
+        append_to_each(&mut spellings, &fold_literal(literal));
+        let Some(placeholder) = placeholder else { continue };
+        let choices = if literal.contains('/') { Vec::new() } else { choices_of(placeholder, operation, schemas) };
+        if choices.is_empty() || choices.len() * spellings.len() > MAX_SPELLINGS {
+            append_to_each(&mut spellings, "*");
+        } else {
+            spellings = with_each_ending(&spellings, &choices);
+        }
+    }
+    spellings
+}
+
+fn append_to_each(spellings: &mut [String], ending: &str) {
+    for spelling in spellings {
+        spelling.push_str(ending);
+    }
+}
+
+fn with_each_ending(starts: &[String], endings: &[String]) -> Vec<String> {
+    let mut spellings = Vec::new();
+    for start in starts {
+        spellings.extend(endings.iter().map(|ending| format!("{start}{ending}")));
+    }
+    spellings
+}
+
+fn choices_of(placeholder: &str, operation: &Operation, schemas: &Schemas) -> Vec<String> {
+    let names = Operation::names_for(placeholder);
+    let mut choices = Vec::new();
+    for parameter in &operation.parameters {
+        if parameter.location == Location::Path && names.contains(&parameter.name.as_str()) {
+            let texts = schemas.choices(parameter.schema).filter_map(serde_json::Value::as_str);
+            choices.extend(texts.take(MAX_SPELLINGS + 1).map(fold_literal));
+        }
+    }
+    choices
+}
+
+/// Specs write such a placeholder as `{Key+}`, `{+name}` or `{name=**}`, or only call it a path.
+fn ends_with_rest_placeholder(operation: &Operation) -> bool {
+    let Some((_, Some(placeholder))) = operation.template_parts().last() else { return false };
+    placeholder.contains("**")
+        || placeholder.starts_with(['+', '*'])
+        || placeholder.ends_with(['+', '*'])
+        || placeholder.ends_with("path")
+}
