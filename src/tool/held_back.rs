@@ -46,9 +46,10 @@ impl HeldBack {
         format!("[tools.{}]\nenabled = true", self.name)
     }
 
-    fn remedy(&self) -> String {
+    /// Returns the remedy, where there is more to say than the usual one does.
+    fn remedy(&self) -> Option<String> {
         let enabling = format!("to serve one, name it, as in `[tools.{}]` with `enabled = true`", self.name);
-        match &self.cause {
+        let remedy = match &self.cause {
             Cause::Concern(Concern { kind: ConcernKind::ReturnsSecret, evidence })
                 if !evidence.subject().is_empty() =>
             {
@@ -59,8 +60,9 @@ impl HeldBack {
                 format!("{enabling}; if it only reads, set `risk = \"read\"` there")
             }
             Cause::Unpinned(_) => format!("{enabling}; if a bound name pins no tenant, list it in `optional_bindings`"),
-            Cause::Concern(_) | Cause::Backend(_) => enabling,
-        }
+            Cause::Concern(_) | Cause::Backend(_) => return None,
+        };
+        Some(remedy)
     }
 }
 
@@ -80,10 +82,13 @@ pub fn findings(held_back: &[HeldBack]) -> Vec<(Diagnostic, &'static str)> {
             });
         }
         let count = text::count(operations.len(), "operation");
-        let finding = Code::HeldBack.says(format!("{count} held back {reason}: {}", entries.join(", ")));
+        let mut finding = Code::HeldBack.says(format!("{count} held back {reason}: {}", entries.join(", ")));
         let first = operations[0];
         let key = if matches!(first.cause, Cause::Unpinned(_)) { "bind" } else { "expose" };
-        findings.push((finding.remedy(first.remedy()), key));
+        if let Some(remedy) = first.remedy() {
+            finding = finding.remedy(remedy);
+        }
+        findings.push((finding, key));
     }
     findings
 }

@@ -44,7 +44,7 @@ impl View {
         set_scalar_types(&graph, schemas, config, reporter);
 
         let is_undecided = |field: &Coordinate| !allowed.contains(field) && !excluded.contains(field);
-        let mut sensitive = result_fields(&graph, |field| is_sensitive(&field.name));
+        let mut sensitive = result_fields(&graph, |field| policy::is_sensitive_field(&field.name));
         sensitive.retain(is_undecided);
         report_held_back(&graph, &sensitive, "for a sensitive word", reporter);
 
@@ -285,12 +285,6 @@ fn report_held_back(graph: &Graph, fields: &Coordinates, reason: &str, reporter:
     let finding =
         Code::HeldBack.says(format!("{count} held back {reason}: {}", text::shorten(&names.join(", "), 2000)));
     reporter.report(finding.remedy("to let agents select one, name it in `graphql.allow`"), &["spec"]);
-}
-
-fn is_sensitive(field: &str) -> bool {
-    // A token that only marks a page is no secret.
-    let is_page_token = matches!(field, "nextToken" | "nextPageToken");
-    !is_page_token && policy::sensitive_among(&text::words(field)).is_some()
 }
 
 fn written(graph: &Graph, (owner, name): &Coordinate) -> String {
