@@ -14,7 +14,7 @@ use crate::compile;
 use crate::config::{self, ApiConfig, Environment, GATEWAY_FILE, Limits, Package, TransportName};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::generate::{self, NameError};
-use crate::review::{self, ConfigDraft, ConfigUpdate, DraftOptions};
+use crate::review::{self, ConfigDraft, ConfigUpdate, DraftOptions, SpecToken};
 use crate::source::{self, Layout, Pair};
 use crate::text::{self, count};
 use crate::tool::{Selection, ToolTable};
@@ -49,6 +49,12 @@ pub struct Arguments {
     /// Enable the tool with exactly this name. May be repeated
     #[arg(long, value_name = "NAME", value_parser = exact_name)]
     enable: Vec<String>,
+    /// The variable that holds a token for the spec's URL. It becomes the config's `auth`
+    #[arg(long, value_name = "VARIABLE", conflicts_with_all = ["update", "from"])]
+    token_env: Option<String>,
+    /// The header that carries that token [default: Authorization, as Bearer]
+    #[arg(long, value_name = "NAME", requires = "token_env")]
+    token_header: Option<String>,
     /// The npm package that `generate` builds
     #[arg(long, value_name = "NAME", value_parser = package_name)]
     package_name: Option<String>,
@@ -91,6 +97,12 @@ enum FlagError {
     Glob,
 }
 
+impl Arguments {
+    fn spec_token(&self) -> Option<SpecToken> {
+        Some(SpecToken { variable: self.token_env.clone()?, header: self.token_header.clone() })
+    }
+}
+
 pub fn run(arguments: &Arguments) -> Result<(), Error> {
     let environment = arguments.dotenv.environment()?;
     let config = match (&arguments.spec, &arguments.from) {
@@ -129,9 +141,28 @@ fn print_summary(arguments: &Arguments, config: &NewConfig) -> Result<(), Error>
 
 /// Loads every operation of a spec, and drafts a config for them.
 fn create(arguments: &Arguments, spec: &str, environment: Environment) -> Result<NewConfig, Error> {
-    let pair = Pair::new(None, Some(spec.into()), None);
+    let mut pair = Pair::new(None, Some(spec.into()), None);
+    if let Some(token) = arguments.spec_token() {
+        let Some(url) = source::as_url(spec) else {
+            return Err(Error::Usage("--token-env is for a spec at a URL".into()));
+        };
+        // The message does not quote the name, which may be the token itself.
+        if environment.get(&token.variable).is_none() {
+            return Err(Error::Usage(
+                "--token-env takes the name of a variable that is set, and never the token".into(),
+            ));
+        }
+        // A credential goes only to the origin of the base URL.
+        pair.base_url = Some(url.origin().ascii_serialization());
+        pair.auth = Some(token.auth().into());
+    }
     let session = Session::local(Layout::Single(pair.clone()), environment, Selection::All)?;
-    draft(arguments, spec, session.tables()?[pair.name.as_str()])
+    let table = session.tables()?[pair.name.as_str()];
+    if table.tools.is_empty() {
+        let advice = "some servers describe only what a credential may call, so a URL may need --token-env";
+        return Err(Error::Failed(format!("the spec has no usable operation, so nothing was written; {advice}")));
+    }
+    draft(arguments, spec, table)
 }
 
 /// Converts a config of mcpgen. Such a config does not name its spec, which usually lies beside it.
@@ -171,6 +202,7 @@ fn draft(arguments: &Arguments, spec: &str, table: &ToolTable) -> Result<NewConf
         spec: spec_relative_to(&file, spec)?,
         enable_read_only: arguments.enable_read_only,
         enable: arguments.enable.clone(),
+        token: arguments.spec_token(),
         package: Package {
             name: arguments.package_name.clone(),
             bin: arguments.bin_name.clone(),

@@ -4,6 +4,7 @@ use super::error::Error;
 use super::output;
 use super::sources::Sources;
 use crate::access::{Caller, Denial, EndpointKind};
+use crate::catalog::short_name;
 use crate::diagnostic::Code;
 use crate::tool::{AccessRule, Selection};
 
@@ -14,7 +15,7 @@ use crate::tool::{AccessRule, Selection};
 pub struct Arguments {
     #[command(flatten)]
     sources: Sources,
-    /// Print every operation, as if it were enabled
+    /// Print every operation, as if it were enabled, and under its full name
     #[arg(long)]
     all: bool,
     /// Print only what this endpoint serves
@@ -38,7 +39,7 @@ enum EndpointName {
 pub fn run(arguments: &Arguments) -> Result<(), Error> {
     let selection = if arguments.all { Selection::All } else { Selection::Enabled };
     let session = arguments.sources.load(selection)?;
-    let is_single_api = session.layout.single_api().is_some();
+    let single_api = session.layout.single_api();
     let caller = Caller::local();
     let tools = session.tables()?.into_values().flat_map(|table| &table.tools);
     let findings = session.pairs.values().flat_map(|pair| &pair.findings);
@@ -51,8 +52,9 @@ pub fn run(arguments: &Arguments) -> Result<(), Error> {
             out.push(b',');
         }
         out.push(b'\n');
-        let name = if is_single_api { &tool.name } else { &tool.prefixed_name };
-        tool.definition().write(&mut out, name);
+        let full_name = if single_api.is_some() { &tool.name } else { &tool.prefixed_name };
+        let name = if arguments.all { full_name.into() } else { short_name(full_name, single_api) };
+        tool.definition().write(&mut out, &name);
     }
     out.extend(b"\n]}");
     Ok(output::data(&out)?)

@@ -6,7 +6,7 @@ use std::path::Path;
 use bytes::Bytes;
 
 use super::job::Job;
-use crate::config::{self, ApiConfig, Expose, Files, Setting, Source};
+use crate::config::{self, ApiConfig, Auth, Expose, Files, Setting, Source};
 use crate::diagnostic::{Code, Diagnostic, Place};
 use crate::source::Inputs;
 use crate::text;
@@ -31,6 +31,9 @@ impl ConfigFile {
         };
         if let Some(base_url) = &job.pair.base_url {
             file.config.base_url = Some(Setting::Literal(base_url.clone()));
+        }
+        if let Some(auth) = &job.pair.auth {
+            file.config.auth = Some(Auth::clone(auth));
         }
         Some(file)
     }

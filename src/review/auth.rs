@@ -2,7 +2,8 @@
 
 use toml::Value;
 
-use super::toml_text::{KeyValues, VariablePrefix};
+use super::toml_text::{KeyValues, VariablePrefix, variable_reference};
+use crate::config::{Auth, KeyLocation, Secret, Setting};
 use crate::spec::Location;
 use crate::spec::security::{Scheme, SchemeKind, Security};
 
@@ -12,6 +13,37 @@ pub struct AuthTable {
     /// The comment above the table, which says where its settings come from.
     pub comment: String,
     pub settings: KeyValues,
+}
+
+/// A token that the author names because the spec cannot be fetched without it.
+#[derive(Clone)]
+pub struct SpecToken {
+    pub variable: String,
+    /// The header that carries it. Without one, it goes as `Authorization: Bearer`.
+    pub header: Option<String>,
+}
+
+impl SpecToken {
+    /// Returns the credential with which the spec is fetched.
+    pub fn auth(&self) -> Auth {
+        let token = Secret(Setting::Env { env: self.variable.clone() });
+        match &self.header {
+            Some(name) => Auth::ApiKey { location: KeyLocation::Header, name: name.clone(), value: token },
+            None => Auth::Bearer { token },
+        }
+    }
+
+    /// Returns the same credential as a draft's table, so that later loads can fetch the spec too.
+    pub(super) fn table(&self) -> AuthTable {
+        let token = variable_reference(&self.variable);
+        let settings = match self.header.as_deref() {
+            Some(name) => {
+                vec![("type", "api_key".into()), ("in", "header".into()), ("name", name.into()), ("value", token)]
+            }
+            None => vec![("type", "bearer".into()), ("token", token)],
+        };
+        AuthTable { comment: "This also fetches the spec, if `base_url` has the spec's origin.".into(), settings }
+    }
 }
 
 /// What speaks against a scheme, the weightiest first. The scheme with the least is chosen.

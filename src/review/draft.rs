@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 use serde::Serialize;
 use toml::Value;
 
-use super::auth::{self, AuthTable};
+use super::auth::{self, AuthTable, SpecToken};
 use super::toml_text::{KeyValues, VariablePrefix, write_comment, write_key_values, write_table, write_tool};
 use super::wording::one_line;
 use crate::config::{self, ApiConfig, Package, Risk, Source};
@@ -25,6 +25,8 @@ pub struct DraftOptions {
     pub enable_read_only: bool,
     /// The exact names of further tools to enable.
     pub enable: Vec<String>,
+    /// The token that fetched the spec. It takes the place of the spec's own security schemes.
+    pub token: Option<SpecToken>,
     pub package: Package,
 }
 
@@ -61,7 +63,10 @@ fn did_you_mean(name: Option<&str>) -> String {
 /// Drafts a config. `table` holds every operation of the spec, as if it were enabled.
 pub fn draft(table: &ToolTable, options: &DraftOptions) -> Result<ConfigDraft, DraftError> {
     let mut builder = DraftBuilder::new(table, options)?;
-    builder.auth = auth::derive(&table.security, &builder.variables, &mut builder.warnings);
+    builder.auth = match &options.token {
+        Some(token) => token.table(),
+        None => auth::derive(&table.security, &builder.variables, &mut builder.warnings),
+    };
     builder.finish(table, options)
 }
 

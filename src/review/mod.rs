@@ -15,6 +15,7 @@ mod toml_text;
 mod update;
 mod wording;
 
+pub use auth::SpecToken;
 pub use diff::Diff;
 pub use draft::{ConfigDraft, DraftError, DraftOptions, draft};
 pub use lint::{LintReport, lint};

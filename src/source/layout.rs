@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use crate::config::{self, GATEWAY_FILE};
+use crate::config::{self, Auth, GATEWAY_FILE};
 use crate::diagnostic::{Code, Diagnostic};
 
 /// The pairs that a gateway or a command works on.
@@ -24,6 +24,8 @@ pub struct Pair {
     pub spec: Option<String>,
     /// A base URL that replaces the config's.
     pub base_url: Option<String>,
+    /// A credential that replaces the config's.
+    pub auth: Option<Box<Auth>>,
 }
 
 impl Pair {
@@ -33,7 +35,7 @@ impl Pair {
             Some(stem) => stem.to_string_lossy().into_owned(),
             None => spec.as_deref().and_then(name_of_spec).unwrap_or("api").to_owned(),
         };
-        Self { name, config, spec, base_url }
+        Self { name, config, spec, base_url, auth: None }
     }
 
     /// Returns the directory that the config's relative paths start from.

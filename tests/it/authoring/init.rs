@@ -260,3 +260,30 @@ fn auth_prefers_a_header_and_a_scheme_that_is_not_deprecated() {
         assert_eq!(config(&site)["auth"]["name"], expected, "{first} {second} {security}");
     }
 }
+
+#[test]
+fn a_spec_without_operations_gives_no_config() {
+    let site = with_spec(&spec_of(&[]));
+    assert_contains(run(&site, "init --spec orders.yaml").exited(1).stderr, &["no usable operation"]);
+    assert!(!site.path("orders.toml").exists());
+}
+
+#[test]
+fn a_token_fetches_the_spec_and_becomes_the_drafts_credential() {
+    for (flag, header, value) in
+        [("", "authorization", "Bearer s3cret-token"), ("--token-header X-Token", "x-token", "s3cret-token")]
+    {
+        let upstream = Upstream::answering(move |request| match request.header(header) {
+            Some(given) if given == value => Reply::json(spec_of(&["status"])),
+            _ => Reply::status(403),
+        });
+        let site = Site::new();
+        let init = format!("init --spec {}/orders.json --enable status", upstream.url());
+        run(&site, &init).exited(1);
+        assert_contains(run(&site, &format!("{init} --token-env SECRET")).exited(2).stderr, &["that is set"]);
+        site.secret_env("SECRET", "s3cret-token").env("ORDERS_BASE_URL", &upstream.url());
+        let output = run(&site, format!("{init} --token-env SECRET {flag}").trim()).exited(0);
+        assert_contains(output.stdout, &["ORDERS_BASE_URL, SECRET"]);
+        assert_contains(run(&site, "validate").exited(0).stdout, &["1 tool"]);
+    }
+}

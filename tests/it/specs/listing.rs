@@ -142,6 +142,8 @@ fn a_listed_name_leaves_room_for_a_clients_prefix_and_the_full_name_still_works(
         assert_eq!(client.list()[0]["description"], "Ruled");
     }
     gateway.client("/mcp/inventory-system").call(&full[0], json!({})).json();
+    let printed = names(&site.run(&["print-tools", "--config", "inventory-system.toml"]));
+    assert_eq!(printed, gateway.client("/mcp/inventory-system").names());
     let all = names(&site.run(&["print-tools", "--all", "--dir", "."]));
     assert_eq!(all[0].len(), 64);
     gateway.client("/mcp").call(&all[0], json!({})).json();
