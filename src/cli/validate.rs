@@ -1,5 +1,7 @@
 //! `toolgate validate` reports what `serve` would find, without starting anything.
 
+use std::collections::HashSet;
+
 use indexmap::IndexSet;
 use serde_json::json;
 
@@ -8,7 +10,7 @@ use super::output;
 use super::session::{self, Session};
 use super::sources::Sources;
 use crate::catalog::Overrides;
-use crate::diagnostic::{Diagnostic, Severity};
+use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::text::count;
 use crate::tool::Selection;
 
@@ -63,7 +65,15 @@ fn print_notes(notes: &[&Diagnostic]) {
     for note in notes {
         output::remark(&format!("note: {note}"));
     }
-    let remedies: IndexSet<_> = notes.iter().map(|note| &note.remedy).collect();
+    let mut remedies = IndexSet::new();
+    let mut held_back_by = HashSet::new();
+    for note in notes {
+        // The remedies for what one key holds back differ only in their examples.
+        if note.code == Code::HeldBack && !held_back_by.insert(&note.key) {
+            continue;
+        }
+        remedies.insert(&note.remedy);
+    }
     for remedy in remedies {
         output::remark(&format!("help: {remedy}"));
     }
