@@ -205,4 +205,10 @@ impl Claims for Caller {
             _ => claims::find_text(&self.token()?.claims, name),
         }
     }
+
+    fn may_run(&self, access_rule: &AccessRule) -> bool {
+        let is_public = matches!(self.kind, CallerKind::Public);
+        let endpoint_kind = if is_public { EndpointKind::Public } else { EndpointKind::Full };
+        self.may(access_rule, endpoint_kind).is_ok()
+    }
 }

@@ -105,8 +105,9 @@ fn a_type_is_barred_for_a_caller_who_may_not_run_its_query() {
         let upstream = empty_upstream();
         let site = payroll_site(&upstream, "Payroll", &format!("tools.query_payroll.{needed}"));
         let (clerk, first) = api_key(&site, "clerk", "scopes = ['shop:read']");
-        let (_, second) = api_key(&site, "officer", "scopes = ['shop:read', 'hr']\nroles = ['hr']");
+        let (officer, second) = api_key(&site, "officer", "scopes = ['shop:read', 'hr']\nroles = ['hr']");
         let gateway = site.write("gateway.toml", first + &second).serve();
+        assert_in_reach(&gateway.client("/mcp/shop").bearer(&officer), &upstream);
         assert_out_of_reach(&gateway.client("/mcp/shop").bearer(&clerk), &upstream);
     }
 }
