@@ -20,7 +20,7 @@ use crate::spec::graphql::{Field, Graph, GraphqlOperation, OperationText};
 use crate::spec::schema::Schemas;
 use crate::text;
 use crate::tool::names::{self, InputName};
-use crate::tool::policy::{self, Facts, Input, StatedEffect};
+use crate::tool::policy::{Facts, Input, StatedEffect};
 use crate::tool::{
     AccessRules, Argument, ArgumentKind, Candidate, Describer, ExcludedField, OperationInfo, Reporter, Route, SKIP,
     Signature, ToolParts,
@@ -58,9 +58,8 @@ impl Describer for GraphqlDescriber<'_> {
 
     fn facts<'o>(&self, operation: &'o GraphqlOperation) -> Facts<'o> {
         // A written operation does what its root fields do, whatever it is called.
-        let mut names = self.view.words_of_selected_fields(operation);
-        let selected_field = policy::sensitive_among(&names);
-        names.push(operation.name().into());
+        let mut names = self.view.selected_root_fields(operation);
+        names.push(operation.name());
         let mut inputs = Vec::with_capacity(operation.variables.len());
         for variable in &operation.variables {
             let schema = self.view.graph[variable.type_id].schema;
@@ -74,7 +73,7 @@ impl Describer for GraphqlDescriber<'_> {
             body: None,
             // The view has taken the secrets out of every result.
             result: None,
-            selected_field,
+            selected_field: self.view.selected_sensitive_field(operation),
         }
     }
 

@@ -78,18 +78,17 @@ impl View {
         Some(written(&self.graph, field))
     }
 
-    /// Returns the words of the root fields and the sensitive fields that a written operation selects.
-    /// They count towards its risk as the words of its name do.
-    pub fn words_of_selected_fields(&self, operation: &GraphqlOperation) -> Vec<String> {
-        let mut words = Vec::new();
-        if let OperationText::Written { uses, .. } = &operation.document {
-            for field @ (owner, name) in uses {
-                if self.graph[*owner].is_root || self.sensitive.contains(field) {
-                    words.extend(text::words(name));
-                }
-            }
-        }
-        words
+    /// Returns the names of the root fields that a written operation selects.
+    pub fn selected_root_fields<'o>(&self, operation: &'o GraphqlOperation) -> Vec<&'o str> {
+        let OperationText::Written { uses, .. } = &operation.document else { return Vec::new() };
+        uses.iter().filter(|(owner, _)| self.graph[*owner].is_root).map(|(_, name)| &**name).collect()
+    }
+
+    /// Returns a sensitive field that a written operation selects, if there is one.
+    pub fn selected_sensitive_field(&self, operation: &GraphqlOperation) -> Option<String> {
+        let OperationText::Written { uses, .. } = &operation.document else { return None };
+        let field = uses.iter().find(|field| self.sensitive.contains(field))?;
+        Some(written(&self.graph, field))
     }
 
     pub fn leads_to_root(&self, operation: &GraphqlOperation) -> bool {

@@ -18,12 +18,6 @@ pub fn is_sensitive_field(name: &str) -> bool {
     terms::first_in(&terms, Tables::SENSITIVE | Tables::PRIVILEGES).is_some() || names_secret(&terms)
 }
 
-/// Returns the name that these words make, if it is that of a sensitive field.
-pub fn sensitive_among(words: &[String]) -> Option<String> {
-    let name = words.join("_");
-    if is_sensitive_field(&name) { Some(name) } else { None }
-}
-
 /// Returns the secrets that a field of a result holds.
 pub fn secrets_in_result<'s>(terms: &[Term], id: SchemaId, schemas: &'s Schemas) -> Vec<&'s str> {
     let schema = &schemas[innermost(id, schemas)];

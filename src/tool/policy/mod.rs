@@ -16,5 +16,5 @@ mod terms;
 
 pub use concern::{Concern, ConcernKind, Evidence};
 pub use facts::{Facts, Input, StatedEffect};
-pub use fields::{is_sensitive_field, sensitive_among};
+pub use fields::is_sensitive_field;
 pub use judge::{Judge, Judgement};

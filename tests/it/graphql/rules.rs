@@ -76,7 +76,10 @@ fn a_named_operation_is_a_tool_under_the_same_rules() {
     let data = json!({"allOrders": {"nodes": []}});
     assert_eq!(shop.answered(&json!({"data": data}), "open_orders", json!({})).json(), data);
     let said = findings(site(&shop.upstream, settings).write("own.graphql", OPERATIONS), 0);
-    assert_contains(said, &["selects `Customer.email`", "sensitive: login (`password`", "destructive: undo"]);
+    assert_contains(
+        said,
+        &["selects `Customer.email`", "sensitive: login (`Customer.passwordHash`", "destructive: undo"],
+    );
 }
 
 #[test]

@@ -179,7 +179,7 @@ fn graphql_is_judged_by_the_same_rules() {
     site.write("named.graphql", "mutation GetReady { resetHost } query Card { host { cvv } }");
     let expected = json!({
         "query sendInvite": "as a read that says it writes: `send` in its name",
-        "query Card": "as sensitive: `host_cvv` in its selection",
+        "query Card": "as sensitive: `Host.cvv` in its selection",
         "mutation resetHost": "as destructive: `reset` in its name",
         "mutation GetReady": "as destructive: `reset` in its name",
         "mutation createPayout": "for moving money: `pay_out` in its name",
