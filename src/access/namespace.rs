@@ -1,7 +1,6 @@
 //! Keeps the subjects, roles and organisations of one issuer apart from those of another.
 //!
-//! A subject is always qualified by its issuer. Roles and organisations get the issuer's prefix, and only the first
-//! issuer that has none may leave them plain without config saying so.
+//! A subject is always qualified by its issuer. Roles and organisations get the issuer's prefix, if it has one.
 
 use crate::config::{IssuerConfig, KeyConfig, Resolver};
 use crate::diagnostic::Code;
@@ -56,20 +55,14 @@ impl Namespaces {
     fn resolve_next(&self, config: &IssuerConfig, index: &str, resolver: &mut Resolver<'_>) -> Option<Namespace> {
         let key = |name| ["access", "issuers", index, name];
         let issuer = resolver.value(&config.issuer, &key("issuer"))?;
-        let prefix = match &config.prefix {
-            Some(prefix) => prefix.clone(),
-            None if self.first_without_prefix().is_none() => String::new(),
-            None => {
-                let prefix = subject_id(&issuer, "");
-                let message = format!(
-                    "an earlier issuer gives plain roles and organisations, so those of this one begin with `{prefix}`"
-                );
-                let remedy = "choose a `prefix` such as \"partner:\", or write `prefix = \"\"` \
-                              if a name means the same at both issuers";
-                resolver.report(Code::BadValue.says(message).as_warning().remedy(remedy), &key("issuer"));
-                prefix
-            }
-        };
+        if config.prefix.is_none() && self.first_without_prefix().is_some() {
+            let message =
+                "this issuer and an earlier one have no `prefix`, so both can give the same roles and organisations";
+            let remedy = "choose a `prefix` such as \"partner:\", or write `prefix = \"\"` \
+                          if a name means the same at both issuers";
+            resolver.report(Code::BadValue.says(message).as_warning().remedy(remedy), &key("issuer"));
+        }
+        let prefix = config.prefix.clone().unwrap_or_default();
         if prefix.ends_with(char::is_alphanumeric) {
             resolver.reject(
                 "must end in a separator, as \"partner:\" does, or it could spell a plain name",

@@ -33,6 +33,8 @@ pub struct Daemon {
     pub(super) requests_of_strangers: Arc<RequestQueue>,
     /// The queue in which strangers' requests on reused connections wait to be answered, one at a time.
     pub(super) turns_of_strangers: Mutex<()>,
+    /// The queue in which refused bodies wait to be read further, so that all of them together are read slowly.
+    pub(super) turns_to_discard: Mutex<()>,
 }
 
 impl Daemon {
@@ -53,6 +55,7 @@ impl Daemon {
             requests_of_known_callers: Arc::default(),
             requests_of_strangers: Arc::default(),
             turns_of_strangers: Mutex::default(),
+            turns_to_discard: Mutex::default(),
         })
     }
 

@@ -82,7 +82,7 @@ async fn run_steps(
         cors::add_headers(&head, gateway, response.headers_mut());
     }
     if response.status().as_u16() >= 400 && !body.has_ended() {
-        Box::pin(discard_or_close(&head, &mut body, &mut response)).await;
+        Box::pin(discard_or_close(&head, &mut body, &mut response, &peer.daemon)).await;
     }
     if peer.is_stranger() {
         Box::pin(restrain_stranger(head.version, &mut response, &catalog, peer)).await;
@@ -140,8 +140,8 @@ fn serve_other_path(path: &str, head: &Parts, catalog: &Catalog, peer: &Peer) ->
 
 /// Reads what a refused client is still sending, since most clients cannot read the refusal before
 /// they have sent it all. If that fails, an HTTP/1 connection cannot be used again.
-async fn discard_or_close(head: &Parts, body: &mut LimitedBody<'_>, response: &mut Response) {
-    let is_discarded = body.discard(head).await;
+async fn discard_or_close(head: &Parts, body: &mut LimitedBody<'_>, response: &mut Response, daemon: &Daemon) {
+    let is_discarded = body.discard(head, &daemon.turns_to_discard).await;
     if !is_discarded && head.version < Version::HTTP_2 {
         response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
     }

@@ -9,6 +9,7 @@ use http::request::Parts;
 use http_body::Body;
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
+use tokio::sync::Mutex;
 use tokio::time::timeout;
 
 use crate::budget::{Account, NoRoom};
@@ -19,8 +20,8 @@ use crate::text;
 /// A refused client that is silent for this long is waiting for our answer.
 const MAX_DISCARD_PAUSE: Duration = Duration::from_millis(500);
 /// Discarding rests after this many bytes, so that refused bodies cannot keep a serving thread busy.
-const DISCARD_BYTES_PER_REST: usize = 128 << 10;
-const DISCARD_REST: Duration = Duration::from_millis(2);
+const DISCARD_BYTES_PER_REST: usize = 256 << 10;
+const DISCARD_REST: Duration = Duration::from_millis(1);
 
 /// The body of a request, which can be read only within the gateway's limits.
 pub struct LimitedBody<'a> {
@@ -89,15 +90,17 @@ impl<'a> LimitedBody<'a> {
     }
 
     /// Reads and drops the rest of the body. Returns whether it reached the end.
-    pub async fn discard(&mut self, head: &Parts) -> bool {
+    ///
+    /// All bodies that share `turns` rest one after another, so together they are read no faster than one is.
+    pub async fn discard(&mut self, head: &Parts, turns: &Mutex<()>) -> bool {
         // Such a client sends its body only if we ask for it, and reading would ask.
         if head.headers.contains_key(EXPECT) {
             return false;
         }
-        timeout(self.limits.header_timeout, self.discard_frames()).await.unwrap_or(false)
+        timeout(self.limits.header_timeout, self.discard_frames(turns)).await.unwrap_or(false)
     }
 
-    async fn discard_frames(&mut self) -> bool {
+    async fn discard_frames(&mut self, turns: &Mutex<()>) -> bool {
         let mut bytes_left = self.limits.request_bytes.saturating_mul(4).max(1 << 20);
         let mut bytes_since_rest = 0;
         loop {
@@ -114,6 +117,7 @@ impl<'a> LimitedBody<'a> {
             bytes_since_rest += length;
             if bytes_since_rest >= DISCARD_BYTES_PER_REST {
                 bytes_since_rest = 0;
+                let _turn = turns.lock().await;
                 tokio::time::sleep(DISCARD_REST).await;
             }
         }

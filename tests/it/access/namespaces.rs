@@ -20,14 +20,14 @@ fn manage(gateway: &Gateway, path: &str, issuer: &Issuer, mut claims: Value) -> 
 #[test]
 fn a_second_issuer_shares_roles_and_organisations_only_if_config_says_so() {
     let claims = json!({"org": "acme", "roles": ["staff", "admin"]});
-    for (prefix, is_shared) in [("", false), ("prefix = 'partner:'", false), ("prefix = ''", true)] {
+    for (prefix, is_shared) in [("", true), ("prefix = 'partner:'", false), ("prefix = ''", true)] {
         for rule in ["roles = ['staff']", "orgs = ['acme']"] {
             let scene = Scene::new(rule);
             let (gateway, partner) = serve_two(&scene, prefix);
             assert_eq!(tools_for(&gateway, &scene.issuer, claims.clone()), NOTES_TOOLS);
             assert_eq!(tools_for(&gateway, &partner, claims.clone()) == NOTES_TOOLS, is_shared, "{prefix} {rule}");
             assert_eq!(manage(&gateway, "/api/account", &partner, claims.clone())["is_admin"], is_shared);
-            assert_eq!(gateway.log(&["an earlier issuer gives plain roles"]).is_empty(), !prefix.is_empty());
+            assert_eq!(gateway.log(&["both can give the same roles"]).is_empty(), !prefix.is_empty());
         }
     }
 }
