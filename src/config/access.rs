@@ -33,8 +33,8 @@ pub struct IssuerConfig {
     pub org_claim: Option<String>,
     /// The claim that has the caller's roles, by default `roles`. Dots lead into nested objects.
     pub roles_claim: Option<String>,
-    /// The text that is put before each of its roles and organisations, such as `partner:`. By default the first issuer
-    /// without one has none, and each later one has its URL and `#`.
+    /// The text that is put before each of its roles and organisations, such as `partner:`. Issuers without one share
+    /// their names.
     pub prefix: Option<String>,
     /// The text that is put before each scope that is advertised, for issuers that want them fully qualified.
     #[serde(default)]

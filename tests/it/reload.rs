@@ -31,7 +31,7 @@ impl Scene {
 
     /// Returns once the gateway has looked at the directory as it is now, by having it load another pair.
     fn settle(&self) {
-        let name = format!("mark{}", fastrand::u64(..));
+        let name = format!("item{}", fastrand::u64(..));
         self.site.pair("mark", &spec_of(&[&name]), &self.upstream, "");
         self.gateway.client("/mcp/mark").wait_for_tools(&[&name]);
     }

@@ -113,7 +113,7 @@ impl View {
         let list = text::shorten(&list, 2000);
         let message = format!("{count} held back in unions and interfaces, for having no query that is served: {list}");
         let remedy = "enable a query that returns the type, or name the type in `graphql.allow`";
-        reporter.report(Code::HeldBack.says(message).remedy(remedy), &["expose"]);
+        reporter.report(Code::HeldBack.says(message).remedy(remedy), &["graphql", "allow"]);
     }
 
     fn hidden(&self) -> impl Iterator<Item = &Coordinate> {

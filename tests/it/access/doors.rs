@@ -10,12 +10,12 @@ paths:
     get: { operationId: browse, summary: Use the shop, responses: { "200": { description: Done } } }
   /orders:
     get: { operationId: look, summary: Use the shop, responses: { "200": { description: Done } } }
-    post: { operationId: buy, summary: Use the shop, responses: { "200": { description: Done } } }
+    post: { operationId: add, summary: Use the shop, responses: { "200": { description: Done } } }
     delete: { operationId: wipe, summary: Use the shop, responses: { "200": { description: Done } } }
 "#;
 const RULES: &str = "tools.browse.public = true\ntools.wipe = { enabled = true, roles = [\"admin\"], confirm = false }";
 /// A public read, a read, a write, and a destructive tool for admins.
-const TOOLS: [&str; 4] = ["browse", "look", "buy", "wipe"];
+const TOOLS: [&str; 4] = ["browse", "look", "add", "wipe"];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Fate {

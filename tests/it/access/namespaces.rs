@@ -18,7 +18,7 @@ fn manage(gateway: &Gateway, path: &str, issuer: &Issuer, mut claims: Value) -> 
 }
 
 #[test]
-fn a_second_issuer_shares_roles_and_organisations_only_if_config_says_so() {
+fn a_prefix_keeps_the_roles_and_organisations_of_a_second_issuer_apart() {
     let claims = json!({"org": "acme", "roles": ["staff", "admin"]});
     for (prefix, is_shared) in [("", true), ("prefix = 'partner:'", false), ("prefix = ''", true)] {
         for rule in ["roles = ['staff']", "orgs = ['acme']"] {
