@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
+use moka::policy::EvictionPolicy;
 use secrecy::ExposeSecret;
 use serde_json::Value;
 use tokio::sync::{OnceCell, Semaphore};
@@ -17,8 +18,10 @@ use crate::{net, text};
 const DEFAULT_CACHE_TIME: Duration = Duration::from_secs(30);
 const MAX_CACHE_TIME: Duration = Duration::from_hours(24);
 const MAX_CACHED_ANSWERS: u64 = 50_000;
-/// Anyone can make up an opaque token, so only this many requests are sent to an issuer at once.
+/// Anyone can make up an opaque token, so only this many requests of each queue are sent to an issuer at once.
 const MAX_CONCURRENT_REQUESTS: usize = 64;
+/// A token that was active is remembered as such until it has not been asked about for this long.
+const REMEMBERED_FOR: Duration = Duration::from_hours(24);
 /// The time for one request, which includes its wait for a turn and for discovery.
 const TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -31,7 +34,10 @@ pub struct Introspection {
     url: OnceCell<Url>,
     client: oauth::Client,
     cache_time: Duration,
-    concurrency: Semaphore,
+    new_tokens: Semaphore,
+    /// Tokens that were active when last asked about have their own queue, which made-up ones cannot fill.
+    returning_tokens: Semaphore,
+    were_active: moka::sync::Cache<TokenHash, ()>,
     /// Calls that bring the same token at once share one request.
     answers: moka::future::Cache<TokenHash, IntrospectionAnswer>,
 }
@@ -68,7 +74,13 @@ impl Introspection {
             url: OnceCell::new_with(url),
             client: oauth::Client { http: http.clone(), id: client_id, authentication },
             cache_time,
-            concurrency: Semaphore::new(MAX_CONCURRENT_REQUESTS),
+            new_tokens: Semaphore::new(MAX_CONCURRENT_REQUESTS),
+            returning_tokens: Semaphore::new(MAX_CONCURRENT_REQUESTS),
+            were_active: moka::sync::Cache::builder()
+                .max_capacity(MAX_CACHED_ANSWERS)
+                .eviction_policy(EvictionPolicy::lru())
+                .time_to_live(REMEMBERED_FOR)
+                .build(),
             answers: moka::future::Cache::builder().max_capacity(MAX_CACHED_ANSWERS).time_to_live(cache_time).build(),
         })
     }
@@ -76,7 +88,7 @@ impl Introspection {
     /// Returns the issuer's answer about `token`, which may be a cached one.
     pub async fn answer_for(&self, token: &str, hash: TokenHash) -> Result<IntrospectionAnswer, IssuerError> {
         let in_time = async {
-            let answer = tokio::time::timeout(TIMEOUT, self.request(token)).await;
+            let answer = tokio::time::timeout(TIMEOUT, self.request(token, hash)).await;
             answer.unwrap_or(Err(IssuerError::TimedOut))
         };
         match self.answers.try_get_with(hash, in_time).await {
@@ -88,12 +100,18 @@ impl Introspection {
         }
     }
 
-    async fn request(&self, token: &str) -> Result<IntrospectionAnswer, IssuerError> {
-        let _turn = self.concurrency.acquire().await;
+    async fn request(&self, token: &str, hash: TokenHash) -> Result<IntrospectionAnswer, IssuerError> {
+        let queue = if self.were_active.contains_key(&hash) { &self.returning_tokens } else { &self.new_tokens };
+        let _turn = queue.acquire().await;
         let trusted_until = SystemTime::now() + self.cache_time;
         let discover = || oauth::discover(&self.client.http, &self.issuer, "introspection_endpoint");
         let url = self.url.get_or_try_init(discover).await?;
         let claims = oauth::introspect(&self.client, url, token).await?;
+        if claims["active"] == true {
+            self.were_active.insert(hash, ());
+        } else {
+            self.were_active.invalidate(&hash);
+        }
         Ok(IntrospectionAnswer { claims: claims.into(), trusted_until })
     }
 }

@@ -111,3 +111,25 @@ fn an_active_token_of_another_kind_is_refused() {
     }
     assert_eq!(client_with(json!({"token_type": "Bearer", "nonce": "n"})).names(), NOTES_TOOLS);
 }
+
+#[test]
+fn made_up_tokens_do_not_hold_up_one_that_was_active() {
+    let scene = Scene::new("");
+    let gateway = scene.serve(&format!("{SETTINGS}\ncache = \"1ms\""));
+    let client = gateway.client("/mcp/notes").bearer(&scene.issuer.opaque_token(json!({})));
+    assert_eq!(client.names(), NOTES_TOOLS);
+
+    scene.issuer.state().replies.insert("/introspect", Reply::hang());
+    let asked_before = scene.issuer.requests("/introspect").len();
+    let mut waiting = Vec::new();
+    for number in 0..64 {
+        let stranger = gateway.client("/mcp/notes").bearer(&format!("made-up-{number}"));
+        waiting.push(stranger.begin(&stranger.message("tools/list", json!({}))));
+    }
+    wait_until("every turn to be taken", || scene.issuer.requests("/introspect").len() == asked_before + 64);
+    scene.issuer.state().replies.clear();
+
+    assert_eq!(client.names(), NOTES_TOOLS);
+    assert!(scene.issuer.requests("/introspect").len() > asked_before + 64, "the issuer is asked again");
+    assert_eq!(scene.issuer.server.hang_ups(), 0, "no made-up token has given up its turn");
+}
