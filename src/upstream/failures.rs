@@ -66,6 +66,12 @@ pub fn no_token(cause: &CredentialError) -> Failure {
     Failure::new(FailureCode::TokenExchangeFailed, message, "Tell the user; no change of arguments will help.")
 }
 
+/// Makes the failure of a write that was sent, and whose retry or redirect then needed a new token.
+pub fn no_token_after_write(cause: &CredentialError) -> Failure {
+    let message = format!("The call was sent, and then no new token could be had for this API: {cause}.");
+    of_unknown_outcome(FailureCode::TokenExchangeFailed, &message, false, LATER)
+}
+
 pub fn breaker_open(wait: Duration) -> Failure {
     crate::telemetry::meters::count_refusal("breaker_open");
     let mut failure = Failure::new(

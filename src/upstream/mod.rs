@@ -71,12 +71,14 @@ impl Upstream {
         deadline: Instant,
         has_begun_sending: &mut bool,
     ) -> Result<E::Reply, Failure> {
-        let mut credential = self.present_credential(call.caller).await?;
+        let mut credential = self.credential.present(call.caller).await.map_err(|error| failures::no_token(&error))?;
         *has_begun_sending = true;
         let mut retries = 0;
         let mut has_renewed_token = false;
         let mut has_left_process = false;
         loop {
+            // An attempt whose credential is refused changes nothing, but one before it may have.
+            let may_have_changed = has_left_process && call.risk != Risk::Read;
             let outcome = self.timed_attempt(exchange, &credential).await;
             has_left_process |= !matches!(outcome, Err(net::Error::NotSent(_)));
             let attempt = outcome.as_ref().map(|reply| exchange.judge(reply));
@@ -88,7 +90,11 @@ impl Upstream {
                 if has_renewed_token {
                     self.failed_renewals.record(call.caller);
                 } else if Box::pin(self.withdraw_token(&credential, call.caller)).await {
-                    credential = self.present_credential(call.caller).await?;
+                    credential = match self.credential.present(call.caller).await {
+                        Ok(renewed) => renewed,
+                        Err(error) if may_have_changed => return Err(failures::no_token_after_write(&error)),
+                        Err(error) => return Err(failures::no_token(&error)),
+                    };
                     has_renewed_token = true;
                     continue;
                 }
@@ -139,9 +145,5 @@ impl Upstream {
     /// Drops a token that the API has refused, and returns whether another should be tried.
     async fn withdraw_token(&self, credential: &Presented<'_>, caller: &Caller) -> bool {
         self.failed_renewals.allow_renewal(caller) && credential.withdraw(caller).await
-    }
-
-    async fn present_credential(&self, caller: &Caller) -> Result<Presented<'_>, Failure> {
-        self.credential.present(caller).await.map_err(|error| failures::no_token(&error))
     }
 }

@@ -227,3 +227,19 @@ fn a_key_holder_is_refused_until_config_names_a_credential_for_keys() {
     assert_eq!(scene.upstream.only_request().header("authorization"), Some("Bearer service-token"));
     assert!(scene.issuer.requests("/token").is_empty());
 }
+
+#[test]
+fn a_write_whose_redirect_finds_no_new_token_is_not_called_unsent() {
+    let scene = using("client_credentials", "");
+    let gateway = scene.serve("");
+    let client = scene.caller(&gateway, json!({}));
+    reading(&client).json();
+    scene.issuer.state().replies.insert("/token", Reply::status(500));
+    scene.upstream.answer(|sent| match sent.path() {
+        "/notes" => Reply::status(303).header("location", "/notes/7"),
+        _ => Reply::status(401),
+    });
+    let failure = client.call("create_note", json!({"body": {"text": "x"}})).failure("TOKEN_EXCHANGE_FAILED");
+    assert_contains(&failure, &["outcome is unknown"]);
+    assert!(!failure.to_string().contains("Nothing was sent"), "{failure}");
+}
