@@ -20,8 +20,6 @@ use crate::json::Node;
 
 /// However briefly a credential is trusted, a stream checks it no more often than this.
 const MIN_RECHECK: Duration = Duration::from_millis(250);
-/// A stream keeps its request's id and repeats it in every message, so the id may be no longer than this.
-pub const MAX_ID_BYTES: usize = 256;
 /// The notification of a change, without its closing brace.
 const LIST_CHANGED: &str = r#"{"jsonrpc":"2.0","method":"notifications/tools/list_changed""#;
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::change_stream::{ChangeStream, MAX_ID_BYTES, Subscription};
+use super::change_stream::{ChangeStream, Subscription};
 use super::context::Context;
 use super::error::Error;
 use super::jsonrpc::fields;
@@ -50,10 +50,6 @@ pub fn list_tools(server: &Server, context: &Context<'_>, request: &Request<'_>)
 
 /// Handles `subscriptions/listen`, with which 2026-07-28 opens a stream of changes.
 pub fn subscribe(server: &Arc<Server>, context: &Context<'_>, request: &Request<'_>) -> Result<Response, Error> {
-    if request.id.raw().len() > MAX_ID_BYTES {
-        let error = Error::invalid_request(format_args!("a subscription's `id` may have at most {MAX_ID_BYTES} bytes"));
-        return Ok(Response::error(error, None));
-    }
     let Some(wanted) = request.params.get("notifications").filter(|wanted| wanted.is_object()) else {
         return Err(Error::wrong_param("notifications", "an object"));
     };

@@ -382,12 +382,12 @@ fn a_subscription_with_a_long_id_is_refused_without_repeating_it() {
     let scene = Scene::new("", "");
     let client = scene.client(0);
     let mut message = client.listen_message();
-    message["id"] = "x".repeat(254).into();
+    message["id"] = "x".repeat(1022).into();
     assert_eq!(client.stream(&message).next().unwrap()["method"], "notifications/subscriptions/acknowledged");
-    message["id"] = "x".repeat(255).into();
+    message["id"] = "x".repeat(1023).into();
     let refusal = client.post(&message);
     assert_eq!(refusal.error(), (400, -32600));
-    assert!(refusal.body.contains("256 bytes") && !refusal.body.contains("xxx"), "{refusal:?}");
+    assert!(refusal.body.contains("1024 bytes") && !refusal.body.contains("xxx"), "{refusal:?}");
 }
 
 #[test]
