@@ -13,6 +13,8 @@ use crate::text;
 pub const MAX_UNCOUNTED_BYTES: usize = 16 << 10;
 /// When a pool is nearly full, a caller may still hold one part in this many of what is free.
 const PARTS_OF_THE_REST: usize = 64;
+/// However little that part is, a caller may hold this much while the pool has it. It is enough for one small call.
+const MIN_SHARE_BYTES: usize = 64 << 10;
 
 /// The bytes that a group of callers holds.
 #[derive(Default)]
@@ -108,7 +110,7 @@ impl AsRef<[u8]> for ReservedBuffer {
 }
 
 /// Returns the most that one caller may hold of a pool.
-fn share_of(pool_bytes: usize) -> usize {
+pub(super) fn share_of(pool_bytes: usize) -> usize {
     pool_bytes / 2
 }
 
@@ -120,7 +122,7 @@ fn is_fair(own: usize, total: usize, pool_bytes: usize) -> bool {
     if free >= pool_bytes / 8 {
         return own <= share_of(pool_bytes);
     }
-    own <= free / PARTS_OF_THE_REST
+    total <= pool_bytes && own <= MIN_SHARE_BYTES.max(free / PARTS_OF_THE_REST)
 }
 
 #[cfg(test)]
@@ -149,6 +151,15 @@ mod tests {
         }
         assert_eq!(reserve(&pool, 100, 1 << 20).err(), Some(NoRoom::Now));
         assert!(reserve(&pool, 100, SMALL_CALL_BYTES).is_ok());
+    }
+
+    #[test]
+    fn two_callers_who_fill_the_small_pool_of_strangers_leave_room_for_a_small_call() {
+        let pool = Arc::default();
+        let [mut first, mut second, mut small] = [(); 3].map(|()| Reservation::default());
+        first.grow(7 << 20, &pool, 16 << 20, 1).unwrap();
+        second.grow(7 << 20, &pool, 16 << 20, 2).unwrap();
+        assert_eq!(small.grow(SMALL_CALL_BYTES + 1000, &pool, 16 << 20, 3), Ok(()));
     }
 
     #[test]

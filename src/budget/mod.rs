@@ -10,7 +10,7 @@ mod movable;
 mod workers;
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use tokio::task::JoinError;
 
@@ -47,6 +47,8 @@ pub struct Account<'a> {
     payer: Payer,
     /// This is the size of the whole budget, which a reload may change.
     budget_bytes: usize,
+    /// This is what the present request holds in other reservations, for as long as it runs.
+    held_bytes: usize,
 }
 
 /// A guard that charges the time for which it lives to a caller, unless it is cancelled.
@@ -57,11 +59,16 @@ pub struct Stopwatch<'a> {
 
 impl Budget {
     pub fn account(&self, payer: Payer, budget_bytes: usize) -> Account<'_> {
-        Account { budget: self, payer, budget_bytes }
+        Account { budget: self, payer, budget_bytes, held_bytes: 0 }
     }
 }
 
 impl<'a> Account<'a> {
+    /// Returns the account of a request that already holds `held_bytes` of its caller's share.
+    pub fn holding(self, held_bytes: usize) -> Self {
+        Self { held_bytes, ..self }
+    }
+
     /// Takes `bytes` out of the caller's share for as long as the result lives.
     pub fn reserve(self, bytes: usize) -> Result<Reservation, NoRoom> {
         let mut reservation = Reservation::default();
@@ -72,10 +79,16 @@ impl<'a> Account<'a> {
     /// Grows a reservation of this account to `bytes` in all.
     pub fn grow(self, reservation: &mut Reservation, bytes: usize) -> Result<(), NoRoom> {
         let sixteenth = self.budget_bytes / 16;
-        if self.payer.is_stranger {
-            reservation.grow(bytes, &self.budget.strangers, sixteenth, self.payer.caller_hash)
+        let (pool, pool_bytes) = if self.payer.is_stranger {
+            (&self.budget.strangers, sixteenth)
         } else {
-            reservation.grow(bytes, &self.budget.known_callers, 7 * sixteenth, self.payer.caller_hash)
+            (&self.budget.known_callers, 7 * sixteenth)
+        };
+        let max_bytes = memory::share_of(pool_bytes);
+        match reservation.grow(bytes, pool, pool_bytes, self.payer.caller_hash) {
+            // The request is in its own way, so it would be refused again however long it waited.
+            Err(NoRoom::Now) if self.held_bytes + bytes > max_bytes => Err(NoRoom::Ever { max_bytes }),
+            outcome => outcome,
         }
     }
 
@@ -118,6 +131,11 @@ impl<'a> Account<'a> {
         Stopwatch { account: self, started: Some(Instant::now()) }
     }
 
+    /// Charges the time of work that no quota counts.
+    pub fn charge(self, work: Duration) {
+        self.budget.workers.charge(self.lane(), work);
+    }
+
     /// Returns whether the caller has caused so much work which no quota counts that their requests belong on a worker.
     pub fn is_overdrawn(self) -> bool {
         self.budget.workers.is_overdrawn(self.lane())
@@ -134,6 +152,10 @@ impl<'a> Account<'a> {
 }
 
 impl Stopwatch<'_> {
+    pub fn elapsed(&self) -> Duration {
+        self.started.map(|started| started.elapsed()).unwrap_or_default()
+    }
+
     /// Charges nothing, because the work is accounted for elsewhere.
     pub fn cancel(mut self) {
         self.started = None;
@@ -143,7 +165,7 @@ impl Stopwatch<'_> {
 impl Drop for Stopwatch<'_> {
     fn drop(&mut self) {
         if let Some(started) = self.started {
-            self.account.budget.workers.charge(self.account.lane(), started.elapsed());
+            self.account.charge(started.elapsed());
         }
     }
 }

@@ -18,6 +18,8 @@ pub struct Call<'a> {
     pub finishes_writes: bool,
     /// Progress goes here, to reach the client before the result.
     pub events: Events,
+    /// This is the memory that the request which brought the call holds until the call ends.
+    pub held_bytes: usize,
     /// This is the caller's trace, if it sent one.
     pub trace: Option<Trace>,
     /// The request's id and the session's label serve only the audit line.
@@ -60,6 +62,7 @@ impl<'a> Call<'a> {
             elicitation: Elicitation::Unsupported,
             finishes_writes: false,
             events: Events::default(),
+            held_bytes: 0,
             trace: None,
             request_id: "",
             session: None,

@@ -45,7 +45,7 @@ impl Services {
     /// Runs a call and records it. Dropping the future cancels the call, which is recorded too.
     pub async fn call<'a>(&'a self, call: &'a Call<'a>) -> Outcome {
         let mut record = AuditRecord::begin(call, &self.journal);
-        let account = self.account(call.view.caller, &call.view.catalog.gateway.limits);
+        let account = self.account(call.view.caller, &call.view.catalog.gateway.limits).holding(call.held_bytes);
         let outcome = steps::run(call, &self.store, &self.in_flight, account, &mut record).await;
         record.end(&outcome);
         outcome

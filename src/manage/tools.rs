@@ -2,6 +2,7 @@
 
 use std::time::Instant;
 
+use http::StatusCode;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
@@ -11,6 +12,7 @@ use super::reply::milliseconds;
 use super::request::ManagementRequest;
 use super::visibility;
 use crate::access::{Denial, EndpointKind};
+use crate::budget::NoRoom;
 use crate::call::{Call, CallMode, Stop};
 use crate::catalog::CatalogView;
 use crate::json::Tree;
@@ -59,6 +61,9 @@ pub async fn try_tool(request: &ManagementRequest) -> HandlerResult {
     if request.via_admin_listener.is_none() {
         return Err(Problem::forbidden("a tool can be tried only on the admin listener; call the tool itself"));
     }
+    let services = &request.running()?.services;
+    let account = services.account(&request.caller, &request.catalog.gateway.limits).holding(request.body.len());
+    account.move_to_worker_to_read(&request.body).await.map_err(not_held)?;
     let tool = requested_tool(request)?;
     let trial: Trial = request.json()?;
     if let Err(denial) = request.caller.may(&tool.access_rule, EndpointKind::Full) {
@@ -66,10 +71,12 @@ pub async fn try_tool(request: &ManagementRequest) -> HandlerResult {
     }
     let tree = parse_arguments(request, &trial)?;
     let arguments = tree.as_ref().map(Tree::root);
+    let parsed_bytes = tree.as_ref().map_or(0, |tree| tree.text().len() + tree.owned_bytes());
+    let _memory = account.reserve(parsed_bytes).map_err(not_held)?;
+    let held_bytes = request.body.len() + parsed_bytes;
 
-    let services = &request.running()?.services;
     let view = CatalogView::new(&request.catalog, Some(request.parameter("name")), &request.caller, EndpointKind::Full);
-    let preview_call = Call { mode: CallMode::Preview, ..Call::new(view, &tool.name, arguments) };
+    let preview_call = Call { mode: CallMode::Preview, held_bytes, ..Call::new(view, &tool.name, arguments) };
     let preview = match services.call(&preview_call).await {
         Err(Stop::Previewed(preview)) if trial.dry_run => return Ok(json!({"request": preview})),
         Err(Stop::Previewed(preview)) => Some(preview),
@@ -79,7 +86,7 @@ pub async fn try_tool(request: &ManagementRequest) -> HandlerResult {
         _ => return Err(not_allowed(tool, Denial::Hidden)),
     };
 
-    let call = Call::new(view, &tool.name, arguments);
+    let call = Call { held_bytes, ..Call::new(view, &tool.name, arguments) };
     let started = Instant::now();
     let outcome = services.call(&call).await;
     let mut answer = json!({"request": preview, "duration_ms": milliseconds(started.elapsed())});
@@ -113,6 +120,14 @@ fn parse_arguments<'a>(request: &ManagementRequest, trial: &'a Trial) -> Result<
         Ok(tree) => Ok(Some(tree)),
         Err(error) => Err(Problem::bad_request(format!("`arguments`: {error}"))),
     }
+}
+
+fn not_held(no_room: NoRoom) -> Problem {
+    let status = match no_room {
+        NoRoom::Now => StatusCode::SERVICE_UNAVAILABLE,
+        NoRoom::Ever { .. } => StatusCode::PAYLOAD_TOO_LARGE,
+    };
+    Problem::new(status, format!("the tool was not tried: {no_room}"))
 }
 
 fn not_allowed(tool: &Tool, denial: Denial) -> Problem {

@@ -34,7 +34,7 @@ pub async fn handle(server: &Arc<Server>, context: &Context<'_>, body: &[u8]) ->
         Ok(tree) => tree,
         Err(error) => return Response::error(error, None),
     };
-    let _index = match account.reserve(tree.owned_bytes()) {
+    let _index = match account.holding(body.len()).reserve(tree.owned_bytes()) {
         Ok(reservation) => reservation,
         Err(no_room) => return Response::error(Error::no_room(REQUEST_REFUSED, no_room), id_of(tree.root())),
     };
@@ -76,14 +76,14 @@ async fn handle_message(
         Err(InvalidMessage { id, error }) => return Response::error(Error::invalid_request(error), id),
     };
     let request = match context.framing.check(&method, &params) {
-        Ok(version) => Request { message, id, version, params },
+        Ok(version) => Request { message, id, version, params, reading_time: stopwatch.elapsed() },
         Err(error) => return Response::error(error, Some(id)),
     };
 
     let is_modern = request.version.is_modern();
     let answer = match &*method {
         "tools/call" => {
-            // The steps of a call charge their own time if they refuse it.
+            // A call is charged for its time only if it fails, which its handler and its steps see to.
             stopwatch.cancel();
             tools_call::handle(server, context, &request).await
         }

@@ -1,6 +1,7 @@
 //! A request as its handler gets it, borrowed from its text.
 
 use std::borrow::Cow;
+use std::time::Duration;
 
 use super::jsonrpc::{fields, is_id};
 use super::version::Version;
@@ -16,6 +17,8 @@ pub struct Request<'a> {
     pub id: Node<'a>,
     pub version: Version,
     pub params: Params<'a>,
+    /// This is how long it took to parse the message and to check its envelope.
+    pub reading_time: Duration,
 }
 
 /// The `params` of a request. The members that a tool call needs are found in one pass, and others on demand.

@@ -7,6 +7,7 @@
 use std::future::ready;
 use std::pin::pin;
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::FutureExt;
 
@@ -32,11 +33,15 @@ use crate::telemetry::meters;
 use crate::telemetry::trace::Trace;
 use crate::tool::{Failure, FailureCode};
 
+/// A larger copy would take memory that the call itself may need.
+const MAX_COPY_BYTES: usize = 1 << 20;
+
 /// Handles `tools/call`.
 pub async fn handle(server: &Arc<Server>, context: &Context<'_>, request: &Request<'_>) -> Result<Response, Error> {
     if context.accepts_events
         && let Some(token) = request.params.meta.progress_token
-        // Progress is optional, so a call whose copy finds no room goes without it.
+        // Progress is optional, so a call whose copy is large or finds no room goes without it.
+        && size_of_copy(request) <= MAX_COPY_BYTES
         && let Ok(memory) = server.account(context).reserve(size_of_copy(request))
     {
         // The future is boxed, so that other calls do not hold the room that this one needs.
@@ -48,7 +53,11 @@ pub async fn handle(server: &Arc<Server>, context: &Context<'_>, request: &Reque
 /// Runs the call to its end, unless the client cancels it, and returns the one message that answers it.
 async fn run(server: &Server, context: &Context<'_>, request: &Request<'_>, events: Events) -> Result<Response, Error> {
     let params = &request.params;
+    let tree = request.message.tree();
+    let held_bytes = tree.text().len() + tree.owned_bytes();
+    let account = server.account(context).holding(held_bytes);
     let Some(name) = params.name.as_deref() else {
+        account.charge(request.reading_time);
         return Err(Error::wrong_param("name", "a string"));
     };
     let request_state = params.request_state.and_then(Node::as_str);
@@ -61,16 +70,20 @@ async fn run(server: &Server, context: &Context<'_>, request: &Request<'_>, even
         request_id: &request_id,
         session: context.session,
         events,
+        held_bytes,
         ..Call::new(context.view(), name, params.arguments)
     };
     let registration = server.register(context, request.id);
     match unless_cancelled(registration.as_ref(), pin!(server.services.call(&call))).await {
-        Some(outcome) => respond(outcome, name, request, server.account(context)),
+        Some(outcome) => respond(outcome, name, request, account),
         None => Ok(Response::Nothing),
     }
 }
 
 fn respond(outcome: Outcome, tool: &str, request: &Request<'_>, account: Account<'_>) -> Result<Response, Error> {
+    if outcome.is_err() {
+        account.charge(request.reading_time);
+    }
     let mut writer = ResultWriter::new(request);
     let failure = match outcome {
         Ok(result) => {
@@ -183,6 +196,7 @@ struct OwnedRequest {
     session: Option<String>,
     trace: Option<Trace>,
     version: Version,
+    reading_time: Duration,
     /// The text of the whole JSON-RPC message.
     message: String,
     _memory: Reservation,
@@ -199,6 +213,7 @@ impl OwnedRequest {
             session: context.session.map(str::to_owned),
             trace: context.trace.clone(),
             version: request.version,
+            reading_time: request.reading_time,
             message: request.message.raw().to_owned(),
             _memory: memory,
         }
@@ -209,7 +224,8 @@ impl OwnedRequest {
         let message = tree.root();
         let [id, params] = fields(Some(message), ["id", "params"]);
         let id = id.expect("a request has an id");
-        let request = Request { message, id, version: self.version, params: Params::read(params) };
+        let params = Params::read(params);
+        let request = Request { message, id, version: self.version, params, reading_time: self.reading_time };
         let context = Context {
             catalog: &self.catalog,
             api: self.api.as_deref(),

@@ -25,11 +25,12 @@ struct Shared {
 fn shared(settings: &str) -> Shared {
     let upstream = Upstream::start();
     let site = Site::new();
-    let scopes = "scopes = ['notes:read', 'notes:write']";
+    let scopes = "scopes = ['notes:read', 'notes:write', 'toolgate:read']";
     let (greedy_key, greedy_block) = api_key(&site, "greedy", scopes);
     let (bystander_key, bystander_block) = api_key(&site, "bystander", scopes);
     let quota = "[[quotas]]\nper = 'caller'\nlimit = 1000000\nwindow = '1m'";
-    site.write("gateway.toml", format!("{SMALLEST_BUDGET}\n{greedy_block}{bystander_block}{quota}"));
+    let admin = "admin_listen = '127.0.0.1:0'";
+    site.write("gateway.toml", format!("{admin}\n{SMALLEST_BUDGET}\n{greedy_block}{bystander_block}{quota}"));
     let gateway = site.api("notes", &upstream, settings).serve();
     let greedy = gateway.client("/mcp/notes").bearer(&greedy_key);
     let bystander = gateway.client("/mcp/notes").bearer(&bystander_key);
@@ -154,6 +155,38 @@ fn what_could_never_fit_is_not_worth_a_retry() {
     // A table has no index, however many commas it holds.
     upstream.reply(Reply::bytes("text/csv", "0,".repeat(3 * MIB)));
     assert!(!greedy.call("list_notes", json!({})).is_error());
+}
+
+#[test]
+fn a_request_whose_own_parts_do_not_fit_together_is_not_worth_a_retry() {
+    let Shared { upstream, gateway: _gateway, greedy, .. } = shared("");
+    assert_contains(greedy.call("create_note", note_of(8 * MIB)).failure("INVALID_ARGUMENTS"), &["more memory"]);
+
+    // The index of these values takes 13 MiB, which would fit a share without their text.
+    let refusal = greedy.post(&greedy.message("tools/list", json!({"a": vec![0; 13 * MIB / 16]})));
+    assert_eq!(refusal.error(), (413, -32600));
+    assert!(upstream.requests().is_empty());
+}
+
+#[test]
+fn asking_for_progress_does_not_cost_a_large_call_its_room() {
+    let Shared { upstream, gateway: _gateway, greedy, .. } = shared("");
+    let mut message = greedy.call_message("create_note", note_of(6 * MIB));
+    message["params"]["_meta"]["progressToken"] = 1.into();
+    assert!(!ToolResult::of(greedy.post(&message).json()).is_error());
+    upstream.only_request();
+}
+
+#[test]
+fn the_arguments_of_a_tried_tool_count_too() {
+    let Shared { upstream, gateway, greedy_key, .. } = shared("");
+    let trial = gateway.admin("/api/apis/notes/tools/create_note/try").bearer(&greedy_key);
+    let refusal = trial.post(&json!({"arguments": {"body": {"text": "x", "a": vec![0; MIB]}}}));
+    assert_eq!(refusal.status, 413);
+    assert_contains(refusal.body, &["more memory than the limit"]);
+    assert!(upstream.requests().is_empty());
+    assert_eq!(trial.post(&json!({"arguments": note_of(MIB)})).status, 200);
+    upstream.only_request();
 }
 
 #[test]
