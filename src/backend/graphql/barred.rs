@@ -20,7 +20,7 @@ pub struct RootQuery {
     pub access_rule: Option<AccessRule>,
     /// The tool has roles or scopes of its own.
     pub has_own_access: bool,
-    /// `exclude` bars it, or it is sensitive. Any other tool that is not served may just not be needed.
+    /// Config turns it off by name, or it is sensitive. Any other tool that is not served may just not be needed.
     pub is_forbidden: bool,
 }
 

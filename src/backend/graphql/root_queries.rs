@@ -30,7 +30,9 @@ impl RootQueries {
                 returns: *returns,
                 access_rule: None,
                 has_own_access: candidate.rule.roles.is_some() || candidate.rule.scopes.is_some(),
-                is_forbidden: is_excluded || candidate.judgement.concern.is_some(),
+                is_forbidden: is_excluded
+                    || candidate.rule.enabled == Some(false)
+                    || candidate.judgement.concern.is_some(),
             };
             self.queries.insert(candidate.name.clone(), query);
         }

@@ -145,9 +145,12 @@ fn the_docs_do_not_show_a_barred_type() {
 fn a_type_that_a_tool_shows_anyway_stays_in_its_interfaces_unless_it_is_excluded() {
     let schema = "interface Actor { login: String } type User implements Actor { id: ID, login: String }
         type Issue { id: ID, author: Actor, assignee: User } type Query { issue: Issue, user: User }";
-    for (settings, is_sent) in [("tools.query_user.enabled = false", true), ("exclude = ['query_user']", false)] {
+    let cases = [("", true), ("tools.query_user.enabled = false", false), ("exclude = ['query_user']", false)];
+    for (settings, is_sent) in cases {
         let upstream = empty_upstream();
-        let gateway = site(&upstream, settings).write("shop.graphql", schema).serve();
+        let site = site(&upstream, &format!("tools.query_issue.enabled = true\n{settings}"));
+        site.write("shop.toml", site.read("shop.toml").replace("expose = 'write'", "expose = 'none'"));
+        let gateway = site.write("shop.graphql", schema).serve();
         gateway.client("/mcp/shop").call("query_issue", json!({"fields": ["author.login"]}));
         assert_eq!(upstream.requests().len(), usize::from(is_sent), "{settings}");
     }
