@@ -2,6 +2,8 @@
 //!
 //! `Backend` ─encode─► `Outbound` ─guard─► `Guarded` ─send─► `Reply` ─decode─► `Decoded`
 
+use http::header::CONTENT_ENCODING;
+
 use super::built_in::{BuiltIn, BuiltInRequest};
 use super::context::SendContext;
 use super::graphql::{GraphqlBackend, GraphqlReply, GraphqlRequest};
@@ -175,20 +177,32 @@ impl<'a> Guarded<'a> {
 impl Reply<'_> {
     /// Returns the status that the audit record shows, if the backend has such a thing.
     pub fn status(&self) -> Option<u16> {
-        match self {
-            Self::Http(_, reply) | Self::Management(_, reply) => Some(reply.status.as_u16()),
-            Self::Graphql(_, reply) => Some(reply.http.status.as_u16()),
-            Self::BuiltIn(_) => None,
-        }
+        Some(self.http_reply()?.status.as_u16())
     }
 
     /// Turns the reply into blocks of content, or into the error that it reports.
     pub fn decode(self) -> Decoded {
-        match self {
+        let still_coded = match self.http_reply() {
+            Some(reply) if reply.headers.contains_key(CONTENT_ENCODING) => Some(reply.body.clone()),
+            _ => None,
+        };
+        let mut decoded = match self {
             Self::Http(http, reply) => http.plan.decode(&reply),
             Self::Graphql(graphql, reply) => graphql.decode(reply),
             Self::Management(management, reply) => management.plan.decode(&reply),
             Self::BuiltIn(answer) => Decoded::Answer(answer),
+        };
+        if let Some(body) = still_coded {
+            decoded.mark_as_coded(body);
+        }
+        decoded
+    }
+
+    fn http_reply(&self) -> Option<&HttpReply> {
+        match self {
+            Self::Http(_, reply) | Self::Management(_, reply) => Some(reply),
+            Self::Graphql(_, reply) => Some(&reply.http),
+            Self::BuiltIn(_) => None,
         }
     }
 }

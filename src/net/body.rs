@@ -19,6 +19,17 @@ use crate::diagnostic::with_causes;
 pub const MAX_INLINE_BYTES: usize = 256 << 10;
 /// The most content codings that are undone for one body.
 const MAX_CODINGS: usize = 3;
+/// Servers put these in `Content-Encoding` for a body that is as it was.
+const NAMES_OF_NO_CODING: [&str; 8] = ["", "identity", "none", "binary", "7bit", "8bit", "chunked", "aws-chunked"];
+
+/// A content coding that can be undone.
+#[derive(Clone, Copy)]
+enum Coding {
+    Gzip,
+    Deflate,
+    Brotli,
+    Zstd,
+}
 
 /// Why a body could not be read to its end.
 pub enum BodyError {
@@ -94,18 +105,21 @@ where
     })
 }
 
-/// Undoes the body's `Content-Encoding`, and removes that header.
+/// Undoes the body's `Content-Encoding`, and removes that header. If that cannot be done, both stay as they are.
 pub async fn unpack(
     headers: &mut HeaderMap,
     body: Bytes,
     max_bytes: usize,
     account: Account<'_>,
 ) -> Result<Bytes, Error> {
-    let Some(codings) = headers.remove(CONTENT_ENCODING) else { return Ok(body) };
-    if body.is_empty() {
+    if !headers.contains_key(CONTENT_ENCODING) {
         return Ok(body);
     }
-    let codings = String::from_utf8_lossy(codings.as_bytes()).to_ascii_lowercase();
+    let Some(codings) = known_codings(headers) else { return Ok(body) };
+    headers.remove(CONTENT_ENCODING);
+    if body.is_empty() || codings.is_empty() {
+        return Ok(body);
+    }
     let plain = match decode_all(&codings, body.clone(), max_bytes.min(MAX_INLINE_BYTES)) {
         Err(Error::TooLarge(_)) => {
             // The buffer doubles as it fills, and the old one is held while it is copied.
@@ -117,27 +131,45 @@ pub async fn unpack(
     Ok(account.reserve(plain.len())?.attach(plain))
 }
 
+/// Returns the codings in the order in which they were applied, unless one is not known or they are too many.
+fn known_codings(headers: &HeaderMap) -> Option<Vec<Coding>> {
+    let mut codings = Vec::new();
+    for header in headers.get_all(CONTENT_ENCODING) {
+        for name in header.to_str().ok()?.to_ascii_lowercase().split(',').map(str::trim) {
+            match name {
+                "gzip" | "x-gzip" => codings.push(Coding::Gzip),
+                "deflate" => codings.push(Coding::Deflate),
+                "br" => codings.push(Coding::Brotli),
+                "zstd" => codings.push(Coding::Zstd),
+                _ if NAMES_OF_NO_CODING.contains(&name) => {}
+                // Some servers put their charset here.
+                _ if encoding_rs::Encoding::for_label(name.as_bytes()).is_some() => {}
+                _ => return None,
+            }
+        }
+    }
+    if codings.len() > MAX_CODINGS { None } else { Some(codings) }
+}
+
 /// Undoes a list of codings, starting with the one that was applied last.
-fn decode_all(codings: &str, mut body: Bytes, max_bytes: usize) -> Result<Bytes, Error> {
-    for coding in codings.rsplit(',').take(MAX_CODINGS) {
-        body = decode(coding.trim(), body, max_bytes)?;
+fn decode_all(codings: &[Coding], mut body: Bytes, max_bytes: usize) -> Result<Bytes, Error> {
+    for coding in codings.iter().rev() {
+        body = decode(*coding, &body, max_bytes)?;
     }
     Ok(body)
 }
 
-/// Undoes one coding. A coding that is not known leaves the body as it is.
-fn decode(coding: &str, body: Bytes, max_bytes: usize) -> Result<Bytes, Error> {
+fn decode(coding: Coding, body: &[u8], max_bytes: usize) -> Result<Bytes, Error> {
     let has_zlib_wrapper = body.first().is_some_and(|method| method & 0x0f == 8);
-    let plain = match coding {
-        "gzip" | "x-gzip" => read_past_limit(MultiGzDecoder::new(&*body), max_bytes),
+    let (name, plain) = match coding {
+        Coding::Gzip => ("gzip", read_past_limit(MultiGzDecoder::new(body), max_bytes)),
         // RFC 9110 means zlib by this name, and notes that some servers leave its wrapper out.
-        "deflate" if has_zlib_wrapper => read_past_limit(ZlibDecoder::new(&*body), max_bytes),
-        "deflate" => read_past_limit(DeflateDecoder::new(&*body), max_bytes),
-        "br" => read_past_limit(brotli_decompressor::Decompressor::new(&*body, 8192), max_bytes),
-        "zstd" => read_zstd_frames(&body, max_bytes),
-        _ => return Ok(body),
+        Coding::Deflate if has_zlib_wrapper => ("deflate", read_past_limit(ZlibDecoder::new(body), max_bytes)),
+        Coding::Deflate => ("deflate", read_past_limit(DeflateDecoder::new(body), max_bytes)),
+        Coding::Brotli => ("br", read_past_limit(brotli_decompressor::Decompressor::new(body, 8192), max_bytes)),
+        Coding::Zstd => ("zstd", read_zstd_frames(body, max_bytes)),
     };
-    let plain = plain.map_err(|error| Error::Broken(format!("its {coding} encoding is corrupt: {error}").into()))?;
+    let plain = plain.map_err(|error| Error::Broken(format!("its {name} encoding is corrupt: {error}").into()))?;
     if plain.len() > max_bytes {
         return Err(Error::TooLarge(max_bytes));
     }

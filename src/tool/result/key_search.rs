@@ -19,7 +19,7 @@ pub struct KeySearch {
 struct KeyPatterns {
     anywhere: Regex,
     as_word: Regex,
-    /// This matches a key in quotes before its value, or the end of an XML element.
+    /// This matches a key in quotes before its value, a field as in `User(email='a')`, or the end of an XML element.
     as_member: Regex,
 }
 
@@ -64,7 +64,9 @@ impl KeyPatterns {
         }
         let key = format!("(?i:{})", choices.join("|"));
         let as_word = format!("(?:^|[^A-Za-z]){key}(?:$|[^a-z])");
-        let as_member = format!(r#"["'.][@$_]*{key}\\*["'][ \t\r\n]*(?::|=>)|</(?:[a-z0-9]+:)?{key}>"#);
+        let quoted = format!(r#"["'.][@$_]*{key}\\*["'][ \t\r\n]*(?::|=>)"#);
+        let in_printed_object = format!(r#"[({{,][ \t\r\n]*{key}(?:=|: ?)\\*["']"#);
+        let as_member = format!("{quoted}|{in_printed_object}|</(?:[a-z0-9]+:)?{key}>");
         Some(Self {
             anywhere: Regex::new(&key).ok()?,
             as_word: Regex::new(&as_word).ok()?,

@@ -2,6 +2,7 @@
 //!
 //! What may hold such a field and cannot be parsed is withheld whole, since a value need not be near its key.
 
+use bytes::Bytes;
 use serde_json::value::RawValue;
 
 use super::answer::{Answer, Content, Decoded};
@@ -12,6 +13,8 @@ use crate::tool::failure::Failure;
 
 const MAX_ERROR_BODY: usize = 4000;
 const ONLY_BODY_WITHHELD: &str = "The call succeeded, so do not repeat it. Only its reply is withheld.";
+/// The media type of a body whose content coding could not be undone, whatever its own label says.
+const STILL_CODED: &str = "application/x-unknown-coding";
 const MEDIA_TYPES: [&str; 4] = ["image/", "audio/", "video/", "font/"];
 /// PNG, JPEG and GIF files start with these, whatever they are labelled as.
 const IMAGE_SIGNATURES: [&[u8]; 4] = [b"\x89PNG\r\n", b"\xff\xd8\xff", b"GIF87a", b"GIF89a"];
@@ -29,6 +32,20 @@ struct Unclean;
 impl Sanitized {
     pub fn into_answer(self) -> Answer {
         self.0
+    }
+}
+
+impl Decoded {
+    /// Records that the reply's `body` is in a content coding that was not undone, so that no key in it would show.
+    pub fn mark_as_coded(&mut self, body: Bytes) {
+        let content = match self {
+            Self::Answer(answer) => answer.blocks.first_mut(),
+            Self::Error { body: quoted, .. } => quoted.as_mut(),
+        };
+        // A body that parses as JSON was only labelled wrongly.
+        if let Some(content @ (Content::Text(_) | Content::Bytes { .. })) = content {
+            *content = Content::Bytes { media_type: STILL_CODED.into(), bytes: body };
+        }
     }
 }
 
@@ -93,6 +110,7 @@ fn clean_block(block: &mut Content, hidden: &HiddenFields, shape: Shape) -> Resu
     match block {
         Content::Json(json) => *json = hidden.remover(shape).clean(json).ok_or(Unclean)?,
         Content::Text(text) => *block = clean_text(text, hidden, shape)?,
+        Content::Bytes { media_type, .. } if media_type == STILL_CODED => return Err(Unclean),
         Content::Bytes { media_type, bytes } => {
             if is_media(media_type, bytes) {
                 return Ok(());

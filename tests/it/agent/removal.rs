@@ -145,3 +145,35 @@ fn a_write_whose_reply_is_withheld_is_a_success() {
     assert!(result.text().starts_with("[withheld"));
     assert_contains(result.notes(), &["succeeded"]);
 }
+
+#[test]
+fn a_reply_in_a_coding_that_is_not_undone_is_withheld() {
+    let (upstream, gateway) = hiding("**.email");
+    let reversed: String = USER.chars().rev().collect();
+    let four_times = gzip(&gzip(&gzip(&gzip(USER.as_bytes()))));
+    for (media_type, coding, body) in [
+        ("application/json", "x-reversed", reversed.into_bytes()),
+        ("image/png", "compress", gzip(USER.as_bytes())),
+        ("image/png", "gzip, gzip, gzip, gzip", four_times),
+    ] {
+        let reply = || Reply::bytes(media_type, body.clone()).header("content-encoding", coding);
+        assert!(answered(&upstream, &gateway, reply()).text().starts_with("[withheld"), "{coding}");
+        let failure = answered(&upstream, &gateway, reply().with_status(400)).failure("UPSTREAM_ERROR");
+        assert_contains(&failure["body"], &["[withheld"]);
+    }
+    let mislabelled = Reply::json(USER).header("content-encoding", "x-reversed");
+    assert_eq!(answered(&upstream, &gateway, mislabelled).json(), json!({"id": 1}));
+    for name in ["identity", "UTF-8"] {
+        let plain = Reply::bytes("text/plain", "Done").header("content-encoding", name);
+        assert_eq!(answered(&upstream, &gateway, plain).text(), "Done");
+    }
+}
+
+#[test]
+fn an_object_that_an_error_prints_is_withheld() {
+    let (upstream, gateway) = hiding("**.email");
+    for printed in ["No such User(id=1, email='PRIVATE')", "Bad: { email: \"PRIVATE\" }"] {
+        let reply = Reply::json(json!({"detail": printed})).with_status(400);
+        assert_contains(&answered(&upstream, &gateway, reply).failure("UPSTREAM_ERROR")["body"], &["[withheld"]);
+    }
+}
