@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use url::Url;
 
-use crate::config::{ApiConfig, BaseUrl, BaseUrls, ToolRule};
+use crate::config::{ApiConfig, BaseUrl, BaseUrls, ToolRule, UrlKeys};
 use crate::diagnostic::Code;
 use crate::tool::{Destination, Reporter};
 
@@ -124,7 +124,7 @@ impl<'a> Addresses<'a> {
             (Some(base_url), None) => Choice::Usual(Address::new(base_url.clone())),
             (Some(base_url), Some(own_server)) => beside_configured(base_url, spec_server, own_server),
             (None, _) if self.is_configured => Choice::Unknown,
-            (None, _) => from_spec(spec_server, own_server),
+            (None, _) => from_spec(spec_server, own_server, &self.configured.spec_keys),
         };
         self.choices.insert(key, choice.clone());
         choice
@@ -144,7 +144,7 @@ impl<'a> Addresses<'a> {
 }
 
 /// An operation's own server may be relative to the spec's.
-fn from_spec(spec_server: &str, own_server: Option<&str>) -> Choice {
+fn from_spec(spec_server: &str, own_server: Option<&str>, spec_keys: &UrlKeys) -> Choice {
     let url = match own_server {
         None => spec_server.to_owned(),
         Some(own_server) => match Url::parse(spec_server).and_then(|root| root.join(own_server)) {
@@ -153,7 +153,10 @@ fn from_spec(spec_server: &str, own_server: Option<&str>) -> Choice {
         },
     };
     match BaseUrl::parse(&url) {
-        Ok(base_url) => Choice::Usual(Address::new(Arc::new(base_url))),
+        Ok(mut base_url) => {
+            base_url.is_secret = spec_keys.are_in(&url);
+            Choice::Usual(Address::new(Arc::new(base_url)))
+        }
         Err(_) => Choice::Unknown,
     }
 }

@@ -1,5 +1,6 @@
 //! Makes the tools of an API from its description, and connects each one to its backend.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::addresses::{AddressedPlan, Addresses};
@@ -8,7 +9,7 @@ use super::graphql::{GraphqlBackend, GraphqlDescriber, GraphqlPlan};
 use super::http::{HttpBackend, HttpDescriber, HttpPlan, HttpTransport, PathGuards};
 use super::management::{ManagementBackend, ManagementService};
 use super::withheld::WithheldInputs;
-use crate::config::{ApiConfig, ApiSettings, BaseUrls};
+use crate::config::{ApiConfig, ApiSettings, BaseUrl, BaseUrls};
 use crate::net;
 use crate::spec::{Description, Operations};
 use crate::tool::{Reporter, Selection, TableInputs, ToolTable, build_table};
@@ -85,6 +86,14 @@ pub fn describe(description: Description, inputs: DescribeInputs<'_>, reporter: 
 }
 
 impl Plans {
+    /// Returns each base URL that some tool calls, once.
+    pub fn base_urls(&self) -> Vec<&BaseUrl> {
+        match self {
+            Self::Http(plans) | Self::Management(plans, _) => distinct_base_urls(plans),
+            Self::Graphql(plans) => distinct_base_urls(plans),
+        }
+    }
+
     /// Gives each plan its address, bound values and upstream. Returns `None` if a tool has no address, which
     /// [`describe`] has reported.
     pub fn connect(self, inputs: ConnectInputs<'_>) -> Option<Backends> {
@@ -116,6 +125,11 @@ impl Plans {
         }
         Some(Backends { of_tools, upstream: inputs.upstream, is_management })
     }
+}
+
+fn distinct_base_urls<P>(plans: &[AddressedPlan<P>]) -> Vec<&BaseUrl> {
+    let base_urls = plans.iter().filter_map(|planned| planned.base_url.as_deref());
+    base_urls.collect::<HashSet<_>>().into_iter().collect()
 }
 
 impl ConnectInputs<'_> {

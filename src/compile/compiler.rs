@@ -6,7 +6,7 @@ use std::sync::Arc;
 use tokio::runtime::Handle;
 
 use super::config_file::ConfigFile;
-use super::describe::SpecAndGuides;
+use super::describe::{SpecAndGuides, mask_findings};
 use super::gateway::LoadedGateway;
 use super::job::{Job, Refresh};
 use super::loaded::{CompileOutcome, Loaded};
@@ -83,6 +83,7 @@ impl Compiler {
             Some(description) => {
                 // Tools: the config is applied to the description.
                 let Described { table, plans } = self.make_tools(&job, &settings, description, &mut findings);
+                mask_findings(&mut findings, &settings.base_urls.spec_keys);
                 // Connect: each tool gets its backend.
                 match self.connect(&job.pair.name, settings, plans, &findings) {
                     None => CompileOutcome::Described(table),
@@ -144,13 +145,18 @@ impl Compiler {
         }
         let breaker_key = (api.to_owned(), settings.base_url().map(str::to_owned));
         let api_settings = settings.api?;
-        let credential = match (settings.outbound.credential.complete(), settings.spec) {
+        let mut credential = match (settings.outbound.credential.complete(), settings.spec) {
             (Some(credential), _) => credential,
             // A login is saved for a `base_url`, so the management API, which has none, gets no credential from one.
             // It needs none either.
             (None, SpecLocation::Management) => Credential::default(),
             (None, SpecLocation::External { .. }) => return None,
         };
+        if settings.base_urls.api.is_none() {
+            for base_url in plans.base_urls() {
+                credential.add_base_url(base_url);
+            }
+        }
         let breaker = self.resources.breaker.get_or(breaker_key, || CircuitBreaker::new(api));
         let upstream = Arc::new(Upstream::new(api, credential, api_settings.timeout, breaker));
         plans.connect(ConnectInputs { settings: &api_settings, upstream, client: settings.outbound.client })

@@ -8,6 +8,7 @@ use super::job::Job;
 use super::management::ManagementApi;
 use super::settings::{PairSettings, SpecLocation};
 use crate::catalog::Guides;
+use crate::config::UrlKeys;
 use crate::diagnostic::Diagnostic;
 use crate::source::{FilesRead, Inputs, ReadOptions, Remote, SpecFiles, guides};
 use crate::spec::{self, Description};
@@ -33,10 +34,12 @@ impl SpecAndGuides {
         findings: &mut Vec<Diagnostic>,
     ) -> Self {
         let file = &settings.file;
+        let url_keys = &settings.base_urls.spec_keys;
         let options = ReadOptions {
             config: file.bytes.as_deref(),
             config_directory: job.pair.directory(),
             secrets: &job.secrets,
+            url_keys,
             replay: &job.replay,
             keeps_files: job.keeps_files,
         };
@@ -48,15 +51,36 @@ impl SpecAndGuides {
         let files = files.finish();
         match description {
             Ok(mut description) => {
-                let unreadable = std::mem::take(&mut description.unreadable);
+                let unreadable = masked_files(std::mem::take(&mut description.unreadable), url_keys);
                 Self { description: Some(description), guides, unreadable, files }
             }
             Err(finding) => {
                 findings.push(file.source.locate(finding, &["spec"]));
+                mask_findings(findings, url_keys);
                 Self { description: None, guides, unreadable: Vec::new(), files }
             }
         }
     }
+}
+
+/// Takes the keys of the spec's URL out of findings, which name its files and its servers, and quote their errors.
+pub fn mask_findings(findings: &mut [Diagnostic], url_keys: &UrlKeys) {
+    for finding in findings {
+        finding.message = url_keys.mask(&finding.message);
+        if let Some(place) = &mut finding.place {
+            place.file = url_keys.mask(&place.file);
+        }
+    }
+}
+
+/// Gives unreadable files the names that they have in a snapshot, which hold no key.
+fn masked_files(files: Vec<(Url, String)>, url_keys: &UrlKeys) -> Vec<(Url, String)> {
+    let mut masked = Vec::with_capacity(files.len());
+    for (address, reason) in files {
+        let address = Url::parse(&url_keys.mask(address.as_str())).unwrap_or(address);
+        masked.push((address, url_keys.mask(&reason)));
+    }
+    masked
 }
 
 fn read_spec(

@@ -8,7 +8,7 @@ use super::config_file::ConfigFile;
 use super::management::add_implied_config;
 use crate::backend::MANAGEMENT_SPEC;
 use crate::catalog::SharedResources;
-use crate::config::{ApiConfig, ApiSettings, BaseUrls, Environment, Resolver};
+use crate::config::{ApiConfig, ApiSettings, BaseUrls, Environment, Resolver, UrlKeys};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::net;
 use crate::source::{Inputs, Pair, as_url};
@@ -58,7 +58,12 @@ impl PairSettings {
             add_implied_config(&mut file.config);
         }
         let config = &file.config;
-        let base_urls = BaseUrls::resolve(config, &mut resolver);
+        let mut base_urls = BaseUrls::resolve(config, &mut resolver);
+        if let Some(SpecLocation::External { address, .. }) = &spec
+            && config.spec.as_ref().is_some_and(|setting| !setting.is_literal())
+        {
+            base_urls.spec_keys = UrlKeys::of(address);
+        }
         let api = ApiSettings::resolve(config, &mut resolver);
         let outbound =
             OutboundSettings::resolve(&pair.name, config, &base_urls, api.as_ref(), resources, &mut resolver);

@@ -13,6 +13,7 @@ use super::api::{ApiConfig, Binding};
 use super::base_url::{BaseUrl, BaseUrlError};
 use super::resolver::Resolver;
 use super::setting::Setting;
+use super::url_keys::UrlKeys;
 use crate::diagnostic::Code;
 
 const SHORTEST_WAIT: Duration = Duration::from_millis(1);
@@ -55,6 +56,8 @@ pub struct BaseUrls {
     pub api_text: Option<SettingValue>,
     /// These are keyed by the tool's rule. An invalid one is a mistake only if its tool is enabled.
     pub tools: BTreeMap<String, Result<Arc<BaseUrl>, BaseUrlError>>,
+    /// The keys in a `spec` URL from a variable or a file. An address that the spec gives may repeat them.
+    pub spec_keys: UrlKeys,
 }
 
 impl SettingValue {

@@ -7,15 +7,11 @@ use percent_encoding::percent_decode_str;
 use url::{Position, Url};
 
 use super::secret_literals;
+use super::url_keys::{self, MIN_KEY_LENGTH};
 use crate::diagnostic::{Code, Diagnostic};
 
-/// A shorter part of a URL, such as `v1` or `graphql`, is not taken for a secret.
-const MIN_MASKED_PART: usize = 8;
-/// A shorter part also occurs in ordinary data, which redacting it would damage.
-const MIN_REDACTED_PART: usize = 12;
-
 /// An origin, with the path and query that every request to it starts from.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub struct BaseUrl {
     pub scheme: Scheme,
     pub authority: Authority,
@@ -88,7 +84,7 @@ impl BaseUrl {
     pub fn masked_parts(&self) -> Vec<&str> {
         let mut parts = Vec::from_iter(self.query.as_deref());
         if self.is_secret {
-            parts.extend(self.path.split('/').filter(|segment| segment.len() >= MIN_MASKED_PART));
+            parts.extend(self.path.split('/').filter(|segment| segment.len() >= MIN_KEY_LENGTH));
         }
         parts
     }
@@ -110,10 +106,8 @@ impl BaseUrl {
         secrets
     }
 
-    /// A plain word such as `organizations` is no key, however long it is.
     fn may_be_key(&self, part: &str) -> bool {
-        let is_plain_word = part.bytes().all(|byte| byte.is_ascii_lowercase());
-        self.is_secret && part.len() >= MIN_REDACTED_PART && !is_plain_word
+        self.is_secret && url_keys::may_be_key(part)
     }
 }
 

@@ -16,6 +16,7 @@ pub mod secret_literals;
 mod setting;
 mod source;
 mod toml_error;
+mod url_keys;
 
 pub use access::{AccessConfig, IntrospectionConfig, IssuerConfig, KeyConfig, Moment, Per, QuotaConfig};
 pub use api::{
@@ -32,6 +33,7 @@ pub use manage::ManagementConfig;
 pub use resolver::{Files, Resolver};
 pub use setting::{Secret, Setting, secret_files};
 pub use source::Source;
+pub use url_keys::UrlKeys;
 
 /// The name of the one config in a directory that is not an API.
 pub const GATEWAY_FILE: &str = "gateway.toml";

@@ -21,6 +21,10 @@ pub enum Error {
     SecretHeader(String),
     #[error("`bind.{0}` may be a secret, and would be published; give it as {{ env = \"NAME\" }}")]
     SecretBinding(String),
+    #[error(
+        "the API's address may hold a key from `spec`, and would be published; set `base_url = {{ env = \"NAME\" }}`"
+    )]
+    SecretServer,
     #[error("{} holds a private key, which a package must not", .0.display())]
     PrivateKey(PathBuf),
     #[error("`{key}`: {} holds nothing to package", .path.display())]

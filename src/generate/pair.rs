@@ -12,7 +12,7 @@ use super::files::{CONFIG_FOLDER, EXTRA_FILES_FOLDER, Files};
 use super::variables::each_reference;
 use crate::compile::{self, InMemoryTools};
 use crate::config::secret_literals::{self, Suspicion};
-use crate::config::{ApiConfig, Binding, Limits, Setting};
+use crate::config::{ApiConfig, Binding, Limits, Setting, UrlKeys};
 use crate::diagnostic::Code;
 use crate::source::Pair;
 use crate::spec;
@@ -129,12 +129,25 @@ impl Original<'_> {
         if let Some(url) = &self.table.server
             && root.address.scheme() != "file"
         {
-            document["servers"] = json!([{"url": url}]);
+            document["servers"] = json!([{"url": self.publishable_server(url, root)?}]);
         }
         self.rewrite_rules(settings, &document)?;
         self.keep_unmatched_bindings(settings, &mut document)?;
         self.check_same_tools(settings, &document)?;
         Ok(PackedSpec { file_name: "openapi.json", text: format!("{document:#}\n") })
+    }
+
+    /// Returns a server's URL without the keys of a `spec` URL that came from a variable or a file.
+    fn publishable_server(&self, url: &str, root: &spec::File) -> Result<String, Error> {
+        let is_spec_secret = self.config.spec.as_ref().is_some_and(|setting| !setting.is_literal());
+        let keys = UrlKeys::of(root.address.as_str());
+        if !is_spec_secret || !keys.are_in(url) {
+            return Ok(url.into());
+        }
+        if self.config.base_url.is_none() && self.pair.base_url.is_none() {
+            return Err(Error::SecretServer);
+        }
+        Ok(keys.mask(url))
     }
 
     /// Keeps only the rules of the enabled tools, because a rule for what is gone would be an error. A name that

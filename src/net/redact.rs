@@ -1,24 +1,44 @@
 //! Takes secrets out of replies. Servers echo keys in errors, links and debug output, in any escaping.
+//!
+//! One rule covers every secret. A long one is masked wherever it occurs, and a short one only where it stands by itself.
+
+use std::cmp::Reverse;
+use std::ops::Range;
 
 use bytes::Bytes;
 use http::{HeaderMap, HeaderValue};
 use memchr::memmem::Finder;
 use secrecy::{ExposeSecret, SecretString};
 
-use crate::json;
+use super::mask::{self, Scalars};
 
-/// What is shown in place of a secret.
-pub const MASK: &str = "[redacted]";
 /// Anything shorter is no secret, and would match all over a reply.
 const MIN_LENGTH: usize = 4;
+/// A secret of fewer characters also occurs by chance in numbers and longer words, which masking it would damage.
+const MIN_UNIQUE_LENGTH: usize = 12;
 
-/// A search for one secret, which replaces each occurrence by [`MASK`].
+/// A search for one secret, which replaces each occurrence by [`mask::MASK`].
 pub struct Redactor {
     secret: SecretString,
     /// The secret's longest run of letters and digits, which no escaping changes. A reply without it is clean.
     anchor: Finder<'static>,
-    /// A short value also occurs within numbers and longer words, where it is not the secret.
-    is_whole_word: bool,
+    is_short: bool,
+}
+
+/// Masks secrets in a reply's headers and body.
+pub fn redact_reply(mut redactors: Vec<&Redactor>, headers: &mut HeaderMap, body: &mut Bytes) {
+    // A secret that is part of another must not be masked first, which would leave the rest of that one.
+    redactors.sort_by_key(|redactor| Reverse(redactor.secret.expose_secret().len()));
+    for redactor in redactors {
+        for value in headers.values_mut() {
+            if let Some(redacted) = redactor.redacted(value.as_bytes()) {
+                *value = HeaderValue::from_bytes(&redacted).unwrap_or(HeaderValue::from_static(""));
+            }
+        }
+        if let Some(redacted) = redactor.redacted(body) {
+            *body = redacted.into();
+        }
+    }
 }
 
 impl Redactor {
@@ -28,79 +48,64 @@ impl Redactor {
             return None;
         }
         let anchor = secret.split(|c: char| !c.is_ascii_alphanumeric()).max_by_key(|run| run.len())?;
-        Some(Self { secret: secret.into(), anchor: Finder::new(anchor).into_owned(), is_whole_word: false })
+        let is_short = secret.chars().count() < MIN_UNIQUE_LENGTH;
+        Some(Self { secret: secret.into(), anchor: Finder::new(anchor).into_owned(), is_short })
     }
 
-    /// Makes a search that masks the secret only where it stands by itself.
-    pub fn of_whole_word(secret: &str) -> Option<Self> {
-        Some(Self { is_whole_word: true, ..Self::new(secret)? })
-    }
-
-    /// Masks the secret in a reply's headers and body.
-    pub fn redact_reply(&self, headers: &mut HeaderMap, body: &mut Bytes) {
-        for value in headers.values_mut() {
-            if let Some(redacted) = self.redacted(value.as_bytes()) {
-                *value = HeaderValue::from_bytes(&redacted).unwrap_or(HeaderValue::from_static(""));
-            }
-        }
-        if let Some(redacted) = self.redacted(body) {
-            *body = redacted.into();
-        }
-    }
-
-    /// Returns a copy of `text` with the secret masked, or `None` if `text` cannot hold the secret.
+    /// Returns a copy of `text` with the secret masked, or `None` if `text` does not hold the secret.
     pub fn redacted(&self, text: &[u8]) -> Option<Vec<u8>> {
-        let secret = self.secret.expose_secret();
-        if text.len() < secret.len() || self.anchor.find(text).is_none() {
+        if !self.is_in(text) {
             return None;
         }
-        if self.is_whole_word {
-            return Some(without_word(text, secret));
-        }
+        let scalars = if self.is_short { Scalars::Kept } else { Scalars::Masked };
         let mut redacted = Vec::with_capacity(text.len());
-        let mut rest = text;
-        while let Some((&first, after_first)) = rest.split_first() {
-            match secret.chars().try_fold(rest, strip_character) {
-                Some(after_secret) => {
-                    redacted.extend_from_slice(MASK.as_bytes());
-                    rest = after_secret;
-                }
-                None => {
-                    redacted.push(first);
-                    rest = after_first;
+        if mask::is_json(text) {
+            mask::write_json(text, self.occurrences(text), scalars, &mut redacted);
+        } else if self.secret.expose_secret().contains('\n') {
+            mask::write_text(text, self.occurrences(text), &mut redacted);
+        } else {
+            // Logs, exports and event streams have a JSON value on each line.
+            for line in text.split_inclusive(|byte| *byte == b'\n') {
+                if !self.is_in(line) {
+                    redacted.extend_from_slice(line);
+                } else if mask::is_json(line) {
+                    mask::write_json(line, self.occurrences(line), scalars, &mut redacted);
+                } else {
+                    mask::write_text(line, self.occurrences(line), &mut redacted);
                 }
             }
         }
         Some(redacted)
     }
-}
 
-/// Returns a copy of `text` with `word` masked wherever it is neither part of a longer word nor a value of JSON's own.
-fn without_word(text: &[u8], word: &str) -> Vec<u8> {
-    let is_scalar = json::is_number(word) || matches!(word, "true" | "false" | "null");
-    let keeps_scalars = is_scalar && matches!(text.trim_ascii_start().first(), Some(b'{' | b'['));
-    let mut is_in_string = false;
-    let mut is_escaped = false;
-    let mut redacted = Vec::with_capacity(text.len());
-    let mut rest = text;
-    while let Some((&first, after_first)) = rest.split_first() {
-        if (is_in_string || !keeps_scalars)
-            && let Some(after_word) = word.chars().try_fold(rest, strip_character)
-            && stands_alone(&text[..text.len() - rest.len()], after_word)
-        {
-            redacted.extend_from_slice(MASK.as_bytes());
-            rest = after_word;
-            is_escaped = false;
-            continue;
+    fn is_in(&self, text: &[u8]) -> bool {
+        if text.len() < self.secret.expose_secret().len() || self.anchor.find(text).is_none() {
+            return false;
         }
-        if first == b'"' && !is_escaped {
-            is_in_string = !is_in_string;
-        }
-        is_escaped = first == b'\\' && !is_escaped;
-        redacted.push(first);
-        rest = after_first;
+        self.occurrences(text).next().is_some()
     }
-    redacted
+
+    fn occurrences(&self, text: &[u8]) -> impl Iterator<Item = Range<usize>> {
+        let mut searched_to = 0;
+        std::iter::from_fn(move || {
+            let occurrence = self.find(text, searched_to)?;
+            searched_to = occurrence.end;
+            Some(occurrence)
+        })
+    }
+
+    /// Returns the first occurrence that starts at `from` or later.
+    fn find(&self, text: &[u8], from: usize) -> Option<Range<usize>> {
+        let secret = self.secret.expose_secret();
+        for start in from..text.len() {
+            let (before, rest) = text.split_at(start);
+            let Some(after) = secret.chars().try_fold(rest, strip_character) else { continue };
+            if !self.is_short || stands_alone(before, after) {
+                return Some(start..text.len() - after.len());
+            }
+        }
+        None
+    }
 }
 
 /// Returns whether the text between `before` and `after` continues no word and no number.
@@ -108,7 +113,11 @@ fn stands_alone(before: &[u8], after: &[u8]) -> bool {
     let continues_before = match before {
         // An escape such as `\n`, `\u003d` or `%3D` ends in a letter or a digit, and sets words apart all the same.
         [.., b'\\', b'n' | b'r' | b't'] | [.., b'\\', b'u', _, _, _, _] => false,
-        [.., b'%', _, _] | [.., b'%', b'2', b'5', _, _] => false,
+        [.., b'%', high, low] | [.., b'%', b'2', b'5', high, low]
+            if high.is_ascii_hexdigit() && low.is_ascii_hexdigit() =>
+        {
+            false
+        }
         [.., previous, b'-' | b'_'] => previous.is_ascii_alphanumeric(),
         [.., previous, b'.'] => previous.is_ascii_digit(),
         [.., previous] => previous.is_ascii_alphanumeric(),
@@ -155,7 +164,11 @@ fn escapes_of(character: char) -> impl Iterator<Item = String> {
         '<' => &["&lt;"],
         '>' => &["&gt;"],
         '"' => &["&quot;"],
+        '\'' => &["&apos;", "&#039;"],
         ' ' => &["+"],
+        '\n' => &["\\n"],
+        '\r' => &["\\r"],
+        '\t' => &["\\t"],
         _ => &[],
     };
     general.into_iter().chain(special.iter().map(ToString::to_string))

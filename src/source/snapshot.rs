@@ -9,10 +9,11 @@ use bytes::Bytes;
 use indexmap::IndexMap;
 use url::Url;
 
-use super::address::{as_path, shown};
+use super::address::{as_path, as_url, shown};
 use super::layout::{Pair, or_current_directory};
 use super::remote::Copies;
 use super::withhold::{self, MissingValue};
+use crate::config::UrlKeys;
 use crate::{spec, text};
 
 /// This ends the name of a schema that a GraphQL endpoint gave of itself.
@@ -79,12 +80,14 @@ impl Snapshot {
             files.insert(name, config);
         }
         for file in read {
-            let mut name = name_at(pair.directory(), &file.address);
+            // The name of a remote file is its URL without the keys in it.
+            let is_remote = as_url(file.address.as_str()).is_some();
+            let mut name = if is_remote { file.name.clone() } else { name_at(pair.directory(), &file.address) };
             if copies.is_endpoint(&file.address) {
                 name += INTROSPECTED;
             } else if files.get(&name).is_some_and(|other| *other != file.bytes) {
                 // A query tells two files apart only where a spec wrote it, and then it is no secret.
-                name = name_with_query(&file.address);
+                name = with_query(&name, &file.address);
             }
             files.insert(name, file.bytes.clone());
         }
@@ -141,9 +144,14 @@ impl Snapshot {
         entries.into_iter().collect()
     }
 
-    pub(super) fn remote_file(&self, url: &Url) -> Option<RemoteFile> {
+    pub(super) fn remote_file(&self, url: &Url, url_keys: &UrlKeys) -> Option<RemoteFile> {
         let name = shown(url);
-        if let Some(bytes) = self.files.get(&name_with_query(url)).or_else(|| self.files.get(&name)) {
+        // A snapshot has the whole name if the URL was a literal when it was stored.
+        self.remote_file_named(url_keys.mask(&name), url).or_else(|| self.remote_file_named(name, url))
+    }
+
+    fn remote_file_named(&self, name: String, url: &Url) -> Option<RemoteFile> {
+        if let Some(bytes) = self.files.get(&with_query(&name, url)).or_else(|| self.files.get(&name)) {
             return Some(RemoteFile { bytes: bytes.clone(), is_endpoint: false });
         }
         let schema = self.files.get(&(name + INTROSPECTED))?;
@@ -192,6 +200,6 @@ fn normalize(path: &Path) -> Option<PathBuf> {
     Url::parse(url.as_str()).ok()?.to_file_path().ok()
 }
 
-fn name_with_query(url: &Url) -> String {
-    format!("{}?{}", shown(url), url.query().unwrap_or_default())
+fn with_query(name: &str, url: &Url) -> String {
+    format!("{name}?{}", url.query().unwrap_or_default())
 }

@@ -13,6 +13,7 @@ use super::inputs::{Hash, Inputs};
 use super::remote::{Copies, Remote};
 use super::secret_files::SecretFiles;
 use super::snapshot::{NOT_IN_SNAPSHOT, Replay};
+use crate::config::UrlKeys;
 use crate::diagnostic::{Code, Diagnostic, Place};
 use crate::{net, spec};
 
@@ -22,6 +23,8 @@ pub struct ReadOptions<'a> {
     pub config: Option<&'a [u8]>,
     pub config_directory: &'a Path,
     pub secrets: &'a SecretFiles,
+    /// The keys in the spec's URL, which the names of remote files must not show.
+    pub url_keys: &'a UrlKeys,
     pub replay: &'a Replay,
     /// Whether [`FilesRead::files`] is filled.
     pub keeps_files: bool,
@@ -161,13 +164,16 @@ impl<'a> SpecFiles<'a> {
         self.copy_from_snapshot(url).map_err(|error| unreachable(url, error))?;
         let bytes = self.remote.get(url, confined_to).map_err(|error| unreachable(url, error))?;
         self.revision.update(Sha256::digest(&bytes));
-        Ok(self.keep(spec::File { address: url.clone(), name: shown(url), bytes }))
+        let name = self.options.url_keys.mask(&shown(url));
+        Ok(self.keep(spec::File { address: url.clone(), name, bytes }))
     }
 
     /// Makes the snapshot's copy of a remote file known, if there is a snapshot. In a replay, nothing is fetched.
     fn copy_from_snapshot(&mut self, url: &Url) -> Result<(), net::Error> {
         let Some(snapshot) = self.options.replay.of_remote_files() else { return Ok(()) };
-        let Some(file) = snapshot.remote_file(url) else { return Err(net::Error::NotSent(NOT_IN_SNAPSHOT.into())) };
+        let Some(file) = snapshot.remote_file(url, self.options.url_keys) else {
+            return Err(net::Error::NotSent(NOT_IN_SNAPSHOT.into()));
+        };
         self.remote.known.insert(url, file.bytes, file.is_endpoint);
         Ok(())
     }

@@ -1,7 +1,6 @@
 //! An access token in the form in which it goes to an API.
 
-use bytes::Bytes;
-use http::{HeaderMap, HeaderValue};
+use http::HeaderValue;
 use secrecy::{ExposeSecret, SecretString};
 
 use crate::net::Redactor;
@@ -10,7 +9,7 @@ use crate::net::Redactor;
 pub struct BearerToken {
     /// The value of the `Authorization` header, which is marked as sensitive.
     pub authorization: HeaderValue,
-    redactor: Option<Redactor>,
+    pub redactor: Option<Redactor>,
 }
 
 /// A token cannot be sent in a header.
@@ -27,12 +26,5 @@ impl BearerToken {
         let mut authorization = HeaderValue::try_from(format!("Bearer {token}")).map_err(|_| MalformedToken)?;
         authorization.set_sensitive(true);
         Ok(Self { authorization, redactor: Redactor::new(token) })
-    }
-
-    /// Masks the token in a reply.
-    pub fn redact(&self, headers: &mut HeaderMap, body: &mut Bytes) {
-        if let Some(redactor) = &self.redactor {
-            redactor.redact_reply(headers, body);
-        }
     }
 }

@@ -17,7 +17,7 @@ mod token_cache;
 mod token_source;
 
 use crate::access::Caller;
-use crate::config::{ApiConfig, ApiSettings, BaseUrls, Resolver, SettingValue, secret_literals};
+use crate::config::{ApiConfig, ApiSettings, BaseUrl, BaseUrls, Resolver, SettingValue, secret_literals};
 pub use context::AuthContext;
 pub use error::CredentialError;
 use headers::ConfiguredHeaders;
@@ -25,10 +25,6 @@ pub use kind::CredentialKind;
 pub use presented::Presented;
 use secrets::KnownSecrets;
 pub use token_cache::TokenCaches;
-
-/// A shorter bound value, such as a tenant's id, also occurs within numbers and words, which redacting it would damage.
-/// Unless its name is that of a credential, it is redacted only where it stands by itself.
-const MIN_BOUND_SECRET: usize = 12;
 
 /// All that config adds to the requests of one API. The default adds nothing.
 #[derive(Default)]
@@ -56,9 +52,7 @@ impl ResolvedCredential {
     ) -> Self {
         let mut headers = ConfiguredHeaders::resolve(&config.headers, resolver);
         for base_url in base_urls.api.iter().chain(base_urls.tools.values().flatten()) {
-            for secret in base_url.secrets() {
-                headers.secrets.add(&secret);
-            }
+            headers.secrets.add_base_url(base_url);
         }
         let mut is_complete = headers.list.len() == config.headers.len();
         let mut kind = CredentialKind::None;
@@ -92,6 +86,11 @@ impl Credential {
         &self.kind
     }
 
+    /// Also redacts the keys in a base URL that config does not give, because it comes from the spec's address.
+    pub fn add_base_url(&mut self, base_url: &BaseUrl) {
+        self.headers.secrets.add_base_url(base_url);
+    }
+
     /// Returns the credential as it is for `caller`, and gets a token for that if one is needed.
     pub async fn present(&self, caller: &Caller) -> Result<Presented<'_>, CredentialError> {
         let proof = self.kind.for_caller(caller).proof(caller).await?;
@@ -112,17 +111,10 @@ impl Credential {
 
 /// Lists the secrets under `bind`, the API's and the tools' alike.
 fn bound_secrets(settings: &ApiSettings) -> KnownSecrets {
-    let mut values = settings.fixed_values();
-    // A secret that is part of another must not be masked first, which would leave the rest of that one.
-    values.sort_by_key(|(_, value)| std::cmp::Reverse(value.expose().len()));
     let mut secrets = KnownSecrets::default();
-    for (name, value) in values {
-        let text = value.expose();
-        let is_secret = matches!(value, SettingValue::Secret(_));
-        if secret_literals::is_redacted(name, text) || (is_secret && text.len() >= MIN_BOUND_SECRET) {
-            secrets.add(text);
-        } else if is_secret {
-            secrets.add_word(text);
+    for (name, value) in settings.fixed_values() {
+        if matches!(value, SettingValue::Secret(_)) || secret_literals::is_redacted(name, value.expose()) {
+            secrets.add(value.expose());
         }
     }
     secrets

@@ -15,6 +15,7 @@ use super::static_credential::{Placement, StaticCredential};
 use super::token_cache::CachedToken;
 use super::token_source::TokenSource;
 use crate::access::Caller;
+use crate::net;
 
 const MASKED_BEARER: &str = "Bearer [redacted]";
 
@@ -85,16 +86,17 @@ impl<'a> Presented<'a> {
 
     /// Masks, in a reply, every secret that the request carried.
     pub fn redact(&self, headers: &mut HeaderMap, body: &mut Bytes) {
-        self.headers.secrets.redact(headers, body);
+        let mut redactors = Vec::from_iter(self.headers.secrets.redactors());
         match &self.proof {
             Proof::None | Proof::MaskedToken => {}
-            Proof::Static(credential) => credential.secrets.redact(headers, body),
-            Proof::IssuedToken { token, .. } => token.bearer.redact(headers, body),
-            Proof::LoginToken { token, .. } => token.redact(headers, body),
+            Proof::Static(credential) => redactors.extend(credential.secrets.redactors()),
+            Proof::IssuedToken { token, .. } => redactors.extend(&token.bearer.redactor),
+            Proof::LoginToken { token, .. } => redactors.extend(&token.redactor),
         }
         if let Some(secrets) = self.call_secrets {
-            secrets.redact(headers, body);
+            redactors.extend(secrets.redactors());
         }
+        net::redact_reply(redactors, headers, body);
     }
 
     /// Drops the token, because the API has refused it. Returns whether another can be tried.

@@ -1,8 +1,6 @@
 //! The configured secrets that must be taken out of every reply.
 
-use bytes::Bytes;
-use http::HeaderMap;
-
+use crate::config::BaseUrl;
 use crate::net::Redactor;
 
 /// The longest first word of a value that is taken for a scheme, such as `Token`.
@@ -27,18 +25,15 @@ impl KnownSecrets {
         }
     }
 
-    /// Adds a secret that is masked only where it is a whole word.
-    pub fn add_word(&mut self, secret: &str) {
-        if let Some(redactor) = Redactor::of_whole_word(secret) {
-            self.0.push(redactor);
+    /// Adds what may be a key in the path or the query of a base URL.
+    pub fn add_base_url(&mut self, base_url: &BaseUrl) {
+        for secret in base_url.secrets() {
+            self.add(&secret);
         }
     }
 
-    /// Masks each of the secrets in a reply.
-    pub fn redact(&self, headers: &mut HeaderMap, body: &mut Bytes) {
-        for redactor in &self.0 {
-            redactor.redact_reply(headers, body);
-        }
+    pub fn redactors(&self) -> &[Redactor] {
+        &self.0
     }
 
     fn add_exactly(&mut self, secret: &str) {

@@ -6,6 +6,7 @@ mod confirmation;
 mod guides;
 mod names;
 mod paging;
+mod redaction;
 mod removal;
 mod results;
 

@@ -84,3 +84,26 @@ fn a_type_with_empty_braces_costs_nothing_else() {
     site.write("shop.graphql", "type Mutation {}\ninput In {\n}\nenum Choice {}\ntype Query { a: Int }");
     assert_eq!(site.serve().client("/mcp/shop").names(), ["query_a"]);
 }
+
+#[test]
+fn a_key_in_the_url_of_an_endpoint_that_is_also_the_spec_never_shows() {
+    let upstream = Upstream::answering(|request| answer("type Query { one: String, two: String }", request));
+    let site = Site::new();
+    let config = "spec.env = 'URL'\nexpose = 'read'\ntools.query_two = { enabled = true, confirm = 'argument' }";
+    site.write("a.toml", config).write("gateway.toml", "admin_listen = '127.0.0.1:0'").secret("hunter2");
+    let gateway = site.env("URL", &format!("{}/hunter2-in-the-path/graphql", upstream.url())).serve();
+    let client = gateway.client("/mcp/a");
+    upstream.answer(|request| Reply::json(json!({"data": {"one": request.target}})));
+    assert_eq!(client.call("query_one", json!({})).json(), json!("/[redacted]/graphql"));
+    let failure = client.call("query_two", json!({})).failure("CONFIRMATION_REQUIRED");
+    assert_contains(failure, &["/[set by the operator]/graphql"]);
+
+    let revision = gateway.admin("/api/apis/a").get().json()["revision"].clone();
+    let files = gateway.admin(&format!("/api/apis/a/revisions/{}", revision.as_str().unwrap())).get();
+    assert_contains(files.json(), &["/redacted/graphql"]);
+    gateway.stop();
+
+    upstream.answer(|request| Reply::json(json!({"errors": [{"message": format!("No {}", request.target)}]})));
+    assert_contains(site.run(&["validate"]).exited(1).stderr, &["No /redacted/graphql"]);
+    assert_eq!(site.serve().client("/mcp/a").names(), ["query_one", "query_two"], "the stored schema serves");
+}

@@ -8,6 +8,7 @@ mod listener;
 mod reads;
 mod revisions;
 mod roles;
+mod secrets;
 
 use std::collections::HashMap;
 

@@ -184,3 +184,17 @@ fn a_batch_is_sent_again_after_a_transient_error_and_dropped_after_another() {
     assert!(requests.iter().all(|request| request.body == requests[0].body));
     assert_eq!(metric(&gateway, "toolgate_spans_dropped_total", &[]), 1.0);
 }
+
+#[test]
+fn a_span_holds_no_bound_secret() {
+    let upstream = Upstream::answering(|request| Reply::json(json!({"url": request.target})).with_status(404));
+    let collector = Upstream::start();
+    let site = exporting_to(&collector, &upstream);
+    site.api("notes", &upstream, "tools.get_note.bind.id = { env = 'NOTE' }").secret_env("NOTE", "hunter2-hunter2");
+    let gateway = site.serve();
+    gateway.client("/mcp/notes").call("get_note", json!({})).failure("UPSTREAM_ERROR");
+    assert_eq!(upstream.only_request().path(), "/notes/hunter2-hunter2");
+    let export = collector.wait_for_requests(1).remove(0);
+    assert_eq!(spans_at(&collector)[0].name, "tools/call get_note");
+    site.assert_no_secret_in(&String::from_utf8_lossy(&export.body));
+}

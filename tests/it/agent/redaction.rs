@@ -1,0 +1,74 @@
+//! One rule takes every kind of secret out of replies, and leaves the data around it whole.
+
+use super::*;
+
+/// Each of these makes the variable `SECRET` a secret of the notes API.
+const PLACES: [&str; 5] = [
+    "headers.X-Account = { env = 'SECRET' }",
+    "auth = { type = 'bearer', token = { env = 'SECRET' } }",
+    "auth = { type = 'api_key', in = 'query', name = 'key', value = { env = 'SECRET' } }",
+    "auth = { type = 'basic', username = 'me', password = { env = 'SECRET' } }",
+    "tools.get_note.bind.id = { env = 'SECRET' }",
+];
+
+fn shown(settings: &str, secret: &str, reply: Reply) -> ToolResult {
+    let upstream = Upstream::replying(reply);
+    let gateway = Site::new().api("notes", &upstream, settings).env("SECRET", secret).serve();
+    gateway.client("/mcp/notes").call("list_notes", json!({}))
+}
+
+#[test]
+fn a_short_secret_is_not_cut_out_of_a_number_or_a_longer_word() {
+    let kept = json!({"id": 1048217, "same": 4821, "price": 4821.5, "text": "a4821 48210 50% 14821"});
+    for settings in PLACES {
+        let result = shown(settings, "4821", Reply::json(json!({"kept": kept, "echo": "4821, ?a=4821"})));
+        assert_eq!(result.json(), json!({"kept": kept, "echo": "[redacted], ?a=[redacted]"}), "{settings}");
+    }
+}
+
+#[test]
+fn a_long_secret_goes_wherever_it_occurs_and_json_stays_valid() {
+    let body = r#"{"same":482148214821,"within":[-94821482148219.5],"text":"a482148214821b","other":48214821}"#;
+    let masked = json!({"same": "[redacted]", "within": ["[redacted]"], "text": "a[redacted]b", "other": 48214821});
+    for settings in PLACES {
+        assert_eq!(shown(settings, "482148214821", Reply::json(body)).json(), masked, "{settings}");
+    }
+}
+
+#[test]
+fn neither_escapes_nor_punctuation_are_cut() {
+    for (secret, body, masked) in [
+        ("nowhere-to-be-seen", r#"["a\nowhere-to-be-seen"]"#, json!(["a[redacted]"])),
+        (r#"{"pin":482148}"#, r#"{"sent":{"pin":482148}}"#, json!({"sent": {"[redacted]": "[redacted]"}})),
+        ("first line\nsecond", r#"["first line\nsecond"]"#, json!(["[redacted]"])),
+        ("true", r#"[true,"true"]"#, json!([true, "[redacted]"])),
+    ] {
+        assert_eq!(shown(PLACES[4], secret, Reply::json(body)).json(), masked, "{secret}");
+    }
+}
+
+#[test]
+fn each_line_of_a_stream_is_json_or_text_by_itself() {
+    let body = "[warn] pin 4821 is wrong\ndata: {\"id\":4821,\"pin\":\"4821\"}\n";
+    let masked = "[warn] pin [redacted] is wrong\ndata: {\"id\":4821,\"pin\":\"[redacted]\"}\n";
+    assert_eq!(shown(PLACES[0], "4821", Reply::bytes("text/plain", body)).text(), masked);
+}
+
+#[test]
+fn a_secret_that_holds_another_goes_whole() {
+    let upstream = Upstream::replying(Reply::json(json!(["account-1042:hunter2"])));
+    let site = Site::new();
+    site.api("notes", &upstream, &format!("headers.X-Account = {{ env = 'ACCOUNT' }}\n{}", PLACES[1]));
+    let gateway = site.env("ACCOUNT", "account-1042").env("SECRET", "account-1042:hunter2").serve();
+    assert_eq!(gateway.client("/mcp/notes").call("list_notes", json!({})).json(), json!(["[redacted]"]));
+}
+
+#[test]
+fn a_short_key_in_a_base_url_follows_the_same_rule() {
+    let upstream = Upstream::answering(|request| Reply::json(json!([request.target, "ak9x7q2ab"])));
+    let site = Site::new();
+    site.write("notes.yaml", NOTES).write("notes.toml", "spec = 'notes.yaml'\nbase_url.env = 'URL'\nexpose = 'read'");
+    let gateway = site.env("URL", &format!("{}/v1alpha1/k9x7q2ab", upstream.url())).serve();
+    let result = gateway.client("/mcp/notes").call("list_notes", json!({}));
+    assert_eq!(result.json(), json!(["/v1alpha1/[redacted]/notes", "ak9x7q2ab"]));
+}
