@@ -3,12 +3,16 @@
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use super::error::Error;
 use crate::source;
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 const MAX_LINKS: usize = 40;
+/// Another program that is writing the file gets this long to finish.
+const WRITER_PATIENCE: Duration = Duration::from_secs(2);
+const WRITER_POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 /// Why a file could not be read or replaced.
 #[derive(Debug, thiserror::Error)]
@@ -17,6 +21,12 @@ pub enum FileError {
     Read { path: PathBuf, cause: io::Error },
     #[error("cannot write {}: {cause}", .path.display())]
     Write { path: PathBuf, cause: io::Error },
+    #[error(
+        "{} is still open for writing in another program, so nothing was changed; let that program finish or end it, \
+         and run this command again",
+        .path.display()
+    )]
+    StillOpen { path: PathBuf },
     /// The new text could not be put in the file's place. The cause names the file.
     #[error(transparent)]
     Replace(io::Error),
@@ -66,6 +76,7 @@ pub fn rewrite<E: From<FileError>>(path: &Path, change: impl FnOnce(&str) -> Res
     // The directory is locked because the file itself is replaced, and a lock on it would go with it.
     let directory = File::open(real.parent().unwrap_or(&real).join(".")).map_err(unwritable)?;
     directory.lock().map_err(unwritable)?;
+    await_writers(path)?;
     let old = TextFile::read(path)?;
     let new = change(&old.content)?;
     if new == old.content {
@@ -74,6 +85,18 @@ pub fn rewrite<E: From<FileError>>(path: &Path, change: impl FnOnce(&str) -> Res
     source::write_atomically(&real, old.encode(&new).as_bytes()).map_err(FileError::Replace)?;
     directory.sync_all().map_err(unwritable)?;
     Ok(true)
+}
+
+/// Waits until nobody is writing the file. Replacing it sooner would put half of it in force, and lose the rest.
+fn await_writers(path: &Path) -> Result<(), FileError> {
+    let deadline = Instant::now() + WRITER_PATIENCE;
+    while source::is_open_for_writing(path) {
+        if Instant::now() >= deadline {
+            return Err(FileError::StillOpen { path: path.into() });
+        }
+        std::thread::sleep(WRITER_POLL_INTERVAL);
+    }
+    Ok(())
 }
 
 /// Returns the file that a chain of links ends at. Unlike `canonicalize`, this also follows a link to a file that

@@ -160,8 +160,10 @@ fn entries(tokens: &[Token]) -> Vec<Entry<'_>> {
     for (index, token) in tokens.iter().enumerate() {
         let following = &tokens[index + 1..];
         let is_value = index > 0 && tokens[index - 1].is("=");
-        let is_inline_table = token.is("{") && !is_value;
-        let is_header = token.is("[") && token.starts_line && !is_header_of_reference(following);
+        // A key that has a header holds no other key, so a brace in it is a slip.
+        let is_in_block_of_key = entry.id.is_some() && !entry.is_inline;
+        let is_inline_table = token.is("{") && !is_value && !is_in_block_of_key;
+        let is_header = token.is("[") && token.starts_line && names_new_table(following);
         let field = assigned_value(following).map(|value| (token.text.as_str(), value));
         let is_repeated = match field {
             Some(("id", _)) => entry.id.is_some(),
@@ -175,8 +177,10 @@ fn entries(tokens: &[Token]) -> Vec<Entry<'_>> {
         match field {
             Some(("id", value)) => entry.id = Some(value),
             Some(("sha256", _)) => entry.has_sha256 = true,
-            Some(("revoked", value)) => entry.marks.push(value),
             _ => {}
+        }
+        if let Some(mark) = revocation_mark(token, following) {
+            entry.marks.push(mark);
         }
         entry.hashes.extend(hashes_in(&token.text));
     }
@@ -192,9 +196,24 @@ fn assigned_value(following: &[Token]) -> Option<&Token> {
     }
 }
 
-/// Returns whether the tokens after a bracket name the table in which a key refers to its hash.
-fn is_header_of_reference(following: &[Token]) -> bool {
-    following.first().is_some_and(|name| name.text.ends_with(".sha256"))
+/// Returns the value of a `revoked`. A `true` counts even if a colon or nothing stands for the equals sign.
+fn revocation_mark<'a>(name: &Token, following: &'a [Token]) -> Option<&'a Token> {
+    if !name.text.trim_end_matches(':').eq_ignore_ascii_case("revoked") {
+        return None;
+    }
+    match following.first() {
+        Some(value) if value.is("true") && !value.starts_line => Some(value),
+        _ => assigned_value(following),
+    }
+}
+
+/// Returns whether the tokens after a bracket that starts a line are those of a header that ends a key's block.
+///
+/// An array that has slipped to a line of its own does not, and nor does the table in which a key refers to its hash.
+fn names_new_table(following: &[Token]) -> bool {
+    let Some(name) = following.first() else { return false };
+    let is_array = name.is_quoted || name.starts_line || name.is("]");
+    !is_array && !name.text.ends_with(".sha256")
 }
 
 /// Returns every hash that a text spells, whatever stands around it.
@@ -254,6 +273,22 @@ mod tests {
                 assert_eq!([mentions.revokes("a", &FIRST), mentions.revokes("b", &SECOND)], expected, "{marked}");
             }
             assert_eq!(mark_revoked(form, "c"), None);
+        }
+    }
+
+    #[test]
+    fn a_slip_in_a_block_does_not_hide_its_mark() {
+        for lines in [
+            "scopes =\n[\"read\"]\nrevoked = true",
+            "scopes\n[\n\"read\"\n]\nrevoked = true",
+            "scopes = [{\"read\"]\nrevoked = true",
+            "revoked: true",
+            "revoked true",
+            "Revoked = true",
+        ] {
+            let text = filled(&FORMS[0].replace("\n\n", &format!("\n{lines}\n")));
+            let mentions = Mentions::of(&text);
+            assert!(mentions.revokes("a", &FIRST) && !mentions.revokes("b", &SECOND), "{text}");
         }
     }
 

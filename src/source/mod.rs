@@ -22,6 +22,7 @@ pub use address::as_url;
 pub use inputs::{Inputs, Stamp};
 pub use layout::{Layout, Pair, unreadable_directory};
 pub use mentions::{Mentions, mark_revoked};
+pub use open_files::is_open_for_writing;
 pub use remote::{Copies, Remote};
 pub use secret_files::SecretFiles;
 pub use snapshot::{Replay, Snapshot, WithheldValueError, name_at, path_below};

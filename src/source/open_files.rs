@@ -11,6 +11,11 @@ const OWNER_MAY_WRITE: u32 = 0o200;
 /// The device and inode of each file that was open for writing at one moment.
 pub struct OpenFiles(HashSet<(u64, u64)>);
 
+/// Returns whether another process is seen to have the file open for writing.
+pub fn is_open_for_writing(path: &Path) -> bool {
+    fs::metadata(path).is_ok_and(|file| OpenFiles::find().contains(&file))
+}
+
 impl OpenFiles {
     /// Goes through the descriptors of every process that may be looked into. Without `/proc`, it finds none.
     pub fn find() -> Self {

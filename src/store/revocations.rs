@@ -237,15 +237,19 @@ impl FileVersion {
     }
 }
 
-/// Returns `None` only for a file that is known not to be there. A dangling link is one that someone meant to be there.
+/// Returns `None` only for a file that is known not to be there. One behind a dangling link may be on a disk that is
+/// not mounted.
 fn metadata_if_present(path: &Path) -> io::Result<Option<Metadata>> {
     match path.metadata() {
         Ok(metadata) => Ok(Some(metadata)),
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) && !path.is_symlink() => {
-            Ok(None)
-        }
+        Err(error) if path.ancestors().any(is_dangling_link) => Err(error),
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
         Err(error) => Err(error),
     }
+}
+
+fn is_dangling_link(path: &Path) -> bool {
+    path.is_symlink() && !path.exists()
 }
 
 fn halves(hash: &KeyHash) -> impl Iterator<Item = &[u8]> {

@@ -102,6 +102,21 @@ fn a_file_that_cannot_be_read_admits_no_key() {
 }
 
 #[test]
+fn a_state_directory_behind_a_dangling_link_admits_no_key_until_it_is_back() {
+    let keys = Keys::new();
+    let gateway = keys.site.serve();
+    assert_eq!(keys.revoke(&gateway).status, 200);
+    gateway.stop();
+    let state = keys.site.state_directory();
+    fs::rename(&state, state.with_file_name("unmounted")).unwrap();
+    symlink("mounted", &state).unwrap();
+    let gateway = keys.site.serve();
+    assert_eq!(keys.admitted(&gateway), [false, false]);
+    fs::rename(state.with_file_name("unmounted"), state.with_file_name("mounted")).unwrap();
+    wait_until("the directory to be seen", || keys.admitted(&gateway) == [true, false]);
+}
+
+#[test]
 fn a_revocation_that_could_not_be_saved_holds_and_is_saved_later() {
     let keys = Keys::new();
     // A file is where the state directory should be.

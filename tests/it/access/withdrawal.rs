@@ -183,3 +183,19 @@ fn an_open_file_neither_locks_anyone_out_nor_keeps_anyone_in() {
     wait_until("the removed key to be refused", || !second.is_admitted(&gateway));
     assert!(first.is_admitted(&gateway));
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn the_command_loses_nothing_of_a_file_that_is_being_written() {
+    use std::io::Write;
+
+    let site = Site::new();
+    let [first, second] = ["first", "second"].map(|id| Holder::new(&site, id));
+    let mut writer = fs::File::create(site.path("gateway.toml")).unwrap();
+    writer.write_all(first.block.as_bytes()).unwrap();
+    assert_contains(site.run(&["keys", "revoke", "first"]).exited(1).stderr, &["still open for writing"]);
+    writer.write_all(second.block.as_bytes()).unwrap();
+    drop(writer);
+    site.run(&["keys", "revoke", "first"]).exited(0);
+    assert_contains(site.read("gateway.toml"), &["revoked = true", second.hash()]);
+}
