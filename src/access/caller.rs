@@ -26,14 +26,14 @@ pub struct Caller {
     pub kind: CallerKind,
     /// The `sub` of a token. For a key it is the owner, or else the key's id.
     pub subject: Option<String>,
+    /// The subject with its issuer's prefix, which a binding sends. It is `None` if it would pass for another issuer's.
+    pub qualified_subject: Option<String>,
     /// For a key that has an owner, this is the `id` that the owner has when calling with a token.
     pub owner_id: Option<String>,
     /// The hash of [`Self::person`].
     pub person_hash: u64,
     /// The organisation as config spells it, with its issuer's prefix. The roles have that too.
     pub org: Option<String>,
-    /// The organisation as its issuer spells it, which is what a binding sends.
-    pub org_claim: Option<String>,
     pub roles: Vec<String>,
     pub scopes: BTreeSet<String>,
     pub expires: Option<SystemTime>,
@@ -200,8 +200,8 @@ impl Caller {
 impl Claims for Caller {
     fn claim(&self, name: &str) -> Option<Cow<'_, str>> {
         match name {
-            "subject" => self.subject.as_deref().map(Cow::from),
-            "org" => self.org_claim.as_deref().map(Cow::from),
+            "subject" => self.qualified_subject.as_deref().map(Cow::from),
+            "org" => self.org.as_deref().map(Cow::from),
             _ => claims::find_text(&self.token()?.claims, name),
         }
     }

@@ -172,9 +172,8 @@ impl Issuer {
         let text_of = |name: &str| claims::find_text(&claims, name).map(String::from);
         let subject = text_of("sub").or_else(|| text_of("client_id")).ok_or(InvalidCredential::NoSubject)?;
         let org_claim = self.config.org_claim.as_deref();
-        let org_claim = org_claim.and_then(|name| claims::find_organisation(&claims, name)).map(String::from);
-        let org = match &org_claim {
-            Some(org) => Some(self.namespace.qualify(org).ok_or(InvalidCredential::ForeignOrganisation)?),
+        let org = match org_claim.and_then(|name| claims::find_organisation(&claims, name)).map(String::from) {
+            Some(org) => Some(self.namespace.qualify(&org).ok_or(InvalidCredential::ForeignOrganisation)?),
             None => None,
         };
         let roles_claim = self.config.roles_claim.as_deref().unwrap_or("roles");
@@ -184,9 +183,10 @@ impl Issuer {
         let audiences = claims::strings(claims.get("aud")).map(Into::into).collect();
 
         let id = subject_id(self.name(), &subject);
+        let qualified_subject = self.namespace.qualify(&subject);
         let token = Token { issuer: self.name().into(), text: token.into(), hash, audiences, claims, trusted_until };
         let kind = CallerKind::Token(token.into());
-        Ok(Caller { subject: Some(subject), org, org_claim, roles, scopes, expires, ..Caller::new(id, kind) })
+        Ok(Caller { subject: Some(subject), qualified_subject, org, roles, scopes, expires, ..Caller::new(id, kind) })
     }
 
     /// Collects the scopes of `scope` and `scp`, without the issuer's `scope_prefix`.

@@ -9,6 +9,7 @@ use super::error::InvalidCredential;
 use super::namespace::Namespaces;
 use super::token_hash::TokenHash;
 use crate::config::{KeyConfig, Resolver};
+use crate::diagnostic::Code;
 use crate::store::Revocations;
 
 /// How every key that `toolgate keys create` makes begins.
@@ -36,6 +37,16 @@ impl Keys {
             let key = |name| ["access", "keys", &index, name];
             if config.id.is_empty() || !ids.insert(&config.id) {
                 resolver.reject("each key needs an id of its own", &key("id"));
+            }
+            if let Some(issuer) = &config.owner_issuer
+                && namespaces.find(issuer).is_none()
+            {
+                // This is no error, because removing an issuer must not get the file rejected.
+                let finding = Code::BadValue
+                    .says("`owner_issuer` is none of `access.issuers`, so the key's owner cannot sign in")
+                    .as_warning()
+                    .remedy("write the issuer's URL exactly as its block does");
+                resolver.report(finding, &key("owner_issuer"));
             }
             let Some(hex) = resolver.value(&config.sha256, &key("sha256")) else { continue };
             let hash = crate::text::from_hex(hex.trim())
@@ -73,8 +84,8 @@ impl Key {
     fn new(config: &KeyConfig, hash: TokenHash, namespaces: &Namespaces) -> Self {
         let mut caller = Caller {
             subject: Some(config.owner.as_ref().unwrap_or(&config.id).clone()),
+            qualified_subject: namespaces.subject_of_key(config),
             org: config.org.clone(),
-            org_claim: config.org.as_ref().map(|org| namespaces.without_prefix(org).into()),
             roles: config.roles.clone(),
             scopes: config.scopes.iter().cloned().collect(),
             expires: config.expires.map(|moment| moment.0),

@@ -26,7 +26,7 @@ pub fn subject_id(issuer: &str, subject: &str) -> String {
 }
 
 impl Namespace {
-    /// Returns a role or an organisation as config spells it, or `None` if that name belongs to another issuer.
+    /// Returns a role, an organisation or a subject with this issuer's prefix, or `None` if it belongs to another issuer.
     pub fn qualify(&self, name: &str) -> Option<String> {
         let qualified = format!("{}{name}", self.prefix);
         if self.foreign_prefixes.iter().any(|prefix| qualified.starts_with(prefix.as_str())) {
@@ -81,20 +81,31 @@ impl Namespaces {
         self.0.get(index)?.as_ref()
     }
 
+    /// Returns the namespace of the issuer with this URL.
+    pub fn find(&self, issuer: &str) -> Option<&Namespace> {
+        self.0.iter().flatten().find(|namespace| namespace.issuer == issuer)
+    }
+
     /// Returns the id that the owner of a key has as a caller.
     pub fn owner_id(&self, key: &KeyConfig) -> Option<String> {
         let owner = key.owner.as_ref()?;
-        let issuer = match (&key.owner_issuer, self.first_without_prefix().or(self.get(0))) {
-            (Some(issuer), _) => issuer.as_str(),
-            (None, Some(namespace)) => namespace.issuer.as_str(),
-            (None, None) => "",
-        };
-        Some(subject_id(issuer, owner))
+        Some(subject_id(self.owner_issuer(key).unwrap_or_default(), owner))
     }
 
-    /// Returns an organisation of config as its issuer spells it.
-    pub fn without_prefix<'a>(&self, org: &'a str) -> &'a str {
-        self.prefixes().find_map(|prefix| org.strip_prefix(prefix)).unwrap_or(org)
+    /// Returns the subject that a binding sends for a key: that of its owner's tokens, or else the key's id.
+    pub fn subject_of_key(&self, key: &KeyConfig) -> Option<String> {
+        let Some(owner) = &key.owner else { return Some(key.id.clone()) };
+        let Some(issuer) = self.owner_issuer(key) else { return Some(owner.clone()) };
+        self.find(issuer)?.qualify(owner)
+    }
+
+    /// Returns the URL of the issuer at which a key's owner is a subject, if there is any.
+    fn owner_issuer<'a>(&'a self, key: &'a KeyConfig) -> Option<&'a str> {
+        if let Some(issuer) = &key.owner_issuer {
+            return Some(issuer.as_str());
+        }
+        let namespace = self.first_without_prefix().or(self.get(0))?;
+        Some(namespace.issuer.as_str())
     }
 
     fn first_without_prefix(&self) -> Option<&Namespace> {

@@ -54,17 +54,42 @@ fn a_prefix_that_could_spell_other_names_does_not_load() {
 }
 
 #[test]
-fn a_binding_sends_the_organisation_without_its_prefix_and_a_quota_counts_it_with() {
+fn a_binding_and_a_quota_keep_the_organisations_of_two_issuers_apart() {
     let scene = Scene::new("[tools.get_note]\nbind.id = { claim = 'org' }");
-    let (key, block) = api_key(&scene.site, "ci", "org = 'partner:acme'\nscopes = ['notes:read']");
+    let (key, block) = api_key(&scene.site, "ci", "org = 'partner-acme'\nscopes = ['notes:read']");
     let quota = "[[quotas]]\nper = 'org'\nlimit = 2\nwindow = '1h'";
-    let (gateway, partner) = serve_two(&scene, &format!("prefix = 'partner:'\n{block}{quota}"));
+    let (gateway, partner) = serve_two(&scene, &format!("prefix = 'partner-'\n{block}{quota}"));
     let get_note = |credential: &str| gateway.client("/mcp/notes").bearer(credential).call("get_note", json!({}));
     let partner_token = partner.token(json!({"org": "acme"}));
-    for credential in [&partner_token, &key, &scene.issuer.token(json!({"org": "acme"}))] {
-        assert_eq!(get_note(credential).json()["path"], "/notes/acme");
+    for credential in [&partner_token, &key] {
+        assert_eq!(get_note(credential).json()["path"], "/notes/partner-acme");
     }
+    assert_eq!(get_note(&scene.issuer.token(json!({"org": "acme"}))).json()["path"], "/notes/acme");
     get_note(&partner_token).failure("RATE_LIMITED");
+}
+
+#[test]
+fn a_binding_keeps_the_subjects_of_two_issuers_apart() {
+    let scene = Scene::new("[tools.get_note]\nbind.id = { claim = 'subject' }");
+    let partner = Issuer::start(&scene.site);
+    let key_at = |id: &str, issuer: &str| {
+        api_key(&scene.site, id, &format!("scopes = ['notes:read']\nowner = 'ann'\nowner_issuer = '{issuer}'"))
+    };
+    let (home_key, home) = key_at("home", &scene.issuer.url());
+    let (away_key, away) = key_at("away", &partner.url());
+    let (stray_key, stray) = key_at("stray", "https://removed.test");
+    let gateway = scene.serve(&format!("{}prefix = 'partner-'\n{home}{away}{stray}", partner.block()));
+    let get_note = |credential: &str| gateway.client("/mcp/notes").bearer(credential).call("get_note", json!({}));
+    for credential in [scene.issuer.token(json!({"sub": "ann"})), home_key] {
+        assert_eq!(get_note(&credential).json()["path"], "/notes/ann");
+    }
+    for credential in [partner.token(json!({"sub": "ann"})), away_key] {
+        assert_eq!(get_note(&credential).json()["path"], "/notes/partner-ann");
+    }
+    for credential in [scene.issuer.token(json!({"sub": "partner-ann"})), stray_key] {
+        get_note(&credential).failure("CLAIM_MISSING");
+    }
+    gateway.wait_for_log(&["`owner_issuer` is none of"]);
 }
 
 #[test]
