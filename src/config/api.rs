@@ -46,6 +46,8 @@ pub struct ApiConfig {
     pub timeout: Duration,
     /// Whether to speak HTTP/2 without negotiating it, which is the only way over plain `http`.
     pub http2: bool,
+    /// Whether the API routes a path before it decodes it, so that `%2F` in a value cannot reach another operation.
+    pub keeps_escaped_slashes: bool,
     pub results: Results,
     pub graphql: GraphqlConfig,
     pub package: Package,
@@ -80,6 +82,7 @@ impl Default for ApiConfig {
             paging: PagingConfig::default(),
             timeout: Duration::from_secs(30),
             http2: false,
+            keeps_escaped_slashes: false,
             results: Results::default(),
             graphql: GraphqlConfig::default(),
             package: Package::default(),

@@ -9,7 +9,7 @@ use super::raw_text::{self, TextSyntax};
 use super::switches::{self, Place};
 use super::violation::Violation;
 use crate::backend::bound_input::Bindings;
-use crate::config::{ApiConfig, Binding, ToolRule};
+use crate::config::{ApiConfig, Binding, BoundValues, ToolRule};
 use crate::json::{self, Kind, Node, Tree};
 
 /// JSON in a string, within JSON in a string and so on, is followed this many times and then refused.
@@ -22,6 +22,7 @@ pub type JsonTextFields = Arc<HashSet<Box<str>>>;
 pub struct GuardedNames {
     bound: Box<[BoundName]>,
     guards_switches: bool,
+    keeps_escaped_slashes: bool,
     json_text_fields: JsonTextFields,
 }
 
@@ -32,6 +33,12 @@ struct BoundName {
     is_pin: bool,
 }
 
+impl BoundName {
+    fn new(name: &str, is_pin: bool) -> Self {
+        Self { name: name.into(), folded: FoldedKey::new(name).into_name(), is_pin }
+    }
+}
+
 impl GuardedNames {
     pub fn new(config: &ApiConfig, rule: &ToolRule, json_text_fields: JsonTextFields) -> Self {
         let pins = config.pins();
@@ -40,9 +47,29 @@ impl GuardedNames {
             let is_pin = matches!(binding, Binding::Claim { .. })
                 || rule.bind.contains_key(name)
                 || pins.iter().any(|(pin, _)| pin == name);
-            bound.push(BoundName { name: name.as_str().into(), folded: FoldedKey::new(name).into_name(), is_pin });
+            bound.push(BoundName::new(name, is_pin));
         }
-        Self { bound: bound.into(), guards_switches: rule.enabled != Some(true), json_text_fields }
+        Self {
+            bound: bound.into(),
+            guards_switches: rule.enabled != Some(true),
+            keeps_escaped_slashes: config.keeps_escaped_slashes,
+            json_text_fields,
+        }
+    }
+
+    /// Returns what is guarded in the query of a redirect, where no bound name may have another value.
+    pub fn of_redirect(values: &BoundValues) -> Self {
+        Self {
+            bound: values.keys().map(|name| BoundName::new(name, true)).collect(),
+            guards_switches: false,
+            keeps_escaped_slashes: false,
+            json_text_fields: JsonTextFields::default(),
+        }
+    }
+
+    /// Returns whether the operator says that an escaped slash stays within its segment of a path.
+    pub fn keeps_escaped_slashes(&self) -> bool {
+        self.keeps_escaped_slashes
     }
 
     pub fn guards_switches(&self) -> bool {
@@ -133,8 +160,32 @@ impl<'a> FieldGuard<'a> {
         if self.names.has_pins() && !raw_text::can_be_searched(text) {
             return Err(Violation::Unreadable);
         }
-        let text = raw_text::unescape(text);
-        for field in raw_text::fields(&text, syntax) {
+        // What looks like an escape may be none where it stands, as in a comment, so both readings are searched.
+        let unescaped = raw_text::unescape(text);
+        if unescaped != text {
+            self.check_text_fields(&unescaped, syntax)?;
+        }
+        self.check_text_fields(text, syntax)
+    }
+
+    /// Judges a file of a type that has no fields. If it starts as JSON does, a server may parse it all the same.
+    pub fn check_file(&self, bytes: &[u8]) -> Result<(), Violation> {
+        let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).trim_ascii_start();
+        if !self.names.has_pins() || !matches!(bytes.first(), Some(b'{' | b'[')) {
+            return Ok(());
+        }
+        let text = String::from_utf8_lossy(bytes);
+        if let Ok(tree) = Tree::parse(&*text, json::MAX_DEPTH) {
+            return self.check_json(tree.root());
+        }
+        self.check_text_fields(&raw_text::unescape(&text), TextSyntax::Markup)
+    }
+
+    fn check_text_fields(&self, text: &str, syntax: TextSyntax) -> Result<(), Violation> {
+        for field in raw_text::fields(text, syntax) {
+            if field.may_be_aliased {
+                self.check_pins(field.name, FieldValue::Unknown)?;
+            }
             match field.value {
                 Some(value) if syntax != TextSyntax::Prose => self.check_field(field.name, FieldValue::Text(value))?,
                 Some(value) => self.check_pins(field.name, FieldValue::Text(value))?,

@@ -44,9 +44,14 @@ impl FoldedKey {
         let mut folded = String::with_capacity(key.len());
         let mut has_step_ended = false;
         let mut previous = ' ';
-        for character in percent_decode_str(key).decode_utf8_lossy().chars() {
-            // A slash belongs to its step, so that the label `example.com/tenant` is not `tenant`.
-            if character.is_alphanumeric() || character == '/' {
+        let key = percent_decode_str(key).decode_utf8_lossy();
+        // A slash ends a step of a pointer, such as `/items/tenant`. The label `example.com/tenant` is not `tenant`.
+        let is_label = key.split_once('/').is_some_and(|(prefix, _)| prefix.contains('.'));
+        for character in key.chars() {
+            if is_label && character == '/' {
+                continue;
+            }
+            if character.is_alphanumeric() {
                 if has_step_ended && !folded.is_empty() {
                     folded.push('.');
                 }

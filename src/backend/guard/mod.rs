@@ -5,6 +5,7 @@
 
 mod field_value;
 mod fields;
+mod fixed_query;
 mod keys;
 mod raw_text;
 mod switches;
@@ -12,6 +13,7 @@ mod violation;
 
 pub use field_value::FieldValue;
 pub use fields::{FieldGuard, GuardedNames, JsonTextFields};
+pub use fixed_query::{FixedQuery, QueryPairs};
 pub use keys::reads_as;
 pub use raw_text::TextSyntax;
 pub use switches::{Place, reveals_by_default};

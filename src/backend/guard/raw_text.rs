@@ -18,6 +18,9 @@ static HIDDEN_SPELLINGS: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"(?i-u)\x00|<!entity|encoding\s*=\s*["']utf-?7|!!binary"#).expect("the pattern is a constant")
 });
 
+static YAML_ALIAS: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?:^|[\s{\[,])\*\S").expect("the pattern is a constant"));
+
 /// A value is looked for within this many bytes of its name.
 const MAX_VALUE_BYTES: usize = 1024;
 const QUOTES: [char; 2] = ['"', '\''];
@@ -29,7 +32,7 @@ pub enum TextSyntax {
     Prose,
     /// XML, or JSON that does not parse. A name also counts as a tag, and between quotes.
     Markup,
-    /// CSV and the like. Every word of the first line counts.
+    /// CSV and the like. The name of each column counts.
     Table,
     /// YAML, SQL and all else, where every word counts.
     Other,
@@ -39,6 +42,8 @@ pub enum TextSyntax {
 pub struct TextField<'a> {
     pub name: &'a str,
     pub value: Option<&'a str>,
+    /// An alias of YAML may repeat the name elsewhere, with another value.
+    pub may_be_aliased: bool,
 }
 
 pub fn can_be_searched(text: &str) -> bool {
@@ -59,12 +64,36 @@ pub fn unescape(text: &str) -> Cow<'_, str> {
     })
 }
 
-/// Returns the fields of a text that has been unescaped.
-pub fn fields(text: &str, syntax: TextSyntax) -> impl Iterator<Item = TextField<'_>> {
-    let text = match syntax {
-        TextSyntax::Table => text.trim_start().lines().next().unwrap_or_default(),
-        _ => text,
-    };
+pub fn fields(text: &str, syntax: TextSyntax) -> Box<dyn Iterator<Item = TextField<'_>> + '_> {
+    if syntax != TextSyntax::Table {
+        return Box::new(words(text, syntax));
+    }
+    let columns = table_header(text).split([',', ';', '\t', '|', '\r', '\n']);
+    Box::new(columns.map(|name| TextField { name, value: None, may_be_aliased: false }))
+}
+
+/// Returns the text up to the end of the row that names the columns. Comments and a `sep=` line may come before that
+/// row, and a line break between quotes does not end it.
+fn table_header(text: &str) -> &str {
+    let mut end = 0;
+    let mut is_quoted = false;
+    let mut has_row_begun = false;
+    for line in text.split_inclusive('\n') {
+        end += line.len();
+        let start = line.trim().trim_start_matches('"');
+        has_row_begun |= !start.is_empty() && !start.starts_with('#') && !start.starts_with("sep=");
+        if has_row_begun && line.matches('"').count() % 2 == 1 {
+            is_quoted = !is_quoted;
+        }
+        if has_row_begun && !is_quoted {
+            break;
+        }
+    }
+    &text[..end]
+}
+
+fn words(text: &str, syntax: TextSyntax) -> impl Iterator<Item = TextField<'_>> {
+    let may_be_aliased = syntax == TextSyntax::Other && text.contains('&') && YAML_ALIAS.is_match(text);
     let mut searched_to = 0;
     std::iter::from_fn(move || {
         loop {
@@ -73,7 +102,7 @@ pub fn fields(text: &str, syntax: TextSyntax) -> impl Iterator<Item = TextField<
             searched_to = start + length;
             let word = Word { before: &text[..start], name: &text[start..searched_to], after: &text[searched_to..] };
             if word.is_field(syntax) {
-                return Some(TextField { name: word.name, value: word.value() });
+                return Some(TextField { name: word.name, value: word.value(syntax), may_be_aliased });
             }
         }
     })
@@ -117,7 +146,7 @@ impl<'a> Word<'a> {
         self.after.starts_with(QUOTES) && self.before.ends_with(['"', '\'', '/', '@'])
     }
 
-    fn value(&self) -> Option<&'a str> {
+    fn value(&self, syntax: TextSyntax) -> Option<&'a str> {
         if self.opens_tag() {
             let (content, after_content) = nearby(self.after.strip_prefix('>')?).split_once('<')?;
             return if after_content.starts_with('/') { Some(content) } else { None };
@@ -125,11 +154,24 @@ impl<'a> Word<'a> {
         let rest = nearby(self.after_sign()?).trim_start_matches(' ');
         for quote in QUOTES {
             if let Some(quoted) = rest.strip_prefix(quote) {
-                return Some(quoted.split_once(quote)?.0);
+                // In YAML and SQL, a doubled quote is a part of the value.
+                let (value, after_value) = quoted.split_once(quote)?;
+                return Some(if after_value.starts_with(quote) { quoted } else { value });
             }
+        }
+        if syntax == TextSyntax::Other && self.after.trim_start().starts_with(':') {
+            return Some(plain_yaml_value(rest));
         }
         rest.split(['\r', '\n', '&']).next()
     }
+}
+
+/// Returns the first line, or the whole text if the next line may go on with the value.
+fn plain_yaml_value(text: &str) -> &str {
+    let (value, later_lines) = text.split_once(['\r', '\n']).unwrap_or((text, ""));
+    let next_line = later_lines.trim_start().lines().next().unwrap_or_default();
+    let starts_anew = ["- ", "---", "...", "#", "}", "]"].iter().any(|start| next_line.starts_with(start));
+    if next_line.is_empty() || next_line.contains(':') || starts_anew { value } else { text }
 }
 
 fn nearby(text: &str) -> &str {

@@ -8,9 +8,10 @@ use percent_encoding::percent_decode_str;
 use super::message::HttpRequest;
 use super::multipart;
 use super::path_guard::without_query;
+use super::path_reading::EscapedSlash;
 use super::plan::{HttpPlan, ParameterSource};
 use crate::backend::bound_input::Bindings;
-use crate::backend::guard::{FieldGuard, FieldValue, Place, TextSyntax, Violation};
+use crate::backend::guard::{FieldGuard, FieldValue, Place, QueryPairs, TextSyntax, Violation};
 use crate::config::BaseUrl;
 use crate::json::{self, Node, Tree};
 use crate::spec::{BodyFormat, Location};
@@ -32,6 +33,7 @@ pub fn check(
         switches_left_on: plan.switches_on_by_default.iter().collect(),
     };
     reader.check_path()?;
+    reader.check_fixed_queries()?;
     reader.check_query()?;
     reader.check_headers()?;
     reader.check_body().map_err(|violation| violation.at("body"))?;
@@ -52,14 +54,47 @@ impl RequestReader<'_> {
     fn check_path(&self) -> Result<(), Failure> {
         let base_path = self.base_url.map_or("", |url| &url.path);
         let path = without_query(&self.request.target);
-        if !self.plan.path_guard.has_rival(path.strip_prefix(base_path).unwrap_or(path), &self.plan.path) {
+        let path = path.strip_prefix(base_path).unwrap_or(path);
+        let has_rival = |escaped_slash| self.plan.path_guard.has_rival(path, &self.plan.path, escaped_slash);
+        let keeps_slashes = self.plan.guarded_names.keeps_escaped_slashes();
+        if !has_rival(if keeps_slashes { EscapedSlash::IsKept } else { EscapedSlash::Divides }) {
             return Ok(());
         }
         // The other operation may be hidden, so nothing is said of it.
         let arguments: Vec<_> = self.arguments_in(Location::Path).map(|(_, argument)| argument).collect();
         let place = if let [only] = *arguments { only } else { "arguments" };
         let problem = "a value in the path would change which operation is called";
-        Err(Issue::new(place, problem, "the name or id of one item").into())
+        let expected = if has_rival(EscapedSlash::IsKept) {
+            "the name or id of one item"
+        } else {
+            "a value without a slash, unless the operator sets `keeps_escaped_slashes` for this API"
+        };
+        Err(Issue::new(place, problem, expected).into())
+    }
+
+    /// Refuses a request that has the fixed query of another operation on the same path.
+    fn check_fixed_queries(&self) -> Result<(), Failure> {
+        let own_inputs = self.plan.parameters.iter().map(|parameter| parameter.name.as_str());
+        let rivals = self.plan.path_guard.rival_queries(own_inputs);
+        if rivals.is_empty() {
+            return Ok(());
+        }
+        let query = self.request.target.split_once('?').map_or("", |(_, query)| query);
+        let base_query = self.base_url.and_then(|url| url.query.as_deref()).unwrap_or_default();
+        let mut pairs = QueryPairs::default();
+        for pair in query.split('&') {
+            if !base_query.split('&').any(|of_base| of_base == pair) {
+                pairs.add_query(pair);
+            }
+        }
+        if self.plan.body.as_ref().is_some_and(|body| body.format == BodyFormat::Form) {
+            pairs.add_form(&self.request.body, &rivals.iter().flat_map(|rival| rival.values()).collect());
+        }
+        if rivals.iter().any(|rival| rival.is_met_by(&pairs)) {
+            let problem = "a parameter would change which operation is called";
+            return Err(Issue::new("arguments", problem, "only the parameters and values of this operation").into());
+        }
+        Ok(())
     }
 
     fn check_query(&mut self) -> Result<(), Failure> {
@@ -196,7 +231,7 @@ impl RequestReader<'_> {
         if media_type.contains("form-urlencoded") {
             return self.check_form(&String::from_utf8_lossy(&request.body));
         }
-        let Some(syntax) = syntax_of(media_type, format) else { return Ok(()) };
+        let Some(syntax) = syntax_of(media_type, format) else { return self.body_guard.check_file(&request.body) };
         let text = self.text_of(&request.body)?.trim_start_matches('\u{feff}');
         // Many servers parse JSON whatever the media type says.
         if let Ok(tree) = Tree::parse(text, json::MAX_DEPTH) {

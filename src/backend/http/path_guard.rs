@@ -5,9 +5,11 @@ use std::sync::Arc;
 
 use http::Method;
 
-use super::path_reading::{PathReading, Segments, Trimming};
+use super::path_reading::{EscapedSlash, PathReading, Segments, Trimming};
 use super::routes::{RouteId, RouteTable};
 use crate::backend::addresses::Addresses;
+use crate::backend::bound_input::Bindings;
+use crate::backend::guard::{FixedQuery, QueryPairs};
 use crate::config::BaseUrl;
 use crate::spec::Operation;
 use crate::spec::schema::Schemas;
@@ -71,35 +73,54 @@ impl PathGuards {
 }
 
 impl PathGuard {
-    /// Returns whether some router would give this path, which was written from `template`, to another operation.
-    /// The path is without its base URL's.
-    pub fn has_rival(&self, path: &str, template: &[PathPiece]) -> bool {
+    /// Returns whether some router would give this path, which was written from `template`, to another operation,
+    /// or let a value climb out of its place. The path is without its base URL's.
+    pub fn has_rival(&self, path: &str, template: &[PathPiece], escaped_slash: EscapedSlash) -> bool {
         if template.iter().all(|piece| piece.parameter.is_none()) {
             return false;
         }
-        let read = |decodings| self.read(path, template, decodings);
-        any_reading(path, read, |segments| self.table.has_rival(segments, self.route))
+        let read = |decodings| self.read(path, template, decodings, escaped_slash);
+        any_reading(path, read, |segments| segments.has_climbed || self.table.has_rival(segments, self.route))
     }
 
-    /// Returns whether a request for this target, of a tool that has `base_url`, would reach a barred operation.
-    pub fn is_barred(&self, method: &Method, target: &str, base_url: &BaseUrl) -> bool {
-        let path = without_query(target);
+    /// Returns the fixed queries that would give a request on this route to another operation.
+    pub fn rival_queries<'a>(&self, own_inputs: impl Iterator<Item = &'a str>) -> Vec<&FixedQuery> {
+        self.table.rival_queries(self.route, own_inputs)
+    }
+
+    /// Returns whether a tool that has `base_url` may follow a redirect to this target. It may not if that reaches a
+    /// barred operation, or has another value where the operation's path has a bound name.
+    pub fn allows_redirect(&self, method: &Method, target: &str, base_url: &BaseUrl, bindings: Bindings<'_>) -> bool {
+        let (path, query) = target.split_once('?').unwrap_or((target, ""));
         let (base_path, path) = match path.strip_prefix(&base_url.path) {
             Some(rest) if rest.starts_with('/') => (self.usual_base_path(), rest),
             _ => ("", path),
         };
-        let read = |_| {
-            let mut reading = PathReading::default();
-            reading.push_literal(base_path);
-            reading.push_literal(path);
-            reading
-        };
-        any_reading(path, read, |segments| self.table.is_barred(method, segments))
+        let mut pairs = QueryPairs::default();
+        pairs.add_query(query);
+        for escaped_slash in [EscapedSlash::Divides, EscapedSlash::IsKept] {
+            let read = |_| {
+                let mut reading = PathReading::with_capacity(base_path.len() + path.len(), escaped_slash);
+                reading.push_literal(base_path);
+                reading.push_literal(path);
+                reading
+            };
+            let is_refused = |segments: &Segments<'_>| {
+                let Some(route) = self.table.best_route(method, segments, &pairs) else { return false };
+                // A bound value that has a slash is whole only where the slash is kept.
+                route.is_barred
+                    || (escaped_slash == EscapedSlash::IsKept && !route.has_bound_values(segments, bindings))
+            };
+            if any_reading(path, read, is_refused) {
+                return false;
+            }
+        }
+        true
     }
 
     /// Divides the path between the template's literal text and the values.
-    fn read(&self, path: &str, template: &[PathPiece], decodings: usize) -> PathReading {
-        let mut reading = PathReading::with_capacity(self.usual_base_path().len() + path.len());
+    fn read(&self, path: &str, template: &[PathPiece], decodings: usize, escaped_slash: EscapedSlash) -> PathReading {
+        let mut reading = PathReading::with_capacity(self.usual_base_path().len() + path.len(), escaped_slash);
         reading.push_literal(self.usual_base_path());
         let mut rest = path;
         for (position, piece) in template.iter().enumerate() {

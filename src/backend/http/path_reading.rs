@@ -8,13 +8,23 @@ use crate::text;
 
 /// In a skeleton, this stands for a byte of a value. No route has it.
 const VALUE_BYTE: char = '\0';
+/// This stands for an escaped slash that stays within its segment. No route has it.
+const KEPT_SLASH: &str = "\u{1}";
+
+/// What a router makes of `%2F`.
+#[derive(Clone, Copy, PartialEq)]
+pub enum EscapedSlash {
+    /// The path is decoded first, so the slash ends a segment.
+    Divides,
+    IsKept,
+}
 
 /// A path that is decoded and in lower case.
-#[derive(Default)]
 pub struct PathReading {
     text: String,
     /// This is `text` with every byte of a value blanked.
     skeleton: String,
+    escaped_slash: EscapedSlash,
 }
 
 /// One segment of a path, and the same bytes of its skeleton.
@@ -31,6 +41,8 @@ pub struct Segments<'a> {
     pub list: Vec<Segment<'a>>,
     /// A value has made a segment of the template vanish.
     pub has_lost_segment: bool,
+    /// A value has spelled `..`, and so may have replaced what comes before it.
+    pub has_climbed: bool,
 }
 
 /// What a router takes away from each segment before it compares.
@@ -42,26 +54,34 @@ pub enum Trimming {
 }
 
 impl PathReading {
-    pub fn with_capacity(bytes: usize) -> Self {
-        Self { text: String::with_capacity(bytes), skeleton: String::with_capacity(bytes) }
+    pub fn with_capacity(bytes: usize, escaped_slash: EscapedSlash) -> Self {
+        Self { text: String::with_capacity(bytes), skeleton: String::with_capacity(bytes), escaped_slash }
     }
 
     /// Appends encoded text of the template.
     pub fn push_literal(&mut self, encoded: &str) {
         let start = self.text.len();
-        push_folded(&mut self.text, &decode(encoded));
+        self.push_decoded(encoded, 1);
         self.skeleton.push_str(&self.text[start..]);
     }
 
     /// Appends an encoded value. A proxy and the server behind it may each decode it, so `decodings` may be above one.
     pub fn push_value(&mut self, encoded: &str, decodings: usize) {
-        let mut value = decode(encoded);
-        for _ in 1..decodings {
-            value = decode(&value).into_owned().into();
-        }
         let start = self.text.len();
-        push_folded(&mut self.text, &value);
+        self.push_decoded(encoded, decodings);
         self.skeleton.extend(std::iter::repeat_n(VALUE_BYTE, self.text.len() - start));
+    }
+
+    fn push_decoded(&mut self, encoded: &str, decodings: usize) {
+        if self.escaped_slash == EscapedSlash::Divides {
+            return push_folded(&mut self.text, &decode_repeatedly(encoded, decodings));
+        }
+        for (position, segment) in encoded.split('/').enumerate() {
+            if position > 0 {
+                self.text.push('/');
+            }
+            self.text.push_str(&fold_segment(&decode_repeatedly(segment, decodings)));
+        }
     }
 
     /// Returns whether routers may differ in what they trim from this path.
@@ -71,7 +91,7 @@ impl PathReading {
 
     /// Splits the path at every slash, drops empty segments and resolves dots.
     pub fn segments(&self, trimming: Trimming) -> Segments<'_> {
-        let mut segments = Segments { list: Vec::with_capacity(8), has_lost_segment: false };
+        let mut segments = Segments { list: Vec::with_capacity(8), has_lost_segment: false, has_climbed: false };
         // These are about the text since the last slash of the template.
         let mut has_value = false;
         let mut has_segment = false;
@@ -86,7 +106,10 @@ impl PathReading {
             }
             match segment.text {
                 "" | "." => {}
-                ".." => segments.has_lost_segment |= segments.list.pop().is_some(),
+                ".." => {
+                    segments.has_climbed |= segment.skeleton != "..";
+                    segments.has_lost_segment |= segments.list.pop().is_some();
+                }
                 _ => {
                     segments.list.push(segment);
                     has_segment = true;
@@ -125,6 +148,21 @@ pub fn fold_literal(encoded: &str) -> String {
     let mut folded = String::with_capacity(encoded.len());
     push_folded(&mut folded, &decode(encoded));
     folded
+}
+
+/// Returns decoded text as a reading would have it within one segment.
+pub fn fold_segment(decoded: &str) -> String {
+    let mut folded = String::with_capacity(decoded.len());
+    push_folded(&mut folded, decoded);
+    folded.replace('/', KEPT_SLASH)
+}
+
+fn decode_repeatedly(encoded: &str, decodings: usize) -> Cow<'_, str> {
+    let mut text = decode(encoded);
+    for _ in 1..decodings {
+        text = decode(&text).into_owned().into();
+    }
+    text
 }
 
 fn decode(encoded: &str) -> Cow<'_, str> {

@@ -7,7 +7,9 @@ use std::collections::HashMap;
 
 use http::Method;
 
-use super::path_reading::{Segment, Segments, fold_literal};
+use super::path_reading::{Segment, Segments, fold_literal, fold_segment};
+use crate::backend::bound_input::Bindings;
+use crate::backend::guard::{FixedQuery, QueryPairs};
 use crate::spec::schema::Schemas;
 use crate::spec::{Location, Operation};
 use crate::text;
@@ -42,9 +44,14 @@ struct RouteNode {
     takes_rest: bool,
 }
 
-struct KnownRoute {
+pub struct KnownRoute {
     method: Method,
-    is_barred: bool,
+    /// One of the route's spellings ends here.
+    node: NodeId,
+    /// This is the whole path, with only a name between the braces of each placeholder.
+    template: Box<str>,
+    fixed_query: FixedQuery,
+    pub is_barred: bool,
 }
 
 /// One way in which the start of a path fits the tree.
@@ -69,10 +76,10 @@ impl RouteTable {
     /// Adds the route of an operation whose server has `base_path`.
     pub fn add(&mut self, base_path: &str, operation: &Operation, schemas: &Schemas) -> RouteId {
         let route = self.routes.len() as RouteId;
-        self.routes.push(KnownRoute { method: operation.method.clone(), is_barred: false });
+        let mut node = ROOT;
         let takes_rest = ends_with_rest_placeholder(operation);
         for spelling in spellings(base_path, operation, schemas) {
-            self.add_spelling(&spelling, route, takes_rest);
+            node = self.add_spelling(&spelling, route, takes_rest);
             for suffix in FORMAT_SUFFIXES {
                 if let Some(bare) = spelling.strip_suffix(suffix)
                     && !bare.ends_with(['*', '/'])
@@ -81,6 +88,13 @@ impl RouteTable {
                 }
             }
         }
+        self.routes.push(KnownRoute {
+            method: operation.method.clone(),
+            node,
+            template: plain_template(base_path, operation).into(),
+            fixed_query: FixedQuery::new(&operation.path),
+            is_barred: false,
+        });
         route
     }
 
@@ -99,22 +113,44 @@ impl RouteTable {
         false
     }
 
-    /// Returns whether the route that fits a request best is barred.
-    pub fn is_barred(&self, method: &Method, segments: &Segments<'_>) -> bool {
-        // Of two routes that fit equally well, one that is not barred wins.
-        let mut best = None;
+    /// Returns the fixed queries of the other routes that have the path and the method of `own`, where they ask for
+    /// more than `own` and its inputs do.
+    pub fn rival_queries<'a>(&self, own: RouteId, own_inputs: impl Iterator<Item = &'a str>) -> Vec<&FixedQuery> {
+        let own = &self.routes[own as usize];
+        let mut queries = Vec::new();
+        for &route in &self.node(own.node).routes {
+            let route = &self.routes[route as usize];
+            if route.fixed_query.condition_count() > 0 && route.takes(&own.method) {
+                queries.push(&route.fixed_query);
+            }
+        }
+        if !queries.is_empty() {
+            let own_inputs: Vec<_> = own_inputs.collect();
+            queries.retain(|query| query.goes_beyond(&own.fixed_query, &own_inputs));
+        }
+        queries
+    }
+
+    /// Returns the route that fits a request best.
+    pub fn best_route(&self, method: &Method, segments: &Segments<'_>, query: &QueryPairs) -> Option<&KnownRoute> {
+        let mut ranked = Vec::new();
         for found in self.search(segments) {
             for &route in &self.node(found.node).routes {
                 let route = &self.routes[route as usize];
-                if route.method == method || (route.method == Method::GET && method == Method::HEAD) {
-                    best = best.max(Some((found.literal_bytes, !route.is_barred)));
+                if !route.takes(method) {
+                    continue;
                 }
+                // A fragment may be only a label, so a route whose query is not met still counts, below the others.
+                let fixed_query = &route.fixed_query;
+                let met = if fixed_query.is_met_by(query) { Some(fixed_query.condition_count()) } else { None };
+                // Of two routes that fit equally well, one that is not barred wins.
+                ranked.push(((found.literal_bytes, met, !route.is_barred), route));
             }
         }
-        matches!(best, Some((_, false)))
+        ranked.into_iter().max_by_key(|(rank, _)| *rank).map(|(_, route)| route)
     }
 
-    fn add_spelling(&mut self, spelling: &str, route: RouteId, takes_rest: bool) {
+    fn add_spelling(&mut self, spelling: &str, route: RouteId, takes_rest: bool) -> NodeId {
         let mut node = ROOT;
         for segment in spelling.split('/').filter(|segment| !segment.is_empty()) {
             node = self.add_child(node, segment);
@@ -122,6 +158,7 @@ impl RouteTable {
         let last = &mut self.nodes[node as usize];
         last.routes.push(route);
         last.takes_rest |= takes_rest;
+        node
     }
 
     fn add_child(&mut self, parent: NodeId, segment: &str) -> NodeId {
@@ -204,6 +241,37 @@ impl RouteTable {
     }
 }
 
+impl KnownRoute {
+    fn takes(&self, method: &Method) -> bool {
+        self.method == method || (self.method == Method::GET && method == Method::HEAD)
+    }
+
+    /// Returns whether a path of this route has the bound value in each placeholder whose name is bound.
+    pub fn has_bound_values(&self, segments: &Segments<'_>, bindings: Bindings<'_>) -> bool {
+        let templates = self.template.split('/').filter(|template| !template.is_empty());
+        for (template, segment) in templates.zip(&segments.list) {
+            let mut pattern = String::new();
+            let mut is_bound = false;
+            for part in template.split_inclusive('}') {
+                let (literal, placeholder) = part.split_once('{').unwrap_or((part, ""));
+                pattern.push_str(&fold_literal(literal));
+                let Some(name) = placeholder.strip_suffix('}') else { continue };
+                if !bindings.values.contains_key(name) {
+                    pattern.push('*');
+                    continue;
+                }
+                let Some(value) = bindings.text(name) else { return false };
+                pattern.push_str(&fold_segment(&value));
+                is_bound = true;
+            }
+            if is_bound && !fits(&pattern, segment.text) {
+                return false;
+            }
+        }
+        true
+    }
+}
+
 impl Match {
     fn enter(self, child: NodeId, word: &str, needs_value: bool) -> Self {
         let literal_bytes = word.bytes().filter(|byte| *byte != b'*').count() as u32;
@@ -241,6 +309,21 @@ fn spellings(base_path: &str, operation: &Operation, schemas: &Schemas) -> Vec<S
         }
     }
     spellings
+}
+
+fn plain_template(base_path: &str, operation: &Operation) -> String {
+    let mut template = base_path.to_owned();
+    for (literal, placeholder) in operation.template_parts() {
+        if let Some((before_query, _)) = literal.split_once('?') {
+            return template + before_query;
+        }
+        template.push_str(literal);
+        if let Some(placeholder) = placeholder {
+            let [_, name] = Operation::names_for(placeholder);
+            template.extend(["{", name, "}"]);
+        }
+    }
+    template
 }
 
 fn append_to_each(spellings: &mut [String], ending: &str) {

@@ -6,12 +6,14 @@ use bytes::Bytes;
 use http::header::{ACCEPT_ENCODING, CONTENT_LENGTH, CONTENT_TYPE, LOCATION, USER_AGENT};
 use http::uri::{PathAndQuery, Scheme};
 use http::{HeaderValue, Method, StatusCode, Uri};
-use url::{Position, Url};
+use url::{Position, Url, form_urlencoded};
 
 use super::message::{HttpReply, HttpRequest};
 use super::path_guard::PathGuard;
-use crate::backend::bound_input::{BoundInput, fixed_values};
+use crate::access::Caller;
+use crate::backend::bound_input::{Bindings, BoundInput, fixed_values};
 use crate::backend::context::SendContext;
+use crate::backend::guard::{FieldGuard, GuardedNames, Place};
 use crate::budget::Account;
 use crate::config::{BaseUrl, BoundValues, Risk};
 use crate::net;
@@ -42,6 +44,7 @@ impl HttpTransport {
         let mut exchange = HttpExchange {
             transport: self,
             path_guard,
+            caller: context.call.caller,
             is_repeatable: is_repeatable(&request, context.call.risk),
             request,
             redirects: 0,
@@ -64,6 +67,7 @@ struct HttpExchange<'a> {
     transport: &'a HttpTransport,
     /// An API that has only one endpoint has no routes to guard.
     path_guard: Option<&'a PathGuard>,
+    caller: &'a Caller,
     request: HttpRequest,
     is_repeatable: bool,
     redirects: usize,
@@ -102,10 +106,17 @@ impl Exchange for HttpExchange<'_> {
 impl HttpExchange<'_> {
     /// Makes the request the one that the reply points to. Returns false, and changes nothing, if that is not safe.
     fn follow_redirect(&mut self, reply: &HttpReply) -> bool {
-        let Some(target) = self.target_within_origin(reply) else { return false };
+        let Some(mut target) = self.target_within_origin(reply) else { return false };
         let method = if reply.status == StatusCode::SEE_OTHER { &Method::GET } else { &self.request.method };
-        if self.path_guard.is_some_and(|guard| guard.is_barred(method, &target, &self.transport.base_url)) {
-            return false;
+        if let Some(path_guard) = self.path_guard {
+            let bindings = Bindings { values: &self.transport.bound_values, caller: self.caller };
+            if changes_bound_parameter(&target, bindings) {
+                return false;
+            }
+            restore_bound_parameters(&mut target, &self.request.target, bindings);
+            if !path_guard.allows_redirect(method, &target, &self.transport.base_url, bindings) {
+                return false;
+            }
         }
         let request = &mut self.request;
         match reply.status {
@@ -133,6 +144,31 @@ impl HttpExchange<'_> {
         }
         Some(to[Position::BeforePath..Position::AfterQuery].into())
     }
+}
+
+fn changes_bound_parameter(target: &str, bindings: Bindings<'_>) -> bool {
+    if bindings.values.is_empty() {
+        return false;
+    }
+    let names = GuardedNames::of_redirect(bindings.values);
+    let guard = FieldGuard::new(&names, bindings, Place::Parameter);
+    query_pairs(target).any(|(name, value)| guard.check_pair(&name, &value).is_err())
+}
+
+/// Adds the bound parameters that a redirect has left out, since without them the call would not be confined.
+fn restore_bound_parameters(target: &mut String, earlier_target: &str, bindings: Bindings<'_>) {
+    let Some((_, earlier_query)) = earlier_target.split_once('?') else { return };
+    for pair in earlier_query.split('&') {
+        let Some((name, _)) = form_urlencoded::parse(pair.as_bytes()).next() else { continue };
+        if bindings.values.contains_key(&*name) && !query_pairs(target).any(|(kept, _)| kept == name) {
+            target.push(if target.contains('?') { '&' } else { '?' });
+            target.push_str(pair);
+        }
+    }
+}
+
+fn query_pairs(target: &str) -> form_urlencoded::Parse<'_> {
+    form_urlencoded::parse(target.split_once('?').map_or("", |(_, query)| query).as_bytes())
 }
 
 /// Says what a reply's status means for retries and for the circuit breaker.

@@ -182,6 +182,32 @@ fn a_redirect_leads_to_no_barred_operation() {
 }
 
 #[test]
+fn a_redirect_keeps_to_the_bound_values_and_off_barred_queries() {
+    let spec = "openapi: 3.1.0
+paths:
+  /first: { get: { operationId: getFirst, parameters: [{ name: branch, in: query }] } }
+  /branches/{branch}/books: { get: { operationId: listBooks } }
+  /branches/{branch}/books?acl: { get: { operationId: getAcl } }";
+    let library = Library::serve("library.yaml", spec, "bind.branch = 'n/1'\nexclude = ['get_acl']");
+    for (location, followed_to) in [
+        ("/branches/south/books", None),
+        ("/next?branch=south", None),
+        ("/next?filter[Branch]=south", None),
+        ("/branches/n%2F1/books?acl", None),
+        ("/branches/n%2F1/books", Some("/branches/n%2F1/books?branch=n%2F1")),
+        ("/next?branch=n%2F1&page=2", Some("/next?branch=n%2F1&page=2")),
+    ] {
+        library.upstream.answer(move |request| match request.path() {
+            "/first" => Reply::status(302).header("location", location),
+            _ => Reply::json("{}"),
+        });
+        let result = library.client.call("get_first", json!({}));
+        assert_eq!(result.is_error(), followed_to.is_none(), "{location}");
+        assert_eq!(library.upstream.last_request().target, followed_to.unwrap_or("/first?branch=n%2F1"));
+    }
+}
+
+#[test]
 fn graphql_variables_are_guarded_and_limited_too() {
     let library = Library::serve("library.graphql", GRAPH, &format!("bind.branch = '{}'", "n".repeat(200)));
     library.assert_refused("query_books", r#"{"where": {"or": [{"Branch": "south"}]}}"#, "the operator binds");

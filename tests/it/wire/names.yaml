@@ -42,6 +42,8 @@ in JSON:
           schema: { properties: { branch_id: {}, options: { type: string, contentMediaType: application/json } } }
   calls:
     - { with: { body: { copies: [{ BRANCH_ID: south }] } }, refused: [body] }
+    - { with: { body: { /branch_id: south } }, refused: [body] }
+    - { with: { body: { copies/0/branch_id: south } }, refused: [body] }
     - { with: { body: { copy: { branch_id: null } } }, refused: [body] }
     - { with: { body: { $set: { copy.branch_id: south } } }, refused: [body] }
     - { with: { body: { options: '{"branch_id":"south"}' } }, refused: [body] }
@@ -102,6 +104,28 @@ in XML:
     - { with: { body: "<!DOCTYPE a [<!ENTITY b 'c'>]><a/>" }, refused: [body] }
     - { with: { body: &xml <a><branch_id>north</branch_id>a branch_id</a> }, target: /north, body: *xml }
 
+in YAML:
+  route: POST /{branch_id}
+  config: *bind
+  operation: { requestBody: { content: { application/yaml: {} } } }
+  calls:
+    - { with: { body: "# a\\\nbranch_id: south" }, refused: [body] }
+    - { with: { body: "branch_id: north\n  east" }, refused: [body] }
+    - { with: { body: "branch_id: north&east" }, refused: [body] }
+    - { with: { body: "branch_id: 'north''east'" }, refused: [body] }
+    - { with: { body: "a:\n  &k branch_id: north\n*k : south" }, refused: [body] }
+    - { with: { body: &yaml "branch_id: north\ntitle: a" }, target: /north, body: *yaml }
+
+in CSV:
+  route: POST /{branch_id}
+  config: *bind
+  operation: { requestBody: { content: { text/csv: {} } } }
+  calls:
+    - { with: { body: "\"a\nb\",branch_id\n1,south" }, refused: [body] }
+    - { with: { body: "sep=;\n# a\na;branch_id\n1;south" }, refused: [body] }
+    - { with: { body: "a,Branch ID\n1,south" }, refused: [body] }
+    - { with: { body: &csv "a,b\n1,branch_id" }, target: /north, body: *csv }
+
 in plain text:
   route: POST /{branch_id}
   config: *bind
@@ -123,7 +147,12 @@ in a file whose type the agent chose:
     - { with: { body: "data:application/json;base64,eyJfbWV0aG9kIjoxfQ" }, refused: [body] }
     - { with: { body: "data:text/csv;base64,YnJhbmNoX2lk" }, refused: [body] }
     - { with: { body: "data:application/json;base64,ewB9AA" }, refused: [body] }
-    - { with: { body: eyJicmFuY2hfaWQiOjF9 }, target: /north, body: '{"branch_id":1}' }
+    # These are {"branch_id":1} twice, the same with an `x` after it, and {"a":1}.
+    - { with: { body: eyJicmFuY2hfaWQiOjF9 }, refused: [body] }
+    - { with: { body: "data:image/png;base64,eyJicmFuY2hfaWQiOjF9" }, refused: [body] }
+    - { with: { body: eyJicmFuY2hfaWQiOjF9eA }, refused: [body] }
+    - { with: { body: eyJhIjoxfQ }, target: /north, body: '{"a":1}' }
+    - { with: { body: YnJhbmNoX2lk }, target: /north, body: branch_id }
 
 a binding that pins no tenant is reserved only at the top:
   route: POST /books

@@ -3,7 +3,8 @@ a path value stays one segment:
   operation: { parameters: [{ name: shelf, in: path, schema: { type: string } }] }
   calls:
     - { with: { shelf: "x/y?z#1 %é" }, target: /shelves/x%2Fy%3Fz%231%20%25%C3%A9/books }
-    - { with: { shelf: "%2e%2e" }, target: /shelves/%252e%252e/books }
+    - { with: { shelf: "a%2e" }, target: /shelves/a%252e/books }
+    - { with: { shelf: "%2e%2e" }, refused: [shelf] }
     - { with: { shelf: v1..v2 }, target: /shelves/v1..v2/books }
     - { with: { shelf: "" }, refused: [shelf] }
     - { with: { shelf: . }, refused: [shelf] }

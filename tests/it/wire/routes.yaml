@@ -88,3 +88,62 @@ a bound value reaches no other route either:
   document: { paths: { /branches/all: { get: {} } } }
   calls:
     - { refused: [arguments] }
+
+a refusal for an escaped slash names the way out:
+  route: GET /packages/{name}
+  document: &packages { paths: { "/packages/{name}/{version}": { get: {} }, /packages/all: { get: {} } } }
+  calls:
+    - { with: { name: "@scope/pkg" }, refused: [name], shows: [keeps_escaped_slashes] }
+    - { with: { name: all }, refused: [name], hides: [keeps_escaped_slashes] }
+
+an API that keeps escaped slashes takes them in any value:
+  route: GET /packages/{name}
+  config: keeps_escaped_slashes = true
+  document: *packages
+  calls:
+    - { with: { name: "@scope/pkg" }, target: /packages/%40scope%2Fpkg }
+    - { with: { name: all }, refused: [name] }
+    - { with: { name: a/../all }, refused: [name] }
+
+a slash that is sent as it is always divides:
+  route: GET /packages/{name}
+  config: keeps_escaped_slashes = true
+  rule: allow_slashes = ["name"]
+  document: *packages
+  calls:
+    - { with: { name: a/b }, refused: [name] }
+
+a fixed query tells operations on one path apart:
+  route: POST /shelves
+  operation:
+    parameters: [{ name: more, in: query }, { name: Action, in: query }, { name: id, in: query }]
+    requestBody: { content: { application/x-www-form-urlencoded: {} } }
+  document:
+    paths:
+      /shelves?acl: { post: {} }
+      /shelves?tags: { delete: {} }
+      /shelves?kind=old&all: { post: {} }
+      "/shelves#Action=Burn": { post: {} }
+      "/shelves#id": { post: {} }
+  calls:
+    - { with: { more: { acl: "" } }, refused: [arguments] }
+    - { with: { more: { kind: old, ALL: 1 } }, refused: [arguments] }
+    - { with: { Action: Burn }, refused: [arguments] }
+    - { with: { body: { Action: Burn } }, refused: [arguments] }
+    - { with: { more: { kind: old, tags: 1 } }, target: /shelves?kind=old&tags=1 }
+    - { with: { Action: Dust, id: 7 }, target: /shelves?Action=Dust&id=7 }
+
+an operation's own fixed query is no rival:
+  route: GET /shelves?kind=old&all
+  document: { paths: { "/shelves?kind=old": { get: {} }, "/shelves?kind=new": { get: {} } } }
+  calls:
+    - { target: /shelves?kind=old&all }
+
+a value climbs out of its place in no spelling:
+  route: GET /{branch}/loans/{id}
+  config: bind = { branch = "north" }
+  calls:
+    - { with: { id: "..;/..;/south/loans/7" }, refused: [id] }
+    - { with: { id: "%2e%2e/%2E%2e/south/loans/7" }, refused: [id] }
+    - { with: { id: "..;/..;/not-in-the-spec" }, refused: [id] }
+    - { with: { id: main..next }, target: /north/loans/main..next }
