@@ -145,6 +145,7 @@ fn risky_operation(tool: &Tool) -> Option<String> {
         ConcernKind::HiddenWrite => "looks like a read but writes",
         ConcernKind::ReturnsSecret => "returns a secret",
         ConcernKind::Sensitive => "is sensitive",
+        ConcernKind::Doubtful => "may do harm",
     };
     Some(format!("it {danger} ({}), and needs no role", concern.evidence))
 }

@@ -59,6 +59,9 @@ impl HeldBack {
             Cause::Concern(Concern { kind: ConcernKind::HiddenWrite, .. }) => {
                 format!("{enabling}; if it only reads, set `risk = \"read\"` there")
             }
+            Cause::Concern(Concern { kind: ConcernKind::Doubtful, .. }) => {
+                format!("{enabling}; if it is an ordinary write, set `risk = \"write\"` there")
+            }
             Cause::Unpinned(_) => format!("{enabling}; if a bound name pins no tenant, list it in `optional_bindings`"),
             Cause::Concern(_) | Cause::Backend(_) => return None,
         };

@@ -17,6 +17,8 @@ pub enum ConcernKind {
     HiddenWrite,
     ReturnsSecret,
     Sensitive,
+    /// It writes, and the spec leaves open whether that is harmless.
+    Doubtful,
 }
 
 /// A word or a field, with the place where it was found.
@@ -28,7 +30,9 @@ pub enum Evidence {
     Name(&'static str),
     Path(&'static str),
     Summary(&'static str),
-    Description(&'static str),
+    Description(String),
+    /// The operation is an action whose verb no table has.
+    UnknownVerb,
     /// This is the dotted path of an input.
     Input(String),
     /// This is the dotted path of a field of the result.
@@ -50,6 +54,7 @@ impl ConcernKind {
             Self::HiddenWrite => "as a read that says it writes",
             Self::ReturnsSecret => "for returning a secret",
             Self::Sensitive => "as sensitive",
+            Self::Doubtful => "as a write that may do harm",
         }
     }
 }
@@ -60,7 +65,9 @@ impl Evidence {
         match self {
             Self::Config => "risk",
             Self::Method => "method",
-            Self::Name(word) | Self::Path(word) | Self::Summary(word) | Self::Description(word) => word,
+            Self::Name(word) | Self::Path(word) | Self::Summary(word) => word,
+            Self::Description(phrase) => phrase,
+            Self::UnknownVerb => "verb",
             Self::Input(field) | Self::Result(field) | Self::Selected(field) => field,
         }
     }
@@ -71,6 +78,7 @@ impl fmt::Display for Evidence {
         let place = match self {
             Self::Config => "config",
             Self::Method => return f.write_str("its method deletes"),
+            Self::UnknownVerb => return f.write_str("its verb is not known to be harmless"),
             Self::Name(_) => "name",
             Self::Path(_) => "path",
             Self::Summary(_) => "summary",

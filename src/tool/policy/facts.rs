@@ -60,7 +60,8 @@ impl Wording {
     pub fn new(facts: &Facts<'_>, summary: &str, description: &str, cache: &mut TermCache) -> Self {
         let mut segments = Vec::new();
         let mut placeholders = Vec::new();
-        for piece in facts.path.split('}') {
+        let path = facts.path.trim_end_matches('/').trim_end_matches(".json");
+        for piece in path.split('}') {
             let (literal, placeholder) = piece.split_once('{').unwrap_or((piece, ""));
             for segment in literal.split('/').filter(|segment| !segment.is_empty()) {
                 segments.push(cache.of(segment));
@@ -71,8 +72,8 @@ impl Wording {
         let mut summary = terms::of(first_sentence(if summary.is_empty() { description } else { summary }));
         let filler_count = summary.iter().take_while(|term| term.is_in(Tables::FILLERS)).count();
         summary.drain(..filler_count);
-        let ends_in_placeholder = facts.path.trim_end_matches('/').ends_with('}');
-        Self { name: terms::of(&facts.name), segments, placeholders, ends_in_placeholder, summary }
+        let ends_in_placeholder = path.ends_with('}');
+        Self { name: terms::of(without_method(&facts.name)), segments, placeholders, ends_in_placeholder, summary }
     }
 
     /// Returns the last literal segment of the path, or the name if there is none.
@@ -98,6 +99,12 @@ impl Wording {
         let last_segments = self.segments.iter().rev().take(2).flat_map(|segment| &**segment);
         self.name.iter().chain(last_segments).any(|term| term.is_in(tables))
     }
+}
+
+/// Returns a name without the method that generators append, as in `copyPadUsingGET_1`.
+fn without_method(name: &str) -> &str {
+    let unnumbered = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '_');
+    unnumbered.strip_suffix("UsingGET").unwrap_or(name)
 }
 
 fn first_sentence(text: &str) -> &str {

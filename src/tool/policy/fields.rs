@@ -15,7 +15,7 @@ const INNER_SECRETS: [&str; 2] = ["key", "value"];
 /// Returns whether a field that agents could select by name must be kept from them.
 pub fn is_sensitive_field(name: &str) -> bool {
     let terms = terms::of(name);
-    terms::first_in(&terms, Tables::SENSITIVE | Tables::PRIVILEGES).is_some() || names_secret(&terms)
+    terms::first_in(&terms, Tables::SENSITIVE).is_some() || names_secret(&terms)
 }
 
 /// Returns the secrets that a field of a result holds.
@@ -24,18 +24,28 @@ pub fn secrets_in_result<'s>(terms: &[Term], id: SchemaId, schemas: &'s Schemas)
     if names_secret(terms) || has_password_format(schema) || is_described_as_secret(terms, &schemas[id]) {
         return secrets_within(id, schemas);
     }
-    let is_environment = terms.last().is_some_and(|last| last.is_in(Tables::ENVIRONMENTS));
-    if is_environment && schemas.named_types(id).contains(Types::OBJECT) && schemas.properties(id).next().is_none() {
+    if is_environment(terms, id, schemas) {
         return vec![ITSELF];
     }
     if schema.object().is_none_or(|object| object.properties.is_empty()) {
         return secrets_in_example(schema);
     }
     // A schema such as `ApiKey` says what its `key` is, whatever the field that holds it is called.
-    if names_secret(&terms::of(&schema.name)) {
+    if !schema.name.is_empty() && names_secret(&terms::of(&schema.name)) {
         return secrets_within(id, schemas);
     }
     Vec::new()
+}
+
+/// Returns whether a field holds variables as a map, as a list of `NAME=value` or as one text.
+fn is_environment(terms: &[Term], id: SchemaId, schemas: &Schemas) -> bool {
+    let Some(last) = terms.last() else { return false };
+    if !last.is_in(Tables::ENVIRONMENTS) || schemas.properties(innermost(id, schemas)).next().is_some() {
+        return false;
+    }
+    // A single text under `env` is the name of a stage, such as `production`.
+    let types = schemas.named_types(id);
+    types.intersects(Types::OBJECT | Types::ARRAY) || (last.is_plural && types.contains(Types::STRING))
 }
 
 /// Returns the secrets that an input sets.
@@ -62,7 +72,12 @@ pub fn harm_in_input<'s>(terms: &[Term], id: SchemaId, schemas: &'s Schemas) -> 
 
 /// Returns the harmful choices of an input that says what the operation does, such as `action`.
 pub fn harmful_choices<'s>(terms: &[Term], id: SchemaId, schemas: &'s Schemas) -> Vec<&'s str> {
-    if !matches!(terms, [only] if only.is_verb_in(Tables::ACTION_FIELDS)) {
+    let chooses_action = match terms {
+        [only] => only.is_verb_in(Tables::ACTION_FIELDS),
+        [first, second] => first.is_verb_in(Tables::ACTION_FIELDS) && second.is_in(Tables::STATE_FIELDS),
+        _ => false,
+    };
+    if !chooses_action {
         return Vec::new();
     }
     let mut choices: Vec<_> =
@@ -76,7 +91,7 @@ pub fn harmful_choices<'s>(terms: &[Term], id: SchemaId, schemas: &'s Schemas) -
 }
 
 /// Returns whether a name is that of a secret. Its last word decides, so `secretName` and `tokenUrl` are none.
-fn names_secret(terms: &[Term]) -> bool {
+pub fn names_secret(terms: &[Term]) -> bool {
     let Some(position) = terms.iter().rposition(|term| !term.is_in(Tables::ENCODINGS)) else { return false };
     let last = terms[position];
     if last.entry == "token" && terms[..position].last().is_some_and(|before| before.is_in(Tables::PLAIN_TOKENS)) {
@@ -89,10 +104,13 @@ fn names_secret(terms: &[Term]) -> bool {
 fn is_described_as_secret(terms: &[Term], schema: &Schema) -> bool {
     /// A description names its subject within this many words, as in "The full API key".
     const SUBJECT_WORDS: usize = 4;
+    /// Those words fit in this many bytes.
+    const SUBJECT_BYTES: usize = 48;
     if !terms.last().is_some_and(|last| last.entry == "key") {
         return false;
     }
-    terms::of(&schema.description).iter().take(SUBJECT_WORDS).any(|term| term.is_in(Tables::SECRET_TOPICS))
+    let start = &schema.description[..schema.description.floor_char_boundary(SUBJECT_BYTES)];
+    terms::of(start).iter().take(SUBJECT_WORDS).any(|term| term.is_in(Tables::SECRET_TOPICS))
 }
 
 /// Returns what can hold the secret in a value that is named for one. A flag, a number or a choice cannot.

@@ -4,7 +4,7 @@ use super::concern::{Concern, ConcernKind, Evidence};
 use super::facts::{Facts, StatedEffect, Wording};
 use super::field_search::{Direction, FieldSearch};
 use super::terms::TermCache;
-use super::{fields, risk, sensitivity};
+use super::{doubt, fields, risk, sensitivity};
 use crate::config::{ApiConfig, Risk, ToolRule};
 use crate::field_path;
 use crate::spec::schema::Schemas;
@@ -60,6 +60,9 @@ impl<'a> Judge<'a> {
             let writes = risk != Risk::Read && !only_looks;
             concern = self.sensitivity(facts, &wording, writes, rule);
         }
+        if concern.is_none() && risk == Risk::Write && rule.risk.is_none() && !only_looks {
+            concern = self.doubt(facts, &wording, description, rule);
+        }
         let looks_like_read = risk == Risk::Read || (rule.risk.is_none() && facts.effect == StatedEffect::Reads);
         Judgement { risk, concern, looks_like_read }
     }
@@ -102,7 +105,22 @@ impl<'a> Judge<'a> {
         if let Some(input) = find_input(&mut self.input_harm, facts, &[]) {
             return Some(ConcernKind::Destroys.shown_by(input));
         }
-        risk::payment(wording, facts, self.schemas)
+        risk::payment(wording, facts, self.schemas, &mut self.terms)
+    }
+
+    fn doubt(&mut self, facts: &Facts<'_>, wording: &Wording, description: &str, rule: &ToolRule) -> Option<Concern> {
+        if let Some(evidence) = doubt::in_words(wording, facts.effect, description) {
+            return Some(ConcernKind::Doubtful.shown_by(evidence));
+        }
+        let bindings = self.config.bindings(rule);
+        let mut fields = risk::top_fields(facts.body, self.schemas);
+        fields.retain(|field| !bindings.iter().any(|(name, _)| name.as_str() == field.name));
+        if let Some(evidence) = doubt::secret_in_body(&fields, self.schemas, &mut self.terms) {
+            return Some(ConcernKind::Doubtful.shown_by(evidence));
+        }
+        fields.extend(&facts.inputs);
+        let evidence = doubt::in_inputs(wording, &fields, self.schemas, &mut self.terms)?;
+        Some(ConcernKind::Doubtful.shown_by(evidence))
     }
 
     fn sensitivity(&mut self, facts: &Facts<'_>, wording: &Wording, writes: bool, rule: &ToolRule) -> Option<Concern> {

@@ -2,9 +2,10 @@
 //!
 //! A backend gives the [`Facts`] of an operation, and the [`Judge`] answers with its risk and with the [`Concern`], if
 //! there is one, that keeps `expose` from enabling it. The words are in `tables`. The rules are in `risk`,
-//! `sensitivity` and `fields`.
+//! `sensitivity`, `doubt` and `fields`.
 
 mod concern;
+mod doubt;
 mod facts;
 mod field_search;
 mod fields;

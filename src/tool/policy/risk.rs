@@ -1,11 +1,14 @@
 //! The rules that tell from an operation's words and inputs whether it destroys, pays, or writes as a read.
 
 use std::collections::HashSet;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use super::concern::{Concern, ConcernKind, Evidence};
 use super::facts::{Facts, Input, StatedEffect, Wording};
 use super::tables::{Tables, WARNINGS};
-use super::terms::{self, Term};
+use super::terms::{self, Term, TermCache};
 use crate::config::Risk;
 use crate::spec::schema::{Schema, SchemaId, Schemas};
 
@@ -14,6 +17,8 @@ pub const HARMING: Tables =
     Tables::DELETING.union(Tables::DESTROYING).union(Tables::INTERRUPTING).union(Tables::PAYING);
 const CHANGING: Tables = HARMING.union(Tables::WRITING);
 const NOUNS: Tables = Tables::SOMETIMES_NOUNS.union(Tables::MOSTLY_NOUNS);
+
+static WARNING: LazyLock<Regex> = LazyLock::new(|| Regex::new(WARNINGS).expect("the pattern is a constant"));
 
 /// Finds a verb of deleting, which counts in any operation.
 pub fn deleting_verb(wording: &Wording, effect: StatedEffect) -> Option<Concern> {
@@ -32,11 +37,28 @@ fn name_explains_path(wording: &Wording) -> bool {
 
 /// Finds the verb by which a read says that it writes, and returns the risk that this gives it.
 pub fn hidden_write(wording: &Wording) -> Option<(Risk, Concern)> {
-    let (verb, evidence) = writing_verb_of_read(wording)?;
+    let Some((verb, evidence)) = writing_verb_of_read(wording) else {
+        if has_unknown_verb(wording) {
+            return Some((Risk::Write, ConcernKind::HiddenWrite.shown_by(Evidence::UnknownVerb)));
+        }
+        return None;
+    };
     if verb.is_in(HARMING) {
         return Some((Risk::Destructive, harm(verb, evidence)));
     }
     Some((Risk::Write, ConcernKind::HiddenWrite.shown_by(evidence)))
+}
+
+/// Returns whether a read's summary starts with a verb that is not one of reading, as "Ring a bell" does, and nothing
+/// else says that it reads.
+fn has_unknown_verb(wording: &Wording) -> bool {
+    let [verb, next, ..] = wording.summary[..] else { return false };
+    let names_collection = wording.ending().last().is_some_and(|last| last.is_plural);
+    !verb.is_in(Tables::READING | Tables::SHOWING)
+        && next.is_in(Tables::DETERMINERS)
+        && !names_collection
+        && !has_reading_verb(&wording.name)
+        && !has_reading_verb(wording.ending())
 }
 
 fn writing_verb_of_read(wording: &Wording) -> Option<(Term, Evidence)> {
@@ -49,6 +71,14 @@ fn writing_verb_of_read(wording: &Wording) -> Option<(Term, Evidence)> {
         if verb.is_in(CHANGING) && (has_object || (is_plain_verb(*verb) && !name_reads)) {
             return Some((*verb, Evidence::Summary(verb.entry)));
         }
+    }
+
+    if let [.., noun, verb] = wording.name[..]
+        && noun.is_in(Tables::READING_NOUNS)
+        && is_plain_verb(verb)
+        && !has_reading_verb(&wording.name[..wording.name.len() - 2])
+    {
+        return Some((verb, Evidence::Name(verb.entry)));
     }
 
     // In `updateList` the first word is the verb. In `getUpdate` and `softwareUpdate_get`, the reading one is.
@@ -93,14 +123,25 @@ pub fn only_looks(wording: &Wording) -> bool {
     if summary_verb.is_in(CHANGING) || has_second_verb || names_harm {
         return false;
     }
+    if let [only] = wording.ending()
+        && only.is_verb_in(Tables::FETCHING)
+        && !wording.ends_in_placeholder
+        && !wording.name.iter().any(|term| is_plain_verb(*term))
+    {
+        return true;
+    }
     // A name that starts with its method says nothing by that.
     let is_verb = |term: &&Term| term.is_verb_in(Tables::READING | CHANGING) && term.entry != "post";
     let Some(verb) = wording.name.iter().find(is_verb) else {
-        return summary_verb.is_in(Tables::READING);
+        return is_looking_verb(summary_verb);
     };
     // In `checkDeposit` and `statusRefund` the first word is a noun, so the path or the summary must agree.
-    let is_confirmed = summary_verb.is_in(Tables::READING) || terms::first_in(wording.ending(), HARMING).is_none();
-    verb.is_in(Tables::READING) && is_confirmed
+    let is_confirmed = is_looking_verb(summary_verb) || terms::first_in(wording.ending(), HARMING).is_none();
+    is_looking_verb(*verb) && is_confirmed
+}
+
+fn is_looking_verb(term: Term) -> bool {
+    term.is_in(Tables::READING) && !term.is_verb_in(Tables::AMBIGUOUS)
 }
 
 /// Finds the words by which a write says that it destroys, interrupts or pays.
@@ -116,9 +157,11 @@ pub fn harmful_words(wording: &Wording, description: &str) -> Option<Concern> {
     {
         return Some(ConcernKind::Destroys.shown_by(evidence));
     }
-    let description = description.to_ascii_lowercase();
-    let warning = WARNINGS.into_iter().find(|warning| description.contains(warning))?;
-    Some(ConcernKind::Destroys.shown_by(Evidence::Description(warning)))
+    if description.is_empty() {
+        return None;
+    }
+    let warning = WARNING.find(description)?;
+    Some(ConcernKind::Destroys.shown_by(Evidence::Description(warning.as_str().into())))
 }
 
 /// Looks at the summary's first verb, and at each that is joined to it, as in "Enable or disable".
@@ -136,26 +179,26 @@ fn harmful_verb_of_summary(summary: &[Term]) -> Option<Term> {
 }
 
 /// Finds the fields by which a write shows that it moves money, where its words alone leave that open.
-pub fn payment(wording: &Wording, facts: &Facts<'_>, schemas: &Schemas) -> Option<Concern> {
+pub fn payment(wording: &Wording, facts: &Facts<'_>, schemas: &Schemas, cache: &mut TermCache) -> Option<Concern> {
     let mut inputs = facts.inputs.clone();
     inputs.extend(top_fields(facts.body, schemas));
     if wording.is_about(Tables::BILLED) {
-        if let Some(field) = field_named(&inputs, Tables::MONEY) {
+        if let Some(field) = field_named(&inputs, Tables::MONEY, cache) {
             return Some(ConcernKind::Pays.shown_by(Evidence::Input(field.into())));
         }
-        if let Some(field) = field_named(&top_fields(facts.result, schemas), Tables::MONEY) {
+        if let Some(field) = field_named(&top_fields(facts.result, schemas), Tables::MONEY, cache) {
             return Some(ConcernKind::Pays.shown_by(Evidence::Result(field.into())));
         }
     }
-    let is_amount = |input: &&Input<'_>| terms::of(input.name).iter().any(|term| term.entry == "amount");
+    let is_amount = |input: &&Input<'_>| cache.of(input.name).iter().any(|term| term.entry == "amount");
     let amount = *inputs.iter().filter(|input| input.is_required).find(is_amount)?;
     inputs.extend(top_fields(Some(amount.schema), schemas));
-    field_named(&inputs, Tables::PAYEES)?;
+    field_named(&inputs, Tables::PAYEES, cache)?;
     Some(ConcernKind::Pays.shown_by(Evidence::Input(amount.name.into())))
 }
 
 /// Returns the fields at the top of an object.
-fn top_fields(id: Option<SchemaId>, schemas: &Schemas) -> Vec<Input<'_>> {
+pub fn top_fields(id: Option<SchemaId>, schemas: &Schemas) -> Vec<Input<'_>> {
     let mut fields = Vec::new();
     let Some(id) = id else { return fields };
     for object in schemas.parts_and_branches(id).filter_map(Schema::object) {
@@ -167,8 +210,8 @@ fn top_fields(id: Option<SchemaId>, schemas: &Schemas) -> Vec<Input<'_>> {
     fields
 }
 
-fn field_named<'a>(fields: &[Input<'a>], tables: Tables) -> Option<&'a str> {
-    fields.iter().map(|field| field.name).find(|name| terms::first_in(&terms::of(name), tables).is_some())
+fn field_named<'a>(fields: &[Input<'a>], tables: Tables, cache: &mut TermCache) -> Option<&'a str> {
+    fields.iter().map(|field| field.name).find(|name| terms::first_in(&cache.of(name), tables).is_some())
 }
 
 fn harm(term: Term, evidence: Evidence) -> Concern {

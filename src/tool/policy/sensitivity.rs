@@ -3,11 +3,13 @@
 use super::concern::Evidence;
 use super::facts::Wording;
 use super::tables::Tables;
-use super::terms;
+use super::terms::{self, Term};
 
 /// Finds the words that make any operation sensitive, even one that only reads.
 pub fn in_any_operation(wording: &Wording) -> Option<Evidence> {
-    if let Some((_, evidence)) = wording.find(|term| term.is_in(Tables::SENSITIVE | Tables::INTERNAL)) {
+    if let Some((_, evidence)) =
+        wording.find(|term| term.is_in(Tables::SENSITIVE | Tables::REVEALING | Tables::INTERNAL))
+    {
         return Some(evidence);
     }
     if let Some(term) = terms::first_in(&wording.placeholders, Tables::SENSITIVE) {
@@ -18,17 +20,36 @@ pub fn in_any_operation(wording: &Wording) -> Option<Evidence> {
     {
         return Some(evidence);
     }
-    let topic = terms::first_in(&wording.summary, Tables::SECRET_TOPICS)?;
+    if let Some(evidence) = secret_as_subject(wording) {
+        return Some(evidence);
+    }
+    let topic = terms::first_in(main_clause(&wording.summary), Tables::SECRET_TOPICS | Tables::REVEALING)?;
     Some(Evidence::Summary(topic.entry))
+}
+
+/// Finds a secret that ends the name or the path, as in `GET /cards/{id}/cvv`.
+fn secret_as_subject(wording: &Wording) -> Option<Evidence> {
+    if let Some(last) = wording.name.last()
+        && last.is_in(Tables::SECRET_FIELDS)
+    {
+        return Some(Evidence::Name(last.entry));
+    }
+    let term = terms::first_in(wording.segments.last()?, Tables::SECRET_FIELDS)?;
+    Some(Evidence::Path(term.entry))
+}
+
+/// Returns the part of a summary that says what is done, without what follows `for` or `by`.
+fn main_clause(summary: &[Term]) -> &[Term] {
+    summary.split(|term| term.is_in(Tables::PREPOSITIONS)).next().unwrap_or_default()
 }
 
 /// Finds the words that make an operation sensitive if it writes.
 pub fn in_write(wording: &Wording) -> Option<Evidence> {
-    if let Some((_, evidence)) = wording.find(|term| term.is_in(Tables::PRIVILEGES | Tables::ACCESS)) {
+    if let Some((_, evidence)) = wording.find(|term| term.is_in(Tables::ACCESS)) {
         return Some(evidence);
     }
-    if let Some(term) = terms::first_in(&wording.placeholders, Tables::PRIVILEGES) {
-        return Some(Evidence::Path(term.entry));
+    if let Some(term) = terms::first_in(main_clause(&wording.summary), Tables::ACCESS) {
+        return Some(Evidence::Summary(term.entry));
     }
     let term = terms::first_in(wording.ending(), Tables::RUNNING)?;
     Some(if wording.segments.is_empty() { Evidence::Name(term.entry) } else { Evidence::Path(term.entry) })

@@ -92,8 +92,9 @@ pub fn of(text: &str) -> Vec<Term> {
 fn push_unlisted(word: &str, terms: &mut Vec<Term>) {
     /// Most words are too short to be two.
     const MIN_LENGTH: usize = 7;
+    let unlisted = Term { is_plural: word.ends_with('s'), ..Term::default() };
     if word.len() < MIN_LENGTH {
-        terms.push(Term::default());
+        terms.push(unlisted);
         return;
     }
     for verb in LEADING_VERBS {
@@ -112,7 +113,7 @@ fn push_unlisted(word: &str, terms: &mut Vec<Term>) {
             return;
         }
     }
-    terms.push(Term::default());
+    terms.push(unlisted);
 }
 
 fn index_tables() -> FastMap<String, Term> {
@@ -126,12 +127,11 @@ fn index_tables() -> FastMap<String, Term> {
     let mut terms = FastMap::default();
     for (&entry, &own_tables) in &tables_of {
         let mut tables = own_tables;
-        // A pair is as secret as its last word, unless it is listed as harmless.
-        if let Some((_, last)) = entry.split_once('_')
-            && let Some(of_last) = tables_of.get(last)
-            && !tables.contains(Tables::HARMLESS)
-        {
-            tables |= *of_last & (Tables::SENSITIVE | Tables::SECRET_FIELDS);
+        // A pair is as sensitive as any of its words, and names a secret if its last word does.
+        if let Some((first, last)) = entry.split_once('_') {
+            let of_word = |word: &str| tables_of.get(word).copied().unwrap_or_default();
+            tables |= of_word(first) & Tables::SENSITIVE;
+            tables |= of_word(last) & (Tables::SENSITIVE | Tables::SECRET_FIELDS);
         }
         let term = Term { entry, tables, is_plural: false, starts_pair: false };
         let spelling = entry.replace('_', "");

@@ -56,6 +56,7 @@ fn a_write_that_destroys_interrupts_or_pays_is_held_back_wherever_the_spec_says_
         ("POST /accounts/{id}/close", "j", "", "as destructive: `close` in its path"),
         ("POST /k", "findAndReset", "", "as destructive: `reset` in its name"),
         ("POST /payouts", "", "", "for moving money: `pay_out` in its path"),
+        ("POST /payments/{id}/return", "o", "Return a payment", "for moving money: `payment` in its path"),
         ("POST /l", "createRefund", "", "for moving money: `refund` in its name"),
         ("POST /users/{id}/roles", "m", "", "as sensitive: `role` in its path"),
         ("POST /n/sql", "n", "", "as sensitive: `sql` in its path"),
@@ -75,7 +76,14 @@ fn ordinary_operations_are_served_though_they_mention_such_things() {
         ("GET /posts/{id}", "post", "", ""),
         ("GET /archive", "archive", "Archive contents", ""),
         ("GET /firmware/update", "firmware", "Get the newest firmware", ""),
-        ("GET /roles", "listRoles", "", ""),
+        ("POST /issues/{id}/comment", "a", "", ""),
+        ("POST /issues/{id}/assign", "b", "", ""),
+        ("POST /pulls/{id}/merge", "c", "", ""),
+        ("POST /issues/{id}/watchers", "d", "", ""),
+        ("POST /f", "form", "", ""),
+        ("POST /payment/refund/get", "paymentRefundGet", "", ""),
+        ("GET /rules", "rules", "List the rules for an access token", ""),
+        ("GET /chart", "chart", "Renders a chart", ""),
         ("GET /files/raw/{path}", "getRawFile", "", ""),
     ]);
 }
@@ -88,6 +96,9 @@ fn a_read_that_says_it_writes_is_held_back() {
         ("GET /b", "b", "Archives a channel", "as a read that says it writes: `archive` in its summary"),
         ("GET /c", "startJob", "", "as a read that says it writes: `start` in its name"),
         ("GET /d", "updateList", "", "as a read that says it writes: `update` in its name"),
+        ("GET /f", "copyPadUsingGET_1", "", "as a read that says it writes: `copy` in its name"),
+        ("GET /h", "statusUpdate", "", "as a read that says it writes: `update` in its name"),
+        ("GET /g", "g", "Ring a bell", "as a read that says it writes: its verb is not known to be harmless"),
         ("GET /e/reboot/{id}", "e", "", "as destructive: `reboot` in its path"),
     ]);
 }
@@ -101,6 +112,47 @@ fn what_lies_beneath_an_api_is_held_back_even_from_reads() {
         ("GET /d", "getEnvVars", "", "as sensitive: `env_var` in its name"),
         ("GET /e", "e", "Read the private key of a host", "as sensitive: `private_key` in its summary"),
     ]);
+}
+
+#[test]
+fn a_sensitive_word_holds_back_a_read_too_and_no_word_beside_it_excuses_it() {
+    assert_judged(&[
+        ("GET /roles", "a", "", "as sensitive: `role` in its path"),
+        ("GET /b/{permission}", "b", "", "as sensitive: `permission` in its path"),
+        ("POST /transfer/get", "c", "", "as sensitive: `transfer` in its path"),
+        ("GET /public_keys", "d", "", "as sensitive: `public_key` in its path"),
+        ("GET /e/{page_token}", "e", "", "as sensitive: `token` in its path"),
+        ("GET /f", "getAdminPass", "", "as sensitive: `admin_pass` in its name"),
+        ("GET /cards/{id}/cvv", "g", "", "as sensitive: `cvv` in its path"),
+        ("POST /h", "dropOff", "", "as destructive: `drop` in its name"),
+    ]);
+}
+
+#[test]
+fn a_write_of_a_kind_that_often_does_harm_is_held_back() {
+    let taking = |name: &str, schema: Value| json!({"requestBody": content(json!({"properties": Value::from_iter([(name, schema)])}))});
+    let rows = [
+        ("POST /hosts/{id}/zap", json!({}), "its verb is not known to be harmless"),
+        ("POST /servers", json!({}), "`server` in its path"),
+        ("POST /plan/renew", json!({}), "`renew` in its path"),
+        ("PUT /users/{id}/status", json!({}), "`status` in its path"),
+        ("POST /a", json!({"description": "Adds one. You will be charged."}), "`be charged` in its description"),
+        (
+            "PATCH /b/{id}",
+            taking("status", json!({"enum": ["active", "suspended"]})),
+            "`status.suspended` in its input",
+        ),
+        ("PUT /c", taking("rotateAll", json!({"type": "boolean"})), "`rotateAll` in its input"),
+        ("PUT /e", taking("bot_token", json!({"type": "string"})), "`bot_token` in its input"),
+        ("POST /d", taking("payment_method_id", json!({})), "`payment_method_id` in its input"),
+    ];
+    let operations: Vec<_> = rows.iter().map(|(route, operation, _)| (*route, operation.clone())).collect();
+    let held = held_back(&site_of(&operations, &json!({}), "expose = 'write'"));
+    for (route, _, evidence) in rows {
+        assert_eq!(held[route], format!("as a write that may do harm: {evidence}"), "{route}");
+    }
+    let settled = site_of(&operations, &json!({}), "expose = 'write'\ntools.post_servers.risk = 'write'");
+    assert_eq!(held_back(&settled)["POST /servers"], Value::Null);
 }
 
 #[test]

@@ -40,6 +40,8 @@ fn a_secret_is_found_however_the_schema_holds_it() {
         (object("apiKeys", json!({"type": "array", "items": object("key", string())})), "apiKeys.key"),
         (json!({"type": "array", "items": component("ApiKey")}), "value"),
         (object("env", json!({"type": "object"})), "env"),
+        (object("Env", json!({"type": "array", "items": string()})), "Env"),
+        (object("pin_code", string()), "pin_code"),
         (object("source", json!({"type": "object", "example": {"password": "x"}})), "source.password"),
         (json!({"allOf": [object("id", string()), password]}), "password"),
         (json!({"oneOf": [string(), password]}), "password"),
@@ -61,6 +63,7 @@ fn a_field_that_only_speaks_of_a_secret_holds_nothing_back() {
         object("secretName", string()),
         object("secret", object("name", string())),
         object("key", string()),
+        object("env", string()),
     ];
     assert_secrets(&rows.map(|schema| (schema, "")), &json!({}), "");
 }
