@@ -1,10 +1,12 @@
 //! An HTTP request before it is sent, and the whole reply to it.
 
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use bytes::Bytes;
-use http::header::{AsHeaderName, RETRY_AFTER};
+use http::header::AsHeaderName;
 use http::{HeaderMap, Method, StatusCode};
+
+use crate::net;
 
 /// A request without its origin and its credential.
 #[derive(Clone, Debug)]
@@ -44,12 +46,7 @@ impl HttpReply {
 
     /// Returns how long the upstream asks to be left alone.
     pub fn retry_after(&self) -> Option<Duration> {
-        let value = self.header(RETRY_AFTER)?.trim();
-        if let Ok(seconds) = value.parse::<u32>() {
-            return Some(Duration::from_secs(seconds.into()));
-        }
-        let until = httpdate::parse_http_date(value).ok()?;
-        Some(until.duration_since(SystemTime::now()).unwrap_or_default())
+        net::retry_after(&self.headers)
     }
 }
 
