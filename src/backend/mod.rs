@@ -13,6 +13,7 @@ mod events;
 pub mod graphql;
 mod guard;
 pub mod http;
+mod links;
 mod management;
 mod withheld;
 

@@ -5,12 +5,12 @@
 
 use std::time::{Duration, SystemTime};
 
-use aws_lc_rs::{constant_time, hmac};
-use secrecy::ExposeSecret;
+use aws_lc_rs::constant_time;
 
 use super::context::{Call, Elicitation};
 use super::outcome::{Question, Stop};
 use super::resolve::Resolved;
+use super::signer::{Purpose, Signer};
 use crate::backend::Guarded;
 use crate::config::Confirm;
 use crate::store::{APPROVAL_LIFETIME, ApprovalError, ApprovalId, Store};
@@ -103,31 +103,20 @@ fn refusal(message: &str, next_step: &str) -> Stop {
 }
 
 /// An unfinished signature that covers the caller, the tool and the message. The approval's expiry and id come last.
-struct StateSigner(hmac::Context);
+struct StateSigner(Signer);
 
 impl StateSigner {
-    /// The key comes from the API's own files, which replicas share, so an edit to them also ends an approval.
     fn of(call: &Call<'_>, resolved: &Resolved<'_>, message: &Guarded<'_>) -> Self {
-        let api = resolved.listed.expect("only the tools of an API need confirmation").api;
-        let signing_key = call.view.catalog.gateway.signing_key.as_ref().map_or("", |key| key.expose_secret());
-        let key = [&api.source_hash[..], signing_key.as_bytes()].concat();
-        let mut signer = hmac::Context::with_key(&hmac::Key::new(hmac::HMAC_SHA256, &key));
-        // Each part comes after its length, so that no two lists of parts sign alike.
-        let mut sign = |part: &[u8]| {
-            signer.update(&(part.len() as u64).to_le_bytes());
-            signer.update(part);
-        };
-        sign(call.view.caller.id.as_bytes());
-        sign(api.name.as_bytes());
-        sign(resolved.tool.name.as_bytes());
-        message.for_each_part(&mut sign);
+        let listed = resolved.listed.expect("only the tools of an API need confirmation");
+        let mut signer = Signer::new(Purpose::Approval, call, listed);
+        message.for_each_part(&mut |part| signer.add(part));
         Self(signer)
     }
 
     /// Returns the state that proves the approval `id` until `expires`, which is in Unix seconds.
     fn state(mut self, id: ApprovalId, expires: u64) -> String {
         let fields = format!("{expires}.{}.{}", id.process, id.number);
-        self.0.update(fields.as_bytes());
+        self.0.add(fields.as_bytes());
         format!("{fields}.{}", text::hex(self.0.sign().as_ref()))
     }
 
@@ -152,7 +141,7 @@ mod tests {
 
     #[test]
     fn an_approval_holds_until_it_expires() {
-        let signer = || StateSigner(hmac::Context::with_key(&hmac::Key::new(hmac::HMAC_SHA256, b"key")));
+        let signer = || StateSigner(Signer::with_key(b"key"));
         let state = signer().state(ApprovalId { process: 1, number: 2 }, 1000);
         assert!(signer().verify(&state, Duration::from_secs(999)).is_some());
         assert!(signer().verify(&state, Duration::from_secs(1000)).is_none());

@@ -6,8 +6,10 @@ mod context;
 mod docs;
 mod journal;
 mod listing;
+mod next_links;
 mod outcome;
 mod resolve;
+mod signer;
 mod steps;
 mod suggest;
 

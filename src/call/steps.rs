@@ -7,6 +7,7 @@ use super::audit::AuditRecord;
 use super::confirm::{confirm, use_approval};
 use super::context::{Call, CallMode};
 use super::docs::DocsHandler;
+use super::next_links::CallLinks;
 use super::outcome::Stop;
 use super::resolve::{Resolved, resolve};
 use crate::access::Denial;
@@ -41,7 +42,9 @@ pub async fn run<'a>(
     authorize(call, &resolved, account).await?;
     let arguments = tool.check(resolved.arguments())?;
     let max_body_bytes = call.view.catalog.gateway.limits.request_bytes;
-    let outbound = resolved.backend().encode(&arguments, &**caller, max_body_bytes)?;
+    let mut outbound = resolved.backend().encode(&arguments, &**caller, max_body_bytes)?;
+    let links = CallLinks { call, resolved: &resolved, arguments: &arguments };
+    links.follow(&mut outbound)?;
     let guarded = outbound.guard(&**caller)?;
     let held_bytes = CALL_BYTES + resolved.owned_bytes() + arguments.owned_bytes() + guarded.size();
     let _memory = account.reserve(held_bytes).map_err(Failure::no_room_to_send)?;
@@ -67,7 +70,7 @@ pub async fn run<'a>(
 
     let decoded = reply.decode();
     let sanitized = tool.results.sanitize(decoded)?;
-    Ok(tool.results.present(sanitized, &arguments))
+    Ok(tool.results.present(sanitized, &arguments, &links))
 }
 
 async fn authorize(call: &Call<'_>, resolved: &Resolved<'_>, account: Account<'_>) -> Result<(), Stop> {

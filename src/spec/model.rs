@@ -1,6 +1,6 @@
 //! The operations of an API that OpenAPI describes, with their parameters and bodies.
 
-use http::Method;
+use http::{HeaderName, Method};
 
 use super::schema::SchemaId;
 
@@ -23,6 +23,8 @@ pub struct Operation {
     pub produces: Vec<String>,
     /// The schema of the first successful reply that has one. It is shown, and never enforced.
     pub returns: Option<SchemaId>,
+    /// The headers that successful replies are declared to have.
+    pub response_headers: Vec<HeaderName>,
 }
 
 /// A value that goes into the path, the query, a header or a cookie.

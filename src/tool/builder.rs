@@ -8,12 +8,13 @@ use super::describer::{Candidate, Describer, OperationInfo, Reporter, ToolParts}
 use super::model::{Tool, ToolTable};
 use super::names;
 use super::policy::{Concern, Judge, Judgement};
-use super::result::{PagingParameter, ResultRules};
+use super::result::{Paging, ResultRules};
 use super::rule_checks::RuleChecker;
 use super::selection::{Selection, Selector};
+use super::signature;
 use crate::config::{ApiConfig, Binding, Confirm, Risk, ToolRule};
 use crate::diagnostic::Code;
-use crate::spec::schema::Schemas;
+use crate::spec::schema::{SchemaId, Schemas};
 use crate::spec::security::Security;
 use crate::text;
 
@@ -69,10 +70,17 @@ pub fn build_table<D: Describer>(
         let (parts, plan) = describer.plan(operation, &name, rule, &mut schemas, reporter);
         planned.push((UnfinishedTool { info, rule_key: name, rule, risk, concern, bound_claims, parts }, plan));
     }
+    let skip_schema = schemas.add(signature::skip_schema());
     schemas.shrink_to_fit();
 
-    let maker =
-        ToolMaker { api, config, access_rules, is_selective: describer.is_selective(), schemas: Arc::new(schemas) };
+    let maker = ToolMaker {
+        api,
+        config,
+        access_rules,
+        is_selective: describer.is_selective(),
+        schemas: Arc::new(schemas),
+        skip_schema,
+    };
     let mut finished = Vec::with_capacity(planned.len());
     for (unfinished, plan) in planned {
         finished.push((Arc::new(maker.make(unfinished, reporter)), plan));
@@ -155,18 +163,25 @@ struct ToolMaker<'a> {
     access_rules: AccessRules,
     is_selective: bool,
     schemas: Arc<Schemas>,
+    skip_schema: SchemaId,
 }
 
 impl ToolMaker<'_> {
     fn make(&self, unfinished: UnfinishedTool<'_>, reporter: &mut Reporter<'_>) -> Tool {
         let access_rule = self.access_rule(&unfinished, reporter);
-        let results = self.result_rules(&unfinished, reporter);
+        let paging = self.paging(&unfinished, reporter);
         let UnfinishedTool { info, rule_key, rule, risk, concern, bound_claims, parts } = unfinished;
 
         let usual_confirm = if risk == Risk::Destructive { self.config.confirm } else { Confirm::None };
         let confirm = rule.confirm.unwrap_or(usual_confirm);
         let mut signature = parts.signature;
-        signature.add_gateway_arguments(risk, confirm, parts.fields_description);
+        signature.add_gateway_arguments(confirm, parts.fields_description);
+        if let Some(paging) = &paging {
+            signature.add_skip(self.skip_schema);
+            if parts.paging.follows_links {
+                signature.add_continuation(paging.expects_links());
+            }
+        }
 
         let name = rule.name.clone().unwrap_or(rule_key);
         let mut tool = Tool {
@@ -181,7 +196,7 @@ impl ToolMaker<'_> {
             is_deprecated: info.is_deprecated,
             route: info.route,
             destination: parts.destination,
-            results,
+            results: ResultRules::new(self.config, rule, paging, self.is_selective),
             is_idempotent: parts.is_idempotent,
             document: parts.document,
             bound_claims,
@@ -212,27 +227,23 @@ impl ToolMaker<'_> {
         access_rule
     }
 
-    fn result_rules(&self, tool: &UnfinishedTool<'_>, reporter: &mut Reporter<'_>) -> ResultRules {
-        let candidates = &tool.parts.paging_candidates;
-        if let Some(paging) = &tool.rule.paging {
-            for parameter in [&paging.cursor, &paging.page, &paging.offset, &paging.size].into_iter().flatten() {
-                if !candidates.iter().any(|(known, _)| known == parameter) {
-                    let name = &tool.rule_key;
-                    let finding = Code::BindUnmatched.says(format!("`{name}` has no query parameter `{parameter}`"));
-                    reporter.report(finding, &["tools", name, "paging"]);
-                }
+    /// Returns how the tool is paged, if it is a read. Nothing else can be repeated for its next page.
+    fn paging(&self, tool: &UnfinishedTool<'_>, reporter: &mut Reporter<'_>) -> Option<Box<Paging>> {
+        let is_read = tool.risk == Risk::Read;
+        if !is_read && tool.rule.paging.is_none() {
+            return None;
+        }
+        let config = tool.rule.paging.as_ref().unwrap_or(&self.config.paging);
+        let paging =
+            Paging::detect(&tool.parts.paging, &tool.parts.signature, tool.info.returns, &self.schemas, config);
+        if tool.rule.paging.is_some() {
+            for parameter in paging.unmatched(config) {
+                let name = &tool.rule_key;
+                let finding = Code::BindUnmatched.says(format!("`{name}` has no parameter or field `{parameter}`"));
+                reporter.report(finding, &["tools", name, "paging"]);
             }
         }
-        // Only a read can be repeated for its next page.
-        let mut parameters = Vec::new();
-        if tool.risk == Risk::Read {
-            parameters.reserve_exact(candidates.len());
-            for (parameter, index) in candidates {
-                let argument = &tool.parts.signature.arguments[*index];
-                parameters.push(PagingParameter::new(parameter, argument, &self.schemas));
-            }
-        }
-        ResultRules::new(self.config, tool.rule, tool.risk, parameters, self.is_selective)
+        if is_read { Some(Box::new(paging)) } else { None }
     }
 }
 

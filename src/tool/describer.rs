@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::access_rule::AccessRules;
 use super::policy::{Facts, Judgement};
+use super::result::PagingFacts;
 use super::route::{Destination, Route};
 use super::signature::Signature;
 use crate::config::{Source, ToolRule};
@@ -105,8 +106,7 @@ pub struct OperationInfo {
 pub struct ToolParts {
     /// The signature has the API's arguments only. The gateway's own are added to it later.
     pub signature: Signature,
-    /// Each argument that may turn pages is given by its parameter's name and its index in the signature.
-    pub paging_candidates: Vec<(String, usize)>,
+    pub paging: PagingFacts,
     /// This describes the `fields` argument, where it does more than trim the result.
     pub fields_description: Option<&'static str>,
     pub is_idempotent: bool,

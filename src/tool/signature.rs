@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
-use crate::config::{Confirm, Risk};
-use crate::spec::schema::SchemaId;
+use crate::config::Confirm;
+use crate::spec::schema::{Pattern, Rule, Schema, SchemaId, Types};
 
 /// The name of the argument that says how much of a cut result has been seen.
 pub const SKIP: &str = "_skip";
@@ -39,13 +39,22 @@ pub enum ArgumentKind {
     Confirm,
     /// This argument is not listed. A result that was cut gives it among the arguments of the next call.
     Skip,
+    /// This argument is a token that stands for the link to a next page. A result gives it, as it gives `Skip`.
+    Continuation {
+        is_listed: bool,
+    },
+}
+
+/// Returns the schema of `_skip`, which is a count or a position such as `/1/20`.
+pub(super) fn skip_schema() -> Schema {
+    Schema::new([Rule::Type(Types::INTEGER | Types::STRING), Rule::Pattern(Pattern::new("^(/?[0-9]+)+$").into())])
 }
 
 impl Signature {
-    /// Makes room for this many of the API's arguments and for the gateway's usual two, since a gateway may hold
+    /// Makes room for this many of the API's arguments and for the gateway's usual three, since a gateway may hold
     /// 50,000 signatures.
     pub fn with_room_for(api_arguments: usize) -> Self {
-        Self { arguments: Vec::with_capacity(api_arguments + 2) }
+        Self { arguments: Vec::with_capacity(api_arguments + 3) }
     }
 
     /// Adds an argument, and returns its index.
@@ -62,12 +71,7 @@ impl Signature {
         Some(&self.arguments[self.index_of(kind)?].name)
     }
 
-    pub(super) fn add_gateway_arguments(
-        &mut self,
-        risk: Risk,
-        confirm: Confirm,
-        fields_description: Option<&'static str>,
-    ) {
+    pub(super) fn add_gateway_arguments(&mut self, confirm: Confirm, fields_description: Option<&'static str>) {
         let fields_description = fields_description.unwrap_or("Return only these dotted paths of the result.");
         self.add_gateway_argument("fields", ArgumentKind::Fields, SchemaId::STRINGS, fields_description);
         let confirm_description = match confirm {
@@ -78,10 +82,17 @@ impl Signature {
         if let Some(description) = confirm_description {
             self.add_gateway_argument("confirm", ArgumentKind::Confirm, SchemaId::BOOLEAN, description);
         }
-        if risk == Risk::Read {
-            let description = "How much of a result that was cut has been seen.";
-            self.add_gateway_argument(SKIP, ArgumentKind::Skip, SchemaId::INTEGER, description);
-        }
+    }
+
+    /// Adds the argument by which a read goes on within a result. `schema` is that of [`skip_schema`].
+    pub(super) fn add_skip(&mut self, schema: SchemaId) {
+        self.add_gateway_argument(SKIP, ArgumentKind::Skip, schema, "How much of a result that was cut has been seen.");
+    }
+
+    /// Adds the argument by which a read follows a link to its next page.
+    pub(super) fn add_continuation(&mut self, is_listed: bool) {
+        let kind = ArgumentKind::Continuation { is_listed };
+        self.add_gateway_argument("_continue", kind, SchemaId::STRING, "Only as a result's note gives it.");
     }
 
     /// An argument of the API keeps its name, so the gateway's gets underscores until it differs.
@@ -98,6 +109,11 @@ impl Argument {
     /// Returns whether the argument is sent to the API, and is not one of the gateway's own.
     pub fn is_sent_to_api(&self) -> bool {
         matches!(self.kind, ArgumentKind::Parameter | ArgumentKind::Body { .. })
+    }
+
+    /// Returns whether agents are shown the argument. They learn of the others from a result that needs them.
+    pub fn is_listed(&self) -> bool {
+        !matches!(self.kind, ArgumentKind::Skip | ArgumentKind::Continuation { is_listed: false })
     }
 
     /// Returns whether this is a body whose `field` the operator sets.

@@ -22,8 +22,8 @@ use crate::text;
 use crate::tool::names::{self, InputName};
 use crate::tool::policy::{Facts, Input, StatedEffect};
 use crate::tool::{
-    AccessRules, Argument, ArgumentKind, Candidate, Describer, ExcludedField, OperationInfo, Reporter, Route, SKIP,
-    Signature, ToolParts,
+    AccessRules, Argument, ArgumentKind, Candidate, Describer, ExcludedField, OperationInfo, PagingFacts, Reporter,
+    Route, SKIP, Signature, ToolParts,
 };
 
 pub struct GraphqlDescriber<'a> {
@@ -132,7 +132,7 @@ impl Describer for GraphqlDescriber<'_> {
         }
         let parts = ToolParts {
             signature,
-            paging_candidates: given_variables(&plan.variables),
+            paging: PagingFacts { candidates: given_variables(&plan.variables), ..PagingFacts::default() },
             fields_description: fields_description(&plan),
             is_idempotent: false,
             destination: address.as_ref().map(|address| address.destination.clone()),

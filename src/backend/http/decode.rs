@@ -1,5 +1,6 @@
 //! Decodes an HTTP reply as content, notes and hints for paging, or as the error that it reports.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::SystemTime;
 
@@ -25,16 +26,21 @@ const USEFUL_HEADERS: [&str; 11] = [
     "deprecation",
     "sunset",
 ];
+/// These of the useful headers speak of pages.
+const PAGING_HEADERS: [&str; 4] = ["x-total-count", "x-total", "x-next-page", "x-next-cursor"];
 /// These headers are all that a `HEAD` request is for.
 const HEAD_HEADERS: [&str; 4] = ["content-type", "content-length", "last-modified", "etag"];
 const MAX_SHOWN_HEADER: usize = 2000;
 const BINARY_MEDIA_TYPES: [&str; 5] = ["image/", "audio/", "video/", "font/", "application/pdf"];
 
-/// Says which headers of an API's replies are shown. All its tools share one.
+/// Says which headers of an API's replies are shown, and which are read for paging. Most of its tools share one.
+#[derive(Clone)]
 pub struct ReplyFormat {
-    shown_headers: Vec<HeaderName>,
+    shown_headers: Arc<[HeaderName]>,
     /// An `ETag` is only noise unless some tool can send it back, which is learned as the tools are planned.
-    shows_etag: AtomicBool,
+    shows_etag: Arc<AtomicBool>,
+    /// One operation declares these, beside the usual ones.
+    paging_headers: Box<[HeaderName]>,
 }
 
 impl ReplyFormat {
@@ -43,7 +49,15 @@ impl ReplyFormat {
         let mut shown_headers: Vec<HeaderName> = names.filter_map(|name| name.parse().ok()).collect();
         // A cookie is a credential, so not even config can show it.
         shown_headers.retain(|name| !name.as_str().contains("cookie"));
-        Self { shown_headers, shows_etag: AtomicBool::new(false) }
+        Self { shown_headers: shown_headers.into(), shows_etag: Arc::default(), paging_headers: Box::default() }
+    }
+
+    /// Returns the format of an operation that declares these headers for paging.
+    pub fn with_paging_headers(self: &Arc<Self>, paging_headers: Box<[HeaderName]>) -> Arc<Self> {
+        if paging_headers.is_empty() {
+            return self.clone();
+        }
+        Arc::new(Self { paging_headers, ..Self::clone(self) })
     }
 
     pub fn show_etag(&self) {
@@ -72,8 +86,9 @@ impl ReplyFormat {
                 has_shown_header = true;
             }
         }
-        // Every header that speaks of pages is among those that are shown.
-        let page_hints = if has_shown_header { Some(Box::new(page_hints(reply))) } else { None };
+        // Each of the usual headers that speak of pages is among those that are shown.
+        let may_have_hints = has_shown_header || !self.paging_headers.is_empty();
+        let page_hints = if may_have_hints { Some(Box::new(page_hints(reply, &self.paging_headers))) } else { None };
         Answer { blocks: Vec::from_iter(content), notes, page_hints, ..Answer::default() }
     }
 
@@ -148,14 +163,17 @@ fn bytes(reply: &HttpReply, media_type: &str) -> Content {
     Content::Bytes { media_type: media_type.to_ascii_lowercase(), bytes: reply.body.clone() }
 }
 
-fn page_hints(reply: &HttpReply) -> PageHints {
+fn page_hints(reply: &HttpReply, declared: &[HeaderName]) -> PageHints {
+    let mut headers = Vec::new();
+    for name in declared.iter().map(HeaderName::as_str).chain(PAGING_HEADERS) {
+        if let Some(value) = reply.header(name) {
+            headers.push((name.to_owned(), value.to_owned()));
+        }
+    }
     PageHints {
-        has_links: reply.headers.contains_key(LINK),
         next_link: link(reply, "next").map(Into::into),
         has_other_page_links: ["prev", "first", "last"].iter().any(|relation| link(reply, relation).is_some()),
-        next_cursor: reply.header("x-next-cursor").map(Into::into),
-        next_page: reply.header("x-next-page").map(Into::into),
-        total_count: reply.header("x-total-count").and_then(|count| count.parse().ok()),
+        headers,
     }
 }
 

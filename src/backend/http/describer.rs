@@ -8,6 +8,7 @@ use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 
 use super::body::BodyPlan;
 use super::decode::ReplyFormat;
+use super::paging_facts;
 use super::path_guard::{PathGuards, PathPiece, route_of};
 use super::plan::{HttpPlan, ParameterPlan, ParameterSource};
 use super::reserved::ReservedNames;
@@ -125,7 +126,7 @@ impl Describer for HttpDescriber<'_> {
 
         let parts = ToolParts {
             signature,
-            paging_candidates: query_arguments(&parameters),
+            paging: paging_facts::of(&operation, &parameters, self.addresses.is_some()),
             fields_description: None,
             is_idempotent: matches!(operation.method, Method::PUT | Method::DELETE),
             destination: address.as_ref().map(|address| address.destination.clone()),
@@ -137,11 +138,11 @@ impl Describer for HttpDescriber<'_> {
             path_guard: self.path_guards.of(&operation),
             guarded_names,
             switches_on_by_default: switches_on_by_default.into(),
+            reply_format: self.reply_format.with_paging_headers(paging_facts::headers(&operation)),
             method: operation.method,
             parameters,
             body,
             reserved,
-            reply_format: self.reply_format.clone(),
         };
         (parts, AddressedPlan { plan, rule_key: rule_key.into(), base_url: address.map(|address| address.base_url) })
     }
@@ -306,19 +307,6 @@ fn body_field(body: &Body, name: &str, schemas: &Schemas) -> Option<SchemaId> {
     }
     let (_, schema) = schemas.properties(body.schema).find(|(field, _)| *field == name)?;
     Some(schema)
-}
-
-/// Returns each query parameter that the agent gives, with the index of its argument.
-fn query_arguments(parameters: &[ParameterPlan]) -> Vec<(String, usize)> {
-    let mut arguments = Vec::new();
-    for parameter in parameters {
-        if parameter.location == Location::Query
-            && let ParameterSource::Argument { index, .. } = parameter.source
-        {
-            arguments.push((parameter.name.clone(), index));
-        }
-    }
-    arguments
 }
 
 fn path_pieces(operation: &Operation, parameters: &[ParameterPlan]) -> Box<[PathPiece]> {

@@ -9,6 +9,8 @@ mod guard;
 mod limited;
 mod message;
 mod multipart;
+mod next_link;
+mod paging_facts;
 mod path_guard;
 mod path_reading;
 mod plan;
@@ -29,7 +31,7 @@ pub use transport::{HttpTransport, judge_status, unsendable_url};
 
 use super::bound_input::Bindings;
 use super::context::SendContext;
-use crate::tool::{CheckedArguments, Claims, Failure};
+use crate::tool::{CheckedArguments, Claims, Failure, LinkQuery};
 
 /// One operation of an HTTP API, and the server that it is sent to.
 pub struct HttpBackend {
@@ -55,6 +57,15 @@ impl HttpBackend {
 
     pub(super) async fn send(&self, request: HttpRequest, context: &SendContext<'_>) -> Result<HttpReply, Failure> {
         self.transport.send(request, Some(&self.plan.path_guard), context).await
+    }
+
+    /// Returns the query of a link in the reply to `request`.
+    pub(super) fn link_query(&self, link: &str, request: &HttpRequest) -> Option<LinkQuery> {
+        next_link::query_of(link, request, &self.plan, &self.transport.base_url)
+    }
+
+    pub(super) fn follow_link(&self, query: &str, request: &mut HttpRequest) {
+        next_link::follow(query, request, &self.plan, &self.transport.base_url);
     }
 
     /// Returns what the operator puts into every request, which previews mask.

@@ -176,6 +176,7 @@ impl<'a> PathsReader<'_, 'a> {
             deprecated: lenient::is_true(node, "deprecated"),
             produces: responses::media_types(reader, node),
             returns: responses::schema(reader, node),
+            response_headers: responses::headers(reader, node),
             ..Operation::default()
         };
         if operation.summary.is_empty() && operation.description.is_empty() {

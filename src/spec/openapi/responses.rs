@@ -1,9 +1,14 @@
 //! Reads what an operation's successful responses say of its result.
 
+use http::HeaderName;
+
 use super::reader::Reader;
 use crate::json::Node;
 use crate::spec::lenient;
 use crate::spec::schema::SchemaId;
+
+/// No more headers than this are read of one operation.
+const MAX_HEADERS: usize = 64;
 
 /// Returns the media types of the successful responses.
 pub fn media_types<'a>(reader: &mut Reader<'a>, operation: Node<'a>) -> Vec<String> {
@@ -14,6 +19,24 @@ pub fn media_types<'a>(reader: &mut Reader<'a>, operation: Node<'a>) -> Vec<Stri
         }
     }
     media_types
+}
+
+/// Returns the headers that the successful responses declare, each once.
+pub fn headers<'a>(reader: &mut Reader<'a>, operation: Node<'a>) -> Vec<HeaderName> {
+    let mut headers = Vec::new();
+    for response in successful_responses(reader, operation) {
+        for (name, _) in lenient::members(response.get("headers")) {
+            if headers.len() == MAX_HEADERS {
+                return headers;
+            }
+            if let Ok(name) = HeaderName::try_from(&*name)
+                && !headers.contains(&name)
+            {
+                headers.push(name);
+            }
+        }
+    }
+    headers
 }
 
 /// Reads the schema of the first successful response that has one.

@@ -11,7 +11,7 @@ use crate::spec::schema::{LimitKind, SchemaId, Schemas, Types};
 use crate::text;
 use crate::tool::failure::{Failure, Issue};
 use crate::tool::schema_fields;
-use crate::tool::signature::{ArgumentKind, Signature};
+use crate::tool::signature::Signature;
 
 const MAX_ISSUES: usize = 50;
 /// A list of names or choices shows at most this many.
@@ -114,7 +114,7 @@ impl<'a> FaultyValue<'a> {
     }
 
     fn unknown_argument(&self, signature: &Signature, schemas: &Schemas) -> Issue {
-        let listed = signature.arguments.iter().filter(|argument| argument.kind != ArgumentKind::Skip);
+        let listed = signature.arguments.iter().filter(|argument| argument.is_listed());
         let names: Vec<_> = listed.map(|argument| argument.name.as_str()).collect();
         let mut issue = self.unknown_key("unknown argument", &names);
         if let Some(body) = signature.arguments.iter().find(|argument| argument.name == "body")

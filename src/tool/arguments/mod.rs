@@ -5,6 +5,7 @@ mod explain;
 mod problem;
 mod values;
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use super::failure::{Failure, Issue};
@@ -96,10 +97,29 @@ impl<'a> CheckedArguments<'a> {
         self.value_of_kind(&ArgumentKind::Confirm).is_some_and(|flag| flag.raw() == "true")
     }
 
-    /// Returns how much of a cut result the agent has already seen.
-    pub fn skip(&self) -> usize {
-        let Some(count) = self.value_of_kind(&ArgumentKind::Skip) else { return 0 };
-        count.raw().parse::<u32>().unwrap_or_default() as usize
+    /// Returns how much of a cut result the agent has already seen, if it has seen any.
+    pub fn skip(&self) -> Option<Node<'_>> {
+        self.value_of_kind(&ArgumentKind::Skip)
+    }
+
+    /// Returns the token that stands for a link to the next page. An empty one counts as not given.
+    pub fn continuation(&self) -> Option<Cow<'_, str>> {
+        self.value(self.continuation_index()?)?.as_str().filter(|token| !token.is_empty())
+    }
+
+    /// Returns `_continue`, or another name if the API has a parameter of that one.
+    pub fn continuation_argument(&self) -> Option<&str> {
+        Some(&self.signature.arguments[self.continuation_index()?].name)
+    }
+
+    /// Returns the given arguments that are the API's own, in the order of the signature.
+    pub fn sent_to_api(&self) -> impl Iterator<Item = (&str, Node<'_>)> {
+        let of_api = self.signature.arguments.iter().enumerate().filter(|(_, argument)| argument.is_sent_to_api());
+        of_api.filter_map(|(index, argument)| Some((argument.name.as_str(), self.value(index)?)))
+    }
+
+    fn continuation_index(&self) -> Option<usize> {
+        self.signature.arguments.iter().rposition(|argument| matches!(argument.kind, ArgumentKind::Continuation { .. }))
     }
 
     fn value_of_kind(&self, kind: &ArgumentKind) -> Option<Node<'_>> {

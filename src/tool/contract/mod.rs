@@ -12,7 +12,6 @@ use serde_json::json;
 
 use super::failure::Failure;
 use super::model::Tool;
-use super::signature::ArgumentKind;
 use crate::config::Confirm;
 use crate::{field_path, text};
 use field::{ContractField, RESULT};
@@ -91,7 +90,7 @@ fn write_one_field(page: &mut String, tool: &Tool, path: &str) -> Result<(), Fai
 }
 
 fn argument_fields(tool: &Tool) -> Vec<ContractField<'_>> {
-    let listed = tool.signature.arguments.iter().filter(|argument| argument.kind != ArgumentKind::Skip);
+    let listed = tool.signature.arguments.iter().filter(|argument| argument.is_listed());
     listed.map(|argument| ContractField::of_argument(argument, &tool.schemas)).collect()
 }
 

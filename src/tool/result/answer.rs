@@ -45,14 +45,11 @@ pub enum Content {
 /// What a reply says of its pages outside its content, as HTTP does in headers.
 #[derive(Default)]
 pub struct PageHints {
-    /// The reply has links of any kind, so its content is worth reading for paging.
-    pub has_links: bool,
     pub next_link: Option<String>,
     /// The reply links to the previous, first or last page.
     pub has_other_page_links: bool,
-    pub next_cursor: Option<String>,
-    pub next_page: Option<String>,
-    pub total_count: Option<u64>,
+    /// These are the other headers that speak of pages, each with its name.
+    pub headers: Vec<(String, String)>,
 }
 
 /// The paths that a result is trimmed to, in place of the call's `fields`.

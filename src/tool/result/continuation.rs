@@ -13,10 +13,12 @@ pub enum Continuation {
     RestOfDocument { total_bytes: usize, arguments: Value },
     /// The API said that it has another page.
     NextPage(Value),
-    /// The page is full, and nothing says that it is the last.
+    /// Nothing says that the page is the last.
     PossibleNextPage(Value),
     /// The API said that it has more, but no argument is known to lead there.
     OutOfReach,
+    /// Nothing says that the page is the last, and no argument is known to lead on.
+    Unknown,
 }
 
 impl fmt::Display for Continuation {
@@ -29,9 +31,11 @@ impl fmt::Display for Continuation {
             }
             Self::NextPage(arguments) => write!(f, "For the next page, {CALL}: {arguments}"),
             Self::PossibleNextPage(arguments) => write!(f, "There may be more. For the next page, {CALL}: {arguments}"),
-            Self::OutOfReach => {
-                write!(f, "The API has more, but no argument is known to lead there. Narrow the request.")
-            }
+            Self::OutOfReach => f.write_str(
+                "The API has more, but no argument is known to lead there. Narrow the request, or say that there may \
+                 be more.",
+            ),
+            Self::Unknown => f.write_str("There may be more, and no next call is known. See the tool's own arguments."),
         }
     }
 }

@@ -32,6 +32,20 @@ pub fn cut(node: Node<'_>, max_chars: usize) -> (String, Vec<Omission<'_>>) {
     (cutter.out, cutter.omissions)
 }
 
+/// Returns as much of the start of `text` as fits in `room` when it is written as a JSON string.
+pub fn start_that_fits(text: &str, room: usize) -> &str {
+    let mut used = r#""""#.len();
+    let mut end = 0;
+    for character in text.chars() {
+        used += escaped_length(character);
+        if used > room {
+            break;
+        }
+        end += character.len_utf8();
+    }
+    &text[..end]
+}
+
 /// The text that has been written so far, and what was left out of it.
 struct Cutter<'a> {
     out: String,
@@ -54,16 +68,7 @@ impl<'a> Cutter<'a> {
 
     fn write_string(&mut self, node: Node<'a>, room: usize) {
         let text = node.text();
-        let mut used = r#""""#.len();
-        let mut end = 0;
-        for character in text.chars() {
-            used += escaped_length(character);
-            if used > room {
-                break;
-            }
-            end += character.len_utf8();
-        }
-        let kept = &text[..end];
+        let kept = start_that_fits(&text, room);
         self.out.push_str(&json::quote(kept));
         self.omissions.push(Omission { node, kept: length(kept), total: length(&text), unit: "characters" });
     }
@@ -156,7 +161,7 @@ fn share_of_large_members(members: &[(Node<'_>, Node<'_>)], room: usize) -> Opti
 }
 
 /// Counts the characters that a part takes besides its value: a key with its colon, and a comma or closing bracket.
-fn overhead(key: Option<Node<'_>>) -> usize {
+pub fn overhead(key: Option<Node<'_>>) -> usize {
     match key {
         Some(key) => length(key.raw()) + 2,
         None => 1,
@@ -172,7 +177,7 @@ fn escaped_length(character: char) -> usize {
     }
 }
 
-fn fits(node: Node<'_>, room: usize) -> bool {
+pub fn fits(node: Node<'_>, room: usize) -> bool {
     let text = node.raw();
     // A character has one to four bytes, so most texts need not be counted.
     text.len() <= room || (text.len() / 4 <= room && length(text) <= room)

@@ -1,19 +1,18 @@
 //! Makes an answer fit a model: keeps what was asked for, cuts what is still too long, and works out how to go on.
 //!
 //! Where a list was cut, going on to the API's next page would skip the rest of this one. So the next call asks for
-//! the same page again, with `_skip` set to the number of items already shown.
+//! the same page again, with `_skip` set to the place that has been reached.
 
-use std::borrow::Cow;
-
-use serde_json::{Map, Value};
+use std::sync::LazyLock;
 
 use super::answer::{Answer, Content, PageHints};
 use super::continuation::Continuation;
 use super::cut::{self, Omission};
-use super::paged_part::{PagedPart, main_list};
-use super::paging::{NextPage, Page, Paging};
-use super::paging_parameters::ArgumentChange;
+use super::next_call::{ArgumentChange, with_changes};
+use super::paging::{NextLinks, NextPage, Page, PagedList, Paging};
 use super::paths::Projection;
+use super::piece::{self, Piece};
+use super::position::{self, Position};
 use crate::field_path;
 use crate::json::{self, Node, Step, Tree};
 use crate::text;
@@ -23,6 +22,10 @@ use crate::tool::signature::SKIP;
 const MAX_OMISSION_NOTES: usize = 5;
 const CUT_READ: &str = "To fit more, name only what you need in `fields`.";
 const CUT_WRITE: &str = "The call succeeded, so do not repeat it. Use a read to see the rest.";
+
+/// For paging, these stand for a reply that is not JSON and for one that is empty.
+static OPAQUE_BODY: LazyLock<Tree<'static>> = LazyLock::new(|| parse(r#""""#).expect("the text is a constant"));
+static EMPTY_BODY: LazyLock<Tree<'static>> = LazyLock::new(|| parse("null").expect("the text is a constant"));
 
 /// What a successful call gives the agent.
 #[derive(Debug)]
@@ -39,9 +42,8 @@ pub struct Presentation {
     pub max_chars: usize,
     /// These paths are kept unless a call names its own.
     pub default_fields: Vec<String>,
+    /// Only a read has this, since only a read can be called again to see more of its result.
     pub paging: Option<Box<Paging>>,
-    /// Only a read can be called again to see more of its result.
-    pub is_repeatable: bool,
     pub is_structured: bool,
 }
 
@@ -56,7 +58,12 @@ impl ToolResult {
     }
 }
 
-pub fn present(answer: Answer, presentation: &Presentation, arguments: &CheckedArguments<'_>) -> ToolResult {
+pub fn present(
+    answer: Answer,
+    presentation: &Presentation,
+    arguments: &CheckedArguments<'_>,
+    links: &dyn NextLinks,
+) -> ToolResult {
     let Answer { mut blocks, notes, page_hints, selected_fields, continuation } = answer;
     let are_fields_known = selected_fields.as_ref().is_some_and(|selected| selected.are_known);
     let asked_fields = match selected_fields {
@@ -69,8 +76,8 @@ pub fn present(answer: Answer, presentation: &Presentation, arguments: &CheckedA
         page_hints: page_hints.as_deref().unwrap_or(&no_hints),
         asked_fields: asked_fields.as_deref(),
         are_fields_known,
-        skip: arguments.skip(),
-        repeatable_arguments: if presentation.is_repeatable { Some(arguments.root()) } else { None },
+        arguments,
+        links,
         notes,
         continuation,
     };
@@ -79,6 +86,8 @@ pub fn present(answer: Answer, presentation: &Presentation, arguments: &CheckedA
         for block in other_blocks {
             presenter.fit_other_block(block);
         }
+    } else {
+        presenter.go_on_from_other_than_json(EMPTY_BODY.root());
     }
     let Presenter { notes, continuation, .. } = presenter;
     ToolResult { blocks, continuation, is_structured: presentation.is_structured, notes }
@@ -91,9 +100,8 @@ struct Presenter<'a> {
     /// An empty list asks for everything, despite config's default.
     asked_fields: Option<&'a [String]>,
     are_fields_known: bool,
-    skip: usize,
-    /// The call's arguments are here only if it may be repeated.
-    repeatable_arguments: Option<Node<'a>>,
+    arguments: &'a CheckedArguments<'a>,
+    links: &'a dyn NextLinks,
     notes: Vec<String>,
     continuation: Option<Continuation>,
 }
@@ -102,28 +110,35 @@ impl<'a> Presenter<'a> {
     fn fit_main_block(&mut self, block: &mut Content) {
         match block {
             Content::Json(json) => {
-                if !self.is_paged() && self.is_wanted_as_it_is(json) {
+                if self.paging_of(json).is_none() && self.is_wanted_as_it_is(json) {
                     return;
                 }
                 let fitted = match parse(json) {
-                    Some(tree) => Content::Json(self.fit_json(tree.root())),
-                    None => Content::Text(self.fit_text(json)),
+                    Some(tree) => self.fit_json(tree.root()).map(Content::Json),
+                    None => Some(Content::Text(self.fit_text(json))),
                 };
-                *block = fitted;
+                if let Some(fitted) = fitted {
+                    *block = fitted;
+                }
             }
             Content::Text(text) => {
-                if self.is_wanted_as_it_is(text) {
+                let is_wanted_as_it_is = self.is_wanted_as_it_is(text);
+                if self.paging_of(text).is_none() && is_wanted_as_it_is {
                     return;
                 }
                 // Some APIs label their JSON as text.
                 let compact = json::compact(text).unwrap_or_default();
                 let fitted = match parse(&compact) {
-                    Some(tree) if tree.root().is_container() => Content::Json(self.fit_json(tree.root())),
+                    Some(tree) if tree.root().is_container() => {
+                        Content::Json(self.fit_json(tree.root()).unwrap_or_else(|| tree.text().into()))
+                    }
                     _ => Content::Text(self.fit_text(text)),
                 };
-                *block = fitted;
+                if !is_wanted_as_it_is {
+                    *block = fitted;
+                }
             }
-            Content::Bytes { .. } => {}
+            Content::Bytes { .. } => self.go_on_from_other_than_json(EMPTY_BODY.root()),
         }
     }
 
@@ -140,13 +155,20 @@ impl<'a> Presenter<'a> {
         }
     }
 
-    fn is_paged(&self) -> bool {
-        self.presentation.paging.as_ref().is_some_and(|paging| paging.may_apply_to(self.page_hints))
+    fn is_repeatable(&self) -> bool {
+        self.presentation.paging.is_some()
+    }
+
+    /// Returns how the tool is paged, if a reply with this text may be one page of several.
+    fn paging_of(&self, text: &str) -> Option<&'a Paging> {
+        let paging = self.presentation.paging.as_deref()?;
+        let is_paged = self.arguments.continuation().is_some() || paging.may_apply_to(self.page_hints, text);
+        if is_paged { Some(paging) } else { None }
     }
 
     /// Most results need no work, and are not even parsed.
     fn is_wanted_as_it_is(&self, text: &str) -> bool {
-        self.fields().is_empty() && self.skip == 0 && text.len() <= self.presentation.max_chars
+        self.fields().is_empty() && self.arguments.skip().is_none() && text.len() <= self.presentation.max_chars
     }
 
     fn fields(&self) -> &'a [String] {
@@ -157,14 +179,11 @@ impl<'a> Presenter<'a> {
         if self.asked_fields.is_some_and(|fields| !fields.is_empty()) {
             self.notes.push("The reply is not JSON, so no fields were selected.".into());
         }
-        let (kept, cut_at) = self.shorten_text(text, self.skip);
-        if let Some(seen) = cut_at {
-            match self.repeatable_arguments {
-                Some(arguments) => {
-                    self.continuation = Some(Continuation::Rest(with_changes(arguments, vec![skip_to(seen)])));
-                }
-                None => self.notes.push(CUT_WRITE.into()),
-            }
+        let (kept, cut_at) = self.shorten_text(text, Position::count_in(self.arguments.skip()));
+        match cut_at {
+            Some(seen) if self.is_repeatable() => self.continuation = Some(self.rest_from(seen.into())),
+            Some(_) => self.notes.push(CUT_WRITE.into()),
+            None => self.go_on_from_other_than_json(OPAQUE_BODY.root()),
         }
         kept
     }
@@ -182,66 +201,83 @@ impl<'a> Presenter<'a> {
         (kept, Some(end))
     }
 
-    fn fit_json(&mut self, body: Node<'_>) -> String {
-        let list = main_list(body);
-        let page = self.page(body, list);
+    /// Returns what is shown of the body, or `None` if that is all of it.
+    fn fit_json(&mut self, body: Node<'_>) -> Option<String> {
         let projected = self.project(body).and_then(|text| Tree::parse(text, json::MAX_DEPTH).ok());
         let wanted = projected.as_ref().map_or(body, Tree::root);
-
-        // The paged part is chosen in the whole body if it can be, so that `_skip` keeps its meaning when `fields` change.
-        let paged_list = if page.is_some() { list } else { None };
-        let mut part = match paged_list {
-            Some(list) => PagedPart::at(body, list),
-            None => PagedPart::of(body),
+        let shown = match self.presentation.paging.as_deref() {
+            Some(paging) => self.fit_read(body, wanted, paging),
+            None => self.shorten_node(wanted),
         };
-        let is_part_wanted = part.find(wanted).is_some();
-        if !is_part_wanted {
-            part = PagedPart::of(wanted);
-        }
-        let is_list_wanted = paged_list.is_some() && is_part_wanted;
+        shown.or_else(|| Some(projected?.text().to_owned()))
+    }
 
-        // A first piece is cut from the tree that is at hand, so that a large reply is not copied and indexed again.
-        let unseen =
-            if self.skip == 0 { Cow::from(wanted.raw()) } else { part.without_first(wanted, self.skip).into() };
-        let shortened = if self.skip == 0 { self.shorten_node(wanted) } else { self.shorten_json(&unseen) };
-        if let Some(shown) = shortened.as_deref().and_then(parse) {
-            let seen = self.skip + part.count(shown.root());
-            if seen < part.count(wanted) {
-                self.continuation = self.rest_after(seen, if is_list_wanted { page } else { None });
-                return shown.text().to_owned();
+    /// Works out how a read goes on. Returns the piece of `wanted` that is shown, or `None` if that is all of it.
+    fn fit_read(&mut self, body: Node<'_>, wanted: Node<'_>, paging: &Paging) -> Option<String> {
+        let page = self.paging_of(body.raw()).map(|paging| Page::new(paging, self.page_hints, self.arguments, body));
+        let mut shown = None;
+        if self.arguments.skip().is_some() || !cut::fits(wanted, self.presentation.max_chars) {
+            // The main part is chosen in the whole body, so that `_skip` keeps its meaning when `fields` change.
+            let main = match page.as_ref().and_then(|page| page.list.likeliest()) {
+                Some(list) => list,
+                None => position::main_part(body, PagedList::find(body, paging.shape()).likeliest()),
+            };
+            let (text, is_last_piece) = self.next_piece(body, wanted, main);
+            if !is_last_piece {
+                return Some(text);
             }
+            shown = Some(text);
         }
-        // To go on from a list that `fields` left out would skip its items.
+        // To go on from a page whose lists `fields` left out would skip their items.
         if let Some(page) = page
-            && (is_list_wanted || list.is_none())
+            && (page.list.all().is_empty() || page.list.all().iter().any(|list| is_kept(*list, body, wanted)))
         {
-            self.continuation = next_page(page);
+            self.go_on_from(&page);
         }
-        shortened.unwrap_or_else(|| unseen.into_owned())
+        shown
     }
 
-    /// Returns the body as one page of several, if the tool and the reply may be paged.
-    fn page<'b>(&self, body: Node<'b>, list: Option<Node<'b>>) -> Option<Page<'b>>
-    where
-        'a: 'b,
-    {
-        if !self.is_paged() {
-            return None;
+    /// Returns the piece that follows what `_skip` says has been seen, and whether it is the last.
+    fn next_piece(&mut self, body: Node<'_>, wanted: Node<'_>, main: Node<'_>) -> (String, bool) {
+        let main_depth = body.path_to(main).count();
+        let start = Position::read(self.arguments.skip(), main_depth);
+        let Piece { text, omissions, rest, starts_inside_item } =
+            piece::next(body, wanted, main, &start, self.presentation.max_chars);
+        if starts_inside_item {
+            self.notes.push("The first item here is the rest of the last one that was shown.".into());
         }
-        let paging = self.presentation.paging.as_deref()?;
-        Some(Page { paging, hints: self.page_hints, arguments: self.repeatable_arguments?, body, list })
+        if !omissions.is_empty() {
+            self.note_omissions(wanted, &omissions);
+        }
+        let Some(rest) = rest else { return (text, true) };
+        self.continuation = Some(self.rest_from(rest.to_argument(main_depth)));
+        (text, false)
     }
 
-    /// Returns the call that goes on after `seen` parts. `page` is given if those parts are the items of its list.
-    fn rest_after(&self, seen: usize, page: Option<Page<'_>>) -> Option<Continuation> {
-        // If not even a piece of one item fits, the same call would make no progress.
-        if seen == self.skip {
-            return None;
+    fn rest_from(&self, skip: serde_json::Value) -> Continuation {
+        Continuation::Rest(with_changes(self.arguments.root(), vec![ArgumentChange::of(SKIP, skip)]))
+    }
+
+    /// Goes on by the reply's headers, since its content says nothing that can be read.
+    fn go_on_from_other_than_json(&mut self, stand_in: Node<'_>) {
+        if let Some(paging) = self.paging_of("") {
+            self.go_on_from(&Page::new(paging, self.page_hints, self.arguments, stand_in));
         }
-        let arguments = self.repeatable_arguments?;
-        let by_offset = page.and_then(|page| page.offset_after(seen as u64));
-        let change = by_offset.unwrap_or_else(|| skip_to(seen));
-        Some(Continuation::Rest(with_changes(arguments, vec![change])))
+    }
+
+    fn go_on_from(&mut self, page: &Page<'_>) {
+        let arguments = self.arguments.root();
+        self.continuation = Some(match page.next(self.links) {
+            NextPage::Certain(changes) => Continuation::NextPage(with_changes(arguments, changes)),
+            NextPage::Likely(changes) => Continuation::PossibleNextPage(with_changes(arguments, changes)),
+            NextPage::Assumed { first_page, changes } => {
+                self.notes.push(describe_assumption(first_page).into());
+                Continuation::PossibleNextPage(with_changes(arguments, changes))
+            }
+            NextPage::Unreachable => Continuation::OutOfReach,
+            NextPage::Unknown => Continuation::Unknown,
+            NextPage::End => return,
+        });
     }
 
     /// Returns the body with only the wanted fields, or `None` if all of it is to be shown.
@@ -257,7 +293,7 @@ impl<'a> Presenter<'a> {
         if self.asked_fields.is_some() {
             self.notes.extend(projection.notes(body));
             // A write cannot be repeated to see what it returned, so it is shown whole if no path matched.
-            if !projection.found_any() && !self.presentation.is_repeatable {
+            if !projection.found_any() && !self.is_repeatable() {
                 return None;
             }
             return Some(kept);
@@ -266,7 +302,7 @@ impl<'a> Presenter<'a> {
         if !projection.found_any() || kept.len() >= body.raw().len() {
             return None;
         }
-        if self.presentation.is_repeatable {
+        if self.is_repeatable() {
             self.notes.push("Only the default fields are shown. `fields: []` gives all.".into());
         }
         Some(kept)
@@ -286,12 +322,16 @@ impl<'a> Presenter<'a> {
             return None;
         }
         let (shortened, omissions) = cut::cut(node, max_chars);
-        for omission in omissions.iter().rev().take(MAX_OMISSION_NOTES) {
-            self.notes.push(describe_omission(node, omission));
-        }
-        let advice = if self.presentation.is_repeatable { CUT_READ } else { CUT_WRITE };
-        self.notes.push(advice.into());
+        self.note_omissions(node, &omissions);
         Some(shortened)
+    }
+
+    fn note_omissions(&mut self, root: Node<'_>, omissions: &[Omission<'_>]) {
+        for omission in omissions.iter().rev().take(MAX_OMISSION_NOTES) {
+            self.notes.push(describe_omission(root, omission));
+        }
+        let advice = if self.is_repeatable() { CUT_READ } else { CUT_WRITE };
+        self.notes.push(advice.into());
     }
 }
 
@@ -311,29 +351,14 @@ fn describe_omission(root: Node<'_>, omission: &Omission<'_>) -> String {
     format!("Cut to fit: kept {} of {} {}{place}.", omission.kept, omission.total, omission.unit)
 }
 
-fn next_page(page: Page<'_>) -> Option<Continuation> {
-    match page.next() {
-        NextPage::Certain(changes) => Some(Continuation::NextPage(with_changes(page.arguments, changes))),
-        NextPage::Likely(changes) => Some(Continuation::PossibleNextPage(with_changes(page.arguments, changes))),
-        NextPage::Unreachable => Some(Continuation::OutOfReach),
-        NextPage::End => None,
+fn describe_assumption(first_page: u64) -> &'static str {
+    if first_page == 0 {
+        return "The API does not say whether its first page is 0. If it is 1, the next call repeats this page.";
     }
+    "The API does not say whether its first page is 1. If it is 0, the next call skips page 1."
 }
 
-fn skip_to(seen: usize) -> ArgumentChange {
-    ArgumentChange { name: SKIP.into(), value: seen.into() }
-}
-
-/// Returns the arguments of the next call: those of this one without `_skip`, with the changes made.
-fn with_changes(arguments: Node<'_>, changes: Vec<ArgumentChange>) -> Value {
-    let kept = arguments.members().filter(|(name, _)| name != SKIP);
-    let mut next: Map<_, _> = kept.map(|(name, value)| (name.into_owned(), value.to_value())).collect();
-    for ArgumentChange { name, value } in changes {
-        if value.is_null() {
-            next.shift_remove(&name);
-        } else {
-            next.insert(name, value);
-        }
-    }
-    Value::Object(next)
+/// Returns whether `wanted`, which is `body` with only some fields, still has `list`.
+fn is_kept(list: Node<'_>, body: Node<'_>, wanted: Node<'_>) -> bool {
+    body.path_to(list).try_fold(wanted, |node, (step, _)| node.step(&step)).is_some()
 }

@@ -2,11 +2,10 @@
 
 use super::answer::Decoded;
 use super::hidden::HiddenFields;
-use super::paging::Paging;
-use super::paging_parameters::PagingParameter;
+use super::paging::{NextLinks, Paging};
 use super::present::{self, Presentation, ToolResult};
 use super::sanitize::{self, Sanitized};
-use crate::config::{ApiConfig, Risk, ToolRule};
+use crate::config::{ApiConfig, ToolRule};
 use crate::field_path;
 use crate::tool::arguments::CheckedArguments;
 use crate::tool::failure::Failure;
@@ -18,23 +17,24 @@ pub struct ResultRules {
 }
 
 impl ResultRules {
+    /// Only a read has `paging`.
     pub(in crate::tool) fn new(
         config: &ApiConfig,
         rule: &ToolRule,
-        risk: Risk,
-        paging_parameters: Vec<PagingParameter>,
+        mut paging: Option<Box<Paging>>,
         is_selective: bool,
     ) -> Self {
         let hidden_paths = config.results.remove.iter().chain(&rule.remove);
         let default_fields = rule.fields.as_ref().unwrap_or(&config.results.fields);
-        let paging_config = rule.paging.as_ref().unwrap_or(&config.paging);
+        if let Some(paging) = &mut paging {
+            paging.allow_for_hidden(hidden_paths.clone());
+        }
         Self {
             hidden: HiddenFields::new(hidden_paths, is_selective),
             presentation: Presentation {
                 max_chars: config.results.max_chars,
                 default_fields: default_fields.iter().map(|path| field_path::to_dotted(path)).collect(),
-                paging: Paging::detect(paging_parameters, paging_config).map(Box::new),
-                is_repeatable: risk == Risk::Read,
+                paging,
                 is_structured: config.results.structured,
             },
         }
@@ -42,13 +42,8 @@ impl ResultRules {
 
     /// Returns rules that change nothing, for a tool that bounds its own results.
     pub(in crate::tool) fn unlimited() -> Self {
-        let presentation = Presentation {
-            max_chars: usize::MAX,
-            default_fields: Vec::new(),
-            paging: None,
-            is_repeatable: false,
-            is_structured: false,
-        };
+        let presentation =
+            Presentation { max_chars: usize::MAX, default_fields: Vec::new(), paging: None, is_structured: false };
         Self { hidden: HiddenFields::default(), presentation }
     }
 
@@ -58,7 +53,7 @@ impl ResultRules {
     }
 
     /// Keeps the fields that were asked for, cuts what is still too long, and works out how the agent can go on.
-    pub fn present(&self, sanitized: Sanitized, arguments: &CheckedArguments<'_>) -> ToolResult {
-        present::present(sanitized.into_answer(), &self.presentation, arguments)
+    pub fn present(&self, sanitized: Sanitized, arguments: &CheckedArguments<'_>, links: &dyn NextLinks) -> ToolResult {
+        present::present(sanitized.into_answer(), &self.presentation, arguments, links)
     }
 }

@@ -1,5 +1,9 @@
 //! Following the notes of results, through each style of paging.
 
+mod cuts;
+mod generated;
+mod links;
+
 use std::collections::HashMap;
 use std::ops::Range;
 
@@ -195,10 +199,10 @@ fn a_longer_list_beside_the_items_is_not_taken_for_them() {
 
 #[test]
 fn a_link_that_no_argument_can_follow_is_admitted() {
-    let reply = Reply::json("[1]").header("link", "</list?limit=50&undeclared=x>; rel=next");
+    let reply = Reply::json("[1]").header("link", "</other?limit=50&undeclared=x>; rel=next");
     let result = one_call(&[("limit", "integer")], json!({}), reply);
     assert_eq!(next_call(&result), None);
-    assert_contains(result.notes(), &["The API has more"]);
+    assert_contains(result.notes(), &["The API has more", "may be more"]);
 }
 
 #[test]
@@ -206,4 +210,74 @@ fn no_next_page_is_offered_when_fields_left_the_items_out() {
     let reply = Reply::json(json!({"data": [{"id": 1}], "next_cursor": "b"}));
     let result = one_call(&[("cursor", "string")], json!({"fields": ["id"]}), reply);
     assert_eq!(result.notes(), "The field `id` matches nothing. The result has: data, next_cursor");
+}
+
+#[test]
+fn a_page_number_that_rests_on_custom_says_so() {
+    let result = one_call(&[("page", "integer")], json!({}), Reply::json("[1]"));
+    assert_eq!(next_call(&result), Some(json!({"page": 2})));
+    assert_contains(result.notes(), &["If it is 0, the next call skips page 1", "may be more"]);
+}
+
+#[test]
+fn no_call_is_invented_where_the_style_is_unknown() {
+    let cases = [
+        (("limit", "integer"), json!([1, 2])),
+        (("cursor", "string"), json!({"data": [1, 2], "where_to": "b"})),
+        (("pageIndex", "integer"), json!([1, 2])),
+        (("offset", "integer"), json!({"cats": [1, 2], "dogs": [3]})),
+        (("offset", "integer"), json!({"a": "x", "b": "y"})),
+        (("sort", "string"), json!({"data": [1, 2], "has_more": true})),
+    ];
+    for (parameter, body) in cases {
+        let result = one_call(&[parameter], json!({}), Reply::json(&body));
+        assert_eq!(next_call(&result), None, "{body}");
+        assert_contains(result.notes(), &["may be more"]);
+    }
+}
+
+#[test]
+fn a_reply_that_says_it_is_whole_gets_no_note() {
+    let cases = [
+        (("offset", "integer"), json!({"data": [1, 2], "total": 2})),
+        (("offset", "integer"), json!({"data": [], "errors": ["none"]})),
+        (("page", "integer"), json!({"data": [1, 2], "page": 1, "per_page": 30})),
+        (("cursor", "string"), json!({"data": [1, 2], "next_cursor": null})),
+        (("sort", "string"), json!({"id": 1, "tags": ["a"], "next_run": "tomorrow"})),
+    ];
+    for (parameter, body) in cases {
+        let result = one_call(&[parameter], json!({}), Reply::json(&body));
+        assert_eq!(result.0["content"].as_array().unwrap().len(), 1, "{result:?}");
+    }
+}
+
+#[test]
+fn a_reply_that_is_not_labelled_or_written_as_json_is_paged_too() {
+    let page = [("page", "integer")];
+    let csv = Reply::bytes("text/csv", "id\n1").header("link", "</list?page=2>; rel=next");
+    assert_eq!(next_call(&one_call(&page, json!({}), csv)), Some(json!({"page": 2})));
+    let text = Reply::bytes("text/plain", r#"{"data": [1], "next_page": 2}"#);
+    assert_eq!(next_call(&one_call(&page, json!({}), text)), Some(json!({"page": 2})));
+    assert_contains(one_call(&page, json!({}), Reply::bytes("text/csv", "id\n1")).notes(), &["may be more"]);
+}
+
+#[test]
+fn a_member_continues_the_parameter_that_it_is_named_after() {
+    let reply = Reply::json(json!({"data": [1], "next_max_id": "17"}));
+    assert_eq!(next_call(&one_call(&[("max_id", "string")], json!({}), reply)), Some(json!({"max_id": "17"})));
+}
+
+/// Each id of the form `i<number>` that these results show, in order.
+fn ids_in(results: &[ToolResult]) -> Vec<usize> {
+    let after_keys = results.iter().flat_map(|result| result.text().split(r#""id":"i"#).skip(1));
+    after_keys.map(|rest| rest.split('"').next().unwrap().parse().unwrap()).collect()
+}
+
+fn items_of(ids: Range<usize>) -> Vec<Value> {
+    ids.map(|id| json!({"id": format!("i{id}"), "text": "x".repeat(20)})).collect()
+}
+
+fn query_of(request: &Received) -> HashMap<String, String> {
+    let query = request.target.split_once('?').unwrap_or_default().1;
+    url::form_urlencoded::parse(query.as_bytes()).into_owned().collect()
 }

@@ -54,7 +54,7 @@ impl<'s> SchemaRenderer<'s> {
     pub fn render_signature(&mut self, signature: &'s Signature) -> Shape<'s> {
         let mut properties = IndexMap::new();
         let mut required = Vec::new();
-        for argument in signature.arguments.iter().filter(|argument| argument.kind != ArgumentKind::Skip) {
+        for argument in signature.arguments.iter().filter(|argument| argument.is_listed()) {
             properties.insert(argument.name.as_str(), self.render_argument(argument));
             if argument.required {
                 required.push(argument.name.as_str());

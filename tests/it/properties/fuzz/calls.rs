@@ -101,7 +101,7 @@ fn fuzz_replies(table: Tools, bodies: Vec<Value>) {
                 _ => unreachable!("these tools are of remote APIs"),
             };
             let sanitized = tool.results.sanitize(reply.decode());
-            match sanitized.map(|sanitized| tool.results.present(sanitized, arguments).blocks.pop()) {
+            match sanitized.map(|sanitized| tool.results.present(sanitized, arguments, &AnyLink).blocks.pop()) {
                 Ok(Some(Content::Json(json))) => {
                     assert_json(json.as_bytes());
                     assert!(json.chars().count() <= MAX_CHARS, "{json}");
@@ -113,6 +113,19 @@ fn fuzz_replies(table: Tools, bodies: Vec<Value>) {
             }
         })
     });
+}
+
+/// Takes every link for one that can be followed.
+struct AnyLink;
+
+impl tool::NextLinks for AnyLink {
+    fn query_of(&self, url: &str) -> Option<tool::LinkQuery> {
+        Some(tool::LinkQuery { text: url.split_once('?')?.1.into(), can_be_sent: true })
+    }
+
+    fn seal(&self, query: &str) -> Option<String> {
+        Some(query.into())
+    }
 }
 
 fn items() -> Value {
@@ -144,7 +157,7 @@ fn every_block_of_an_answer_is_sanitized_and_cut() {
     let json = || Content::Json(json!({"hidden": 1, "kept": 2}).to_string());
     let answer = Answer { blocks: vec![json(), json(), Content::Text("x".repeat(1000))], ..Answer::default() };
     let sanitized = tool.results.sanitize(Decoded::Answer(answer)).unwrap();
-    let result = tool.results.present(sanitized, &tool.check(None).unwrap());
+    let result = tool.results.present(sanitized, &tool.check(None).unwrap(), &AnyLink);
     let [Content::Json(first), Content::Json(second), Content::Text(third)] = &*result.blocks else {
         panic!("{result:?}")
     };

@@ -1,0 +1,98 @@
+//! Turns a link to the next page into the arguments of a call. The link's own address is never called.
+
+use url::form_urlencoded;
+
+use super::parameter::PagingParameter;
+use super::parameters::PagingParameters;
+use crate::json::Node;
+use crate::tool::arguments::CheckedArguments;
+use crate::tool::result::next_call::ArgumentChange;
+
+/// What a call knows about links and a tool does not: where its request went, and who made it.
+pub trait NextLinks {
+    /// Returns `None` if the link is of no use to this tool.
+    fn query_of(&self, url: &str) -> Option<LinkQuery>;
+
+    /// Returns a token by which the same caller, with the same arguments, has `query` sent.
+    fn seal(&self, query: &str) -> Option<String>;
+}
+
+/// The query of a link, without the parameters that the operator sets.
+pub struct LinkQuery {
+    /// The text is encoded, as it was in the link.
+    pub text: String,
+    /// The link is on the operation's own route, and this query can be sent there as it is.
+    pub can_be_sent: bool,
+}
+
+/// A link's query, as far as the tool's own arguments can express it.
+#[derive(Default)]
+struct AsArguments {
+    changes: Vec<ArgumentChange>,
+    /// Something beside the page size differs from this call. A new size alone would give the same items again.
+    leads_elsewhere: bool,
+    moves_position: bool,
+    has_undeclared: bool,
+}
+
+/// Returns the changes to `arguments` that lead where the link does, if there are any.
+pub fn follow(
+    url: &str,
+    parameters: &PagingParameters,
+    arguments: &CheckedArguments<'_>,
+    links: &dyn NextLinks,
+) -> Option<Vec<ArgumentChange>> {
+    let query = links.query_of(url)?;
+    // The arguments of a call that followed a token are those of its first page, so they say nothing of this one.
+    let token_of_call = arguments.continuation();
+    let declared = as_arguments(&query.text, parameters, arguments.root());
+    if token_of_call.is_none() && !declared.has_undeclared {
+        return if declared.leads_elsewhere { Some(declared.changes) } else { None };
+    }
+    if query.can_be_sent && !query.text.is_empty() {
+        let token = links.seal(&query.text)?;
+        if token_of_call.is_some_and(|given| given == token) {
+            return None;
+        }
+        return Some(vec![ArgumentChange::of(arguments.continuation_argument()?, token.into())]);
+    }
+    if token_of_call.is_none() && declared.moves_position {
+        return Some(declared.changes);
+    }
+    None
+}
+
+fn as_arguments(query: &str, parameters: &PagingParameters, arguments: Node<'_>) -> AsArguments {
+    let is_same = |a: &PagingParameter, b: &PagingParameter| std::ptr::eq(a, b);
+    let mut result = AsArguments::default();
+    let mut stale_positions: Vec<_> = parameters.positions().collect();
+    let mut new_values = Vec::new();
+    for (name, value) in form_urlencoded::parse(query.as_bytes()) {
+        if value.is_empty() {
+            continue;
+        }
+        let Some(parameter) = parameters.named(&name).filter(|parameter| parameter.takes(&value)) else {
+            if !repeats_nested_argument(&name, parameters, arguments) {
+                result.has_undeclared = true;
+            }
+            continue;
+        };
+        stale_positions.retain(|position| !is_same(position, parameter));
+        let Some(change) = parameter.change_to(&value, arguments) else { continue };
+        new_values.push(change);
+        if !parameters.size().is_some_and(|size| is_same(size, parameter)) {
+            result.leads_elsewhere = true;
+        }
+        if parameters.positions().any(|position| is_same(position, parameter)) {
+            result.moves_position = true;
+        }
+    }
+    result.changes = stale_positions.into_iter().map(PagingParameter::unset).chain(new_values).collect();
+    result
+}
+
+/// Returns whether `name` spells an array or an object that the call gave.
+fn repeats_nested_argument(name: &str, parameters: &PagingParameters, arguments: Node<'_>) -> bool {
+    let whole_name = name.strip_suffix("[]").unwrap_or(name);
+    parameters.named(whole_name).is_some_and(|parameter| !parameter.is_scalar() && parameter.is_given(arguments))
+}
