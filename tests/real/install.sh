@@ -37,6 +37,13 @@ from_pypi() {
   "$1/bin/pip" install --quiet --requirement "$2"
 }
 
+# For a package with a hundred dependencies, on which pip spends a minute.
+from_pypi_with_uv() {
+  python3 -m venv "$1"
+  "$1/bin/pip" install --quiet uv==0.13.8
+  "$1/bin/uv" pip install --quiet --no-cache --python "$1/bin/python" --requirement "$2"
+}
+
 # Unpacked only, because installing a server's package would start it on every address.
 from_debian() (
   mapfile -t packages <"$2"
@@ -74,6 +81,7 @@ provide_test_parts() {
   python3 -c 'import ensurepip' 2>/dev/null || provide_debian_packages python3-venv
   provide python from_pypi tests/real/requirements.txt
   provide python-sdk-1 from_pypi tests/real/clients/requirements-1.txt
+  provide prefect from_pypi_with_uv tests/real/parts/requirements-prefect.txt
   provide conda from_conda tests/real/environment.yml
   provide debian from_debian tests/real/debian-unpacked.txt
   # Node and npm have come with the conda packages.
