@@ -225,7 +225,7 @@ pub enum TransportName {
     Http,
 }
 
-/// The query parameters that page through a list, by their names in the spec, for when they are not detected.
+/// The parameters or body fields that page through a list, for when they are not detected.
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct PagingConfig {
