@@ -86,7 +86,7 @@ impl Compiler {
                 mask_findings(&mut findings, &settings.base_urls.spec_keys);
                 // Connect: each tool gets its backend.
                 match self.connect(&job.pair.name, settings, plans, &findings) {
-                    None => CompileOutcome::Described(table),
+                    None => CompileOutcome::Described(Box::new(table)),
                     Some(backends) => {
                         CompileOutcome::Ready(Box::new(Api::new(job.pair.name, table, guides, backends, source_hash)))
                     }

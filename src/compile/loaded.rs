@@ -37,7 +37,7 @@ pub enum CompileOutcome {
     /// Errors kept the config or the spec from being read.
     Failed,
     /// The tools are known, but errors keep them from being served.
-    Described(ToolTable),
+    Described(Box<ToolTable>),
     Ready(Box<Api>),
     /// The job asked for a compile only if a remote file had changed, and none has.
     Unchanged,

@@ -101,7 +101,7 @@ impl PairVersion {
 pub fn table_of(loaded: Loaded) -> Option<ToolTable> {
     match loaded.outcome {
         CompileOutcome::Ready(api) => Some(api.table),
-        CompileOutcome::Described(table) => Some(table),
+        CompileOutcome::Described(table) => Some(*table),
         CompileOutcome::Failed | CompileOutcome::Unchanged => None,
     }
 }

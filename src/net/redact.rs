@@ -112,21 +112,18 @@ impl Redactor {
 fn stands_alone(before: &[u8], after: &[u8]) -> bool {
     let continues_before = match before {
         // An escape such as `\n`, `\u003d` or `%3D` ends in a letter or a digit, and sets words apart all the same.
-        [.., b'\\', b'n' | b'r' | b't'] | [.., b'\\', b'u', _, _, _, _] => false,
+        [] | [.., b'\\', b'n' | b'r' | b't'] | [.., b'\\', b'u', _, _, _, _] => false,
         [.., b'%', high, low] | [.., b'%', b'2', b'5', high, low]
             if high.is_ascii_hexdigit() && low.is_ascii_hexdigit() =>
         {
             false
         }
-        [.., previous, b'-' | b'_'] => previous.is_ascii_alphanumeric(),
         [.., previous, b'.'] => previous.is_ascii_digit(),
-        [.., previous] => previous.is_ascii_alphanumeric(),
-        [] => false,
+        [.., previous, b'-' | b'_'] | [.., previous] => previous.is_ascii_alphanumeric(),
     };
     let continues_after = match after {
-        [b'-' | b'_', next, ..] => next.is_ascii_alphanumeric(),
         [b'.', next, ..] => next.is_ascii_digit(),
-        [next, ..] => next.is_ascii_alphanumeric(),
+        [b'-' | b'_', next, ..] | [next, ..] => next.is_ascii_alphanumeric(),
         [] => false,
     };
     !continues_before && !continues_after

@@ -106,7 +106,7 @@ fn is_described_as_secret(terms: &[Term], schema: &Schema) -> bool {
     const SUBJECT_WORDS: usize = 4;
     /// Those words fit in this many bytes.
     const SUBJECT_BYTES: usize = 48;
-    if !terms.last().is_some_and(|last| last.entry == "key") {
+    if terms.last().is_none_or(|last| last.entry != "key") {
         return false;
     }
     let start = &schema.description[..schema.description.floor_char_boundary(SUBJECT_BYTES)];

@@ -311,11 +311,7 @@ impl<'a> Page<'a> {
         }
         let has_unused_cursor = self.stated_ways_on().any(|stated| !stated.may_be_echo);
         let is_paged = self.parameters().has_known_purpose() || self.paging.declares_next || has_unused_cursor;
-        match self.counter().is_short_of_total() {
-            Some(false) => NextPage::End,
-            Some(true) => NextPage::Unknown,
-            None if is_paged => NextPage::Unknown,
-            None => NextPage::End,
-        }
+        let may_have_more = self.counter().is_short_of_total().unwrap_or(is_paged);
+        if may_have_more { NextPage::Unknown } else { NextPage::End }
     }
 }

@@ -174,19 +174,23 @@ fn described_first(description: &str) -> Option<u64> {
     let description = description.to_ascii_lowercase();
     let words: Vec<_> = description.split(|it: char| !it.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
     for position in 0..words.len() {
-        let number = match words[position..] {
-            [number, "based" | "indexed", ..]
-            | ["start" | "starts" | "starting" | "begins" | "beginning", "at" | "from" | "with", number, ..]
-            | ["first", "page", "is", number, ..]
-            | ["defaults", "to", number, ..]
-            | ["default", "is", number, ..] => number,
-            _ => continue,
-        };
-        match number {
-            "0" | "zero" => return Some(0),
-            "1" | "one" => return Some(1),
+        match first_number_in_phrase(&words[position..]) {
+            Some("0" | "zero") => return Some(0),
+            Some("1" | "one") => return Some(1),
             _ => {}
         }
     }
     None
+}
+
+/// Returns the word that stands for the number, if `words` open with a phrase about where counting starts.
+fn first_number_in_phrase<'a>(words: &[&'a str]) -> Option<&'a str> {
+    match *words {
+        [number, "based" | "indexed", ..]
+        | ["start" | "starts" | "starting" | "begins" | "beginning", "at" | "from" | "with", number, ..]
+        | ["first", "page", "is", number, ..]
+        | ["defaults", "to", number, ..]
+        | ["default", "is", number, ..] => Some(number),
+        _ => None,
+    }
 }
