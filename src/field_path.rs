@@ -5,6 +5,7 @@
 //! - [`steps`] splits at every dot. It suits names that cannot hold one, such as GraphQL's.
 //! - [`match_key`] compares text with a key that is known, so the key may hold dots itself.
 //! - [`below`] also takes `*` for any one key, and [`all_below`] also takes a leading `**.` for any depth.
+//! - [`all_below_any_spelling`] also overlooks how a key is spelled, which suits fields that must not show.
 //! - [`find_literal`] takes no wildcard, which suits values that decide on access.
 //!
 //! None of them takes the spellings of JSONPath and jq unless the path has been through [`to_dotted`].
@@ -12,6 +13,7 @@
 use serde_json::Value;
 
 use crate::json::Node;
+use crate::text;
 
 /// The step that stands for any one key.
 pub const WILDCARD: &str = "*";
@@ -80,6 +82,55 @@ pub fn all_below<'p>(paths: &[&'p str], key: &str) -> Vec<&'p str> {
         }
     }
     inner_paths
+}
+
+/// Does what [`all_below`] does, for any spelling of a step. A flattened key, such as `user.email` or
+/// `users[0][email]`, is also read as the steps that it stands for.
+pub fn all_below_any_spelling<'p>(paths: &[&'p str], key: &str) -> Vec<&'p str> {
+    let mut inner_paths = all_below_step(paths, key);
+    if !key.contains(['.', '[']) {
+        return inner_paths;
+    }
+    let mut left = paths.to_vec();
+    for step in key.split(['.', '[', ']']).filter(|step| !step.is_empty()) {
+        left = match step.parse() {
+            Ok(position) => all_below_item(&left, position),
+            Err(_) => all_below_step(&left, step),
+        };
+        if left.contains(&"") {
+            break;
+        }
+    }
+    for path in left {
+        if !inner_paths.contains(&path) {
+            inner_paths.push(path);
+        }
+    }
+    inner_paths
+}
+
+fn all_below_step<'p>(paths: &[&'p str], key: &str) -> Vec<&'p str> {
+    let mut inner_paths = Vec::new();
+    for &path in paths {
+        let plain_path = path.trim_start_matches(ANY_DEPTH);
+        let (step, rest) = plain_path.split_once('.').unwrap_or((plain_path, ""));
+        if (step == WILDCARD || is_same_name(step, key)) && !inner_paths.contains(&rest) {
+            inner_paths.push(rest);
+        }
+        if path.starts_with(ANY_DEPTH) {
+            inner_paths.push(path);
+        }
+    }
+    inner_paths
+}
+
+/// Returns whether two names differ only in their case and in how they join words, as `first_name` and `FirstName` do.
+/// `_id` is not `id`.
+pub fn is_same_name(first: &str, second: &str) -> bool {
+    fn letters(name: &str) -> impl Iterator<Item = char> {
+        name.chars().filter(|letter| !matches!(letter, '_' | '-' | ' ')).map(text::fold_case)
+    }
+    letters(first).eq(letters(second)) && first.starts_with('_') == second.starts_with('_')
 }
 
 /// Returns the paths that apply to the item of an array at `position`.

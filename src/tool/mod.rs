@@ -35,8 +35,8 @@ pub use failure::{Failure, FailureCode, Issue, RateLimit};
 pub use held_back::HeldBack;
 pub use model::{BuiltInArgument, Tool, ToolTable};
 pub use result::{
-    Answer, Content, Continuation, Decoded, LinkQuery, NextLinks, PageHints, PagingFacts, ResultRules, Sanitized,
-    SelectedFields, ToolResult, is_next_header, is_paging_header, subject_among,
+    Answer, Content, Continuation, Decoded, LinkQuery, NextLinks, PageHints, PagingFacts, REMOVED, ResultRules,
+    Sanitized, SelectedFields, ToolResult, is_next_header, is_paging_header, subject_among,
 };
 pub use route::{Destination, Route};
 pub use selection::Selection;

@@ -12,7 +12,7 @@ use super::plan::HttpPlan;
 use crate::backend::guard::reads_as;
 use crate::config::BaseUrl;
 use crate::net::MASK;
-use crate::tool::LinkQuery;
+use crate::tool::{LinkQuery, REMOVED};
 
 /// Reads a link in the reply to `request`.
 pub fn query_of(link: &str, request: &HttpRequest, plan: &HttpPlan, base_url: &BaseUrl) -> Option<LinkQuery> {
@@ -24,6 +24,15 @@ pub fn query_of(link: &str, request: &HttpRequest, plan: &HttpPlan, base_url: &B
     for pair in pairs_of(url.query().unwrap_or_default()) {
         let (name, value) = form_urlencoded::parse(pair.as_bytes()).next()?;
         if is_set_by_operator(pair, plan, base_url) {
+            continue;
+        }
+        if value == REMOVED {
+            // A link repeats the call's filters, so the call's own value can stand in. Without one, the way on is lost.
+            let own_pairs = pairs_of(own_url.query().unwrap_or_default());
+            let same_name: Vec<_> = own_pairs.filter(|own| name_in(own) == name).collect();
+            if !kept.contains(same_name.first()?) {
+                kept.extend(same_name);
+            }
             continue;
         }
         if value == MASK {

@@ -1,6 +1,10 @@
 //! The fields that `remove` hides in one tool's replies, and how they are taken out of JSON.
 
-use std::sync::OnceLock;
+use std::borrow::Cow;
+use std::sync::{LazyLock, OnceLock};
+
+use percent_encoding::percent_decode_str;
+use regex::{Captures, Regex};
 
 use super::key_search::KeySearch;
 use super::paths::write_container;
@@ -9,19 +13,27 @@ use crate::json::{self, Kind, Node, Tree};
 
 /// What is shown in place of anything that may hold a hidden field and cannot be cleaned.
 pub const WITHHELD: &str = "[withheld: this cannot be parsed, and may hold a hidden field]";
+/// What is shown in place of the value of a hidden parameter in a URL.
+pub const REMOVED: &str = "[removed]";
 /// JSON within a string is cleaned through this many layers of strings, and to this depth in each.
 const MAX_STRING_LAYERS: usize = 3;
 const MAX_DEPTH_IN_STRING: usize = 64;
+
+/// Matches a parameter of a URL or a form. The groups are all that comes before the value, and the name.
+static PARAMETER: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?m)((?:^|[?&#;])([\w.\[\]%+-]+)=)[^&#\s<>"]+"#).expect("the pattern is a constant")
+});
 
 /// The paths of one tool's hidden fields.
 #[derive(Default)]
 pub struct HiddenFields {
     paths: Vec<String>,
     search: OnceLock<Box<KeySearch>>,
+    search_at_any_depth: OnceLock<Box<KeySearch>>,
 }
 
 /// How much is known of where the hidden fields are in a value.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Shape {
     /// The value is a result, so the paths start at its root.
     Result,
@@ -34,14 +46,15 @@ pub enum Shape {
 /// Takes hidden fields out of values of one shape.
 pub struct Remover<'a> {
     paths: Vec<String>,
-    search: &'a KeySearch,
+    hidden: &'a HiddenFields,
+    shape: Shape,
 }
 
 impl HiddenFields {
     /// `is_selective` says that callers choose the shape of a result, as they do in GraphQL.
     pub fn new<'a>(written_paths: impl Iterator<Item = &'a String>, is_selective: bool) -> Self {
         let paths = written_paths.flat_map(|written| readings(written, is_selective)).collect();
-        Self { paths, search: OnceLock::new() }
+        Self { paths, ..Self::default() }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -55,13 +68,22 @@ impl HiddenFields {
         })
     }
 
+    /// Returns a search for only those keys whose paths start at any depth.
+    fn search_at_any_depth(&self) -> &KeySearch {
+        self.search_at_any_depth.get_or_init(|| {
+            let paths = self.paths.iter().filter(|path| path.starts_with(ANY_DEPTH));
+            let keys: Vec<_> = paths.map(|path| last_key(path)).collect();
+            Box::new(KeySearch::new(&keys))
+        })
+    }
+
     pub fn remover(&self, shape: Shape) -> Remover<'_> {
         let paths = self.paths.iter().map(|path| match shape {
             Shape::Result => path.clone(),
             Shape::Wrapper => at_any_depth(path),
             Shape::Fragment => at_any_depth(last_key(path)),
         });
-        Remover { paths: paths.collect(), search: self.search() }
+        Remover { paths: paths.collect(), hidden: self, shape }
     }
 }
 
@@ -106,6 +128,12 @@ impl Remover<'_> {
         if text.trim_start().starts_with(['{', '[']) { self.clean(text) } else { None }
     }
 
+    /// Returns the text without the values of hidden parameters in its URLs.
+    pub fn clean_urls<'t>(&self, text: &'t str) -> Cow<'t, str> {
+        let paths: Vec<_> = self.paths.iter().map(String::as_str).collect();
+        without_hidden_parameters(text, &paths)
+    }
+
     fn write(&self, node: Node<'_>, paths: &[&str], layers_left: usize, out: &mut String) {
         if paths.is_empty() {
             out.push_str(node.raw());
@@ -122,7 +150,7 @@ impl Remover<'_> {
         let mut position = 0;
         write_container(node, out, |key, value, out| {
             let inner_paths = match key {
-                Some(key) => field_path::all_below(paths, &key.text()),
+                Some(key) => field_path::all_below_any_spelling(paths, &key.text()),
                 None => field_path::all_below_item(paths, position),
             };
             position += 1;
@@ -136,20 +164,54 @@ impl Remover<'_> {
 
     /// Writes a string, in which an API may have put JSON or other data.
     fn write_string(&self, node: Node<'_>, paths: &[&str], layers_left: usize, out: &mut String) {
-        let may_quote_data = node.raw().contains(['\\', '\'', '<', '%', '&']);
-        if !may_quote_data || !self.search.is_quoted_in(&node.text()) {
+        let may_hold_data = node.raw().contains(['\\', '\'', '<', '%', '&', '=']);
+        if !may_hold_data {
             out.push_str(node.raw());
             return;
         }
         let text = node.text();
+        let cleaned = self.clean_string(&text, paths, layers_left);
+        if cleaned == text {
+            out.push_str(node.raw());
+        } else {
+            out.push_str(&json::quote(&cleaned));
+        }
+    }
+
+    fn clean_string<'t>(&self, text: &'t str, paths: &[&str], layers_left: usize) -> Cow<'t, str> {
         if layers_left > 0
-            && let Ok(tree) = Tree::parse(&*text, MAX_DEPTH_IN_STRING)
+            && text.trim_start().starts_with(['{', '[', '"'])
+            && let Ok(tree) = Tree::parse(text, MAX_DEPTH_IN_STRING)
         {
             let mut cleaned = String::new();
             self.write(tree.root(), paths, layers_left - 1, &mut cleaned);
-            out.push_str(&json::quote(&cleaned));
-        } else {
-            out.push_str(&json::quote(WITHHELD));
+            // JSON that has lost nothing keeps its white space too.
+            return if cleaned == tree.root().compact() { text.into() } else { cleaned.into() };
         }
+        if self.search_for(paths).is_quoted_in(text) {
+            return WITHHELD.into();
+        }
+        without_hidden_parameters(text, paths)
     }
+
+    /// Returns the search for a place that `paths` lead to. The key of a path that leads elsewhere is no secret there.
+    fn search_for(&self, paths: &[&str]) -> &KeySearch {
+        if self.shape == Shape::Result && paths.iter().all(|path| path.starts_with(ANY_DEPTH)) {
+            return self.hidden.search_at_any_depth();
+        }
+        self.hidden.search()
+    }
+}
+
+fn without_hidden_parameters<'t>(text: &'t str, paths: &[&str]) -> Cow<'t, str> {
+    if !text.contains('=') {
+        return text.into();
+    }
+    PARAMETER.replace_all(text, |parameter: &Captures<'_>| {
+        let name = percent_decode_str(&parameter[2]).decode_utf8_lossy().replace('+', " ");
+        if field_path::all_below_any_spelling(paths, &name).contains(&"") {
+            return format!("{}{REMOVED}", &parameter[1]);
+        }
+        parameter[0].to_owned()
+    })
 }

@@ -78,7 +78,7 @@ impl DescribedResults<'_> {
         let mut places = Vec::new();
         let Some(object) = self.schemas[id].object() else { return places };
         for (key, schema) in &object.properties {
-            if let Some(rest) = field_path::below(path, key) {
+            for rest in field_path::all_below_any_spelling(&[path], key) {
                 places.push((*schema, rest));
             }
         }
@@ -122,11 +122,11 @@ impl DescribedResults<'_> {
         })
     }
 
-    /// Returns a key that some result has at any depth, and that differs from `key` at most in its case.
+    /// Returns a key that some result has at any depth, and that is `key` in some spelling.
     fn declared_key_like(&self, key: &str) -> Option<&str> {
         let objects = self.all_schemas().into_iter().filter_map(|id| self.schemas[id].object());
         let mut declared = objects.flat_map(|object| &object.properties).map(|(name, _)| &**name);
-        declared.find(|name| name.eq_ignore_ascii_case(key))
+        declared.find(|name| field_path::is_same_name(name, key))
     }
 
     /// Returns the schemas of the results and of all that they hold.

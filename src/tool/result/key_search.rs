@@ -19,7 +19,7 @@ pub struct KeySearch {
 struct KeyPatterns {
     anywhere: Regex,
     as_word: Regex,
-    /// This matches a key in quotes before its value, a field as in `User(email='a')`, or the end of an XML element.
+    /// This matches a key only where the syntax around it shows that it names a field.
     as_member: Regex,
 }
 
@@ -64,15 +64,41 @@ impl KeyPatterns {
         }
         let key = format!("(?i:{})", choices.join("|"));
         let as_word = format!("(?:^|[^A-Za-z]){key}(?:$|[^a-z])");
-        let quoted = format!(r#"["'.][@$_]*{key}\\*["'][ \t\r\n]*(?::|=>)"#);
-        let in_printed_object = format!(r#"[({{,][ \t\r\n]*{key}(?:=|: ?)\\*["']"#);
-        let as_member = format!("{quoted}|{in_printed_object}|</(?:[a-z0-9]+:)?{key}>");
+        let as_member = [in_object(&key), in_xml(&key), in_csv(&key), in_yaml(&key)].join("|");
         Some(Self {
             anywhere: Regex::new(&key).ok()?,
             as_word: Regex::new(&as_word).ok()?,
             as_member: Regex::new(&as_member).ok()?,
         })
     }
+}
+
+/// Returns a pattern for a key in quotes before its value, or for a field as in `User(email='a')` or `{email=a}`.
+fn in_object(key: &str) -> String {
+    let quoted = format!(r#"["'.\[][@$_]*{key}\]?\\*["'][ \t\r\n]*(?::|=>)"#);
+    let printed = format!(r#"[({{,][ \t\r\n]*{key}(?:=[^= \t\r\n]|: ?\\*["'])"#);
+    format!("{quoted}|{printed}")
+}
+
+/// Returns a pattern for the end of an element, for an element that has attributes, or for an attribute.
+fn in_xml(key: &str) -> String {
+    let name = format!("(?:[A-Za-z0-9_-]+:)?{key}");
+    let space = r"[ \t\r\n]";
+    format!(r#"</{name}{space}*>|<{name}{space}+[A-Za-z:]+=|<[A-Za-z][^<>]*{space}{name}=["']"#)
+}
+
+/// Returns a pattern for a first line that names the key among its columns. Prose has a space after each comma.
+fn in_csv(key: &str) -> String {
+    let column = r"(?:[^,;\t\n ][^,;\t\n]*)?";
+    format!(r#"\A\x{{feff}}?(?:{column}[,;\t])*"?{key}"?(?:[,;\t]{column})*\r?\n[^\r\n]"#)
+}
+
+/// Returns a pattern for several lines that start as YAML does, one of which starts with the key.
+fn in_yaml(key: &str) -> String {
+    let any_member = r"[A-Za-z0-9_.-]+:[ \r\n]";
+    let later = format!(r"\A(?:---|(?:- )?[A-Za-z0-9_.-]+:)(?:[ \r\n](?s:.*))?\n[ -]*{key}:[ \r\n]");
+    let first = format!(r"\A(?:- )?{key}:(?:[ \r][^\n]*)?\n[ ]*(?:- |{any_member})");
+    format!("{later}|{first}")
 }
 
 /// Returns whether the text is compressed or otherwise encoded, so that a key in it would not show.

@@ -17,6 +17,7 @@ mod sanitize;
 
 pub use answer::{Answer, Content, Decoded, PageHints, SelectedFields};
 pub use continuation::Continuation;
+pub use hidden::REMOVED;
 pub use hidden_checks::DescribedResults;
 pub use paging::{LinkQuery, NextLinks, Paging, PagingFacts, is_next_header, is_paging_header, subject_among};
 pub use present::ToolResult;

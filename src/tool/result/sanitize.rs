@@ -80,7 +80,11 @@ fn quote_error_body(body: Content) -> String {
 
 fn clean_answer(answer: &mut Answer, hidden: &HiddenFields) {
     for note in &mut answer.notes {
-        clean_message(note, hidden);
+        clean_message(note, hidden, Shape::Result);
+    }
+    // A next link's query may become arguments, which are shown.
+    if let Some(link) = answer.page_hints.as_mut().and_then(|hints| hints.next_link.as_mut()) {
+        *link = hidden.remover(Shape::Result).clean_urls(link).into_owned();
     }
     for block in &mut answer.blocks {
         if clean_block(block, hidden, Shape::Result).is_err() {
@@ -91,7 +95,7 @@ fn clean_answer(answer: &mut Answer, hidden: &HiddenFields) {
 }
 
 fn clean_error(failure: &mut Failure, body: Option<&mut Content>, hidden: &HiddenFields) {
-    clean_message(&mut failure.message, hidden);
+    clean_message(&mut failure.message, hidden, Shape::Wrapper);
     if let Some(body) = body
         && clean_block(body, hidden, Shape::Wrapper).is_err()
     {
@@ -100,9 +104,11 @@ fn clean_error(failure: &mut Failure, body: Option<&mut Content>, hidden: &Hidde
 }
 
 /// A note or a message may repeat the upstream's words, such as a header or a GraphQL error.
-fn clean_message(message: &mut String, hidden: &HiddenFields) {
+fn clean_message(message: &mut String, hidden: &HiddenFields, shape: Shape) {
     if hidden.search().is_quoted_in(message) {
         *message = WITHHELD.into();
+    } else {
+        *message = hidden.remover(shape).clean_urls(message).into_owned();
     }
 }
 
@@ -141,15 +147,18 @@ fn clean_text(text: &str, hidden: &HiddenFields, shape: Shape) -> Result<Content
     // be a piece of a larger one.
     let is_stream = text.split('\n').all(is_line_of_stream);
     let remover = hidden.remover(if is_stream { shape } else { Shape::Fragment });
+    // An event's name says what it is about, as in `event: email.sent`. Beside a bare value, it is that value's key.
+    let skips_event_names = is_stream && !text.split('\n').any(is_bare_value);
     let mut cleaned = String::with_capacity(text.len());
     let mut unparsed = String::new();
     for line in text.split('\n') {
         let (label, value) = split_label(line);
         match remover.clean_container(value) {
             Some(json) => cleaned.extend([label, &json, "\n"]),
+            None if skips_event_names && is_event_name(line) => cleaned.extend([line, "\n"]),
             None => {
                 cleaned.extend([line, "\n"]);
-                unparsed.extend([without_event_label(line, is_stream), "\n"]);
+                unparsed.extend([line, "\n"]);
             }
         }
     }
@@ -173,7 +182,11 @@ fn split_label(line: &str) -> (&str, &str) {
     line.split_at(label.len())
 }
 
-/// An event's name says what it is about, as in `event: email.sent`, and holds no field.
-fn without_event_label(line: &str, is_stream: bool) -> &str {
-    if is_stream && line.starts_with("event:") && !line.contains(['{', '=']) { "" } else { line }
+fn is_bare_value(line: &str) -> bool {
+    line.strip_prefix("data:").is_some_and(|value| !value.trim_start().starts_with(['{', '[']))
+}
+
+fn is_event_name(line: &str) -> bool {
+    let Some(name) = line.strip_prefix("event:") else { return false };
+    name.trim().chars().all(|letter| letter.is_ascii_alphanumeric() || matches!(letter, '.' | '_' | '-'))
 }

@@ -52,8 +52,8 @@ fn a_path_that_cannot_be_meant_does_not_load() {
 #[test]
 fn a_path_that_misses_where_the_spec_has_its_key_does_not_load() {
     let (site, upstream) = (Site::new(), Upstream::start());
-    let fitting = ["data.email", "data.*.email", "*.email", "**.email", "meta.email", "data.undeclared"];
-    let missing = ["email", "items.email", "data.Email", "**.EMAIL"];
+    let fitting = ["data.email", "data.*.email", "*.email", "**.EMAIL", "data.Email", "meta.email", "data.undeclared"];
+    let missing = ["email", "items.email", "Email"];
     for (paths, code) in [(&fitting[..], 0), (&missing[..], 1)] {
         for path in paths {
             site.pair("users", USERS, &upstream, &format!("results.remove = ['{path}']"));
@@ -176,4 +176,107 @@ fn an_object_that_an_error_prints_is_withheld() {
         let reply = Reply::json(json!({"detail": printed})).with_status(400);
         assert_contains(&answered(&upstream, &gateway, reply).failure("UPSTREAM_ERROR")["body"], &["[withheld"]);
     }
+}
+
+#[test]
+fn a_key_goes_in_any_spelling_and_when_it_is_flattened() {
+    let kept = json!({"home_emails": 1, "_home_email": 2, "home_email_verified": 3, "user.name": 4});
+    let cases = [
+        ("home_email", vec!["HomeEmail", "HOME-EMAIL", "home_email[0]", "home_email.address"]),
+        ("**.homeEmail", vec!["home_email", "user.home_email", "users[0][Home Email]"]),
+        ("users.home_email", vec!["Users.HomeEmail", "users.3.home_email", "users[home_email]"]),
+    ];
+    for (path, keys) in cases {
+        let mut body = kept.clone();
+        for key in keys {
+            body[key] = "PRIVATE".into();
+        }
+        let (upstream, gateway) = hiding(path);
+        assert_eq!(answered(&upstream, &gateway, Reply::json(&body)).json(), kept, "{path}");
+        let in_string = answered(&upstream, &gateway, Reply::json(json!(body.to_string()))).json();
+        assert_eq!(in_string, kept.to_string(), "{path}");
+    }
+}
+
+#[test]
+fn a_string_that_holds_data_with_the_key_is_withheld_and_prose_is_not() {
+    let (upstream, gateway) = hiding("**.email', 'owner.id");
+    let shown = |text: &str| answered(&upstream, &gateway, Reply::json(json!({"text": text}))).json()["text"].clone();
+    for data in [
+        "id,Email,name\r\n1,PRIVATE,Ann",
+        "\"email\"\nPRIVATE",
+        "<user kind=\"a\" email='PRIVATE'/>",
+        "<user><email value=\"PRIVATE\"/></user>",
+        "<SOAP-ENC:Email>PRIVATE</SOAP-ENC:Email >",
+        "user:\n  email: PRIVATE",
+        "email: PRIVATE\nname: Ann",
+        "User(name=Ann, email=PRIVATE)",
+        "cb({\"user[email]\": \"PRIVATE\"})",
+    ] {
+        assert_contains(shown(data), &["[withheld"]);
+    }
+    for ordinary in [
+        "Send your name, email, and phone.\nThanks, Ann",
+        "email: must not be empty",
+        "Usage: invite <email>\nSends an email.",
+        "<p id=\"a\">No email came</p>",
+        "{\n  \"id\": 1,\n  \"kind\": \"email\"\n}",
+        "https://example.com/?by=email&emails=2&id=7",
+    ] {
+        assert_eq!(shown(ordinary), ordinary);
+    }
+}
+
+#[test]
+fn a_url_loses_the_value_of_a_hidden_parameter() {
+    let (upstream, gateway) = hiding("**.email");
+    let url = "/users?a=1&user%5Bemail%5D=PRIVATE&b=2#Email=PRIVATE";
+    let cleaned = "/users?a=1&user%5Bemail%5D=[removed]&b=2#Email=[removed]";
+    let result = answered(&upstream, &gateway, Reply::json(json!({"url": url})).header("location", url));
+    assert_eq!(result.json()["url"], cleaned);
+    assert_contains(result.notes(), &[cleaned]);
+    let failure = answered(&upstream, &gateway, Reply::status(300).header("location", url)).failure("UPSTREAM_ERROR");
+    assert_contains(failure, &[cleaned]);
+}
+
+#[test]
+fn a_next_link_with_a_hidden_parameter_is_followed_only_with_the_calls_own_value() {
+    let upstream = Upstream::start();
+    let spec = USERS.replace("      responses:", "      parameters: [{ name: email, in: query }]\n      responses:");
+    let gateway =
+        Site::new().pair("users", &spec, &upstream, "results.remove = ['**.email']").secret("PRIVATE").serve();
+    let client = gateway.client("/mcp/users");
+    let linking = |url: &str| {
+        let in_header = Reply::json(r#"{"data":[1]}"#).header("link", &format!("<{url}>; rel=\"next\""));
+        [Reply::json(json!({"data": [1], "next": url})), in_header]
+    };
+    for reply in linking("http://127.0.0.1/users?email=ann&resume=2") {
+        upstream.reply(reply);
+        let next = next_call(&client.call("list_users", json!({"email": "ann"}))).unwrap();
+        client.call("list_users", next);
+        assert_eq!(upstream.last_request().target, "/users?email=ann&resume=2");
+    }
+    for reply in linking("http://127.0.0.1/users?email=PRIVATE&order=up") {
+        upstream.reply(reply);
+        let result = client.call("list_users", json!({}));
+        assert_eq!(next_call(&result), None);
+        assert_contains(result.notes(), &["more"]);
+    }
+}
+
+#[test]
+fn a_stream_that_has_the_field_outside_its_data_is_withheld() {
+    let (upstream, gateway) = hiding("**.email");
+    for stream in [
+        "event: email: PRIVATE\ndata: {}\n\n",
+        "event: email PRIVATE\ndata: {}\n\n",
+        "event: email\ndata: \"PRIVATE\"\n\n",
+        "id: email=PRIVATE\ndata: {}\n\n",
+        ": email PRIVATE\ndata: {}\n\n",
+    ] {
+        let result = answered(&upstream, &gateway, Reply::bytes("text/event-stream", stream));
+        assert!(result.text().starts_with("[withheld"), "{stream}");
+    }
+    let named = "event: email.sent\r\ndata:{}\n\ndata: [DONE]\n";
+    assert_eq!(answered(&upstream, &gateway, Reply::bytes("text/event-stream", named)).text(), named);
 }
