@@ -41,9 +41,9 @@ pub struct Barriers {
 #[derive(Clone, Default)]
 pub struct BarredTypes {
     types: HashSet<TypeId>,
-    /// A tool that looks objects up gives no barred type through a plain field either. It could else start from any
-    /// object that refers to one.
-    covers_plain_fields: bool,
+    /// The plain fields of these types may give a barred one, because they are the tool's own result. Behind a union
+    /// or an interface no field does, or a caller could start from any object that refers to a barred one.
+    own_types: Arc<HashSet<TypeId>>,
 }
 
 impl TypeQueries {
@@ -105,12 +105,16 @@ impl Barriers {
         self.for_anyone.get_or_init(|| {
             let mut types = self.queries.types_where_all(|query| !self.is_open_to_every_caller(query));
             let is_lookup = !self.is_mutation && item_types(graph, self.returns).any(|id| graph[id].is_abstract());
-            if !is_lookup && !types.is_empty() {
-                // An issue's author stays in reach, if its assignees show the same type anyway.
-                let shown_anyway = reached_by_plain_fields(graph, self.returns);
-                types.retain(|id| !shown_anyway.contains(id) || self.is_barred_on_purpose(*id));
+            if is_lookup || types.is_empty() {
+                return BarredTypes { types: types.into_iter().collect(), own_types: Arc::default() };
             }
-            BarredTypes { types: types.into_iter().collect(), covers_plain_fields: is_lookup }
+            let mut own_types = reached_by_plain_fields(graph, self.returns);
+            // An issue's author stays in reach, if its assignees show the same type anyway.
+            types.retain(|id| !own_types.contains(id) || self.is_barred_on_purpose(*id));
+            let types: HashSet<_> = types.into_iter().collect();
+            own_types.retain(|id| graph[*id].fields.iter().any(|field| types.contains(&field.type_id)));
+            own_types.shrink_to_fit();
+            BarredTypes { types, own_types: own_types.into() }
         })
     }
 
@@ -161,7 +165,7 @@ impl BarredTypes {
         if self.types.is_empty() {
             return true;
         }
-        if self.covers_plain_fields && self.types.contains(&field.type_id) {
+        if self.types.contains(&field.type_id) && !self.own_types.contains(&owner) {
             return false;
         }
         !self.moves_to_members(graph, owner, field)
@@ -199,8 +203,14 @@ fn item_types(graph: &Graph, returns: TypeId) -> impl Iterator<Item = TypeId> {
 
 /// Returns the types that fields lead to from `start`, without passing through a union or an interface.
 fn reached_by_plain_fields(graph: &Graph, start: TypeId) -> HashSet<TypeId> {
-    let mut reached = HashSet::from([start]);
-    let mut waiting = vec![start];
+    let mut waiting = Vec::new();
+    if graph[start].is_abstract() {
+        // A mutation may return one of several payloads. Those have no `id`, and so cannot be looked up.
+        waiting.extend(graph[start].members.iter().filter(|member| graph[**member].field("id").is_none()));
+    } else {
+        waiting.push(start);
+    }
+    let mut reached: HashSet<TypeId> = waiting.iter().copied().collect();
     while let Some(id) = waiting.pop() {
         for field in &graph[id].fields {
             let is_plain = graph[field.type_id].kind == TypeKind::Object && graph.is_selectable(field);

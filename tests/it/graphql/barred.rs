@@ -6,7 +6,7 @@ use crate::access::api_key;
 const TYPES: &str = "interface Node { id: ID! }
     interface Paid { id: ID!, amount: Int }
     union Found = Order | Payroll
-    type Order implements Node & Paid { id: ID!, amount: Int, total: Int, related: Found, owner: Paid }
+    type Order implements Node & Paid { id: ID!, amount: Int, total: Int, related: Found, owner: Paid, any: Node }
     type Payroll implements Node & Paid { id: ID!, amount: Int, salary: Int }
     type Payslip implements Node { id: ID!, payroll: Payroll }
     type PageInfo { hasNextPage: Boolean! }
@@ -14,6 +14,8 @@ const TYPES: &str = "interface Node { id: ID! }
     type PayrollConnection { edges: [PayrollEdge], pageInfo: PageInfo! }
     type PayrollPage { items: [Payroll], count: Int }
     type Missing { why: String }
+    type StarPayload { starred: Node }
+    type Mutation { touch(id: ID!): Node, star(id: ID!): StarPayload }
     union PayrollResult = Payroll | Missing
     type FoundConnection { nodes: [Found], pageInfo: PageInfo! }";
 
@@ -21,7 +23,7 @@ const LOOKUPS: &str = "node(id: ID!): Node, nodes(id: ID!): [Node], _entities(id
     search(id: ID!): FoundConnection, paid(id: ID!): Paid, order(id: ID!): Order, query: Query";
 
 /// Calls that would give a payroll's `salary`, with the paths that they ask for.
-const WAYS_IN: [(&str, &str); 9] = [
+const WAYS_IN: [(&str, &str); 12] = [
     ("query_node", "Payroll.salary"),
     ("query_node", "salary"),
     ("query_node", "Payslip.payroll.salary"),
@@ -31,6 +33,9 @@ const WAYS_IN: [(&str, &str); 9] = [
     ("query_paid", "salary"),
     ("query_order", "related.salary"),
     ("query_order", "owner.Payroll"),
+    ("query_order", "any.payroll.salary"),
+    ("mutation_touch", "Payslip.payroll.salary"),
+    ("mutation_star", "starred.payroll.salary"),
 ];
 
 /// A site whose only query for `Payroll` has the type `returns`.
@@ -104,8 +109,8 @@ fn a_type_is_barred_for_a_caller_who_may_not_run_its_query() {
     for needed in ["roles = ['hr']", "scopes = ['hr']"] {
         let upstream = empty_upstream();
         let site = payroll_site(&upstream, "Payroll", &format!("tools.query_payroll.{needed}"));
-        let (clerk, first) = api_key(&site, "clerk", "scopes = ['shop:read']");
-        let (officer, second) = api_key(&site, "officer", "scopes = ['shop:read', 'hr']\nroles = ['hr']");
+        let (clerk, first) = api_key(&site, "clerk", "scopes = ['shop:read', 'shop:write']");
+        let (officer, second) = api_key(&site, "officer", "scopes = ['shop:read', 'shop:write', 'hr']\nroles = ['hr']");
         let gateway = site.write("gateway.toml", first + &second).serve();
         assert_in_reach(&gateway.client("/mcp/shop").bearer(&officer), &upstream);
         assert_out_of_reach(&gateway.client("/mcp/shop").bearer(&clerk), &upstream);
@@ -154,6 +159,19 @@ fn a_type_that_a_tool_shows_anyway_stays_in_its_interfaces_unless_it_is_excluded
         gateway.client("/mcp/shop").call("query_issue", json!({"fields": ["author.login"]}));
         assert_eq!(upstream.requests().len(), usize::from(is_sent), "{settings}");
     }
+}
+
+#[test]
+fn a_mutation_gives_what_its_own_payload_names() {
+    let schema = "interface Node { id: ID! } type Memo implements Node { id: ID!, text: String }
+        type Saved { memo: Memo } type Failed { why: String } union Outcome = Saved | Failed
+        type Query { memo: Memo, node: Node } type Mutation { addMemo: Saved, editMemo: Outcome }";
+    let upstream = empty_upstream();
+    let gateway = site(&upstream, "exclude = ['query_memo']").write("shop.graphql", schema).serve();
+    for tool in ["mutation_add_memo", "mutation_edit_memo"] {
+        gateway.client("/mcp/shop").call(tool, json!({"fields": ["memo.text"]}));
+    }
+    assert_eq!(upstream.requests().len(), 2);
 }
 
 #[test]
