@@ -14,6 +14,8 @@ use crate::json::{self, Kind, Node, Tree};
 
 /// JSON in a string, within JSON in a string and so on, is followed this many times and then refused.
 const MAX_EMBEDDINGS: usize = 3;
+/// This much of a file is read to tell what it is.
+const MAX_FILE_START_BYTES: usize = 4096;
 
 /// The names of an API's properties whose strings hold JSON, by its spec.
 pub type JsonTextFields = Arc<HashSet<Box<str>>>;
@@ -115,6 +117,17 @@ impl<'a> FieldGuard<'a> {
         self.check_embedded(value)
     }
 
+    /// Judges the pairs that a header's value may list, as in `user=ann; tenant=acme`.
+    pub fn check_listed_pairs(&self, value: &str) -> Result<(), Violation> {
+        for item in value.split([',', ';', '&', '?']) {
+            for (at, _) in item.match_indices('=') {
+                let key = item[..at].trim_end().rsplit([' ', '\t', '=']).next().unwrap_or_default();
+                self.check_field(key, FieldValue::Text(item[at + 1..].trim()))?;
+            }
+        }
+        Ok(())
+    }
+
     /// Judges one field, and nothing that lies within its value.
     pub fn check_field(&self, key: &str, value: FieldValue<'_>) -> Result<(), Violation> {
         if self.is_bound_input(key, value) {
@@ -168,17 +181,20 @@ impl<'a> FieldGuard<'a> {
         self.check_text_fields(text, syntax)
     }
 
-    /// Judges a file of a type that has no fields. If it starts as JSON does, a server may parse it all the same.
+    /// Judges a file whose type says nothing of fields. If it starts as data does, a server may parse it all the same.
     pub fn check_file(&self, bytes: &[u8]) -> Result<(), Violation> {
-        let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).trim_ascii_start();
-        if !self.names.has_pins() || !matches!(bytes.first(), Some(b'{' | b'[')) {
+        if !self.names.has_pins() {
             return Ok(());
         }
-        let text = String::from_utf8_lossy(bytes);
+        let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).trim_ascii_start();
+        // These heed the byte order mark of UTF-16.
+        let (start, ..) = encoding_rs::UTF_8.decode(&bytes[..bytes.len().min(MAX_FILE_START_BYTES)]);
+        let Some(syntax) = TextSyntax::by_start(&start) else { return Ok(()) };
+        let (text, ..) = encoding_rs::UTF_8.decode(bytes);
         if let Ok(tree) = Tree::parse(&*text, json::MAX_DEPTH) {
             return self.check_json(tree.root());
         }
-        self.check_text_fields(&raw_text::unescape(&text), TextSyntax::Markup)
+        self.check_text_fields(&raw_text::unescape(&text), syntax)
     }
 
     fn check_text_fields(&self, text: &str, syntax: TextSyntax) -> Result<(), Violation> {

@@ -21,6 +21,11 @@ static HIDDEN_SPELLINGS: LazyLock<Regex> = LazyLock::new(|| {
 static YAML_ALIAS: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?:^|[\s{\[,])\*\S").expect("the pattern is a constant"));
 
+/// Matches a text that, after any comments, starts a document of YAML or has a first member.
+static YAML_START: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\A(?:#.*\n\s*)*(?:---|(?:- )?[\w.-]+:)\s").expect("the pattern is a constant"));
+
+const COLUMN_SEPARATORS: [char; 4] = [',', ';', '\t', '|'];
 /// A value is looked for within this many bytes of its name.
 const MAX_VALUE_BYTES: usize = 1024;
 const QUOTES: [char; 2] = ['"', '\''];
@@ -46,6 +51,24 @@ pub struct TextField<'a> {
     pub may_be_aliased: bool,
 }
 
+impl TextSyntax {
+    /// Returns how to search a file that starts with this text, or `None` if that is not JSON, XML, YAML or a table.
+    pub fn by_start(start: &str) -> Option<Self> {
+        let start = start.trim_start();
+        if start.starts_with(['{', '[', '<']) {
+            return Some(Self::Markup);
+        }
+        if start.contains('\0') {
+            return None;
+        }
+        // It may as well be a letter or a page, in which a word alone means nothing.
+        if YAML_START.is_match(start) {
+            return Some(Self::Prose);
+        }
+        if table_header(start).contains(COLUMN_SEPARATORS) { Some(Self::Table) } else { None }
+    }
+}
+
 pub fn can_be_searched(text: &str) -> bool {
     !HIDDEN_SPELLINGS.is_match(text)
 }
@@ -68,7 +91,7 @@ pub fn fields(text: &str, syntax: TextSyntax) -> Box<dyn Iterator<Item = TextFie
     if syntax != TextSyntax::Table {
         return Box::new(words(text, syntax));
     }
-    let columns = table_header(text).split([',', ';', '\t', '|', '\r', '\n']);
+    let columns = table_header(text).split(['\r', '\n']).flat_map(|line| line.split(COLUMN_SEPARATORS));
     Box::new(columns.map(|name| TextField { name, value: None, may_be_aliased: false }))
 }
 

@@ -136,12 +136,13 @@ impl RequestReader<'_> {
 
     fn check_header(&mut self, name: &str, value: &str) -> Result<(), Violation> {
         self.check_parameter(Location::Header, name, value)?;
-        if let Some(bare_name) = name.strip_prefix("x-")
-            && !self.parameter_guard.is_bound_input(name, FieldValue::Text(value))
-        {
+        if self.parameter_guard.is_bound_input(name, FieldValue::Text(value)) {
+            return Ok(());
+        }
+        if let Some(bare_name) = name.strip_prefix("x-") {
             self.parameter_guard.check_field(bare_name, FieldValue::Text(value))?;
         }
-        Ok(())
+        self.parameter_guard.check_listed_pairs(value)
     }
 
     fn check_cookies(&mut self, header: &str) -> Result<(), Failure> {
@@ -209,6 +210,7 @@ impl RequestReader<'_> {
         let request = self.request;
         for part in multipart::parts(&request.body, media_type) {
             let part = part.ok_or(Violation::Unreadable)?;
+            self.check_document_in(&part)?;
             if part.is_file {
                 self.check_top_field(&part.name, FieldValue::Unknown)?;
                 self.body_guard.check_field(&part.name, FieldValue::Unknown)?;
@@ -225,6 +227,24 @@ impl RequestReader<'_> {
         Ok(())
     }
 
+    /// Searches a part that is a document for bound names. Attachments are often prose, which is not searched.
+    fn check_document_in(&self, part: &multipart::Part<'_>) -> Result<(), Violation> {
+        if !self.plan.guarded_names.has_pins() {
+            return Ok(());
+        }
+        match syntax_of(&part.media_type.to_ascii_lowercase(), BodyFormat::Bytes) {
+            Some(TextSyntax::Prose) | None if part.is_file => self.body_guard.check_file(part.content),
+            Some(TextSyntax::Prose) | None => Ok(()),
+            Some(syntax) => {
+                let text = self.text_of(part.content)?.trim_start_matches('\u{feff}');
+                match Tree::parse(text, json::MAX_DEPTH) {
+                    Ok(tree) => self.body_guard.check_json_document(tree.root()),
+                    Err(_) => self.body_guard.check_text(text, syntax),
+                }
+            }
+        }
+    }
+
     /// Judges a body that the agent wrote whole, as text or as a file.
     fn check_raw_body(&mut self, media_type: &str, format: BodyFormat) -> Result<(), Violation> {
         let request = self.request;
@@ -237,6 +257,10 @@ impl RequestReader<'_> {
         if let Ok(tree) = Tree::parse(text, json::MAX_DEPTH) {
             self.check_top_members(tree.root())?;
             return self.body_guard.check_json_document(tree.root());
+        }
+        if syntax == TextSyntax::Prose {
+            // An API that reads a table or XML does so even if it is called plain text.
+            self.body_guard.check_file(&request.body)?;
         }
         self.body_guard.check_text(text, syntax)
     }

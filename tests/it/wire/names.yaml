@@ -27,6 +27,10 @@ in a query, headers and cookies:
     - { with: { filter_branchId: south }, refused: [filter_branchId], hides: [north] }
     - { with: { X_Branch_Id: south }, refused: [X_Branch_Id] }
     - { with: { Context: { branch_id: south } }, refused: [Context] }
+    - { with: { Context: branch_id=south }, refused: [Context] }
+    - { with: { Context: 'Scheme a=1 BranchId = "south"; b=2' }, refused: [Context] }
+    - { with: { Context: "a=1,branch%5Fid=north=east" }, refused: [Context] }
+    - { with: { Context: 'branch_id="north", a=branch_id' }, target: /books?branch_id=north }
     - { with: { prefs: { "a[branch_id]": south } }, refused: [prefs] }
     - { with: { raw: "a,branch_id=south" }, refused: [arguments] }
     - { with: { deep: { branch_id: north } }, target: /books?branch_id=north&deep%5Bbranch_id%5D=north }
@@ -92,6 +96,31 @@ in the parts of a multipart body:
       target: /north
       body: "--B\nContent-Disposition: form-data; name=\"_method\"\n\nPUT\n--B--\n"
 
+in the files and documents of a multipart body:
+  route: POST /{branch_id}
+  config: *bind
+  operation:
+    requestBody:
+      content:
+        multipart/form-data:
+          schema: { properties: { file: { type: string, format: binary }, page: { type: string } } }
+          encoding: { page: { contentType: application/xml } }
+  calls:
+    - { with: { body: { page: <a><branch_id>south</branch_id></a> } }, refused: [body] }
+    # This is `branch_id`, as a table of one column.
+    - { with: { body: { file: "data:text/csv;base64,YnJhbmNoX2lk" } }, refused: [body] }
+    # These have no type, and set the name in CSV, in CSV as UTF-16, in XML and in YAML.
+    - { with: { body: { file: "YSxicmFuY2hfaWQKMSxzb3V0aA==" } }, refused: [body] }
+    - { with: { body: { file: "//5hACwAYgByAGEAbgBjAGgAXwBpAGQACgAxACwAcwBvAHUAdABoAA==" } }, refused: [body] }
+    - { with: { body: { file: "PGEgYnJhbmNoX2lkPSdzb3V0aCcvPg==" } }, refused: [body] }
+    - { with: { body: { file: "IyBhCmI6IDEKYnJhbmNoX2lkOiBzb3V0aA==" } }, refused: [body] }
+    - with: { body: { file: "data:text/plain;base64,QXNrLCB0aGVuIHNldCBicmFuY2hfaWQ6IHNvdXRo" } }
+      target: /north
+      body: "--B\nContent-Disposition: form-data; name=\"file\"; filename=\"file\"\nContent-Type: text/plain\n\nAsk, then set branch_id: south\n--B--\n"
+    - with: { body: { page: <branch_id>north</branch_id> } }
+      target: /north
+      body: "--B\nContent-Disposition: form-data; name=\"page\"\nContent-Type: application/xml\n\n<branch_id>north</branch_id>\n--B--\n"
+
 in XML:
   route: POST /{branch_id}
   config: *bind
@@ -132,6 +161,7 @@ in plain text:
   operation: { requestBody: { content: { text/plain: {} } } }
   calls:
     - { with: { body: a=1&branch_id=south }, refused: [body] }
+    - { with: { body: "a,branch_id\n1,south" }, refused: [body] }
     - { with: { body: '{"branch_id":"south"}' }, refused: [body] }
     - { with: { body: &prose Ask for the branch_id first. }, target: /north, body: *prose }
 
