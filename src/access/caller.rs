@@ -3,12 +3,14 @@
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::net::{IpAddr, Ipv6Addr};
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use secrecy::SecretString;
 use serde_json::Value;
 
 use super::claims;
+use super::namespace::Namespace;
 use super::token_hash::TokenHash;
 use crate::budget::Payer;
 use crate::tool::{AccessRule, Claims, Identity};
@@ -57,7 +59,7 @@ pub enum CallerKind {
 
 /// A caller's verified access token.
 pub struct Token {
-    pub issuer: String,
+    pub namespace: Arc<Namespace>,
     /// The token itself, which is kept only to be exchanged. It is never forwarded.
     pub text: SecretString,
     pub hash: TokenHash,
@@ -202,7 +204,10 @@ impl Claims for Caller {
         match name {
             "subject" => self.qualified_subject.as_deref().map(Cow::from),
             "org" => self.org.as_deref().map(Cow::from),
-            _ => claims::find_text(&self.token()?.claims, name),
+            _ => {
+                let token = self.token()?;
+                token.namespace.qualify(claims::find_text(&token.claims, name)?)
+            }
         }
     }
 

@@ -31,7 +31,7 @@ pub type Issuers = WeakCache<u64, Issuer>;
 
 /// An identity provider whose tokens the gateway accepts.
 pub struct Issuer {
-    namespace: Namespace,
+    namespace: Arc<Namespace>,
     pub config: IssuerConfig,
     http: Arc<net::Client>,
     pub signing_keys: Arc<SigningKeys>,
@@ -77,7 +77,7 @@ impl Issuer {
             signing_keys: SigningKeys::new(http.clone(), name.clone(), jwks_url),
             verified: moka::sync::Cache::builder().max_capacity(MAX_CACHED_CALLERS).time_to_live(MAX_TRUST).build(),
             config: config.clone(),
-            namespace: namespace.clone(),
+            namespace: Arc::new(namespace.clone()),
             http,
             introspection,
         }))
@@ -172,19 +172,20 @@ impl Issuer {
         let text_of = |name: &str| claims::find_text(&claims, name).map(String::from);
         let subject = text_of("sub").or_else(|| text_of("client_id")).ok_or(InvalidCredential::NoSubject)?;
         let org_claim = self.config.org_claim.as_deref();
-        let org = match org_claim.and_then(|name| claims::find_organisation(&claims, name)).map(String::from) {
-            Some(org) => Some(self.namespace.qualify(&org).ok_or(InvalidCredential::ForeignOrganisation)?),
+        let org = match org_claim.and_then(|name| claims::find_organisation(&claims, name)) {
+            Some(org) => Some(self.namespace.qualify(org).ok_or(InvalidCredential::ForeignOrganisation)?.into_owned()),
             None => None,
         };
         let roles_claim = self.config.roles_claim.as_deref().unwrap_or("roles");
         let roles: Vec<_> = claims::strings(claims::find(&claims, roles_claim)).map(String::from).collect();
         let scopes = self.scopes_of(&claims, &roles);
-        let roles = roles.iter().filter_map(|role| self.namespace.qualify(role)).collect();
+        let roles = roles.iter().filter_map(|role| self.namespace.qualify(role)).map(String::from).collect();
         let audiences = claims::strings(claims.get("aud")).map(Into::into).collect();
 
         let id = subject_id(self.name(), &subject);
-        let qualified_subject = self.namespace.qualify(&subject);
-        let token = Token { issuer: self.name().into(), text: token.into(), hash, audiences, claims, trusted_until };
+        let qualified_subject = self.namespace.qualify(&subject).map(String::from);
+        let namespace = self.namespace.clone();
+        let token = Token { namespace, text: token.into(), hash, audiences, claims, trusted_until };
         let kind = CallerKind::Token(token.into());
         Ok(Caller { subject: Some(subject), qualified_subject, org, roles, scopes, expires, ..Caller::new(id, kind) })
     }

@@ -38,16 +38,7 @@ impl Keys {
             if config.id.is_empty() || !ids.insert(&config.id) {
                 resolver.reject("each key needs an id of its own", &key("id"));
             }
-            if let Some(issuer) = &config.owner_issuer
-                && namespaces.find(issuer).is_none()
-            {
-                // This is no error, because removing an issuer must not get the file rejected.
-                let finding = Code::BadValue
-                    .says("`owner_issuer` is none of `access.issuers`, so the key's owner cannot sign in")
-                    .as_warning()
-                    .remedy("write the issuer's URL exactly as its block does");
-                resolver.report(finding, &key("owner_issuer"));
-            }
+            check_owner(config, &index, namespaces, resolver);
             let Some(hex) = resolver.value(&config.sha256, &key("sha256")) else { continue };
             let hash = crate::text::from_hex(hex.trim())
                 .ok_or("expected the key's SHA-256 as 64 hex digits; `toolgate keys create` makes one");
@@ -77,6 +68,25 @@ impl Keys {
     /// Lists the keys, in no particular order.
     pub fn iter(&self) -> impl Iterator<Item = &Key> {
         self.0.values()
+    }
+}
+
+/// Warns of an owner whose issuer is not clear. It is no error, because removing an issuer must not get the file rejected.
+fn check_owner(config: &KeyConfig, index: &str, namespaces: &Namespaces, resolver: &mut Resolver<'_>) {
+    if let Some(issuer) = &config.owner_issuer {
+        if namespaces.find(issuer).is_none() {
+            let finding = Code::BadValue
+                .says("`owner_issuer` is none of `access.issuers`, so the key's owner cannot sign in")
+                .as_warning()
+                .remedy("write the issuer's URL exactly as its block does");
+            resolver.report(finding, &["access", "keys", index, "owner_issuer"]);
+        }
+    } else if config.owner.is_some() && namespaces.leaves_owners_in_doubt() {
+        let finding = Code::BadValue
+            .says("`owner` is a subject at the first issuer without a `prefix`, and there are several or none")
+            .as_warning()
+            .remedy("add `owner_issuer` with the URL of the owner's issuer");
+        resolver.report(finding, &["access", "keys", index, "owner"]);
     }
 }
 

@@ -1,6 +1,9 @@
 //! Keeps the subjects, roles and organisations of one issuer apart from those of another.
 //!
-//! A subject is always qualified by its issuer. Roles and organisations get the issuer's prefix, if it has one.
+//! A subject is always qualified by its issuer. Roles, organisations and bound claims get the issuer's prefix, if it
+//! has one.
+
+use std::borrow::Cow;
 
 use crate::config::{IssuerConfig, KeyConfig, Resolver};
 use crate::diagnostic::Code;
@@ -26,9 +29,12 @@ pub fn subject_id(issuer: &str, subject: &str) -> String {
 }
 
 impl Namespace {
-    /// Returns a role, an organisation or a subject with this issuer's prefix, or `None` if it belongs to another issuer.
-    pub fn qualify(&self, name: &str) -> Option<String> {
-        let qualified = format!("{}{name}", self.prefix);
+    /// Returns a role or the value of a claim with this issuer's prefix, or `None` if it belongs to another issuer.
+    pub fn qualify<'a>(&self, name: impl Into<Cow<'a, str>>) -> Option<Cow<'a, str>> {
+        let mut qualified = name.into();
+        if !self.prefix.is_empty() {
+            qualified.to_mut().insert_str(0, &self.prefix);
+        }
         if self.foreign_prefixes.iter().any(|prefix| qualified.starts_with(prefix.as_str())) {
             return None;
         }
@@ -96,16 +102,23 @@ impl Namespaces {
     pub fn subject_of_key(&self, key: &KeyConfig) -> Option<String> {
         let Some(owner) = &key.owner else { return Some(key.id.clone()) };
         let Some(issuer) = self.owner_issuer(key) else { return Some(owner.clone()) };
-        self.find(issuer)?.qualify(owner)
+        self.find(issuer)?.qualify(owner).map(String::from)
+    }
+
+    /// Returns whether an owner without `owner_issuer` could be meant for another issuer than the one that it gets.
+    pub fn leaves_owners_in_doubt(&self) -> bool {
+        let plain_count = self.0.iter().flatten().filter(|namespace| namespace.prefix.is_empty()).count();
+        !self.0.is_empty() && plain_count != 1
     }
 
     /// Returns the URL of the issuer at which a key's owner is a subject, if there is any.
+    ///
+    /// A plain name never falls to an issuer with a prefix, whose subject would inherit the key of a removed issuer's.
     fn owner_issuer<'a>(&'a self, key: &'a KeyConfig) -> Option<&'a str> {
         if let Some(issuer) = &key.owner_issuer {
             return Some(issuer.as_str());
         }
-        let namespace = self.first_without_prefix().or(self.get(0))?;
-        Some(namespace.issuer.as_str())
+        Some(self.first_without_prefix()?.issuer.as_str())
     }
 
     fn first_without_prefix(&self) -> Option<&Namespace> {

@@ -85,7 +85,7 @@ pub struct KeyConfig {
     pub roles: Vec<String>,
     /// The subject who answers for the key, and may revoke it.
     pub owner: Option<String>,
-    /// The issuer at which `owner` is a subject. The default is the first that has no prefix, or else the first.
+    /// The issuer at which `owner` is a subject. The default is the first that has no prefix.
     pub owner_issuer: Option<String>,
     pub expires: Option<Moment>,
     #[serde(default)]

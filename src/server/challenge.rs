@@ -112,7 +112,7 @@ impl<'a> Challenger<'a> {
     fn issuer_of(self, caller: &Caller) -> Option<&'a Issuer> {
         let token = caller.token()?;
         let access = self.catalog.gateway.access.as_ref()?;
-        Some(access.issuers.iter().find(|issuer| issuer.name() == token.issuer)?)
+        Some(access.issuers.iter().find(|issuer| issuer.name() == token.namespace.issuer)?)
     }
 
     fn add_challenge(self, response: &mut Response, mut parameters: Vec<String>) {

@@ -110,3 +110,29 @@ fn a_key_belongs_to_its_owner_at_one_issuer() {
         assert_eq!(ids(manage(&gateway, "/api/keys", &partner, json!({"sub": subject}))), json!([]));
     }
 }
+
+#[test]
+fn a_binding_keeps_every_other_claim_of_two_issuers_apart() {
+    let scene = Scene::new("[tools.get_note]\nbind.id = { claim = 'tenant.id' }");
+    let (gateway, partner) = serve_two(&scene, "prefix = 'partner-'");
+    let get_note = |issuer: &Issuer, id: &str| {
+        let token = issuer.token(json!({"tenant": {"id": id}}));
+        gateway.client("/mcp/notes").bearer(&token).call("get_note", json!({}))
+    };
+    assert_eq!(get_note(&scene.issuer, "acme").json()["path"], "/notes/acme");
+    assert_eq!(get_note(&partner, "acme").json()["path"], "/notes/partner-acme");
+    get_note(&scene.issuer, "partner-acme").failure("CLAIM_MISSING");
+}
+
+#[test]
+fn a_key_does_not_pass_to_a_namesake_when_its_owners_issuer_is_removed() {
+    let scene = Scene::new("[tools.get_note]\nbind.id = { claim = 'subject' }");
+    let partner = Issuer::start(&scene.site);
+    let (key, block) = api_key(&scene.site, "home", "owner = 'alice'\nscopes = ['notes:read']");
+    let remaining = format!("admin_listen = '127.0.0.1:0'\n{}prefix = 'partner-'\n{block}", partner.block());
+    let gateway = scene.site.replace("gateway.toml", remaining).serve();
+
+    assert_eq!(manage(&gateway, "/api/keys", &partner, json!({"sub": "alice"}))["keys"], json!([]));
+    assert_eq!(gateway.client("/mcp/notes").bearer(&key).call("get_note", json!({})).json()["path"], "/notes/alice");
+    gateway.wait_for_log(&["`owner` is a subject at the first issuer without"]);
+}
