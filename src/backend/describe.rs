@@ -3,6 +3,8 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use http::uri::Scheme;
+
 use super::addresses::{AddressedPlan, Addresses};
 use super::dispatch::Backend;
 use super::graphql::{GraphqlBackend, GraphqlDescriber, GraphqlPlan};
@@ -102,7 +104,7 @@ impl Plans {
         match self {
             Self::Http(plans) => {
                 for planned in plans {
-                    let transport = inputs.transport(&planned)?;
+                    let transport = inputs.transport(&planned)?.for_operation(&planned.plan);
                     of_tools.push(Backend::Http(Box::new(HttpBackend { plan: planned.plan, transport })));
                 }
             }
@@ -134,8 +136,13 @@ fn distinct_base_urls<P>(plans: &[AddressedPlan<P>]) -> Vec<&BaseUrl> {
 
 impl ConnectInputs<'_> {
     fn transport<P>(&self, planned: &AddressedPlan<P>) -> Option<HttpTransport> {
+        let base_url = planned.base_url.clone()?;
         Some(HttpTransport {
-            base_url: planned.base_url.clone()?,
+            // Compression pays where the API is far away, and what is far away speaks TLS.
+            asks_for_gzip: base_url.scheme == Scheme::HTTPS,
+            base_url,
+            declared_redirects: Box::default(),
+            redirect_origins: self.settings.redirect_origins.clone(),
             bound_values: self.settings.bound_values(&planned.rule_key),
             upstream: self.upstream.clone(),
             client: self.client.clone(),

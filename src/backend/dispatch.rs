@@ -130,10 +130,10 @@ impl<'a> Guarded<'a> {
     pub fn preview_on_the_wire(&self, masked: &Presented<'_>) -> String {
         match &self.0 {
             Outbound::Http(http, request) => {
-                preview::on_the_wire(request, &http.transport.base_url, masked, &http.operator_values())
+                preview::on_the_wire(request, &http.transport, masked, &http.operator_values())
             }
             Outbound::Graphql(graphql, request) => {
-                preview::on_the_wire(&request.http, &graphql.transport.base_url, masked, &graphql.operator_values())
+                preview::on_the_wire(&request.http, &graphql.transport, masked, &graphql.operator_values())
             }
             Outbound::Management(..) | Outbound::BuiltIn(_) => self.preview(),
         }

@@ -70,7 +70,9 @@ pub async fn run<'a>(
 
     let decoded = reply.decode();
     let sanitized = tool.results.sanitize(decoded)?;
-    Ok(tool.results.present(sanitized, &arguments, &links))
+    let mut result = tool.results.present(sanitized, &arguments, &links);
+    result.is_of_write = tool.risk != Risk::Read;
+    Ok(result)
 }
 
 async fn authorize(call: &Call<'_>, resolved: &Resolved<'_>, account: Account<'_>) -> Result<(), Stop> {

@@ -11,6 +11,7 @@ use serde::{Deserialize, Deserializer, Serialize, de};
 use super::auth::Auth;
 use super::graphql::GraphqlConfig;
 use super::setting::Setting;
+use super::web_origin::WebOrigin;
 use crate::diagnostic::{Code, Diagnostic};
 
 /// The content of one API's config.
@@ -48,6 +49,9 @@ pub struct ApiConfig {
     pub http2: bool,
     /// Whether the API routes a path before it decodes it, so that `%2F` in a value cannot reach another operation.
     pub keeps_escaped_slashes: bool,
+    /// The other origins from which what a redirect points to is fetched, with no credential.
+    #[schemars(with = "Vec<String>")]
+    pub redirect_origins: Vec<WebOrigin>,
     pub results: Results,
     pub graphql: GraphqlConfig,
     pub package: Package,
@@ -83,6 +87,7 @@ impl Default for ApiConfig {
             timeout: Duration::from_secs(30),
             http2: false,
             keeps_escaped_slashes: false,
+            redirect_origins: Vec::new(),
             results: Results::default(),
             graphql: GraphqlConfig::default(),
             package: Package::default(),

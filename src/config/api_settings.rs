@@ -14,6 +14,7 @@ use super::base_url::{BaseUrl, BaseUrlError};
 use super::resolver::Resolver;
 use super::setting::Setting;
 use super::url_keys::UrlKeys;
+use super::web_origin::WebOrigin;
 use crate::diagnostic::Code;
 
 const SHORTEST_WAIT: Duration = Duration::from_millis(1);
@@ -41,6 +42,7 @@ pub type BoundValues = BTreeMap<String, BoundValue>;
 /// What calling an API needs from its config, beside its addresses and its credential.
 pub struct ApiSettings {
     pub timeout: Duration,
+    pub redirect_origins: Arc<[WebOrigin]>,
     bound_values: Arc<BoundValues>,
     /// Each tool that has a `bind` of its own has its whole set here, under the key of its rule.
     tool_bound_values: BTreeMap<String, Arc<BoundValues>>,
@@ -99,7 +101,12 @@ impl ApiSettings {
         if resolver.findings.len() > earlier_findings {
             return None;
         }
-        Some(Self { timeout: config.timeout, bound_values: Arc::new(bound_values), tool_bound_values })
+        Some(Self {
+            timeout: config.timeout,
+            redirect_origins: config.redirect_origins.as_slice().into(),
+            bound_values: Arc::new(bound_values),
+            tool_bound_values,
+        })
     }
 
     /// Returns the values for the tool whose rule has this key.

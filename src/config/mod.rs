@@ -17,6 +17,7 @@ mod setting;
 mod source;
 mod toml_error;
 mod url_keys;
+mod web_origin;
 
 pub use access::{AccessConfig, IntrospectionConfig, IssuerConfig, KeyConfig, Moment, Per, QuotaConfig};
 pub use api::{
@@ -34,6 +35,7 @@ pub use resolver::{Files, Resolver};
 pub use setting::{Secret, Setting, secret_files};
 pub use source::Source;
 pub use url_keys::UrlKeys;
+pub use web_origin::WebOrigin;
 
 /// The name of the one config in a directory that is not an API.
 pub const GATEWAY_FILE: &str = "gateway.toml";

@@ -31,7 +31,7 @@ use crate::catalog::Catalog;
 use crate::json::{Node, Tree};
 use crate::telemetry::meters;
 use crate::telemetry::trace::Trace;
-use crate::tool::{Failure, FailureCode};
+use crate::tool::{Failure, FailureCode, ToolResult};
 
 /// A larger copy would take memory that the call itself may need.
 const MAX_COPY_BYTES: usize = 1 << 20;
@@ -88,10 +88,12 @@ fn respond(outcome: Outcome, tool: &str, request: &Request<'_>, account: Account
     let failure = match outcome {
         Ok(result) => {
             writer.tool_result(&result, tool);
+            let is_of_write = result.is_of_write;
             // The result may hold the reply, whose memory the message is about to need.
             drop(result);
             match Response::charged(writer.finish(), ResponseKind::Answered, account) {
                 Ok(response) => return Ok(response),
+                Err(no_room) if is_of_write => return Ok(write_without_result(no_room, tool, request)),
                 Err(no_room) => result_not_held(no_room),
             }
         }
@@ -116,6 +118,13 @@ fn failure_response(failure: &Failure, request: &Request<'_>) -> Response {
     Response::Message(writer.finish().into(), kind)
 }
 
+fn write_without_result(no_room: NoRoom, tool: &str, request: &Request<'_>) -> Response {
+    let note = format!("The call succeeded, so do not repeat it. Only its result was dropped: {no_room}.");
+    let mut writer = ResultWriter::new(request);
+    writer.tool_result(&ToolResult::of_write(note), tool);
+    Response::Message(writer.finish().into(), ResponseKind::Answered)
+}
+
 fn result_not_held(no_room: NoRoom) -> Failure {
     let code = match no_room {
         NoRoom::Now => FailureCode::Overloaded,
@@ -123,7 +132,7 @@ fn result_not_held(no_room: NoRoom) -> Failure {
     };
     meters::count_refusal(code.label());
     let message = format!("The call succeeded, but its result was dropped: {no_room}.");
-    Failure::new(code, message, "Do not repeat a call that changes something. For a read, wait or ask for less.")
+    Failure::new(code, message, "Wait, or ask for less.")
 }
 
 /// Returns the trace that a request names in its `_meta`.

@@ -23,7 +23,8 @@ const MAX_CODINGS: usize = 3;
 const NAMES_OF_NO_CODING: [&str; 8] = ["", "identity", "none", "binary", "7bit", "8bit", "chunked", "aws-chunked"];
 
 /// A content coding that can be undone.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 enum Coding {
     Gzip,
     Deflate,
@@ -58,39 +59,82 @@ impl BodyLimit<'_> {
     }
 }
 
-/// Reads a body to its end. A body that arrives in one piece is not copied.
+/// The pieces of a body that have come. A body that arrives in one piece is not copied.
+pub struct BodyBuffer<'a> {
+    limit: BodyLimit<'a>,
+    reservation: Reservation,
+    room: usize,
+    first: Bytes,
+    joined: Vec<u8>,
+}
+
+impl<'a> BodyBuffer<'a> {
+    pub fn with_room(room: usize, limit: BodyLimit<'a>) -> Result<Self, BodyError> {
+        let mut reservation = Reservation::default();
+        limit.make_room(&mut reservation, room)?;
+        Ok(Self { limit, reservation, room, first: Bytes::new(), joined: Vec::new() })
+    }
+
+    pub fn push(&mut self, piece: Bytes) -> Result<(), BodyError> {
+        let length = self.as_slice().len() + piece.len();
+        if length > self.room {
+            let grown = (self.room + self.room / 2).min(self.limit.max_bytes);
+            let room = length.max(grown);
+            self.limit.make_room(&mut self.reservation, room)?;
+            self.room = room;
+        }
+        if self.as_slice().is_empty() {
+            self.first = piece;
+        } else {
+            self.joined.reserve_exact(self.room - self.joined.len());
+            self.joined.extend_from_slice(&std::mem::take(&mut self.first));
+            self.joined.extend_from_slice(&piece);
+        }
+        Ok(())
+    }
+
+    pub fn as_slice(&self) -> &[u8] {
+        if self.joined.is_empty() { &self.first } else { &self.joined }
+    }
+
+    pub fn finish(self) -> Bytes {
+        if self.joined.is_empty() { self.reservation.attach(self.first) } else { self.reservation.attach(self.joined) }
+    }
+}
+
+impl BodyError {
+    pub(super) fn broken(error: &(dyn std::error::Error + 'static)) -> Self {
+        Self::Broken(with_causes(error))
+    }
+
+    /// Converts the error of a reply that was read with a limit of `max_bytes`.
+    pub(super) fn of_reply(self, max_bytes: usize) -> Error {
+        match self {
+            Self::TooLarge => Error::TooLarge(max_bytes),
+            Self::NoRoom(no_room) => Error::NoRoom(no_room),
+            Self::Broken(cause) => Error::Broken(cause.into()),
+        }
+    }
+}
+
+/// Reads a body to its end.
 pub async fn collect<B>(body: B, limit: BodyLimit<'_>) -> Result<Bytes, BodyError>
 where
     B: Body<Data = Bytes, Error: std::error::Error + 'static>,
 {
     // Room for an announced length is taken first, so that a body which cannot be held is refused before it is read.
-    let mut room = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
-    let mut reservation = Reservation::default();
-    limit.make_room(&mut reservation, room)?;
-
+    let announced = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
+    let mut buffer = BodyBuffer::with_room(announced, limit)?;
     let mut body = pin!(body);
-    let mut first = Bytes::new();
-    let mut joined = Vec::new();
     while !body.is_end_stream()
         && let Some(frame) = body.frame().await
     {
-        let frame = frame.map_err(|error| BodyError::Broken(with_causes(&error)))?;
-        let Ok(piece) = frame.into_data() else { continue };
-        let length = first.len() + joined.len() + piece.len();
-        if length > room {
-            let grown = (room + room / 2).min(limit.max_bytes);
-            room = length.max(grown);
-            limit.make_room(&mut reservation, room)?;
-        }
-        if first.is_empty() && joined.is_empty() {
-            first = piece;
-        } else {
-            joined.reserve_exact(room - joined.len());
-            joined.extend_from_slice(&std::mem::take(&mut first));
-            joined.extend_from_slice(&piece);
+        let frame = frame.map_err(|error| BodyError::broken(&error))?;
+        if let Ok(piece) = frame.into_data() {
+            buffer.push(piece)?;
         }
     }
-    Ok(if joined.is_empty() { reservation.attach(first) } else { reservation.attach(joined) })
+    Ok(buffer.finish())
 }
 
 /// Reads the body of a reply to a request of ours.
@@ -98,11 +142,7 @@ pub fn collect_reply<B>(body: B, limit: BodyLimit<'_>) -> impl Future<Output = R
 where
     B: Body<Data = Bytes, Error: std::error::Error + 'static>,
 {
-    collect(body, limit).map_err(move |error| match error {
-        BodyError::TooLarge => Error::TooLarge(limit.max_bytes),
-        BodyError::NoRoom(no_room) => Error::NoRoom(no_room),
-        BodyError::Broken(cause) => Error::Broken(cause.into()),
-    })
+    collect(body, limit).map_err(move |error| error.of_reply(limit.max_bytes))
 }
 
 /// Undoes the body's `Content-Encoding`, and removes that header. If that cannot be done, both stay as they are.
@@ -129,6 +169,20 @@ pub async fn unpack(
         unpacked => unpacked?,
     };
     Ok(account.reserve(plain.len())?.attach(plain))
+}
+
+/// Returns what can be unpacked of a body that has not ended, up to one byte more than `max_bytes`.
+pub fn unpack_start(headers: &HeaderMap, start: &[u8], max_bytes: usize) -> Vec<u8> {
+    match known_codings(headers).as_deref() {
+        Some([]) => start[..start.len().min(max_bytes + 1)].to_vec(),
+        Some([coding]) => {
+            let mut plain = Vec::new();
+            // The decoder fails where the data stops, and what it gave until then is sound.
+            _ = decode_into(&mut plain, *coding, start, max_bytes);
+            plain
+        }
+        _ => Vec::new(),
+    }
 }
 
 /// Returns the codings in the order in which they were applied, unless one is not known or they are too many.
@@ -160,35 +214,39 @@ fn decode_all(codings: &[Coding], mut body: Bytes, max_bytes: usize) -> Result<B
 }
 
 fn decode(coding: Coding, body: &[u8], max_bytes: usize) -> Result<Bytes, Error> {
-    let has_zlib_wrapper = body.first().is_some_and(|method| method & 0x0f == 8);
-    let (name, plain) = match coding {
-        Coding::Gzip => ("gzip", read_past_limit(MultiGzDecoder::new(body), max_bytes)),
-        // RFC 9110 means zlib by this name, and notes that some servers leave its wrapper out.
-        Coding::Deflate if has_zlib_wrapper => ("deflate", read_past_limit(ZlibDecoder::new(body), max_bytes)),
-        Coding::Deflate => ("deflate", read_past_limit(DeflateDecoder::new(body), max_bytes)),
-        Coding::Brotli => ("br", read_past_limit(brotli_decompressor::Decompressor::new(body, 8192), max_bytes)),
-        Coding::Zstd => ("zstd", read_zstd_frames(body, max_bytes)),
-    };
-    let plain = plain.map_err(|error| Error::Broken(format!("its {name} encoding is corrupt: {error}").into()))?;
+    let mut plain = Vec::new();
+    if let Err(error) = decode_into(&mut plain, coding, body, max_bytes) {
+        return Err(Error::Broken(format!("its {coding} encoding is corrupt: {error}").into()));
+    }
     if plain.len() > max_bytes {
         return Err(Error::TooLarge(max_bytes));
     }
     Ok(plain.into())
 }
 
-/// Reads at most one byte more than the limit, which is enough to show that the limit is passed.
-fn read_past_limit(reader: impl Read, max_bytes: usize) -> io::Result<Vec<u8>> {
-    let mut plain = Vec::new();
-    reader.take(max_bytes as u64 + 1).read_to_end(&mut plain)?;
-    Ok(plain)
+fn decode_into(plain: &mut Vec<u8>, coding: Coding, body: &[u8], max_bytes: usize) -> io::Result<()> {
+    let has_zlib_wrapper = body.first().is_some_and(|method| method & 0x0f == 8);
+    match coding {
+        Coding::Gzip => read_past_limit(plain, MultiGzDecoder::new(body), max_bytes),
+        // RFC 9110 means zlib by this name, and notes that some servers leave its wrapper out.
+        Coding::Deflate if has_zlib_wrapper => read_past_limit(plain, ZlibDecoder::new(body), max_bytes),
+        Coding::Deflate => read_past_limit(plain, DeflateDecoder::new(body), max_bytes),
+        Coding::Brotli => read_past_limit(plain, brotli_decompressor::Decompressor::new(body, 8192), max_bytes),
+        Coding::Zstd => read_zstd_frames(plain, body, max_bytes),
+    }
+}
+
+/// Fills `plain` to at most one byte more than the limit, which is enough to show that the limit is passed.
+fn read_past_limit(plain: &mut Vec<u8>, reader: impl Read, max_bytes: usize) -> io::Result<()> {
+    reader.take((max_bytes - plain.len()) as u64 + 1).read_to_end(plain)?;
+    Ok(())
 }
 
 /// Reads every frame, since the decoder stops at the end of one and a server that flushes sends several.
-fn read_zstd_frames(mut packed: &[u8], max_bytes: usize) -> io::Result<Vec<u8>> {
-    let mut plain = Vec::new();
+fn read_zstd_frames(plain: &mut Vec<u8>, mut packed: &[u8], max_bytes: usize) -> io::Result<()> {
     while !packed.is_empty() && plain.len() <= max_bytes {
         let frame = ruzstd::decoding::StreamingDecoder::new(&mut packed).map_err(io::Error::other)?;
-        frame.take((max_bytes - plain.len()) as u64 + 1).read_to_end(&mut plain)?;
+        read_past_limit(plain, frame, max_bytes)?;
     }
-    Ok(plain)
+    Ok(())
 }

@@ -4,28 +4,22 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use bytes::Bytes;
-use http::uri::Scheme;
-use http::{Request, Response};
-use http_body_util::{BodyExt, Full};
-use hyper_rustls::HttpsConnector;
+use futures_util::TryFutureExt;
+use http::header::{self, HOST};
+use http::{HeaderValue, Request, Response};
+use http_body_util::BodyExt;
+use hyper::body::Incoming;
 use hyper_util::client::legacy;
-use hyper_util::client::legacy::connect::{Connect, HttpConnector};
-use hyper_util::rt::{TokioExecutor, TokioTimer};
 use url::{Origin, Url};
 
 use super::body::{self, BodyLimit};
 use super::error::{Cause, Error};
-use super::proxy::{self, ProxyConnector};
+use super::pools::{CONNECT_TIMEOUT, Pools, USUAL_IDLE_TIME};
+use super::proxy;
 use super::tls::{ClientTls, TlsError, Trust};
-use crate::budget::Account;
 
 /// The `User-Agent` of every request that does not name its own.
 pub const USER_AGENT: &str = concat!("toolgate/", env!("CARGO_PKG_VERSION"));
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-/// This is shorter than most servers keep a connection, so that we are the ones to close it.
-const POOL_IDLE_TIMEOUT: Duration = Duration::from_secs(30);
-
-type Pool<C> = legacy::Client<C, Full<Bytes>>;
 
 /// When a client speaks HTTP/2.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -43,9 +37,9 @@ pub enum Http2 {
 pub struct Client {
     tls: ClientTls,
     http2: Http2,
-    http_calls: Pool<HttpConnector>,
-    // Reading the system's authorities takes milliseconds, so the rest are built when they are first needed.
-    https_calls: OnceLock<Pool<HttpsConnector<ProxyConnector>>>,
+    calls: Pools,
+    // The rest are built when they are first needed.
+    anonymous: OnceLock<Box<Self>>,
     negotiated_fetches: OnceLock<reqwest::Result<reqwest::Client>>,
     prior_knowledge_fetches: OnceLock<reqwest::Result<reqwest::Client>>,
 }
@@ -65,39 +59,28 @@ impl Http2 {
 
 impl Client {
     pub(super) fn new(trust: &Trust, http2: Http2) -> Result<Self, TlsError> {
-        Ok(Self {
-            tls: ClientTls::new(trust)?,
-            http_calls: pool(tcp_connector(), &http2),
-            http2,
-            https_calls: OnceLock::new(),
-            negotiated_fetches: OnceLock::new(),
-            prior_knowledge_fetches: OnceLock::new(),
-        })
+        Ok(Self::with_tls(ClientTls::new(trust)?, http2))
     }
 
-    /// Sends the request of a tool call, and reads and unpacks the whole reply.
-    ///
-    /// The reply is charged to `account`. With a large one, this returns on a worker thread, where the caller goes on
-    /// to read it. Dropping the future closes the exchange.
-    pub async fn send(
-        &self,
-        request: Request<Bytes>,
-        max_bytes: usize,
-        account: Account<'_>,
-    ) -> Result<Response<Bytes>, Error> {
-        let request = request.map(Full::new);
-        let sending = if request.uri().scheme() == Some(&Scheme::HTTPS) {
-            self.https_calls().request(request)
-        } else {
-            self.http_calls.request(request)
-        };
-        let (mut head, body) = sending.await.map_err(|error| call_error(&error))?.into_parts();
-        let body = body::collect_reply(body, BodyLimit { max_bytes, account: Some(account) }).await?;
-        let body = body::unpack(&mut head.headers, body, max_bytes, account).await?;
-        if body.len() > body::MAX_INLINE_BYTES {
-            account.move_to_worker_to_read(&body).await?;
+    fn with_tls(tls: ClientTls, http2: Http2) -> Self {
+        Self {
+            calls: Pools::new(tls.clone(), http2.is_assumed_for_calls()),
+            tls,
+            http2,
+            anonymous: OnceLock::new(),
+            negotiated_fetches: OnceLock::new(),
+            prior_knowledge_fetches: OnceLock::new(),
         }
-        Ok(Response::from_parts(head, body))
+    }
+
+    /// Returns a client for servers other than the API. It trusts the same authorities, and shows no certificate.
+    pub fn anonymous(&self) -> &Self {
+        self.anonymous.get_or_init(|| Box::new(Self::with_tls(self.tls.without_identity(), Http2::Negotiated)))
+    }
+
+    /// Sends the request of a tool call, and waits for the head of the reply. Dropping the body closes the exchange.
+    pub fn send(&self, request: Request<Bytes>) -> impl Future<Output = Result<Response<Incoming>, Error>> {
+        self.calls.send(request).map_err(|error| call_error(&error))
     }
 
     /// Sends a request that is not a tool call, and reads the whole reply. It follows no redirect.
@@ -107,6 +90,11 @@ impl Client {
         timeout: Duration,
         max_bytes: usize,
     ) -> Result<Response<Bytes>, Error> {
+        // reqwest would send a `Host` beside an `:authority` that differs from it, which HTTP/2 forbids.
+        if request.headers().contains_key(HOST) {
+            let fetching = Box::pin(tokio::time::timeout(timeout, self.fetch_as_call(request, max_bytes)));
+            return fetching.await.unwrap_or_else(|_| Err(Error::Broken("the request timed out".into())));
+        }
         // reqwest cannot be told that a proxy is unusable, and would connect without it.
         proxy::proxy_for(request.uri()).map_err(|error| Error::NotSent(Cause::of(&error)))?;
         let mut request = reqwest::Request::try_from(request).map_err(fetch_error)?;
@@ -120,17 +108,14 @@ impl Client {
 
     /// Does now, off the serving threads, what the first `https` call would have to.
     pub fn prepare_for_tls(&self) {
-        self.https_calls();
+        self.calls.prepare_for_tls();
     }
 
-    fn https_calls(&self) -> &Pool<HttpsConnector<ProxyConnector>> {
-        self.https_calls.get_or_init(|| {
-            let tls = self.tls.config();
-            let proxied = ProxyConnector::new(tcp_connector(), tls.clone());
-            let mut connector = HttpsConnector::from((proxied, tls));
-            connector.enforce_https();
-            pool(connector, &self.http2)
-        })
+    async fn fetch_as_call(&self, mut request: Request<Bytes>, max_bytes: usize) -> Result<Response<Bytes>, Error> {
+        request.headers_mut().entry(header::USER_AGENT).or_insert(HeaderValue::from_static(USER_AGENT));
+        let (head, body) = self.send(request).await?.into_parts();
+        let body = body::collect_reply(body, BodyLimit { max_bytes, account: None }).await?;
+        Ok(Response::from_parts(head, body))
     }
 
     fn fetcher_for(&self, url: &Url) -> Result<&reqwest::Client, Error> {
@@ -148,36 +133,33 @@ impl Client {
             .redirect(reqwest::redirect::Policy::none())
             .tls_backend_preconfigured(self.tls.config())
             .connect_timeout(CONNECT_TIMEOUT)
-            .pool_idle_timeout(POOL_IDLE_TIMEOUT)
+            .pool_idle_timeout(USUAL_IDLE_TIME)
             .http2_adaptive_window(true)
             .no_proxy()
             .proxy(proxy::for_reqwest())
     }
 }
 
-fn tcp_connector() -> HttpConnector {
-    let mut tcp = HttpConnector::new();
-    tcp.enforce_http(false);
-    tcp.set_nodelay(true);
-    tcp.set_connect_timeout(Some(CONNECT_TIMEOUT));
-    tcp.set_keepalive(Some(POOL_IDLE_TIMEOUT));
-    tcp
-}
-
-fn pool<C: Connect + Clone>(connector: C, http2: &Http2) -> Pool<C> {
-    legacy::Client::builder(TokioExecutor::new())
-        .timer(TokioTimer::new())
-        .pool_timer(TokioTimer::new())
-        .pool_idle_timeout(POOL_IDLE_TIMEOUT)
-        .http2_only(http2.is_assumed_for_calls())
-        .http2_adaptive_window(true)
-        .http2_keep_alive_interval(POOL_IDLE_TIMEOUT)
-        .build(connector)
-}
-
 fn call_error(error: &legacy::Error) -> Error {
     let cause = Cause::of(std::error::Error::source(error).unwrap_or(error));
-    if error.is_connect() { Error::NotSent(cause) } else { Error::Broken(cause) }
+    if was_turned_away(error) {
+        Error::TurnedAway(cause)
+    } else if error.is_connect() {
+        Error::NotSent(cause)
+    } else {
+        Error::Broken(cause)
+    }
+}
+
+/// Returns whether it is certain that the server has not acted on the request (RFC 9113, section 8.7).
+fn was_turned_away(error: &legacy::Error) -> bool {
+    let mut causes = std::iter::successors(std::error::Error::source(error), |cause| cause.source());
+    if let Some(error) = causes.find_map(|cause| cause.downcast_ref::<h2::Error>()) {
+        // h2 gives a GOAWAY as the error only of the streams after the last one that the server has taken.
+        return error.is_remote() && (error.is_go_away() || error.reason() == Some(h2::Reason::REFUSED_STREAM));
+    }
+    // This is a request whose connection closed before any of it was written. hyper tells that in no other way.
+    error.to_string() == "client error (Canceled)"
 }
 
 fn fetch_error(error: reqwest::Error) -> Error {

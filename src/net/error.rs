@@ -2,6 +2,7 @@
 
 use std::{fmt, io};
 
+use super::certificates;
 use crate::budget::NoRoom;
 use crate::diagnostic::with_causes;
 
@@ -11,6 +12,9 @@ pub enum Error {
     /// No byte of the request left this process.
     #[error("{0}")]
     NotSent(Cause),
+    /// The server closed the connection or refused the stream, and has not acted on the request.
+    #[error("{0}")]
+    TurnedAway(Cause),
     /// The request may have been acted on.
     #[error("{0}")]
     Broken(Cause),
@@ -32,7 +36,16 @@ pub struct Cause {
 impl Cause {
     /// Describes `error` with all its sources.
     pub fn of(error: &(dyn std::error::Error + 'static)) -> Self {
-        Self { message: with_causes(error), is_bad_certificate: is_bad_certificate(error) }
+        let mut message = with_causes(error);
+        let tls_error = tls_error_in(error);
+        if let Some(rustls::Error::InvalidCertificate(fault)) = tls_error
+            && let Some(explanation) = certificates::explain(fault)
+        {
+            message += &format!("; {explanation}");
+        }
+        let is_bad_certificate =
+            matches!(tls_error, Some(rustls::Error::InvalidCertificate(_) | rustls::Error::NoCertificatesPresented));
+        Self { message, is_bad_certificate }
     }
 
     /// Returns whether the TLS handshake failed because the server's certificate was not accepted.
@@ -59,13 +72,13 @@ impl fmt::Display for Cause {
     }
 }
 
-fn is_bad_certificate(error: &(dyn std::error::Error + 'static)) -> bool {
-    if let Some(tls_error) = error.downcast_ref::<rustls::Error>() {
-        return matches!(tls_error, rustls::Error::InvalidCertificate(_) | rustls::Error::NoCertificatesPresented);
+fn tls_error_in<'a>(error: &'a (dyn std::error::Error + 'static)) -> Option<&'a rustls::Error> {
+    if let Some(tls_error) = error.downcast_ref() {
+        return Some(tls_error);
     }
     // The `source` of an I/O error skips the error that it wraps.
     if let Some(wrapped) = error.downcast_ref::<io::Error>().and_then(io::Error::get_ref) {
-        return is_bad_certificate(wrapped);
+        return tls_error_in(wrapped);
     }
-    error.source().is_some_and(is_bad_certificate)
+    tls_error_in(error.source()?)
 }

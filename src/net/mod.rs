@@ -5,14 +5,18 @@
 //! Both take their rules from the same places: `tls`, `proxy` and [`Http2`].
 
 mod body;
+mod certificates;
 mod client;
 mod clients;
 mod error;
 mod mask;
+mod pools;
 mod proxy;
 mod redact;
+mod reply;
 mod retry_after;
 mod secure_url;
+mod stream;
 pub mod tls;
 
 pub use body::{BodyError, BodyLimit, collect};
@@ -21,6 +25,8 @@ pub use clients::Clients;
 pub use error::{Cause, Error};
 pub use mask::MASK;
 pub use redact::{Redactor, redact_reply};
+pub use reply::read_reply;
 pub use retry_after::retry_after;
 pub use secure_url::{InsecureUrl, resolve_secure_url, secure_url};
+pub use stream::{Extent, ReplyLimits};
 pub use tls::Trust;

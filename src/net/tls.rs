@@ -3,11 +3,14 @@
 use std::sync::{Arc, LazyLock};
 
 use bytes::Bytes;
+use rustls::client::WebPkiServerVerifier;
 use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
 use rustls::{ClientConfig, RootCertStore, ServerConfig};
+
+use super::certificates::ListedOrSigned;
 
 static PROVIDER: LazyLock<Arc<CryptoProvider>> = LazyLock::new(|| rustls::crypto::aws_lc_rs::default_provider().into());
 
@@ -46,24 +49,32 @@ pub struct Trust {
 }
 
 /// A [`Trust`] whose files have been parsed and checked.
+#[derive(Clone)]
 pub(super) struct ClientTls {
+    private_certificates: Vec<CertificateDer<'static>>,
     private_roots: RootCertStore,
     identity: Option<Arc<CertifiedKey>>,
 }
 
 impl ClientTls {
     pub fn new(trust: &Trust) -> Result<Self, TlsError> {
+        let private_certificates = match &trust.ca {
+            Some(pem) => parse_certificates(pem, "ca")?,
+            None => Vec::new(),
+        };
         let mut private_roots = RootCertStore::empty();
-        if let Some(pem) = &trust.ca {
-            for certificate in parse_certificates(pem, "ca")? {
-                private_roots.add(certificate).map_err(TlsError::UnusableAuthority)?;
-            }
+        for certificate in &private_certificates {
+            private_roots.add(certificate.clone()).map_err(TlsError::UnusableAuthority)?;
         }
         let identity = match &trust.certificate_and_key {
             Some((certificate, key)) => Some(parse_identity(certificate, key)?),
             None => None,
         };
-        Ok(Self { private_roots, identity })
+        Ok(Self { private_certificates, private_roots, identity })
+    }
+
+    pub fn without_identity(&self) -> Self {
+        Self { identity: None, ..self.clone() }
     }
 
     /// Builds the configuration for calls and fetches alike. The first use reads the system's authorities.
@@ -71,8 +82,15 @@ impl ClientTls {
         let roots = RootCertStore { roots: [&SYSTEM_ROOTS.roots[..], &self.private_roots.roots].concat() };
         let builder = ClientConfig::builder_with_provider(PROVIDER.clone())
             .with_safe_default_protocol_versions()
-            .expect("the provider has the default versions")
-            .with_root_certificates(roots);
+            .expect("the provider has the default versions");
+        let builder = if self.private_certificates.is_empty() {
+            builder.with_root_certificates(roots)
+        } else {
+            let usual = WebPkiServerVerifier::builder_with_provider(roots.into(), PROVIDER.clone()).build();
+            let usual = usual.expect("there is an authority, and no list of revocations to be wrong");
+            let verifier = ListedOrSigned { listed: self.private_certificates.clone(), usual };
+            builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier))
+        };
         let mut config = match &self.identity {
             Some(identity) => builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(identity.clone()))),
             None => builder.with_no_client_auth(),

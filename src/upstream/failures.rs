@@ -26,12 +26,22 @@ fn of_unknown_outcome(code: FailureCode, message: &str, is_harmless: bool, next_
 /// cannot tell.
 pub fn of_network(error: net::Error, is_read: bool, has_left: bool) -> Failure {
     match error {
+        net::Error::NotSent(cause) if !has_left && cause.is_bad_certificate() => Failure::new(
+            FailureCode::UpstreamUnreachable,
+            format!("The API's certificate was not accepted: {cause}. Nothing was sent."),
+            "Tell the user; the operator must mend the API's certificate or `tls.ca`. Calling again will not help.",
+        ),
+        net::Error::TurnedAway(cause) if !has_left => Failure::new(
+            FailureCode::UpstreamUnreachable,
+            format!("The API kept turning the request away, and has not acted on it: {cause}."),
+            LATER,
+        ),
         net::Error::NotSent(cause) if !has_left => Failure::new(
             FailureCode::UpstreamUnreachable,
             format!("The API cannot be reached: {cause}. Nothing was sent."),
             LATER,
         ),
-        net::Error::NotSent(cause) | net::Error::Broken(cause) => of_unknown_outcome(
+        net::Error::NotSent(cause) | net::Error::TurnedAway(cause) | net::Error::Broken(cause) => of_unknown_outcome(
             FailureCode::UpstreamUnreachable,
             &format!("The API's reply broke off: {cause}."),
             is_read,

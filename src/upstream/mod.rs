@@ -26,7 +26,7 @@ use renewals::FailedRenewals;
 pub struct Upstream {
     pub credential: Credential,
     /// The timeout covers the whole call: its token, its retries and the reply's body.
-    timeout: Duration,
+    pub timeout: Duration,
     breaker: Arc<CircuitBreaker>,
     failed_renewals: FailedRenewals,
     latency: metrics::Histogram,
@@ -48,10 +48,14 @@ impl Upstream {
         Self { credential, timeout, breaker, failed_renewals: FailedRenewals::default(), latency, retries }
     }
 
+    pub fn deadline_of(&self, call: &UpstreamCall<'_>) -> Instant {
+        call.admitted_at + self.timeout
+    }
+
     /// Returns a reply that holds none of the API's secrets. Dropping the future abandons the request.
     pub async fn send<E: Exchange>(&self, exchange: &mut E, call: &UpstreamCall<'_>) -> Result<E::Reply, Failure> {
         self.breaker.admit(call.caller).map_err(failures::breaker_open)?;
-        let deadline = call.admitted_at + self.timeout;
+        let deadline = self.deadline_of(call);
         let mut has_begun_sending = false;
         let attempts = self.attempt_until_done(exchange, call, deadline, &mut has_begun_sending);
         if let Ok(outcome) = tokio::time::timeout_at(deadline.into(), attempts).await {
@@ -74,12 +78,23 @@ impl Upstream {
         let mut credential = self.credential.present(call.caller).await.map_err(|error| failures::no_token(&error))?;
         *has_begun_sending = true;
         let mut retries = 0;
+        let mut resends = 0;
         let mut has_renewed_token = false;
         let mut has_left_process = false;
         loop {
             // An attempt whose credential is refused changes nothing, but one before it may have.
             let may_have_changed = has_left_process && call.risk != Risk::Read;
             let outcome = self.timed_attempt(exchange, &credential).await;
+            // This is how HTTP/2 renews a connection. It takes no retry, and says nothing of the API's health.
+            if let Err(error @ net::Error::TurnedAway(_)) = outcome {
+                let pause = retry::pause_before_resend(resends).filter(|pause| Instant::now() + *pause < deadline);
+                let Some(pause) = pause else {
+                    return Err(failures::of_network(error, call.risk == Risk::Read, has_left_process));
+                };
+                resends += 1;
+                tokio::time::sleep(pause).await;
+                continue;
+            }
             has_left_process |= !matches!(outcome, Err(net::Error::NotSent(_)));
             let attempt = outcome.as_ref().map(|reply| exchange.judge(reply));
 

@@ -10,6 +10,10 @@ const FIRST_BACKOFF: Duration = Duration::from_millis(100);
 /// A longer `Retry-After` is passed on to the agent, and not waited out.
 const LONGEST_WAIT: Duration = Duration::from_secs(3);
 
+/// A request that was turned away is sent again this often. A busy server's GOAWAY may meet it several times.
+const MAX_RESENDS: u32 = 20;
+const LONGEST_RESEND_PAUSE: Duration = Duration::from_millis(128);
+
 /// How one attempt ended.
 pub type Attempt<'a> = Result<Verdict, &'a net::Error>;
 
@@ -21,10 +25,19 @@ pub fn is_outage(attempt: Attempt<'_>) -> bool {
     }
 }
 
+/// Returns how long to wait before a request that was turned away is sent again, if it is to be.
+pub fn pause_before_resend(resends_so_far: u32) -> Option<Duration> {
+    if resends_so_far >= MAX_RESENDS {
+        return None;
+    }
+    let backoff = Duration::from_millis(1 << resends_so_far).min(LONGEST_RESEND_PAUSE);
+    Some(backoff.mul_f64(fastrand::f64()))
+}
+
 /// Returns how long to wait before the next retry, if there is to be one.
 pub fn pause(attempt: Attempt<'_>, is_repeatable: bool, retries_so_far: u32) -> Option<Duration> {
     let asked_wait = match attempt {
-        Err(net::Error::NotSent(_)) => Duration::ZERO,
+        Err(net::Error::NotSent(cause)) if !cause.is_bad_certificate() => Duration::ZERO,
         Err(net::Error::Broken(_)) if is_repeatable => Duration::ZERO,
         Ok(Verdict::Busy { retry_after } | Verdict::Outage { retry_after }) if is_repeatable => {
             retry_after.unwrap_or_default()

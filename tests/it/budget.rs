@@ -95,7 +95,7 @@ fn a_built_request_counts_beside_the_body_that_it_was_made_from() {
 }
 
 #[test]
-fn a_reply_with_no_room_is_dropped_and_a_write_is_not_called_unsent() {
+fn a_reply_with_no_room_is_dropped_and_a_write_is_still_a_success() {
     let Shared { upstream, gateway, greedy_key, greedy, bystander } = shared("");
     let _held = hold_memory(&gateway, "/mcp/notes", &greedy_key, 13 * MIB);
     let packed = Reply::bytes("text/plain", gzip(&vec![b'x'; 2 * MIB])).header("content-encoding", "gzip");
@@ -103,9 +103,7 @@ fn a_reply_with_no_room_is_dropped_and_a_write_is_not_called_unsent() {
         upstream.reply(reply);
         let sent_before = upstream.requests().len();
         assert_contains(greedy.call("list_notes", json!({})).failure("OVERLOADED"), &["retry_at"]);
-        let failure = greedy.call("create_note", note_of(1)).failure("OVERLOADED");
-        assert_contains(&failure, &["outcome is unknown"]);
-        assert!(failure.get("retry_at").is_none());
+        assert_contains(greedy.call("create_note", note_of(1)).text(), &["do not repeat it", "more memory"]);
         assert_eq!(upstream.requests().len(), sent_before + 2, "neither call is sent again");
         assert!(!bystander.call("list_notes", json!({})).is_error());
     }
@@ -150,7 +148,7 @@ fn what_could_never_fit_is_not_worth_a_retry() {
     }
 
     upstream.reply(Reply::bytes("image/png", vec![0x80; 12 * MIB]));
-    assert_contains(greedy.call("create_note", note_of(1)).failure("REPLY_TOO_LARGE"), &["The call succeeded"]);
+    assert_contains(greedy.call("create_note", note_of(1)).text(), &["The call succeeded"]);
 
     // A table has no index, however many commas it holds.
     upstream.reply(Reply::bytes("text/csv", "0,".repeat(3 * MIB)));

@@ -16,6 +16,7 @@ mod lifecycle;
 mod limits;
 mod manage;
 mod manual;
+mod outcomes;
 mod progress;
 mod properties;
 mod protocol;

@@ -46,6 +46,12 @@ pub fn describe_errors(response: Node<'_>) -> Option<String> {
     Some(described.join("; "))
 }
 
+/// Returns whether the server got as far as executing. Only then has a response `data`, even null, or an error a path.
+pub fn began_execution(response: Node<'_>) -> bool {
+    let has_path = |error: &Node<'_>| error.get("path").is_some_and(|path| path.items().next().is_some());
+    response.get("data").is_some() || errors(response).iter().any(has_path)
+}
+
 /// Returns whether an error happened within a root field's result, and so after that field had done its work.
 pub fn failed_late(response: Node<'_>) -> bool {
     errors(response).iter().filter_map(|error| error.get("path")).any(|path| path.items().nth(1).is_some())

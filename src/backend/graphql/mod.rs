@@ -15,17 +15,18 @@ pub use describer::GraphqlDescriber;
 pub use plan::GraphqlPlan;
 
 use http::header::{ACCEPT, CONTENT_TYPE};
-use http::{HeaderMap, HeaderValue, Method};
+use http::{HeaderMap, HeaderValue, Method, StatusCode};
 
 use super::bound_input::Bindings;
 use super::context::SendContext;
 use super::http::{HttpReply, HttpRequest, HttpTransport, Limit, decode_error};
-use crate::json::Tree;
+use crate::json::{Node, Tree};
 use crate::spec::schema::Schemas;
 use crate::tool::{CheckedArguments, Claims, Content, Decoded, Failure, SelectedFields};
 
 const ACCEPTED_TYPES: &str = "application/json, application/graphql-response+json";
-const MAY_HAVE_RUN: &str = "The mutation ran, and failed in giving its result. Check its effect before you repeat it.";
+const HAS_RUN: &str = "The mutation ran, and failed in giving its result. Check its effect before you repeat it.";
+const MAY_HAVE_RUN: &str = "The mutation may have run, in whole or in part. Check its effect before you repeat it.";
 
 /// One operation of a GraphQL API, and the server that it is sent to.
 pub struct GraphqlBackend {
@@ -118,8 +119,21 @@ impl GraphqlBackend {
             failure.message = format!("The API answered: {}", errors.as_deref().unwrap_or("no GraphQL data"));
         }
         if self.plan.is_mutation && response.is_some_and(answer::failed_late) {
+            failure.next_steps = vec![HAS_RUN.into()];
+        } else if self.plan.is_mutation && may_have_run(&http, response, errors.is_some()) {
             failure.next_steps = vec![MAY_HAVE_RUN.into()];
         }
         Decoded::Error { failure, body }
     }
+}
+
+/// Returns false only if the reply shows that the operation was refused before its execution began.
+fn may_have_run(http: &HttpReply, response: Option<Node<'_>>, has_errors: bool) -> bool {
+    if response.is_some_and(answer::began_execution) || http.is_success_by_redirect {
+        return true;
+    }
+    if http.status.is_success() {
+        return !has_errors;
+    }
+    http.status.is_server_error() || http.status == StatusCode::FOUND
 }

@@ -30,7 +30,8 @@ const USEFUL_HEADERS: [&str; 11] = [
 const PAGING_HEADERS: [&str; 4] = ["x-total-count", "x-total", "x-next-page", "x-next-cursor"];
 /// These headers are all that a `HEAD` request is for.
 const HEAD_HEADERS: [&str; 4] = ["content-type", "content-length", "last-modified", "etag"];
-const MAX_SHOWN_HEADER: usize = 2000;
+/// A signed address is of no use once it is cut, and one with a session token has some thousands of characters.
+const MAX_SHOWN_HEADER: usize = 8000;
 const BINARY_MEDIA_TYPES: [&str; 5] = ["image/", "audio/", "video/", "font/", "application/pdf"];
 
 /// Says which headers of an API's replies are shown, and which are read for paging. Most of its tools share one.
@@ -64,8 +65,12 @@ impl ReplyFormat {
         self.shows_etag.store(true, Ordering::Relaxed);
     }
 
+    pub fn shows_etag(&self) -> bool {
+        self.shows_etag.load(Ordering::Relaxed)
+    }
+
     pub fn decode(&self, reply: &HttpReply, method: &Method) -> Decoded {
-        if !reply.status.is_success() && reply.status != StatusCode::NOT_MODIFIED {
+        if !reply.is_success() {
             let (failure, body) = decode_error(reply);
             return Decoded::Error { failure, body };
         }
@@ -74,7 +79,7 @@ impl ReplyFormat {
 
     /// Makes an answer of `content`, which is the reply's body or the part of it that is the result.
     pub fn answer(&self, content: Option<Content>, reply: &HttpReply, method: &Method) -> Answer {
-        let mut notes = Vec::new();
+        let mut notes = reply.notes.clone();
         if content.is_none() || !matches!(reply.status, StatusCode::OK | StatusCode::CREATED) {
             notes.push(format!("HTTP {}", reply.status));
         }
@@ -94,7 +99,7 @@ impl ReplyFormat {
 
     fn shows(&self, name: &HeaderName, method: &Method) -> bool {
         self.shown_headers.contains(name)
-            || (name == ETAG && self.shows_etag.load(Ordering::Relaxed))
+            || (name == ETAG && self.shows_etag())
             || (method == Method::HEAD && HEAD_HEADERS.contains(&name.as_str()))
     }
 }
@@ -108,6 +113,7 @@ pub fn decode_error(reply: &HttpReply) -> (Failure, Option<Content>) {
         message += &format!(" It points to {}", text::shorten(location, MAX_SHOWN_HEADER));
     }
     let mut failure = Failure::new(FailureCode::UpstreamError, message, next_step(reply.status));
+    failure.next_steps.extend_from_slice(&reply.notes);
     failure.status = Some(reply.status.as_u16());
     failure.retry_at = reply.retry_after().map(|wait| SystemTime::now() + wait);
     (failure, content(reply))

@@ -1,12 +1,20 @@
-//! An HTTP request before it is sent, and the whole reply to it.
+//! An HTTP request before it is sent, and the reply to it.
 
 use std::time::Duration;
 
 use bytes::Bytes;
 use http::header::AsHeaderName;
-use http::{HeaderMap, Method, StatusCode};
+use http::{HeaderMap, Method, StatusCode, response};
+use hyper::body::Incoming;
 
-use crate::net;
+use crate::net::{self, Extent, ReplyLimits};
+
+const STILL_OPEN: &str = "This result is partial: the stream was still open when the gateway closed it, and these are \
+                          the whole records that had come, if any.";
+const FIRST_RECORDS: &str = "This result is partial: the stream sent more than can be kept, and these are only its \
+                             first records.";
+const WRITE_LEFT: &str =
+    "The API accepted the call, and its work may not be finished. Check that before you repeat it.";
 
 /// A request without its origin and its credential.
 #[derive(Clone, Debug)]
@@ -18,12 +26,16 @@ pub struct HttpRequest {
     pub body: Bytes,
 }
 
-/// A whole reply, with its body unpacked.
+/// A reply, with its body unpacked.
 #[derive(Debug)]
 pub struct HttpReply {
     pub status: StatusCode,
     pub headers: HeaderMap,
     pub body: Bytes,
+    /// The call has succeeded, because the API answered with a redirect that says so.
+    pub is_success_by_redirect: bool,
+    /// These tell the agent how the reply came about, such as that its body is partial.
+    pub notes: Vec<String>,
 }
 
 impl HttpRequest {
@@ -39,6 +51,31 @@ impl HttpRequest {
 }
 
 impl HttpReply {
+    pub fn without_body(head: response::Parts) -> Self {
+        let response::Parts { status, headers, .. } = head;
+        Self { status, headers, body: Bytes::new(), is_success_by_redirect: false, notes: Vec::new() }
+    }
+
+    /// Reads the body, and notes it if that is only a part of a stream.
+    pub async fn read_body(&mut self, incoming: Incoming, limits: &ReplyLimits<'_>) -> Result<(), net::Error> {
+        let (body, extent) = net::read_reply(self.status, &mut self.headers, incoming, limits).await?;
+        self.body = body;
+        match extent {
+            Extent::Whole => return Ok(()),
+            Extent::StillOpen => self.notes.push(STILL_OPEN.into()),
+            Extent::FirstRecords => self.notes.push(FIRST_RECORDS.into()),
+        }
+        if limits.is_write {
+            self.notes.push(WRITE_LEFT.into());
+        }
+        Ok(())
+    }
+
+    /// Returns whether the call has succeeded, as far as HTTP can say.
+    pub fn is_success(&self) -> bool {
+        self.status.is_success() || self.status == StatusCode::NOT_MODIFIED || self.is_success_by_redirect
+    }
+
     /// Returns the first header of this name, if it is text.
     pub fn header(&self, name: impl AsHeaderName) -> Option<&str> {
         self.headers.get(name)?.to_str().ok()
@@ -53,6 +90,6 @@ impl HttpReply {
 impl From<http::Response<Bytes>> for HttpReply {
     fn from(response: http::Response<Bytes>) -> Self {
         let (head, body) = response.into_parts();
-        Self { status: head.status, headers: head.headers, body }
+        Self { body, ..Self::without_body(head) }
     }
 }

@@ -5,8 +5,8 @@ use std::fmt::Write;
 use http::header::ACCEPT;
 
 use super::message::HttpRequest;
-use super::{styles, transport};
-use crate::config::BaseUrl;
+use super::styles;
+use super::transport::HttpTransport;
 use crate::text;
 use crate::upstream::Presented;
 
@@ -23,13 +23,13 @@ pub fn for_approval(request: &HttpRequest, operator_values: &[&str]) -> String {
 /// Shows the whole URL and every header. `masked` must be a credential that holds no secret.
 pub fn on_the_wire(
     request: &HttpRequest,
-    base_url: &BaseUrl,
+    transport: &HttpTransport,
     masked: &Presented<'_>,
     operator_values: &[&str],
 ) -> String {
-    let request = transport::with_credential(request, base_url, masked);
+    let request = transport.with_credential(request, masked);
     let accept = request.headers.get(ACCEPT).and_then(|value| value.to_str().ok()).unwrap_or("*/*");
-    let start = format!("{} {}{}\n{ACCEPT}: {accept}", request.method, base_url.origin(), request.target);
+    let start = format!("{} {}{}\n{ACCEPT}: {accept}", request.method, transport.base_url.origin(), request.target);
     show(start, &request, operator_values)
 }
 

@@ -9,16 +9,13 @@ use http::{Request, StatusCode};
 use super::checklist::Checklist;
 use crate::access::{Caller, Denial, EndpointKind};
 use crate::backend::Backend;
-use crate::budget::Budget;
 use crate::catalog::Api;
 use crate::config::BaseUrl;
-use crate::config::Limits;
 use crate::oauth::{ErrorCode, TokenError};
 use crate::upstream::{CredentialError, CredentialKind};
 use crate::{net, text};
 
 const TIMEOUT: Duration = Duration::from_secs(10);
-const MAX_REPLY_BYTES: usize = 1 << 16;
 /// These statuses come from a proxy that cannot reach the API behind it.
 const GATEWAY_ERRORS: [StatusCode; 3] =
     [StatusCode::BAD_GATEWAY, StatusCode::SERVICE_UNAVAILABLE, StatusCode::GATEWAY_TIMEOUT];
@@ -123,9 +120,7 @@ async fn check_address(api: &str, client: &net::Client, base: &BaseUrl, checklis
         Ok(request) => request,
         Err(error) => return check.failed(error, base_url_setting),
     };
-    let budget = Budget::default();
-    let account = budget.account(Caller::local().payer(), Limits::default().budget_bytes());
-    let Ok(outcome) = tokio::time::timeout(TIMEOUT, client.send(request, MAX_REPLY_BYTES, account)).await else {
+    let Ok(outcome) = tokio::time::timeout(TIMEOUT, client.send(request)).await else {
         return check.failed(format!("{origin} gave no answer in {} seconds", TIMEOUT.as_secs()), base_url_setting);
     };
     match outcome {

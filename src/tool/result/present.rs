@@ -34,6 +34,8 @@ pub struct ToolResult {
     pub continuation: Option<Continuation>,
     /// If this is set, JSON is also given as `structuredContent`.
     pub is_structured: bool,
+    /// The call has changed something, so it is a success even if this result cannot be delivered.
+    pub is_of_write: bool,
     notes: Vec<String>,
 }
 
@@ -48,6 +50,11 @@ pub struct Presentation {
 }
 
 impl ToolResult {
+    /// Makes the result of a write of which nothing can be shown but this note.
+    pub fn of_write(note: String) -> Self {
+        Self { blocks: Vec::new(), continuation: None, is_structured: false, is_of_write: true, notes: vec![note] }
+    }
+
     /// Returns the lines that are shown after the blocks. The last one says how to go on, if there is more.
     pub fn note_lines(&self) -> Vec<String> {
         let mut lines = self.notes.clone();
@@ -90,7 +97,7 @@ pub fn present(
         presenter.go_on_from_other_than_json(EMPTY_BODY.root());
     }
     let Presenter { notes, continuation, .. } = presenter;
-    ToolResult { blocks, continuation, is_structured: presentation.is_structured, notes }
+    ToolResult { blocks, continuation, is_structured: presentation.is_structured, is_of_write: false, notes }
 }
 
 /// Holds what one call asks of its result, and collects what the agent must be told.

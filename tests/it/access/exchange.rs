@@ -229,7 +229,7 @@ fn a_key_holder_is_refused_until_config_names_a_credential_for_keys() {
 }
 
 #[test]
-fn a_write_whose_redirect_finds_no_new_token_is_not_called_unsent() {
+fn a_write_whose_redirect_finds_no_new_token_is_still_a_success() {
     let scene = using("client_credentials", "");
     let gateway = scene.serve("");
     let client = scene.caller(&gateway, json!({}));
@@ -239,7 +239,6 @@ fn a_write_whose_redirect_finds_no_new_token_is_not_called_unsent() {
         "/notes" => Reply::status(303).header("location", "/notes/7"),
         _ => Reply::status(401),
     });
-    let failure = client.call("create_note", json!({"body": {"text": "x"}})).failure("TOKEN_EXCHANGE_FAILED");
-    assert_contains(&failure, &["outcome is unknown"]);
-    assert!(!failure.to_string().contains("Nothing was sent"), "{failure}");
+    let result = client.call("create_note", json!({"body": {"text": "x"}}));
+    assert_contains(result.text(), &["accepted", "could not be read", "/notes/7"]);
 }

@@ -72,12 +72,33 @@ fn an_error_that_is_not_in_a_list_is_shown_too() {
 }
 
 #[test]
-fn a_mutation_that_failed_only_in_its_result_is_not_to_be_repeated_blindly() {
-    let (shop, input) = (Shop::open(""), json!({"input": {"order": {"tenant": "a", "total": 1}}}));
-    for (path, advice) in [(json!(["placeOrder", "order", "id"]), "Check its effect"), (json!(["placeOrder"]), "again")]
-    {
-        let response = json!({"data": null, "errors": [{"message": "No", "path": path}]});
-        let failure = shop.answered(&response, "mutation_place_order", input.clone()).failure("UPSTREAM_ERROR");
+fn a_failed_mutation_is_to_be_called_again_only_if_its_execution_never_began() {
+    let shop = Shop::open("");
+    let input = json!({"input": {"order": {"tenant": "a", "total": 1}}});
+    let errors = |path: Value| json!([{"message": "No", "path": path}]);
+    let cases = [
+        (Reply::json(json!({"data": null, "errors": errors(json!(["placeOrder", "order", "id"]))})), "mutation ran"),
+        (Reply::json(json!({"data": {"placeOrder": null}, "errors": errors(json!(["placeOrder"]))})), "may have run"),
+        (Reply::json(json!({"data": null, "errors": errors(Value::Null)})).with_status(400), "may have run"),
+        (Reply::json(json!({"errors": errors(json!(["placeOrder"]))})), "may have run"),
+        (Reply::json(json!({"errors": errors(Value::Null)})).with_status(500), "may have run"),
+        (Reply::json(r#"{"data": {"placeOr"#), "may have run"),
+        (Reply::status(303).header("location", "/graphql/done"), "may have run"),
+        (Reply::json(json!({"errors": errors(Value::Null)})), "call again"),
+        (Reply::json(json!({"errors": errors(json!([]))})).with_status(400), "call again"),
+    ];
+    for (reply, advice) in cases {
+        shop.upstream.reply(reply);
+        let failure = shop.client.call("mutation_place_order", input.clone()).failure("UPSTREAM_ERROR");
         assert_contains(&failure["next_steps"], &[advice]);
+        assert_eq!(failure["next_steps"].as_array().unwrap().len(), 1, "{failure}");
     }
+}
+
+#[test]
+fn a_mutation_whose_reply_is_lost_is_no_success_by_its_status() {
+    let shop = Shop::open("");
+    shop.upstream.reply(Reply::json("not gzip").header("content-encoding", "gzip"));
+    let result = shop.client.call("mutation_comment", json!({"tenant": "a", "body": "Hi"}));
+    assert_contains(result.failure("UPSTREAM_UNREACHABLE"), &["outcome is unknown"]);
 }

@@ -6,6 +6,7 @@ use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, 
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::server::WebPkiClientVerifier;
+use rustls::server::danger::ClientCertVerifier;
 use rustls::{ClientConfig, RootCertStore, ServerConfig};
 
 /// The authority that the rig's clients trust.
@@ -52,19 +53,29 @@ impl Authority {
             Some(clients) => WebPkiClientVerifier::builder_with_provider(clients.roots(), provider()).build().unwrap(),
             None => WebPkiClientVerifier::no_client_auth(),
         };
-        let identity = self.issue();
-        let certificate = CertificateDer::from_pem_slice(identity.certificate.as_bytes()).unwrap();
-        let key = PrivateKeyDer::from_pem_slice(identity.key.as_bytes()).unwrap();
-        let builder = ServerConfig::builder_with_provider(provider()).with_safe_default_protocol_versions().unwrap();
-        let mut config = builder.with_client_cert_verifier(verifier).with_single_cert(vec![certificate], key).unwrap();
-        config.alpn_protocols = self.client_config().alpn_protocols;
-        config
+        self.issue().server_config_with(verifier)
     }
 
     fn roots(&self) -> Arc<RootCertStore> {
         let mut roots = RootCertStore::empty();
         roots.add(self.0.der().clone()).unwrap();
         roots.into()
+    }
+}
+
+impl Identity {
+    /// Offers HTTP/2 and HTTP/1.1.
+    pub fn server_config(&self) -> ServerConfig {
+        self.server_config_with(WebPkiClientVerifier::no_client_auth())
+    }
+
+    fn server_config_with(&self, verifier: Arc<dyn ClientCertVerifier>) -> ServerConfig {
+        let certificate = CertificateDer::from_pem_slice(self.certificate.as_bytes()).unwrap();
+        let key = PrivateKeyDer::from_pem_slice(self.key.as_bytes()).unwrap();
+        let builder = ServerConfig::builder_with_provider(provider()).with_safe_default_protocol_versions().unwrap();
+        let mut config = builder.with_client_cert_verifier(verifier).with_single_cert(vec![certificate], key).unwrap();
+        config.alpn_protocols = vec!["h2".into(), "http/1.1".into()];
+        config
     }
 }
 

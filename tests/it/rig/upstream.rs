@@ -46,6 +46,8 @@ pub struct Received {
     pub method: Method,
     /// The path and query, as they were sent.
     pub target: String,
+    /// The `:authority` of HTTP/2.
+    pub authority: Option<String>,
     pub version: http::Version,
     pub headers: HeaderMap,
     pub body: Bytes,
@@ -276,7 +278,9 @@ impl State {
         let (head, body) = request.into_parts();
         let body = body.collect().await.map_err(io::Error::other)?.to_bytes();
         let target = head.uri.path_and_query().map(ToString::to_string).unwrap_or_default();
-        let request = Received { method: head.method, target, version: head.version, headers: head.headers, body };
+        let authority = head.uri.authority().map(ToString::to_string);
+        let request =
+            Received { method: head.method, target, authority, version: head.version, headers: head.headers, body };
         let handler = self.handler.lock().unwrap().clone();
         let reply = handler(&request);
         self.received.lock().unwrap().push(request);

@@ -90,7 +90,13 @@ fn fuzz_replies(table: Tools, bodies: Vec<Value>) {
     fuzz(600, make, move |((n, arguments), status, media_type, link, body)| {
         let mut headers = HeaderMap::from_iter([(CONTENT_TYPE, HeaderValue::from_static(media_type))]);
         headers.extend(link.and_then(|link| Some((LINK, HeaderValue::from_maybe_shared(link).ok()?))));
-        let http = HttpReply { status: http::StatusCode::from_u16(status).unwrap(), headers, body };
+        let http = HttpReply {
+            status: http::StatusCode::from_u16(status).unwrap(),
+            headers,
+            body,
+            is_success_by_redirect: false,
+            notes: Vec::new(),
+        };
         let tool = &table.table.tools[n];
         with_prepared(&table, n, &arguments, |arguments, guarded| {
             let reply = match guarded.outbound() {

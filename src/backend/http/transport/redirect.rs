@@ -1,0 +1,101 @@
+//! Says what a redirect means for a call, and makes the next request of one that stays within the API.
+
+use bytes::Bytes;
+use http::header::{CONTENT_TYPE, LOCATION};
+use http::{Method, StatusCode};
+use url::{Position, Url, form_urlencoded};
+
+use crate::backend::bound_input::Bindings;
+use crate::backend::guard::{FieldGuard, GuardedNames, Place};
+use crate::backend::http::message::{HttpReply, HttpRequest};
+use crate::backend::http::path_guard::PathGuard;
+use crate::config::BaseUrl;
+
+/// A call follows no more redirects than this within the API, and as many beyond it.
+pub const MAX_REDIRECTS: usize = 5;
+
+/// What a hop within the API must keep to.
+pub struct HopGuard<'a> {
+    pub base_url: &'a BaseUrl,
+    /// An API that has only one endpoint has no routes to guard.
+    pub path_guard: Option<&'a PathGuard>,
+    pub bindings: Bindings<'a>,
+}
+
+/// Returns whether a reply with this status points to another address.
+pub fn is_redirect(status: StatusCode) -> bool {
+    matches!(status.as_u16(), 301..=303 | 307 | 308)
+}
+
+/// Returns whether this answer to a write says that it was carried out.
+///
+/// An undeclared 302 may as well lead to a page for signing in. The other redirects ask for the write to be sent
+/// elsewhere, even if the spec declares them.
+pub fn accepts_write(status: StatusCode, declared: &[StatusCode]) -> bool {
+    status == StatusCode::SEE_OTHER || (status == StatusCode::FOUND && declared.contains(&status))
+}
+
+impl HopGuard<'_> {
+    /// Makes the request the one that the reply points to. Returns false, and changes nothing, if that is not safe.
+    pub fn follow(&self, reply: &HttpReply, request: &mut HttpRequest) -> bool {
+        let becomes_get = match reply.status {
+            StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT => false,
+            // Browsers turn a write into a GET here, which would report success for a write that never happened.
+            StatusCode::MOVED_PERMANENTLY | StatusCode::FOUND if request.method.is_safe() => false,
+            StatusCode::SEE_OTHER => request.method != Method::HEAD,
+            _ => return false,
+        };
+        let Some(mut target) = self.target_within_origin(reply, request) else { return false };
+        let method = if reply.status == StatusCode::SEE_OTHER { &Method::GET } else { &request.method };
+        if let Some(path_guard) = self.path_guard {
+            if changes_bound_parameter(&target, self.bindings) {
+                return false;
+            }
+            restore_bound_parameters(&mut target, &request.target, self.bindings);
+            if !path_guard.allows_redirect(method, &target, self.base_url, self.bindings) {
+                return false;
+            }
+        }
+        if becomes_get {
+            request.method = Method::GET;
+            request.body = Bytes::new();
+            request.headers.remove(CONTENT_TYPE);
+        }
+        request.target = target;
+        true
+    }
+
+    fn target_within_origin(&self, reply: &HttpReply, request: &HttpRequest) -> Option<String> {
+        let from = Url::parse(&format!("{}{}", self.base_url.origin(), request.target)).ok()?;
+        let to = from.join(reply.header(LOCATION)?).ok()?;
+        if to.origin() != from.origin() || to.scheme() != from.scheme() {
+            return None;
+        }
+        Some(to[Position::BeforePath..Position::AfterQuery].into())
+    }
+}
+
+fn changes_bound_parameter(target: &str, bindings: Bindings<'_>) -> bool {
+    if bindings.values.is_empty() {
+        return false;
+    }
+    let names = GuardedNames::of_redirect(bindings.values);
+    let guard = FieldGuard::new(&names, bindings, Place::Parameter);
+    query_pairs(target).any(|(name, value)| guard.check_pair(&name, &value).is_err())
+}
+
+/// Adds the bound parameters that a redirect has left out, since without them the call would not be confined.
+fn restore_bound_parameters(target: &mut String, earlier_target: &str, bindings: Bindings<'_>) {
+    let Some((_, earlier_query)) = earlier_target.split_once('?') else { return };
+    for pair in earlier_query.split('&') {
+        let Some((name, _)) = form_urlencoded::parse(pair.as_bytes()).next() else { continue };
+        if bindings.values.contains_key(&*name) && !query_pairs(target).any(|(kept, _)| kept == name) {
+            target.push(if target.contains('?') { '&' } else { '?' });
+            target.push_str(pair);
+        }
+    }
+}
+
+fn query_pairs(target: &str) -> form_urlencoded::Parse<'_> {
+    form_urlencoded::parse(target.split_once('?').map_or("", |(_, query)| query).as_bytes())
+}
