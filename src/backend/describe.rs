@@ -79,8 +79,15 @@ pub fn describe(description: Description, inputs: DescribeInputs<'_>, reporter: 
         }
         (Operations::Graphql { graph, operations }, _) => {
             let addresses = Addresses::new(config, base_urls, server, reporter);
-            let describer =
-                GraphqlDescriber::new(graph, config, withheld, addresses, &mut table_inputs.schemas, reporter);
+            let describer = GraphqlDescriber::new(
+                graph,
+                &operations,
+                config,
+                withheld,
+                addresses,
+                &mut table_inputs.schemas,
+                reporter,
+            );
             let (table, plans) = build_table(describer, operations, table_inputs, reporter);
             Described { table, plans: Plans::Graphql(plans) }
         }

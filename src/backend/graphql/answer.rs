@@ -17,16 +17,18 @@ pub fn parse(body: &str) -> Option<Tree<'_>> {
     Tree::parse(compact, json::MAX_DEPTH).ok()
 }
 
-/// Returns the value of the root field, or all the data of a named operation.
+/// Returns the value at the end of `path`, which leads through any groups to the root field. A named operation has
+/// no path, and gives all its data.
 ///
 /// A null is a result only if no error explains it.
-pub fn data<'a>(response: Node<'a>, root_field: Option<&str>) -> Option<Node<'a>> {
-    let all = response.get("data").filter(|data| data.is_object())?;
-    let data = match root_field {
-        Some(name) => all.get(name)?,
-        None => all,
-    };
-    let is_null = data.is_null() || (root_field.is_none() && data.entries().all(|(_, value)| value.is_null()));
+pub fn data<'a>(response: Node<'a>, path: &[Box<str>]) -> Option<Node<'a>> {
+    let mut data = response.get("data").filter(|data| data.is_object())?;
+    for name in path {
+        if !data.is_null() {
+            data = data.get(name)?;
+        }
+    }
+    let is_null = data.is_null() || (path.is_empty() && data.entries().all(|(_, value)| value.is_null()));
     if is_null && !errors(response).is_empty() {
         return None;
     }

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use super::group_rules::{GroupRules, excluded_group};
 use super::pins::{self, Pins};
 use super::plan::{GraphqlPlan, QueryText, Variable, VariableSource};
 use super::root_queries::RootQueries;
@@ -34,6 +35,7 @@ pub struct GraphqlDescriber<'a> {
     /// Every tool that has no `bind` of its own shares these.
     api_pins: Arc<Pins>,
     root_queries: RootQueries,
+    group_rules: GroupRules,
     reply_format: Arc<ReplyFormat>,
 }
 
@@ -42,13 +44,14 @@ impl Describer for GraphqlDescriber<'_> {
     type Plan = AddressedPlan<GraphqlPlan>;
 
     fn take_info(&self, operation: &mut GraphqlOperation) -> OperationInfo {
+        let path = operation.path().collect::<Vec<_>>().join(".");
         let name_words = match &operation.document {
-            OperationText::OfField { name, .. } => text::words(&format!("{} {name}", operation.keyword())),
+            OperationText::OfField { .. } => text::words(&format!("{} {path}", operation.keyword())),
             OperationText::Written { name, .. } => text::words(name),
         };
         OperationInfo {
             name_words: if name_words.is_empty() { vec![operation.keyword().into()] } else { name_words },
-            route: Route { verb: operation.keyword().into(), path: operation.name().into() },
+            route: Route { verb: operation.keyword().into(), path: path.into() },
             summary: String::new(),
             description: std::mem::take(&mut operation.description),
             is_deprecated: operation.is_deprecated,
@@ -68,7 +71,7 @@ impl Describer for GraphqlDescriber<'_> {
         Facts {
             effect: if operation.is_mutation { StatedEffect::Writes } else { StatedEffect::Reads },
             name: names.join(" ").into(),
-            path: "",
+            path: &operation.segments,
             inputs,
             body: None,
             // The view has taken the secrets out of every result.
@@ -142,11 +145,11 @@ impl Describer for GraphqlDescriber<'_> {
     }
 
     fn is_field_pattern(&self, pattern: &str) -> bool {
-        is_coordinate(pattern)
+        is_coordinate(pattern) || self.group_rules.matches(pattern)
     }
 
     fn excluded_field(&self, operation: &GraphqlOperation) -> Option<ExcludedField> {
-        let name = self.view.excluded_field(operation)?;
+        let name = self.view.excluded_field(operation).or_else(|| excluded_group(operation, self.config))?;
         Some(ExcludedField {
             name,
             is_in_written_operation: matches!(operation.document, OperationText::Written { .. }),
@@ -154,7 +157,10 @@ impl Describer for GraphqlDescriber<'_> {
     }
 
     fn reason_to_hold_back(&self, operation: &GraphqlOperation) -> Option<&'static str> {
-        if self.view.leads_to_root(operation) { Some("for only leading back to the root") } else { None }
+        if self.view.leads_to_root(operation) {
+            return Some("for only leading back to the root");
+        }
+        self.group_rules.reason_to_hold_back(operation)
     }
 
     fn is_selective(&self) -> bool {
@@ -162,6 +168,7 @@ impl Describer for GraphqlDescriber<'_> {
     }
 
     fn before_selection(&mut self, all: &[Candidate<'_, GraphqlOperation>]) {
+        self.group_rules.add_restrictions(all);
         self.root_queries.add_all(all, &self.view, self.config);
     }
 
@@ -186,6 +193,7 @@ impl Describer for GraphqlDescriber<'_> {
 impl<'a> GraphqlDescriber<'a> {
     pub(crate) fn new(
         graph: Graph,
+        operations: &[GraphqlOperation],
         config: &'a ApiConfig,
         withheld: WithheldInputs,
         addresses: Addresses<'a>,
@@ -202,6 +210,7 @@ impl<'a> GraphqlDescriber<'a> {
             view,
             api_pins,
             root_queries: RootQueries::default(),
+            group_rules: GroupRules::new(operations, config),
             reply_format: Arc::new(ReplyFormat::new(&config.results)),
         }
     }

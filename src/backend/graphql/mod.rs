@@ -4,6 +4,7 @@ mod answer;
 mod barred;
 mod describer;
 mod docs;
+mod group_rules;
 mod pins;
 mod plan;
 mod root_queries;
@@ -96,7 +97,7 @@ impl GraphqlBackend {
         let tree = simdutf8::basic::from_utf8(&http.body).ok().and_then(answer::parse);
         let response = tree.as_ref().map(Tree::root);
         let errors = response.and_then(answer::describe_errors);
-        let data = response.and_then(|response| answer::data(response, self.plan.root_field_name()));
+        let data = response.and_then(|response| answer::data(response, self.plan.result_path()));
 
         if http.status.is_success()
             && let Some(data) = data

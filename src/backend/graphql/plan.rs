@@ -11,7 +11,7 @@ use crate::backend::guard::{FieldGuard, GuardedNames, Place, Violation};
 use crate::backend::http::{Limit, ReplyFormat};
 use crate::field_path;
 use crate::json::{self, Node, Tree};
-use crate::spec::graphql::{Field, OperationText, TypeId};
+use crate::spec::graphql::{Field, Group, OperationText, TypeId};
 use crate::tool::{CheckedArguments, Claims, Failure, Issue, SelectedFields};
 
 const MAX_ISSUES: usize = 10;
@@ -54,7 +54,9 @@ pub enum QueryText {
 
 pub struct RootField {
     keyword: &'static str,
-    name: Box<str>,
+    /// The names of the field's groups, and then its own.
+    path: Box<[Box<str>]>,
+    groups: Box<[Group]>,
     pub returns: TypeId,
     pub barriers: Barriers,
     /// Config selects these paths, unless a call names its own.
@@ -71,9 +73,10 @@ impl QueryText {
         barriers_of: impl FnOnce(TypeId) -> Barriers,
     ) -> Self {
         match document {
-            OperationText::OfField { name, returns, .. } => Self::OfField(Box::new(RootField {
+            OperationText::OfField { groups, name, returns, .. } => Self::OfField(Box::new(RootField {
                 keyword,
-                name,
+                path: groups.iter().map(|group| group.field.name.clone()).chain([name]).collect(),
+                groups,
                 returns,
                 barriers: barriers_of(returns),
                 default_paths,
@@ -213,8 +216,9 @@ impl GraphqlPlan {
         }
     }
 
-    pub(super) fn root_field_name(&self) -> Option<&str> {
-        Some(&self.root_field()?.name)
+    /// Returns the keys that lead to the result within a response's data.
+    pub(super) fn result_path(&self) -> &[Box<str>] {
+        self.root_field().map_or(&[], |root| &root.path)
     }
 
     pub(super) fn default_selection<'a>(&self, root: &'a RootField) -> &'a Result<FieldSelection, Vec<Issue>> {
@@ -244,11 +248,31 @@ impl RootField {
             let before = if position == 0 { " (" } else { ", " };
             out.extend([before, "$", &field.name, ": ", &field.type_text]);
         }
-        out.extend([closing, " { ", &self.name]);
-        for (position, Variable { field, .. }) in variables.iter().enumerate() {
-            let before = if position == 0 { "(" } else { ", " };
-            out.extend([before, &field.name, ": $", &field.name]);
+        out.push_str(closing);
+        for (depth, name) in self.path.iter().enumerate() {
+            out.extend([" { ", name]);
+            write_arguments(variables.iter().filter(|variable| self.depth_of(variable) == depth), out);
         }
-        out.extend([closing, &selection.text, " }\""]);
+        out.push_str(&selection.text);
+        for _ in &self.path {
+            out.push_str(" }");
+        }
+        out.push('"');
+    }
+
+    /// Returns the position in the path of the field that takes this variable. No two take one of the same name.
+    fn depth_of(&self, variable: &Variable) -> usize {
+        self.groups.iter().position(|group| group.field.takes(&variable.field.name)).unwrap_or(self.groups.len())
+    }
+}
+
+fn write_arguments<'a>(variables: impl Iterator<Item = &'a &'a Variable>, out: &mut String) {
+    let mut is_first = true;
+    for Variable { field, .. } in variables.copied() {
+        out.extend([if is_first { "(" } else { ", " }, &field.name, ": $", &field.name]);
+        is_first = false;
+    }
+    if !is_first {
+        out.push(')');
     }
 }

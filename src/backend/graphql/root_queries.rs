@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::barred::{Barriers, RootQuery, TypeQueries};
+use super::group_rules::excluded_group;
 use super::view::View;
 use crate::config::{ApiConfig, Binding};
 use crate::spec::graphql::{GraphqlOperation, OperationText, TypeId};
@@ -24,7 +25,8 @@ impl RootQueries {
         for candidate in candidates.iter().filter(|candidate| !candidate.operation.is_mutation) {
             let OperationText::OfField { name, returns, .. } = &candidate.operation.document else { continue };
             let is_excluded = config.exclude.iter().any(|pattern| text::matches_glob(pattern, &candidate.name))
-                || view.excluded_field(&candidate.operation).is_some();
+                || view.excluded_field(&candidate.operation).is_some()
+                || excluded_group(&candidate.operation, config).is_some();
             let query = RootQuery {
                 name: name.clone(),
                 returns: *returns,

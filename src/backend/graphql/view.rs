@@ -70,12 +70,8 @@ impl View {
 
     /// Returns an excluded field that the operation is or selects, if there is one.
     pub fn excluded_field(&self, operation: &GraphqlOperation) -> Option<String> {
-        let used = match &operation.document {
-            OperationText::OfField { root, name, .. } => &[(*root, name.clone())][..],
-            OperationText::Written { uses, .. } => uses,
-        };
-        let field = used.iter().find(|field| self.excluded.contains(field))?;
-        Some(written(&self.graph, field))
+        let field = used_fields(operation).into_iter().find(|field| self.excluded.contains(field))?;
+        Some(written(&self.graph, &field))
     }
 
     /// Returns the names of the root fields that a written operation selects.
@@ -84,11 +80,10 @@ impl View {
         uses.iter().filter(|(owner, _)| self.graph[*owner].is_root).map(|(_, name)| &**name).collect()
     }
 
-    /// Returns a sensitive field that a written operation selects, if there is one.
+    /// Returns a sensitive field that the operation selects or passes through, if there is one.
     pub fn selected_sensitive_field(&self, operation: &GraphqlOperation) -> Option<String> {
-        let OperationText::Written { uses, .. } = &operation.document else { return None };
-        let field = uses.iter().find(|field| self.sensitive.contains(field))?;
-        Some(written(&self.graph, field))
+        let field = used_fields(operation).into_iter().find(|field| self.sensitive.contains(field))?;
+        Some(written(&self.graph, &field))
     }
 
     pub fn leads_to_root(&self, operation: &GraphqlOperation) -> bool {
@@ -136,6 +131,17 @@ impl View {
                 remove_lost_properties(named, schemas);
             }
         }
+    }
+}
+
+/// Returns the fields that every call of the operation selects.
+fn used_fields(operation: &GraphqlOperation) -> Vec<Coordinate> {
+    match &operation.document {
+        OperationText::OfField { groups, owner, name, .. } => {
+            let of_groups = groups.iter().map(|group| (group.owner, group.field.name.clone()));
+            of_groups.chain([(*owner, name.clone())]).collect()
+        }
+        OperationText::Written { uses, .. } => uses.clone(),
     }
 }
 
@@ -261,7 +267,7 @@ fn fields_that_escape_pins(
 ) -> Coordinates {
     let mut all = Coordinates::new();
     for (name, binding) in config.pins() {
-        let takes_pin = |field: &Field| field.arguments.iter().any(|argument| *argument.name == *name);
+        let takes_pin = |field: &Field| field.takes(name);
         let mut fields = result_fields(graph, |field| takes_pin(field) && graph.is_selectable(field));
         fields.retain(&is_undecided);
         let reason = match binding {

@@ -23,7 +23,7 @@ pub struct NamedType {
     pub fields: Vec<Field>,
     /// The objects that a union or an interface stands for.
     pub members: Vec<TypeId>,
-    /// Whether its fields are operations: it is a root of the schema, or groups mutations.
+    /// Whether its fields are operations: it is a root of the schema, or only groups queries or mutations.
     pub is_root: bool,
     /// The type's schema, which holds its description and an enum's values too.
     pub schema: SchemaId,
@@ -64,18 +64,27 @@ pub struct GraphqlOperation {
     pub is_deprecated: bool,
     /// The schema of a root field's result. A named operation has none.
     pub returns: Option<SchemaId>,
-    /// The arguments of the root field, or the variables of the named operation.
+    /// The arguments of the root field and of its groups, or the variables of the named operation.
     pub variables: Box<[Field]>,
     pub document: OperationText,
+    /// A query in a group has a path such as `reports/sales`, by which its risk is judged. Any other has none.
+    pub segments: Box<str>,
 }
 
 /// The source of the GraphQL text that is sent for an operation.
 #[derive(Debug)]
 pub enum OperationText {
-    /// The text is generated around a field of a root type.
-    OfField { root: TypeId, name: Box<str>, returns: TypeId },
+    /// The text is generated around a field of `owner`, which is a root type or is reached from one through `groups`.
+    OfField { groups: Box<[Group]>, owner: TypeId, name: Box<str>, returns: TypeId },
     /// An operator wrote the text. `uses` are the fields that it selects, each with the type that has it.
     Written { name: Box<str>, text: String, uses: Vec<(TypeId, Box<str>)> },
+}
+
+/// A field of `owner` on the way to a query, as `reports` is in `query { reports { sales } }`.
+#[derive(Clone, Debug)]
+pub struct Group {
+    pub owner: TypeId,
+    pub field: Field,
 }
 
 impl Graph {
@@ -154,6 +163,10 @@ impl Field {
         self.type_text.ends_with('!') && self.default.is_none()
     }
 
+    pub fn takes(&self, argument: &str) -> bool {
+        self.arguments.iter().any(|own| *own.name == *argument)
+    }
+
     pub fn is_list(&self) -> bool {
         self.type_text.starts_with('[')
     }
@@ -165,6 +178,19 @@ impl GraphqlOperation {
         match &self.document {
             OperationText::OfField { name, .. } | OperationText::Written { name, .. } => name,
         }
+    }
+
+    /// Returns the groups that the operation is in, from the outermost on.
+    pub fn groups(&self) -> &[Group] {
+        match &self.document {
+            OperationText::OfField { groups, .. } => groups,
+            OperationText::Written { .. } => &[],
+        }
+    }
+
+    /// Returns the names of the operation's groups, and then its own.
+    pub fn path(&self) -> impl Iterator<Item = &str> {
+        self.groups().iter().map(|group| &*group.field.name).chain([self.name()])
     }
 
     /// Returns the word with which the operation's text starts.

@@ -7,6 +7,7 @@ mod fields;
 mod graph;
 mod groups;
 pub mod introspection;
+mod query_groups;
 mod schemas;
 mod syntax;
 mod types;
@@ -22,7 +23,8 @@ use super::document::DecodedFile;
 use super::schema::Schemas;
 use crate::diagnostic::{Code, Diagnostic, Place, Severity};
 use crate::text;
-pub use graph::{Field, Graph, GraphqlOperation, NamedType, OperationText, TypeId, TypeKind};
+pub use graph::{Field, Graph, GraphqlOperation, Group, NamedType, OperationText, TypeId, TypeKind};
+use query_groups::QueryField;
 pub use schemas::{Translator, built_in};
 use types::SchemaFlaw;
 
@@ -57,13 +59,13 @@ pub(super) fn read(
 
     let mut operations = Vec::new();
     if let Some(query) = query {
-        for field in &graph[query].fields {
-            operations.push(root_operation(OperationType::Query, query, field, &graph, &mut schemas));
+        for QueryField { groups, owner, field } in query_groups::find_queries(&mut graph, query) {
+            operations.push(root_operation(OperationType::Query, groups, owner, &field, &graph, &mut schemas));
         }
     }
     if let Some(mutation) = mutation {
         for field in graph[mutation].fields.iter().filter(|field| !groups.contains(&field.name)) {
-            operations.push(root_operation(OperationType::Mutation, mutation, field, &graph, &mut schemas));
+            operations.push(root_operation(OperationType::Mutation, Vec::new(), mutation, field, &graph, &mut schemas));
         }
     }
     if operations.is_empty() {
@@ -95,23 +97,35 @@ fn parse(sdl: &DecodedFile, flaws: &mut Vec<SchemaFlaw>) -> Result<apollo_compil
     }
 }
 
-/// Makes an operation of one field of `root`, which is the schema's type for this `kind` of operation.
+/// Makes an operation of one field of `owner`, which `groups` lead to from the root for this `kind` of operation.
 fn root_operation(
     kind: OperationType,
-    root: TypeId,
+    groups: Vec<Group>,
+    owner: TypeId,
     field: &Field,
     graph: &Graph,
     schemas: &mut Schemas,
 ) -> GraphqlOperation {
     let returns = Translator { graph, schemas, replaced: &HashMap::new() }.parameter(field);
-    GraphqlOperation {
+    let of_groups = groups.iter().flat_map(|group| &group.field.arguments);
+    let mut operation = GraphqlOperation {
         is_mutation: kind.is_mutation(),
         description: field.description.to_string(),
-        is_deprecated: field.is_deprecated,
+        is_deprecated: field.is_deprecated || groups.iter().any(|group| group.field.is_deprecated),
         returns: Some(returns),
-        variables: field.arguments.clone(),
-        document: OperationText::OfField { root, name: field.name.clone(), returns: field.type_id },
+        variables: of_groups.chain(&field.arguments).cloned().collect(),
+        document: OperationText::OfField {
+            groups: groups.into(),
+            owner,
+            name: field.name.clone(),
+            returns: field.type_id,
+        },
+        segments: Box::default(),
+    };
+    if !operation.groups().is_empty() {
+        operation.segments = operation.path().collect::<Vec<_>>().join("/").into();
     }
+    operation
 }
 
 fn subscription_names(parsed: &apollo_compiler::Schema) -> Vec<Box<str>> {

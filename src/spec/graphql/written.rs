@@ -87,6 +87,7 @@ fn read_operation(
         returns: None,
         variables: variables.collect::<Result<_, _>>()?,
         document: document_to_send(name, operation, document, graph),
+        segments: Box::default(),
     })
 }
 
