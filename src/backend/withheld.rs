@@ -64,18 +64,17 @@ pub struct WithheldInputs {
 impl WithheldInputs {
     /// `spec_credentials` are the places where the spec's security schemes put their keys.
     pub fn new(spec_credentials: Vec<(Location, String)>, config: &ApiConfig) -> Self {
-        let mut places = spec_credentials;
+        let mut places = Vec::new();
         for name in config.headers.keys() {
             places.push((Location::Header, name.clone()));
         }
         if let Some((location, name)) = config.auth.as_ref().and_then(Auth::key_place) {
-            let location = match location {
-                KeyLocation::Header => Location::Header,
-                KeyLocation::Query => Location::Query,
-                KeyLocation::Cookie => Location::Cookie,
-            };
-            places.push((location, name.to_owned()));
+            places.push((location_of(location), name.to_owned()));
         }
+        for (name, extra) in &config.extra_credentials {
+            places.push((location_of(extra.location), name.clone()));
+        }
+        places.extend(spec_credentials);
         Self { places }
     }
 
@@ -89,6 +88,14 @@ impl WithheldInputs {
     /// Returns the names that no key of an object may bring into a request.
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.places.iter().map(|(_, name)| name.as_str()).chain(METHOD_FIELDS).chain(IDENTITY_FIELDS)
+    }
+}
+
+fn location_of(location: KeyLocation) -> Location {
+    match location {
+        KeyLocation::Header => Location::Header,
+        KeyLocation::Query => Location::Query,
+        KeyLocation::Cookie => Location::Cookie,
     }
 }
 

@@ -8,7 +8,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de};
 
-use super::auth::Auth;
+use super::auth::{Auth, ExtraCredential};
 use super::graphql::GraphqlConfig;
 use super::setting::Setting;
 use super::web_origin::WebOrigin;
@@ -57,6 +57,8 @@ pub struct ApiConfig {
     pub package: Package,
     pub tls: ClientTls,
     pub auth: Option<Auth>,
+    /// The keys that the API wants along with `auth`, each under the name of its header, parameter or cookie.
+    pub extra_credentials: BTreeMap<String, ExtraCredential>,
     pub headers: BTreeMap<String, Setting>,
     pub bind: BTreeMap<String, Binding>,
     /// The names under `bind` that pin no tenant, so that `expose` may serve an operation which lacks them.
@@ -93,6 +95,7 @@ impl Default for ApiConfig {
             package: Package::default(),
             tls: ClientTls::default(),
             auth: None,
+            extra_credentials: BTreeMap::new(),
             headers: BTreeMap::new(),
             bind: BTreeMap::new(),
             optional_bindings: Vec::new(),

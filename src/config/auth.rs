@@ -34,6 +34,15 @@ pub enum Auth {
     Login(LoginConfig),
 }
 
+/// A key that every request carries beside the credential of `auth`.
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ExtraCredential {
+    #[serde(rename = "in")]
+    pub location: KeyLocation,
+    pub value: Secret,
+}
+
 /// The part of a request that holds an API key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -110,6 +119,13 @@ impl Auth {
             | Self::ClientCredentials(_)
             | Self::Login(_) => None,
         }
+    }
+
+    /// Returns whether the credential, for any caller, goes in this place.
+    pub fn fills(&self, location: KeyLocation, name: &str) -> bool {
+        let is_key_place = self.key_place().is_some_and(|(own, key)| own == location && key.eq_ignore_ascii_case(name));
+        let is_authorization = location == KeyLocation::Header && name.eq_ignore_ascii_case("authorization");
+        is_key_place || (is_authorization && !matches!(self, Self::ApiKey { .. }))
     }
 
     /// Returns where an API key goes, whether it serves all callers or only key holders.

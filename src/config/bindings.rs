@@ -26,7 +26,8 @@ impl Binding {
 impl ApiConfig {
     /// Returns whether requests carry something that only the configured origin may see.
     pub fn sends_secrets(&self) -> bool {
-        if self.auth.is_some() || self.tls.key.is_some() || !self.headers.values().all(Setting::is_literal) {
+        let has_credential = self.auth.is_some() || !self.extra_credentials.is_empty() || self.tls.key.is_some();
+        if has_credential || !self.headers.values().all(Setting::is_literal) {
             return true;
         }
         // A tool that has its own `base_url` goes there, whatever the spec says.

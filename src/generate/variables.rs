@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use toml::{Table, Value};
 
+use crate::config::secret_literals::{self, Suspicion};
 use crate::upstream::login;
 
 /// What a config uses an environment variable for.
@@ -28,12 +29,21 @@ pub fn in_config(api: &str, config: &Table) -> BTreeMap<String, Variable> {
         let is_public = path.last().is_some_and(|key| key.ends_with("_url") || *key == "client_id");
         let variable = Variable {
             setting: path.join("."),
-            is_secret: matches!(path, ["auth" | "headers", ..]) && !is_public,
+            is_secret: is_credential(path) && !is_public,
             is_required: !(is_login && path == ["auth", "token"]),
         };
         variables.insert(name.to_owned(), variable);
     });
     variables
+}
+
+/// Returns whether the setting at this path carries a credential.
+fn is_credential(path: &[&str]) -> bool {
+    match path {
+        ["auth" | "extra_credentials" | "headers", ..] => true,
+        ["bind", name] | ["tools", _, "bind", name] => secret_literals::judge(name, "") == Suspicion::Likely,
+        _ => false,
+    }
 }
 
 /// Calls `visit` with the key path and the table of each `{ env = … }` and `{ file = … }` in `table`,

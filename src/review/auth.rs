@@ -1,11 +1,14 @@
 //! Derives a draft's `auth` table from the security schemes of a spec.
 
+use std::collections::HashSet;
+
 use toml::Value;
 
 use super::toml_text::{KeyValues, VariablePrefix, variable_reference};
 use crate::config::{Auth, KeyLocation, Secret, Setting};
 use crate::spec::Location;
 use crate::spec::security::{Scheme, SchemeKind, Security};
+use crate::text;
 
 /// The `auth` table of a draft. It is not written if it has no settings.
 #[derive(Default)]
@@ -13,6 +16,8 @@ pub struct AuthTable {
     /// The comment above the table, which says where its settings come from.
     pub comment: String,
     pub settings: KeyValues,
+    /// The entries of `[extra_credentials]`, by the names of their keys.
+    pub extra: toml::Table,
 }
 
 /// A token that the author names because the spec cannot be fetched without it.
@@ -42,7 +47,11 @@ impl SpecToken {
             }
             None => vec![("type", "bearer".into()), ("token", token)],
         };
-        AuthTable { comment: "This also fetches the spec, if `base_url` has the spec's origin.".into(), settings }
+        AuthTable {
+            comment: "This also fetches the spec, if `base_url` has the spec's origin.".into(),
+            settings,
+            ..AuthTable::default()
+        }
     }
 }
 
@@ -76,7 +85,8 @@ pub fn derive(security: &Security, variables: &VariablePrefix, warnings: &mut Ve
     let most_operations = security.schemes.first().map_or(0, |scheme| scheme.operations);
     let mut best_first: Vec<_> = security.schemes.iter().collect();
     best_first.sort_by_key(|scheme| Drawbacks::of(scheme, most_operations));
-    for scheme in best_first {
+    for best in best_first {
+        let (scheme, companions) = with_companions(best, security, variables);
         let Some(settings) = settings_for(&scheme.kind, variables) else { continue };
         let mut comment = format!("From the spec's security scheme `{}`.", scheme.name);
         if matches!(scheme.kind, SchemeKind::ClientCredentials { .. }) {
@@ -88,19 +98,76 @@ pub fn derive(security: &Security, variables: &VariablePrefix, warnings: &mut Ve
         if scheme.is_deprecated {
             warnings.push(format!("the spec says that the scheme `{}` is deprecated", scheme.name));
         }
-        warn_of_other_schemes(scheme, security, warnings);
-        return AuthTable { comment, settings };
+        let extra = extra_credentials(scheme, &companions, &settings, variables, warnings);
+        warn_of_other_schemes(scheme, &companions, security, warnings);
+        return AuthTable { comment, settings, extra };
     }
     warnings.extend(security.schemes.iter().map(why_not_derived));
     AuthTable::default()
 }
 
-fn warn_of_other_schemes(chosen: &Scheme, security: &Security, warnings: &mut Vec<String>) {
-    let name = &chosen.name;
-    for other in &chosen.companions {
-        warnings.push(format!("the spec requires `{other}` along with `{name}`; add it under [headers] or [bind]"));
+/// Returns the scheme for `auth`, and those that go along with it. Only keys can do that, so `auth` takes a scheme
+/// of another kind if the spec requires one with `best`.
+fn with_companions<'a>(
+    best: &'a Scheme,
+    security: &'a Security,
+    variables: &VariablePrefix,
+) -> (&'a Scheme, Vec<&'a Scheme>) {
+    let mut together = vec![best];
+    together.extend(security.schemes.iter().filter(|other| best.companions.contains(&other.name)));
+    let needs_auth = |scheme: &&Scheme| {
+        !matches!(scheme.kind, SchemeKind::ApiKey { .. }) && settings_for(&scheme.kind, variables).is_some()
+    };
+    let main = together.remove(together.iter().position(needs_auth).unwrap_or(0));
+    (main, together)
+}
+
+/// Returns an entry for each companion that is a key, and warns of the others.
+fn extra_credentials(
+    main: &Scheme,
+    companions: &[&Scheme],
+    auth_settings: &KeyValues,
+    variables: &VariablePrefix,
+    warnings: &mut Vec<String>,
+) -> toml::Table {
+    let mut entries = toml::Table::new();
+    let mut taken_references: HashSet<_> = auth_settings.iter().map(|(_, value)| value.to_string()).collect();
+    let main_place = place_of(&main.kind);
+    for companion in companions {
+        let (location, name) = match &companion.kind {
+            SchemeKind::ApiKey { location, name } if *location != Location::Path => (location, name),
+            _ => {
+                let why = why_not_derived(companion);
+                warnings.push(format!("the spec requires `{}` along with `{}`, and {why}", companion.name, main.name));
+                continue;
+            }
+        };
+        // Some specs describe one header twice, as a token and as a key.
+        if place_of(&companion.kind) == main_place {
+            continue;
+        }
+        let mut ending = text::words(name).join("_").to_ascii_uppercase();
+        while !taken_references.insert(variables.reference(&ending).to_string()) {
+            ending.push_str("_2");
+        }
+        let entry = [("in".to_owned(), location.as_str().into()), ("value".to_owned(), variables.reference(&ending))];
+        entries.insert(name.clone(), Value::Table(entry.into_iter().collect()));
     }
-    let is_alternative = |other: &&Scheme| other.name != *name && !chosen.companions.contains(&other.name);
+    entries
+}
+
+/// Returns where a scheme puts its credential, with the name in lower case.
+fn place_of(kind: &SchemeKind) -> (Location, String) {
+    match kind {
+        SchemeKind::ApiKey { location, name } => (*location, name.to_ascii_lowercase()),
+        _ => (Location::Header, "authorization".into()),
+    }
+}
+
+fn warn_of_other_schemes(chosen: &Scheme, companions: &[&Scheme], security: &Security, warnings: &mut Vec<String>) {
+    let name = &chosen.name;
+    let is_alternative =
+        |other: &&Scheme| other.name != *name && !companions.iter().any(|companion| companion.name == other.name);
     let alternatives: Vec<_> = security.schemes.iter().filter(is_alternative).collect();
     if !alternatives.is_empty() {
         let names: Vec<_> = alternatives.iter().map(|other| format!("`{}`", other.name)).collect();

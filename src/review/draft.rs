@@ -136,6 +136,8 @@ impl DraftBuilder {
             write_comment(&mut out, &format!("Note: {warning}."));
         }
         write_table(&mut out, &self.auth.comment, "auth", &self.auth.settings);
+        let extra: Vec<_> = self.auth.extra.iter().map(|(name, entry)| (name.as_str(), entry.clone())).collect();
+        write_table(&mut out, "The spec requires these along with `auth`.", "extra_credentials", &extra);
         write_table(&mut out, "What `toolgate generate` builds.", "package", &package_settings(&self.package));
         for tool in &table.tools {
             write_tool(&mut out, tool, self.enabled.contains(&tool.name), self.settings_of(tool));
@@ -151,7 +153,8 @@ impl DraftBuilder {
     fn variables_used(&self, table: &ToolTable) -> IndexSet<&str> {
         let tool_settings = table.tools.iter().flat_map(|tool| self.settings_of(tool));
         let mut variables = IndexSet::new();
-        for (_, value) in self.settings.iter().chain(&self.auth.settings).chain(tool_settings) {
+        let at_the_top = self.settings.iter().chain(&self.auth.settings).map(|(_, value)| value);
+        for value in at_the_top.chain(self.auth.extra.values()).chain(tool_settings.map(|(_, value)| value)) {
             // A table such as `bind` holds references one level down.
             if let Some(inner) = value.as_table() {
                 variables.extend(inner.values().filter_map(variable_in));

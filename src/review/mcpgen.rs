@@ -162,7 +162,8 @@ impl Converter {
         }
         let known: Vec<_> = keys.iter().map(|key| key.mcpgen).chain(["type"]).collect();
         self.warn_of_unknown_keys(auth, "upstreamAuthentication.", &known);
-        self.draft.auth = AuthTable { comment: "From `upstreamAuthentication`.".into(), settings };
+        self.draft.auth =
+            AuthTable { comment: "From `upstreamAuthentication`.".into(), settings, ..AuthTable::default() };
         Ok(())
     }
 

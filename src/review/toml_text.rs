@@ -65,7 +65,7 @@ pub fn write_table(out: &mut String, comment: &str, name: &str, key_values: &[(&
 
 pub fn write_key_values(out: &mut String, key_values: &[(&str, Value)]) {
     for (key, value) in key_values {
-        _ = writeln!(out, "{key} = {value}");
+        _ = writeln!(out, "{} = {value}", toml_edit::Key::new(*key));
     }
 }
 

@@ -20,7 +20,7 @@ pub struct Scheme {
     pub operations: usize,
     /// Whether the spec marks it as deprecated, or its description says so.
     pub is_deprecated: bool,
-    /// The names of other schemes that the spec requires along with this one.
+    /// The names of other schemes that the spec most often requires along with this one.
     pub companions: BTreeSet<String>,
 }
 

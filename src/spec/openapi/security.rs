@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::cmp::Reverse;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::reader::Reader;
 use crate::json::Node;
@@ -22,8 +22,16 @@ struct SchemeUsage {
     /// The number of operations that require it.
     operations: usize,
     scopes: BTreeSet<String>,
-    /// The schemes that are required along with it.
-    companions: BTreeSet<String>,
+    /// Each set of schemes that is required along with it, with the number of operations that accept that set.
+    companions: BTreeMap<BTreeSet<String>, usize>,
+}
+
+impl SchemeUsage {
+    /// Returns the companions that serve the most operations. Of sets that serve as many, it is the smallest.
+    fn usual_companions(self) -> BTreeSet<String> {
+        let best = self.companions.into_iter().min_by_key(|(names, operations)| (Reverse(*operations), names.len()));
+        best.unwrap_or_default().0
+    }
 }
 
 /// Reads the schemes that the spec declares.
@@ -39,7 +47,7 @@ pub fn read(reader: &mut Reader<'_>) -> Security {
             kind,
             operations: usage.operations,
             is_deprecated: is_deprecated(scheme),
-            companions: usage.companions,
+            companions: usage.usual_companions(),
         });
     }
     schemes.sort_by_key(|scheme| Reverse(scheme.operations));
@@ -116,11 +124,8 @@ fn add_requirements(requirements: Node<'_>, operations: usize, usages: &mut Hash
             let usage = usages.entry(name.to_string()).or_default();
             usage.operations += operations;
             usage.scopes.extend(lenient::strings(Some(scopes)));
-            for (other, _) in schemes.clone() {
-                if other != name {
-                    usage.companions.insert(other.into_owned());
-                }
-            }
+            let others = schemes.clone().map(|(other, _)| other.into_owned()).filter(|other| *other != *name);
+            *usage.companions.entry(others.collect()).or_default() += operations;
         }
     }
 }

@@ -1,4 +1,4 @@
-//! What config adds to every request of an API: its `[headers]`, and the credential of its `[auth]`.
+//! What config adds to every request of an API: its `[headers]`, its `[auth]` and its `[extra_credentials]`.
 //!
 //! A new kind of credential is a variant of `config::Auth` and of `CredentialKind`, in `kind.rs`. rustc then
 //! names each `match` that must learn of it. One that reaches a request in a new way is also a variant
@@ -24,6 +24,7 @@ use headers::ConfiguredHeaders;
 pub use kind::CredentialKind;
 pub use presented::Presented;
 use secrets::KnownSecrets;
+use static_credential::StaticCredential;
 pub use token_cache::TokenCaches;
 
 /// All that config adds to the requests of one API. The default adds nothing.
@@ -31,6 +32,7 @@ pub use token_cache::TokenCaches;
 pub struct Credential {
     headers: ConfiguredHeaders,
     kind: CredentialKind,
+    extra: Vec<StaticCredential>,
     /// These are kept apart from the others because a spec is fetched without them, and must stay as it is.
     bound_secrets: KnownSecrets,
 }
@@ -42,7 +44,7 @@ pub struct ResolvedCredential {
 }
 
 impl ResolvedCredential {
-    /// Converts `[headers]` and `[auth]`. A part that is wrong is reported, and left out.
+    /// Converts `[headers]`, `[auth]` and `[extra_credentials]`. A part that is wrong is reported, and left out.
     pub fn new(
         config: &ApiConfig,
         base_urls: &BaseUrls,
@@ -65,8 +67,15 @@ impl ResolvedCredential {
                 }
             }
         }
+        let mut extra = Vec::new();
+        for (name, written) in &config.extra_credentials {
+            match StaticCredential::extra(name, written, config, resolver) {
+                Some(credential) => extra.push(credential),
+                None => is_complete = false,
+            }
+        }
         let bound_secrets = settings.map(bound_secrets).unwrap_or_default();
-        Self { credential: Credential { headers, kind, bound_secrets }, is_complete }
+        Self { credential: Credential { headers, kind, extra, bound_secrets }, is_complete }
     }
 
     /// Returns the credential to fetch the spec with. `print-tools` and `diff` need no more than the spec does.
@@ -94,18 +103,18 @@ impl Credential {
     /// Returns the credential as it is for `caller`, and gets a token for that if one is needed.
     pub async fn present(&self, caller: &Caller) -> Result<Presented<'_>, CredentialError> {
         let proof = self.kind.for_caller(caller).proof(caller).await?;
-        Ok(Presented::new(&self.headers, proof).with_call_secrets(&self.bound_secrets))
+        Ok(Presented::new(&self.headers, &self.extra, proof).with_call_secrets(&self.bound_secrets))
     }
 
     /// Returns the credential for the gateway's own requests, such as the one for a spec.
     pub async fn present_own(&self) -> Result<Presented<'_>, CredentialError> {
         let proof = self.kind.for_gateway().proof(&Caller::local()).await?;
-        Ok(Presented::new(&self.headers, proof))
+        Ok(Presented::new(&self.headers, &self.extra, proof))
     }
 
     /// Returns the credential as it may be shown, with `[redacted]` for each secret. It asks for no token.
     pub fn present_masked(&self) -> Presented<'_> {
-        Presented::masked(&self.headers, self.kind.masked_proof())
+        Presented::masked(&self.headers, &self.extra, self.kind.masked_proof())
     }
 }
 

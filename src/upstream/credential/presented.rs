@@ -22,6 +22,8 @@ const MASKED_BEARER: &str = "Bearer [redacted]";
 /// A credential as it is for one caller, with the token that was got for them.
 pub struct Presented<'a> {
     headers: &'a ConfiguredHeaders,
+    /// These keys go beside the proof, whoever the caller is.
+    extra: &'a [StaticCredential],
     proof: Proof<'a>,
     /// The secrets that a call carries in its address and its bound inputs.
     call_secrets: Option<&'a KnownSecrets>,
@@ -48,16 +50,16 @@ pub enum Proof<'a> {
 }
 
 impl<'a> Presented<'a> {
-    pub(super) fn new(headers: &'a ConfiguredHeaders, proof: Proof<'a>) -> Self {
-        Self { headers, proof, call_secrets: None, is_masked: false }
+    pub(super) fn new(headers: &'a ConfiguredHeaders, extra: &'a [StaticCredential], proof: Proof<'a>) -> Self {
+        Self { headers, extra, proof, call_secrets: None, is_masked: false }
     }
 
     pub(super) fn with_call_secrets(self, secrets: &'a KnownSecrets) -> Self {
         Self { call_secrets: Some(secrets), ..self }
     }
 
-    pub(super) fn masked(headers: &'a ConfiguredHeaders, proof: Proof<'a>) -> Self {
-        Self { headers, proof, call_secrets: None, is_masked: true }
+    pub(super) fn masked(headers: &'a ConfiguredHeaders, extra: &'a [StaticCredential], proof: Proof<'a>) -> Self {
+        Self { headers, extra, proof, call_secrets: None, is_masked: true }
     }
 
     /// Places the credential on a request. `target` is its path and query, or its whole URL.
@@ -67,11 +69,7 @@ impl<'a> Presented<'a> {
         }
         match &self.proof {
             Proof::None => {}
-            Proof::Static(credential) => match &credential.placement {
-                Placement::Header(header) => self.add_header(header, headers),
-                Placement::Query { masked, .. } if self.is_masked => add_query_pair(masked, target),
-                Placement::Query { pair, .. } => add_query_pair(pair.expose_secret(), target),
-            },
+            Proof::Static(credential) => self.add_static(credential, headers, target),
             Proof::IssuedToken { token, .. } => {
                 headers.insert(AUTHORIZATION, token.bearer.authorization.clone());
             }
@@ -81,6 +79,9 @@ impl<'a> Presented<'a> {
             Proof::MaskedToken => {
                 headers.insert(AUTHORIZATION, HeaderValue::from_static(MASKED_BEARER));
             }
+        }
+        for credential in self.extra {
+            self.add_static(credential, headers, target);
         }
     }
 
@@ -92,6 +93,9 @@ impl<'a> Presented<'a> {
             Proof::Static(credential) => redactors.extend(credential.secrets.redactors()),
             Proof::IssuedToken { token, .. } => redactors.extend(&token.bearer.redactor),
             Proof::LoginToken { token, .. } => redactors.extend(&token.redactor),
+        }
+        for credential in self.extra {
+            redactors.extend(credential.secrets.redactors());
         }
         if let Some(secrets) = self.call_secrets {
             redactors.extend(secrets.redactors());
@@ -108,6 +112,14 @@ impl<'a> Presented<'a> {
                 true
             }
             Proof::LoginToken { login, token } => login.replace(token).await,
+        }
+    }
+
+    fn add_static(&self, credential: &StaticCredential, headers: &mut HeaderMap, target: &mut String) {
+        match &credential.placement {
+            Placement::Header(header) => self.add_header(header, headers),
+            Placement::Query { masked, .. } if self.is_masked => add_query_pair(masked, target),
+            Placement::Query { pair, .. } => add_query_pair(pair.expose_secret(), target),
         }
     }
 

@@ -1,4 +1,5 @@
-//! Credentials that config holds whole, and that are the same on every request: `bearer`, `api_key` and `basic`.
+//! Credentials that config holds whole, and that are the same on every request: `bearer`, `api_key` and `basic`,
+//! and those of `[extra_credentials]`.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -8,7 +9,7 @@ use secrecy::{ExposeSecret, SecretString};
 
 use super::headers::ConfiguredHeader;
 use super::secrets::KnownSecrets;
-use crate::config::{KeyLocation, Resolver, Secret, Setting};
+use crate::config::{ApiConfig, ExtraCredential, KeyLocation, Resolver, Secret, Setting};
 use crate::diagnostic::Code;
 use crate::net::MASK;
 
@@ -63,6 +64,25 @@ impl StaticCredential {
             KeyLocation::Query => query_parameter(name, value),
         };
         Some(Self { placement, secrets })
+    }
+
+    /// Converts an entry of `[extra_credentials]`.
+    pub(super) fn extra(
+        name: &str,
+        extra: &ExtraCredential,
+        config: &ApiConfig,
+        resolver: &mut Resolver<'_>,
+    ) -> Option<Self> {
+        let table = ["extra_credentials", name];
+        if config.auth.as_ref().is_some_and(|auth| auth.fills(extra.location, name)) {
+            resolver.reject("`auth` goes in the same place, and only one of them could be sent", &table);
+            return None;
+        }
+        if extra.location == KeyLocation::Header && config.headers.keys().any(|set| set.eq_ignore_ascii_case(name)) {
+            resolver.reject("`[headers]` sets the same header, and only one of them could be sent", &table);
+            return None;
+        }
+        Self::api_key(extra.location, name, &extra.value, &table, resolver)
     }
 
     /// Converts the `auth` table of type `basic` at the key `table`.

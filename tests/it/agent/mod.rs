@@ -3,6 +3,7 @@
 mod bindings;
 mod compact;
 mod confirmation;
+mod credentials;
 mod guides;
 mod names;
 mod paging;

@@ -232,11 +232,25 @@ fn a_graphql_schema_is_drafted_judged_and_tried_like_any_spec() {
 }
 
 #[test]
-fn schemes_that_auth_does_not_cover_are_named() {
-    let key = |name| format!("{name}: {{ type: apiKey, in: header, name: {name} }}");
-    let schemes = format!("{{ {}, {}, {} }}\nsecurity: [{{ key: [], app: [] }}]", key("spare"), key("key"), key("app"));
-    let output = run(&with_spec(&secured(&schemes)), "init --spec orders.yaml").exited(0);
-    assert_contains(output.stderr, &["requires `app` along with `key`", "also has `spare`"]);
+fn schemes_that_are_required_together_all_get_a_credential() {
+    let schemes = "{ spare: { type: apiKey, in: header, name: Spare }, key: { type: apiKey, in: query, name: id }, \
+        app: { type: apiKey, in: query, name: api.key }, user: { type: http, scheme: bearer } }";
+    let extra = |ending: &str| json!({"api.key": {"in": "query", "value": {"env": format!("ORDERS_{ending}")}}});
+    for (security, kind, extra) in [
+        ("[{ key: [], app: [] }]", "api_key", extra("API_KEY_2")),
+        ("[{ app: [], user: [] }]", "bearer", extra("API_KEY")),
+        ("[{ app: [], user: [] }, { user: [] }]", "bearer", Value::Null),
+    ] {
+        let site = with_spec(&secured(&format!("{schemes}\nsecurity: {security}")));
+        let summary = run(&site, "init --spec orders.yaml --enable get_order --json").exited(0).json();
+        assert_contains(&summary["warnings"], &["also has", "`spare`"]);
+        assert_eq!(config(&site)["auth"]["type"], kind, "{security}");
+        assert_eq!(config(&site)["extra_credentials"], extra, "{security}");
+        for variable in summary["variables"].as_array().unwrap() {
+            site.env(variable.as_str().unwrap(), "http://127.0.0.1:9");
+        }
+        run(&site, "validate").exited(0);
+    }
 }
 
 #[test]
