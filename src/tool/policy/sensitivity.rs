@@ -34,7 +34,15 @@ fn secret_as_subject(wording: &Wording) -> Option<Evidence> {
     {
         return Some(Evidence::Name(last.entry));
     }
-    let term = terms::first_in(wording.segments.last()?, Tables::SECRET_FIELDS)?;
+    let last_segment = wording.segments.last()?;
+    // `/env` holds variables, whereas `/envs` lists stages such as production.
+    if let [only] = **last_segment
+        && only.entry == "env"
+        && !only.is_plural
+    {
+        return Some(Evidence::Path(only.entry));
+    }
+    let term = terms::first_in(last_segment, Tables::SECRET_FIELDS)?;
     Some(Evidence::Path(term.entry))
 }
 

@@ -185,7 +185,7 @@ tables! {
 
     /// A text that has one of these is about a secret.
     SECRET_TOPICS = "access_key access_token api_key api_token auth_token bearer_token connection_string credential \
-        pass_phrase password private_key refresh_token secret secret_key signed_url token";
+        env_var environment_variable pass_phrase password private_key refresh_token secret secret_key signed_url token";
 
     /// What follows one of these in a summary is not what the operation gives, as in "List the rules for a token".
     PREPOSITIONS = "associated by for using";

@@ -110,6 +110,9 @@ fn what_lies_beneath_an_api_is_held_back_even_from_reads() {
         ("GET /debug/pprof/heap", "b", "", "as sensitive: `pprof` in its path"),
         ("GET /pods/{name}/portforward", "c", "", "as sensitive: `port_forward` in its path"),
         ("GET /d", "getEnvVars", "", "as sensitive: `env_var` in its name"),
+        ("GET /apps/{id}/env", "f", "", "as sensitive: `env` in its path"),
+        ("GET /g", "g", "List the environment variables", "as sensitive: `environment_variable` in its summary"),
+        ("GET /envs", "h", "", ""),
         ("GET /e", "e", "Read the private key of a host", "as sensitive: `private_key` in its summary"),
     ]);
 }
