@@ -1,10 +1,11 @@
 //! A compiled API, and the state of the pair of files that it comes from.
 
 use std::borrow::Cow;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 use std::time::SystemTime;
 
+use foldhash::HashMap;
 use serde::Serialize;
 
 use super::guides::Guides;

@@ -1,8 +1,10 @@
 //! The catalog itself, which is all that the gateway serves at one moment.
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, HashMap, hash_map};
+use std::collections::{BTreeMap, hash_map};
 use std::sync::Arc;
+
+use foldhash::{HashMap, HashMapExt};
 
 use super::api::{Api, ApiEntry};
 use super::gateway::Gateway;

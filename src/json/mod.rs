@@ -20,7 +20,20 @@ pub fn is_number(text: &str) -> bool {
 
 /// Appends `text` as a JSON string.
 pub fn write_string(out: &mut Vec<u8>, text: &str) {
-    json_escape_simd::escape_into(text, out);
+    /// The library reserves six times what it is given, so a long text is escaped in pieces of this size.
+    const PIECE_BYTES: usize = 8 << 10;
+    let (first, mut rest) = text.split_at(text.floor_char_boundary(PIECE_BYTES));
+    json_escape_simd::escape_into(first, out);
+    while !rest.is_empty() {
+        let (piece, after) = rest.split_at(rest.floor_char_boundary(PIECE_BYTES));
+        // Each piece comes in quotes. The earlier one loses its closing quote, and its last byte replaces the opening one.
+        let seam = out.len() - 2;
+        let last_byte = out[seam];
+        out.truncate(seam);
+        json_escape_simd::escape_into(piece, out);
+        out[seam] = last_byte;
+        rest = after;
+    }
 }
 
 /// Returns `text` as a JSON string, with its quotes.
@@ -36,4 +49,20 @@ pub fn write(out: &mut Vec<u8>, value: &impl serde::Serialize) {
 /// Returns the JSON text of a value that holds nothing which JSON cannot express.
 pub fn to_string(value: &impl serde::Serialize) -> String {
     serde_json::to_string(value).expect("maps have string keys")
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_long_string_is_written_as_serde_writes_it_wherever_its_pieces_end() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let alphabet = ['a', '"', '\\', '\n', '\u{1}', 'é', '€', '😀'];
+        for _ in 0..40 {
+            let length = random.usize(..20_000);
+            let text: String = (0..length).map(|_| alphabet[random.usize(..alphabet.len())]).collect();
+            let mut out = b"[".to_vec();
+            super::write_string(&mut out, &text);
+            assert_eq!(out, format!("[{}", super::to_string(&text)).as_bytes());
+        }
+    }
 }

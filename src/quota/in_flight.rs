@@ -1,8 +1,8 @@
 //! Limits the calls in flight, so that one runaway agent or one hung upstream cannot take all the room.
 
-use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
+use foldhash::HashMap;
 use parking_lot::Mutex;
 
 use crate::config::Limits;

@@ -50,11 +50,11 @@ pub fn base_url<'a>(head: &Parts, gateway: &'a Gateway, peer: &Peer) -> Cow<'a, 
     if let Some(url) = &gateway.public_url {
         return Cow::Borrowed(url);
     }
-    let scheme = scheme(gateway);
-    match authority(head) {
-        Some(authority) if names_this_gateway(authority, gateway, peer) => format!("{scheme}://{authority}").into(),
-        _ => format!("{scheme}://{}", peer.local).into(),
-    }
+    let authority = match authority(head) {
+        Some(authority) if names_this_gateway(authority, gateway, peer) => authority,
+        _ => peer.local_authority(),
+    };
+    [scheme(gateway), "://", authority].concat().into()
 }
 
 fn names_this_gateway(authority: &str, gateway: &Gateway, peer: &Peer) -> bool {

@@ -31,6 +31,8 @@ pub struct Peer {
     pub address: IpAddr,
     /// Our end of the connection.
     pub local: SocketAddr,
+    /// This is `local` as text, which many requests need and which is slow to write.
+    local_authority: OnceLock<Box<str>>,
     pub slot: Arc<Slot>,
     footprint: Mutex<Footprint>,
     /// The caller that this address is on a gateway that asks for no credential.
@@ -52,11 +54,17 @@ impl Peer {
             listener,
             address: remote.ip().to_canonical(),
             local: SocketAddr::new(local.ip().to_canonical(), local.port()),
+            local_authority: OnceLock::new(),
             slot,
             footprint: Mutex::default(),
             open_caller: OnceLock::new(),
             public_caller: OnceLock::new(),
         }
+    }
+
+    /// Returns our end of the connection, as a URL has it.
+    pub fn local_authority(&self) -> &str {
+        self.local_authority.get_or_init(|| self.local.to_string().into())
     }
 
     pub fn activity(&self) -> &Activity {

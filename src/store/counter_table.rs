@@ -3,7 +3,7 @@
 //! Calls are kept in buckets, about 65 for a counter whatever its limit. A bucket runs out when
 //! its latest call does, so an earlier call may count for a 64th of a window longer, and never shorter.
 
-use std::collections::{HashMap, HashSet};
+use foldhash::{HashMap, HashSet};
 
 const BUCKETS_PER_WINDOW: u64 = 64;
 /// The table is this many small maps, so that growing or sweeping one holds the lock only briefly.
@@ -136,8 +136,8 @@ pub struct CounterTable {
 impl Default for CounterTable {
     fn default() -> Self {
         Self {
-            shards: (0..SHARDS).map(|_| HashMap::new()).collect(),
-            unsaved: HashSet::new(),
+            shards: (0..SHARDS).map(|_| HashMap::default()).collect(),
+            unsaved: HashSet::default(),
             copied_shards: 0,
             unshared: Vec::new(),
         }

@@ -1,10 +1,10 @@
 //! The quota counters. The shared store decides while it is up, but every call is counted here too,
 //! and the counts are saved in the background.
 
-use std::collections::HashSet;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::SystemTime;
 
+use foldhash::HashSet;
 use parking_lot::Mutex;
 use rusqlite::Connection;
 

@@ -6,7 +6,9 @@
 use std::collections::HashSet;
 use std::rc::Rc;
 
-use super::terms::{FastMap, Term, TermCache};
+use foldhash::HashMap;
+
+use super::terms::{Term, TermCache};
 use crate::field_path::{self, WILDCARD};
 use crate::spec::schema::{Rule, Schema, SchemaId, Schemas, Types};
 
@@ -29,8 +31,8 @@ pub struct FieldSearch<'s> {
     matcher: Matcher,
     max_depth: usize,
     terms: TermCache,
-    objects: FastMap<SchemaId, Rc<ObjectFields<'s>>>,
-    answers: FastMap<Question, Option<String>>,
+    objects: HashMap<SchemaId, Rc<ObjectFields<'s>>>,
+    answers: HashMap<Question, Option<String>>,
 }
 
 /// The answer for a schema depends on the depth that is left, and on the paths that are hidden below it.
@@ -66,8 +68,8 @@ impl<'s> FieldSearch<'s> {
             matcher,
             max_depth,
             terms: TermCache::default(),
-            objects: FastMap::default(),
-            answers: FastMap::default(),
+            objects: HashMap::default(),
+            answers: HashMap::default(),
         }
     }
 

@@ -1,16 +1,12 @@
 //! Splits a name or a sentence into terms, each of which knows the tables that list it.
 
-use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::LazyLock;
 
-use foldhash::fast::RandomState;
+use foldhash::HashMap;
 
 use super::tables::{ENTRIES, INFLECTIONS, LEADING_VERBS, TRAILING_NOUNS, Tables};
 use crate::text;
-
-/// Hashing is most of the cost of judging a large spec, so the maps take a quicker hash than the usual one.
-pub type FastMap<K, V> = HashMap<K, V, RandomState>;
 
 /// One word of a text, or two that a table lists as a pair.
 #[derive(Clone, Copy, Debug, Default)]
@@ -24,11 +20,11 @@ pub struct Term {
 }
 
 /// Every spelling of every entry, in lower case and with pairs run together.
-static TERMS: LazyLock<FastMap<String, Term>> = LazyLock::new(index_tables);
+static TERMS: LazyLock<HashMap<String, Term>> = LazyLock::new(index_tables);
 
 /// Keeps the terms of names, since a spec repeats a few of them thousands of times.
 #[derive(Default)]
-pub struct TermCache(FastMap<Box<str>, Rc<[Term]>>);
+pub struct TermCache(HashMap<Box<str>, Rc<[Term]>>);
 
 impl TermCache {
     pub fn of(&mut self, name: &str) -> Rc<[Term]> {
@@ -116,15 +112,15 @@ fn push_unlisted(word: &str, terms: &mut Vec<Term>) {
     terms.push(unlisted);
 }
 
-fn index_tables() -> FastMap<String, Term> {
-    let mut tables_of = HashMap::<&str, Tables>::new();
+fn index_tables() -> HashMap<String, Term> {
+    let mut tables_of = HashMap::<&str, Tables>::default();
     for (table, entries) in ENTRIES {
         for entry in entries.split(' ') {
             *tables_of.entry(entry).or_default() |= *table;
         }
     }
 
-    let mut terms = FastMap::default();
+    let mut terms = HashMap::default();
     for (&entry, &own_tables) in &tables_of {
         let mut tables = own_tables;
         // A pair is as sensitive as any of its words, and names a secret if its last word does.
