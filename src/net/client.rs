@@ -156,6 +156,7 @@ fn was_turned_away(error: &legacy::Error) -> bool {
     let mut causes = std::iter::successors(std::error::Error::source(error), |cause| cause.source());
     if let Some(error) = causes.find_map(|cause| cause.downcast_ref::<h2::Error>()) {
         // h2 gives a GOAWAY as the error only of the streams after the last one that the server has taken.
+        // `OriginExecutor` keeps hyper from giving it to any other.
         return error.is_remote() && (error.is_go_away() || error.reason() == Some(h2::Reason::REFUSED_STREAM));
     }
     // This is a request whose connection closed before any of it was written. hyper tells that in no other way.

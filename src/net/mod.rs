@@ -9,6 +9,7 @@ mod certificates;
 mod client;
 mod clients;
 mod error;
+mod executor;
 mod mask;
 mod pools;
 mod proxy;

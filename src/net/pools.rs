@@ -1,25 +1,31 @@
 //! The connections that calls use, and how long an idle one is kept.
 //!
 //! A write that meets the server's close of an idle connection has an unknown outcome, so we must be the ones to close
-//! it. hyper has one idle time for a pool, so a server that allows less gets a pool of its own.
+//! it. hyper has one idle time and one executor for a pool, so an origin has a pool of its own unless it is of the
+//! plainest kind: HTTP/1.1 without TLS, with the usual idle time and no `Host` from config.
 
+use std::collections::HashMap;
 use std::sync::OnceLock;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
 use bytes::Bytes;
+use foldhash::fast::RandomState;
+use futures_util::future::BoxFuture;
 use http::header::HOST;
 use http::uri::{Authority, PathAndQuery, Scheme};
 use http::{HeaderName, Request, Response, Uri, Version};
 use http_body_util::Full;
 use hyper::body::Incoming;
+use hyper::rt::Executor;
 use hyper_rustls::HttpsConnector;
-use hyper_util::client::legacy::connect::{Connect, HttpConnector};
+use hyper_util::client::legacy::connect::{Connection, HttpConnector};
 use hyper_util::client::legacy::{self, ResponseFuture};
 use hyper_util::rt::{TokioExecutor, TokioTimer};
 use parking_lot::RwLock;
 use tower::Service;
 
+use super::executor::OriginExecutor;
 use super::proxy::ProxyConnector;
 use super::tls::ClientTls;
 
@@ -34,31 +40,31 @@ static KEEP_ALIVE: HeaderName = HeaderName::from_static("keep-alive");
 
 type Pool<C> = legacy::Client<C, Full<Bytes>>;
 type Connector = HttpsConnector<ProxyConnector>;
+type OriginPools = RwLock<HashMap<Authority, OriginPool, RandomState>>;
 
-/// The connection pools of one client.
+/// The connection pools of one client. They go only to origins that config or a spec names, so they are few.
 pub struct Pools {
     tls: ClientTls,
     assumes_http2: bool,
-    http: Pool<HttpConnector>,
-    // Reading the system's authorities takes milliseconds, so these two are built when they are first needed.
-    https: OnceLock<Pool<Connector>>,
+    plain: Pool<HttpConnector>,
+    http_origins: OriginPools,
+    https_origins: OriginPools,
+    /// Reading the system's authorities takes milliseconds, so this is built when it is first needed.
     connector: OnceLock<Connector>,
-    /// There is at most one for each origin that config names.
-    dedicated: RwLock<Vec<DedicatedPool>>,
 }
 
 /// The connections to one origin.
-struct DedicatedPool {
-    origin: Uri,
+struct OriginPool {
     idle_time: Duration,
-    pool: Pool<FixedOrigin>,
+    pool: Pool<OriginConnector>,
 }
 
 /// A connector that goes to one origin, whichever host a request names.
 #[derive(Clone)]
-struct FixedOrigin {
+struct OriginConnector {
     origin: Uri,
     connector: Connector,
+    executor: OriginExecutor,
 }
 
 impl Pools {
@@ -66,10 +72,10 @@ impl Pools {
         Self {
             tls,
             assumes_http2,
-            http: pool(tcp_connector(), assumes_http2, first_idle_time(false, assumes_http2)),
-            https: OnceLock::new(),
+            plain: builder(TokioExecutor::new(), USUAL_IDLE_TIME).build(tcp_connector()),
+            http_origins: RwLock::default(),
+            https_origins: RwLock::default(),
             connector: OnceLock::new(),
-            dedicated: RwLock::default(),
         }
     }
 
@@ -80,48 +86,58 @@ impl Pools {
         let response = sending.await?;
         let allowed = allowed_idle_time(&response);
         if allowed < idle_time {
-            self.dedicate(&destination, allowed);
+            self.add_origin(&destination, allowed);
         }
         Ok(response)
     }
 
     /// Builds what the first `https` request would have to.
     pub fn prepare_for_tls(&self) {
-        self.https();
+        self.connector();
     }
 
     /// Hands the request to its pool, and returns that pool's idle time too.
     fn start(&self, mut request: Request<Full<Bytes>>, destination: &Uri) -> (ResponseFuture, Duration) {
-        let is_https = destination.scheme() == Some(&Scheme::HTTPS);
-        let idle_time = first_idle_time(is_https, self.assumes_http2);
-        if move_host_into_uri(&mut request) {
-            self.dedicate(destination, idle_time);
+        let has_other_host = move_host_into_uri(&mut request);
+        // hyper refuses a URI that has no host.
+        let Some(authority) = destination.authority() else { return (self.plain.request(request), Duration::ZERO) };
+        let may_speak_http2 = self.assumes_http2 || destination.scheme() == Some(&Scheme::HTTPS);
+        loop {
+            if let Some(origin) = self.origins_like(destination).read().get(authority) {
+                return (origin.pool.request(request), origin.idle_time);
+            }
+            if !may_speak_http2 && !has_other_host {
+                return (self.plain.request(request), USUAL_IDLE_TIME);
+            }
+            self.add_origin(destination, if may_speak_http2 { LONGEST_IDLE_TIME } else { USUAL_IDLE_TIME });
         }
-        if let Some(dedicated) = self.dedicated.read().iter().find(|dedicated| dedicated.serves(destination)) {
-            return (dedicated.pool.request(request), dedicated.idle_time);
-        }
-        let sending = if is_https { self.https().request(request) } else { self.http.request(request) };
-        (sending, idle_time)
     }
 
     /// Gives the origin of `destination` a pool that keeps a connection for no more than `idle_time`.
-    fn dedicate(&self, destination: &Uri, idle_time: Duration) {
-        let connector = self.connector();
-        let mut pools = self.dedicated.write();
-        if pools.iter().any(|dedicated| dedicated.serves(destination) && dedicated.idle_time <= idle_time) {
+    fn add_origin(&self, destination: &Uri, idle_time: Duration) {
+        let Some(authority) = destination.authority() else { return };
+        let connector = self.connector().clone();
+        let mut origins = self.origins_like(destination).write();
+        if origins.get(authority).is_some_and(|origin| origin.idle_time <= idle_time) {
             return;
         }
         // The query may hold a key, which must not be kept.
         let mut parts = destination.clone().into_parts();
         parts.path_and_query = Some(PathAndQuery::from_static("/"));
         let origin = Uri::from_parts(parts).expect("only the path of a valid URI was changed");
-        let connector = FixedOrigin { origin: origin.clone(), connector: connector.clone() };
-        pools.retain(|dedicated| !dedicated.serves(destination));
-        pools.push(DedicatedPool { origin, idle_time, pool: pool(connector, self.assumes_http2, idle_time) });
+
+        let executor = OriginExecutor::default();
+        if self.assumes_http2 {
+            executor.expect_http2();
+        }
+        let connector = OriginConnector { origin, connector, executor: executor.clone() };
+        let pool = builder(executor, idle_time).http2_only(self.assumes_http2).build(connector);
+        origins.insert(authority.clone(), OriginPool { idle_time, pool });
     }
 
-    fn https(&self) -> &Pool<Connector> {
-        self.https.get_or_init(|| pool(self.connector().clone(), self.assumes_http2, LONGEST_IDLE_TIME))
+    /// Returns the pools of the origins that have the scheme of `destination`.
+    fn origins_like(&self, destination: &Uri) -> &OriginPools {
+        if destination.scheme() == Some(&Scheme::HTTPS) { &self.https_origins } else { &self.http_origins }
     }
 
     fn connector(&self) -> &Connector {
@@ -132,23 +148,25 @@ impl Pools {
     }
 }
 
-impl DedicatedPool {
-    fn serves(&self, destination: &Uri) -> bool {
-        self.origin.authority() == destination.authority() && self.origin.scheme() == destination.scheme()
-    }
-}
-
-impl Service<Uri> for FixedOrigin {
+impl Service<Uri> for OriginConnector {
     type Response = <Connector as Service<Uri>>::Response;
     type Error = <Connector as Service<Uri>>::Error;
-    type Future = <Connector as Service<Uri>>::Future;
+    type Future = BoxFuture<'static, Result<Self::Response, Self::Error>>;
 
     fn poll_ready(&mut self, context: &mut Context<'_>) -> Poll<Result<(), Self::Error>> {
         self.connector.poll_ready(context)
     }
 
     fn call(&mut self, _: Uri) -> Self::Future {
-        self.connector.call(self.origin.clone())
+        let connecting = self.connector.call(self.origin.clone());
+        let executor = self.executor.clone();
+        Box::pin(async move {
+            let connection = connecting.await?;
+            if connection.connected().is_negotiated_h2() {
+                executor.expect_http2();
+            }
+            Ok(connection)
+        })
     }
 }
 
@@ -165,11 +183,6 @@ fn move_host_into_uri<B>(request: &mut Request<B>) -> bool {
     *request.uri_mut() = uri;
     request.headers_mut().remove(HOST);
     true
-}
-
-/// Returns how long a connection is kept until its server has answered. Only then is it known what TLS has agreed on.
-fn first_idle_time(is_https: bool, assumes_http2: bool) -> Duration {
-    if is_https || assumes_http2 { LONGEST_IDLE_TIME } else { USUAL_IDLE_TIME }
 }
 
 /// Returns how long the connection of this reply can be idle and still be safe to use.
@@ -200,15 +213,18 @@ fn tcp_connector() -> HttpConnector {
     tcp
 }
 
-fn pool<C: Connect + Clone>(connector: C, assumes_http2: bool, idle_time: Duration) -> Pool<C> {
-    legacy::Client::builder(TokioExecutor::new())
+fn builder<E>(executor: E, idle_time: Duration) -> legacy::Builder
+where
+    E: Executor<BoxFuture<'static, ()>> + Clone + Send + Sync + 'static,
+{
+    let mut builder = legacy::Client::builder(executor);
+    builder
         .timer(TokioTimer::new())
         .pool_timer(TokioTimer::new())
         .pool_idle_timeout(idle_time)
-        .http2_only(assumes_http2)
         .http2_adaptive_window(true)
-        .http2_keep_alive_interval(LONGEST_IDLE_TIME)
-        .build(connector)
+        .http2_keep_alive_interval(LONGEST_IDLE_TIME);
+    builder
 }
 
 #[cfg(test)]
