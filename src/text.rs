@@ -7,9 +7,10 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 use sha2::{Digest, Sha256};
 
-/// Matches the HTML tags that specs put in their prose. The first group is a run of tags that break the line.
+/// Matches the HTML tags that specs put in their prose. The first group is markup that is shown as code, and stays.
+/// The second is a run of tags that break the line.
 static HTML_TAGS: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"(?-u)( *</?(?:p|br|div|ul|ol|li|h[1-6]|note|important) ?/?>\s*)+|</?(?:a|b|i|em|strong|code|span|tt)(?: [ -;=?-~]*)?>";
+    let pattern = r"(`<[^`\n]*(?:`|$))|(?-u)( *</?(?:p|br|div|ul|ol|li|h[1-6]|note|important) ?/?>\s*)+|</?(?:a|b|i|em|strong|code|span|tt)(?: [ -;=?-~]*)?>";
     Regex::new(pattern).expect("the pattern is a constant")
 });
 
@@ -63,7 +64,11 @@ pub fn abridge(text: &str, max: usize) -> String {
     let mut text = Cow::from(&text[..text.floor_char_boundary(4 * max + 500)]);
     // Without a closing tag, `<code>` is more likely a placeholder.
     if text.contains("</") || text.contains("<br") {
-        let replacement = |tags: &Captures<'_>| if tags.get(1).is_some() { "\n" } else { "" };
+        let replacement = |found: &Captures<'_>| match found.get(1) {
+            Some(code) => code.as_str().to_owned(),
+            None if found.get(2).is_some() => "\n".to_owned(),
+            None => String::new(),
+        };
         text = HTML_TAGS.replace_all(&text, replacement).into_owned().into();
     }
     if text.len() > max && text.contains("](") {

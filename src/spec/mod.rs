@@ -17,6 +17,7 @@ mod model;
 mod openapi;
 mod options;
 mod overlay;
+mod path_template;
 mod references;
 pub mod schema;
 pub mod security;
@@ -28,8 +29,9 @@ use document::{DecodedFile, Document};
 pub use file::{File, KnownFiles, LoadError, Loader, too_large};
 pub use format::may_be_description;
 use graphql::{GraphqlSpec, introspection};
-pub use model::{Body, BodyFormat, FieldEncoding, Location, Operation, Parameter, Serialization, Style};
+pub use model::{Body, BodyFormat, FieldEncoding, Location, Operation, Parameter, Serialization, Style, Upload};
 pub use options::{Additions, Options};
+pub use path_template::{Operator, PathTemplate, Placeholder, Span};
 use references::Documents;
 
 /// Reads a spec in any of the formats. Flaws that leave it usable are added to `findings`.

@@ -2,7 +2,8 @@
 
 use http::{HeaderName, Method};
 
-use super::schema::SchemaId;
+use super::path_template::PathTemplate;
+use super::schema::{SchemaId, Schemas};
 
 /// One operation of an API that OpenAPI describes.
 #[derive(Debug, Default)]
@@ -11,6 +12,7 @@ pub struct Operation {
     pub method: Method,
     /// The path as the spec has it, which is a template with `{placeholders}`.
     pub path: String,
+    pub path_template: PathTemplate,
     /// The operation's server. It is set only where it is not the description's.
     pub server: Option<String>,
     pub summary: String,
@@ -36,6 +38,16 @@ pub struct Parameter {
     pub description: String,
     pub schema: SchemaId,
     pub serialization: Serialization,
+    /// How the fields are written, if the value is a form that is the whole query.
+    pub fields: Vec<(String, FieldEncoding)>,
+}
+
+impl Parameter {
+    /// Puts a sentence of the gateway's before what the spec says of the parameter.
+    pub fn add_remark(&mut self, remark: &str, schemas: &Schemas) {
+        let own = if self.description.is_empty() { &*schemas[self.schema].description } else { &self.description };
+        self.description = format!("{remark} {own}").trim_end().into();
+    }
 }
 
 /// The part of a request that a parameter goes into. Of parameters that share a name, the one with the earliest
@@ -91,6 +103,10 @@ pub enum Style {
     Json,
     /// The whole query string is this one value's JSON text.
     JsonQuery,
+    /// The whole query string is this one value's text.
+    TextQuery,
+    /// The whole query string is a form, which has this one value's fields.
+    FormQuery,
 }
 
 impl Serialization {
@@ -99,7 +115,7 @@ impl Serialization {
     }
 }
 
-/// The body of a request, in the one media type that is sent.
+/// The body of a request, in the media type that is sent.
 #[derive(Clone, Debug)]
 pub struct Body {
     pub required: bool,
@@ -109,6 +125,41 @@ pub struct Body {
     pub schema: SchemaId,
     /// How the fields of a form are written, where the spec says.
     pub fields: Vec<(String, FieldEncoding)>,
+    /// These fields of a multipart body have no type. They are files if they are given as `data:` URLs.
+    pub untyped_fields: Vec<String>,
+    /// How a JSON body is sent when a call gives a file.
+    pub upload: Option<Upload>,
+    /// Whether the API takes the bytes as base64, so that they are not decoded.
+    pub is_base64: bool,
+    /// Whether it changes some fields of a resource, so that none is required.
+    pub is_partial: bool,
+}
+
+/// The multipart form that an operation takes beside JSON.
+#[derive(Clone, Debug)]
+pub struct Upload {
+    pub media_type: String,
+    pub schema: SchemaId,
+    /// A call that gives one of these fields is sent as the form.
+    pub files: Vec<String>,
+}
+
+impl Body {
+    /// Returns an optional body of which nothing else is said.
+    pub fn new(media_type: &str, format: BodyFormat, schema: SchemaId) -> Self {
+        Self {
+            required: false,
+            description: String::new(),
+            media_type: media_type.into(),
+            format,
+            schema,
+            fields: Vec::new(),
+            untyped_fields: Vec::new(),
+            upload: None,
+            is_base64: false,
+            is_partial: false,
+        }
+    }
 }
 
 /// The way in which a body is written. The variants go from the most to the least preferred.
@@ -129,25 +180,13 @@ pub struct FieldEncoding {
 }
 
 impl Operation {
-    /// Returns the path without the fragment that some specs add to tell operations apart.
+    /// Returns an operation of which only the route is known.
+    pub fn of_route(method: Method, path: String) -> Self {
+        Self { method, path_template: PathTemplate::parse(&path, &|_| false), path, ..Self::default() }
+    }
+
+    /// Returns the path with plain placeholders, and without a fragment.
     pub fn template(&self) -> &str {
-        self.path.split('#').next().unwrap_or_default()
-    }
-
-    /// Returns the names that a placeholder's parameter may have: the placeholder itself, and its bare name.
-    /// Routers add signs and patterns of their own, as in `{Key+}`, `{+name}`, `{name=books/*}` and `{id:[0-9]+}`.
-    pub fn names_for(placeholder: &str) -> [&str; 2] {
-        let without_pattern = placeholder.split(['=', ':']).next().unwrap_or_default();
-        [placeholder, without_pattern.trim_matches(['+', '*', '?', ' '])]
-    }
-
-    /// Splits the template into pairs of literal text and the placeholder that follows it.
-    pub fn template_parts(&self) -> impl Iterator<Item = (&str, Option<&str>)> {
-        self.template().split_inclusive('}').map(|part| {
-            match part.strip_suffix('}').and_then(|open| open.rsplit_once('{')) {
-                Some((literal, name)) => (literal, Some(name)),
-                None => (part, None),
-            }
-        })
+        &self.path_template.text
     }
 }

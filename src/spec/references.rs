@@ -66,12 +66,13 @@ impl<'a> Documents<'a> {
     /// Starts with the root file alone. All files together may take `max_bytes`.
     pub fn new(arena: &'a Arena<Document>, root: Document, loader: &'a mut dyn Loader, max_bytes: usize) -> Self {
         let root = &*arena.alloc(root);
+        let addresses = own_uri(root).into_iter().chain([root.address.clone()]);
         Self {
             root,
             arena,
             loader,
             bytes_left: max_bytes.saturating_sub(root.tree.text().len()),
-            by_address: HashMap::from([(root.address.clone(), Ok(root))]),
+            by_address: addresses.map(|address| (address, Ok(root))).collect(),
             by_tree: HashMap::from([(NodeId::of(root.tree.root()).tree, root)]),
             lookup: Lookup::default(),
             definitions: HashMap::new(),
@@ -185,7 +186,15 @@ impl<'a> Documents<'a> {
         if let Some(schema) = self.lookup.by_name(&referrer.tree, file) {
             return Ok(schema);
         }
-        let address = referrer.address.join(file).map_err(ReferenceProblem::BadAddress)?;
+        let mut address = referrer.address.join(file).map_err(ReferenceProblem::BadAddress)?;
+        if let Some(base) = own_uri(referrer)
+            && let Ok(uri) = base.join(file)
+        {
+            if let Some(schema) = self.lookup.by_name(&referrer.tree, uri.as_str()) {
+                return Ok(schema);
+            }
+            address = if self.by_address.contains_key(&uri) { uri } else { address_of(uri, &base, &referrer.address) };
+        }
         let document = self.open(address).map_err(ReferenceProblem::BadFile)?;
         Ok(document.tree.root())
     }
@@ -209,12 +218,38 @@ impl<'a> Documents<'a> {
         let document = &*self.arena.alloc(document);
         self.bytes_left = self.bytes_left.saturating_sub(document.tree.text().len());
         self.by_tree.insert(NodeId::of(document.tree.root()).tree, document);
+        if let Some(uri) = own_uri(document) {
+            self.by_address.entry(uri).or_insert(Ok(document));
+        }
         Ok(document)
     }
 
     fn document_of(&self, node: Node<'_>) -> &'a Document {
         self.by_tree.get(&NodeId::of(node).tree).unwrap_or(&self.root)
     }
+}
+
+/// Returns the URI that a file gives itself in `$self`. Its references start from that, and others know it by that.
+fn own_uri(document: &Document) -> Option<Url> {
+    document.address.join(&document.tree.root().get_str("$self")?).ok()
+}
+
+/// Returns where the file that is known as `uri` is kept, given that the one known as `base` is at `base_address`.
+///
+/// The two lie to each other as their URIs do. If the URIs leave out the files' ending, it is the same for both.
+fn address_of(uri: Url, base: &Url, base_address: &Url) -> Url {
+    let Some(mut relative) = base.make_relative(&uri) else { return uri };
+    if let Some(ending) = file_ending(base_address)
+        && file_ending(base).is_none()
+        && file_ending(&uri).is_none()
+    {
+        relative.push_str(ending);
+    }
+    base_address.join(&relative).unwrap_or(uri)
+}
+
+fn file_ending(address: &Url) -> Option<&'static str> {
+    [".json", ".yaml", ".yml"].into_iter().find(|ending| address.path().ends_with(ending))
 }
 
 /// Returns the string that is a node's `$ref`. A property that happens to be named `$ref` is not one.

@@ -28,7 +28,7 @@ pub struct Argument {
 pub enum ArgumentKind {
     Parameter,
     Body {
-        /// In a merge patch, null removes a field and no field is required.
+        /// In a merge patch, and in a `PATCH` that has the model of the whole resource, no field is required.
         is_patch: bool,
         /// Any patch takes null to clear a field, though specs seldom say so. In a form, null means absent.
         takes_null: bool,
@@ -114,6 +114,11 @@ impl Argument {
     /// Returns whether agents are shown the argument. They learn of the others from a result that needs them.
     pub fn is_listed(&self) -> bool {
         !matches!(self.kind, ArgumentKind::Skip | ArgumentKind::Continuation { is_listed: false })
+    }
+
+    /// Returns whether this is a body in which no field is required.
+    pub fn is_patch(&self) -> bool {
+        matches!(self.kind, ArgumentKind::Body { is_patch: true, .. })
     }
 
     /// Returns whether this is a body whose `field` the operator sets.

@@ -8,3 +8,4 @@ dependencies:
   - nodejs=26.10.0
   - postgresql=18.6
   - valkey-server=9.1.0
+  - vault=2.0.1

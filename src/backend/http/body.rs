@@ -1,10 +1,11 @@
 //! Encodes the `body` argument as JSON, a form, multipart, text or bytes.
 
 use bytes::Bytes;
-use http::HeaderValue;
+use http::{HeaderValue, Method};
 
 use super::encode_error::{EncodeError, Limit, header_value};
-use super::file::UploadedFile;
+use super::file::{self, UploadedFile};
+use super::form::FormEncoding;
 use super::limited::LimitedText;
 use super::multipart::Multipart;
 use super::reserved::ReservedNames;
@@ -13,7 +14,7 @@ use crate::backend::bound_input::{Bindings, BoundInput};
 use crate::backend::guard::FieldGuard;
 use crate::json::{self, Kind, Node, Tree};
 use crate::spec::schema::Schemas;
-use crate::spec::{Body, BodyFormat, FieldEncoding, Serialization, Style};
+use crate::spec::{Body, BodyFormat};
 use crate::tool::{CheckedArguments, Failure};
 
 const ANY_BYTES: &str = "application/octet-stream";
@@ -24,11 +25,23 @@ pub struct BodyPlan {
     argument: usize,
     pub(super) format: BodyFormat,
     media_type: HeaderValue,
-    /// The spec says how these fields of a form are written.
-    encodings: Vec<(String, FieldEncoding)>,
+    encoding: FormEncoding,
     /// These fields of a multipart body are files.
-    file_fields: Vec<String>,
+    file_fields: Box<[String]>,
+    /// These are files if they are given as `data:` URLs.
+    untyped_fields: Box<[String]>,
+    upload: Option<Box<UploadPlan>>,
+    /// The API takes the bytes as base64.
+    is_base64: bool,
     pub(super) bound: Vec<BoundInput>,
+}
+
+/// How a JSON body goes as multipart, when a call gives one of its `files`.
+struct UploadPlan {
+    media_type: HeaderValue,
+    files: Vec<String>,
+    /// In JSON, null would clear a field. A form cannot say that.
+    null_clears: bool,
 }
 
 /// What one call's body is encoded with, beside its argument.
@@ -41,17 +54,37 @@ pub struct BodyContext<'a> {
 }
 
 impl BodyPlan {
-    pub fn new(body: Body, argument: usize, bound: Vec<BoundInput>, schemas: &Schemas) -> Self {
+    pub fn new(body: Body, method: &Method, argument: usize, bound: Vec<BoundInput>, schemas: &Schemas) -> Self {
         let mut file_fields = Vec::new();
-        if body.format == BodyFormat::Multipart {
-            for (name, schema) in schemas.properties(body.schema) {
+        if body.format == BodyFormat::Multipart || body.upload.is_some() {
+            let form = body.upload.as_ref().map_or(body.schema, |upload| upload.schema);
+            for (name, schema) in schemas.properties(form) {
                 if schemas.holds_bytes(schema) {
                     file_fields.push(name.to_owned());
                 }
             }
         }
-        let media_type = body.media_type.parse().unwrap_or(HeaderValue::from_static(ANY_BYTES));
-        Self { argument, format: body.format, media_type, encodings: body.fields, file_fields, bound }
+        let as_header = |media_type: &str| media_type.parse().unwrap_or(HeaderValue::from_static(ANY_BYTES));
+        let upload = body.upload.map(|upload| {
+            let media_type = as_header(&upload.media_type);
+            Box::new(UploadPlan { media_type, files: upload.files, null_clears: method != Method::POST })
+        });
+        Self {
+            argument,
+            format: body.format,
+            media_type: as_header(&body.media_type),
+            encoding: FormEncoding::new(body.fields),
+            file_fields: file_fields.into(),
+            untyped_fields: body.untyped_fields.into(),
+            upload,
+            is_base64: body.is_base64,
+            bound,
+        }
+    }
+
+    /// Returns the format of a body that this plan has written with `media_type`.
+    pub(super) fn format_sent_as(&self, media_type: &HeaderValue) -> BodyFormat {
+        if self.upload.is_some() && *media_type != self.media_type { BodyFormat::Multipart } else { self.format }
     }
 
     /// Returns the media type and the bytes, unless there is no body to send.
@@ -79,13 +112,21 @@ impl BodyPlan {
 
     /// Only a form can be larger than its argument, so the others are measured once they are built.
     fn encode_value(&self, value: Node<'_>, context: BodyContext<'_>) -> Result<(HeaderValue, Bytes), Failure> {
+        if let Some(upload) = &self.upload
+            && upload.is_needed_by(value)
+        {
+            return self.encode_upload(upload, value, context);
+        }
         match self.format {
             BodyFormat::Json => Ok((self.media_type.clone(), Bytes::copy_from_slice(value.raw().as_bytes()))),
             BodyFormat::Text => Ok((self.media_type.clone(), value.text().into_owned().into())),
+            BodyFormat::Bytes if self.is_base64 => {
+                self.encode_base64(&value.text(), context).map_err(|error| error.at("body"))
+            }
             BodyFormat::Bytes => self.encode_file(&value.text()).map_err(|error| error.at("body")),
             BodyFormat::Form | BodyFormat::Multipart if !value.is_object() => Err(EncodeError::NotAnObject.at("body")),
             BodyFormat::Form => Ok((self.media_type.clone(), self.encode_form(value, context)?.into())),
-            BodyFormat::Multipart => self.encode_multipart(value, context),
+            BodyFormat::Multipart => self.encode_multipart(&self.media_type, value, context),
         }
     }
 
@@ -118,6 +159,12 @@ impl BodyPlan {
         Ok((media_type, file.bytes.into()))
     }
 
+    /// The request will not show the bytes, so they are judged here.
+    fn encode_base64(&self, text: &str, context: BodyContext<'_>) -> Result<(HeaderValue, Bytes), EncodeError> {
+        context.guard.check_file(&file::decode_base64(text)?).map_err(EncodeError::Refused)?;
+        Ok((self.media_type.clone(), Bytes::copy_from_slice(text.as_bytes())))
+    }
+
     fn encode_form(&self, fields: Node<'_>, context: BodyContext<'_>) -> Result<String, Failure> {
         let mut text = LimitedText::new(context.limit);
         let mut form = Pairs::form(&mut text);
@@ -134,19 +181,36 @@ impl BodyPlan {
         value: Node<'_>,
         context: BodyContext<'_>,
     ) -> Result<(), EncodeError> {
-        let is_json = value.is_object() || self.media_type_of(name).is_some_and(|given| given.contains("json"));
-        let usual_style = if is_json { Style::Json } else { Style::Form };
-        let serialization = self.serialization_of(name).unwrap_or(Serialization::new(usual_style, true));
+        let serialization = self.encoding.serialization_in_pairs(name, value);
         form.write(name, value, serialization, &|key| !context.reserved.holds_in_body(key))?;
         styles::check_keys_within(value, context.guard)
     }
 
-    fn encode_multipart(&self, fields: Node<'_>, context: BodyContext<'_>) -> Result<(HeaderValue, Bytes), Failure> {
+    fn encode_upload(
+        &self,
+        upload: &UploadPlan,
+        fields: Node<'_>,
+        context: BodyContext<'_>,
+    ) -> Result<(HeaderValue, Bytes), Failure> {
+        if upload.null_clears
+            && let Some((name, _)) = fields.members().find(|(_, value)| value.is_null())
+        {
+            return Err(EncodeError::NullBesideFile.at(&format!("body.{name}")));
+        }
+        self.encode_multipart(&upload.media_type, fields, context)
+    }
+
+    fn encode_multipart(
+        &self,
+        media_type: &HeaderValue,
+        fields: Node<'_>,
+        context: BodyContext<'_>,
+    ) -> Result<(HeaderValue, Bytes), Failure> {
         let mut form = Multipart::new(fields.raw(), context.limit);
         for (name, value) in fields.members().filter(|(_, value)| !value.is_null()) {
             self.add_parts(&mut form, &name, value, context).map_err(|error| error.at(&format!("body.{name}")))?;
         }
-        let essence = self.media_type.to_str().unwrap_or_default().split(';').next().unwrap_or_default();
+        let essence = media_type.to_str().unwrap_or_default().split(';').next().unwrap_or_default();
         let media_type = header_value(format!("{essence}; boundary={}", form.boundary()));
         Ok((media_type.map_err(|error| error.at("body"))?, form.finish().into()))
     }
@@ -160,11 +224,10 @@ impl BodyPlan {
         context: BodyContext<'_>,
     ) -> Result<(), EncodeError> {
         styles::check_name_length(name)?;
-        let media_type = self.media_type_of(name).filter(|media_type| !media_type.contains('*'));
-        let only_item = if value.kind() == Kind::Array { None } else { Some(value) };
-        let items = value.items().chain(only_item);
+        let media_type = self.encoding.media_type_of(name).filter(|media_type| !media_type.contains('*'));
+        let items = items_of(value);
 
-        if self.file_fields.iter().any(|field| field == name) {
+        if self.is_file_field(name, value) {
             for item in items {
                 let text = item.text();
                 let file = UploadedFile::decode(&text)?;
@@ -173,7 +236,7 @@ impl BodyPlan {
             }
             return Ok(());
         }
-        if let Some(serialization) = self.serialization_of(name) {
+        if let Some(serialization) = self.encoding.serialization_of(name) {
             styles::check_keys_within(value, context.guard)?;
             return styles::for_each_pair(name, value, serialization, &mut |key, items, delimiter| {
                 let mut content = LimitedText::new(context.limit);
@@ -191,18 +254,25 @@ impl BodyPlan {
         Ok(())
     }
 
-    fn encoding_of(&self, field: &str) -> Option<&FieldEncoding> {
-        let (_, encoding) = self.encodings.iter().find(|(name, _)| name == field)?;
-        Some(encoding)
+    fn is_file_field(&self, name: &str, value: Node<'_>) -> bool {
+        if self.file_fields.iter().any(|field| field == name) {
+            return true;
+        }
+        self.untyped_fields.iter().any(|field| field == name)
+            && items_of(value).all(|item| item.as_str().is_some_and(|text| file::is_data_url(&text)))
     }
+}
 
-    fn media_type_of(&self, field: &str) -> Option<&str> {
-        self.encoding_of(field)?.media_type.as_deref()
+impl UploadPlan {
+    fn is_needed_by(&self, fields: Node<'_>) -> bool {
+        self.files.iter().filter_map(|name| fields.get(name)).flat_map(items_of).any(|file| !file.is_null())
     }
+}
 
-    fn serialization_of(&self, field: &str) -> Option<Serialization> {
-        self.encoding_of(field)?.serialization
-    }
+/// Returns the items of a list, or any other value by itself.
+fn items_of(value: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    let only_item = if value.kind() == Kind::Array { None } else { Some(value) };
+    value.items().chain(only_item)
 }
 
 /// A framework would take the fields of a form for the request's parameters, so a file cannot be called one.

@@ -1,17 +1,17 @@
 //! Describes OpenAPI's operations as tools, and divides their inputs between the agent, the operator and nobody.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use http::{HeaderValue, Method};
-use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 
 use super::body::BodyPlan;
 use super::decode::ReplyFormat;
-use super::paging_facts;
-use super::path_guard::{PathGuards, PathPiece, route_of};
+use super::form::FormEncoding;
+use super::path_guard::{PathGuards, route_of};
+use super::path_values::PathPiece;
 use super::plan::{HttpPlan, ParameterPlan, ParameterSource};
 use super::reserved::ReservedNames;
+use super::{paging_facts, path_plan};
 use crate::backend::addresses::{AddressedPlan, Addresses};
 use crate::backend::bound_input::BoundInput;
 use crate::backend::guard::{GuardedNames, JsonTextFields, Place, reveals_by_default};
@@ -24,9 +24,7 @@ use crate::tool::names::{self, InputName};
 use crate::tool::policy::{Facts, Input, StatedEffect};
 use crate::tool::{Argument, ArgumentKind, Describer, OperationInfo, Reporter, Route, SKIP, Signature, ToolParts};
 
-/// A spec's literal path cannot hold these as they are.
-const NOT_IN_URI: &AsciiSet =
-    &CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>').add(b'`').add(b'{').add(b'}').add(b'\\').add(b'^').add(b'|');
+const ROOT_REMARK: &str = "May have slashes, and is empty for the root.";
 
 pub struct HttpDescriber<'a> {
     config: &'a ApiConfig,
@@ -121,7 +119,9 @@ impl Describer for HttpDescriber<'_> {
         let switches_on_by_default =
             if guarded_names.guards_switches() { binder.switches_on_by_default(&operation) } else { Vec::new() };
         let declared = std::mem::take(&mut operation.parameters);
-        let (mut signature, parameters) = binder.bind_parameters(declared, rule, operation.body.is_some());
+        let (mut signature, parameters) = binder.bind_parameters(declared, operation.body.is_some());
+        let path = path_plan::pieces(&operation, &parameters, rule);
+        remark_on_root(&path, &parameters, &mut signature, schemas);
         let body = operation.body.take().map(|body| binder.bind_body(body, &operation.method, &mut signature));
 
         let parts = ToolParts {
@@ -133,9 +133,9 @@ impl Describer for HttpDescriber<'_> {
             document: None,
         };
         let plan = HttpPlan {
-            path: path_pieces(&operation, &parameters),
             accept: accept_header(&operation.produces),
-            path_guard: self.path_guards.of(&operation),
+            path_guard: self.path_guards.of(&operation, &path),
+            path,
             guarded_names,
             switches_on_by_default: switches_on_by_default.into(),
             reply_format: self.reply_format.with_paging_headers(paging_facts::headers(&operation)),
@@ -176,20 +176,17 @@ struct InputBinder<'a> {
 }
 
 impl InputBinder<'_> {
-    fn bind_parameters(
-        &self,
-        declared: Vec<Parameter>,
-        rule: &ToolRule,
-        has_body: bool,
-    ) -> (Signature, Vec<ParameterPlan>) {
+    fn bind_parameters(&self, declared: Vec<Parameter>, has_body: bool) -> (Signature, Vec<ParameterPlan>) {
         let of_agent = declared.iter().filter(|parameter| self.is_argument(parameter));
         let inputs: Vec<_> = of_agent.map(input_name).collect();
         let mut signature = Signature::with_room_for(inputs.len() + usize::from(has_body));
         let mut argument_names = names::of_arguments(&inputs, &["body", SKIP]).into_iter();
 
         let mut plans = Vec::with_capacity(declared.len());
-        for parameter in declared {
+        for mut parameter in declared {
             let source = if let Some(bound_name) = self.binding_of(&parameter) {
+                // What looks like an escape in a bound value is a part of that value.
+                parameter.serialization.allow_reserved = false;
                 ParameterSource::Bound(BoundInput::new(bound_name, parameter.schema, self.schemas))
             } else if self.is_argument(&parameter) {
                 let name = argument_names.next().expect("each argument was given a name");
@@ -205,10 +202,10 @@ impl InputBinder<'_> {
                 continue;
             };
             plans.push(ParameterPlan {
-                allow_slashes: parameter.location == Location::Path && rule.allow_slashes.contains(&parameter.name),
                 name: parameter.name,
                 location: parameter.location,
                 serialization: parameter.serialization,
+                fields: FormEncoding::new(parameter.fields),
                 source,
             });
         }
@@ -223,7 +220,7 @@ impl InputBinder<'_> {
                 bound.push(BoundInput::new(name, schema, self.schemas));
             }
         }
-        let is_patch = body.media_type.contains("merge-patch");
+        let is_patch = body.is_partial || body.media_type.contains("merge-patch");
         let is_form = matches!(body.format, BodyFormat::Form | BodyFormat::Multipart);
         let kind = ArgumentKind::Body {
             is_patch,
@@ -237,7 +234,7 @@ impl InputBinder<'_> {
             required: body.required,
             kind,
         });
-        BodyPlan::new(body, index, bound, self.schemas)
+        BodyPlan::new(body, method, index, bound, self.schemas)
     }
 
     fn reserved_names(&self, operation: &Operation) -> ReservedNames {
@@ -309,19 +306,18 @@ fn body_field(body: &Body, name: &str, schemas: &Schemas) -> Option<SchemaId> {
     Some(schema)
 }
 
-fn path_pieces(operation: &Operation, parameters: &[ParameterPlan]) -> Box<[PathPiece]> {
-    let mut indexes = HashMap::new();
-    for (index, parameter) in parameters.iter().enumerate() {
-        if parameter.location == Location::Path {
-            indexes.insert(parameter.name.as_str(), index);
+/// Tells the agent of the argument that may be empty, since no spec can say so.
+fn remark_on_root(path: &[PathPiece], parameters: &[ParameterPlan], signature: &mut Signature, schemas: &Schemas) {
+    for place in path.iter().filter_map(|piece| piece.place.as_ref()) {
+        if place.takes_root
+            && let ParameterSource::Argument { index, .. } = parameters[place.parameter].source
+        {
+            let argument = &mut signature.arguments[index];
+            let of_schema = &*schemas[argument.schema].description;
+            let own = if argument.description.is_empty() { of_schema } else { &*argument.description };
+            argument.description = format!("{ROOT_REMARK} {own}").trim_end().to_owned().into();
         }
     }
-    let index_of = |placeholder| Operation::names_for(placeholder).iter().find_map(|name| indexes.get(name).copied());
-    let pieces = operation.template_parts().map(|(literal, placeholder)| PathPiece {
-        literal: utf8_percent_encode(literal, NOT_IN_URI).to_string().into(),
-        parameter: placeholder.and_then(index_of),
-    });
-    pieces.collect()
 }
 
 /// Asks for the plainest JSON that the operation produces, or else prefers its first media type.

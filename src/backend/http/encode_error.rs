@@ -47,6 +47,8 @@ impl Limit {
 
 pub enum EncodeError {
     ChangesPath,
+    WrongShape(Box<str>),
+    EscapedQuote,
     NotAHeader,
     NotACookie,
     Refused(Violation),
@@ -56,6 +58,7 @@ pub enum EncodeError {
     BracketInKey(String),
     NotBase64,
     NotAnObject,
+    NullBesideFile,
 }
 
 impl EncodeError {
@@ -72,6 +75,13 @@ impl EncodeError {
                 "it would change which path is called",
                 "a value that is not empty, with no `.` or `..` segment",
             ),
+            Self::WrongShape(shape) => {
+                let expected = format!("the whole name, as in {}", text::shorten(&shape, 300));
+                Issue::new(path, "it does not have the segments that the path needs", expected)
+            }
+            Self::EscapedQuote => {
+                Issue::new(path, "it holds a percent-encoded quote", "the text itself, with no escapes")
+            }
             Self::NotAHeader => Issue::new(path, "it holds a line break or control character", "text on one line"),
             Self::NotACookie => Issue::new(
                 path,
@@ -90,6 +100,9 @@ impl EncodeError {
             }
             Self::NotBase64 => Issue::new(path, "it is not base64", "the bytes, encoded as base64"),
             Self::NotAnObject => Issue::new(path, "it is not an object", "an object"),
+            Self::NullBesideFile => {
+                Issue::new(path, "null cannot be sent beside a file", "no such field, or a second call that clears it")
+            }
         };
         issue.into()
     }

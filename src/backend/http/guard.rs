@@ -172,7 +172,7 @@ impl RequestReader<'_> {
         let Some(plan) = &self.plan.body else { return Ok(()) };
         let request = self.request;
         let Some(media_type) = request.headers.get(CONTENT_TYPE) else { return Ok(()) };
-        match plan.format {
+        match plan.format_sent_as(media_type) {
             BodyFormat::Json => self.check_json_body(),
             BodyFormat::Form => self.check_form(&String::from_utf8_lossy(&request.body)),
             BodyFormat::Multipart => self.check_multipart(&String::from_utf8_lossy(media_type.as_bytes())),

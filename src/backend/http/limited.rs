@@ -22,6 +22,10 @@ impl LimitedText {
         Ok(())
     }
 
+    pub fn truncate(&mut self, bytes: usize) {
+        self.text.truncate(bytes);
+    }
+
     pub fn as_str(&self) -> &str {
         &self.text
     }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use http::Method;
 
 use super::path_reading::{EscapedSlash, PathReading, Segments, Trimming};
+use super::path_values::{PathPiece, ValuePlace};
 use super::routes::{RouteId, RouteTable};
 use crate::backend::addresses::Addresses;
 use crate::backend::bound_input::Bindings;
@@ -17,12 +18,6 @@ use crate::tool::Route;
 
 /// A value may be decoded this many times on its way: by a load balancer, a proxy and the server.
 const MAX_DECODINGS: usize = 3;
-
-/// Encoded text of the path template, and the index of the parameter that follows it.
-pub struct PathPiece {
-    pub literal: Box<str>,
-    pub parameter: Option<usize>,
-}
 
 /// The routes of one API while its tools are made. Each tool takes its [`PathGuard`] from here.
 pub struct PathGuards {
@@ -36,6 +31,8 @@ pub struct PathGuard {
     route: RouteId,
     /// The table has the route under this URL, even if the tool has a `base_url` of its own.
     usual_base_url: Option<Arc<BaseUrl>>,
+    /// If a value must have a shape such as `shelves/*`, this is the template with the shape's text as its own.
+    shaped_template: Option<Box<[PathPiece]>>,
 }
 
 impl PathGuards {
@@ -66,9 +63,14 @@ impl PathGuards {
         table.bar(self.places[route].0);
     }
 
-    pub fn of(&self, operation: &Operation) -> PathGuard {
+    pub fn of(&self, operation: &Operation, template: &[PathPiece]) -> PathGuard {
         let (route, usual_base_url) = self.places[&route_of(operation)].clone();
-        PathGuard { table: self.table.clone(), route, usual_base_url }
+        PathGuard {
+            table: self.table.clone(),
+            route,
+            usual_base_url,
+            shaped_template: with_shapes_written_out(template),
+        }
     }
 }
 
@@ -76,7 +78,8 @@ impl PathGuard {
     /// Returns whether some router would give this path, which was written from `template`, to another operation,
     /// or let a value climb out of its place. The path is without its base URL's.
     pub fn has_rival(&self, path: &str, template: &[PathPiece], escaped_slash: EscapedSlash) -> bool {
-        if template.iter().all(|piece| piece.parameter.is_none()) {
+        let template = self.shaped_template.as_deref().unwrap_or(template);
+        if template.iter().all(|piece| piece.place.is_none()) {
             return false;
         }
         let read = |decodings| self.read(path, template, decodings, escaped_slash);
@@ -123,19 +126,30 @@ impl PathGuard {
         let mut reading = PathReading::with_capacity(self.usual_base_path().len() + path.len(), escaped_slash);
         reading.push_literal(self.usual_base_path());
         let mut rest = path;
-        for (position, piece) in template.iter().enumerate() {
+        // This is the place whose value comes next.
+        let mut place: Option<&ValuePlace> = None;
+        for piece in template {
             let literal = without_query(&piece.literal);
-            let ends_path = piece.parameter.is_none() || literal.len() < piece.literal.len();
-            let split = if ends_path && position > 0 { rest.rsplit_once(literal) } else { rest.split_once(literal) };
+            let ends_path = piece.place.is_none() || literal.len() < piece.literal.len();
+            // Where a value of several segments may hold the literal text too, all that is left counts as a value.
+            if !ends_path
+                && place.is_some_and(|place| place.spans_segments)
+                && rest.find(literal) != rest.rfind(literal)
+            {
+                break;
+            }
+            let split = if ends_path && place.is_some() { rest.rsplit_once(literal) } else { rest.split_once(literal) };
             let Some((value, after_literal)) = split else { break };
-            reading.push_value(value, decodings);
+            reading.push_value(with_root_shown(value, place), decodings);
             reading.push_literal(literal);
             rest = after_literal;
             if ends_path {
+                place = None;
                 break;
             }
+            place = piece.place.as_ref();
         }
-        reading.push_value(rest, decodings);
+        reading.push_value(with_root_shown(rest, place), decodings);
         reading
     }
 
@@ -152,12 +166,52 @@ pub fn without_query(target: &str) -> &str {
     target.split_once('?').map_or(target, |(path, _)| path)
 }
 
+/// Returns a slash for the empty value that names the root folder, so that a reading shows which segment is lost.
+fn with_root_shown<'a>(value: &'a str, place: Option<&ValuePlace>) -> &'a str {
+    if value.is_empty() && place.is_some_and(|place| place.takes_root) { "/" } else { value }
+}
+
+/// Returns the template with a place for each wildcard of each shape, unless it has no shape.
+fn with_shapes_written_out(template: &[PathPiece]) -> Option<Box<[PathPiece]>> {
+    if template.iter().filter_map(|piece| piece.place.as_ref()).all(|place| place.shape.is_none()) {
+        return None;
+    }
+    let mut pieces = Vec::new();
+    let mut literal = String::new();
+    for piece in template {
+        literal.push_str(&piece.literal);
+        let Some(place) = &piece.place else { continue };
+        let Some(shape) = &place.shape else {
+            pieces.push(PathPiece { literal: std::mem::take(&mut literal).into(), place: Some(place.clone()) });
+            continue;
+        };
+        for (position, segment) in shape.split('/').enumerate() {
+            if position > 0 {
+                literal.push('/');
+            }
+            if !segment.starts_with('*') {
+                literal.push_str(segment);
+                continue;
+            }
+            let place = ValuePlace { spans_segments: segment == "**", ..ValuePlace::default() };
+            pieces.push(PathPiece { literal: std::mem::take(&mut literal).into(), place: Some(place) });
+        }
+    }
+    if !literal.is_empty() {
+        pieces.push(PathPiece { literal: literal.into(), place: None });
+    }
+    Some(pieces.into())
+}
+
 /// Returns whether `is_refused` holds for any way to read the path. `read` decodes it a given number of times.
 fn any_reading(path: &str, read: impl Fn(usize) -> PathReading, is_refused: impl Fn(&Segments<'_>) -> bool) -> bool {
     let max_decodings = if path.contains("%25") { MAX_DECODINGS } else { 1 };
     for decodings in 1..=max_decodings {
         let reading = read(decodings);
-        if is_refused(&reading.segments(Trimming::Nothing)) {
+        if is_refused(&reading.segments(Trimming::EmptySegments)) {
+            return true;
+        }
+        if reading.may_have_empty_segments() && is_refused(&reading.segments(Trimming::Nothing)) {
             return true;
         }
         if reading.can_be_trimmed() && is_refused(&reading.segments(Trimming::Parameters)) {

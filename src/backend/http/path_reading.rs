@@ -43,13 +43,18 @@ pub struct Segments<'a> {
     pub has_lost_segment: bool,
     /// A value has spelled `..`, and so may have replaced what comes before it.
     pub has_climbed: bool,
+    /// The path ends with a slash that came from a value.
+    pub ends_with_value_slash: bool,
 }
 
 /// What a router takes away from each segment before it compares.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Trimming {
+    /// It keeps even the empty and `.` segments that a value makes, and gives them to a placeholder.
     Nothing,
-    /// It drops white space around the segment, and all from a `;` or a NUL on.
+    /// It drops the empty and `.` segments.
+    EmptySegments,
+    /// It also drops white space around the segment, and all from a `;` or a NUL on.
     Parameters,
 }
 
@@ -89,9 +94,19 @@ impl PathReading {
         self.text.contains(|character: char| matches!(character, ';' | '\0') || character.is_whitespace())
     }
 
-    /// Splits the path at every slash, drops empty segments and resolves dots.
+    /// Returns false if no segment before the last is empty, and none is `.`.
+    pub fn may_have_empty_segments(&self) -> bool {
+        self.text.as_bytes().windows(2).any(|pair| matches!(pair, b"//" | b"/."))
+    }
+
+    /// Splits the path at every slash, trims the segments and resolves `..`.
     pub fn segments(&self, trimming: Trimming) -> Segments<'_> {
-        let mut segments = Segments { list: Vec::with_capacity(8), has_lost_segment: false, has_climbed: false };
+        let mut segments = Segments {
+            list: Vec::with_capacity(8),
+            has_lost_segment: false,
+            has_climbed: false,
+            ends_with_value_slash: self.text.ends_with('/') && self.skeleton.ends_with(VALUE_BYTE),
+        };
         // These are about the text since the last slash of the template.
         let mut has_value = false;
         let mut has_segment = false;
@@ -100,12 +115,13 @@ impl PathReading {
             let end = start + text.len();
             let mut segment = Segment { text, skeleton: &self.skeleton[start..end], follows_value_slash: has_segment };
             let ends_at_value_slash = self.skeleton[end..].starts_with(VALUE_BYTE);
-            has_value |= ends_at_value_slash || segment.skeleton.contains(VALUE_BYTE);
+            let is_of_value = ends_at_value_slash || segment.skeleton.contains(VALUE_BYTE);
+            has_value |= is_of_value;
             if trimming == Trimming::Parameters {
                 segment = segment.without_parameters();
             }
             match segment.text {
-                "" | "." => {}
+                "" | "." if trimming != Trimming::Nothing || !is_of_value => {}
                 ".." => {
                     segments.has_climbed |= segment.skeleton != "..";
                     segments.has_lost_segment |= segments.list.pop().is_some();

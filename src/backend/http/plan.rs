@@ -11,9 +11,11 @@ use http::{HeaderMap, HeaderName, HeaderValue, Method};
 use super::body::{BodyContext, BodyPlan};
 use super::decode::ReplyFormat;
 use super::encode_error::{EncodeError, Limit, header_value};
+use super::form::FormEncoding;
 use super::limited::LimitedText;
 use super::message::{HttpReply, HttpRequest};
-use super::path_guard::{PathGuard, PathPiece};
+use super::path_guard::PathGuard;
+use super::path_values::PathPiece;
 use super::reserved::ReservedNames;
 use super::styles::{self, Escape, Pairs};
 use crate::backend::bound_input::{Bindings, BoundInput};
@@ -42,7 +44,8 @@ pub struct ParameterPlan {
     pub name: String,
     pub location: Location,
     pub serialization: Serialization,
-    pub allow_slashes: bool,
+    /// This is for a parameter that is a form, and the whole query.
+    pub fields: FormEncoding,
     pub source: ParameterSource,
 }
 
@@ -131,9 +134,9 @@ impl Encoder<'_> {
     fn write_path(&self, path: &mut LimitedText) -> Result<(), Failure> {
         for piece in &self.plan.path {
             path.push(&piece.literal).map_err(in_arguments)?;
-            if let Some(index) = piece.parameter {
-                let parameter = &self.plan.parameters[index];
-                self.with_value(parameter, |value| write_path_value(path, parameter, value))?;
+            if let Some(place) = &piece.place {
+                let parameter = &self.plan.parameters[place.parameter];
+                self.with_value(parameter, |value| place.write(path, &parameter.name, value, parameter.serialization))?;
             }
         }
         Ok(())
@@ -151,12 +154,12 @@ impl Encoder<'_> {
             let is_free = |key: &str| self.is_free(key, parameter);
             match parameter.location {
                 Location::Path => {}
-                Location::Query if serialization.style == Style::JsonQuery => {
-                    self.with_value(parameter, |value| query.whole(&value.compact()))?;
-                }
-                Location::Query => {
-                    self.with_value(parameter, |value| query.write(name, value, *serialization, &is_free))?;
-                }
+                Location::Query => self.with_value(parameter, |value| match serialization.style {
+                    Style::JsonQuery => query.whole(&value.compact()),
+                    Style::TextQuery => self.write_text_query(&mut query, &value.text(), &is_free),
+                    Style::FormQuery => write_form_query(&mut query, &parameter.fields, value, &is_free),
+                    _ => query.write(name, value, *serialization, &is_free),
+                })?,
                 Location::Cookie => {
                     let mut pairs = Pairs::cookies(&mut cookies);
                     self.with_value(parameter, |value| pairs.write(name, value, *serialization, &is_free))?;
@@ -169,6 +172,21 @@ impl Encoder<'_> {
             inserted.map_err(|error| error.at("cookies"))?;
         }
         Ok(())
+    }
+
+    /// Writes a query that is one text. To a server that looks for pairs, that is a name without a value.
+    fn write_text_query(
+        &self,
+        query: &mut Pairs<'_>,
+        text: &str,
+        is_free: &dyn Fn(&str) -> bool,
+    ) -> Result<(), EncodeError> {
+        if !is_free(text) {
+            return Err(EncodeError::reserved_key(text));
+        }
+        let guard = FieldGuard::new(&self.plan.guarded_names, self.bindings, Place::Parameter);
+        guard.check_pair(text, "").map_err(EncodeError::Refused)?;
+        query.whole(text)
     }
 
     /// Calls `write` with the parameter's value, unless the agent left it out.
@@ -210,25 +228,29 @@ fn in_arguments(error: EncodeError) -> Failure {
     error.at("arguments")
 }
 
-fn write_path_value(path: &mut LimitedText, parameter: &ParameterPlan, value: Node<'_>) -> Result<(), EncodeError> {
-    let length_before = path.as_str().len();
-    let segment_start = path.as_str().rfind('/').map_or(0, |slash| slash + 1);
-    let escape = if parameter.allow_slashes { Escape::AllButSlashes } else { Escape::All };
-    styles::write_plain(path, &parameter.name, value, parameter.serialization, escape)?;
-    let path = path.as_str();
-    if path.len() == length_before || path[segment_start..].split('/').any(changes_path) {
-        return Err(EncodeError::ChangesPath);
+/// Writes a query that is one form, which is given as an object or as encoded text.
+fn write_form_query(
+    query: &mut Pairs<'_>,
+    fields: &FormEncoding,
+    form: Node<'_>,
+    is_free: &dyn Fn(&str) -> bool,
+) -> Result<(), EncodeError> {
+    let check_name = |name: &str| if is_free(name) { Ok(()) } else { Err(EncodeError::reserved_key(name)) };
+    if let Some(text) = form.as_str() {
+        for (name, value) in url::form_urlencoded::parse(text.trim_start_matches('?').as_bytes()) {
+            check_name(&name)?;
+            query.pair(&name, &value)?;
+        }
+        return Ok(());
+    }
+    if !form.is_object() {
+        return Err(EncodeError::NotAnObject);
+    }
+    for (name, value) in form.members().filter(|(_, value)| !value.is_null()) {
+        check_name(&name)?;
+        query.write(&name, value, fields.serialization_in_pairs(&name, value), is_free)?;
     }
     Ok(())
-}
-
-/// Returns whether a server would drop this encoded segment, or climb out of it.
-fn changes_path(segment: &str) -> bool {
-    if matches!(segment, "" | "." | "..") {
-        return true;
-    }
-    // Many servers decode `%2F` and `%5C` before they resolve dots, so dots are refused behind those too.
-    segment.contains("..") && segment.split("%2F").flat_map(|part| part.split("%5C")).any(|part| part == "..")
 }
 
 fn write_header(headers: &mut HeaderMap, parameter: &ParameterPlan, value: Node<'_>) -> Result<(), EncodeError> {

@@ -11,7 +11,7 @@ use super::path_reading::{Segment, Segments, fold_literal, fold_segment};
 use crate::backend::bound_input::Bindings;
 use crate::backend::guard::{FixedQuery, QueryPairs};
 use crate::spec::schema::Schemas;
-use crate::spec::{Location, Operation};
+use crate::spec::{Location, Operation, Operator, Placeholder, Span};
 use crate::text;
 
 /// A router that takes `/export.json` usually takes `/export` too.
@@ -51,6 +51,8 @@ pub struct KnownRoute {
     /// This is the whole path, with only a name between the braces of each placeholder.
     template: Box<str>,
     fixed_query: FixedQuery,
+    /// A placeholder has a shape such as `shelves/*`, whose slashes are literal text here and a value's elsewhere.
+    has_shape: bool,
     pub is_barred: bool,
 }
 
@@ -88,11 +90,13 @@ impl RouteTable {
                 }
             }
         }
+        let template = &operation.path_template;
         self.routes.push(KnownRoute {
             method: operation.method.clone(),
             node,
             template: plain_template(base_path, operation).into(),
-            fixed_query: FixedQuery::new(&operation.path),
+            fixed_query: FixedQuery::new(&format!("{}#{}", template.text, template.fragment)),
+            has_shape: template.placeholders().any(|placeholder| matches!(placeholder.span, Span::Shape(_))),
             is_barred: false,
         });
         route
@@ -105,12 +109,26 @@ impl RouteTable {
 
     /// Returns whether the values in a path of the route `own` make it fit a more specific route, of any method.
     pub fn has_rival(&self, segments: &Segments<'_>, own: RouteId) -> bool {
-        for found in self.search(segments) {
-            if found.needs_value && !self.node(found.node).routes.contains(&own) {
+        for found in self.search(segments, self.routes[own as usize].has_shape) {
+            let routes = &self.node(found.node).routes;
+            let is_rival =
+                if routes.contains(&own) { self.has_rival_among(routes, segments, own) } else { found.needs_value };
+            if is_rival {
                 return true;
             }
         }
         false
+    }
+
+    /// Returns whether the path is that of one of `routes`, which differ from `own` at most by a last slash or by a
+    /// segment that may be left out.
+    fn has_rival_among(&self, routes: &[RouteId], segments: &Segments<'_>, own: RouteId) -> bool {
+        if !segments.has_lost_segment && !segments.ends_with_value_slash {
+            return false;
+        }
+        let own = &self.routes[own as usize].template;
+        let mut others = routes.iter().map(|route| &self.routes[*route as usize].template);
+        others.any(|other| other != own && (segments.has_lost_segment || other.ends_with('/')))
     }
 
     /// Returns the fixed queries of the other routes that have the path and the method of `own`, where they ask for
@@ -134,7 +152,7 @@ impl RouteTable {
     /// Returns the route that fits a request best.
     pub fn best_route(&self, method: &Method, segments: &Segments<'_>, query: &QueryPairs) -> Option<&KnownRoute> {
         let mut ranked = Vec::new();
-        for found in self.search(segments) {
+        for found in self.search(segments, false) {
             for &route in &self.node(found.node).routes {
                 let route = &self.routes[route as usize];
                 if !route.takes(method) {
@@ -184,8 +202,9 @@ impl RouteTable {
         self.children.get(&(parent, *self.words.get(segment)?)).copied()
     }
 
-    /// Returns the ways in which the whole path fits a route.
-    fn search(&self, segments: &Segments<'_>) -> Vec<Match> {
+    /// Returns the ways in which the whole path fits a route. A placeholder may take the slashes of a value, and with
+    /// `joins_any_slash` all others too.
+    fn search(&self, segments: &Segments<'_>, joins_any_slash: bool) -> Vec<Match> {
         let start =
             Match { node: ROOT, is_in_placeholder: false, needs_value: segments.has_lost_segment, literal_bytes: 0 };
         let mut matches = vec![start];
@@ -193,7 +212,7 @@ impl RouteTable {
         for (position, &segment) in segments.list.iter().enumerate() {
             let following = segments.list.get(position + 1);
             for &found in &matches {
-                self.advance(found, segment, following, &mut next_matches);
+                self.advance(found, segment, following, joins_any_slash, &mut next_matches);
             }
             next_matches.sort_unstable();
             next_matches.dedup();
@@ -205,7 +224,14 @@ impl RouteTable {
     }
 
     /// Adds to `out` each way in which `found` can take one more segment.
-    fn advance(&self, mut found: Match, segment: Segment<'_>, following: Option<&Segment<'_>>, out: &mut Vec<Match>) {
+    fn advance(
+        &self,
+        mut found: Match,
+        segment: Segment<'_>,
+        following: Option<&Segment<'_>>,
+        joins_any_slash: bool,
+        out: &mut Vec<Match>,
+    ) {
         let node = self.node(found.node);
         if node.takes_rest && !found.is_in_placeholder {
             out.push(found);
@@ -214,7 +240,9 @@ impl RouteTable {
             found.needs_value = true;
         }
         // A router that decodes a path after it has split it leaves a value's slashes within a placeholder.
-        if following.is_some_and(|following| following.follows_value_slash) && !node.patterns.is_empty() {
+        if following.is_some_and(|following| following.follows_value_slash || joins_any_slash)
+            && !node.patterns.is_empty()
+        {
             out.push(Match { is_in_placeholder: true, ..found });
         }
 
@@ -292,35 +320,49 @@ fn fits(pattern: &str, segment: &str) -> bool {
 ///
 /// Where a placeholder is a suffix with choices, as in `{sha}.{format}`, there is a spelling for each. Otherwise
 /// every value with a dot would fit the route.
+///
+/// RFC 6570 lets a request leave out `{/id}` or `{.format}`, so the path before those is a spelling too.
 fn spellings(base_path: &str, operation: &Operation, schemas: &Schemas) -> Vec<String> {
+    let mut shorter = Vec::new();
     let mut spellings = vec![fold_literal(base_path)];
-    for (literal, placeholder) in operation.template_parts() {
-        if let Some((before_query, _)) = literal.split_once('?') {
+    for part in &operation.path_template.parts {
+        if let Some((before_query, _)) = part.literal.split_once('?') {
             append_to_each(&mut spellings, &fold_literal(before_query));
             break;
         }
-        append_to_each(&mut spellings, &fold_literal(literal));
-        let Some(placeholder) = placeholder else { continue };
-        let choices = if literal.contains('/') { Vec::new() } else { choices_of(placeholder, operation, schemas) };
+        append_to_each(&mut spellings, &fold_literal(&part.literal));
+        let Some(placeholder) = &part.placeholder else { continue };
+        if matches!(placeholder.operator, Operator::Segment | Operator::Label) && shorter.len() < MAX_SPELLINGS {
+            shorter.extend(spellings.iter().map(|spelling| spelling.trim_end_matches(['/', '.']).to_owned()));
+        }
+        if let Span::Shape(shape) = &placeholder.span {
+            append_to_each(&mut spellings, &fold_literal(&shape.replace("**", "*")));
+            continue;
+        }
+        let is_suffix = !part.literal.contains('/');
+        let choices = if is_suffix { choices_of(placeholder, operation, schemas) } else { Vec::new() };
         if choices.is_empty() || choices.len() * spellings.len() > MAX_SPELLINGS {
             append_to_each(&mut spellings, "*");
         } else {
             spellings = with_each_ending(&spellings, &choices);
         }
     }
-    spellings
+    shorter.extend(spellings);
+    shorter
 }
 
 fn plain_template(base_path: &str, operation: &Operation) -> String {
     let mut template = base_path.to_owned();
-    for (literal, placeholder) in operation.template_parts() {
-        if let Some((before_query, _)) = literal.split_once('?') {
+    for part in &operation.path_template.parts {
+        if let Some((before_query, _)) = part.literal.split_once('?') {
             return template + before_query;
         }
-        template.push_str(literal);
-        if let Some(placeholder) = placeholder {
-            let [_, name] = Operation::names_for(placeholder);
-            template.extend(["{", name, "}"]);
+        template.push_str(&part.literal);
+        let Some(placeholder) = &part.placeholder else { continue };
+        template.extend(["{", &placeholder.name, "}"]);
+        // The placeholders after a shape keep their positions among the segments.
+        if let Span::Shape(shape) = &placeholder.span {
+            template.push_str(&"/*".repeat(shape.matches('/').count()));
         }
     }
     template
@@ -340,11 +382,10 @@ fn with_each_ending(starts: &[String], endings: &[String]) -> Vec<String> {
     spellings
 }
 
-fn choices_of(placeholder: &str, operation: &Operation, schemas: &Schemas) -> Vec<String> {
-    let names = Operation::names_for(placeholder);
+fn choices_of(placeholder: &Placeholder, operation: &Operation, schemas: &Schemas) -> Vec<String> {
     let mut choices = Vec::new();
     for parameter in &operation.parameters {
-        if parameter.location == Location::Path && names.contains(&parameter.name.as_str()) {
+        if parameter.location == Location::Path && parameter.name == placeholder.name {
             let texts = schemas.choices(parameter.schema).filter_map(serde_json::Value::as_str);
             choices.extend(texts.take(MAX_SPELLINGS + 1).map(fold_literal));
         }
@@ -352,11 +393,13 @@ fn choices_of(placeholder: &str, operation: &Operation, schemas: &Schemas) -> Ve
     choices
 }
 
-/// Specs write such a placeholder as `{Key+}`, `{+name}` or `{name=**}`, or only call it a path.
+/// Some specs only hint at such a placeholder, with a star or by calling it a path.
 fn ends_with_rest_placeholder(operation: &Operation) -> bool {
-    let Some((_, Some(placeholder))) = operation.template_parts().last() else { return false };
-    placeholder.contains("**")
-        || placeholder.starts_with(['+', '*'])
-        || placeholder.ends_with(['+', '*'])
-        || placeholder.ends_with("path")
+    let last = operation.path_template.parts.last();
+    let Some(placeholder) = last.and_then(|part| part.placeholder.as_ref()) else { return false };
+    match &placeholder.span {
+        Span::Any => true,
+        Span::Shape(shape) => shape.ends_with("**"),
+        Span::One => placeholder.written.ends_with('*') || placeholder.written.ends_with("path"),
+    }
 }

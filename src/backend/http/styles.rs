@@ -19,9 +19,10 @@ const MAX_NAME_BYTES: usize = 1024;
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 const RESERVED_BUT_SLASHES: &AsciiSet = &RESERVED.remove(b'/');
 /// `allowReserved` still escapes the characters that would end a value or change its meaning: `& ; # +`.
-const RESERVED_BUT_HARMLESS: &AsciiSet = &RESERVED_BUT_SLASHES
+const RESERVED_BUT_HARMLESS: &AsciiSet = &RESERVED_BUT_HARMLESS_IN_PATH.remove(b'?');
+const RESERVED_BUT_HARMLESS_IN_PATH: &AsciiSet = &RESERVED_BUT_HARMLESS_IN_SEGMENT.remove(b'/');
+const RESERVED_BUT_HARMLESS_IN_SEGMENT: &AsciiSet = &RESERVED
     .remove(b':')
-    .remove(b'?')
     .remove(b'@')
     .remove(b'!')
     .remove(b'$')
@@ -37,19 +38,23 @@ const RESERVED_BUT_HARMLESS: &AsciiSet = &RESERVED_BUT_SLASHES
 pub enum Escape {
     All,
     AllButSlashes,
+    /// This and the next two are for `allowReserved`, and also keep the escapes that the value has.
     AllButHarmless,
+    AllButHarmlessInPath,
+    AllButHarmlessInSegment,
     Nothing,
 }
 
 impl Escape {
     fn write(self, out: &mut LimitedText, text: &str) -> Result<(), EncodeError> {
-        let escaped = match self {
-            Self::All => RESERVED,
-            Self::AllButSlashes => RESERVED_BUT_SLASHES,
-            Self::AllButHarmless => RESERVED_BUT_HARMLESS,
-            Self::Nothing => return out.push(text),
-        };
-        utf8_percent_encode(text, escaped).try_for_each(|piece| out.push(piece))
+        match self {
+            Self::All => write_escaped(out, text, RESERVED),
+            Self::AllButSlashes => write_escaped(out, text, RESERVED_BUT_SLASHES),
+            Self::AllButHarmless => write_keeping_escapes(out, text, RESERVED_BUT_HARMLESS),
+            Self::AllButHarmlessInPath => write_keeping_escapes(out, text, RESERVED_BUT_HARMLESS_IN_PATH),
+            Self::AllButHarmlessInSegment => write_keeping_escapes(out, text, RESERVED_BUT_HARMLESS_IN_SEGMENT),
+            Self::Nothing => out.push(text),
+        }
     }
 
     pub fn write_list(self, out: &mut LimitedText, items: Items<'_>, delimiter: char) -> Result<(), EncodeError> {
@@ -67,6 +72,22 @@ impl Escape {
         let escape = if matches!(delimiter, ',' | '.') { Self::Nothing } else { self };
         escape.write(out, delimiter.encode_utf8(&mut [0; 4]))
     }
+}
+
+fn write_escaped(out: &mut LimitedText, text: &str, escaped: &'static AsciiSet) -> Result<(), EncodeError> {
+    utf8_percent_encode(text, escaped).try_for_each(|piece| out.push(piece))
+}
+
+/// Escapes a percent sign only if no two hexadecimal digits follow it.
+fn write_keeping_escapes(out: &mut LimitedText, text: &str, escaped: &'static AsciiSet) -> Result<(), EncodeError> {
+    for (position, piece) in text.split('%').enumerate() {
+        if position > 0 {
+            let is_escape = piece.as_bytes().get(..2).is_some_and(|digits| digits.iter().all(u8::is_ascii_hexdigit));
+            out.push(if is_escape { "%" } else { "%25" })?;
+        }
+        write_escaped(out, piece, escaped)?;
+    }
+    Ok(())
 }
 
 /// The pieces of text that one value is written as, with a delimiter between them.
@@ -264,6 +285,13 @@ impl<'a> Pairs<'a> {
         Escape::All.write(self.out, text)
     }
 
+    /// Appends one name with one value.
+    pub fn pair(&mut self, name: &str, value: &str) -> Result<(), EncodeError> {
+        self.whole(name)?;
+        self.out.push("=")?;
+        Escape::All.write(self.out, value)
+    }
+
     /// Appends the pairs that a value becomes. `is_free` judges each name that comes from the value's keys.
     pub fn write(
         &mut self,
@@ -307,8 +335,12 @@ fn is_cookie_text(text: &str) -> bool {
 pub fn spellings(text: &str) -> Vec<String> {
     let in_urls = [RESERVED, RESERVED_BUT_SLASHES, RESERVED_BUT_HARMLESS].map(|set| utf8_percent_encode(text, set));
     let mut spellings: Vec<_> = in_urls.iter().map(ToString::to_string).collect();
+    let between_quotes: Vec<_> = spellings.iter().map(|encoded| encoded.replace("%27", "%27%27")).collect();
     let in_forms: Vec<_> = spellings.iter().map(|encoded| encoded.replace("%20", "+")).collect();
     spellings.extend(in_forms);
+    if text.contains('\'') {
+        spellings.extend(between_quotes);
+    }
 
     let quoted = json::quote(text);
     let in_json = &quoted[1..quoted.len() - 1];

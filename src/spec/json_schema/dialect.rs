@@ -11,6 +11,8 @@ pub struct Dialect {
     pub has_discriminator: bool,
     /// Whether `type: file` and `format: binary` stand for raw bytes.
     pub has_binary_strings: bool,
+    /// Whether the keywords beside a `$ref` put no limits on a value, as in the drafts before 2019.
+    pub ignores_limits_beside_reference: bool,
     /// Returns whether a string with this `contentMediaType`, and no `contentEncoding`, stands for raw bytes.
     pub is_binary_media_type: fn(&str) -> bool,
 }
@@ -22,6 +24,7 @@ impl Dialect {
         has_int_or_string: false,
         has_discriminator: false,
         has_binary_strings: false,
+        ignores_limits_beside_reference: false,
         is_binary_media_type: |_| false,
     };
 }

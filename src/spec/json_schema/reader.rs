@@ -112,7 +112,8 @@ impl<'a> SchemaReader<'_, 'a> {
     fn read_keywords(&mut self, node: Node<'a>) -> Schema {
         let mut schema = Schema::default();
         let mut rules = Vec::new();
-        let types = self.types_of(node);
+        let ignores_limits = self.dialect.ignores_limits_beside_reference && reference_in(node).is_some();
+        let types = if ignores_limits { None } else { self.types_of(node) };
         if let Some(types) = types {
             rules.push(Rule::Type(types));
             schema.nullable = types.contains(Types::NULL) && node.get("enum").is_none();
@@ -123,6 +124,8 @@ impl<'a> SchemaReader<'_, 'a> {
         let mut has_array_keywords = false;
         for (keyword, value) in node.members() {
             schema.is_json_text |= matches!(&*keyword, "contentMediaType" | "format") && value.raw().contains("json");
+            schema.is_base64 |= keyword == "contentEncoding" && is_base64(value);
+            schema.has_default |= keyword == "default" && !value.is_null() && !is_constant(node);
             match &*keyword {
                 "description" => schema.description = self.documents.prose(node, "description").into(),
                 "readOnly" => schema.read_only = lenient::boolean(value) == Some(true),
@@ -132,7 +135,7 @@ impl<'a> SchemaReader<'_, 'a> {
                 }
                 "type" => schema.binary |= dialect.has_binary_strings && value.is_text("file"),
                 "format" if dialect.has_binary_strings && value.is_text("binary") => schema.binary = true,
-                "contentMediaType" if node.get("contentEncoding").is_none() => {
+                "contentMediaType" if node.get("contentEncoding").is_none_or(|name| name.is_text("binary")) => {
                     schema.binary |= (dialect.is_binary_media_type)(&value.text());
                 }
                 "properties" | "additionalProperties" | "patternProperties" => has_object_keywords = true,
@@ -150,6 +153,9 @@ impl<'a> SchemaReader<'_, 'a> {
         }
         if has_array_keywords {
             rules.push(self.read_items(node));
+        }
+        if ignores_limits {
+            remove_limits(&mut rules);
         }
 
         if schema.description.is_empty() && node.get("type").is_some() {
@@ -171,6 +177,7 @@ impl<'a> SchemaReader<'_, 'a> {
             "pattern" => keywords::pattern(value),
             "uniqueItems" if lenient::boolean(value) == Some(true) => Some(Rule::UniqueItems),
             "contentEncoding" if value.is_text("base64") => Some(Rule::Note("format", Value::from("byte").into())),
+            "contentEncoding" if value.is_text("base64url") => Some(Rule::Note("format", value.to_value().into())),
             "$ref" if value.kind() == Kind::String => {
                 let target = match self.documents.target(value) {
                     Ok(target) => self.id_of(target),
@@ -257,6 +264,30 @@ impl<'a> SchemaReader<'_, 'a> {
         let prefix = node.get("prefixItems").map(|tuple| self.ids_of_items(tuple)).unwrap_or_default();
         let rest = items.map_or(SchemaId::ANY, |items| self.id_of(items));
         Rule::Items { prefix, rest }
+    }
+}
+
+fn is_base64(encoding: Node<'_>) -> bool {
+    encoding.is_text("base64") || encoding.is_text("base64url")
+}
+
+/// Returns whether a schema allows one value. Such a field tells the branches of a union apart, so an API needs it even
+/// if it has a default.
+fn is_constant(schema: Node<'_>) -> bool {
+    schema.get("const").is_some() || schema.get("enum").is_some_and(|choices| choices.items().count() == 1)
+}
+
+/// Leaves the rules that describe a value, without those that would refuse one. Properties stay, since authors who write
+/// them beside a `$ref` mean to add them, and the search for secrets and bound names must see them.
+fn remove_limits(rules: &mut Vec<Rule>) {
+    rules.retain(|rule| matches!(rule, Rule::AllOf(_) | Rule::Note(..) | Rule::Object(_) | Rule::Items { .. }));
+    for rule in rules {
+        if let Rule::Object(object) = rule {
+            object.required = [].into();
+            if object.others == SchemaId::NOTHING {
+                object.others = SchemaId::ANY;
+            }
+        }
     }
 }
 

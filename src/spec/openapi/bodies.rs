@@ -1,49 +1,79 @@
 //! Reads an operation's request body: the best of its media types, and the schema of the argument for it.
 
-use std::collections::HashSet;
+use http::Method;
+use serde_json::Value;
 
 use super::media_types::{self, format_of};
 use super::parameters::{self, DeclaredParameter};
 use super::reader::Reader;
+use super::uploads::{self, FILE_HINT, UNTYPED_FILE_HINT};
+use super::{patches, xml};
 use crate::json::Node;
 use crate::spec::lenient;
 use crate::spec::model::{Body, BodyFormat, FieldEncoding, Location};
 use crate::spec::references::BrokenReference;
-use crate::spec::schema::{MAX_PARTS, Object, Rule, Schema, SchemaId, Schemas, Types};
+use crate::spec::schema::{Object, Rule, Schema, SchemaId, Schemas, Types};
 
-/// Many APIs judge an upload by its name, and no spec says how an argument gives one.
-const FILE_HINT: &str = "To name a file, give it as data:<type>;name=<name>;base64,<bytes>.";
+/// One media type in which an operation takes its body.
+struct Offer<'m, 'a> {
+    media_type: &'m str,
+    /// The request body, or Swagger's parameter for one.
+    owner: Node<'a>,
+    schema: Option<Node<'a>>,
+    fields: Vec<(String, FieldEncoding)>,
+}
 
 /// Reads the body of `operation`, from its `requestBody` or else from the parameters that Swagger uses for one.
 pub fn read<'a>(
     reader: &mut Reader<'a>,
     operation: Node<'a>,
+    method: &Method,
     declared: &[DeclaredParameter<'a>],
 ) -> Result<Option<Body>, BrokenReference<'a>> {
     if let Some(request_body) = reader.documents.member(operation, "requestBody")? {
-        return read_request_body(reader, request_body);
+        return read_request_body(reader, request_body, method);
     }
     let consumes = lenient::strings(reader.own_or_inherited(operation, "consumes"));
-    if let Some(parameter) = declared.iter().rfind(|parameter| parameter.is_body()) {
-        let schema = reader.read_schema(parameter.node.get("schema"))?;
-        let best = consumes.iter().min_by_key(|media_type| media_types::preference(media_type));
-        let media_type = best.map_or(media_types::JSON, String::as_str);
-        return Ok(Some(build_body(reader, parameter.node, media_type, schema, Vec::new())));
+    let Some(parameter) = declared.iter().rfind(|parameter| parameter.is_body()) else {
+        return read_swagger_form(reader, declared, &consumes);
+    };
+    let schema = parameter.node.get("schema");
+    let mut best = consumes.iter().min_by_key(|media_type| media_types::preference(media_type));
+    if let Some(json_patch) = consumes.iter().find(|media_type| media_types::is_json_patch(media_type)) {
+        let schema = reader.read_schema(schema)?;
+        if patches::is_json_patch(&reader.schemas, schema, method) {
+            best = Some(json_patch);
+        }
     }
-    read_swagger_form(reader, declared, &consumes)
+    let media_type = best.map_or(media_types::JSON, String::as_str);
+    let offer = Offer { media_type, owner: parameter.node, schema, fields: Vec::new() };
+    build_body(reader, offer, method).map(Some)
 }
 
-fn read_request_body<'a>(reader: &mut Reader<'a>, request_body: Node<'a>) -> Result<Option<Body>, BrokenReference<'a>> {
-    let mut content = lenient::members(reader.documents.member(request_body, "content")?);
+fn read_request_body<'a>(
+    reader: &mut Reader<'a>,
+    request_body: Node<'a>,
+    method: &Method,
+) -> Result<Option<Body>, BrokenReference<'a>> {
+    let content = lenient::members(reader.documents.member(request_body, "content")?);
     let best = content.clone().min_by_key(|(media_type, _)| media_types::preference(media_type));
     let Some((media_type, media)) = best else { return Ok(None) };
-    let mut body = read_media(reader, request_body, &media_type, media)?;
-    // A form with files goes as multipart where the operation takes that too.
-    if body.format == BodyFormat::Form
-        && has_files(&reader.schemas, body.schema)
-        && let Some((media_type, media)) = content.find(|(name, _)| format_of(name) == BodyFormat::Multipart)
+    let mut body = read_media(reader, request_body, &media_type, media, method)?;
+
+    let json_patch = content.clone().find(|(name, _)| media_types::is_json_patch(name) && *name != media_type);
+    let multipart = content.clone().find(|(name, _)| format_of(name) == BodyFormat::Multipart);
+    if let Some((media_type, media)) = json_patch
+        && patches::is_json_patch(&reader.schemas, body.schema, method)
     {
-        body = read_media(reader, request_body, &media_type, media)?;
+        body = read_media(reader, request_body, &media_type, media, method)?;
+    } else if let Some((media_type, media)) = multipart {
+        if body.format == BodyFormat::Form && uploads::has_files(&reader.schemas, body.schema) {
+            body = read_media(reader, request_body, &media_type, media, method)?;
+        } else if body.format == BodyFormat::Json
+            && let Ok(multipart) = read_media(reader, request_body, &media_type, media, method)
+        {
+            uploads::add_upload(&mut reader.schemas, &mut body, multipart);
+        }
     }
     if is_form_without_fields(&reader.schemas, &body) {
         return Ok(None);
@@ -57,26 +87,11 @@ fn read_media<'a>(
     request_body: Node<'a>,
     media_type: &str,
     media: Node<'a>,
+    method: &Method,
 ) -> Result<Body, BrokenReference<'a>> {
     let media = reader.documents.follow(media)?;
-    let schema = reader.read_schema(media.get("schema"))?;
-    let encodings = lenient::members(reader.documents.member(media, "encoding")?);
-    let fields = encodings.map(|(name, encoding)| (name.into_owned(), field_encoding(encoding))).collect();
-    Ok(build_body(reader, request_body, media_type, schema, fields))
-}
-
-fn field_encoding(node: Node<'_>) -> FieldEncoding {
-    let mut encoding = FieldEncoding::default();
-    if ["style", "explode", "allowReserved"].iter().any(|key| node.get(key).is_some()) {
-        encoding.serialization = Some(parameters::serialization(node, Location::Query));
-    }
-    if let Some(list) = node.get_str("contentType") {
-        let media_type = media_types::first_of(&list);
-        if media_types::fits_in_header(media_type) {
-            encoding.media_type = Some(media_type.to_owned());
-        }
-    }
-    encoding
+    let fields = parameters::field_encodings(reader, media)?;
+    build_body(reader, Offer { media_type, owner: request_body, schema: media.get("schema"), fields }, method)
 }
 
 /// Makes one body of the parameters that are `in: formData`, if there are any.
@@ -107,38 +122,74 @@ fn read_swagger_form<'a>(
     let is_required = !required.is_empty();
     let object =
         Object { properties: properties.into(), required: required.into(), patterns: [].into(), others: SchemaId::ANY };
+    let schema = reader.schemas.add(Schema::new([Rule::Type(Types::OBJECT), Rule::Object(object.into())]));
     Ok(Some(Body {
         required: is_required,
         description: if has_file { FILE_HINT.into() } else { String::new() },
-        media_type: media_type.into(),
-        format: format_of(media_type),
-        schema: reader.schemas.add(Schema::new([Rule::Type(Types::OBJECT), Rule::Object(object.into())])),
         fields,
+        ..Body::new(media_type, format_of(media_type), schema)
     }))
 }
 
-/// Builds the body that `node` describes, which is a request body or Swagger's parameter for one.
-fn build_body<'a>(
-    reader: &mut Reader<'a>,
-    node: Node<'a>,
-    media_type: &str,
-    schema: SchemaId,
-    fields: Vec<(String, FieldEncoding)>,
-) -> Body {
-    let (format, schema) = settle_format_and_schema(&reader.schemas, media_type, schema);
-    if format == BodyFormat::Multipart {
-        mark_files(&mut reader.schemas, schema, &fields);
-    }
-    let media_type = media_types::to_send(media_type, format);
-    let is_generic = matches!(media_type, media_types::PLAIN_TEXT | media_types::BYTES);
+fn build_body<'a>(reader: &mut Reader<'a>, offer: Offer<'_, 'a>, method: &Method) -> Result<Body, BrokenReference<'a>> {
+    let declared = reader.read_schema(offer.schema)?;
+    let (format, schema) = settle_format_and_schema(&reader.schemas, offer.media_type, declared);
+    let mut body = Body::new(media_types::to_send(offer.media_type, format), format, schema);
+    body.required = lenient::is_true(offer.owner, "required");
+    body.fields = offer.fields;
+    body.is_base64 = format == BodyFormat::Bytes && is_base64_text(&reader.schemas, declared);
+
     let hint = match format {
-        BodyFormat::Multipart if has_files(&reader.schemas, schema) => FILE_HINT.into(),
-        BodyFormat::Text | BodyFormat::Bytes if !is_generic => format!("Sent as {media_type}."),
-        _ => String::new(),
+        BodyFormat::Json => settle_json_patch(&mut reader.schemas, &mut body, method).into(),
+        BodyFormat::Multipart => settle_files(&mut reader.schemas, &mut body).into(),
+        BodyFormat::Text | BodyFormat::Bytes => settle_raw_body(reader, &mut body, offer.schema),
+        BodyFormat::Form => String::new(),
     };
-    let description = format!("{hint} {}", reader.documents.prose(node, "description")).trim().to_owned();
-    let required = lenient::is_true(node, "required");
-    Body { required, description, media_type: media_type.into(), format, schema, fields }
+    body.description = format!("{hint} {}", reader.documents.prose(offer.owner, "description")).trim().to_owned();
+    Ok(body)
+}
+
+/// Gives a JSON Patch a schema that takes one, and returns the hint for the body.
+fn settle_json_patch(schemas: &mut Schemas, body: &mut Body, method: &Method) -> &'static str {
+    if !media_types::is_json_patch(&body.media_type) {
+        return "";
+    }
+    if method != Method::PATCH && !patches::is_json_patch(schemas, body.schema, method) {
+        return "";
+    }
+    body.schema = patches::json_patch_schema(schemas, body.schema);
+    patches::JSON_PATCH_HINT
+}
+
+/// Finds the files of a multipart body, and returns the hint for it.
+fn settle_files(schemas: &mut Schemas, body: &mut Body) -> &'static str {
+    uploads::mark_files(schemas, body.schema, &body.fields);
+    body.untyped_fields = uploads::untyped_fields(schemas, body.schema);
+    if !body.untyped_fields.is_empty() {
+        return UNTYPED_FILE_HINT;
+    }
+    if uploads::has_files(schemas, body.schema) { FILE_HINT } else { "" }
+}
+
+/// Gives an XML body its outline as an example, and returns the hint for a body that the agent writes whole.
+fn settle_raw_body<'a>(reader: &mut Reader<'a>, body: &mut Body, schema: Option<Node<'a>>) -> String {
+    if matches!(body.media_type.as_str(), media_types::PLAIN_TEXT | media_types::BYTES) {
+        return String::new();
+    }
+    let hint = format!("Sent as {}.", body.media_type);
+    if body.format == BodyFormat::Text
+        && media_types::is_xml(&body.media_type)
+        && let Some(outline) = schema.and_then(|schema| xml::outline(&mut reader.documents, schema))
+    {
+        let example = Rule::Note("example", Value::from(outline.document).into());
+        body.schema = reader.schemas.add(Schema::new([Rule::Type(Types::STRING), example]));
+        return format!("{hint} {}", outline.description);
+    }
+    hint
+}
+
+fn is_base64_text(schemas: &Schemas, schema: SchemaId) -> bool {
+    !schemas.holds_bytes(schema) && schemas.parts_and_branches(schema).any(|part| part.is_base64)
 }
 
 /// Decides how a body is written and what its argument is, where the media type and the schema leave that open
@@ -155,31 +206,10 @@ fn settle_format_and_schema(schemas: &Schemas, media_type: &str, schema: SchemaI
         BodyFormat::Text if types.is_empty() || types.intersects(Types::OBJECT | Types::ARRAY) => {
             (BodyFormat::Text, SchemaId::STRING)
         }
+        BodyFormat::Bytes if types == Types::STRING && is_base64_text(schemas, schema) => (BodyFormat::Bytes, schema),
         BodyFormat::Bytes => (BodyFormat::Bytes, SchemaId::BYTES),
         format => (format, schema),
     }
-}
-
-/// Marks as bytes the fields of a form that have no type and whose part has a binary media type.
-/// OpenAPI 3.1 may describe a file by nothing else.
-fn mark_files(schemas: &mut Schemas, form: SchemaId, fields: &[(String, FieldEncoding)]) {
-    let mut names = HashSet::new();
-    for (name, encoding) in fields {
-        if encoding.media_type.as_deref().map(format_of) == Some(BodyFormat::Bytes) {
-            names.insert(name.as_str());
-        }
-    }
-    let files: Vec<_> =
-        schemas.properties(form).filter(|(name, _)| names.contains(name)).map(|(_, schema)| schema).collect();
-    for file in files {
-        if file != SchemaId::ANY && schemas.named_types(file).is_empty() {
-            schemas[file].binary = true;
-        }
-    }
-}
-
-fn has_files(schemas: &Schemas, form: SchemaId) -> bool {
-    schemas.properties(form).take(MAX_PARTS).any(|(_, field)| schemas.holds_bytes(field))
 }
 
 /// Returns whether `body` is an optional form that can have no field. Some generators give every operation one.

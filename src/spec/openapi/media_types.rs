@@ -34,10 +34,19 @@ fn is_text_syntax(syntax: &str) -> bool {
     )
 }
 
+pub fn is_json_patch(media_type: &str) -> bool {
+    media_type.starts_with("application/json-patch")
+}
+
+pub fn is_xml(media_type: &str) -> bool {
+    let essence = media_type.split(';').next().unwrap_or_default().trim();
+    essence.ends_with("/xml") || essence.ends_with("+xml")
+}
+
 /// Returns a key that sorts media types from the most to the least preferred.
 pub fn preference(media_type: &str) -> impl Ord + use<> {
     // Of the patch formats, a merge patch is the one that looks like the resource.
-    let within_format = if media_type.starts_with("application/json-patch") {
+    let within_format = if is_json_patch(media_type) {
         4
     } else if media_type.starts_with(JSON) {
         0

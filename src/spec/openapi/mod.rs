@@ -1,16 +1,20 @@
 //! Reads Swagger 2.0 and OpenAPI 3.0 to 3.2.
 //!
 //! One reader takes all versions, and accepts each version's keywords in any of them: real specs
-//! mix them, and their meanings do not collide.
+//! mix them. Only what stands beside a `$ref` is read by the version.
 
 mod bodies;
 mod media_types;
 mod operations;
 mod parameters;
+mod patches;
+mod placeholders;
 mod reader;
 mod responses;
 mod security;
 mod servers;
+mod uploads;
+mod xml;
 
 use super::description::{Description, Operations};
 use super::flaw::{Flaw, MAX_LOCATED, report_flaws};

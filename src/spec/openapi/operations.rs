@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use http::Method;
 
 use super::reader::Reader;
-use super::{bodies, parameters, responses, servers};
+use super::{bodies, parameters, patches, responses, servers};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::json::Node;
 use crate::spec::flaw::Flaw;
@@ -51,7 +51,8 @@ pub fn read<'a>(
     }
     paths_reader.add_routes_that_overlays_removed();
 
-    let PathsReader { list, without_id, .. } = paths_reader;
+    let PathsReader { mut list, without_id, .. } = paths_reader;
+    patches::mark_partial_bodies(&mut list.served, &reader.schemas);
     if let Some(&first) = without_id.first() {
         let operations = text::count(without_id.len(), "operation");
         let message = format!("no `operationId` on {operations}; the method and path make the name");
@@ -135,7 +136,7 @@ impl<'a> PathsReader<'_, 'a> {
                 }
                 let route = (name.parse().unwrap_or_default(), with_leading_slash(&path));
                 if !self.routes.contains(&route) {
-                    self.list.unread.push(Operation { method: route.0, path: route.1, ..Operation::default() });
+                    self.list.unread.push(Operation::of_route(route.0, route.1));
                 }
             }
         }
@@ -144,7 +145,7 @@ impl<'a> PathsReader<'_, 'a> {
     fn add_unread(&mut self, method: &str, path: &str, path_item: Node<'a>, operation: Node<'a>) {
         let server = self.own_server(path_item, operation);
         let method = method.parse().unwrap_or_default();
-        self.list.unread.push(Operation { method, path: with_leading_slash(path), server, ..Operation::default() });
+        self.list.unread.push(Operation { server, ..Operation::of_route(method, with_leading_slash(path)) });
     }
 
     fn read_operation(
@@ -184,8 +185,9 @@ impl<'a> PathsReader<'_, 'a> {
             operation.description = reader.documents.prose(path_item, "description");
         }
         let declared = parameters::declared(reader, path_item, node)?;
-        operation.parameters = parameters::read(reader, &declared, &operation, node)?;
-        operation.body = bodies::read(reader, node, &declared)?;
+        operation.path_template = parameters::path_template(&operation.path, &declared);
+        operation.parameters = parameters::read(reader, &declared, &mut operation.path_template, node)?;
+        operation.body = bodies::read(reader, node, &operation.method, &declared)?;
         Ok(operation)
     }
 
@@ -233,7 +235,8 @@ fn estimate_bytes(operation: &Operation) -> usize {
     }
     if let Some(body) = &operation.body {
         bytes += bytes_of(&body.description);
-        for (name, _) in &body.fields {
+        let files = body.upload.iter().flat_map(|upload| &upload.files);
+        for name in body.fields.iter().map(|(name, _)| name).chain(&body.untyped_fields).chain(files) {
             bytes += bytes_of(name);
         }
     }

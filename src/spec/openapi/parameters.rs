@@ -5,13 +5,16 @@ use std::collections::HashSet;
 
 use indexmap::IndexMap;
 
-use super::media_types::format_of;
+use super::media_types::{self, format_of};
+use super::placeholders;
 use super::reader::Reader;
 use crate::json::{self, Node};
 use crate::spec::flaw::Flaw;
 use crate::spec::lenient;
-use crate::spec::model::{BodyFormat, Location, Operation, Parameter, Serialization, Style};
-use crate::spec::schema::{Rule, Schema, SchemaId};
+use crate::spec::model::{BodyFormat, FieldEncoding, Location, Parameter, Serialization, Style};
+use crate::spec::path_template::PathTemplate;
+use crate::spec::references::BrokenReference;
+use crate::spec::schema::{Rule, Schema, SchemaId, Types};
 
 /// The most bytes of an example that a parameter's description shows.
 const MAX_EXAMPLE_BYTES: usize = 80;
@@ -56,16 +59,25 @@ pub fn declared<'a>(
     Ok(declared.into_values().collect())
 }
 
-/// Reads the `declared` parameters that are no part of the body, and sees to it that every placeholder in the
-/// path of `operation` has one. `node` is where the operation is written.
+/// Reads the path of an operation that has these parameters.
+pub fn path_template(path: &str, declared: &[DeclaredParameter<'_>]) -> PathTemplate {
+    let in_path = declared.iter().filter(|parameter| parameter.location == "path");
+    let names: HashSet<&str> = in_path.map(|parameter| &*parameter.name).collect();
+    PathTemplate::parse(path, &|name| names.contains(name))
+}
+
+/// Reads the `declared` parameters that are no part of the body, and sees to it that every placeholder of
+/// `template` has one. `node` is where the operation is written.
 pub fn read<'a>(
     reader: &mut Reader<'a>,
     declared: &[DeclaredParameter<'a>],
-    operation: &Operation,
+    template: &mut PathTemplate,
     node: Node<'a>,
 ) -> Result<Vec<Parameter>, Flaw<'a>> {
-    let placeholders: Vec<_> = operation.template_parts().filter_map(|(_, name)| name).collect();
-    let names_in_path: HashSet<_> = placeholders.iter().flat_map(|name| Operation::names_for(name)).collect();
+    let mut names_in_path: HashSet<&str> = template.query_variables.iter().map(|variable| &*variable.name).collect();
+    for placeholder in template.placeholders() {
+        names_in_path.extend([&*placeholder.name, &*placeholder.written]);
+    }
     let mut parameters = Vec::with_capacity(declared.len());
     for declared in declared {
         if declared.is_body() || declared.is_form_field() {
@@ -80,14 +92,10 @@ pub fn read<'a>(
         }
     }
 
-    for name in cover_placeholders(operation.template(), &placeholders, &mut parameters) {
+    placeholders::cover_query(template, &mut parameters);
+    for name in placeholders::cover_path(template, &mut parameters, &reader.schemas) {
         let message = format!("the placeholder `{{{name}}}` is not declared, and is taken as a string");
         reader.flaws.push(Flaw::new(node, message));
-    }
-    for parameter in &mut parameters {
-        if parameter.location == Location::Path {
-            parameter.required = true;
-        }
     }
     Ok(parameters)
 }
@@ -102,37 +110,6 @@ fn why_unusable(parameter: &Parameter, names_in_path: &HashSet<&str>) -> Option<
     }
 }
 
-/// Gives each placeholder of `template` a path parameter, and returns those for which one had to be made up.
-fn cover_placeholders<'t>(template: &str, placeholders: &[&'t str], parameters: &mut Vec<Parameter>) -> Vec<&'t str> {
-    // A template may go on into the query, as in `/search?q={term}`.
-    let query = template.split_once('?').map_or("", |(_, query)| query);
-    let path_parameters = parameters.iter().filter(|parameter| parameter.location == Location::Path);
-    let mut covered: HashSet<_> = path_parameters.map(|parameter| parameter.name.clone()).collect();
-    let mut undeclared = Vec::new();
-    for placeholder in placeholders {
-        let [name, bare_name] = Operation::names_for(placeholder);
-        if covered.contains(bare_name) || !covered.insert(name.into()) {
-            continue;
-        }
-        if query.contains(&format!("{{{name}}}"))
-            && let Some(parameter) = parameters.iter_mut().find(|parameter| parameter.name == name)
-        {
-            parameter.location = Location::Path;
-            continue;
-        }
-        undeclared.push(name);
-        parameters.push(Parameter {
-            name: name.into(),
-            location: Location::Path,
-            required: true,
-            description: String::new(),
-            schema: SchemaId::STRING,
-            serialization: Serialization::new(Style::Simple, false),
-        });
-    }
-    undeclared
-}
-
 fn read_parameter<'a>(reader: &mut Reader<'a>, declared: &DeclaredParameter<'a>) -> Result<Parameter, Flaw<'a>> {
     let node = declared.node;
     let is_whole_query = declared.location == "querystring";
@@ -142,16 +119,23 @@ fn read_parameter<'a>(reader: &mut Reader<'a>, declared: &DeclaredParameter<'a>)
         None => return Err(Flaw::new(node, format!("a parameter cannot be `in: {}`", declared.location))),
     };
     let mut serialization = serialization(node, location);
+    let mut fields = Vec::new();
     let schema = match lenient::members(reader.documents.member(node, "content")?).next() {
         Some((media_type, media)) => {
-            let format = format_of(&media_type);
-            if format == BodyFormat::Json {
-                serialization.style = if is_whole_query { Style::JsonQuery } else { Style::Json };
-            } else if is_whole_query && format != BodyFormat::Form {
-                return Err(Flaw::new(node, format!("a query string of {media_type} cannot be written")));
-            }
             let media = reader.documents.follow(media)?;
-            reader.read_schema(media.get("schema"))?
+            let schema = reader.read_schema(media.get("schema"))?;
+            serialization.style = match (format_of(&media_type), is_whole_query) {
+                (BodyFormat::Json, false) => Style::Json,
+                (_, false) => serialization.style,
+                (BodyFormat::Json, true) => Style::JsonQuery,
+                (BodyFormat::Form, true) => Style::FormQuery,
+                (_, true) => Style::TextQuery,
+            };
+            if serialization.style == Style::FormQuery {
+                fields = field_encodings(reader, media)?;
+            }
+            let is_text = reader.schemas.named_types(schema) == Types::STRING;
+            if serialization.style == Style::TextQuery && !is_text { SchemaId::STRING } else { schema }
         }
         None => reader.read_parameter_schema(node)?,
     };
@@ -162,6 +146,7 @@ fn read_parameter<'a>(reader: &mut Reader<'a>, declared: &DeclaredParameter<'a>)
         description: describe(reader, node, schema),
         schema,
         serialization,
+        fields,
     })
 }
 
@@ -195,6 +180,29 @@ fn example_to_show<'a>(parameter: Node<'a>, schema: &Schema) -> Option<Cow<'a, s
 
 fn has_note(schema: &Schema, keyword: &str) -> bool {
     schema.rules.iter().any(|rule| matches!(rule, Rule::Note(known, _) if *known == keyword))
+}
+
+/// Reads how the fields of the form that `media` describes are written.
+pub fn field_encodings<'a>(
+    reader: &mut Reader<'a>,
+    media: Node<'a>,
+) -> Result<Vec<(String, FieldEncoding)>, BrokenReference<'a>> {
+    let encodings = lenient::members(reader.documents.member(media, "encoding")?);
+    Ok(encodings.map(|(name, encoding)| (name.into_owned(), field_encoding(encoding))).collect())
+}
+
+fn field_encoding(node: Node<'_>) -> FieldEncoding {
+    let mut encoding = FieldEncoding::default();
+    if ["style", "explode", "allowReserved"].iter().any(|key| node.get(key).is_some()) {
+        encoding.serialization = Some(serialization(node, Location::Query));
+    }
+    if let Some(list) = node.get_str("contentType") {
+        let media_type = media_types::first_of(&list);
+        if media_types::fits_in_header(media_type) {
+            encoding.media_type = Some(media_type.to_owned());
+        }
+    }
+    encoding
 }
 
 /// Reads how a parameter, or a field of a form, is written.

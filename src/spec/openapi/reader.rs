@@ -15,6 +15,7 @@ const DIALECT: Dialect = Dialect {
     has_int_or_string: true,
     has_discriminator: true,
     has_binary_strings: true,
+    ignores_limits_beside_reference: false,
     is_binary_media_type: |media_type| format_of(media_type) == BodyFormat::Bytes,
 };
 
@@ -24,6 +25,7 @@ pub struct Reader<'a> {
     /// The root of the root file.
     pub root: Node<'a>,
     pub schemas: Schemas,
+    dialect: Dialect,
     schema_ids: SchemaIds<'a>,
     /// The flaws that leave their operations usable.
     pub flaws: Vec<Flaw<'a>>,
@@ -32,14 +34,17 @@ pub struct Reader<'a> {
 impl<'a> Reader<'a> {
     pub fn new(documents: Documents<'a>) -> Self {
         let root = documents.root.tree.root();
-        Self { documents, root, schemas: Schemas::default(), schema_ids: SchemaIds::default(), flaws: Vec::new() }
+        let is_before_3_1 = root.get("openapi").is_none_or(|version| version.text().starts_with("3.0"));
+        let dialect = Dialect { ignores_limits_beside_reference: is_before_3_1, ..DIALECT };
+        let schema_ids = SchemaIds::default();
+        Self { documents, root, schemas: Schemas::default(), dialect, schema_ids, flaws: Vec::new() }
     }
 
     /// Reads the schema of a parameter, a body or a reply. Where there is no schema, any value passes.
     pub fn read_schema(&mut self, node: Option<Node<'a>>) -> Result<SchemaId, BrokenReference<'a>> {
         let Some(node) = node else { return Ok(SchemaId::ANY) };
         let mut reader = SchemaReader {
-            dialect: DIALECT,
+            dialect: self.dialect,
             documents: &mut self.documents,
             ids: &mut self.schema_ids,
             schemas: &mut self.schemas,

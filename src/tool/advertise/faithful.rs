@@ -78,8 +78,8 @@ fn count_uses(signature: &Signature, schemas: &Schemas) -> HashMap<SchemaId, usi
     use_counts
 }
 
-/// Turns schemas into JSON. Where a method takes `body`, that is set for a body that has bound fields, and for its
-/// parts and branches.
+/// Turns schemas into JSON. Where a method takes `body`, that is set for a body that is a patch or has bound
+/// fields, and for its parts and branches.
 struct SchemaWriter<'s> {
     schemas: &'s Schemas,
     use_counts: HashMap<SchemaId, usize>,
@@ -92,7 +92,7 @@ struct SchemaWriter<'s> {
 impl SchemaWriter<'_> {
     fn argument(&mut self, argument: &Argument) -> Value {
         let body = match &argument.kind {
-            ArgumentKind::Body { bound, .. } if !bound.is_empty() => Some(argument),
+            ArgumentKind::Body { bound, is_patch, .. } if *is_patch || !bound.is_empty() => Some(argument),
             _ => None,
         };
         let mut schema = self.inline(argument.schema, 0, body);
@@ -187,9 +187,13 @@ impl SchemaWriter<'_> {
         let properties = object.properties.iter().filter(|(name, _)| !schema_fields::is_bound(body, name));
         out["properties"] = properties.map(|(name, id)| (&**name, self.child(*id, depth, None))).collect();
 
-        let is_read_only = |name: &str| object.property(name).is_some_and(|id| self.schemas[id].read_only);
-        let required = object.required.iter().map(|name| &**name);
-        out["required"] = required.filter(|name| !schema_fields::is_bound(body, name) && !is_read_only(name)).collect();
+        let is_set_by_api = |id: SchemaId| self.schemas[id].read_only || self.schemas[id].has_default;
+        let must_be_given = |name: &&str| {
+            !body.is_some_and(Argument::is_patch)
+                && !schema_fields::is_bound(body, name)
+                && !object.property(name).is_some_and(is_set_by_api)
+        };
+        out["required"] = object.required.iter().map(|name| &**name).filter(must_be_given).collect();
 
         for (pattern, id) in &object.patterns {
             out["patternProperties"][&*pattern.source] = self.child(*id, depth, None);

@@ -149,7 +149,11 @@ impl<'s> Checker<'s> {
         for rule in &schema.rules {
             match (rule, node.kind()) {
                 (Rule::Type(types), _) if !types.contains(values::type_of(node)) => {
-                    self.report_wrong_type(node, *types);
+                    if types.contains(Types::STRING) && self.lacks_only_quotes(node, whole) {
+                        self.report(node, ProblemKind::Repairable);
+                    } else {
+                        self.report_wrong_type(node, *types);
+                    }
                     break;
                 }
                 (Rule::Enum(choices), _) => self.check_choice(choices, node),
@@ -172,6 +176,13 @@ impl<'s> Checker<'s> {
             }
         }
         self.depth -= 1;
+    }
+
+    /// Returns whether a value has only one reading as a string, and no branch of `whole` takes its own type.
+    fn lacks_only_quotes(&self, node: Node<'_>, whole: SchemaId) -> bool {
+        let is_parameter = self.argument_kind() == Some(&ArgumentKind::Parameter);
+        let has_one_spelling = values::is_exact_integer(node) || (is_parameter && node.kind() == Kind::Boolean);
+        self.may_repair && has_one_spelling && !self.schemas.named_types(whole).intersects(values::type_of(node))
     }
 
     /// Marks a string for repair if it holds JSON of the kind that the schema implies.
@@ -209,7 +220,7 @@ impl<'s> Checker<'s> {
         if !object.properties.is_empty() && values::keys_may_differ_only_in_case(node) {
             self.check_spellings(object, node, &known);
         }
-        if !matches!(self.argument_kind(), Some(ArgumentKind::Body { is_patch: true, .. })) {
+        if !self.argument.is_some_and(Argument::is_patch) {
             self.check_required(object, node, &known);
         }
         self.steps += (object.properties.len() + object.required.len()) / NAMES_PER_STEP + known.collected_count();
@@ -283,7 +294,8 @@ impl<'s> Checker<'s> {
                 continue;
             }
             let declared = known.schemas_of(name);
-            if !self.is_bound(node, name) && !self.is_read_only(declared) {
+            let has_default = object.property(name).is_some_and(|id| self.schemas[id].has_default);
+            if !has_default && !self.is_bound(node, name) && !self.is_read_only(declared) {
                 self.report(node, ProblemKind::Missing(name, declared.first().copied().unwrap_or(SchemaId::ANY)));
             }
         }

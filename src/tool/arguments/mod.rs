@@ -17,9 +17,14 @@ use problem::{ArgumentProblem, ProblemKind};
 
 /// JSON that came as text inside text is decoded at most this many times over.
 const MAX_REPAIR_ROUNDS: usize = 8;
-/// Repair may add this much to the arguments. It adds only where it writes out a number such as `1e9`.
+/// Repair may add this much to the arguments. It adds only where it quotes a number, or writes out one such as `1e9`.
 const MAX_REPAIR_GROWTH: usize = 256 << 10;
 const MAX_FIELD_PATHS: usize = 200;
+
+/// Gemini CLI and n8n add these arguments to calls, for their own use.
+const ADDED_BY_CLIENTS: [&str; 2] = ["wait_for_previous", "toolCallId"];
+/// n8n may add these beside its `toolCallId`. Without that, they are more likely a model's mistake.
+const ADDED_WITH_CALL_ID: [&str; 4] = ["sessionId", "action", "chatInput", "tool"];
 
 static NO_ARGUMENTS: LazyLock<Tree<'static>> = LazyLock::new(|| Tree::parse("{}", 1).expect("the text is a constant"));
 
@@ -145,7 +150,9 @@ fn check_each<'s>(signature: &'s Signature, root: Node<'_>, checker: &mut Checke
     }
     for (key, value) in root.entries() {
         let Some(index) = signature.arguments.iter().position(|argument| key.is_text(&argument.name)) else {
-            checker.report(value, ProblemKind::UnknownArgument);
+            if !is_added_by_client(&key.text(), root) {
+                checker.report(value, ProblemKind::UnknownArgument);
+            }
             if checker.is_out_of_steps() {
                 break;
             }
@@ -168,6 +175,10 @@ fn check_each<'s>(signature: &'s Signature, root: Node<'_>, checker: &mut Checke
     value_nodes
 }
 
+fn is_added_by_client(name: &str, arguments: Node<'_>) -> bool {
+    ADDED_BY_CLIENTS.contains(&name) || (ADDED_WITH_CALL_ID.contains(&name) && arguments.get("toolCallId").is_some())
+}
+
 /// Returns the arguments with every repair made, or `None` if there is none to make.
 fn repair(
     root: Node<'_>,
@@ -183,7 +194,9 @@ fn repair(
         }
         let node = root.tree().node(problem.node);
         repaired.push_str(&text[copied_to..node.range().start]);
-        if node.kind() == Kind::Number {
+        if matches!(values::type_of(node), Types::INTEGER | Types::BOOLEAN) {
+            repaired.extend(["\"", node.raw(), "\""]);
+        } else if node.kind() == Kind::Number {
             let Some(integer) = values::as_integer(node.raw()) else { return Ok(None) };
             repaired.push_str(&integer);
         } else {

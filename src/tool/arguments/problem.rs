@@ -15,7 +15,8 @@ pub struct ArgumentProblem<'s> {
 /// What is wrong with a value. Most variants hold what the schema expects instead.
 #[derive(Clone, Copy)]
 pub enum ProblemKind<'s> {
-    /// The value is a string that holds the right JSON, or an integer written with a fraction or an exponent.
+    /// The value is a string that holds the right JSON, an integer written with a fraction or an exponent, or a
+    /// string that lacks its quotes.
     Repairable,
     WrongType(Types),
     NotAChoice(&'s [Value]),

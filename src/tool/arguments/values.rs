@@ -30,6 +30,11 @@ pub fn converts_to(node: Node<'_>, types: Types) -> bool {
     types.contains(type_of(node)) || (types.contains(Types::INTEGER) && as_integer(node.raw()).is_some())
 }
 
+/// Returns whether the value is an integer that no client can have rounded. Many read numbers as floats.
+pub fn is_exact_integer(node: Node<'_>) -> bool {
+    type_of(node) == Types::INTEGER && node.raw().parse::<i64>().is_ok_and(|number| number.unsigned_abs() < 1 << 53)
+}
+
 /// Returns whether `node` is a string that holds JSON for which `fits` returns true.
 pub fn decodes_to(node: Node<'_>, fits: impl Fn(Node<'_>) -> bool) -> bool {
     let Some(text) = node.as_str() else { return false };

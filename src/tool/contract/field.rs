@@ -70,7 +70,10 @@ impl<'a> ContractField<'a> {
         for (name, ids) in schema_fields::by_name(parts_and_branches(schemas, &owners)) {
             let is_read_only = self.is_input && parts_and_branches(schemas, &ids).any(|part| part.read_only);
             if !is_read_only && !schema_fields::is_bound(self.argument, name) {
-                children.push(Self { name, ids, is_required: required.contains(name), argument: None, ..*self });
+                let is_required = required.contains(name)
+                    && !self.argument.is_some_and(Argument::is_patch)
+                    && !ids.iter().any(|id| schemas[*id].has_default);
+                children.push(Self { name, ids, is_required, argument: None, ..*self });
             }
         }
         children

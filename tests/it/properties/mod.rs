@@ -3,6 +3,7 @@
 mod fuzz;
 mod readers;
 mod requests;
+mod templates;
 mod validation;
 
 use std::borrow::Cow;

@@ -1,5 +1,6 @@
 //! Specs as people bring them: split, patched, sloppy or hostile.
 
+mod frameworks;
 mod hostile;
 mod listing;
 mod loading;

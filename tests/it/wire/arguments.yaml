@@ -95,7 +95,7 @@ the parts of a schema are read together:
   operation: { requestBody: { content: { application/json: { schema: { $ref: "#/components/schemas/Book" } } } } }
   calls:
     - { with: { body: { title: a, sequel: { title: b, $ref: 1 } } }, body: '{"title":"a","sequel":{"title":"b","$ref":1}}' }
-    - { with: { body: { title: a, type: 2, sequel: { sequel: { title: 1 } } } }, refused: [body.type, body.sequel.title, body.sequel.sequel.title] }
+    - { with: { body: { title: a, type: 2, sequel: { sequel: { title: true } } } }, refused: [body.type, body.sequel.title, body.sequel.sequel.title] }
 
 a union reports its nearest branch, and its branches may overlap:
   route: POST /fines
@@ -109,7 +109,7 @@ a union reports its nearest branch, and its branches may overlap:
               - { type: object, properties: { by: { enum: [card] }, pin: { type: string } } }
   calls:
     - { with: { body: { coins: 1 } }, body: '{"coins":1}' }
-    - { with: { body: { by: card, pin: 1 } }, refused: [body.pin] }
+    - { with: { body: { by: card, pin: true } }, refused: [body.pin] }
     - { with: { body: 7 }, refused: [body], shows: [an object] }
 
 a subtype's fields pass its base:

@@ -182,6 +182,16 @@ fn a_path_value_reaches_no_other_route() {
 }
 
 #[test]
+fn path_templates_are_read_as_their_frameworks_mean_them() {
+    check_table(include_str!("templates.yaml"));
+}
+
+#[test]
+fn bodies_and_queries_are_sent_as_their_frameworks_take_them() {
+    check_table(include_str!("frameworks.yaml"));
+}
+
+#[test]
 fn a_bound_name_is_found_however_it_is_spelled() {
     check_table(include_str!("names.yaml"));
 }

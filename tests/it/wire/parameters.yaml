@@ -29,10 +29,9 @@ placeholders share a segment, and may come twice:
 
 a placeholder may carry a router's signs:
   route: GET /{+owner}/{name=shelves/*}/{Key+}
-  rule: allow_slashes = ["name"]
   operation: { parameters: [{ name: owner, in: path }, { name: name, in: path }, { name: Key, in: path }] }
   calls:
-    - { with: { owner: a, name: shelves/1, Key: b/c }, target: /a/shelves/1/b%2Fc }
+    - { with: { owner: a, name: shelves/1, Key: b/c }, target: /a/shelves/1/b/c }
 
 a template may hold a query and a fragment:
   route: GET /find?beta=1&q={term}#second

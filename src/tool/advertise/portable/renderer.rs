@@ -228,7 +228,9 @@ impl<'s> SchemaRenderer<'s> {
         }
         let required = merged.required_names();
         let writable = merged.writable_properties(&required);
-        shape.required = required.iter().copied().filter(|name| writable.contains_key(name)).collect();
+        let must_be_given = |ids: &Vec<SchemaId>| !ids.iter().any(|id| self.schemas[*id].has_default);
+        shape.required =
+            required.iter().copied().filter(|name| writable.get(name).is_some_and(must_be_given)).collect();
 
         let enclosing_unions = std::mem::take(&mut self.enclosing_unions);
         let mut properties = IndexMap::with_capacity(writable.len());
@@ -267,7 +269,7 @@ impl<'s> SchemaRenderer<'s> {
     }
 }
 
-/// Removes the fields that the operator sets from the shape of a body. In a merge patch no field is required.
+/// Removes the fields that the operator sets from the shape of a body. In a patch no field is required.
 fn adapt_to_body(shape: &mut Shape<'_>, body: &Argument, is_patch: bool) {
     if let Some(properties) = &mut shape.properties {
         properties.retain(|name, _| !body.hides(name));

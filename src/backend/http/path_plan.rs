@@ -1,0 +1,71 @@
+//! Works out what each placeholder of an operation's path takes, from its template and the operator's rule.
+
+use std::collections::HashMap;
+
+use http::Method;
+use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
+
+use super::path_guard::without_query;
+use super::path_values::{PathPiece, ValuePlace};
+use super::plan::{ParameterPlan, ParameterSource};
+use crate::config::ToolRule;
+use crate::spec::{Location, Operation, Placeholder, Span};
+
+/// A spec's literal path cannot hold these as they are.
+const NOT_IN_URI: &AsciiSet =
+    &CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>').add(b'`').add(b'{').add(b'}').add(b'\\').add(b'^').add(b'|');
+
+pub fn pieces(operation: &Operation, parameters: &[ParameterPlan], rule: &ToolRule) -> Box<[PathPiece]> {
+    let mut indexes = HashMap::new();
+    for (index, parameter) in parameters.iter().enumerate() {
+        if parameter.location == Location::Path {
+            indexes.insert(parameter.name.as_str(), index);
+        }
+    }
+    let mut pieces = Vec::with_capacity(operation.path_template.parts.len());
+    for part in &operation.path_template.parts {
+        let literal = utf8_percent_encode(&part.literal, NOT_IN_URI).to_string().into();
+        let mut place = None;
+        if let Some(placeholder) = &part.placeholder
+            && let Some(&index) = indexes.get(placeholder.name.as_str())
+        {
+            place = Some(place_of(placeholder, index, rule));
+        }
+        pieces.push(PathPiece { literal, place });
+    }
+    allow_folders(&mut pieces, parameters, &operation.method);
+    pieces.into()
+}
+
+fn place_of(placeholder: &Placeholder, parameter: usize, rule: &ToolRule) -> ValuePlace {
+    let shape = match &placeholder.span {
+        Span::Shape(shape) => Some(shape.as_str().into()),
+        Span::One | Span::Any => None,
+    };
+    ValuePlace {
+        parameter,
+        spans_segments: placeholder.span != Span::One || rule.allow_slashes.contains(&placeholder.name),
+        shape,
+        is_quoted: placeholder.is_quoted,
+        ..ValuePlace::default()
+    }
+}
+
+/// Lets an argument name a folder, if it spans the last segments of the path.
+fn allow_folders(pieces: &mut [PathPiece], parameters: &[ParameterPlan], method: &Method) {
+    let in_path = pieces.iter().take_while(|piece| piece.place.is_some() && !piece.literal.contains('?')).count();
+    let (pieces, later) = pieces.split_at_mut(in_path);
+    let ending = later.first().map_or("", |piece| without_query(&piece.literal));
+    let Some((last, earlier)) = pieces.split_last_mut() else { return };
+    let Some(place) = &mut last.place else { return };
+    let is_argument = matches!(parameters[place.parameter].source, ParameterSource::Argument { .. });
+    if !is_argument || !place.spans_segments || place.shape.is_some() || !matches!(ending, "" | "/") {
+        return;
+    }
+    place.takes_folder = true;
+    place.precedes_slash = ending == "/";
+    // Beside another value of several segments, nothing would show that this one is empty.
+    let is_alone = earlier.iter().filter_map(|piece| piece.place.as_ref()).all(|place| !place.spans_segments);
+    // A value that a model left empty by mistake must not change or delete everything.
+    place.takes_root = is_alone && last.literal.ends_with('/') && matches!(*method, Method::GET | Method::HEAD);
+}

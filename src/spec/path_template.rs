@@ -1,0 +1,255 @@
+//! Reads a path as a spec writes it: with OpenAPI's placeholders, RFC 6570's expressions or a router's own signs.
+
+/// A path, divided into literal text and placeholders.
+#[derive(Debug, Default)]
+pub struct PathTemplate {
+    /// Each part but the last has a placeholder.
+    pub parts: Vec<TemplatePart>,
+    /// These are named by expressions such as `{?colour,size}`, which are no part of the path.
+    pub query_variables: Vec<QueryVariable>,
+    /// The path with only a name between the braces of each placeholder.
+    pub text: String,
+    /// Some specs add a fragment to tell operations apart. It is never sent.
+    pub fragment: String,
+}
+
+/// Literal text, and the placeholder that follows it.
+#[derive(Debug)]
+pub struct TemplatePart {
+    pub literal: String,
+    pub placeholder: Option<Placeholder>,
+}
+
+#[derive(Debug)]
+pub struct Placeholder {
+    /// The name of its parameter.
+    pub name: String,
+    /// The text between its braces, which some specs use as the parameter's name.
+    pub written: String,
+    pub operator: Operator,
+    /// Whether it has RFC 6570's `*`, by which each item of a list is written as a value of its own.
+    pub explodes: bool,
+    pub span: Span,
+    /// Whether it stands between single quotes, as a string of OData does.
+    pub is_quoted: bool,
+    /// A template may go on into the query, as in `/search?q={term}`.
+    pub is_in_query: bool,
+}
+
+/// The sign that opens an expression of RFC 6570.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operator {
+    None,
+    /// `{+name}` keeps the characters that URLs reserve.
+    Reserved,
+    /// `{/name}` is a segment of its own. Its slash ends the literal text before it.
+    Segment,
+    /// `{.name}` is a suffix. Its dot ends the literal text before it.
+    Label,
+    /// `{;name}` is written with its name.
+    Matrix,
+}
+
+/// How many segments of the path a value takes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Span {
+    One,
+    Any,
+    /// The value is a resource name of gRPC, such as `shelves/*/books/*`. In it, `**` is any number of segments.
+    Shape(String),
+}
+
+#[derive(Debug)]
+pub struct QueryVariable {
+    pub name: String,
+    pub explodes: bool,
+}
+
+impl PathTemplate {
+    /// Reads `path`. Where a sign can be read in two ways, the names of the declared path parameters decide.
+    pub fn parse(path: &str, is_path_parameter: &dyn Fn(&str) -> bool) -> Self {
+        let mut parser = Parser { template: Self::default(), literal: String::new(), is_path_parameter };
+        let mut rest = path;
+        while let Some(start) = rest.find(['{', '#']) {
+            let (literal, from_sign) = rest.split_at(start);
+            if let Some(fragment) = from_sign.strip_prefix('#') {
+                parser.template.fragment = fragment.into();
+                rest = literal;
+                break;
+            }
+            parser.literal.push_str(literal);
+            let Some(end) = closing_brace(from_sign) else {
+                parser.literal.push('{');
+                rest = &from_sign[1..];
+                continue;
+            };
+            parser.add_expression(&from_sign[1..end]);
+            rest = &from_sign[end + 1..];
+        }
+        parser.literal.push_str(rest);
+        parser.finish()
+    }
+
+    pub fn placeholders(&self) -> impl Iterator<Item = &Placeholder> {
+        self.parts.iter().filter_map(|part| part.placeholder.as_ref())
+    }
+}
+
+impl Span {
+    /// Returns the shape that a schema's `pattern` stands for, if it is written as gRPC gateways write one.
+    pub fn of_pattern(pattern: &str) -> Option<Self> {
+        let mut shape = pattern.trim_start_matches('^').trim_end_matches('$').replace(r"\/", "/");
+        for (expression, wildcard) in [(".*", "**"), (".+", "**"), ("[^/]*", "*"), ("[^/]+", "*")] {
+            shape = shape.replace(expression, wildcard);
+        }
+        // A pattern such as `[^/]+/[^/]+` may describe an id whose slash the API wants escaped.
+        if !shape.starts_with(|first: char| first.is_ascii_alphabetic()) || !shape.contains('*') {
+            return None;
+        }
+        Self::of_shape(&shape)
+    }
+
+    fn of_shape(shape: &str) -> Option<Self> {
+        let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-');
+        let is_segment = |text: &str| matches!(text, "*" | "**") || (!text.is_empty() && text.bytes().all(is_plain));
+        if shape.contains('/') && shape.split('/').all(is_segment) && shape.matches("**").count() <= 1 {
+            return Some(Self::Shape(shape.into()));
+        }
+        None
+    }
+
+    /// Reads the signs of routers: `{name=books/*}`, `{name=**}`, `{name:path}`, `{name:.*}`, `{*name}` and `{Key+}`.
+    fn of_signs(variable: &str) -> Self {
+        let Some((_, pattern)) = variable.split_once(['=', ':']) else {
+            let takes_any = variable.starts_with('*') || variable.ends_with('+') || variable.ends_with("...");
+            return if takes_any { Self::Any } else { Self::One };
+        };
+        match pattern.trim() {
+            "**" | ".*" | ".+" | "path" => Self::Any,
+            pattern => Self::of_shape(pattern).unwrap_or(Self::One),
+        }
+    }
+}
+
+/// The state of reading one path.
+struct Parser<'a> {
+    template: PathTemplate,
+    /// The literal text since the last placeholder.
+    literal: String,
+    is_path_parameter: &'a dyn Fn(&str) -> bool,
+}
+
+impl Parser<'_> {
+    /// Adds what stands between two braces.
+    fn add_expression(&mut self, expression: &str) {
+        let sign = expression.chars().next().unwrap_or_default();
+        let variables = expression.get(1..).unwrap_or_default();
+        // Some routers mark an optional segment as `/{?name}`.
+        let is_optional_segment = sign == '?' && self.literal.ends_with('/') && (self.is_path_parameter)(variables);
+        if is_optional_segment || (sign != '+' && (self.is_path_parameter)(expression)) {
+            return self.add_placeholder(expression, expression, Operator::None);
+        }
+        match sign {
+            '?' | '&' => self.add_query_variables(variables),
+            '#' => {}
+            '+' => self.add_variables(expression, variables, Operator::Reserved),
+            '/' => self.add_variables(expression, variables, Operator::Segment),
+            '.' => self.add_variables(expression, variables, Operator::Label),
+            ';' => self.add_variables(expression, variables, Operator::Matrix),
+            // The commas of a router's pattern, as in `{id:[0-9]{1,9}}`, make no list.
+            _ if expression.contains([':', '=']) => self.add_placeholder(expression, expression, Operator::None),
+            _ => self.add_variables(expression, expression, Operator::None),
+        }
+    }
+
+    fn add_query_variables(&mut self, variables: &str) {
+        for variable in variables.split(',') {
+            let name = bare_name(variable);
+            if !name.is_empty() {
+                let explodes = variable.ends_with('*');
+                self.template.query_variables.push(QueryVariable { name: name.into(), explodes });
+            }
+        }
+    }
+
+    fn add_variables(&mut self, expression: &str, variables: &str, operator: Operator) {
+        let is_list = variables.contains(',');
+        for (position, variable) in variables.split(',').enumerate() {
+            match operator {
+                Operator::Segment if self.literal.ends_with('/') => {}
+                Operator::Segment => self.literal.push('/'),
+                Operator::Label => self.literal.push('.'),
+                Operator::None | Operator::Reserved if position > 0 => self.literal.push(','),
+                Operator::None | Operator::Reserved | Operator::Matrix => {}
+            }
+            self.add_placeholder(if is_list { variable } else { expression }, variable, operator);
+        }
+    }
+
+    fn add_placeholder(&mut self, written: &str, variable: &str, operator: Operator) {
+        let name = bare_name(variable);
+        let explodes = variable.strip_suffix('*') == Some(name);
+        let mut span = Span::of_signs(variable);
+        if span == Span::One && (operator == Operator::Reserved || (operator == Operator::Segment && explodes)) {
+            span = Span::Any;
+        }
+        let placeholder = Placeholder {
+            name: if name.is_empty() { written.into() } else { name.into() },
+            written: written.into(),
+            operator,
+            explodes,
+            span,
+            is_quoted: false,
+            is_in_query: false,
+        };
+        let literal = std::mem::take(&mut self.literal);
+        self.template.parts.push(TemplatePart { literal, placeholder: Some(placeholder) });
+    }
+
+    /// Ends the template, and tells each placeholder what the literal text around it means for it.
+    fn finish(self) -> PathTemplate {
+        let mut template = self.template;
+        if !self.literal.is_empty() {
+            template.parts.push(TemplatePart { literal: self.literal, placeholder: None });
+        }
+        let all_quotes: usize = template.parts.iter().map(|part| count_quotes(&part.literal)).sum();
+        let mut quotes = 0;
+        let mut is_in_query = false;
+        for part in &mut template.parts {
+            quotes += count_quotes(&part.literal);
+            is_in_query |= part.literal.contains('?');
+            template.text.push_str(&part.literal);
+            if let Some(placeholder) = &mut part.placeholder {
+                placeholder.is_quoted = quotes % 2 == 1 && quotes < all_quotes;
+                placeholder.is_in_query = is_in_query;
+                template.text.extend(["{", &placeholder.name, "}"]);
+            }
+        }
+        template
+    }
+}
+
+/// Returns the offset of the brace that closes the one at the start of `text`. A router's pattern may have a pair of
+/// its own within them.
+fn closing_brace(text: &str) -> Option<usize> {
+    let mut depth = 0;
+    for (offset, brace) in text.match_indices(['{', '}']) {
+        match (brace, depth) {
+            ("{", 2) => return None,
+            ("{", _) => depth += 1,
+            (_, 1) => return Some(offset),
+            _ => depth -= 1,
+        }
+    }
+    None
+}
+
+/// Returns a variable's name without a router's signs and patterns.
+fn bare_name(variable: &str) -> &str {
+    let without_pattern = variable.split(['=', ':']).next().unwrap_or_default();
+    without_pattern.trim_matches(['+', '*', '?', ' ', '{', '}']).trim_end_matches("...")
+}
+
+fn count_quotes(literal: &str) -> usize {
+    literal.matches('\'').count() + literal.matches("%27").count()
+}
