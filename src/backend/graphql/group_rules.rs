@@ -47,7 +47,8 @@ impl GroupRules {
             return Some("for being within a query that is held back or has rules of its own");
         }
         // The tool's result starts below these fields, so a path through one of them would not match in it.
-        if operation.path().skip(1).any(|name| self.hidden_keys.contains(name)) {
+        let is_hidden = |name: &str| self.hidden_keys.iter().any(|key| field_path::is_same_name(key, name));
+        if operation.path().skip(1).any(is_hidden) {
             return Some("for being on a path of `results.remove`");
         }
         None

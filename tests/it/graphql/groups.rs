@@ -115,7 +115,9 @@ fn expose_does_not_get_around_the_rules_of_a_group() {
         let names = names_with(&format!("tools.query_users.{rule}"), "query_users_");
         assert_eq!(names, [""; 0], "{rule}");
     }
-    assert_eq!(names_with("results.remove = ['heads']", "query_reports_staff"), ["query_reports_staff_payroll"]);
+    for remove in ["results.remove = ['heads']", "results.remove = ['Heads']"] {
+        assert_eq!(names_with(remove, "query_reports_staff"), ["query_reports_staff_payroll"]);
+    }
     // A namespace is no tool, so a rule for it would restrict nothing.
     let said = findings(&grouped_site(&Upstream::start(), "tools.query_reports.scopes = ['money']"), 1);
     assert_contains(said, &["no operation is named `query_reports`"]);
