@@ -1,7 +1,7 @@
 //! The inputs that are never arguments: those that hold a credential, and those that could impersonate or reroute.
 
 use super::guard::reads_as;
-use crate::config::{ApiConfig, Auth, KeyLocation};
+use crate::config::{ApiConfig, Auth, Binding, KeyLocation};
 use crate::spec::Location;
 use crate::text;
 
@@ -59,6 +59,8 @@ const IDENTITY_FIELDS: [&str; 1] = ["sudo"];
 pub struct WithheldInputs {
     /// Each of these holds a credential or a configured header.
     places: Vec<(Location, String)>,
+    /// The spec's security schemes have keys in these places, and config has no credential or header for them.
+    unfilled: Vec<(Location, String)>,
 }
 
 impl WithheldInputs {
@@ -74,8 +76,24 @@ impl WithheldInputs {
         for (name, extra) in &config.extra_credentials {
             places.push((location_of(extra.location), name.clone()));
         }
+        let mut unfilled = spec_credentials.clone();
+        unfilled.retain(|(_, name)| !places.iter().any(|(_, filled)| filled.eq_ignore_ascii_case(name)));
         places.extend(spec_credentials);
-        Self { places }
+        Self { places, unfilled }
+    }
+
+    /// Returns where one of the spec's security schemes wants the value of a binding, if that is a secret which has
+    /// the name of its key.
+    pub fn place_of_bound_key(&self, name: &str, binding: &Binding) -> Option<Location> {
+        if !binding.is_secret(name) {
+            return None;
+        }
+        let is_named = |(location, key): &&(Location, String)| {
+            key == name || (*location == Location::Header && key.eq_ignore_ascii_case(name))
+        };
+        // Of several places, a header is the one that stays out of logs.
+        let locations = self.unfilled.iter().filter(is_named).map(|(location, _)| *location);
+        locations.filter(|location| *location != Location::Path).min_by_key(|location| *location != Location::Header)
     }
 
     pub fn contains(&self, location: Location, name: &str) -> bool {

@@ -138,6 +138,8 @@ pub enum SchemaStyle {
 pub struct Results {
     pub structured: bool,
     pub max_chars: usize,
+    /// An image or a file that is larger than this is described, and not sent.
+    pub max_binary_bytes: usize,
     /// The fields that are kept, unless a call names its own `fields`.
     pub fields: Vec<String>,
     /// The fields that are never shown, whatever a call asks for.
@@ -148,7 +150,14 @@ pub struct Results {
 
 impl Default for Results {
     fn default() -> Self {
-        Self { structured: false, max_chars: 32_000, fields: Vec::new(), remove: Vec::new(), headers: Vec::new() }
+        Self {
+            structured: false,
+            max_chars: 32_000,
+            max_binary_bytes: 1 << 20,
+            fields: Vec::new(),
+            remove: Vec::new(),
+            headers: Vec::new(),
+        }
     }
 }
 

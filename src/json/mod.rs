@@ -5,11 +5,13 @@
 //! so numbers keep their digits and a part can be forwarded as the bytes that were sent.
 
 mod compact;
+mod letters;
 mod scan;
 mod tree;
 mod unescape;
 
 pub use compact::compact;
+pub use letters::write_with_letters;
 pub use scan::{Kind, MAX_DEPTH, SyntaxError};
 pub use tree::{Node, Step, Tree, max_index_bytes};
 

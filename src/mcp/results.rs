@@ -10,8 +10,8 @@ use super::version::Version;
 use crate::access::EndpointKind;
 use crate::call::{Listing, Question};
 use crate::catalog::CatalogView;
-use crate::json;
-use crate::tool::{Content, Failure, ToolResult};
+use crate::tool::{Content, Failure, ToolResult, image_type};
+use crate::{json, text};
 
 /// The name of the one question that a call may ask.
 pub const APPROVAL: &str = "approval";
@@ -129,6 +129,9 @@ impl ResultWriter {
                     self.out.reserve(text.len() * growth);
                     self.text_block(text);
                 }
+                Content::Bytes { media_type, bytes } if bytes.len() > result.max_binary_bytes => {
+                    self.text_block(&describe_file(media_type, bytes.len(), result.max_binary_bytes));
+                }
                 Content::Bytes { media_type, bytes } => self.bytes_block(media_type, bytes, tool),
             }
         }
@@ -166,14 +169,32 @@ impl ResultWriter {
         let data = STANDARD.encode(bytes);
         self.out.reserve(data.len() + INITIAL_CAPACITY);
         let media_type_json = json::quote(media_type);
-        match media_type.split('/').next() {
-            Some(kind @ ("image" | "audio")) => {
+        match playable_kind(media_type, bytes) {
+            Some(kind) => {
                 self.put([r#"{"type":""#, kind, r#"","mimeType":"#, &media_type_json, r#","data":""#, &data, "\"}"])
             }
-            _ => {
+            None => {
                 self.put([r#"{"type":"resource","resource":{"uri":"toolgate://result/"#, tool]);
                 self.put([r#"","mimeType":"#, &media_type_json, r#","blob":""#, &data, "\"}}"]);
             }
         }
     }
+}
+
+/// Returns the type of block in which a model can see or hear the bytes. An image in a format that a model does not
+/// take would fail its whole conversation.
+fn playable_kind(media_type: &str, bytes: &[u8]) -> Option<&'static str> {
+    if image_type(bytes) == Some(media_type) {
+        return Some("image");
+    }
+    if media_type.starts_with("audio/") { Some("audio") } else { None }
+}
+
+fn describe_file(media_type: &str, size: usize, max_size: usize) -> String {
+    format!(
+        "The call succeeded, and gave {size} bytes of {media_type}. A file above {} is not shown, so the same call \
+         will not show it either. Ask the API for a smaller form or a link, or tell the user that the operator can \
+         raise `results.max_binary_bytes`.",
+        text::byte_size(max_size)
+    )
 }

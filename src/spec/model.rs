@@ -25,7 +25,7 @@ pub struct Operation {
     pub produces: Vec<String>,
     /// The schema of the first successful reply that has one. It is shown, and never enforced.
     pub returns: Option<SchemaId>,
-    /// The headers that successful replies are declared to have.
+    /// The headers that replies are declared to have.
     pub response_headers: Vec<HeaderName>,
 }
 
@@ -47,6 +47,24 @@ impl Parameter {
     pub fn add_remark(&mut self, remark: &str, schemas: &Schemas) {
         let own = if self.description.is_empty() { &*schemas[self.schema].description } else { &self.description };
         self.description = format!("{remark} {own}").trim_end().into();
+    }
+
+    /// Returns the parameter that carries the key of a security scheme.
+    pub fn for_key(name: &str, location: Location) -> Self {
+        let style = match location {
+            Location::Path | Location::Header => Style::Simple,
+            Location::Query => Style::Form,
+            Location::Cookie => Style::Cookie,
+        };
+        Self {
+            name: name.into(),
+            location,
+            required: true,
+            description: String::new(),
+            schema: SchemaId::STRING,
+            serialization: Serialization::new(style, true),
+            fields: Vec::new(),
+        }
     }
 }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
 use super::access_rule::{AccessRule, AccessRules, Identity};
+use super::advertise::{Hints, names_overwrite};
 use super::describer::{Candidate, Describer, OperationInfo, Reporter, ToolParts};
 use super::model::{Tool, ToolTable};
 use super::names;
@@ -183,6 +184,7 @@ impl ToolMaker<'_> {
             }
         }
 
+        let may_overwrite = parts.may_overwrite || names_overwrite(&info.name_words);
         let name = rule.name.clone().unwrap_or(rule_key);
         let mut tool = Tool {
             prefixed_name: names::prefixed(self.api, &name),
@@ -197,7 +199,7 @@ impl ToolMaker<'_> {
             route: info.route,
             destination: parts.destination,
             results: ResultRules::new(self.config, rule, paging, self.is_selective),
-            is_idempotent: parts.is_idempotent,
+            hints: Hints::new(risk, parts.is_idempotent, may_overwrite),
             document: parts.document,
             bound_claims,
             signature,

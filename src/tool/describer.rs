@@ -8,7 +8,7 @@ use super::policy::{Facts, Judgement};
 use super::result::PagingFacts;
 use super::route::{Destination, Route};
 use super::signature::Signature;
-use crate::config::{Source, ToolRule};
+use crate::config::{Binding, Source, ToolRule};
 use crate::diagnostic::Diagnostic;
 use crate::spec::schema::{SchemaId, Schemas};
 
@@ -28,6 +28,11 @@ pub trait Describer {
 
     /// Returns whether a binding of this name would set one of the operation's inputs.
     fn has_input(&self, operation: &Self::Operation, name: &str, schemas: &Schemas) -> bool;
+
+    /// Returns whether every request can carry this binding as a credential, although no operation declares it.
+    fn takes_as_credential(&self, _name: &str, _binding: &Binding) -> bool {
+        false
+    }
 
     /// Returns the names to suggest when a binding matches nothing.
     fn parameter_names<'o>(&self, operation: &'o Self::Operation) -> Vec<&'o str>;
@@ -110,6 +115,8 @@ pub struct ToolParts {
     /// This describes the `fields` argument, where it does more than trim the result.
     pub fields_description: Option<&'static str>,
     pub is_idempotent: bool,
+    /// The protocol says that a call may replace what is there, whatever the operation is named.
+    pub may_overwrite: bool,
     pub destination: Option<Arc<Destination>>,
     pub document: Option<Box<str>>,
 }

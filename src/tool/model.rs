@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
 use super::access_rule::AccessRule;
-use super::advertise::{self, Definition};
+use super::advertise::{self, Definition, Hints};
 use super::arguments::CheckedArguments;
 use super::failure::Failure;
 use super::held_back::HeldBack;
@@ -56,7 +56,7 @@ pub struct Tool {
     /// This is `None` for a tool that the gateway answers itself, or whose address is not known.
     pub destination: Option<Arc<Destination>>,
     pub results: ResultRules,
-    pub(super) is_idempotent: bool,
+    pub(super) hints: Hints,
     pub(super) document: Option<Box<str>>,
     /// Inputs of the tool are bound to these claims of the caller.
     pub(super) bound_claims: Box<[String]>,
@@ -107,7 +107,7 @@ impl Tool {
             route: Route { verb: "built-in".into(), path: name.into() },
             destination: None,
             results: ResultRules::unlimited(),
-            is_idempotent: false,
+            hints: Hints::new(risk, false, false),
             document: None,
             bound_claims: Box::default(),
             signature: Signature { arguments: arguments.collect() },
@@ -159,7 +159,7 @@ impl Tool {
                 description = self.route.to_string();
             }
             let schema = advertise::input_schema(&self.signature, &self.schemas, self.schema_style);
-            Definition::new(&description, &schema, self.risk, self.is_idempotent)
+            Definition::new(&description, &schema, self.hints)
         })
     }
 }

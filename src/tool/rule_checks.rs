@@ -7,7 +7,7 @@ use std::collections::HashSet;
 use super::describer::{Candidate, Describer, Reporter};
 use super::names;
 use super::result::DescribedResults;
-use crate::config::{ApiConfig, Risk};
+use crate::config::{ApiConfig, Binding, Risk};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::spec::schema::Schemas;
 use crate::text;
@@ -25,17 +25,17 @@ pub struct RuleChecker<'a, D: Describer> {
 impl<D: Describer> RuleChecker<'_, D> {
     pub fn check(&self, reporter: &mut Reporter<'_>) {
         self.check_operation_names(reporter);
-        for name in self.config.bind.keys() {
-            self.check_binding(name, self.candidates, &["bind", name], reporter);
+        for (name, binding) in &self.config.bind {
+            self.check_binding(name, binding, self.candidates, &["bind", name], reporter);
         }
         self.check_optional_bindings(reporter);
         self.check_hidden_paths(&self.config.results.remove, self.candidates, &["results", "remove"], reporter);
         let unrenamed = self.candidates.iter().filter(|candidate| candidate.rule.name.is_none());
         let mut taken_names = unrenamed.map(|candidate| candidate.name.as_str()).collect();
         for candidate in self.candidates {
-            for name in candidate.rule.bind.keys() {
+            for (name, binding) in &candidate.rule.bind {
                 let key = ["tools", &candidate.name, "bind", name];
-                self.check_binding(name, std::slice::from_ref(candidate), &key, reporter);
+                self.check_binding(name, binding, std::slice::from_ref(candidate), &key, reporter);
             }
             self.check_allow_slashes(candidate, reporter);
             let key = ["tools", &candidate.name, "remove"];
@@ -80,10 +80,14 @@ impl<D: Describer> RuleChecker<'_, D> {
     fn check_binding(
         &self,
         name: &str,
+        binding: &Binding,
         candidates: &[Candidate<'_, D::Operation>],
         key: &[&str],
         reporter: &mut Reporter<'_>,
     ) {
+        if self.describer.takes_as_credential(name, binding) {
+            return;
+        }
         if candidates.iter().any(|candidate| self.describer.has_input(&candidate.operation, name, self.schemas)) {
             return;
         }

@@ -11,6 +11,7 @@ use crate::rig::*;
 const MIB: usize = 1 << 20;
 /// Of this budget one caller with a key may hold 14 MiB, and one without may hold 2 MiB.
 const SMALLEST_BUDGET: &str = "limits.memory_bytes = 67108864";
+const LARGE_FILES: &str = "results.max_binary_bytes = 16_000_000";
 const PUBLIC: &str = "[tools.list_notes]\npublic = true";
 
 /// A gateway with the smallest budget, and two callers who have keys.
@@ -118,7 +119,7 @@ fn a_reply_with_no_room_is_dropped_and_a_write_is_still_a_success() {
 
 #[test]
 fn a_result_counts_until_its_client_has_read_it() {
-    let Shared { upstream, gateway, greedy_key, greedy, bystander } = shared("");
+    let Shared { upstream, gateway, greedy_key, greedy, bystander } = shared(LARGE_FILES);
     // In base64 this is 13 MiB, which is more than a socket's buffers take.
     upstream.reply(Reply::bytes("image/png", vec![0x80; 10 * MIB]));
     let message = greedy.speaking("2025-03-26").call_message("list_notes", json!({})).to_string();
@@ -134,7 +135,7 @@ fn a_result_counts_until_its_client_has_read_it() {
 
 #[test]
 fn what_could_never_fit_is_not_worth_a_retry() {
-    let Shared { upstream, gateway: _gateway, greedy, .. } = shared("");
+    let Shared { upstream, gateway: _gateway, greedy, .. } = shared(LARGE_FILES);
     let zeros = |count: usize| format!("[{}0]", "0,".repeat(count));
 
     let message = format!(r#"{{"jsonrpc":"2.0","id":1,"method":"ping","params":{{"a":{}}}}}"#, zeros(3 * MIB));
@@ -241,7 +242,7 @@ fn a_long_id_is_refused_and_not_sent_back() {
 
 #[test]
 fn the_results_of_a_batch_count_together() {
-    let Shared { upstream, gateway: _gateway, greedy, .. } = shared("");
+    let Shared { upstream, gateway: _gateway, greedy, .. } = shared(LARGE_FILES);
     upstream.reply(Reply::bytes("image/png", vec![0x80; 4 * MIB]));
     let client = greedy.session("2025-03-26");
     let answers = client.post(&json!([(); 3].map(|()| client.call_message("list_notes", json!({}))))).json();

@@ -138,6 +138,7 @@ impl Describer for GraphqlDescriber<'_> {
             paging: PagingFacts { candidates: given_variables(&plan.variables), ..PagingFacts::default() },
             fields_description: fields_description(&plan),
             is_idempotent: false,
+            may_overwrite: false,
             destination: address.as_ref().map(|address| address.destination.clone()),
             document,
         };

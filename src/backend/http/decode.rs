@@ -4,12 +4,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::SystemTime;
 
-use http::header::{CONTENT_TYPE, ETAG, LINK, LOCATION};
-use http::{HeaderName, Method, StatusCode};
+use http::header::{CONTENT_DISPOSITION, CONTENT_TYPE, ETAG, LINK, LOCATION};
+use http::{HeaderName, HeaderValue, Method, StatusCode};
 
 use super::message::HttpReply;
 use crate::config::Results;
-use crate::tool::{Answer, Content, Decoded, Failure, FailureCode, PageHints};
+use crate::tool::{Answer, Content, Decoded, Failure, FailureCode, PageHints, image_type};
 use crate::{json, text};
 
 /// These headers tell an agent something, so they are always shown.
@@ -32,7 +32,11 @@ const PAGING_HEADERS: [&str; 4] = ["x-total-count", "x-total", "x-next-page", "x
 const HEAD_HEADERS: [&str; 4] = ["content-type", "content-length", "last-modified", "etag"];
 /// A signed address is of no use once it is cut, and one with a session token has some thousands of characters.
 const MAX_SHOWN_HEADER: usize = 8000;
-const BINARY_MEDIA_TYPES: [&str; 5] = ["image/", "audio/", "video/", "font/", "application/pdf"];
+/// Files of these types stay bytes, even where they could be read as text.
+const BINARY_MEDIA_TYPES: [&str; 4] = ["audio/", "video/", "font/", "application/pdf"];
+/// Clients pass bytes under one of these labels to the model as an image, and the model refuses them if they are none.
+const MODEL_IMAGE_TYPES: [&str; 5] = ["image/png", "image/jpeg", "image/jpg", "image/gif", "image/webp"];
+const UNKNOWN_MEDIA_TYPE: &str = "application/octet-stream";
 
 /// Says which headers of an API's replies are shown, and which are read for paging. Most of its tools share one.
 #[derive(Clone)]
@@ -40,7 +44,9 @@ pub struct ReplyFormat {
     shown_headers: Arc<[HeaderName]>,
     /// An `ETag` is only noise unless some tool can send it back, which is learned as the tools are planned.
     shows_etag: Arc<AtomicBool>,
-    /// One operation declares these, beside the usual ones.
+    /// One operation declares these, and they are shown beside the usual ones.
+    declared_headers: Box<[HeaderName]>,
+    /// One operation declares these, and they are read for paging beside the usual ones.
     paging_headers: Box<[HeaderName]>,
 }
 
@@ -50,15 +56,24 @@ impl ReplyFormat {
         let mut shown_headers: Vec<HeaderName> = names.filter_map(|name| name.parse().ok()).collect();
         // A cookie is a credential, so not even config can show it.
         shown_headers.retain(|name| !name.as_str().contains("cookie"));
-        Self { shown_headers: shown_headers.into(), shows_etag: Arc::default(), paging_headers: Box::default() }
+        Self {
+            shown_headers: shown_headers.into(),
+            shows_etag: Arc::default(),
+            declared_headers: Box::default(),
+            paging_headers: Box::default(),
+        }
     }
 
-    /// Returns the format of an operation that declares these headers for paging.
-    pub fn with_paging_headers(self: &Arc<Self>, paging_headers: Box<[HeaderName]>) -> Arc<Self> {
-        if paging_headers.is_empty() {
+    /// Returns the format of an operation that declares headers to be shown, or to be read for paging.
+    pub fn with_declared_headers(
+        self: &Arc<Self>,
+        declared_headers: Box<[HeaderName]>,
+        paging_headers: Box<[HeaderName]>,
+    ) -> Arc<Self> {
+        if declared_headers.is_empty() && paging_headers.is_empty() {
             return self.clone();
         }
-        Arc::new(Self { paging_headers, ..Self::clone(self) })
+        Arc::new(Self { declared_headers, paging_headers, ..Self::clone(self) })
     }
 
     pub fn show_etag(&self) {
@@ -71,7 +86,12 @@ impl ReplyFormat {
 
     pub fn decode(&self, reply: &HttpReply, method: &Method) -> Decoded {
         if !reply.is_success() {
-            let (failure, body) = decode_error(reply);
+            let (mut failure, body) = decode_error(reply);
+            for (name, value) in &reply.headers {
+                if self.declared_headers.contains(name) {
+                    failure.message.extend(["\n", &header_line(name, value)]);
+                }
+            }
             return Decoded::Error { failure, body };
         }
         Decoded::Answer(self.answer(content(reply), reply, method))
@@ -83,12 +103,14 @@ impl ReplyFormat {
         if content.is_none() || !matches!(reply.status, StatusCode::OK | StatusCode::CREATED) {
             notes.push(format!("HTTP {}", reply.status));
         }
+        let is_file = matches!(content, Some(Content::Bytes { .. }));
         let mut has_shown_header = false;
         for (name, value) in &reply.headers {
             if self.shows(name, method) {
-                let value = String::from_utf8_lossy(value.as_bytes());
-                notes.push(format!("{name}: {}", text::shorten(&value, MAX_SHOWN_HEADER)));
+                notes.push(header_line(name, value));
                 has_shown_header = true;
+            } else if self.declared_headers.contains(name) || (is_file && name == CONTENT_DISPOSITION) {
+                notes.push(header_line(name, value));
             }
         }
         // Each of the usual headers that speak of pages is among those that are shown.
@@ -102,6 +124,11 @@ impl ReplyFormat {
             || (name == ETAG && self.shows_etag())
             || (method == Method::HEAD && HEAD_HEADERS.contains(&name.as_str()))
     }
+}
+
+fn header_line(name: &HeaderName, value: &HeaderValue) -> String {
+    let value = String::from_utf8_lossy(value.as_bytes());
+    format!("{name}: {}", text::shorten(&value, MAX_SHOWN_HEADER))
 }
 
 /// Returns the failure for a reply that is not a success, and the body that explains it.
@@ -142,6 +169,10 @@ fn content(reply: &HttpReply) -> Option<Content> {
     let media_type = content_type.split(';').next().unwrap_or_default().trim();
     let is_labelled_json = media_type.ends_with("json");
     let is_labelled_text = is_labelled_json || media_type.starts_with("text/") || media_type.ends_with("xml");
+    // A GIF's signature is plain letters, with which a text may begin too.
+    if image_type(&reply.body).is_some() && (!is_labelled_text || std::str::from_utf8(&reply.body).is_err()) {
+        return Some(bytes(reply, media_type));
+    }
     if !is_labelled_text && BINARY_MEDIA_TYPES.iter().any(|prefix| media_type.starts_with(prefix)) {
         return Some(bytes(reply, media_type));
     }
@@ -164,9 +195,14 @@ fn content(reply: &HttpReply) -> Option<Content> {
     Some(bytes(reply, media_type))
 }
 
-fn bytes(reply: &HttpReply, media_type: &str) -> Content {
-    let media_type = if media_type.is_empty() { "application/octet-stream" } else { media_type };
-    Content::Bytes { media_type: media_type.to_ascii_lowercase(), bytes: reply.body.clone() }
+fn bytes(reply: &HttpReply, label: &str) -> Content {
+    let label = label.to_ascii_lowercase();
+    let media_type = match image_type(&reply.body) {
+        Some(media_type) => media_type.into(),
+        None if label.is_empty() || MODEL_IMAGE_TYPES.contains(&label.as_str()) => UNKNOWN_MEDIA_TYPE.into(),
+        None => label,
+    };
+    Content::Bytes { media_type, bytes: reply.body.clone() }
 }
 
 fn page_hints(reply: &HttpReply, declared: &[HeaderName]) -> PageHints {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use http::{HeaderValue, Method};
 
 use super::body::BodyPlan;
+use super::declared_headers;
 use super::decode::ReplyFormat;
 use super::form::FormEncoding;
 use super::path_guard::{PathGuards, route_of};
@@ -16,7 +17,7 @@ use crate::backend::addresses::{AddressedPlan, Addresses};
 use crate::backend::bound_input::BoundInput;
 use crate::backend::guard::{GuardedNames, JsonTextFields, Place, reveals_by_default};
 use crate::backend::withheld::{METHOD_FIELDS, WithheldInputs};
-use crate::config::{ApiConfig, ToolRule};
+use crate::config::{ApiConfig, Binding, ToolRule};
 use crate::spec::schema::{SchemaId, Schemas};
 use crate::spec::{Body, BodyFormat, Location, Operation, Parameter};
 use crate::text;
@@ -84,6 +85,10 @@ impl Describer for HttpDescriber<'_> {
             || operation.body.as_ref().is_some_and(|body| body_field(body, name, schemas).is_some())
     }
 
+    fn takes_as_credential(&self, name: &str, binding: &Binding) -> bool {
+        self.withheld.place_of_bound_key(name, binding).is_some()
+    }
+
     fn parameter_names<'o>(&self, operation: &'o Operation) -> Vec<&'o str> {
         operation.parameters.iter().map(|parameter| parameter.name.as_str()).collect()
     }
@@ -112,6 +117,13 @@ impl Describer for HttpDescriber<'_> {
         if operation.parameters.iter().any(|parameter| parameter.name.eq_ignore_ascii_case("if-match")) {
             self.reply_format.show_etag();
         }
+        for (name, binding) in self.config.bindings(rule) {
+            if let Some(location) = self.withheld.place_of_bound_key(name, binding)
+                && !self.has_input(&operation, name, schemas)
+            {
+                operation.parameters.push(Parameter::for_key(name, location));
+            }
+        }
         let bound_names = self.config.bindings(rule).into_iter().map(|(name, _)| name.as_str()).collect();
         let binder = InputBinder { bound_names, withheld: &self.withheld, schemas };
         let reserved = binder.reserved_names(&operation);
@@ -129,16 +141,18 @@ impl Describer for HttpDescriber<'_> {
             paging: paging_facts::of(&operation, &parameters, self.addresses.is_some()),
             fields_description: None,
             is_idempotent: matches!(operation.method, Method::PUT | Method::DELETE),
+            may_overwrite: may_overwrite(&operation),
             destination: address.as_ref().map(|address| address.destination.clone()),
             document: None,
         };
+        let shown_headers = declared_headers::shown(&operation, self.config, rule, &self.withheld);
         let plan = HttpPlan {
             accept: accept_header(&operation.produces),
             path_guard: self.path_guards.of(&operation, &path),
             path,
             guarded_names,
             switches_on_by_default: switches_on_by_default.into(),
-            reply_format: self.reply_format.with_paging_headers(paging_facts::headers(&operation)),
+            reply_format: self.reply_format.with_declared_headers(shown_headers, paging_facts::headers(&operation)),
             method: operation.method,
             parameters,
             body,
@@ -286,6 +300,15 @@ impl InputBinder<'_> {
 
     fn is_argument(&self, parameter: &Parameter) -> bool {
         self.binding_of(parameter).is_none() && !self.withheld.contains(parameter.location, &parameter.name)
+    }
+}
+
+/// A `POST` adds to a collection, but one to a single item's path is how many APIs update that item.
+fn may_overwrite(operation: &Operation) -> bool {
+    match operation.method {
+        Method::PUT | Method::PATCH | Method::DELETE => true,
+        Method::POST => operation.template().trim_end_matches('/').trim_end_matches(".json").ends_with('}'),
+        _ => false,
     }
 }
 

@@ -1,6 +1,7 @@
 //! APIs that OpenAPI describes, and the HTTP transport that GraphQL uses too.
 
 mod body;
+mod declared_headers;
 mod decode;
 mod describer;
 mod encode_error;

@@ -5,6 +5,7 @@ use http::HeaderName;
 use super::reader::Reader;
 use crate::json::Node;
 use crate::spec::lenient;
+use crate::spec::references::reference_in;
 use crate::spec::schema::SchemaId;
 
 /// No more headers than this are read of one operation.
@@ -21,10 +22,12 @@ pub fn media_types<'a>(reader: &mut Reader<'a>, operation: Node<'a>) -> Vec<Stri
     media_types
 }
 
-/// Returns the headers that the successful responses declare, each once.
+/// Returns the headers that the responses declare, each once. Those of successful responses come first.
 pub fn headers<'a>(reader: &mut Reader<'a>, operation: Node<'a>) -> Vec<HeaderName> {
     let mut headers = Vec::new();
-    for response in successful_responses(reader, operation) {
+    let mut responses = successful_responses(reader, operation);
+    responses.extend(other_responses(reader, operation));
+    for response in responses {
         for (name, _) in lenient::members(response.get("headers")) {
             if headers.len() == MAX_HEADERS {
                 return headers;
@@ -54,6 +57,24 @@ fn successful_responses<'a>(reader: &mut Reader<'a>, operation: Node<'a>) -> Vec
         .filter(|(status, _)| status.starts_with('2'))
         .filter_map(|(_, response)| reader.documents.follow(response).ok())
         .collect()
+}
+
+/// No call depends on these responses, so no further file is opened for them.
+fn other_responses<'a>(reader: &mut Reader<'a>, operation: Node<'a>) -> Vec<Node<'a>> {
+    let mut responses = Vec::new();
+    for (status, response) in lenient::members(reader.documents.usable_member(operation, "responses")) {
+        if status.starts_with('2') {
+            continue;
+        }
+        match reference_in(response) {
+            None => responses.push(response),
+            Some(reference) if reference.text().starts_with('#') => {
+                responses.extend(reader.documents.target(reference).ok());
+            }
+            Some(_) => {}
+        }
+    }
+    responses
 }
 
 /// Returns the schema of a response's JSON content, or else of its first. Swagger has it in the response itself.

@@ -1,6 +1,7 @@
 //! How a tool appears in a listing.
 
 mod faithful;
+mod hints;
 mod input_schema;
 mod portable;
 mod shape;
@@ -11,9 +12,10 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 
 use super::signature::Signature;
-use crate::config::{Risk, SchemaStyle};
+use crate::config::SchemaStyle;
 use crate::spec::schema::Schemas;
 use crate::{json, text};
+pub use hints::{Hints, names_overwrite};
 use input_schema::InputSchema;
 use shape::MAX_DESCRIPTION;
 
@@ -32,15 +34,7 @@ pub struct Definition {
 struct Members<'a> {
     description: &'a str,
     input_schema: &'a RawValue,
-    annotations: Annotations,
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Annotations {
-    read_only_hint: bool,
-    destructive_hint: bool,
-    idempotent_hint: bool,
+    annotations: Hints,
 }
 
 pub fn input_schema(signature: &Signature, schemas: &Schemas, style: SchemaStyle) -> InputSchema {
@@ -56,13 +50,7 @@ pub fn abridged_description(description: &str) -> String {
 }
 
 impl Definition {
-    pub(super) fn new(description: &str, schema: &InputSchema, risk: Risk, is_idempotent: bool) -> Self {
-        let is_read = risk == Risk::Read;
-        let annotations = Annotations {
-            read_only_hint: is_read,
-            destructive_hint: risk == Risk::Destructive,
-            idempotent_hint: is_read || is_idempotent,
-        };
+    pub(super) fn new(description: &str, schema: &InputSchema, annotations: Hints) -> Self {
         let members = json::to_string(&Members {
             description: &text::shorten(description, MAX_DESCRIPTION),
             input_schema: &schema.json,

@@ -6,6 +6,7 @@ mod cut;
 mod hidden;
 mod hidden_checks;
 mod key_search;
+mod media;
 mod next_call;
 mod paging;
 mod paths;
@@ -17,8 +18,9 @@ mod sanitize;
 
 pub use answer::{Answer, Content, Decoded, PageHints, SelectedFields};
 pub use continuation::Continuation;
-pub use hidden::REMOVED;
+pub use hidden::{REMOVED, last_key};
 pub use hidden_checks::DescribedResults;
+pub use media::image_type;
 pub use paging::{LinkQuery, NextLinks, Paging, PagingFacts, is_next_header, is_paging_header, subject_among};
 pub use present::ToolResult;
 pub use rules::ResultRules;

@@ -36,12 +36,15 @@ pub struct ToolResult {
     pub is_structured: bool,
     /// The call has changed something, so it is a success even if this result cannot be delivered.
     pub is_of_write: bool,
+    /// A model is only told of a block of bytes that is larger. A person who runs a command gets it whole.
+    pub max_binary_bytes: usize,
     notes: Vec<String>,
 }
 
 /// How one tool's answers are made to fit.
 pub struct Presentation {
     pub max_chars: usize,
+    pub max_binary_bytes: usize,
     /// These paths are kept unless a call names its own.
     pub default_fields: Vec<String>,
     /// Only a read has this, since only a read can be called again to see more of its result.
@@ -52,7 +55,14 @@ pub struct Presentation {
 impl ToolResult {
     /// Makes the result of a write of which nothing can be shown but this note.
     pub fn of_write(note: String) -> Self {
-        Self { blocks: Vec::new(), continuation: None, is_structured: false, is_of_write: true, notes: vec![note] }
+        Self {
+            blocks: Vec::new(),
+            continuation: None,
+            is_structured: false,
+            is_of_write: true,
+            max_binary_bytes: 0,
+            notes: vec![note],
+        }
     }
 
     /// Returns the lines that are shown after the blocks. The last one says how to go on, if there is more.
@@ -97,7 +107,14 @@ pub fn present(
         presenter.go_on_from_other_than_json(EMPTY_BODY.root());
     }
     let Presenter { notes, continuation, .. } = presenter;
-    ToolResult { blocks, continuation, is_structured: presentation.is_structured, is_of_write: false, notes }
+    ToolResult {
+        blocks,
+        continuation,
+        is_structured: presentation.is_structured,
+        is_of_write: false,
+        max_binary_bytes: presentation.max_binary_bytes,
+        notes,
+    }
 }
 
 /// Holds what one call asks of its result, and collects what the agent must be told.

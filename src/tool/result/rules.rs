@@ -33,6 +33,7 @@ impl ResultRules {
             hidden: HiddenFields::new(hidden_paths, is_selective),
             presentation: Presentation {
                 max_chars: config.results.max_chars,
+                max_binary_bytes: config.results.max_binary_bytes,
                 default_fields: default_fields.iter().map(|path| field_path::to_dotted(path)).collect(),
                 paging,
                 is_structured: config.results.structured,
@@ -42,8 +43,13 @@ impl ResultRules {
 
     /// Returns rules that change nothing, for a tool that bounds its own results.
     pub(in crate::tool) fn unlimited() -> Self {
-        let presentation =
-            Presentation { max_chars: usize::MAX, default_fields: Vec::new(), paging: None, is_structured: false };
+        let presentation = Presentation {
+            max_chars: usize::MAX,
+            max_binary_bytes: usize::MAX,
+            default_fields: Vec::new(),
+            paging: None,
+            is_structured: false,
+        };
         Self { hidden: HiddenFields::default(), presentation }
     }
 

@@ -7,6 +7,7 @@ use serde_json::value::RawValue;
 
 use super::answer::{Answer, Content, Decoded};
 use super::hidden::{HiddenFields, Shape, WITHHELD};
+use super::media;
 use crate::json;
 use crate::text;
 use crate::tool::failure::Failure;
@@ -15,9 +16,6 @@ const MAX_ERROR_BODY: usize = 4000;
 const ONLY_BODY_WITHHELD: &str = "The call succeeded, so do not repeat it. Only its reply is withheld.";
 /// The media type of a body whose content coding could not be undone, whatever its own label says.
 const STILL_CODED: &str = "application/x-unknown-coding";
-const MEDIA_TYPES: [&str; 4] = ["image/", "audio/", "video/", "font/"];
-/// PNG, JPEG and GIF files start with these, whatever they are labelled as.
-const IMAGE_SIGNATURES: [&[u8]; 4] = [b"\x89PNG\r\n", b"\xff\xd8\xff", b"GIF87a", b"GIF89a"];
 /// A JSON value may follow one of these on a line of an event stream or of a JSON sequence.
 const RECORD_LABELS: [&str; 2] = ["data:", "\x1e"];
 /// The lines of an event stream that start with one of these carry no data.
@@ -117,10 +115,13 @@ fn clean_block(block: &mut Content, hidden: &HiddenFields, shape: Shape) -> Resu
         Content::Json(json) => *json = hidden.remover(shape).clean(json).ok_or(Unclean)?,
         Content::Text(text) => *block = clean_text(text, hidden, shape)?,
         Content::Bytes { media_type, .. } if media_type == STILL_CODED => return Err(Unclean),
-        Content::Bytes { media_type, bytes } => {
-            if is_media(media_type, bytes) {
-                return Ok(());
+        Content::Bytes { bytes, .. } if media::is_media(bytes) => {
+            // Data can follow the first bytes of a picture, or stand in its metadata.
+            if media::texts_within(bytes).any(|text| hidden.search().may_be_in(text)) {
+                return Err(Unclean);
             }
+        }
+        Content::Bytes { bytes, .. } => {
             let text = String::from_utf8_lossy(bytes);
             if hidden.search().may_be_in(&text) {
                 *block = clean_text(&text, hidden, shape)?;
@@ -128,15 +129,6 @@ fn clean_block(block: &mut Content, hidden: &HiddenFields, shape: Shape) -> Resu
         }
     }
     Ok(())
-}
-
-/// Returns whether the bytes are a picture, a sound or a font. Text under such a label, as SVG is, does not count.
-fn is_media(media_type: &str, bytes: &[u8]) -> bool {
-    if IMAGE_SIGNATURES.iter().any(|signature| bytes.starts_with(signature)) {
-        return true;
-    }
-    let is_labelled = MEDIA_TYPES.iter().any(|prefix| media_type.starts_with(prefix));
-    is_labelled && (bytes.contains(&0) || std::str::from_utf8(bytes).is_err())
 }
 
 fn clean_text(text: &str, hidden: &HiddenFields, shape: Shape) -> Result<Content, Unclean> {

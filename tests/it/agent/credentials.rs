@@ -91,3 +91,20 @@ fn an_extra_credential_that_cannot_be_sent_does_not_load() {
     let output = site.run(&["validate"]).exited(1);
     assert_contains(output.stdout + &output.stderr, &["`base_url` is required with a credential"]);
 }
+
+#[test]
+fn a_secret_that_is_bound_to_the_key_of_a_security_scheme_goes_with_every_request() {
+    let upstream = echoing();
+    let settings = "auth = { type = 'api_key', in = 'query', name = 'app', value = { env = 'APP' } }
+        bind = { token = { env = 'MAIN' }, visit = { env = 'PLAN' } }
+        optional_bindings = ['visit']";
+    let site = boards(&upstream, settings);
+    site.run(&["call", "list_boards", "--dry-run"]).exited(0);
+    let gateway = site.serve();
+    let client = gateway.client("/mcp/boards");
+    client.call("list_boards", json!({})).json();
+    let sent = upstream.only_request();
+    assert_eq!(sent.target, "/boards?token=main-5d1c9e07ab&app=app-77e0c2b91f");
+    assert_eq!(sent.header("cookie"), Some("visit=plan+c4/a19f30=="));
+    client.call("list_boards", json!({"filter": {"token": "mine"}})).failure("INVALID_ARGUMENTS");
+}

@@ -9,6 +9,7 @@ mod names;
 mod paging;
 mod redaction;
 mod removal;
+mod replies;
 mod results;
 
 use aws_lc_rs::digest::{SHA256, digest};

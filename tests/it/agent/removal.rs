@@ -79,7 +79,7 @@ fn what_may_hold_the_key_and_cannot_be_parsed_is_withheld() {
     let cases: [(&str, Vec<u8>); 16] = [
         ("application/json", b")]}'\n{\n \"email\": [\n  \"PRIVATE\"\n ]\n}".into()),
         ("text/javascript", format!("callback({USER})").into()),
-        ("application/json", utf16.clone()),
+        ("application/json", utf16[2..].into()),
         ("application/octet-stream", utf16),
         ("application/json", utf32),
         ("application/json", br#"{"\u0065mail":"PRIVATE","cut"#.into()),
@@ -130,7 +130,8 @@ fn streams_strings_and_errors_lose_only_the_field() {
 #[test]
 fn images_and_text_without_the_key_pass() {
     let (upstream, gateway) = hiding("**.email");
-    let image = answered(&upstream, &gateway, Reply::bytes("image/png", &b"\x89PNG\r\n\x1a\n\0email"[..]));
+    let image =
+        answered(&upstream, &gateway, Reply::bytes("image/png", &b"\x89PNG\r\n\x1a\n\0\0\0\x0dIHDR\0email"[..]));
     assert_eq!(image.0["content"][0]["type"], "image");
     for text in ["id,name\n1,Ann", "<a>Voicemail is off</a>", r#"{"said":"Your email: it's wrong","by":["email"]}"#] {
         assert_eq!(answered(&upstream, &gateway, Reply::bytes("text/plain", text)).text(), text);

@@ -2,12 +2,13 @@
 
 mod download;
 mod redirect;
+mod reply_text;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use http::header::{ACCEPT_ENCODING, CONTENT_LENGTH, CONTENT_TYPE, LOCATION, USER_AGENT};
+use http::header::{ACCEPT_ENCODING, CONTENT_LENGTH, LOCATION, USER_AGENT};
 use http::uri::PathAndQuery;
 use http::{HeaderValue, Method, StatusCode, Uri};
 use hyper::body::Incoming;
@@ -158,8 +159,7 @@ impl Exchange for HttpExchange<'_> {
     }
 
     fn redact(reply: &mut HttpReply, credential: &Presented<'_>) {
-        // Text in another charset is converted first, so that the secrets in it are found.
-        convert_to_utf8(reply);
+        reply_text::normalise(reply);
         credential.redact(&mut reply.headers, &mut reply.body);
     }
 }
@@ -315,23 +315,4 @@ fn is_repeatable(request: &HttpRequest, risk: Risk) -> bool {
         }
         Risk::Destructive => false,
     }
-}
-
-fn convert_to_utf8(reply: &mut HttpReply) {
-    let Some(content_type) = reply.header(CONTENT_TYPE) else { return };
-    let Some(encoding) = charset(content_type) else { return };
-    if encoding == encoding_rs::UTF_8 {
-        return;
-    }
-    // Java servers put a charset on every media type, even on that of an image.
-    if ["text/", "json", "xml;", "yaml", "javascript"].iter().any(|mark| content_type.contains(mark)) {
-        let (text, _, _) = encoding.decode(&reply.body);
-        reply.body = text.into_owned().into();
-    }
-}
-
-fn charset(content_type: &str) -> Option<&'static encoding_rs::Encoding> {
-    let mut parameters = content_type.split(';').skip(1).filter_map(|parameter| parameter.split_once('='));
-    let (_, label) = parameters.find(|(name, _)| name.trim().eq_ignore_ascii_case("charset"))?;
-    encoding_rs::Encoding::for_label_no_replacement(label.trim_matches(['"', ' ']).as_bytes())
 }

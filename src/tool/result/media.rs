@@ -1,0 +1,64 @@
+//! Tells pictures, sounds, videos and fonts by their bytes, since labels are often wrong.
+
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+
+/// Random bytes seldom have a run of printable characters this long.
+const MIN_TEXT_LENGTH: usize = 10;
+
+/// How the files of each format begin: with a signature and, where that is fixed, the start of their first part.
+const HEADERS: [&str; 14] = [
+    r"\x89PNG\r\n\x1a\n\x00\x00\x00\x0dIHDR",
+    // JPEG
+    r"\xff\xd8\xff[\xc0-\xfe]",
+    r"GIF8[79]a",
+    r"RIFF....(?:WEBPVP8|WAVE|AVI )",
+    // TIFF
+    r"II\*\x00|MM\x00\*",
+    // BMP
+    r"BM....\x00\x00\x00\x00",
+    // Icons
+    r"\x00\x00[\x01\x02]\x00[^\x00]\x00",
+    // MP4, QuickTime, AVIF and HEIC
+    r"\x00\x00..ftyp",
+    // WebM and Matroska
+    r"\x1a\x45\xdf\xa3",
+    r"OggS\x00|fLaC|FORM....AIF",
+    // MP3 and AAC
+    r"ID3[\x02-\x04]|\xff[\xe2\xe3\xf1-\xf3\xf9-\xfb]",
+    r"wOF[F2]",
+    // OpenType
+    r"OTTO\x00|ttcf\x00",
+    // TrueType
+    r"\x00\x01\x00\x00\x00",
+];
+
+/// Returns the media type of an image in one of the four formats that models take.
+pub fn image_type(bytes: &[u8]) -> Option<&'static str> {
+    match bytes {
+        [0x89, b'P', b'N', b'G', b'\r', b'\n', 0x1a, b'\n', ..] => Some("image/png"),
+        [0xff, 0xd8, 0xff, ..] => Some("image/jpeg"),
+        [b'G', b'I', b'F', b'8', b'7' | b'9', b'a', ..] => Some("image/gif"),
+        [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => Some("image/webp"),
+        _ => None,
+    }
+}
+
+/// Returns whether the bytes begin as a picture, a sound, a video or a font does, and are not text.
+pub fn is_media(bytes: &[u8]) -> bool {
+    static HEADER: LazyLock<Regex> = LazyLock::new(|| regex(&format!(r"(?s-u)\A(?:{})", HEADERS.join("|"))));
+
+    HEADER.is_match(bytes) && (bytes.contains(&0) || std::str::from_utf8(bytes).is_err())
+}
+
+/// Returns the runs of readable text within a file, such as its metadata or what was appended to it.
+pub fn texts_within(bytes: &[u8]) -> impl Iterator<Item = &str> {
+    static TEXT: LazyLock<Regex> = LazyLock::new(|| regex(&format!(r"(?-u)[\t\n\r -~]{{{MIN_TEXT_LENGTH},}}")));
+
+    TEXT.find_iter(bytes).filter_map(|run| std::str::from_utf8(run.as_bytes()).ok())
+}
+
+fn regex(pattern: &str) -> Regex {
+    Regex::new(pattern).expect("the pattern is a constant")
+}
