@@ -148,7 +148,6 @@ impl ConnectInputs<'_> {
             // Compression pays where the API is far away, and what is far away speaks TLS.
             asks_for_gzip: base_url.scheme == Scheme::HTTPS,
             base_url,
-            declared_redirects: Box::default(),
             redirect_origins: self.settings.redirect_origins.clone(),
             bound_values: self.settings.bound_values(&planned.rule_key),
             upstream: self.upstream.clone(),

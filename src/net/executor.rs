@@ -52,3 +52,25 @@ fn start_shared_task() -> UnboundedSender<Work> {
     tokio::spawn(arriving.for_each_concurrent(None, std::convert::identity));
     sender
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    async fn task_that_runs_work_of(executor: &OriginExecutor) -> tokio::task::Id {
+        let (sender, receiver) = tokio::sync::oneshot::channel();
+        executor.execute(Box::pin(async move {
+            _ = sender.send(tokio::task::id());
+            std::future::pending::<()>().await;
+        }));
+        receiver.await.expect("the work runs")
+    }
+
+    #[tokio::test]
+    async fn only_the_work_of_http2_shares_a_task() {
+        let executor = OriginExecutor::default();
+        assert_ne!(task_that_runs_work_of(&executor).await, task_that_runs_work_of(&executor).await);
+        executor.expect_http2();
+        assert_eq!(task_that_runs_work_of(&executor).await, task_that_runs_work_of(&executor).await);
+    }
+}

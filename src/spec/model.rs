@@ -1,6 +1,6 @@
 //! The operations of an API that OpenAPI describes, with their parameters and bodies.
 
-use http::{HeaderName, Method};
+use http::{HeaderName, Method, StatusCode};
 
 use super::path_template::PathTemplate;
 use super::schema::{SchemaId, Schemas};
@@ -27,6 +27,8 @@ pub struct Operation {
     pub returns: Option<SchemaId>,
     /// The headers that replies are declared to have.
     pub response_headers: Vec<HeaderName>,
+    /// The redirects that are among its declared responses.
+    pub redirects: Vec<StatusCode>,
 }
 
 /// A value that goes into the path, the query, a header or a cookie.

@@ -12,6 +12,7 @@ use super::path_guard::{PathGuards, route_of};
 use super::path_values::PathPiece;
 use super::plan::{HttpPlan, ParameterPlan, ParameterSource};
 use super::reserved::ReservedNames;
+use super::route_rules::RouteRules;
 use super::{paging_facts, path_plan};
 use crate::backend::addresses::{AddressedPlan, Addresses};
 use crate::backend::bound_input::BoundInput;
@@ -23,7 +24,9 @@ use crate::spec::{Body, BodyFormat, Location, Operation, Parameter};
 use crate::text;
 use crate::tool::names::{self, InputName};
 use crate::tool::policy::{Facts, Input, StatedEffect};
-use crate::tool::{Argument, ArgumentKind, Describer, OperationInfo, Reporter, Route, SKIP, Signature, ToolParts};
+use crate::tool::{
+    Argument, ArgumentKind, Candidate, Describer, OperationInfo, Reporter, Route, SKIP, Signature, ToolParts,
+};
 
 const ROOT_REMARK: &str = "May have slashes, and is empty for the root.";
 
@@ -98,6 +101,12 @@ impl Describer for HttpDescriber<'_> {
         in_path.map(|parameter| parameter.name.as_str()).collect()
     }
 
+    fn before_selection(&mut self, all: &[Candidate<'_, Operation>]) {
+        for Candidate { info, rule, judgement, .. } in all {
+            self.path_guards.set_rules(&info.route, RouteRules::new(rule, judgement.risk));
+        }
+    }
+
     fn bar(&mut self, route: &Route) {
         self.path_guards.bar(route);
     }
@@ -153,6 +162,7 @@ impl Describer for HttpDescriber<'_> {
             guarded_names,
             switches_on_by_default: switches_on_by_default.into(),
             reply_format: self.reply_format.with_declared_headers(shown_headers, paging_facts::headers(&operation)),
+            declared_redirects: operation.redirects.into(),
             method: operation.method,
             parameters,
             body,

@@ -20,6 +20,7 @@ mod path_values;
 mod plan;
 pub mod preview;
 mod reserved;
+mod route_rules;
 mod routes;
 mod styles;
 mod transport;
@@ -60,7 +61,7 @@ impl HttpBackend {
     }
 
     pub(super) async fn send(&self, request: HttpRequest, context: &SendContext<'_>) -> Result<HttpReply, Failure> {
-        self.transport.send(request, Some(&self.plan.path_guard), context).await
+        self.transport.send(request, Some(&self.plan), context).await
     }
 
     /// Returns the query of a link in the reply to `request`.

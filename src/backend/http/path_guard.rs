@@ -7,6 +7,7 @@ use http::Method;
 
 use super::path_reading::{EscapedSlash, PathReading, Segments, Trimming};
 use super::path_values::{PathPiece, ValuePlace};
+use super::route_rules::RouteRules;
 use super::routes::{RouteId, RouteTable};
 use crate::backend::addresses::Addresses;
 use crate::backend::bound_input::Bindings;
@@ -57,6 +58,12 @@ impl PathGuards {
         Self { table: Arc::new(table), places }
     }
 
+    /// Keeps redirects from an operation, unless they start at one whose rules are as strict.
+    pub fn set_rules(&mut self, route: &Route, rules: RouteRules) {
+        let table = Arc::get_mut(&mut self.table).expect("rules are set before any operation is planned");
+        table.set_rules(self.places[route].0, rules);
+    }
+
     /// Keeps redirects from an operation.
     pub fn bar(&mut self, route: &Route) {
         let table = Arc::get_mut(&mut self.table).expect("operations are barred before any is planned");
@@ -92,7 +99,7 @@ impl PathGuard {
     }
 
     /// Returns whether a tool that has `base_url` may follow a redirect to this target. It may not if that reaches a
-    /// barred operation, or has another value where the operation's path has a bound name.
+    /// barred operation or one with stricter rules, or has another value where the operation's path has a bound name.
     pub fn allows_redirect(&self, method: &Method, target: &str, base_url: &BaseUrl, bindings: Bindings<'_>) -> bool {
         let (path, query) = target.split_once('?').unwrap_or((target, ""));
         let (base_path, path) = match path.strip_prefix(&base_url.path) {
@@ -110,6 +117,9 @@ impl PathGuard {
             };
             let is_refused = |segments: &Segments<'_>| {
                 let Some(route) = self.table.best_route(method, segments, &pairs) else { return false };
+                if !self.table.rules_of(self.route).cover(&route.rules) {
+                    return true;
+                }
                 // A bound value that has a slash is whole only where the slash is kept.
                 route.is_barred
                     || (escaped_slash == EscapedSlash::IsKept && !route.has_bound_values(segments, bindings))

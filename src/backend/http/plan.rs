@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use http::header::{ACCEPT, CONTENT_TYPE, COOKIE};
-use http::{HeaderMap, HeaderName, HeaderValue, Method};
+use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
 
 use super::body::{BodyContext, BodyPlan};
 use super::decode::ReplyFormat;
@@ -37,6 +37,8 @@ pub struct HttpPlan {
     /// These inputs reveal secrets unless a call sets them. One without a location is a field of the body.
     pub(super) switches_on_by_default: Box<[(Option<Location>, Box<str>)]>,
     pub(super) accept: HeaderValue,
+    /// The spec gives these redirects as answers of the operation.
+    pub(super) declared_redirects: Box<[StatusCode]>,
     pub(super) reply_format: Arc<ReplyFormat>,
 }
 

@@ -8,6 +8,7 @@ use std::collections::HashMap;
 use http::Method;
 
 use super::path_reading::{Segment, Segments, fold_literal, fold_segment};
+use super::route_rules::RouteRules;
 use crate::backend::bound_input::Bindings;
 use crate::backend::guard::{FixedQuery, QueryPairs};
 use crate::spec::schema::Schemas;
@@ -54,6 +55,7 @@ pub struct KnownRoute {
     /// A placeholder has a shape such as `shelves/*`, whose slashes are literal text here and a value's elsewhere.
     has_shape: bool,
     pub is_barred: bool,
+    pub rules: RouteRules,
 }
 
 /// One way in which the start of a path fits the tree.
@@ -98,8 +100,17 @@ impl RouteTable {
             fixed_query: FixedQuery::new(&format!("{}#{}", template.text, template.fragment)),
             has_shape: template.placeholders().any(|placeholder| matches!(placeholder.span, Span::Shape(_))),
             is_barred: false,
+            rules: RouteRules::default(),
         });
         route
+    }
+
+    pub fn set_rules(&mut self, route: RouteId, rules: RouteRules) {
+        self.routes[route as usize].rules = rules;
+    }
+
+    pub fn rules_of(&self, route: RouteId) -> &RouteRules {
+        &self.routes[route as usize].rules
     }
 
     /// Marks a route as one that no redirect may lead to.

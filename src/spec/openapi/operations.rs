@@ -178,6 +178,7 @@ impl<'a> PathsReader<'_, 'a> {
             produces: responses::media_types(reader, node),
             returns: responses::schema(reader, node),
             response_headers: responses::headers(reader, node),
+            redirects: responses::redirects(reader, node),
             ..Operation::default()
         };
         if operation.summary.is_empty() && operation.description.is_empty() {

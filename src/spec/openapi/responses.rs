@@ -1,6 +1,6 @@
 //! Reads what an operation's successful responses say of its result.
 
-use http::HeaderName;
+use http::{HeaderName, StatusCode};
 
 use super::reader::Reader;
 use crate::json::Node;
@@ -10,6 +10,13 @@ use crate::spec::schema::SchemaId;
 
 /// No more headers than this are read of one operation.
 const MAX_HEADERS: usize = 64;
+const REDIRECTS: [StatusCode; 5] = [
+    StatusCode::MOVED_PERMANENTLY,
+    StatusCode::FOUND,
+    StatusCode::SEE_OTHER,
+    StatusCode::TEMPORARY_REDIRECT,
+    StatusCode::PERMANENT_REDIRECT,
+];
 
 /// Returns the media types of the successful responses.
 pub fn media_types<'a>(reader: &mut Reader<'a>, operation: Node<'a>) -> Vec<String> {
@@ -40,6 +47,19 @@ pub fn headers<'a>(reader: &mut Reader<'a>, operation: Node<'a>) -> Vec<HeaderNa
         }
     }
     headers
+}
+
+/// Returns the redirects that an operation declares, each by its status or all as `3XX`.
+pub fn redirects<'a>(reader: &mut Reader<'a>, operation: Node<'a>) -> Vec<StatusCode> {
+    let mut redirects = Vec::new();
+    for (key, _) in lenient::members(reader.documents.usable_member(operation, "responses")) {
+        for status in REDIRECTS {
+            if (key == status.as_str() || key.eq_ignore_ascii_case("3XX")) && !redirects.contains(&status) {
+                redirects.push(status);
+            }
+        }
+    }
+    redirects
 }
 
 /// Reads the schema of the first successful response that has one.

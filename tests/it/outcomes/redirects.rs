@@ -113,3 +113,81 @@ fn a_listed_origin_gets_no_secret_and_no_write_and_leads_nowhere_else() {
     assert_eq!(unlisted.connections(), 0);
     assert!(upstream.requests().iter().all(|request| request.path() == "/notes"));
 }
+
+/// Returns the usual spec, in which each operation also declares this response.
+fn declaring(status: &str) -> String {
+    NOTES.replace("responses: {", &format!("responses: {{ {status}: {{ description: Elsewhere }},"))
+}
+
+#[test]
+fn a_declared_redirect_is_a_success_that_gives_its_whole_address() {
+    let upstream = Upstream::start();
+    let store = Upstream::start();
+    let address = format!("{}/blob?sig={}", store.url(), "s".repeat(3000));
+    for (declared, status, is_success) in
+        [("302", 302, true), ("'307'", 307, true), ("3XX", 301, true), ("301", 302, false)]
+    {
+        let (_gateway, client) = serve(&Site::new(), &upstream.url(), &declaring(declared), BEARER);
+        upstream.reply(redirect(status, &address));
+        let result = list(&client);
+        assert_eq!(!result.is_error(), is_success, "{declared}");
+        assert_contains(result.0, &[&address]);
+
+        upstream.reply(Reply::status(status));
+        list(&client).failure("UPSTREAM_ERROR");
+        upstream.reply(redirect(status, "/notes"));
+        list(&client).failure("UPSTREAM_ERROR");
+    }
+    assert_eq!(store.connections(), 0);
+}
+
+#[test]
+fn a_declared_redirect_is_still_a_success_if_its_download_fails() {
+    let store = Upstream::start();
+    let upstream = Upstream::replying(redirect(302, &store.url()));
+    let (_gateway, client) =
+        serve(&Site::new(), &upstream.url(), &declaring("302"), &(listing(&store) + "timeout = '2s'"));
+    for (reply, cause) in [(Reply::status(403), "403"), (Reply::hang(), "timed out")] {
+        store.reply(reply);
+        assert_contains(list(&client).text(), &["could not be read", cause, &store.url()]);
+    }
+}
+
+#[test]
+fn a_declared_302_accepts_a_write_and_a_redirect_that_asks_for_it_again_does_not() {
+    let upstream = Upstream::replying(redirect(302, "/notes/7"));
+    let elsewhere = Upstream::start();
+    let (_gateway, client) = serve(&Site::new(), &upstream.url(), &declaring("3XX"), "");
+    assert_contains(create(&client).text(), &["accepted", "/notes/7"]);
+    upstream.only_request();
+    for status in [301, 307, 308] {
+        upstream.reply(redirect(status, &elsewhere.url()));
+        create(&client).failure("UPSTREAM_ERROR");
+    }
+}
+
+#[test]
+fn a_redirect_does_not_get_round_the_rules_of_the_operation_that_it_leads_to() {
+    let cases = [
+        ("remove = ['email']", "", false),
+        ("remove = ['email']", "remove = ['phone', 'email']", true),
+        ("roles = ['admin']", "", false),
+        ("roles = ['admin']", "roles = ['admin', 'staff']", false),
+        ("roles = ['admin', 'staff']", "roles = ['admin']", true),
+        ("scopes = ['notes:one']", "", false),
+        ("scopes = ['notes:one']", "scopes = ['notes:one', 'notes:all']", true),
+        ("bind.id = 'mine'", "", false),
+        ("risk = 'destructive', enabled = true", "", false),
+        ("description = 'One note'", "remove = ['email']", true),
+    ];
+    for (of_target, of_source, is_followed) in cases {
+        let upstream = Upstream::answering(|request| match request.path() {
+            "/notes" => redirect(302, "/notes/7"),
+            _ => Reply::json("{}"),
+        });
+        let site = Site::new();
+        site.api("notes", &upstream, &format!("[tools]\nget_note = {{ {of_target} }}\nlist_notes = {{ {of_source} }}"));
+        site.run(&["call", "--config", "notes.toml", "list_notes"]);
+        assert_eq!(upstream.requests().len(), 1 + usize::from(is_followed), "{of_target} from {of_source}");
+    }
+}

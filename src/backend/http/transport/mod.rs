@@ -15,7 +15,6 @@ use hyper::body::Incoming;
 use url::Url;
 
 use super::message::{HttpReply, HttpRequest};
-use super::path_guard::PathGuard;
 use super::plan::HttpPlan;
 use crate::backend::bound_input::{Bindings, BoundInput, fixed_values};
 use crate::backend::context::SendContext;
@@ -39,8 +38,6 @@ pub struct HttpTransport {
     pub base_url: Arc<BaseUrl>,
     pub client: Arc<net::Client>,
     pub(crate) asks_for_gzip: bool,
-    /// The operation's spec gives these redirects as answers.
-    pub(crate) declared_redirects: Box<[StatusCode]>,
     pub(crate) redirect_origins: Arc<[WebOrigin]>,
     pub(crate) bound_values: Arc<BoundValues>,
     pub(crate) upstream: Arc<Upstream>,
@@ -58,11 +55,11 @@ impl HttpTransport {
 
     /// Returns the reply, as UTF-8 if it is text, and with the API's secrets redacted.
     ///
-    /// An API with only one endpoint has no `path_guard`, and its status alone does not tell a call's outcome.
+    /// An API with only one endpoint has no `plan`, and its status alone does not tell a call's outcome.
     pub(crate) async fn send(
         &self,
         mut request: HttpRequest,
-        path_guard: Option<&PathGuard>,
+        plan: Option<&HttpPlan>,
         context: &SendContext<'_>,
     ) -> Result<HttpReply, Failure> {
         if let Some(trace) = context.trace {
@@ -70,7 +67,7 @@ impl HttpTransport {
         }
         let mut exchange = HttpExchange {
             transport: self,
-            path_guard,
+            plan,
             context,
             is_write: context.call.risk != Risk::Read && !request.method.is_safe(),
             is_repeatable: is_repeatable(&request, context.call.risk),
@@ -112,7 +109,7 @@ impl HttpTransport {
 /// One call's request, which a redirect may change between attempts.
 struct HttpExchange<'a> {
     transport: &'a HttpTransport,
-    path_guard: Option<&'a PathGuard>,
+    plan: Option<&'a HttpPlan>,
     context: &'a SendContext<'a>,
     request: HttpRequest,
     /// The request is sent for its effect, and not for its reply.
@@ -130,7 +127,7 @@ impl Exchange for HttpExchange<'_> {
         let request = to_wire(self.transport.with_credential(&self.request, credential), &self.transport.base_url)?;
         let (head, incoming) = self.transport.client.send(request).await?.into_parts();
         let mut reply = HttpReply::without_body(head);
-        let is_accepted_write = self.is_write && self.path_guard.is_some() && reply.status.is_success();
+        let is_accepted_write = self.is_write && self.plan.is_some() && reply.status.is_success();
         if is_accepted_write || redirect::is_redirect(reply.status) {
             self.read_body_or_go_without(&mut reply, incoming).await;
         } else {
@@ -194,7 +191,7 @@ impl<'a> HttpExchange<'a> {
     fn follow_redirect(&mut self, reply: &HttpReply) -> bool {
         let guard = HopGuard {
             base_url: &self.transport.base_url,
-            path_guard: self.path_guard,
+            path_guard: self.plan.map(|plan| &plan.path_guard),
             bindings: Bindings { values: &self.transport.bound_values, caller: &**self.context.call.caller },
         };
         self.redirects += 1;
@@ -203,7 +200,7 @@ impl<'a> HttpExchange<'a> {
 
     /// Returns the reply of a call that the API has answered with `redirect`.
     async fn end_at_redirect(&mut self, mut redirect: HttpReply) -> HttpReply {
-        let declared = &self.transport.declared_redirects;
+        let declared = self.plan.map_or(&[][..], |plan| &plan.declared_redirects);
         let was_write = self.is_write;
         let is_success = if was_write {
             redirect::accepts_write(redirect.status, declared)
