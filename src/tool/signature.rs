@@ -45,9 +45,10 @@ pub enum ArgumentKind {
     },
 }
 
-/// Returns the schema of `_skip`, which is a count or a position such as `/1/20`.
+/// Returns the schema of `_skip`, which is a count, a position such as `/1/20`, or the fingerprint of a page.
 pub(super) fn skip_schema() -> Schema {
-    Schema::new([Rule::Type(Types::INTEGER | Types::STRING), Rule::Pattern(Pattern::new("^(/?[0-9]+)+$").into())])
+    let pattern = Pattern::new("^((/?[0-9]+)+|seen-[0-9a-f]+)$");
+    Schema::new([Rule::Type(Types::INTEGER | Types::STRING), Rule::Pattern(pattern.into())])
 }
 
 impl Signature {

@@ -5,18 +5,19 @@ use http::HeaderName;
 use super::plan::{ParameterPlan, ParameterSource};
 use crate::spec::{Location, Operation};
 use crate::text;
-use crate::tool::{PagingFacts, is_next_header, is_paging_header, subject_among};
+use crate::tool::{PagingFacts, is_next_header, is_paging_header};
 
 pub fn of(operation: &Operation, parameters: &[ParameterPlan], follows_links: bool) -> PagingFacts {
     let last_segment = operation.template().trim_end_matches('/').rsplit('/').next().unwrap_or_default();
     let names_one_thing = last_segment.contains('{');
+    let words = if names_one_thing { Vec::new() } else { text::words(operation.template()) };
     let mut candidates = arguments_in(Location::Query, parameters);
     candidates.extend(arguments_in(Location::Header, parameters));
     PagingFacts {
         candidates,
-        subject: if names_one_thing { None } else { subject_among(&text::words(operation.template())) },
         declares_next_header: operation.response_headers.iter().any(|name| is_next_header(name.as_str())),
         follows_links,
+        ..PagingFacts::of_path(&words)
     }
 }
 

@@ -22,6 +22,10 @@ use crate::tool::signature::SKIP;
 const MAX_OMISSION_NOTES: usize = 5;
 const CUT_READ: &str = "To fit more, name only what you need in `fields`.";
 const CUT_WRITE: &str = "The call succeeded, so do not repeat it. Use a read to see the rest.";
+const TRIAL: &str =
+    "The API does not say whether its pages count from 0 or 1, so the next call may get this page again.";
+const SHOWN_BEFORE: &str = "This is the page that was shown last, so it is left out.";
+const STUCK: &str = "The API gave an earlier page than was asked for, so these items may have been shown before.";
 
 /// For paging, these stand for a reply that is not JSON and for one that is empty.
 static OPAQUE_BODY: LazyLock<Tree<'static>> = LazyLock::new(|| parse(r#""""#).expect("the text is a constant"));
@@ -239,6 +243,11 @@ impl<'a> Presenter<'a> {
     /// Works out how a read goes on. Returns the piece of `wanted` that is shown, or `None` if that is all of it.
     fn fit_read(&mut self, body: Node<'_>, wanted: Node<'_>, paging: &Paging) -> Option<String> {
         let page = self.paging_of(body.raw()).map(|paging| Page::new(paging, self.page_hints, self.arguments, body));
+        if let Some(page) = page.as_ref().filter(|page| page.has_been_shown()) {
+            self.notes.push(SHOWN_BEFORE.into());
+            self.go_on_from(page);
+            return Some(if body.is_object() { "{}" } else { "[]" }.into());
+        }
         let mut shown = None;
         if self.arguments.skip().is_some() || !cut::fits(wanted, self.presentation.max_chars) {
             // The main part is chosen in the whole body, so that `_skip` keeps its meaning when `fields` change.
@@ -294,9 +303,13 @@ impl<'a> Presenter<'a> {
         self.continuation = Some(match page.next(self.links) {
             NextPage::Certain(changes) => Continuation::NextPage(with_changes(arguments, changes)),
             NextPage::Likely(changes) => Continuation::PossibleNextPage(with_changes(arguments, changes)),
-            NextPage::Assumed { first_page, changes } => {
-                self.notes.push(describe_assumption(first_page).into());
+            NextPage::Trial(changes) => {
+                self.notes.push(TRIAL.into());
                 Continuation::PossibleNextPage(with_changes(arguments, changes))
+            }
+            NextPage::Stuck => {
+                self.notes.push(STUCK.into());
+                Continuation::Unknown
             }
             NextPage::Unreachable => Continuation::OutOfReach,
             NextPage::Unknown => Continuation::Unknown,
@@ -373,13 +386,6 @@ fn describe_omission(root: Node<'_>, omission: &Omission<'_>) -> String {
     let path = keys.join(".");
     let place = if path.is_empty() { String::new() } else { format!(" of `{}`", text::shorten(&path, 200)) };
     format!("Cut to fit: kept {} of {} {}{place}.", omission.kept, omission.total, omission.unit)
-}
-
-fn describe_assumption(first_page: u64) -> &'static str {
-    if first_page == 0 {
-        return "The API does not say whether its first page is 0. If it is 1, the next call repeats this page.";
-    }
-    "The API does not say whether its first page is 1. If it is 0, the next call skips page 1."
 }
 
 /// Returns whether `wanted`, which is `body` with only some fields, still has `list`.

@@ -81,8 +81,11 @@ fn clean_answer(answer: &mut Answer, hidden: &HiddenFields) {
         clean_message(note, hidden, Shape::Result);
     }
     // A next link's query may become arguments, which are shown.
-    if let Some(link) = answer.page_hints.as_mut().and_then(|hints| hints.next_link.as_mut()) {
-        *link = hidden.remover(Shape::Result).clean_urls(link).into_owned();
+    if let Some(hints) = &mut answer.page_hints {
+        let header_values = hints.headers.iter_mut().map(|(_, value)| value);
+        for link in hints.next_link.iter_mut().chain(header_values) {
+            *link = hidden.remover(Shape::Result).clean_urls(link).into_owned();
+        }
     }
     for block in &mut answer.blocks {
         if clean_block(block, hidden, Shape::Result).is_err() {

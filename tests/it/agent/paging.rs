@@ -3,6 +3,7 @@
 mod cuts;
 mod generated;
 mod links;
+mod services;
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -165,9 +166,12 @@ fn following_the_next_calls_yields_every_item_exactly_once() {
                 arguments["fields"] = if rng.u8(..3) == 0 { json!([format!("{list_at}.id")]) } else { json!([]) };
                 let result = client.call(name, arguments);
                 let body = result.json();
+                next = next_call(&result);
+                if result.0.to_string().contains("shown last") {
+                    continue;
+                }
                 let list = body.get(list_at).unwrap_or(&body).as_array().unwrap();
                 seen.extend(list.iter().map(|item| item["id"].clone()));
-                next = next_call(&result);
                 assert!(next.is_none() || !list.is_empty(), "{name}, seed {seed}: no progress in {result:?}");
             }
             assert_eq!(seen, (0..total).map(Value::from).collect::<Vec<_>>(), "{name}, seed {seed}");
@@ -213,10 +217,35 @@ fn no_next_page_is_offered_when_fields_left_the_items_out() {
 }
 
 #[test]
-fn a_page_number_that_rests_on_custom_says_so() {
-    let result = one_call(&[("page", "integer")], json!({}), Reply::json("[1]"));
-    assert_eq!(next_call(&result), Some(json!({"page": 2})));
-    assert_contains(result.notes(), &["If it is 0, the next call skips page 1", "may be more"]);
+fn a_trial_finds_out_whether_pages_count_from_0_or_1() {
+    for first in [0, 1] {
+        let upstream = Upstream::answering(move |request| {
+            let page: usize = query_of(request).get("page").map_or(first, |page| page.parse().unwrap());
+            let start = 3 * page.saturating_sub(first);
+            Reply::json(json!(items_of(start..8.min(start + 3))))
+        });
+        let spec = spec(&[("list", vec![("page", "integer")])]);
+        let gateway = Site::new().pair("pages", &spec, &upstream, "").serve();
+        for arguments in [json!({}), json!({"page": 0})] {
+            let results = follow(&gateway.client("/mcp/pages"), "list", arguments);
+            assert_eq!(ids_in(&results), Vec::from_iter(0..8), "from {first}");
+            assert_contains(results[0].notes(), &["count from 0 or 1"]);
+            assert_eq!(results[1].notes().contains("left out"), first == 1);
+        }
+    }
+}
+
+#[test]
+fn a_last_page_that_comes_again_for_a_later_one_is_left_out() {
+    let upstream = Upstream::answering(|request| {
+        let page: usize = query_of(request)["page"].parse().unwrap();
+        let start = 3 * (page.min(3) - 1);
+        Reply::json(json!({"data": items_of(start..8.min(start + 3)), "total": 8}))
+    });
+    let gateway = Site::new().pair("pages", &spec(&[("list", vec![("page", "integer")])]), &upstream, "").serve();
+    let results = follow(&gateway.client("/mcp/pages"), "list", json!({"page": 1}));
+    assert_eq!(ids_in(&results), Vec::from_iter(0..8));
+    assert_contains(results[3].notes(), &["left out"]);
 }
 
 #[test]
@@ -224,7 +253,7 @@ fn no_call_is_invented_where_the_style_is_unknown() {
     let cases = [
         (("limit", "integer"), json!([1, 2])),
         (("cursor", "string"), json!({"data": [1, 2], "where_to": "b"})),
-        (("pageIndex", "integer"), json!([1, 2])),
+        (("page", "integer"), json!({"text": "x", "has_more": true})),
         (("offset", "integer"), json!({"cats": [1, 2], "dogs": [3]})),
         (("offset", "integer"), json!({"a": "x", "b": "y"})),
         (("sort", "string"), json!({"data": [1, 2], "has_more": true})),

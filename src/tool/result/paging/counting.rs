@@ -23,8 +23,15 @@ pub struct Counted {
     pub change: ArgumentChange,
     /// This is whether more follows, if the reply's own numbers tell.
     pub has_more: Option<bool>,
-    /// This is set if the count rests on the custom that the first page has this number.
-    pub assumed_first_page: Option<u64>,
+    pub by: CountedBy,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum CountedBy {
+    Offset,
+    PageNumber,
+    /// The call asks for page 1, and nothing says whether that is the second page or the first once more.
+    TrialOfPageOne,
 }
 
 impl<'a> Counter<'a> {
@@ -47,6 +54,20 @@ impl<'a> Counter<'a> {
         self.compare_with_total(items_before.saturating_add(self.count?))
     }
 
+    /// Returns whether the reply puts itself before the position that was asked for. A server does so when it ignores
+    /// the parameter, or gives its last page for any later one.
+    pub fn is_behind_call(self) -> bool {
+        let lag = |parameter: Option<&PagingParameter>, stated: &Option<StatedNumber>| {
+            let given = parameter?.given_number(self.arguments)?;
+            given.checked_sub(under_own_name(parameter?, stated.as_ref())?)
+        };
+        let page = self.parameters.page();
+        // A reply may count from 0 where its parameter counts from 1, as Spring's `pageNumber` does.
+        let allowed_page_lag = if page.is_some_and(|page| page.is_among(&["page"])) { 0 } else { 1 };
+        lag(page, &self.statements.page_number).is_some_and(|lag| lag > allowed_page_lag)
+            || lag(self.parameters.offset(), &self.statements.offset).is_some_and(|lag| lag > 1)
+    }
+
     /// Returns the size that the call asked for, or else that which the spec promises.
     pub fn asked_size(self) -> Option<u64> {
         let size = self.parameters.size()?;
@@ -67,9 +88,19 @@ impl<'a> Counter<'a> {
             Some(given) => given.max(offset.first.unwrap_or(0)),
             None => stated_first(offset, self.statements.offset.as_ref()).or(self.first_offset(offset))?,
         };
-        let next = start.saturating_add(self.count?);
+        let count = self.count.filter(|count| *count > 0)?;
+        let mut next = start.saturating_add(count);
+        // Some APIs give the next offset under the parameter's own name, and it is an id rather than a count.
+        if let Some(stated) = under_own_name(offset, self.statements.offset.as_ref())
+            && stated > next
+        {
+            if self.statements.has_more != Some(true) {
+                return None;
+            }
+            next = stated;
+        }
         let has_more = self.is_short_of_total().or(self.is_short_by_stated_size());
-        Some(Counted { change: offset.set_to(&next.to_string()), has_more, assumed_first_page: None })
+        Some(Counted { change: offset.set_to(&next.to_string()), has_more, by: CountedBy::Offset })
     }
 
     fn first_offset(self, offset: &PagingParameter) -> Option<u64> {
@@ -90,44 +121,56 @@ impl<'a> Counter<'a> {
             None | Some(0) => stated_first(page, stated),
             Some(_) => page.first,
         };
-        let first = match (known_first, given) {
-            (Some(first), _) => first,
-            (None, Some(0)) => 0,
-            (None, None) if page.allows_zero || page.is_among(&["pageindex"]) => return None,
-            // If the first page is really 0, this counts one page too few, and so never ends too early.
-            (None, _) => 1,
-        };
+        // If the first page is really 0, this counts one page too few, and so never ends too early.
+        let first = known_first.unwrap_or(1);
         let number = given.unwrap_or(first).max(first);
         let pages_so_far = (number - first).saturating_add(1);
-        let has_more = match self.statements.total_pages {
-            Some(total_pages) => Some(pages_so_far < total_pages),
-            None => self.is_short_by_stated_size().or(self.is_short_after_pages(pages_so_far)),
-        };
+        let has_more_pages = self.statements.total_pages.map(|total_pages| pages_so_far < total_pages);
+        // A server that filters after paging may give an empty page before its last.
+        if self.count == Some(0) && has_more_pages != Some(true) {
+            return None;
+        }
+        let has_more = has_more_pages.or(self.is_short_by_stated_size()).or(self.is_short_after_pages(pages_so_far));
         if has_more.is_none() && self.count.is_none() && self.statements.has_more.is_none() {
             return None;
         }
-        let is_assumed = known_first.is_none() && matches!(given, None | Some(0));
-        Some(Counted {
-            change: page.set_to(&number.saturating_add(1).to_string()),
-            has_more,
-            assumed_first_page: if is_assumed { Some(first) } else { None },
-        })
+        if known_first.is_none() && matches!(given, None | Some(0)) {
+            return Some(Counted { change: page.set_to("1"), has_more, by: CountedBy::TrialOfPageOne });
+        }
+        let change = page.set_to(&number.saturating_add(1).to_string());
+        Some(Counted { change, has_more, by: CountedBy::PageNumber })
     }
 
-    /// Earlier pages were at least as long as this one. If they were longer, the total cannot tell.
+    /// Earlier pages were at least as long as this one. If they were longer, the total tells only if their size is known.
     fn is_short_after_pages(self, pages_so_far: u64) -> Option<bool> {
         let count = self.count?;
+        if let Some(size) = self.own_page_size()
+            && count < size
+            && self.statements.total_items == Some((pages_so_far - 1).saturating_mul(size).saturating_add(count))
+        {
+            return Some(false);
+        }
         let is_short = self.compare_with_total(pages_so_far.saturating_mul(count))?;
         let is_exact = pages_so_far == 1 || self.asked_size() == Some(count);
         if is_short && !is_exact { None } else { Some(is_short) }
     }
 
-    /// A page that is shorter than the reply's own page size is the last, unless that size only repeats the call's.
+    /// Returns the page size that the reply states, unless that may only repeat the call's.
+    pub fn own_page_size(self) -> Option<u64> {
+        self.statements.page_size.filter(|size| Some(*size) != self.asked_size())
+    }
+
+    /// Where no total tells more, a page that is shorter than the reply's own page size is the last.
     fn is_short_by_stated_size(self) -> Option<bool> {
-        let stated_size = self.statements.page_size?;
-        let may_be_echo = self.asked_size() == Some(stated_size);
-        let is_contradicted = self.is_short_of_total() == Some(true);
-        if self.count? < stated_size && !may_be_echo && !is_contradicted { Some(false) } else { None }
+        if self.statements.total_items.is_some() || self.is_short_of_total() == Some(true) {
+            return None;
+        }
+        if self.count? < self.own_page_size()? && !self.may_be_full() { Some(false) } else { None }
+    }
+
+    /// Returns whether this page is as long as was asked for, or has a round length that may be a server's own cap.
+    fn may_be_full(self) -> bool {
+        self.count.is_some_and(|count| Some(count) == self.asked_size() || (count >= 10 && count % 5 == 0))
     }
 
     fn compare_with_total(self, items_so_far: u64) -> Option<bool> {
@@ -135,20 +178,29 @@ impl<'a> Counter<'a> {
         if total_items.max(count).is_some_and(|total| items_so_far < total) {
             return Some(true);
         }
-        // A total that is less than what has been seen counts something else. One that equals a full first page may
-        // count only that page.
-        let is_one_full_page = self.count == Some(items_so_far) && self.asked_size() == self.count;
-        if total_items == Some(items_so_far) && !is_one_full_page { Some(false) } else { None }
+        // A total that is less than what has been seen counts something else.
+        if total_items != Some(items_so_far) {
+            return None;
+        }
+        // A total that equals a full first page may count only that page.
+        let has_room = self.own_page_size().is_some_and(|size| size > items_so_far);
+        if self.count == Some(items_so_far) && self.may_be_full() && !has_room { None } else { Some(false) }
     }
 }
 
+/// Returns the number that a reply states, if it does so under the name of `parameter`.
+fn under_own_name(parameter: &PagingParameter, stated: Option<&StatedNumber>) -> Option<u64> {
+    let stated = stated?;
+    if parameter.is_among(&[&stated.name]) { Some(stated.value) } else { None }
+}
+
 /// Returns the number of the first page or item, from the spec and from the reply to a call that asked for it.
-///
-/// A member that has the parameter's own name counts as that does. One with another name may count in its own way.
 fn stated_first(parameter: &PagingParameter, stated: Option<&StatedNumber>) -> Option<u64> {
-    match stated {
-        Some(StatedNumber { name, value: first @ (0 | 1) }) if parameter.is_among(&[name]) => Some(*first),
-        Some(StatedNumber { value: first @ (0 | 1), .. }) => parameter.first.or(Some(*first)),
-        _ => parameter.first,
+    let stated = stated.filter(|stated| stated.value <= 1);
+    match under_own_name(parameter, stated) {
+        // A spec's 0 may stand for "not given", and a reply may count from 0 where its parameter does not.
+        Some(first) => Some(first.max(parameter.first.unwrap_or(0))),
+        // A member with another name may count in its own way, so the spec comes first.
+        None => parameter.first.or(stated.map(|stated| stated.value)),
     }
 }

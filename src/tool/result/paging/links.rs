@@ -42,7 +42,7 @@ pub fn follow(
     arguments: &CheckedArguments<'_>,
     links: &dyn NextLinks,
 ) -> Option<Vec<ArgumentChange>> {
-    let query = links.query_of(url)?;
+    let query = links.query_of(without_template(url))?;
     // The arguments of a call that followed a token are those of its first page, so they say nothing of this one.
     let token_of_call = arguments.continuation();
     let declared = as_arguments(&query.text, parameters, arguments.root());
@@ -62,8 +62,13 @@ pub fn follow(
     None
 }
 
+/// A HAL link may end in a template of further parameters, such as `{&sort}`.
+fn without_template(url: &str) -> &str {
+    let start = url.find("{?").or_else(|| url.find("{&"));
+    &url[..start.unwrap_or(url.len())]
+}
+
 fn as_arguments(query: &str, parameters: &PagingParameters, arguments: Node<'_>) -> AsArguments {
-    let is_same = |a: &PagingParameter, b: &PagingParameter| std::ptr::eq(a, b);
     let mut result = AsArguments::default();
     let mut stale_positions: Vec<_> = parameters.positions().collect();
     let mut new_values = Vec::new();
@@ -77,13 +82,13 @@ fn as_arguments(query: &str, parameters: &PagingParameters, arguments: Node<'_>)
             }
             continue;
         };
-        stale_positions.retain(|position| !is_same(position, parameter));
+        stale_positions.retain(|position| !position.is(parameter));
         let Some(change) = parameter.change_to(&value, arguments) else { continue };
         new_values.push(change);
-        if !parameters.size().is_some_and(|size| is_same(size, parameter)) {
+        if !parameters.size().is_some_and(|size| size.is(parameter)) {
             result.leads_elsewhere = true;
         }
-        if parameters.positions().any(|position| is_same(position, parameter)) {
+        if parameters.is_position(parameter) {
             result.moves_position = true;
         }
     }

@@ -2,9 +2,12 @@
 
 use std::borrow::Cow;
 
+use sha2::{Digest, Sha256};
+
 use super::names::{is_paging_container, is_side_list, is_usual_list, names_subject, usual_name};
 use super::result_shape::{DeclaredList, ResultShape};
 use crate::json::{Kind, Node};
+use crate::text;
 
 /// A reply is searched to this many levels of objects.
 const MAX_LEVELS: usize = 6;
@@ -12,6 +15,7 @@ const MAX_LEVELS: usize = 6;
 const MAX_LISTS: usize = 32;
 /// An object is taken for a map, or not, by this many of its members.
 const MAP_SAMPLE: usize = 8;
+const FINGERPRINT_BYTES: usize = 6;
 
 /// The lists of one reply, and which of them may be the paged one.
 pub struct PagedList<'a> {
@@ -19,13 +23,16 @@ pub struct PagedList<'a> {
     pub(super) all: Vec<Node<'a>>,
     /// These are the lists that nothing rules out.
     pub(super) likely: Vec<Node<'a>>,
+    /// The likely lists are named after the path, or have a usual name such as `data`.
+    pub(super) has_fitting_name: bool,
 }
 
 /// A list, and what speaks for it.
 struct Candidate<'a, 's> {
     node: Node<'a>,
     declared: Option<&'s DeclaredList>,
-    has_fitting_name: bool,
+    is_named_after_path: bool,
+    has_usual_name: bool,
 }
 
 impl<'a> PagedList<'a> {
@@ -35,10 +42,17 @@ impl<'a> PagedList<'a> {
         collect(body, &mut Vec::new(), shape, &mut candidates);
         let all = candidates.iter().map(|candidate| candidate.node).collect();
         narrow(&mut candidates, |candidate| candidate.declared.is_some());
-        narrow(&mut candidates, |candidate| candidate.has_fitting_name);
+        // Beside a list of objects, a list of plain values may be anything, however usual its name.
+        let has_objects = candidates.iter().any(|candidate| first_item(candidate.node).is_some_and(Node::is_object));
+        let is_fitting = |candidate: &Candidate<'_, '_>| {
+            let is_doubtful = has_objects && first_item(candidate.node).is_some_and(|item| !item.is_container());
+            candidate.is_named_after_path || (candidate.has_usual_name && !is_doubtful)
+        };
+        let has_fitting_name = candidates.iter().any(is_fitting);
+        narrow(&mut candidates, is_fitting);
         narrow(&mut candidates, |candidate| candidate.declared.is_some_and(|list| list.holds_subject));
         narrow(&mut candidates, |candidate| candidate.declared.is_some_and(|list| list.is_required));
-        Self { all, likely: candidates.iter().map(|candidate| candidate.node).collect() }
+        Self { all, likely: candidates.iter().map(|candidate| candidate.node).collect(), has_fitting_name }
     }
 
     /// Prefers the lists that have this many items.
@@ -59,6 +73,17 @@ impl<'a> PagedList<'a> {
         self.likely.first().copied()
     }
 
+    /// Returns a short digest of the items, by which the same page is known again.
+    ///
+    /// Their ids would not do, since rows about one thing may share an id, and a page that is known is left out.
+    pub(super) fn fingerprint(&self) -> String {
+        let mut digest = Sha256::new();
+        for list in &self.likely {
+            digest.update(list.raw());
+        }
+        text::hex(&digest.finalize()[..FINGERPRINT_BYTES])
+    }
+
     pub fn all(&self) -> &[Node<'a>] {
         &self.all
     }
@@ -67,6 +92,10 @@ impl<'a> PagedList<'a> {
 /// Counts the items of an array or a map.
 pub fn count(list: Node<'_>) -> u64 {
     (list.items().count() + list.entries().count()) as u64
+}
+
+fn first_item(list: Node<'_>) -> Option<Node<'_>> {
+    list.items().chain(list.entries().map(|(_, value)| value)).next()
 }
 
 /// Keeps only what passes `test`, unless nothing does.
@@ -89,11 +118,11 @@ fn collect<'a, 's>(
         return;
     }
     let declared = shape.declared(path);
-    let has_fitting_name = is_subject || is_usual_list(&name);
-    let is_empty_map = has_fitting_name && node.raw() == "{}";
+    let has_usual_name = is_usual_list(&name);
+    let is_empty_map = (is_subject || has_usual_name) && node.raw() == "{}";
     let may_be_map = is_subject || !is_paging_container(key);
     if node.kind() == Kind::Array || (may_be_map && (declared.is_some() || is_empty_map || looks_like_map(node))) {
-        found.push(Candidate { node, declared, has_fitting_name });
+        found.push(Candidate { node, declared, is_named_after_path: is_subject, has_usual_name });
         return;
     }
     if path.len() == MAX_LEVELS {

@@ -16,6 +16,22 @@ const CURSOR_ENDINGS: [&str; 9] = [
     "nextlink",
     "cursor",
 ];
+/// A name that ends in one of these is that of some cursor, though it does not say for which parameter or page.
+const CURSOR_LIKE_ENDINGS: [&str; 13] = [
+    "cursor",
+    "marker",
+    "continue",
+    "continuation",
+    "continuationtoken",
+    "continuetoken",
+    "pagetoken",
+    "pagingtoken",
+    "paginationtoken",
+    "resumetoken",
+    "startkey",
+    "lastkey",
+    "evaluatedkey",
+];
 const HEADER_PREFIXES: [&str; 6] = ["x", "ms", "amz", "wp", "pagination", "paging"];
 /// These words of a path say how its things are asked for, and not what they are.
 const QUERY_WORDS: [&str; 9] = ["search", "list", "filter", "query", "find", "get", "all", "paginate", "json"];
@@ -29,6 +45,8 @@ pub enum Meaning {
     Cursor,
     HasMore,
     IsLast,
+    /// If it is true, something was left out, which need not be a page.
+    IsIncomplete,
     TotalItems,
     /// It counts either all the items or those of this page.
     Count,
@@ -36,12 +54,15 @@ pub enum Meaning {
     PageNumber,
     Offset,
     PageSize,
+    /// It gives the positions of the first and last items, and the total, as in `items 0-29/95`.
+    Range,
 }
 
 /// Drops case and punctuation, so that `pageSize`, `page_size` and `page[size]` are all `pagesize`.
 ///
 /// A name with hyphens also loses its vendor's prefix, so that `x-ms-continuation` is `continuation`.
 pub fn usual_name(name: &str) -> String {
+    let name = name.strip_prefix("hydra:").unwrap_or(name);
     if !name.contains('-') {
         return letters_and_digits(name);
     }
@@ -66,7 +87,10 @@ pub fn meaning_of(name: &str) -> Option<Meaning> {
         | "nexttoken"
         | "nextpagecursor"
         | "nextmarker"
+        | "nextkey"
+        | "nextcursormark"
         | "endcursor"
+        | "aftercursor"
         | "continue"
         | "continuationtoken"
         | "continuation"
@@ -89,6 +113,8 @@ pub fn meaning_of(name: &str) -> Option<Meaning> {
         "hasmore" | "hasnextpage" | "hasnext" | "more" | "istruncated" | "hasmorepages" | "hasmoreresults"
         | "moreresults" => Meaning::HasMore,
         "islast" | "islastpage" | "last" => Meaning::IsLast,
+        "truncated" | "exceededtransferlimit" => Meaning::IsIncomplete,
+        "contentrange" => Meaning::Range,
         "totalcount" | "total" | "totalresults" | "totalitems" | "totalelements" | "totalrecords" | "totalentries"
         | "totalsize" | "odatacount" => Meaning::TotalItems,
         "count" | "itemcount" => Meaning::Count,
@@ -102,7 +128,23 @@ pub fn meaning_of(name: &str) -> Option<Meaning> {
 
 /// Returns whether a response header of this name says something of pages.
 pub fn is_paging_header(name: &str) -> bool {
-    meaning_of(&usual_name(name)).is_some()
+    let name = usual_name(name);
+    meaning_of(&name).is_some() || is_cursor_like(&name)
+}
+
+/// Returns whether a name is that of a cursor that may lead forwards.
+pub fn is_cursor_like(name: &str) -> bool {
+    let leads_back = name.contains("prev") || name.contains("before") || matches!(name, "startcursor" | "firstcursor");
+    !leads_back && CURSOR_LIKE_ENDINGS.iter().any(|ending| name.ends_with(ending))
+}
+
+/// Returns whether a parameter of this name suggests that there are pages, though not how they are turned.
+pub fn hints_at_pages(name: &str) -> bool {
+    if ["utc", "tz", "time", "zone"].iter().any(|word| name.contains(word)) {
+        return false;
+    }
+    let endings = ["offset", "limit", "pagesize", "pagenumber"];
+    is_cursor_like(name) || name.starts_with("pagin") || endings.iter().any(|ending| name.ends_with(ending))
 }
 
 /// Returns whether a response header of this name leads to the next page.
@@ -113,7 +155,8 @@ pub fn is_next_header(name: &str) -> bool {
 /// Returns whether an object under this key is about the pages, and not about the items.
 pub fn is_paging_container(key: &str) -> bool {
     let name = usual_name(key);
-    name.starts_with("pagin")
+    key == "hydra:view"
+        || name.starts_with("pagin")
         || name.starts_with("next")
         || name.ends_with("metadata")
         || matches!(
@@ -125,6 +168,7 @@ pub fn is_paging_container(key: &str) -> bool {
                 | "pageinfo"
                 | "pageable"
                 | "pagedetails"
+                | "resultinfo"
                 | "links"
                 | "cursor"
                 | "cursors"
@@ -151,6 +195,7 @@ pub fn is_usual_list(name: &str) -> bool {
             | "list"
             | "nodes"
             | "edges"
+            | "member"
     )
 }
 
@@ -158,7 +203,17 @@ pub fn is_usual_list(name: &str) -> bool {
 pub fn is_side_list(name: &str) -> bool {
     matches!(
         name,
-        "errors" | "warnings" | "links" | "facets" | "aggregations" | "included" | "includes" | "sort" | "schemas"
+        "errors"
+            | "warnings"
+            | "links"
+            | "facets"
+            | "aggregations"
+            | "included"
+            | "includes"
+            | "sort"
+            | "schemas"
+            | "warningmessages"
+            | "errormessages"
     )
 }
 
@@ -166,6 +221,11 @@ pub fn is_side_list(name: &str) -> bool {
 pub fn subject_among(words: &[String]) -> Option<Box<str>> {
     let word = words.iter().rfind(|word| !QUERY_WORDS.contains(&word.as_str()))?;
     Some(singular(word).into())
+}
+
+/// Returns whether the words of a path end in a plural, or in a word such as `search`.
+pub fn names_many(words: &[String]) -> bool {
+    words.last().is_some_and(|word| word.ends_with('s') || QUERY_WORDS.contains(&word.as_str()))
 }
 
 /// Returns whether a key or the name of a type ends in `subject`, in the singular or the plural.

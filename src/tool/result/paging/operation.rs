@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use super::names::{is_paging_container, meaning_of, usual_name};
+use super::names::{is_cursor_like, is_paging_container, meaning_of, names_many, subject_among, usual_name};
 use super::parameters::PagingParameters;
 use super::result_shape::{self, ResultShape};
 use crate::config::PagingConfig;
@@ -16,8 +16,13 @@ use crate::tool::signature::Signature;
 /// The members that speak of pages stand before or after a long list, within this many bytes of an end of the reply.
 const SEARCHED_BYTES: usize = 4096;
 
-static MENTION_OF_MORE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r#"(?-u)[nN]ext[A-Za-z_]{0,12}"|has_?[mM]ore""#).expect("the pattern is a constant"));
+/// One of these occurs in a reply that says that there is more.
+const MORE: &str = r#"[nN]ext[A-Za-z_]{0,12}"|has_?[mM]ore"|[tT]runcated":true"#;
+const TOTAL: &str = r#"[tT]otal[A-Za-z_]{0,8}"|odata\.count""#;
+
+static MENTION_OF_MORE: LazyLock<Regex> = LazyLock::new(|| Regex::new(MORE).expect("the pattern is a constant"));
+static MENTION_OF_MORE_OR_TOTAL: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(&format!("{MORE}|{TOTAL}")).expect("the pattern is a constant"));
 
 /// What a backend knows of an operation that bears on its pages.
 #[derive(Default)]
@@ -26,6 +31,8 @@ pub struct PagingFacts {
     pub candidates: Vec<(String, usize)>,
     /// The word that says what the operation lists. One that names a single thing has none.
     pub subject: Option<Box<str>>,
+    /// The path is that of a collection, so a total in its reply may count items, and not money.
+    pub names_many: bool,
     /// The spec declares a response header that leads to the next page.
     pub declares_next_header: bool,
     /// The backend can send the query of a next link.
@@ -42,7 +49,15 @@ pub struct Paging {
     pub(super) declares_next: bool,
     /// Config hides a field that may be the one that leads to the next page.
     pub(super) may_hide_next: bool,
+    names_many: bool,
     expects_links: bool,
+}
+
+impl PagingFacts {
+    /// Returns what the words of a path say of what it lists.
+    pub fn of_path(words: &[String]) -> Self {
+        Self { subject: subject_among(words), names_many: names_many(words), ..Self::default() }
+    }
 }
 
 impl Paging {
@@ -62,6 +77,7 @@ impl Paging {
             shape: ResultShape::new(facts.subject.clone(), if is_paged { result } else { None }, schemas),
             next_path: config.next.as_deref().map(Into::into),
             may_hide_next: false,
+            names_many: facts.names_many,
             expects_links: declares_next || ((is_paged || facts.subject.is_some()) && !is_described()),
             declares_next,
             parameters,
@@ -75,7 +91,12 @@ impl Paging {
             let name = usual_name(key);
             let is_configured = self.next_path.as_ref().is_some_and(|next| field_path::steps(next).any(|it| it == key));
             let is_part_of_link = matches!(name.as_str(), "" | "href" | "url" | "uri");
-            if is_configured || is_part_of_link || is_paging_container(key) || meaning_of(&name).is_some() {
+            if is_configured
+                || is_part_of_link
+                || is_paging_container(key)
+                || is_cursor_like(&name)
+                || meaning_of(&name).is_some()
+            {
                 self.may_hide_next = true;
             }
         }
@@ -98,20 +119,21 @@ impl Paging {
     /// Returns whether a reply is worth parsing for its paging. The answer costs the same however long `text` is.
     pub fn may_apply_to(&self, hints: &PageHints, text: &str) -> bool {
         self.parameters.has_known_purpose()
+            || self.parameters.hint_at_pages
             || self.next_path.is_some()
             || self.declares_next
             || hints.next_link.is_some()
             || !hints.headers.is_empty()
-            || mentions_more(text.as_bytes())
+            || mentions(if self.names_many { &MENTION_OF_MORE_OR_TOTAL } else { &MENTION_OF_MORE }, text.as_bytes())
     }
 }
 
-fn mentions_more(json: &[u8]) -> bool {
+fn mentions(pattern: &Regex, json: &[u8]) -> bool {
     if !json.starts_with(b"{") {
         return false;
     }
     if json.len() <= 2 * SEARCHED_BYTES {
-        return MENTION_OF_MORE.is_match(json);
+        return pattern.is_match(json);
     }
-    MENTION_OF_MORE.is_match(&json[..SEARCHED_BYTES]) || MENTION_OF_MORE.is_match(&json[json.len() - SEARCHED_BYTES..])
+    pattern.is_match(&json[..SEARCHED_BYTES]) || pattern.is_match(&json[json.len() - SEARCHED_BYTES..])
 }

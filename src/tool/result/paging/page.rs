@@ -4,21 +4,27 @@
 //! cursor or URL in the reply, then the id of the last item, and only then offsets and page numbers. A page is the
 //! last only if something says so.
 
-use super::counting::{Counted, Counter};
+use super::counting::{Counted, CountedBy, Counter};
+use super::cursors;
 use super::links::{self, NextLinks};
 use super::lists::{self, PagedList};
+use super::next_page::NextPage;
 use super::operation::Paging;
 use super::parameter::PagingParameter;
 use super::parameters::PagingParameters;
+use super::relay;
 use super::statements::{StatedNext, Statements};
 use crate::field_path;
-use crate::json::{self, Node};
+use crate::json::Node;
 use crate::tool::arguments::CheckedArguments;
 use crate::tool::result::answer::PageHints;
 use crate::tool::result::next_call::ArgumentChange;
+use crate::tool::signature::SKIP;
 
 /// The names of the cursor parameters that take the id of an item.
 const ID_CURSORS: &[&str] = &["startingafter", "afterid", "after", "pageafter", "marker"];
+/// A value of `_skip` that starts with this gives the fingerprint of a page that has been shown.
+const SEEN: &str = "seen-";
 
 /// One reply of an operation that may be paged, with the arguments of the call that it answers.
 pub struct Page<'a> {
@@ -29,33 +35,6 @@ pub struct Page<'a> {
     statements: Statements<'a>,
     pub list: PagedList<'a>,
 }
-
-/// Whether another page follows, and which arguments must change to get it.
-pub enum NextPage {
-    /// The API said that there is more.
-    Certain(Vec<ArgumentChange>),
-    /// Nothing says that this page is the last.
-    Likely(Vec<ArgumentChange>),
-    /// The next page is right if the first has this number, as is the custom.
-    Assumed { first_page: u64, changes: Vec<ArgumentChange> },
-    /// The API said that there is more, but no argument leads there.
-    Unreachable,
-    /// Nothing says that this page is the last, and no argument is known to lead on.
-    Unknown,
-    /// This page is the last.
-    End,
-}
-
-/// The names that a Relay connection uses for one direction of paging.
-struct RelayNames {
-    has_more: &'static str,
-    cursor: &'static str,
-    parameter: &'static str,
-}
-
-const RELAY_FORWARDS: RelayNames = RelayNames { has_more: "hasNextPage", cursor: "endCursor", parameter: "after" };
-const RELAY_BACKWARDS: RelayNames =
-    RelayNames { has_more: "hasPreviousPage", cursor: "startCursor", parameter: "before" };
 
 impl<'a> Page<'a> {
     /// Reads a reply. The `body` of one that is not JSON is a string, and that of an empty one is null.
@@ -74,12 +53,29 @@ impl<'a> Page<'a> {
         if let Some(count) = statements.count {
             list.prefer_length(count);
         }
-        Self { paging, hints, arguments, body, statements, list }
+        let mut page = Self { paging, hints, arguments, body, statements, list };
+        if let Some(size) = page.counter().own_page_size() {
+            page.list.prefer_length(size);
+        }
+        page
+    }
+
+    /// Returns whether this is the very page that was shown before, by the fingerprint in the call's `_skip`.
+    pub fn has_been_shown(&self) -> bool {
+        let skip = self.arguments.skip().and_then(Node::as_str);
+        skip.is_some_and(|skip| skip.starts_with(SEEN) && skip == self.as_seen())
+    }
+
+    /// Returns the value of `_skip` that stands for this page.
+    fn as_seen(&self) -> String {
+        format!("{SEEN}{}", self.list.fingerprint())
     }
 
     /// Works out whether another page follows this one, and how to ask for it.
     pub fn next(&self, links: &dyn NextLinks) -> NextPage {
-        if let Some(next) = self.next_by_page_info() {
+        if self.paging.next_path.is_none()
+            && let Some(next) = relay::next(self.page_info(), self.parameters(), self.arguments.root())
+        {
             return next;
         }
         if let Some(url) = &self.hints.next_link
@@ -93,7 +89,7 @@ impl<'a> Page<'a> {
         if let Some(changes) = self.stated_ways_on().find_map(|stated| self.changes_from_stated(stated, links)) {
             return NextPage::Certain(changes);
         }
-        if self.is_empty() && self.statements.has_more.is_none() && !self.has_link() {
+        if self.is_empty() && self.statements.has_more.is_none() && !self.has_link() && !self.is_more_counted() {
             return NextPage::End;
         }
         // An API that gives links need not honour the parameters that one could count with.
@@ -137,6 +133,13 @@ impl<'a> Page<'a> {
         self.statements.has_more == Some(true)
     }
 
+    /// Returns whether the reply's totals say that items or pages are still to come.
+    fn is_more_counted(&self) -> bool {
+        let counter = self.counter();
+        let has_more = counter.is_short_of_total().or_else(|| counter.next()?.has_more);
+        !self.is_continued() && has_more == Some(true)
+    }
+
     fn stated_ways_on(&self) -> impl Iterator<Item = &StatedNext<'a>> {
         self.statements.next.iter().filter(|stated| !stated.text.is_empty())
     }
@@ -156,42 +159,8 @@ impl<'a> Page<'a> {
         !has_content || self.parameters().positions().next().is_none()
     }
 
-    /// Reads the page info of a Relay connection. The cursor at the far end stays, as it bounds the range.
-    fn next_by_page_info(&self) -> Option<NextPage> {
-        if self.paging.next_path.is_some() {
-            return None;
-        }
-        let parameters = self.parameters();
-        let is_backwards = self.is_given(parameters.named("last")) && !self.is_given(parameters.named("first"));
-        let names = if is_backwards { RELAY_BACKWARDS } else { RELAY_FORWARDS };
-        let next = self.next_in_connection(&names);
-        // Whatever else the reply says is about the pages that follow, and not about those before.
-        if is_backwards && next.is_none() && parameters.named(names.parameter).is_some() {
-            return Some(NextPage::Unknown);
-        }
-        next
-    }
-
-    fn next_in_connection(&self, names: &RelayNames) -> Option<NextPage> {
-        let page_info = self.page_info()?;
-        let parameter = self.parameters().named(names.parameter)?;
-        if page_info.get(names.has_more)?.raw() != "true" {
-            return Some(NextPage::End);
-        }
-        let new_cursor = parameter.change_to(&page_info.get_str(names.cursor)?, self.arguments.root())?;
-        let changes = match self.parameters().offset() {
-            Some(offset) => vec![offset.unset(), new_cursor],
-            None => vec![new_cursor],
-        };
-        Some(NextPage::Certain(changes))
-    }
-
-    /// Returns the page info at the top of the body, or else that beside the paged list.
     fn page_info(&self) -> Option<Node<'a>> {
-        if let Some(page_info) = self.body.get("pageInfo") {
-            return Some(page_info);
-        }
-        self.body.path_to(self.list.certain()?).find_map(|(_, holder)| holder.get("pageInfo"))
+        relay::page_info(self.body, &self.list)
     }
 
     fn changes_from_stated(&self, stated: &StatedNext<'_>, links: &dyn NextLinks) -> Option<Vec<ArgumentChange>> {
@@ -202,28 +171,19 @@ impl<'a> Page<'a> {
         if self.is_continued() {
             return None;
         }
-        if self.paging.next_path.is_none()
-            && let Some(parameter) = parameters.continued_by(&stated.name)
-            && parameter.takes(&stated.text)
-        {
-            return self.move_position(parameter, &stated.text);
+        // Where config names the member, its name says nothing of the parameter.
+        if self.paging.next_path.is_some() {
+            return cursors::follow_unnamed(stated, self.counter());
         }
-        if !json::is_number(&stated.text) || stated.may_be_echo {
-            return self.move_position(parameters.cursor()?, &stated.text);
-        }
-        let cursor = parameters.cursor();
-        let page = parameters.page();
-        let offset = parameters.offset();
-        let parameter = match stated.name.as_str() {
-            "nextpage" | "nextpagenumber" => page.or(cursor).or(offset),
-            "nextoffset" | "nextpagestart" => offset.or(cursor),
-            "next" if self.counter().next().is_some_and(|counted| counted.change.is_to(&stated.text)) => {
-                if self.is_given(page) { page } else { offset.or(page) }
-            }
-            "next" => cursor.or(page).or(offset),
-            _ => cursor,
+        // A member that is named after a position is believed before any whose purpose must be guessed.
+        let is_named = cursors::parameter_named_by(stated, parameters).is_some();
+        let names_position = |other: &StatedNext<'_>| {
+            cursors::parameter_named_by(other, parameters).is_some_and(|parameter| parameters.is_position(parameter))
         };
-        self.move_position(parameter?, &stated.text)
+        if is_named || self.stated_ways_on().any(names_position) {
+            return cursors::follow_named(&self.statements.next, parameters, self.arguments.root());
+        }
+        cursors::follow_unnamed(stated, self.counter())
     }
 
     /// Returns whether the reply says that it is the last page, or lacks the way on that it would otherwise have.
@@ -243,7 +203,7 @@ impl<'a> Page<'a> {
         if self.hints.has_other_page_links || self.statements.next.iter().any(has_empty_next) {
             return true;
         }
-        if self.paging.may_hide_next {
+        if self.paging.may_hide_next || self.statements.has_unknown_cursor {
             return false;
         }
         if self.paging.declares_next {
@@ -264,41 +224,53 @@ impl<'a> Page<'a> {
         let mut items = self.list.certain()?.items();
         let backward_cursor = self.parameters().backward_cursor();
         if self.is_given(backward_cursor) {
-            return self.move_position(backward_cursor?, &items.next()?.get("id")?.text());
+            return self.parameters().move_to(
+                backward_cursor?,
+                &items.next()?.get("id")?.text(),
+                self.arguments.root(),
+            );
         }
         let cursor = self.parameters().cursor()?;
         if !cursor.is_among(ID_CURSORS) {
             return None;
         }
-        // The other names are given to opaque cursors too, which the reply would state if nothing hid them.
-        let may_be_opaque = self.paging.may_hide_next || self.paging.declares_next || self.page_info().is_some();
+        // The other names are given to opaque cursors too, which the reply states in a way that was hidden or not understood.
+        let may_be_opaque = self.paging.may_hide_next
+            || self.statements.has_unknown_cursor
+            || self.paging.declares_next
+            || self.page_info().is_some();
         if may_be_opaque && !cursor.is_among(&["startingafter", "afterid"]) {
             return None;
         }
-        self.move_position(cursor, &items.last()?.get("id")?.text())
-    }
-
-    /// Sets one position, and takes the others away, as APIs refuse two at once or add them up.
-    fn move_position(&self, parameter: &PagingParameter, value: &str) -> Option<Vec<ArgumentChange>> {
-        let mut changes: Vec<_> = self.parameters().other_positions(parameter).map(PagingParameter::unset).collect();
-        changes.push(parameter.change_to(value, self.arguments.root())?);
-        Some(changes)
+        self.parameters().move_to(cursor, &items.last()?.get("id")?.text(), self.arguments.root())
     }
 
     fn next_by_counting(&self) -> Option<NextPage> {
-        let counter = self.counter();
-        if self.is_continued() || counter.count == Some(0) {
+        if self.is_continued() {
             return None;
         }
-        let Counted { change, has_more, assumed_first_page } = counter.next()?;
+        let counter = self.counter();
+        // Page 1 may be the first page again. A later one that repeats shows that the count has stopped moving.
+        let asked_page = self.parameters().page().and_then(|page| page.given_number(counter.arguments));
+        if asked_page > Some(1) && self.has_been_shown() {
+            return None;
+        }
+        if counter.is_behind_call() {
+            return Some(NextPage::Stuck);
+        }
+        let Counted { change, has_more, by } = counter.next()?;
         let has_more = self.statements.has_more.or(has_more);
-        let changes = vec![change];
-        Some(match (has_more, assumed_first_page) {
-            (Some(false), _) => NextPage::End,
-            (_, Some(first_page)) => NextPage::Assumed { first_page, changes },
-            (Some(true), None) => NextPage::Certain(changes),
-            (None, None) => NextPage::Likely(changes),
-        })
+        let unless_seen = || ArgumentChange::of(SKIP, self.as_seen().into());
+        match (by, has_more) {
+            (_, Some(false)) => Some(NextPage::End),
+            // Without a list there would be no telling whether the trial gave this page again.
+            (CountedBy::TrialOfPageOne, _) if self.list.likely.is_empty() => None,
+            (CountedBy::TrialOfPageOne, _) => Some(NextPage::Trial(vec![change, unless_seen()])),
+            (_, Some(true)) => Some(NextPage::Certain(vec![change])),
+            // Many servers give their last page for any later one.
+            (CountedBy::PageNumber, None) => Some(NextPage::Likely(vec![change, unless_seen()])),
+            (CountedBy::Offset, None) => Some(NextPage::Likely(vec![change])),
+        }
     }
 
     /// Says what is known of the rest, when no call is known to lead there.
@@ -306,12 +278,24 @@ impl<'a> Page<'a> {
         if self.is_more_promised() {
             return NextPage::Unreachable;
         }
-        if self.is_continued() {
+        if self.is_continued() || self.statements.is_incomplete {
             return NextPage::Unknown;
         }
-        let has_unused_cursor = self.stated_ways_on().any(|stated| !stated.may_be_echo);
-        let is_paged = self.parameters().has_known_purpose() || self.paging.declares_next || has_unused_cursor;
-        let may_have_more = self.counter().is_short_of_total().unwrap_or(is_paged);
+        let may_have_more = match self.counter().is_short_of_total() {
+            // Without a sign of pages, a total may count something else than a list that happens to lie beside it.
+            Some(is_short) => is_short && (self.has_sign_of_pages() || self.list.has_fitting_name),
+            None => self.has_sign_of_pages(),
+        };
         if may_have_more { NextPage::Unknown } else { NextPage::End }
+    }
+
+    fn has_sign_of_pages(&self) -> bool {
+        let has_unused_cursor = self.stated_ways_on().any(|stated| !stated.may_be_echo);
+        let describes_page = self.statements.page_number.is_some() && self.statements.page_size.is_some();
+        self.parameters().has_known_purpose()
+            || self.parameters().hint_at_pages
+            || self.paging.declares_next
+            || has_unused_cursor
+            || describes_page
     }
 }

@@ -9,7 +9,8 @@ use crate::tool::result::next_call::ArgumentChange;
 
 // These lists have the usual names of the parameters that count, the likeliest first.
 pub const PAGES: &[&str] = &["page", "pagenumber", "pagenum", "pageno", "pageindex", "currentpage"];
-pub const OFFSETS: &[&str] = &["offset", "skip", "startat", "startindex", "pageoffset", "start"];
+pub const OFFSETS: &[&str] =
+    &["offset", "skip", "startat", "startindex", "pageoffset", "skipcount", "resultoffset", "sysparmoffset", "start"];
 
 /// A description with one of these words says that its parameter is a time.
 const TIME_WORDS: [&str; 6] = ["time", "timestamp", "date", "epoch", "seconds", "milliseconds"];
@@ -106,6 +107,11 @@ impl PagingParameter {
     /// Returns whether config means this parameter, by its name or by its dotted path among the arguments.
     pub fn is_configured_as(&self, name: &str) -> bool {
         *self.name == *name || self.path.join(".") == name
+    }
+
+    /// Returns whether this and `other` are one parameter.
+    pub fn is(&self, other: &Self) -> bool {
+        self.path == other.path
     }
 
     pub fn is_scalar(&self) -> bool {

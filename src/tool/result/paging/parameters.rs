@@ -1,9 +1,11 @@
 //! The inputs of a read, and which of them choose a page. They lie in its query, its headers or its body.
 
-use super::names::{is_paging_container, usual_name};
+use super::names::{hints_at_pages, is_paging_container, usual_name};
 use super::parameter::{OFFSETS, PAGES, PagingParameter, ValueKind};
 use crate::config::PagingConfig;
+use crate::json::Node;
 use crate::spec::schema::{SchemaId, Schemas};
+use crate::tool::result::next_call::ArgumentChange;
 use crate::tool::signature::{Argument, ArgumentKind, Signature};
 
 // These lists have the usual names of parameters, the likeliest first.
@@ -19,6 +21,10 @@ const CURSORS: &[&str] = &[
     "continuationtoken",
     "continuation",
     "paginationtoken",
+    "pagingtoken",
+    "paginationkey",
+    "resumetoken",
+    "cursormark",
     "marker",
     "skiptoken",
     "bookmark",
@@ -26,6 +32,7 @@ const CURSORS: &[&str] = &[
     "startingafter",
     "afterid",
     "pageafter",
+    "searchafter",
     "after",
     "next",
 ];
@@ -128,7 +135,7 @@ fn configured_names(config: &PagingConfig) -> impl Iterator<Item = &str> {
     [&config.cursor, &config.page, &config.offset, &config.size].into_iter().flatten().map(String::as_str)
 }
 
-/// The inputs of one operation. Each field after `all` is the index there of the one with that purpose.
+/// The inputs of one operation. Each index is that, in `all`, of the input with that purpose.
 pub struct PagingParameters {
     all: Box<[PagingParameter]>,
     cursor: Option<usize>,
@@ -136,6 +143,8 @@ pub struct PagingParameters {
     page: Option<usize>,
     offset: Option<usize>,
     size: Option<usize>,
+    /// The name of some input suggests pages, whether or not its purpose is known.
+    pub hint_at_pages: bool,
 }
 
 impl PagingParameters {
@@ -188,7 +197,8 @@ impl PagingParameters {
             }
         }
         let backward_cursor = find_usual(BACKWARD_CURSORS, &[Text, Count]);
-        Self { all, cursor, backward_cursor, page, offset, size }
+        let hint_at_pages = usual_names.iter().flatten().any(|name| hints_at_pages(name));
+        Self { all, cursor, backward_cursor, page, offset, size, hint_at_pages }
     }
 
     /// Returns the names in `config` that are no input's.
@@ -243,6 +253,24 @@ impl PagingParameters {
     }
 
     pub fn other_positions<'s>(&'s self, parameter: &'s PagingParameter) -> impl Iterator<Item = &'s PagingParameter> {
-        self.positions().filter(move |other| other.path != parameter.path)
+        self.positions().filter(move |other| !other.is(parameter))
+    }
+
+    pub fn is_position(&self, parameter: &PagingParameter) -> bool {
+        self.positions().any(|position| position.is(parameter))
+    }
+
+    /// Sets one position, and takes the others away, as APIs refuse two at once or add them up.
+    ///
+    /// Returns `None` if the call's `arguments` already have that value.
+    pub fn move_to(
+        &self,
+        parameter: &PagingParameter,
+        value: &str,
+        arguments: Node<'_>,
+    ) -> Option<Vec<ArgumentChange>> {
+        let mut changes: Vec<_> = self.other_positions(parameter).map(PagingParameter::unset).collect();
+        changes.push(parameter.change_to(value, arguments)?);
+        Some(changes)
     }
 }

@@ -3,9 +3,9 @@
 use std::borrow::Cow;
 
 use super::lists::PagedList;
-use super::names::{Meaning, is_paging_container, meaning_of, usual_name};
+use super::names::{Meaning, is_cursor_like, is_paging_container, meaning_of, usual_name};
 use super::parameters::PagingParameters;
-use crate::json::{Kind, Node};
+use crate::json::{self, Kind, Node};
 use crate::tool::result::answer::PageHints;
 
 /// The search goes through this many levels of objects, of which the body is the first.
@@ -30,6 +30,10 @@ pub struct Statements<'a> {
     pub page_number: Option<StatedNumber>,
     pub offset: Option<StatedNumber>,
     pub page_size: Option<u64>,
+    /// The reply says that something was left out.
+    pub is_incomplete: bool,
+    /// The reply has something that looks like a cursor, under a name that does not say what it is for.
+    pub has_unknown_cursor: bool,
     /// The body holds something that is neither a list nor about its pages.
     pub has_other_content: bool,
 }
@@ -67,12 +71,18 @@ impl<'a> Statements<'a> {
         reader.read_object(body, Place::AboutList, 1);
         for (name, value) in &hints.headers {
             let name = usual_name(name);
-            if let Some(meaning) = meaning_of(&name) {
-                reader.add(meaning, name, value.into());
+            match reader.meaning_of(&name, value) {
+                Some(meaning) => reader.add(meaning, name, value.into()),
+                None => reader.note_unknown(&name, value),
             }
         }
-        reader.statements.next.sort_by_key(|stated| stated.may_be_echo);
-        reader.statements
+        let mut statements = reader.statements;
+        // Beside `"next_cursor": null`, a `cursor` can only be that of this page.
+        if statements.next.iter().any(|stated| !stated.may_be_echo && stated.text.is_empty()) {
+            statements.next.retain(|stated| !stated.may_be_echo);
+        }
+        statements.next.sort_by_key(|stated| stated.may_be_echo);
+        statements
     }
 }
 
@@ -126,9 +136,11 @@ impl<'a> Reader<'a, '_> {
         if holds_any(&self.list.likely) {
             return Some(Place::AboutList);
         }
+        if outer == Place::AboutList && meaning_of(&usual_name(key)) == Some(Meaning::Next) {
+            return Some(Place::AboutNext);
+        }
         if outer == Place::AboutList && is_paging_container(key) {
-            let is_next = meaning_of(&usual_name(key)) == Some(Meaning::Next);
-            return Some(if is_next { Place::AboutNext } else { Place::AboutList });
+            return Some(Place::AboutList);
         }
         if holds_any(&self.list.all) { None } else { Some(Place::Elsewhere) }
     }
@@ -148,17 +160,14 @@ impl<'a> Reader<'a, '_> {
     fn read_scalar(&mut self, key: &str, value: Node<'a>, place: Place) {
         let name = usual_name(key);
         if place == Place::AboutNext {
-            if WITHIN_NEXT.contains(&name.as_str()) {
+            if WITHIN_NEXT.contains(&name.as_str()) || is_cursor_like(&name) {
                 self.add(Meaning::Next, format!("next{name}"), value.text());
             }
             return;
         }
-        let meaning = match meaning_of(&name) {
-            None if self.parameters.continued_by(&name).is_some() => Some(Meaning::Next),
-            meaning => meaning,
-        };
-        let Some(meaning) = meaning else {
+        let Some(meaning) = self.meaning_of(&name, value.raw().trim_matches('"')) else {
             self.statements.has_other_content = true;
+            self.note_unknown(&name, value.raw().trim_matches('"'));
             return;
         };
         let leads_on = match meaning {
@@ -168,6 +177,26 @@ impl<'a> Reader<'a, '_> {
         };
         if place == Place::AboutList || leads_on {
             self.add(meaning, name, value.text());
+        }
+    }
+
+    /// Reads the usual name of a member or a header, in the light of the operation's own parameters.
+    fn meaning_of(&self, name: &str, text: &str) -> Option<Meaning> {
+        let is_named_as_cursor = self.parameters.cursor().is_some_and(|cursor| cursor.is_among(&[name]));
+        match meaning_of(name) {
+            None if self.parameters.continued_by(name).is_some() => Some(Meaning::Next),
+            None if is_named_as_cursor => Some(Meaning::Cursor),
+            // Some APIs call their opaque cursor `page` or `offset`.
+            Some(Meaning::PageNumber | Meaning::Offset) if is_named_as_cursor && !json::is_number(text) => {
+                Some(Meaning::Cursor)
+            }
+            meaning => meaning,
+        }
+    }
+
+    fn note_unknown(&mut self, name: &str, text: &str) {
+        if is_cursor_like(name) && !matches!(text, "" | "null" | "false") {
+            self.statements.has_unknown_cursor = true;
         }
     }
 
@@ -185,6 +214,9 @@ impl<'a> Reader<'a, '_> {
             }
             Meaning::HasMore => statements.has_more = statements.has_more.max(flag),
             Meaning::IsLast => statements.has_more = statements.has_more.max(flag.map(|is_last| !is_last)),
+            Meaning::IsIncomplete => statements.is_incomplete |= flag == Some(true),
+            Meaning::Range if ends_before_total(&text) == Some(true) => statements.has_more = Some(true),
+            Meaning::Range => {}
             Meaning::TotalItems => statements.total_items = statements.total_items.max(number),
             Meaning::Count => statements.count = statements.count.max(number),
             Meaning::TotalPages => statements.total_pages = statements.total_pages.max(number),
@@ -193,6 +225,17 @@ impl<'a> Reader<'a, '_> {
             Meaning::Offset => keep_first(&mut statements.offset, name, number),
         }
     }
+}
+
+/// Reads a range of items, such as `0-29/95` or `items 0-29/95`.
+fn ends_before_total(range: &str) -> Option<bool> {
+    if range.starts_with("bytes") {
+        return None;
+    }
+    let (positions, total) = range.split_once('/')?;
+    let last: u64 = positions.rsplit_once('-')?.1.parse().ok()?;
+    let total: u64 = total.parse().ok()?;
+    Some(last.saturating_add(1) < total)
 }
 
 fn keep_first(slot: &mut Option<StatedNumber>, name: String, number: Option<u64>) {

@@ -88,8 +88,7 @@ impl Api {
     fn can_be_known(&self) -> bool {
         let is_list_known = self.holder != Holder::UnknownKey || !self.has_side_list;
         match self.method {
-            Method::Page { is_first_in_spec, .. } => is_list_known && (is_first_in_spec || self.repeats_position),
-            Method::Offset | Method::LastId => is_list_known,
+            Method::Offset | Method::Page { .. } | Method::LastId => is_list_known,
             _ => true,
         }
     }
