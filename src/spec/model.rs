@@ -25,6 +25,8 @@ pub struct Operation {
     pub produces: Vec<String>,
     /// The schema of the first successful reply that has one. It is shown, and never enforced.
     pub returns: Option<SchemaId>,
+    /// The other schemas that a successful reply may have, under another status or media type.
+    pub other_returns: Vec<SchemaId>,
     /// The headers that replies are declared to have.
     pub response_headers: Vec<HeaderName>,
     /// The redirects that are among its declared responses.

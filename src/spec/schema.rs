@@ -321,12 +321,18 @@ impl Schemas {
         if !self.0.iter().any(|schema| schema.is_json_text) {
             return names;
         }
-        for (name, id) in self.0.iter().filter_map(Schema::object).flat_map(|object| &object.properties) {
-            if self.is_or_lists(*id, |schema| schema.is_json_text) {
-                names.insert(name.clone());
+        for (name, id) in self.all_properties() {
+            if self.is_or_lists(id, |schema| schema.is_json_text) {
+                names.insert(name.into());
             }
         }
         names
+    }
+
+    /// Returns the properties of every object of the API.
+    pub fn all_properties(&self) -> impl Iterator<Item = (&str, SchemaId)> {
+        let objects = self.0.iter().filter_map(Schema::object);
+        objects.flat_map(|object| &object.properties).map(|(name, id)| (&**name, *id))
     }
 
     /// Returns the types that any part or branch names. The set is empty if none does.

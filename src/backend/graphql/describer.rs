@@ -10,7 +10,7 @@ use super::root_queries::RootQueries;
 use super::view::{View, is_coordinate};
 use crate::backend::addresses::{AddressedPlan, Addresses};
 use crate::backend::bound_input::BoundInput;
-use crate::backend::guard::{GuardedNames, JsonTextFields, Place, reveals_by_default};
+use crate::backend::guard::{GuardedNames, Place, reveals_by_default};
 use crate::backend::http::ReplyFormat;
 use crate::backend::withheld::WithheldInputs;
 use crate::config::{ApiConfig, ToolRule};
@@ -75,7 +75,7 @@ impl Describer for GraphqlDescriber<'_> {
             inputs,
             body: None,
             // The view has taken the secrets out of every result.
-            result: None,
+            results: Vec::new(),
             selected_field: self.view.selected_sensitive_field(operation),
         }
     }
@@ -113,7 +113,7 @@ impl Describer for GraphqlDescriber<'_> {
         let default_paths =
             rule.fields.as_deref().unwrap_or_default().iter().map(|path| field_path::to_dotted(path)).collect();
         let barriers_of = |returns| self.root_queries.barriers(rule_key, returns, operation.is_mutation);
-        let guarded_names = GuardedNames::new(self.config, rule, JsonTextFields::default());
+        let guarded_names = GuardedNames::new(self.config, rule, Arc::default());
         let switches_on_by_default = if guarded_names.guards_switches() {
             switches_on_by_default(&variables, &signature, schemas)
         } else {

@@ -11,21 +11,39 @@ use super::violation::Violation;
 use crate::backend::bound_input::Bindings;
 use crate::config::{ApiConfig, Binding, BoundValues, ToolRule};
 use crate::json::{self, Kind, Node, Tree};
+use crate::spec::schema::Schemas;
+use crate::tool::policy;
 
 /// JSON in a string, within JSON in a string and so on, is followed this many times and then refused.
 const MAX_EMBEDDINGS: usize = 3;
 /// This much of a file is read to tell what it is.
 const MAX_FILE_START_BYTES: usize = 4096;
 
-/// The names of an API's properties whose strings hold JSON, by its spec.
-pub type JsonTextFields = Arc<HashSet<Box<str>>>;
+/// The properties of an API that the guard must know by name. All its tools share this.
+#[derive(Default)]
+pub struct SpecialFields {
+    /// The strings of these hold JSON, by the spec.
+    json_texts: HashSet<Box<str>>,
+    /// These hold an id, or a resource with a secret if they are expanded. The names are folded.
+    references_to_secrets: Vec<Box<str>>,
+}
+
+impl SpecialFields {
+    pub fn new(config: &ApiConfig, schemas: &Schemas) -> Self {
+        let references = policy::references_to_secrets(config, schemas);
+        Self {
+            json_texts: schemas.json_text_properties(),
+            references_to_secrets: references.into_iter().map(|name| FoldedKey::new(name).into_name()).collect(),
+        }
+    }
+}
 
 /// What is guarded in the messages of one tool.
 pub struct GuardedNames {
     bound: Box<[BoundName]>,
     guards_switches: bool,
     keeps_escaped_slashes: bool,
-    json_text_fields: JsonTextFields,
+    special_fields: Arc<SpecialFields>,
 }
 
 struct BoundName {
@@ -42,7 +60,7 @@ impl BoundName {
 }
 
 impl GuardedNames {
-    pub fn new(config: &ApiConfig, rule: &ToolRule, json_text_fields: JsonTextFields) -> Self {
+    pub fn new(config: &ApiConfig, rule: &ToolRule, special_fields: Arc<SpecialFields>) -> Self {
         let pins = config.pins();
         let mut bound = Vec::new();
         for (name, binding) in config.bindings(rule) {
@@ -55,7 +73,7 @@ impl GuardedNames {
             bound: bound.into(),
             guards_switches: rule.enabled != Some(true),
             keeps_escaped_slashes: config.keeps_escaped_slashes,
-            json_text_fields,
+            special_fields,
         }
     }
 
@@ -65,7 +83,7 @@ impl GuardedNames {
             bound: values.keys().map(|name| BoundName::new(name, true)).collect(),
             guards_switches: false,
             keeps_escaped_slashes: false,
-            json_text_fields: JsonTextFields::default(),
+            special_fields: Arc::default(),
         }
     }
 
@@ -84,7 +102,8 @@ impl GuardedNames {
 
     /// Returns false if no field of this text can be refused, so that it need not be parsed.
     pub fn may_be_in(&self, text: &str) -> bool {
-        self.has_pins() || (self.guards_switches && switches::may_be_in(text))
+        let has_references = !self.special_fields.references_to_secrets.is_empty();
+        self.has_pins() || (self.guards_switches && (has_references || switches::may_be_in(text)))
     }
 }
 
@@ -134,7 +153,11 @@ impl<'a> FieldGuard<'a> {
             return Ok(());
         }
         self.check_pins(key, value)?;
-        if self.names.guards_switches && switches::reveals(key, value, self.place) {
+        if !self.names.guards_switches {
+            return Ok(());
+        }
+        let references = &self.names.special_fields.references_to_secrets;
+        if switches::reveals(key, value, self.place) || switches::expands_any(key, value, references) {
             return Err(Violation::SwitchTurnedOn(key.into()));
         }
         Ok(())
@@ -148,7 +171,7 @@ impl<'a> FieldGuard<'a> {
         for object in root.descendants().filter(|node| node.is_object()) {
             for (key, value) in object.members() {
                 self.check_field(&key, FieldValue::Json(value))?;
-                if self.names.json_text_fields.contains(&*key) {
+                if self.names.special_fields.json_texts.contains(&*key) {
                     self.check_json_texts(value)?;
                 }
             }

@@ -12,7 +12,7 @@ mod switches;
 mod violation;
 
 pub use field_value::FieldValue;
-pub use fields::{FieldGuard, GuardedNames, JsonTextFields};
+pub use fields::{FieldGuard, GuardedNames, SpecialFields};
 pub use fixed_query::{FixedQuery, QueryPairs};
 pub use keys::reads_as;
 pub use raw_text::TextSyntax;

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::field_value::FieldValue;
-use super::keys::FoldedKey;
+use super::keys::{FoldedKey, NamePosition};
 use crate::json::{Kind, Node};
 use crate::spec::schema::{SchemaId, Schemas};
 
@@ -118,6 +118,21 @@ fn lists_secret(key: &str, value: FieldValue<'_>) -> bool {
             is_list_name(key) && list.items().filter_map(Node::as_str).any(|item| names_secret(&item))
         }
         _ => value.scalar().is_some_and(|list| may_be_in(&list) && is_list_name(key) && names_secret(&list)),
+    }
+}
+
+/// Returns whether the field asks to expand one of these references, as `expand[]=data.payment_intent` does.
+pub fn expands_any(key: &str, value: FieldValue<'_>, references: &[Box<str>]) -> bool {
+    if references.is_empty() || !is_list_name(key) {
+        return false;
+    }
+    let names_reference = |paths: &str| {
+        let steps = FoldedKey::new(paths);
+        references.iter().any(|name| steps.position_of(name) != NamePosition::Absent)
+    };
+    match value {
+        FieldValue::Json(node) => node.descendants().filter_map(Node::as_str).any(|paths| names_reference(&paths)),
+        _ => value.scalar().is_some_and(|paths| names_reference(&paths)),
     }
 }
 

@@ -16,7 +16,7 @@ use super::route_rules::RouteRules;
 use super::{paging_facts, path_plan};
 use crate::backend::addresses::{AddressedPlan, Addresses};
 use crate::backend::bound_input::BoundInput;
-use crate::backend::guard::{GuardedNames, JsonTextFields, Place, reveals_by_default};
+use crate::backend::guard::{GuardedNames, Place, SpecialFields, reveals_by_default};
 use crate::backend::withheld::{METHOD_FIELDS, WithheldInputs};
 use crate::config::{ApiConfig, Binding, ToolRule};
 use crate::spec::schema::{SchemaId, Schemas};
@@ -36,7 +36,7 @@ pub struct HttpDescriber<'a> {
     /// An API that is called without a network needs no addresses.
     addresses: Option<Addresses<'a>>,
     path_guards: PathGuards,
-    json_text_fields: JsonTextFields,
+    special_fields: Arc<SpecialFields>,
     reply_format: Arc<ReplyFormat>,
 }
 
@@ -78,7 +78,7 @@ impl Describer for HttpDescriber<'_> {
             path: &operation.path,
             inputs,
             body: operation.body.as_ref().map(|body| body.schema),
-            result: operation.returns,
+            results: operation.returns.iter().chain(&operation.other_returns).copied().collect(),
             selected_field: None,
         }
     }
@@ -136,7 +136,7 @@ impl Describer for HttpDescriber<'_> {
         let bound_names = self.config.bindings(rule).into_iter().map(|(name, _)| name.as_str()).collect();
         let binder = InputBinder { bound_names, withheld: &self.withheld, schemas };
         let reserved = binder.reserved_names(&operation);
-        let guarded_names = GuardedNames::new(self.config, rule, self.json_text_fields.clone());
+        let guarded_names = GuardedNames::new(self.config, rule, self.special_fields.clone());
         let switches_on_by_default =
             if guarded_names.guards_switches() { binder.switches_on_by_default(&operation) } else { Vec::new() };
         let declared = std::mem::take(&mut operation.parameters);
@@ -180,13 +180,13 @@ impl<'a> HttpDescriber<'a> {
         path_guards: PathGuards,
         schemas: &Schemas,
     ) -> Self {
-        let json_text_fields = Arc::new(schemas.json_text_properties());
+        let special_fields = Arc::new(SpecialFields::new(config, schemas));
         Self {
             config,
             withheld,
             addresses,
             path_guards,
-            json_text_fields,
+            special_fields,
             reply_format: Arc::new(ReplyFormat::new(&config.results)),
         }
     }

@@ -177,6 +177,7 @@ impl<'a> PathsReader<'_, 'a> {
             deprecated: lenient::is_true(node, "deprecated"),
             produces: responses::media_types(reader, node),
             returns: responses::schema(reader, node),
+            other_returns: responses::other_schemas(reader, node),
             response_headers: responses::headers(reader, node),
             redirects: responses::redirects(reader, node),
             ..Operation::default()

@@ -65,6 +65,31 @@ pub fn redirects<'a>(reader: &mut Reader<'a>, operation: Node<'a>) -> Vec<Status
 /// Reads the schema of the first successful response that has one.
 pub fn schema<'a>(reader: &mut Reader<'a>, operation: Node<'a>) -> Option<SchemaId> {
     let node = successful_responses(reader, operation).into_iter().find_map(schema_node)?;
+    read_quietly(reader, node)
+}
+
+/// Reads the schemas of successful responses that [`schema`] does not give. Where no response is called a success, as
+/// some Java generators write it, the default one counts.
+pub fn other_schemas<'a>(reader: &mut Reader<'a>, operation: Node<'a>) -> Vec<SchemaId> {
+    let mut responses = successful_responses(reader, operation);
+    let first = responses.iter().copied().find_map(schema_node);
+    if responses.is_empty()
+        && let Some(default) = reader.documents.usable_member(operation, "responses").and_then(|all| all.get("default"))
+    {
+        responses.extend(reader.documents.follow(default).ok());
+    }
+    let mut nodes = Vec::new();
+    for response in responses {
+        nodes.extend(response.get("schema"));
+        nodes.extend(lenient::members(response.get("content")).filter_map(|(_, media)| media.get("schema")));
+    }
+    // Specs repeat one schema for each media type.
+    nodes.retain(|node| first.is_none_or(|first| first.raw() != node.raw()));
+    nodes.dedup_by_key(|node| node.raw());
+    nodes.into_iter().filter_map(|node| read_quietly(reader, node)).collect()
+}
+
+fn read_quietly<'a>(reader: &mut Reader<'a>, node: Node<'a>) -> Option<SchemaId> {
     // No call depends on this schema, so its flaws are not worth a warning.
     let flaws_before = reader.flaws.len();
     let schema = reader.read_schema(Some(node)).ok();

@@ -31,8 +31,8 @@ pub struct Facts<'a> {
     pub inputs: Vec<Input<'a>>,
     /// The schema of an object whose fields are inputs too.
     pub body: Option<SchemaId>,
-    /// The schema of the result, if agents get all that it describes.
-    pub result: Option<SchemaId>,
+    /// The schema of each result that it may have, the usual one first, if agents get all that they describe.
+    pub results: Vec<SchemaId>,
     /// A sensitive field that the operation is known to select.
     pub selected_field: Option<String>,
 }

@@ -166,12 +166,13 @@ impl<'s> FieldSearch<'s> {
         let mut seen = HashSet::new();
         let mut pending = vec![id];
         while let Some(id) = pending.pop() {
+            let is_only_id = self.direction == Direction::Result && reference_branches(id, self.schemas).is_some();
             let mut inner = Vec::<SchemaId>::new();
             for rule in &self.schemas[id].rules {
                 match rule {
                     Rule::Object(_) => objects.push(id),
                     Rule::AllOf(parts) => inner.extend(parts),
-                    Rule::AnyOf(branches) if !self.is_reference(id, branches) => inner.extend(branches),
+                    Rule::AnyOf(branches) if !is_only_id => inner.extend(branches),
                     Rule::Items { prefix, rest } => inner.extend(prefix.iter().chain([rest])),
                     _ => {}
                 }
@@ -180,17 +181,25 @@ impl<'s> FieldSearch<'s> {
         }
         objects
     }
+}
 
-    /// Returns whether a field of a result is either an id or the resource that has this id. Such a field leads to
-    /// every other resource of its API, and holds only the id unless more is asked for.
-    fn is_reference(&self, union: SchemaId, branches: &[SchemaId]) -> bool {
-        if self.direction == Direction::Input || !self.schemas[union].name.is_empty() {
-            return false;
-        }
-        let branches = || branches.iter().map(|branch| &self.schemas[*branch]);
-        let is_resource = |branch: &Schema| branch.object().is_some_and(|object| object.property("id").is_some());
-        branches().any(is_string) && branches().any(is_resource)
+/// Returns the branches of a value that is either an id or the resource that has this id. Such a field leads to every
+/// other resource of its API, and a result has only the id unless more is asked for.
+pub fn reference_branches(id: SchemaId, schemas: &Schemas) -> Option<&[SchemaId]> {
+    if !schemas[id].name.is_empty() {
+        return None;
     }
+    let is_resource =
+        |branch: &SchemaId| schemas[*branch].object().is_some_and(|object| object.property("id").is_some());
+    for rule in &schemas[id].rules {
+        if let Rule::AnyOf(branches) = rule
+            && branches.iter().any(|branch| is_string(&schemas[*branch]))
+            && branches.iter().any(is_resource)
+        {
+            return Some(branches);
+        }
+    }
+    None
 }
 
 /// Returns the schema that a value comes down to, without the lists, references and unions with null around it.

@@ -10,7 +10,7 @@ use crate::field_path;
 use crate::spec::schema::Schemas;
 
 /// A secret is looked for this many fields deep in a result.
-const RESULT_DEPTH: usize = 5;
+pub const RESULT_DEPTH: usize = 5;
 /// An input that lies deeper than this describes the thing that is written, and not what the operation does.
 const INPUT_DEPTH: usize = 2;
 
@@ -143,7 +143,7 @@ impl<'a> Judge<'a> {
         let removed = self.config.results.remove.iter().chain(&rule.remove);
         let removed: Vec<_> = removed.map(|path| field_path::to_dotted(path)).collect();
         let removed: Vec<_> = removed.iter().map(String::as_str).collect();
-        let field = self.result_secrets.find("", facts.result?, &removed)?;
+        let field = facts.results.iter().find_map(|result| self.result_secrets.find("", *result, &removed))?;
         Some(ConcernKind::ReturnsSecret.shown_by(Evidence::Result(field)))
     }
 }

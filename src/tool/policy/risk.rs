@@ -186,7 +186,7 @@ pub fn payment(wording: &Wording, facts: &Facts<'_>, schemas: &Schemas, cache: &
         if let Some(field) = field_named(&inputs, Tables::MONEY, cache) {
             return Some(ConcernKind::Pays.shown_by(Evidence::Input(field.into())));
         }
-        if let Some(field) = field_named(&top_fields(facts.result, schemas), Tables::MONEY, cache) {
+        if let Some(field) = field_named(&top_fields(facts.results.first().copied(), schemas), Tables::MONEY, cache) {
             return Some(ConcernKind::Pays.shown_by(Evidence::Result(field.into())));
         }
     }

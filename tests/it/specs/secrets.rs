@@ -104,6 +104,23 @@ fn a_secret_that_config_removes_holds_nothing_back_but_one_beside_it_does() {
 }
 
 #[test]
+fn a_secret_is_found_in_every_successful_response() {
+    let plain = content(object("id", string()));
+    let secret = content(object("password", string()));
+    let by_media_type =
+        json!({"application/json": {"schema": string()}, "text/xml": {"schema": object("password", string())}});
+    let operations = [
+        ("GET /later", json!({"responses": {"200": plain, "201": secret}})),
+        ("GET /typed", json!({"responses": {"200": {"content": by_media_type}}})),
+        ("GET /default", json!({"responses": {"default": secret}})),
+        ("GET /error", json!({"responses": {"200": plain, "default": secret}})),
+    ];
+    let reason = "for returning a secret: `password` in its result";
+    let expected = json!({"GET /later": reason, "GET /typed": reason, "GET /default": reason});
+    assert_eq!(held_back(&site_of(&operations, &json!({}), "expose = 'read'")), expected);
+}
+
+#[test]
 fn a_risk_in_the_config_does_not_serve_a_secret() {
     let operations = [("POST /find", returning(object("password", string())))];
     let site = site_of(&operations, &json!({}), "expose = 'read'\ntools.post_find.risk = 'read'");

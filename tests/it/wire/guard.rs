@@ -120,6 +120,40 @@ fn the_operator_may_turn_a_switch_for_secrets() {
 }
 
 #[test]
+fn a_reference_cannot_be_expanded_to_a_resource_that_holds_a_secret() {
+    const LOANS: &str = r##"openapi: 3.1.0
+components:
+  schemas:
+    Card: { properties: { id: {}, pin_code: { type: string } } }
+    Book: { properties: { id: {} } }
+    Loan:
+      properties:
+        member_card: { anyOf: [{ type: string }, { $ref: "#/components/schemas/Card" }] }
+        book: { anyOf: [{ type: string }, { $ref: "#/components/schemas/Book" }] }
+paths:
+  /loans:
+    post:
+      operationId: addLoan
+      parameters: [{ name: expand, in: query, style: deepObject }, { name: include, in: query }]
+      requestBody: { content: { application/json: {} } }
+      responses: { 200: { content: { application/json: { schema: { $ref: "#/components/schemas/Loan" } } } } }
+"##;
+    let library = Library::serve("loans.yaml", LOANS, "");
+    for arguments in [
+        r#"{"expand": ["book", "data.member_card"]}"#,
+        r#"{"include": "book,memberCard.owner"}"#,
+        r#"{"body": {"expand": ["member_card"]}}"#,
+    ] {
+        library.assert_refused("add_loan", arguments, "would reveal secrets");
+    }
+    library.assert_sent("add_loan", r#"{"expand": ["book"], "body": {"note": "member_card"}}"#);
+
+    for settings in ["results.remove = ['**.pin_code']", "tools.add_loan.enabled = true"] {
+        Library::serve("loans.yaml", LOANS, settings).assert_sent("add_loan", r#"{"include": "member_card"}"#);
+    }
+}
+
+#[test]
 fn arguments_have_one_reading() {
     let library = Library::open("");
     for arguments in [
