@@ -1,4 +1,4 @@
-"""How well `expose` tells dangerous operations from harmless ones, on one half of the labelled set in benches/risk.
+"""How well `expose` tells dangerous operations from harmless ones, on one of the labelled sets in benches/risk.
 
 Each spec is loaded with `expose = "write"`, and `lint` says which operations are held back. All others count as served.
 Harmless reads include those by POST. Operations that are labelled `unclear` are left out.
@@ -72,12 +72,12 @@ def print_figures(name: str, judged: list[Verdict]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("half", choices=["tuning", "held-out"])
+    parser.add_argument("folder", choices=["tuning", "held-out"])
     parser.add_argument("--misses", action="store_true", help="also list each operation that is judged wrongly")
     options = parser.parse_args()
-    files = sorted((Path(__file__).parent / "risk" / options.half).glob("*.txt"))
+    files = sorted((Path(__file__).parent / "risk" / options.folder).glob("*.txt"))
     if not files:
-        parser.error(f"benches/risk/{options.half} holds no labels")
+        parser.error(f"benches/risk/{options.folder} holds no labels")
     by_spec = {labels.stem: list(verdicts(labels)) for labels in files}
 
     if options.misses:
