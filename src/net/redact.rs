@@ -23,6 +23,7 @@ pub struct Redactor {
     /// The secret's longest run of letters and digits, which no escaping changes. A reply without it is clean.
     anchor: Finder<'static>,
     is_short: bool,
+    has_line_break: bool,
 }
 
 /// Masks secrets in a reply's headers and body.
@@ -38,6 +39,9 @@ pub fn redact_reply(mut redactors: Vec<&Redactor>, headers: &mut HeaderMap, body
         if let Some(redacted) = redactor.redacted(body) {
             *body = redacted.into();
         }
+        if let Some(start) = redactor.start_of_cut_secret(body) {
+            *body = [&body[..start], mask::MASK.as_bytes()].concat().into();
+        }
     }
 }
 
@@ -49,7 +53,19 @@ impl Redactor {
         }
         let anchor = secret.split(|c: char| !c.is_ascii_alphanumeric()).max_by_key(|run| run.len())?;
         let is_short = secret.chars().count() < MIN_UNIQUE_LENGTH;
-        Some(Self { secret: secret.into(), anchor: Finder::new(anchor).into_owned(), is_short })
+        let has_line_break = secret.contains('\n');
+        Some(Self { secret: secret.into(), anchor: Finder::new(anchor).into_owned(), is_short, has_line_break })
+    }
+
+    /// Returns where the secret starts, if `text` ends with its first lines, as a stream that was left open may.
+    fn start_of_cut_secret(&self, text: &[u8]) -> Option<usize> {
+        if !self.has_line_break {
+            return None;
+        }
+        let secret = self.secret.expose_secret().as_bytes();
+        let mut first_lines = memchr::memrchr_iter(b'\n', secret).map(|line_break| &secret[..=line_break]);
+        let shown = first_lines.find(|lines| lines.len() >= MIN_UNIQUE_LENGTH && text.ends_with(lines))?;
+        Some(text.len() - shown.len())
     }
 
     /// Returns a copy of `text` with the secret masked, or `None` if `text` does not hold the secret.
@@ -61,7 +77,7 @@ impl Redactor {
         let mut redacted = Vec::with_capacity(text.len());
         if mask::is_json(text) {
             mask::write_json(text, self.occurrences(text), scalars, &mut redacted);
-        } else if self.secret.expose_secret().contains('\n') {
+        } else if self.has_line_break {
             mask::write_text(text, self.occurrences(text), &mut redacted);
         } else {
             // Logs, exports and event streams have a JSON value on each line.

@@ -122,3 +122,13 @@ fn a_write_whose_stream_stays_open_is_accepted_and_perhaps_not_finished() {
     assert_eq!(result.text(), "data: begun\n\n");
     assert_contains(result.notes(), &["partial", "accepted", "may not be finished"]);
 }
+
+#[test]
+fn a_log_that_pauses_within_a_secret_of_several_lines_does_not_show_its_start() {
+    let upstream = Upstream::replying(Reply::bytes("text/plain", "ready\nkey: first-line\nsecond-line\nthi").stalled());
+    let site = Site::new();
+    site.env("KEY", "first-line\nsecond-line\nthird-line");
+    let (_gateway, client) =
+        serve(&site, &upstream.url(), NOTES, "timeout = '2s'\ntools.create_note.bind.text.env = 'KEY'");
+    assert_eq!(list(&client).text(), "ready\nkey: [redacted]");
+}
