@@ -1,5 +1,7 @@
 //! The types of a GraphQL schema, with every reference resolved, and the operations on them.
 
+use std::sync::Arc;
+
 use indexmap::IndexMap;
 use serde_json::Value;
 
@@ -84,7 +86,8 @@ pub enum OperationText {
 #[derive(Clone, Debug)]
 pub struct Group {
     pub owner: TypeId,
-    pub field: Field,
+    /// Every query in the group shares this.
+    pub field: Arc<Field>,
 }
 
 impl Graph {

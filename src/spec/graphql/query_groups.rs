@@ -10,6 +10,8 @@ use crate::text;
 
 /// Groups are looked for this many levels below the root.
 const MAX_DEPTH: usize = 4;
+/// Every query in a group repeats the group's arguments, so a field that takes more than this is no group.
+const MAX_ARGUMENTS: usize = 8;
 /// A type whose name ends in one of these is a namespace, if any of its fields takes arguments.
 const NAMESPACE_WORDS: [&str; 4] = ["api", "namespace", "ops", "query"];
 
@@ -60,7 +62,7 @@ impl Search<'_> {
                 self.queries.push(QueryField { groups: groups.to_vec(), owner, field: field.clone() });
             }
             if role != Role::Result {
-                let inner_groups = [groups, &[Group { owner, field: field.clone() }]].concat();
+                let inner_groups = [groups, &[Group { owner, field: field.clone().into() }]].concat();
                 self.visit(field.type_id, &role, &inner_groups);
             }
         }
@@ -93,6 +95,7 @@ impl Search<'_> {
             && !named.is_root
             && !named.fields.is_empty()
             && !field.is_list()
+            && field.arguments.len() <= MAX_ARGUMENTS
             && self.uses[&field.type_id] == 1
             && named.field("id").is_none()
             && !self.graph.is_connection(field.type_id)
@@ -100,7 +103,7 @@ impl Search<'_> {
 
     /// A tool's arguments are those of all the fields on its way, and `bind` knows each only by its name.
     fn repeats_argument(&self, field: &Field, groups: &[Group]) -> bool {
-        let on_the_way = groups.iter().map(|group| &group.field).chain([field]);
+        let on_the_way = groups.iter().map(|group| &*group.field).chain([field]);
         let inner_fields = &self.graph[field.type_id].fields;
         let mut outer_arguments = on_the_way.flat_map(|outer| &outer.arguments);
         outer_arguments.any(|argument| inner_fields.iter().any(|inner| inner.takes(&argument.name)))

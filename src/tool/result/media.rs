@@ -4,8 +4,12 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-/// Random bytes seldom have a run of printable characters this long.
-const MIN_TEXT_LENGTH: usize = 10;
+use super::key_search::KeySearch;
+
+/// No field with its value fits in fewer characters.
+const MIN_TEXT_LENGTH: usize = 6;
+/// Compressed data seldom has this many printable bytes in a row, so a word among them is not there by chance.
+const MIN_PROSE_LENGTH: usize = 16;
 
 /// How the files of each format begin: with a signature and, where that is fixed, the start of their first part.
 const HEADERS: [&str; 14] = [
@@ -52,9 +56,15 @@ pub fn is_media(bytes: &[u8]) -> bool {
     HEADER.is_match(bytes) && (bytes.contains(&0) || std::str::from_utf8(bytes).is_err())
 }
 
-/// Returns the runs of readable text within a file, such as its metadata or what was appended to it.
-pub fn texts_within(bytes: &[u8]) -> impl Iterator<Item = &str> {
-    static TEXT: LazyLock<Regex> = LazyLock::new(|| regex(&format!(r"(?-u)[\t\n\r -~]{{{MIN_TEXT_LENGTH},}}")));
+/// Returns whether one of the keys is in the file's metadata, or in text that only follows the start of such a file.
+pub fn may_hold_key(bytes: &[u8], search: &KeySearch) -> bool {
+    texts_within(bytes)
+        .any(|text| search.is_quoted_in(text) || (text.len() >= MIN_PROSE_LENGTH && search.may_be_in(text)))
+}
+
+fn texts_within(bytes: &[u8]) -> impl Iterator<Item = &str> {
+    static TEXT: LazyLock<Regex> =
+        LazyLock::new(|| regex(&format!(r"[\t\n\r -~\u{{a0}}-\u{{fffc}}]{{{MIN_TEXT_LENGTH},}}")));
 
     TEXT.find_iter(bytes).filter_map(|run| std::str::from_utf8(run.as_bytes()).ok())
 }

@@ -119,8 +119,7 @@ fn clean_block(block: &mut Content, hidden: &HiddenFields, shape: Shape) -> Resu
         Content::Text(text) => *block = clean_text(text, hidden, shape)?,
         Content::Bytes { media_type, .. } if media_type == STILL_CODED => return Err(Unclean),
         Content::Bytes { bytes, .. } if media::is_media(bytes) => {
-            // Data can follow the first bytes of a picture, or stand in its metadata.
-            if media::texts_within(bytes).any(|text| hidden.search().may_be_in(text)) {
+            if media::may_hold_key(bytes, hidden.search()) {
                 return Err(Unclean);
             }
         }

@@ -58,13 +58,14 @@ fn nothing_else_becomes_an_image_block() {
 
 #[test]
 fn bytes_that_only_claim_to_be_media_do_not_get_past_remove() {
-    let notes = Notes::serve("results.remove = ['**.email']");
+    let notes = Notes::serve("results.remove = ['**.email', '**.prénom']");
     let user = br#"{"email":"PRIVATE"}"#;
     for (label, body) in [
         ("image/png", gzip(user)),
         ("audio/wav", b"\xa1\x65email\x67PRIVATE".into()),
         ("image/png", [&PNG[..8], &gzip(user)].concat()),
         ("image/png", [PNG, user].concat()),
+        ("image/webp", [WEBP, r#"{"prénom":1}"#.as_bytes()].concat()),
         ("image/jpeg", [JPEG, b"id,email\n1,PRIVATE"].concat()),
         ("image/gif", b"GIF89a,email\n1,PRIVATE".into()),
     ] {
@@ -73,7 +74,7 @@ fn bytes_that_only_claim_to_be_media_do_not_get_past_remove() {
 
     // The short name would occur by chance among so many pixels.
     let notes = Notes::serve("results.remove = ['**.id']");
-    let mut pixels = vec![0; 200_000];
+    let mut pixels = vec![0; 1_000_000];
     fastrand::Rng::with_seed(1).fill(&mut pixels);
     for (start, kind) in [(PNG, "image"), (JPEG, "image"), (GIF, "image"), (WEBP, "image"), (TIFF, "resource")] {
         assert_eq!(notes.shown("image/tiff", [start, &pixels].concat()).0["content"][0]["type"], kind);
