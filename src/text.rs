@@ -7,6 +7,9 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 use sha2::{Digest, Sha256};
 
+/// What is shown in place of a secret.
+pub const MASK: &str = "[redacted]";
+
 /// Matches the HTML tags that specs put in their prose. The first group is markup that is shown as code, and stays.
 /// The second is a run of tags that break the line.
 static HTML_TAGS: LazyLock<Regex> = LazyLock::new(|| {

@@ -3,9 +3,8 @@
 use std::ops::Range;
 
 use crate::json;
+pub use crate::text::MASK;
 
-/// What is shown in place of a secret.
-pub const MASK: &str = "[redacted]";
 /// A JSON value may follow one of these at the start of a body, an event's line or a record.
 const JSON_PREFIXES: [&str; 3] = ["\u{feff}", "data:", "\x1e"];
 

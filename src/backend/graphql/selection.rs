@@ -11,7 +11,7 @@ use crate::diagnostic::nearest;
 use crate::field_path::{self, WILDCARD};
 use crate::spec::graphql::{Field, Graph, TypeId, TypeKind};
 use crate::text;
-use crate::tool::Issue;
+use crate::tool::{Issue, is_about_next_page, is_paging_container};
 
 /// By default, an interface with more implementations than this gives only its own fields.
 const MAX_IMPLEMENTATIONS: usize = 8;
@@ -72,6 +72,8 @@ impl FieldSelection {
         }
         if graph.is_connection(of) {
             selector.add_page_info(&mut set, &["hasNextPage", "endCursor", "hasPreviousPage", "startCursor"]);
+        } else if set.fields.iter().any(|(field, _)| field.is_list()) {
+            selector.add_way_to_next_page(&mut set);
         }
         let mut text = String::new();
         set.write(view, &mut text);
@@ -283,6 +285,20 @@ impl<'g> FieldSelector<'g> {
         }
         for fragment in &mut set.fragments {
             self.add_nested_page_info(fragment);
+        }
+    }
+
+    /// A page whose `nextToken` was not selected would pass for the last one.
+    fn add_way_to_next_page(&self, set: &mut SelectionSet<'g>) {
+        let leads_on = |field: &Field| self.graph[field.type_id].is_leaf() && is_about_next_page(&field.name);
+        for field in self.usable_fields(set.of) {
+            if leads_on(field) {
+                set.field(field);
+            } else if !field.is_list() && is_paging_container(&field.name) {
+                for inner in self.usable_fields(field.type_id).filter(|inner| leads_on(inner)) {
+                    set.field(field).field(inner);
+                }
+            }
         }
     }
 

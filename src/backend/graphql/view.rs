@@ -8,7 +8,7 @@ use crate::diagnostic::{Code, Diagnostic};
 use crate::spec::graphql::{Field, Graph, GraphqlOperation, NamedType, OperationText, TypeId, TypeKind, built_in};
 use crate::spec::schema::{Rule, Schemas, Types};
 use crate::text;
-use crate::tool::{Reporter, policy};
+use crate::tool::{Reporter, is_about_next_page, policy};
 
 /// A field with the type that has it, which is written as `Type.field`.
 type Coordinate = (TypeId, Box<str>);
@@ -44,7 +44,9 @@ impl View {
         set_scalar_types(&graph, schemas, config, reporter);
 
         let is_undecided = |field: &Coordinate| !allowed.contains(field) && !excluded.contains(field);
-        let mut sensitive = result_fields(&graph, |field| policy::is_sensitive_field(&field.name));
+        // A field such as `nextToken` has a sensitive word, but only marks a place in a list.
+        let is_sensitive = |field: &Field| policy::is_sensitive_field(&field.name) && !is_about_next_page(&field.name);
+        let mut sensitive = result_fields(&graph, is_sensitive);
         sensitive.retain(is_undecided);
         report_held_back(&graph, &sensitive, "for a sensitive word", reporter);
 

@@ -56,7 +56,9 @@ pub fn follow(query: &str, request: &mut HttpRequest, plan: &HttpPlan, base_url:
     let (path, own_query) = request.target.split_once('?').unwrap_or((&request.target, ""));
     let of_operator = pairs_of(own_query).filter(|pair| is_set_by_operator(pair, plan, base_url));
     let of_link = pairs_of(query).filter(|pair| !is_set_by_operator(pair, plan, base_url));
-    let pairs: Vec<_> = of_operator.chain(of_link).collect();
+    // Some servers split a query at semicolons too, and would find a bound name within a value.
+    let of_link = of_link.map(|pair| pair.replace(';', "%3B"));
+    let pairs: Vec<_> = of_operator.map(String::from).chain(of_link).collect();
     request.target = format!("{path}?{}", pairs.join("&"));
 }
 

@@ -21,7 +21,10 @@ pub use continuation::Continuation;
 pub use hidden::{REMOVED, last_key};
 pub use hidden_checks::DescribedResults;
 pub use media::image_type;
-pub use paging::{LinkQuery, NextLinks, Paging, PagingFacts, is_next_header, is_paging_header};
+pub use paging::{
+    LinkQuery, NextLinks, Paging, PagingFacts, is_about_next_page, is_next_header, is_paging_container,
+    is_paging_header,
+};
 pub use present::ToolResult;
 pub use rules::ResultRules;
 pub use sanitize::Sanitized;

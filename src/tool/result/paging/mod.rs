@@ -18,7 +18,7 @@ mod statements;
 
 pub use links::{LinkQuery, NextLinks};
 pub use lists::PagedList;
-pub use names::{is_next_header, is_paging_container, is_paging_header};
+pub use names::{is_about_next_page, is_next_header, is_paging_container, is_paging_header};
 pub use next_page::NextPage;
 pub use operation::{Paging, PagingFacts};
 pub use page::Page;

@@ -147,6 +147,11 @@ pub fn hints_at_pages(name: &str) -> bool {
     is_cursor_like(name) || name.starts_with("pagin") || endings.iter().any(|ending| name.ends_with(ending))
 }
 
+/// Returns whether a member of this name says if there is a next page, or where.
+pub fn is_about_next_page(key: &str) -> bool {
+    matches!(meaning_of(&usual_name(key)), Some(Meaning::Next | Meaning::Cursor | Meaning::HasMore | Meaning::IsLast))
+}
+
 /// Returns whether a response header of this name leads to the next page.
 pub fn is_next_header(name: &str) -> bool {
     name.eq_ignore_ascii_case("link") || meaning_of(&usual_name(name)) == Some(Meaning::Next)

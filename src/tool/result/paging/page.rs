@@ -133,11 +133,13 @@ impl<'a> Page<'a> {
         self.statements.has_more == Some(true)
     }
 
-    /// Returns whether the reply's totals say that items or pages are still to come.
+    /// Returns whether the reply's totals suggest that items or pages have not been seen.
     fn is_more_counted(&self) -> bool {
         let counter = self.counter();
         let has_more = counter.is_short_of_total().or_else(|| counter.next()?.has_more);
-        !self.is_continued() && has_more == Some(true)
+        // An API that counts its pages and takes an offset may mean a page's number by that.
+        let may_have_overshot = self.is_given(self.parameters().offset()) && self.statements.total_pages > Some(1);
+        !self.is_continued() && has_more.unwrap_or(may_have_overshot)
     }
 
     fn stated_ways_on(&self) -> impl Iterator<Item = &StatedNext<'a>> {

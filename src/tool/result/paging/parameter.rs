@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::names::usual_name;
 use crate::json::{self, Node};
 use crate::spec::schema::{LimitKind, Rule, SchemaId, Schemas, Types};
+use crate::text::MASK;
 use crate::tool::result::next_call::ArgumentChange;
 
 // These lists have the usual names of the parameters that count, the likeliest first.
@@ -147,8 +148,10 @@ impl PagingParameter {
     }
 
     /// Does what [`Self::set_to`] does, unless the call already had this value. To repeat it would make a loop.
+    ///
+    /// A value that lost a secret to redaction leads nowhere either.
     pub fn change_to(&self, text: &str, arguments: Node<'_>) -> Option<ArgumentChange> {
-        if self.given(arguments).is_some_and(|given| given.text() == text) {
+        if self.given(arguments).is_some_and(|given| given.text() == text) || text.contains(MASK) {
             return None;
         }
         Some(self.set_to(text))

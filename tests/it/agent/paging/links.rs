@@ -88,6 +88,23 @@ fn a_link_can_neither_reveal_nor_replace_what_the_operator_sets() {
 
     assert_eq!(ids_in(&follow(&gateway.client("/mcp/a"), "people", json!({}))), Vec::from_iter(0..25));
     assert_eq!(upstream.last_request().target, format!("/people?tenant=made-up-tenant-name&$skiptoken=20&key={KEY}"));
+
+    upstream.reply(Reply::json(json!({"value": [1], "nextLink": "/people?token=b;tenant=other"})));
+    follow(&gateway.client("/mcp/a"), "people", json!({}));
+    assert_contains(&upstream.last_request().target, &["&token=b%3Btenant=other&"]);
+}
+
+#[test]
+fn a_cursor_that_holds_a_secret_is_not_offered() {
+    let upstream = Upstream::replying(Reply::json(json!({"data": [1], "next_cursor": format!("b.{KEY}")})));
+    let site = Site::new();
+    let settings = "auth = { type = 'bearer', token = { env = 'KEY' } }";
+    site.pair("a", &spec(&[("people", vec![("cursor", "string")])]), &upstream, settings);
+    let gateway = site.secret_env("KEY", KEY).serve();
+
+    let result = gateway.client("/mcp/a").call("people", json!({}));
+    assert_eq!(next_call(&result), None);
+    assert_contains(result.notes(), &["may be more"]);
 }
 
 #[test]

@@ -8,8 +8,8 @@ const NUMBER: &str = "integer";
 /// Asserts that a first call to an operation with these parameters, answered by `body`, leads to the call `next`.
 #[track_caller]
 fn assert_leads_to(parameters: &[(&str, &str)], body: Value, next: Value) {
-    let result = one_call(parameters, json!({}), Reply::json(&body));
-    assert_eq!(next_call(&result), Some(next), "{body}");
+    let result = one_call(parameters, json!({}), Reply::json(body));
+    assert_eq!(next_call(&result), Some(next), "{result:?}");
 }
 
 #[track_caller]
@@ -107,6 +107,8 @@ fn an_empty_page_is_not_the_last_if_the_totals_say_otherwise() {
     assert_eq!(next_call(&one_call(&[("page", NUMBER)], json!({"page": 2}), filtered)), Some(json!({"page": 3})));
     let elsewhere = Reply::json(json!({"found": [1], "data": {}, "total": 9}));
     assert_admits_more(&one_call(&[("offset", NUMBER)], json!({}), elsewhere));
+    let overshot = Reply::json(json!({"data": [], "total_pages": 4}));
+    assert_admits_more(&one_call(&[("offset", NUMBER)], json!({"offset": 30}), overshot));
 }
 
 #[test]
@@ -166,4 +168,34 @@ fn a_link_in_a_declared_header_shows_no_removed_field() {
     let link = ("x-next-link", "/list?email=hidden-value");
     let result = call_with_header("email", link, "results.remove = ['**.email']");
     assert!(!result.0.to_string().contains("hidden-value"), "{result:?}");
+}
+
+#[test]
+fn a_graphql_list_keeps_its_cursor_whatever_fields_are_asked_for() {
+    let schema = "type Query { flat(nextToken: String): Flat! nested(cursor: String): Nested! }
+        type Flat { items: [Thing!]! nextToken: String } type Nested { items: [Thing!]! pagination: Pagination! }
+        type Pagination { nextCursor: String } type Thing { id: ID! }";
+    // Like a real server, this gives only what was selected.
+    let upstream = Upstream::answering(|request| {
+        let request = request.json();
+        let selected = request["query"].as_str().unwrap().split_once("items").unwrap().1;
+        let is_first = !request["variables"].to_string().contains("second");
+        let cursor = if is_first { json!("second") } else { Value::Null };
+        let mut page = json!({"items": items_of(if is_first { 0..2 } else { 2..3 })});
+        if selected.contains("nextCursor") {
+            page["pagination"] = json!({"nextCursor": cursor});
+        } else if selected.contains("nextToken") {
+            page["nextToken"] = cursor;
+        }
+        Reply::json(json!({"data": {"flat": page, "nested": page}}))
+    });
+    let site = Site::new();
+    let config = format!("spec = 'a.graphql'\nbase_url = '{}'\nexpose = 'read'", upstream.url());
+    let gateway = site.write("a.graphql", schema).write("a.toml", config).serve();
+
+    for tool in ["query_flat", "query_nested"] {
+        let results = follow(&gateway.client("/mcp/a"), tool, json!({"fields": ["items.id"]}));
+        assert_eq!(ids_in(&results), [0, 1, 2], "{tool}");
+        assert_eq!(results[0].json(), json!({"items": [{"id": "i0"}, {"id": "i1"}]}));
+    }
 }
