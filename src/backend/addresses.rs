@@ -64,7 +64,11 @@ impl<'a> Addresses<'a> {
         let lacks_base_url = !is_configured && config.sends_secrets();
         if lacks_base_url {
             let message = "`base_url` is required with a credential, so that the spec cannot choose where it is sent";
-            let key = if config.auth.is_none() && !config.bind.is_empty() { "bind" } else { "auth" };
+            let key = match &config.auth {
+                None if !config.extra_credentials.is_empty() => "extra_credentials",
+                None if !config.bind.is_empty() => "bind",
+                _ => "auth",
+            };
             reporter.report(Code::BaseUrl.says(message), &[key]);
         }
         // A configured URL that is not valid has been reported already.

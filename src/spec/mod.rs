@@ -19,8 +19,10 @@ mod options;
 mod overlay;
 mod path_template;
 mod references;
+mod router_syntax;
 pub mod schema;
 pub mod security;
+mod span;
 mod yaml;
 
 use crate::diagnostic::{Code, Diagnostic, Place};
@@ -31,8 +33,9 @@ pub use format::may_be_description;
 use graphql::{GraphqlSpec, introspection};
 pub use model::{Body, BodyFormat, FieldEncoding, Location, Operation, Parameter, Serialization, Style, Upload};
 pub use options::{Additions, Options};
-pub use path_template::{Operator, PathTemplate, Placeholder, Span};
+pub use path_template::{Operator, PathTemplate, Placeholder, bare_name};
 use references::Documents;
+pub use span::Span;
 
 /// Reads a spec in any of the formats. Flaws that leave it usable are added to `findings`.
 pub fn read(

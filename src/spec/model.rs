@@ -3,6 +3,7 @@
 use http::{HeaderName, Method, StatusCode};
 
 use super::path_template::PathTemplate;
+use super::router_syntax;
 use super::schema::{SchemaId, Schemas};
 
 /// One operation of an API that OpenAPI describes.
@@ -147,10 +148,15 @@ pub struct Body {
     pub schema: SchemaId,
     /// How the fields of a form are written, where the spec says.
     pub fields: Vec<(String, FieldEncoding)>,
-    /// These fields of a multipart body have no type. They are files if they are given as `data:` URLs.
+    /// These fields of a multipart body have no type, or only a media type. They are files if they are given as
+    /// `data:` URLs.
     pub untyped_fields: Vec<String>,
     /// How a JSON body is sent when a call gives a file.
     pub upload: Option<Upload>,
+    /// What the operation takes in place of a JSON object: a JSON Patch, which is a list, or a file, which is a string.
+    pub alternative: Option<Box<Body>>,
+    /// If the body is a file, these are all the media types that it may have.
+    pub file_types: Vec<String>,
     /// Whether the API takes the bytes as base64, so that they are not decoded.
     pub is_base64: bool,
     /// Whether it changes some fields of a resource, so that none is required.
@@ -178,6 +184,8 @@ impl Body {
             fields: Vec::new(),
             untyped_fields: Vec::new(),
             upload: None,
+            alternative: None,
+            file_types: Vec::new(),
             is_base64: false,
             is_partial: false,
         }
@@ -204,7 +212,9 @@ pub struct FieldEncoding {
 impl Operation {
     /// Returns an operation of which only the route is known.
     pub fn of_route(method: Method, path: String) -> Self {
-        Self { method, path_template: PathTemplate::parse(&path, &|_| false), path, ..Self::default() }
+        // Its parameters are not known, so whatever looks like a router's placeholder is taken for one.
+        let path_template = PathTemplate::parse(&router_syntax::with_braces(&path, &|_| true), &|_| false);
+        Self { method, path_template, path, ..Self::default() }
     }
 
     /// Returns the path with plain placeholders, and without a fragment.

@@ -1,5 +1,9 @@
 //! Reads a path as a spec writes it: with OpenAPI's placeholders, RFC 6570's expressions or a router's own signs.
 
+use percent_encoding::percent_decode_str;
+
+use super::span::Span;
+
 /// A path, divided into literal text and placeholders.
 #[derive(Debug, Default)]
 pub struct PathTemplate {
@@ -30,6 +34,10 @@ pub struct Placeholder {
     /// Whether it has RFC 6570's `*`, by which each item of a list is written as a value of its own.
     pub explodes: bool,
     pub span: Span,
+    /// Whether the template lets a request leave it out, as `{/id}`, `{.format}` and `/{id?}` do.
+    pub may_be_absent: bool,
+    /// Whether its parameter agrees to that, by not being declared as required.
+    pub is_optional: bool,
     /// Whether it stands between single quotes, as a string of OData does.
     pub is_quoted: bool,
     /// A template may go on into the query, as in `/search?q={term}`.
@@ -48,15 +56,6 @@ pub enum Operator {
     Label,
     /// `{;name}` is written with its name.
     Matrix,
-}
-
-/// How many segments of the path a value takes.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Span {
-    One,
-    Any,
-    /// The value is a resource name of gRPC, such as `shelves/*/books/*`. In it, `**` is any number of segments.
-    Shape(String),
 }
 
 #[derive(Debug)]
@@ -93,40 +92,34 @@ impl PathTemplate {
     pub fn placeholders(&self) -> impl Iterator<Item = &Placeholder> {
         self.parts.iter().filter_map(|part| part.placeholder.as_ref())
     }
+
+    /// Returns the path with `{}` for a value within one segment, and `{**}` for any number of segments.
+    pub fn pattern(&self) -> String {
+        let mut pattern = String::new();
+        for part in &self.parts {
+            pattern.push_str(&part.literal);
+            let Some(placeholder) = &part.placeholder else { continue };
+            let is_optional_segment = placeholder.may_be_absent && placeholder.leading_sign() == "/";
+            match &placeholder.span {
+                Span::One if !is_optional_segment => pattern.push_str("{}"),
+                Span::Shape(shape) if !is_optional_segment => {
+                    let wildcard = if placeholder.span.is_unlimited() { "{**}" } else { "{}" };
+                    pattern.push_str(&shape.replace('*', wildcard));
+                }
+                _ => pattern.push_str("{**}"),
+            }
+        }
+        pattern
+    }
 }
 
-impl Span {
-    /// Returns the shape that a schema's `pattern` stands for, if it is written as gRPC gateways write one.
-    pub fn of_pattern(pattern: &str) -> Option<Self> {
-        let mut shape = pattern.trim_start_matches('^').trim_end_matches('$').replace(r"\/", "/");
-        for (expression, wildcard) in [(".*", "**"), (".+", "**"), ("[^/]*", "*"), ("[^/]+", "*")] {
-            shape = shape.replace(expression, wildcard);
-        }
-        // A pattern such as `[^/]+/[^/]+` may describe an id whose slash the API wants escaped.
-        if !shape.starts_with(|first: char| first.is_ascii_alphabetic()) || !shape.contains('*') {
-            return None;
-        }
-        Self::of_shape(&shape)
-    }
-
-    fn of_shape(shape: &str) -> Option<Self> {
-        let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-');
-        let is_segment = |text: &str| matches!(text, "*" | "**") || (!text.is_empty() && text.bytes().all(is_plain));
-        if shape.contains('/') && shape.split('/').all(is_segment) && shape.matches("**").count() <= 1 {
-            return Some(Self::Shape(shape.into()));
-        }
-        None
-    }
-
-    /// Reads the signs of routers: `{name=books/*}`, `{name=**}`, `{name:path}`, `{name:.*}`, `{*name}` and `{Key+}`.
-    fn of_signs(variable: &str) -> Self {
-        let Some((_, pattern)) = variable.split_once(['=', ':']) else {
-            let takes_any = variable.starts_with('*') || variable.ends_with('+') || variable.ends_with("...");
-            return if takes_any { Self::Any } else { Self::One };
-        };
-        match pattern.trim() {
-            "**" | ".*" | ".+" | "path" => Self::Any,
-            pattern => Self::of_shape(pattern).unwrap_or(Self::One),
+impl Placeholder {
+    /// Returns the end of the literal text before it, which goes when its value is left out.
+    pub fn leading_sign(&self) -> &'static str {
+        match self.operator {
+            Operator::Label => ".",
+            Operator::Matrix => "",
+            Operator::None | Operator::Reserved | Operator::Segment => "/",
         }
     }
 }
@@ -166,8 +159,10 @@ impl Parser<'_> {
         for variable in variables.split(',') {
             let name = bare_name(variable);
             if !name.is_empty() {
+                // RFC 6570 escapes the signs in a name, as in `{?%24top}`.
+                let name = percent_decode_str(name).decode_utf8_lossy().into_owned();
                 let explodes = variable.ends_with('*');
-                self.template.query_variables.push(QueryVariable { name: name.into(), explodes });
+                self.template.query_variables.push(QueryVariable { name, explodes });
             }
         }
     }
@@ -193,12 +188,19 @@ impl Parser<'_> {
         if span == Span::One && (operator == Operator::Reserved || (operator == Operator::Segment && explodes)) {
             span = Span::Any;
         }
+        let may_be_absent = match operator {
+            Operator::Segment | Operator::Label | Operator::Matrix => true,
+            Operator::None => self.literal.ends_with('/') && (variable.starts_with('?') || variable.ends_with('?')),
+            Operator::Reserved => false,
+        };
         let placeholder = Placeholder {
             name: if name.is_empty() { written.into() } else { name.into() },
             written: written.into(),
             operator,
             explodes,
             span,
+            may_be_absent,
+            is_optional: false,
             is_quoted: false,
             is_in_query: false,
         };
@@ -245,7 +247,7 @@ fn closing_brace(text: &str) -> Option<usize> {
 }
 
 /// Returns a variable's name without a router's signs and patterns.
-fn bare_name(variable: &str) -> &str {
+pub fn bare_name(variable: &str) -> &str {
     let without_pattern = variable.split(['=', ':']).next().unwrap_or_default();
     without_pattern.trim_matches(['+', '*', '?', ' ', '{', '}']).trim_end_matches("...")
 }

@@ -55,6 +55,8 @@ pub struct Schema {
     pub binary: bool,
     /// Whether the value is a string that holds JSON.
     pub is_json_text: bool,
+    /// Whether the value has a `contentMediaType`, and so may be the content of a file.
+    pub has_media_type: bool,
     /// Whether the value is a string whose `contentEncoding` is base64.
     pub is_base64: bool,
     /// Whether the API has a value of its own for it, so that a request may leave it out even where it is required.

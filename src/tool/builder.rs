@@ -198,6 +198,7 @@ impl ToolMaker<'_> {
             is_deprecated: info.is_deprecated,
             route: info.route,
             destination: parts.destination,
+            path_pattern: parts.path_pattern,
             results: ResultRules::new(self.config, rule, paging, self.is_selective),
             hints: Hints::new(risk, parts.is_idempotent, may_overwrite),
             document: parts.document,

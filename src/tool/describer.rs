@@ -118,6 +118,7 @@ pub struct ToolParts {
     /// The protocol says that a call may replace what is there, whatever the operation is named.
     pub may_overwrite: bool,
     pub destination: Option<Arc<Destination>>,
+    pub path_pattern: Option<Box<str>>,
     pub document: Option<Box<str>>,
 }
 

@@ -55,6 +55,9 @@ pub struct Tool {
     pub route: Route,
     /// This is `None` for a tool that the gateway answers itself, or whose address is not known.
     pub destination: Option<Arc<Destination>>,
+    /// The paths that its calls can have, with `{}` for a value within one segment and `{**}` for any number of
+    /// segments. This is `None` if its route is no path.
+    pub path_pattern: Option<Box<str>>,
     pub results: ResultRules,
     pub(super) hints: Hints,
     pub(super) document: Option<Box<str>>,
@@ -106,6 +109,7 @@ impl Tool {
             is_deprecated: false,
             route: Route { verb: "built-in".into(), path: name.into() },
             destination: None,
+            path_pattern: None,
             results: ResultRules::unlimited(),
             hints: Hints::new(risk, false, false),
             document: None,

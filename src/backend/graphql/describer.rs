@@ -140,6 +140,7 @@ impl Describer for GraphqlDescriber<'_> {
             is_idempotent: false,
             may_overwrite: false,
             destination: address.as_ref().map(|address| address.destination.clone()),
+            path_pattern: None,
             document,
         };
         (parts, AddressedPlan { plan, rule_key: rule_key.into(), base_url: address.map(|address| address.base_url) })

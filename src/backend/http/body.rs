@@ -5,6 +5,7 @@ use http::{HeaderValue, Method};
 
 use super::encode_error::{EncodeError, Limit, header_value};
 use super::file::{self, UploadedFile};
+use super::file_fields::FileFields;
 use super::form::FormEncoding;
 use super::limited::LimitedText;
 use super::multipart::Multipart;
@@ -14,7 +15,7 @@ use crate::backend::bound_input::{Bindings, BoundInput};
 use crate::backend::guard::FieldGuard;
 use crate::json::{self, Kind, Node, Tree};
 use crate::spec::schema::Schemas;
-use crate::spec::{Body, BodyFormat};
+use crate::spec::{Body, BodyFormat, Serialization, Style};
 use crate::tool::{CheckedArguments, Failure};
 
 const ANY_BYTES: &str = "application/octet-stream";
@@ -26,11 +27,12 @@ pub struct BodyPlan {
     pub(super) format: BodyFormat,
     media_type: HeaderValue,
     encoding: FormEncoding,
-    /// These fields of a multipart body are files.
-    file_fields: Box<[String]>,
-    /// These are files if they are given as `data:` URLs.
-    untyped_fields: Box<[String]>,
+    file_fields: FileFields,
     upload: Option<Box<UploadPlan>>,
+    /// This takes the list or the string that a call gives in place of a JSON object.
+    alternative: Option<Box<BodyPlan>>,
+    /// If the body is a file, a `data:` URL may choose among these media types.
+    file_types: Box<[String]>,
     /// The API takes the bytes as base64.
     is_base64: bool,
     pub(super) bound: Vec<BoundInput>,
@@ -55,15 +57,13 @@ pub struct BodyContext<'a> {
 
 impl BodyPlan {
     pub fn new(body: Body, method: &Method, argument: usize, bound: Vec<BoundInput>, schemas: &Schemas) -> Self {
-        let mut file_fields = Vec::new();
-        if body.format == BodyFormat::Multipart || body.upload.is_some() {
-            let form = body.upload.as_ref().map_or(body.schema, |upload| upload.schema);
-            for (name, schema) in schemas.properties(form) {
-                if schemas.holds_bytes(schema) {
-                    file_fields.push(name.to_owned());
-                }
-            }
-        }
+        let file_fields = match &body.upload {
+            Some(upload) => FileFields::new(upload.schema, body.untyped_fields, schemas),
+            None if body.format == BodyFormat::Multipart => FileFields::new(body.schema, body.untyped_fields, schemas),
+            None => FileFields::none(),
+        };
+        let alternative =
+            body.alternative.map(|body| Box::new(Self::new(*body, method, argument, Vec::new(), schemas)));
         let as_header = |media_type: &str| media_type.parse().unwrap_or(HeaderValue::from_static(ANY_BYTES));
         let upload = body.upload.map(|upload| {
             let media_type = as_header(&upload.media_type);
@@ -74,9 +74,10 @@ impl BodyPlan {
             format: body.format,
             media_type: as_header(&body.media_type),
             encoding: FormEncoding::new(body.fields),
-            file_fields: file_fields.into(),
-            untyped_fields: body.untyped_fields.into(),
+            file_fields,
             upload,
+            alternative,
+            file_types: body.file_types.into(),
             is_base64: body.is_base64,
             bound,
         }
@@ -84,7 +85,14 @@ impl BodyPlan {
 
     /// Returns the format of a body that this plan has written with `media_type`.
     pub(super) fn format_sent_as(&self, media_type: &HeaderValue) -> BodyFormat {
-        if self.upload.is_some() && *media_type != self.media_type { BodyFormat::Multipart } else { self.format }
+        if *media_type == self.media_type {
+            return self.format;
+        }
+        match &self.alternative {
+            Some(alternative) if self.upload.is_none() || *media_type == alternative.media_type => alternative.format,
+            _ if self.upload.is_some() => BodyFormat::Multipart,
+            _ => self.format,
+        }
     }
 
     /// Returns the media type and the bytes, unless there is no body to send.
@@ -113,13 +121,18 @@ impl BodyPlan {
     /// Only a form can be larger than its argument, so the others are measured once they are built.
     fn encode_value(&self, value: Node<'_>, context: BodyContext<'_>) -> Result<(HeaderValue, Bytes), Failure> {
         if let Some(upload) = &self.upload
-            && upload.is_needed_by(value)
+            && upload.files.iter().any(|name| value.get(name).is_some_and(|field| self.are_files(name, field)))
         {
             return self.encode_upload(upload, value, context);
         }
+        if let Some(alternative) = &self.alternative
+            && matches!(value.kind(), Kind::Array | Kind::String)
+        {
+            return alternative.encode_as_alternative(value, context);
+        }
         match self.format {
             BodyFormat::Json => Ok((self.media_type.clone(), Bytes::copy_from_slice(value.raw().as_bytes()))),
-            BodyFormat::Text => Ok((self.media_type.clone(), value.text().into_owned().into())),
+            BodyFormat::Text => self.encode_text(value.text().into_owned()).map_err(|error| error.at("body")),
             BodyFormat::Bytes if self.is_base64 => {
                 self.encode_base64(&value.text(), context).map_err(|error| error.at("body"))
             }
@@ -128,6 +141,27 @@ impl BodyPlan {
             BodyFormat::Form => Ok((self.media_type.clone(), self.encode_form(value, context)?.into())),
             BodyFormat::Multipart => self.encode_multipart(&self.media_type, value, context),
         }
+    }
+
+    fn encode_as_alternative(
+        &self,
+        value: Node<'_>,
+        context: BodyContext<'_>,
+    ) -> Result<(HeaderValue, Bytes), Failure> {
+        let (media_type, bytes) = self.encode_value(value, context)?;
+        // A file that is called JSON would be the object, without its check.
+        let is_called_json = String::from_utf8_lossy(media_type.as_bytes()).to_ascii_lowercase().contains("json");
+        if self.format == BodyFormat::Bytes && is_called_json {
+            return Err(EncodeError::NotAFileType.at("body"));
+        }
+        Ok((media_type, bytes))
+    }
+
+    fn encode_text(&self, text: String) -> Result<(HeaderValue, Bytes), EncodeError> {
+        if declares_other_encoding(&text) && !text.is_ascii() {
+            return Err(EncodeError::XmlNotInUtf8);
+        }
+        Ok((self.media_type.clone(), text.into()))
     }
 
     /// Returns the agent's object, or an empty one, with the bound fields added.
@@ -151,9 +185,10 @@ impl BodyPlan {
 
     fn encode_file(&self, text: &str) -> Result<(HeaderValue, Bytes), EncodeError> {
         let file = UploadedFile::decode(text)?;
-        // Where the spec takes any kind of file, a `data:` URL can say which this is.
+        // Where the spec takes several kinds of file, a `data:` URL can say which this is.
+        let is_offered = |own_type: &str| self.file_types.iter().any(|offered| offered.eq_ignore_ascii_case(own_type));
         let media_type = match file.media_type {
-            Some(own_type) if self.media_type == ANY_BYTES => file_type(own_type)?,
+            Some(own_type) if self.media_type == ANY_BYTES || is_offered(own_type) => file_type(own_type)?,
             _ => self.media_type.clone(),
         };
         Ok((media_type, file.bytes.into()))
@@ -227,20 +262,22 @@ impl BodyPlan {
         let media_type = self.encoding.media_type_of(name).filter(|media_type| !media_type.contains('*'));
         let items = items_of(value);
 
-        if self.is_file_field(name, value) {
-            for item in items {
-                let text = item.text();
-                let file = UploadedFile::decode(&text)?;
-                let media_type = file.media_type.or(media_type).unwrap_or(ANY_BYTES);
-                form.add_part(name, Some(file.name.as_deref().unwrap_or(name)), Some(media_type), &file.bytes)?;
-            }
-            return Ok(());
+        if self.are_files(name, value) {
+            let mut files = items.filter(|item| !item.is_null());
+            return files.try_for_each(|file| add_file(form, name, &file.text(), media_type));
         }
-        if let Some(serialization) = self.encoding.serialization_of(name) {
+        let mut serialization = self.encoding.serialization_of(name);
+        if self.file_fields.holds_file(name) && media_type.is_none() {
+            serialization = Some(Serialization::new(Style::DeepObject, true));
+        }
+        if let Some(serialization) = serialization {
             styles::check_keys_within(value, context.guard)?;
             return styles::for_each_pair(name, value, serialization, &mut |key, items, delimiter| {
                 let mut content = LimitedText::new(context.limit);
                 Escape::Nothing.write_list(&mut content, items, delimiter)?;
+                if self.file_fields.is_inner_file(key) && !content.as_str().is_empty() {
+                    return add_file(form, key, content.as_str(), None);
+                }
                 form.add_part(key, None, None, content.as_str().as_bytes())
             });
         }
@@ -254,19 +291,27 @@ impl BodyPlan {
         Ok(())
     }
 
-    fn is_file_field(&self, name: &str, value: Node<'_>) -> bool {
-        if self.file_fields.iter().any(|field| field == name) {
-            return true;
-        }
-        self.untyped_fields.iter().any(|field| field == name)
-            && items_of(value).all(|item| item.as_str().is_some_and(|text| file::is_data_url(&text)))
+    /// Returns whether a field's value is a file, or a list of at least one.
+    fn are_files(&self, name: &str, value: Node<'_>) -> bool {
+        let mut items = items_of(value).filter(|item| !item.is_null()).peekable();
+        items.peek().is_some() && items.all(|item| self.file_fields.is_file(name, &item.as_str().unwrap_or_default()))
     }
 }
 
-impl UploadPlan {
-    fn is_needed_by(&self, fields: Node<'_>) -> bool {
-        self.files.iter().filter_map(|name| fields.get(name)).flat_map(items_of).any(|file| !file.is_null())
-    }
+/// Adds a file that is given as base64 or as a `data:` URL. `usual_type` is the media type that the spec gives it.
+fn add_file(form: &mut Multipart, field: &str, text: &str, usual_type: Option<&str>) -> Result<(), EncodeError> {
+    let file = UploadedFile::decode(text)?;
+    let media_type = file.media_type.or(usual_type).unwrap_or(ANY_BYTES);
+    form.add_part(field, Some(file.name.as_deref().unwrap_or(field)), Some(media_type), &file.bytes)
+}
+
+/// Returns whether the text is XML that says that it is not in UTF-8, which every text is sent in.
+fn declares_other_encoding(text: &str) -> bool {
+    let Some((declaration, _)) = text.strip_prefix("<?xml ").and_then(|rest| rest.split_once("?>")) else {
+        return false;
+    };
+    let declaration = declaration.to_ascii_lowercase();
+    declaration.contains("encoding") && !declaration.contains("utf-8") && !declaration.contains("utf8")
 }
 
 /// Returns the items of a list, or any other value by itself.

@@ -19,8 +19,8 @@ use crate::backend::bound_input::BoundInput;
 use crate::backend::guard::{GuardedNames, Place, SpecialFields, reveals_by_default};
 use crate::backend::withheld::{METHOD_FIELDS, WithheldInputs};
 use crate::config::{ApiConfig, Binding, ToolRule};
-use crate::spec::schema::{SchemaId, Schemas};
-use crate::spec::{Body, BodyFormat, Location, Operation, Parameter};
+use crate::spec::schema::{Rule, Schema, SchemaId, Schemas};
+use crate::spec::{Body, BodyFormat, Location, Operation, Parameter, bare_name};
 use crate::text;
 use crate::tool::names::{self, InputName};
 use crate::tool::policy::{Facts, Input, StatedEffect};
@@ -133,7 +133,13 @@ impl Describer for HttpDescriber<'_> {
                 operation.parameters.push(Parameter::for_key(name, location));
             }
         }
-        let bound_names = self.config.bindings(rule).into_iter().map(|(name, _)| name.as_str()).collect();
+        if self.path_guards.can_be_shortened(&operation) {
+            path_plan::allow_leaving_out(&mut operation, rule);
+        }
+        let bound_names: Vec<_> = self.config.bindings(rule).into_iter().map(|(name, _)| name.as_str()).collect();
+        if let Some(body) = &mut operation.body {
+            offer_alternative(body, &bound_names, schemas);
+        }
         let binder = InputBinder { bound_names, withheld: &self.withheld, schemas };
         let reserved = binder.reserved_names(&operation);
         let guarded_names = GuardedNames::new(self.config, rule, self.special_fields.clone());
@@ -152,6 +158,7 @@ impl Describer for HttpDescriber<'_> {
             is_idempotent: matches!(operation.method, Method::PUT | Method::DELETE),
             may_overwrite: may_overwrite(&operation),
             destination: address.as_ref().map(|address| address.destination.clone()),
+            path_pattern: Some(operation.path_template.pattern().into()),
             document: None,
         };
         let shown_headers = declared_headers::shown(&operation, self.config, rule, &self.withheld);
@@ -323,7 +330,23 @@ fn may_overwrite(operation: &Operation) -> bool {
 }
 
 fn is_named(parameter: &Parameter, name: &str) -> bool {
-    parameter.name == name || (parameter.location == Location::Header && parameter.name.eq_ignore_ascii_case(name))
+    match parameter.location {
+        Location::Header => parameter.name.eq_ignore_ascii_case(name),
+        // Some specs declare a path parameter with the signs of its placeholder, as in `+tenant`.
+        Location::Path => parameter.name == name || bare_name(&parameter.name) == name,
+        Location::Query | Location::Cookie => parameter.name == name,
+    }
+}
+
+/// Lets the argument for a JSON object take the body's alternative too, unless it must hold a bound field.
+fn offer_alternative(body: &mut Body, bound_names: &[&str], schemas: &mut Schemas) {
+    let Some(alternative) = body.alternative.take() else { return };
+    if bound_names.iter().any(|name| body_field(body, name, schemas).is_some()) {
+        return;
+    }
+    body.schema = schemas.add(Schema::new([Rule::AnyOf([body.schema, alternative.schema].into())]));
+    body.description = format!("{} {}", body.description, alternative.description).trim().to_owned();
+    body.alternative = Some(alternative);
 }
 
 fn input_name(parameter: &Parameter) -> InputName<'_> {

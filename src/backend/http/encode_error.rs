@@ -48,6 +48,7 @@ impl Limit {
 pub enum EncodeError {
     ChangesPath,
     WrongShape(Box<str>),
+    FollowsGap,
     EscapedQuote,
     NotAHeader,
     NotACookie,
@@ -59,6 +60,7 @@ pub enum EncodeError {
     NotBase64,
     NotAnObject,
     NullBesideFile,
+    XmlNotInUtf8,
 }
 
 impl EncodeError {
@@ -79,6 +81,14 @@ impl EncodeError {
                 let expected = format!("the whole name, as in {}", text::shorten(&shape, 300));
                 Issue::new(path, "it does not have the segments that the path needs", expected)
             }
+            Self::FollowsGap => Issue::new(
+                path,
+                "it would take the place of a value that was left out",
+                "the path's earlier values too",
+            ),
+            Self::XmlNotInUtf8 => {
+                Issue::new(path, "it declares another encoding than the one it is sent in", "UTF-8, or no declaration")
+            }
             Self::EscapedQuote => {
                 Issue::new(path, "it holds a percent-encoded quote", "the text itself, with no escapes")
             }
@@ -91,9 +101,11 @@ impl EncodeError {
             Self::Refused(violation) => return violation.at(path),
             Self::KeyTooLong => Issue::new(path, "a key is too long, with those around it", "shorter keys"),
             Self::TooLarge(limit) => limit.issue(path),
-            Self::NotAFileType => {
-                Issue::new(path, "its media type is that of a form", "the file's own media type, or none")
-            }
+            Self::NotAFileType => Issue::new(
+                path,
+                "its media type would make it a form or a JSON body",
+                "the file's own media type, or none",
+            ),
             Self::BracketInKey(key) => {
                 let problem = format!("the key `{}` is empty or holds a bracket", text::shorten(&key, 80));
                 Issue::new(path, problem, "nested objects instead")

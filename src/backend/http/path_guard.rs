@@ -70,6 +70,12 @@ impl PathGuards {
         table.bar(self.places[route].0);
     }
 
+    /// Returns whether the operation's path, without its optional placeholders, is still no other operation's.
+    pub fn can_be_shortened(&self, operation: &Operation) -> bool {
+        operation.path_template.placeholders().any(|placeholder| placeholder.is_optional)
+            && self.table.owns_shorter_paths(self.places[&route_of(operation)].0)
+    }
+
     pub fn of(&self, operation: &Operation, template: &[PathPiece]) -> PathGuard {
         let (route, usual_base_url) = self.places[&route_of(operation)].clone();
         PathGuard {
@@ -122,7 +128,7 @@ impl PathGuard {
                 }
                 // A bound value that has a slash is whole only where the slash is kept.
                 route.is_barred
-                    || (escaped_slash == EscapedSlash::IsKept && !route.has_bound_values(segments, bindings))
+                    || (escaped_slash == EscapedSlash::IsKept && !route.template.has_bound_values(segments, bindings))
             };
             if any_reading(path, read, is_refused) {
                 return false;
@@ -149,7 +155,18 @@ impl PathGuard {
                 break;
             }
             let split = if ends_path && place.is_some() { rest.rsplit_once(literal) } else { rest.split_once(literal) };
-            let Some((value, after_literal)) = split else { break };
+            let Some((value, after_literal)) = split else {
+                // Where the last values are left out, the path ends with this literal text less its sign.
+                if let Some(sign) = piece.place.as_ref().and_then(|place| place.optional_sign)
+                    && let Some(ending) = literal.strip_suffix(sign)
+                    && let Some(value) = rest.strip_suffix(ending)
+                {
+                    reading.push_value(value, decodings);
+                    reading.push_literal(ending);
+                    return reading;
+                }
+                break;
+            };
             reading.push_value(with_root_shown(value, place), decodings);
             reading.push_literal(literal);
             rest = after_literal;

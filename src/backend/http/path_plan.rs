@@ -1,6 +1,6 @@
 //! Works out what each placeholder of an operation's path takes, from its template and the operator's rule.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use http::Method;
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
@@ -9,7 +9,7 @@ use super::path_guard::without_query;
 use super::path_values::{PathPiece, ValuePlace};
 use super::plan::{ParameterPlan, ParameterSource};
 use crate::config::ToolRule;
-use crate::spec::{Location, Operation, Placeholder, Span};
+use crate::spec::{Location, Operation, Operator, Placeholder, Span};
 
 /// A spec's literal path cannot hold these as they are.
 const NOT_IN_URI: &AsciiSet =
@@ -44,10 +44,48 @@ fn place_of(placeholder: &Placeholder, parameter: usize, rule: &ToolRule) -> Val
     };
     ValuePlace {
         parameter,
-        spans_segments: placeholder.span != Span::One || rule.allow_slashes.contains(&placeholder.name),
+        spans_segments: spans_segments(placeholder, rule),
+        optional_sign: if placeholder.is_optional { Some(placeholder.leading_sign()) } else { None },
         shape,
         is_quoted: placeholder.is_quoted,
         ..ValuePlace::default()
+    }
+}
+
+fn spans_segments(placeholder: &Placeholder, rule: &ToolRule) -> bool {
+    placeholder.span != Span::One || rule.allow_slashes.contains(&placeholder.name)
+}
+
+/// Stops requiring the parameters of the optional placeholders that end the path.
+pub fn allow_leaving_out(operation: &mut Operation, rule: &ToolRule) {
+    let template = &operation.path_template;
+    // After a value of several segments, nothing would show that a later one is left out.
+    if template.placeholders().any(|placeholder| !placeholder.is_optional && spans_segments(placeholder, rule)) {
+        return;
+    }
+    let is_read = matches!(operation.method, Method::GET | Method::HEAD);
+    let mut names = HashSet::new();
+    for part in template.parts.iter().rev() {
+        let Some(placeholder) = &part.placeholder else {
+            if part.literal.starts_with('?') {
+                continue;
+            }
+            break;
+        };
+        // A write from which a model left out an id by mistake must not change or delete everything.
+        let is_harmless = is_read || placeholder.operator == Operator::Label;
+        if !placeholder.is_optional || placeholder.is_in_query || !is_harmless {
+            break;
+        }
+        names.insert(&placeholder.name);
+        if part.literal != placeholder.leading_sign() {
+            break;
+        }
+    }
+    for parameter in &mut operation.parameters {
+        if parameter.location == Location::Path && names.contains(&parameter.name) {
+            parameter.required = false;
+        }
     }
 }
 

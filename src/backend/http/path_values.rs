@@ -31,6 +31,8 @@ pub struct ValuePlace {
     pub takes_root: bool,
     /// The template has a slash of its own after the value.
     pub precedes_slash: bool,
+    /// If the value may be left out, this sign before it goes too.
+    pub optional_sign: Option<&'static str>,
 }
 
 impl ValuePlace {
@@ -61,7 +63,8 @@ impl ValuePlace {
         }
         let is_folder = self.takes_folder && written.ends_with('/');
         let end = path.as_str().len() - usize::from(is_folder);
-        if end == start || path.as_str()[segment_start..end].split('/').any(changes_path) {
+        let is_missing = end == start && !self.is_quoted;
+        if is_missing || path.as_str()[segment_start..end].split('/').any(changes_path) {
             return Err(EncodeError::ChangesPath);
         }
         if is_folder && self.precedes_slash {

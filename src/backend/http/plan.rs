@@ -134,14 +134,35 @@ struct Encoder<'a> {
 
 impl Encoder<'_> {
     fn write_path(&self, path: &mut LimitedText) -> Result<(), Failure> {
+        let mut dropped_signs = Vec::new();
         for piece in &self.plan.path {
             path.push(&piece.literal).map_err(in_arguments)?;
-            if let Some(place) = &piece.place {
-                let parameter = &self.plan.parameters[place.parameter];
-                self.with_value(parameter, |value| place.write(path, &parameter.name, value, parameter.serialization))?;
+            let Some(place) = &piece.place else { continue };
+            let parameter = &self.plan.parameters[place.parameter];
+            if let Some(sign) = place.optional_sign
+                && self.is_left_out(parameter)
+            {
+                // A path keeps its first slash.
+                path.truncate((path.as_str().len() - sign.len()).max(1));
+                dropped_signs.push(sign);
+                continue;
             }
+            self.with_value(parameter, |value| {
+                // Only its position tells `{/b}` from `{/a}`, while `{;b}` has its name.
+                if place.optional_sign.is_some_and(|sign| !sign.is_empty() && dropped_signs.contains(&sign)) {
+                    return Err(EncodeError::FollowsGap);
+                }
+                place.write(path, &parameter.name, value, parameter.serialization)
+            })?;
         }
         Ok(())
+    }
+
+    fn is_left_out(&self, parameter: &ParameterPlan) -> bool {
+        match parameter.source {
+            ParameterSource::Argument { index, .. } => self.arguments.value(index).is_none(),
+            ParameterSource::Bound(_) => false,
+        }
     }
 
     /// Writes the parameters of the query, the headers and the cookies.

@@ -7,12 +7,12 @@ use std::collections::HashMap;
 
 use http::Method;
 
-use super::path_reading::{Segment, Segments, fold_literal, fold_segment};
+use super::path_reading::{Segment, Segments, fold_literal};
 use super::route_rules::RouteRules;
-use crate::backend::bound_input::Bindings;
+use super::route_template::RouteTemplate;
 use crate::backend::guard::{FixedQuery, QueryPairs};
 use crate::spec::schema::Schemas;
-use crate::spec::{Location, Operation, Operator, Placeholder, Span};
+use crate::spec::{Location, Operation, Placeholder, Span};
 use crate::text;
 
 /// A router that takes `/export.json` usually takes `/export` too.
@@ -49,11 +49,14 @@ pub struct KnownRoute {
     method: Method,
     /// One of the route's spellings ends here.
     node: NodeId,
-    /// This is the whole path, with only a name between the braces of each placeholder.
-    template: Box<str>,
+    /// The paths that leave out optional placeholders end here.
+    shorter_nodes: Box<[NodeId]>,
+    pub template: RouteTemplate,
     fixed_query: FixedQuery,
     /// A placeholder has a shape such as `shelves/*`, whose slashes are literal text here and a value's elsewhere.
     has_shape: bool,
+    /// A placeholder takes any number of segments.
+    has_unlimited_span: bool,
     pub is_barred: bool,
     pub rules: RouteRules,
 }
@@ -70,6 +73,13 @@ struct Match {
     literal_bytes: u32,
 }
 
+/// The ways to write one route's path.
+struct Spellings {
+    whole: Vec<String>,
+    /// RFC 6570 lets a request leave out `{/id}` or `{.format}`. These end before such a placeholder.
+    shorter: Vec<String>,
+}
+
 impl Default for RouteTable {
     fn default() -> Self {
         Self { nodes: vec![RouteNode::default()], words: HashMap::new(), children: HashMap::new(), routes: Vec::new() }
@@ -82,23 +92,23 @@ impl RouteTable {
         let route = self.routes.len() as RouteId;
         let mut node = ROOT;
         let takes_rest = ends_with_rest_placeholder(operation);
-        for spelling in spellings(base_path, operation, schemas) {
-            node = self.add_spelling(&spelling, route, takes_rest);
-            for suffix in FORMAT_SUFFIXES {
-                if let Some(bare) = spelling.strip_suffix(suffix)
-                    && !bare.ends_with(['*', '/'])
-                {
-                    self.add_spelling(bare, route, false);
-                }
-            }
+        let spellings = spellings(base_path, operation, schemas);
+        let mut shorter_nodes = Vec::new();
+        for spelling in &spellings.shorter {
+            shorter_nodes.push(self.add_with_and_without_format(spelling, route, takes_rest));
+        }
+        for spelling in &spellings.whole {
+            node = self.add_with_and_without_format(spelling, route, takes_rest);
         }
         let template = &operation.path_template;
         self.routes.push(KnownRoute {
             method: operation.method.clone(),
             node,
-            template: plain_template(base_path, operation).into(),
+            shorter_nodes: shorter_nodes.into(),
+            template: RouteTemplate::new(base_path, operation),
             fixed_query: FixedQuery::new(&format!("{}#{}", template.text, template.fragment)),
             has_shape: template.placeholders().any(|placeholder| matches!(placeholder.span, Span::Shape(_))),
+            has_unlimited_span: template.placeholders().any(|placeholder| placeholder.span.is_unlimited()),
             is_barred: false,
             rules: RouteRules::default(),
         });
@@ -116,6 +126,17 @@ impl RouteTable {
     /// Marks a route as one that no redirect may lead to.
     pub fn bar(&mut self, route: RouteId) {
         self.routes[route as usize].is_barred = true;
+    }
+
+    /// Returns whether no other route of the same method has a path that `own` has without its optional placeholders.
+    pub fn owns_shorter_paths(&self, own: RouteId) -> bool {
+        let KnownRoute { method, shorter_nodes, .. } = &self.routes[own as usize];
+        // At this limit, some of them may be missing from the table.
+        if shorter_nodes.len() >= MAX_SPELLINGS {
+            return false;
+        }
+        let mut routes = shorter_nodes.iter().flat_map(|node| &self.node(*node).routes);
+        routes.all(|route| *route == own || !self.routes[*route as usize].takes(method))
     }
 
     /// Returns whether the values in a path of the route `own` make it fit a more specific route, of any method.
@@ -139,7 +160,7 @@ impl RouteTable {
         }
         let own = &self.routes[own as usize].template;
         let mut others = routes.iter().map(|route| &self.routes[*route as usize].template);
-        others.any(|other| other != own && (segments.has_lost_segment || other.ends_with('/')))
+        others.any(|other| other != own && (segments.has_lost_segment || other.ends_with_slash()))
     }
 
     /// Returns the fixed queries of the other routes that have the path and the method of `own`, where they ask for
@@ -163,10 +184,12 @@ impl RouteTable {
     /// Returns the route that fits a request best.
     pub fn best_route(&self, method: &Method, segments: &Segments<'_>, query: &QueryPairs) -> Option<&KnownRoute> {
         let mut ranked = Vec::new();
-        for found in self.search(segments, false) {
+        let one_to_one = self.search(segments, false);
+        for found in self.search(segments, true) {
             for &route in &self.node(found.node).routes {
                 let route = &self.routes[route as usize];
-                if !route.takes(method) {
+                let fits = route.has_unlimited_span || one_to_one.contains(&found);
+                if !fits || !route.takes(method) {
                     continue;
                 }
                 // A fragment may be only a label, so a route whose query is not met still counts, below the others.
@@ -177,6 +200,17 @@ impl RouteTable {
             }
         }
         ranked.into_iter().max_by_key(|(rank, _)| *rank).map(|(_, route)| route)
+    }
+
+    fn add_with_and_without_format(&mut self, spelling: &str, route: RouteId, takes_rest: bool) -> NodeId {
+        for suffix in FORMAT_SUFFIXES {
+            if let Some(bare) = spelling.strip_suffix(suffix)
+                && !bare.ends_with(['*', '/'])
+            {
+                self.add_spelling(bare, route, false);
+            }
+        }
+        self.add_spelling(spelling, route, takes_rest)
     }
 
     fn add_spelling(&mut self, spelling: &str, route: RouteId, takes_rest: bool) -> NodeId {
@@ -284,31 +318,6 @@ impl KnownRoute {
     fn takes(&self, method: &Method) -> bool {
         self.method == method || (self.method == Method::GET && method == Method::HEAD)
     }
-
-    /// Returns whether a path of this route has the bound value in each placeholder whose name is bound.
-    pub fn has_bound_values(&self, segments: &Segments<'_>, bindings: Bindings<'_>) -> bool {
-        let templates = self.template.split('/').filter(|template| !template.is_empty());
-        for (template, segment) in templates.zip(&segments.list) {
-            let mut pattern = String::new();
-            let mut is_bound = false;
-            for part in template.split_inclusive('}') {
-                let (literal, placeholder) = part.split_once('{').unwrap_or((part, ""));
-                pattern.push_str(&fold_literal(literal));
-                let Some(name) = placeholder.strip_suffix('}') else { continue };
-                if !bindings.values.contains_key(name) {
-                    pattern.push('*');
-                    continue;
-                }
-                let Some(value) = bindings.text(name) else { return false };
-                pattern.push_str(&fold_segment(&value));
-                is_bound = true;
-            }
-            if is_bound && !fits(&pattern, segment.text) {
-                return false;
-            }
-        }
-        true
-    }
 }
 
 impl Match {
@@ -331,9 +340,7 @@ fn fits(pattern: &str, segment: &str) -> bool {
 ///
 /// Where a placeholder is a suffix with choices, as in `{sha}.{format}`, there is a spelling for each. Otherwise
 /// every value with a dot would fit the route.
-///
-/// RFC 6570 lets a request leave out `{/id}` or `{.format}`, so the path before those is a spelling too.
-fn spellings(base_path: &str, operation: &Operation, schemas: &Schemas) -> Vec<String> {
+fn spellings(base_path: &str, operation: &Operation, schemas: &Schemas) -> Spellings {
     let mut shorter = Vec::new();
     let mut spellings = vec![fold_literal(base_path)];
     for part in &operation.path_template.parts {
@@ -343,7 +350,7 @@ fn spellings(base_path: &str, operation: &Operation, schemas: &Schemas) -> Vec<S
         }
         append_to_each(&mut spellings, &fold_literal(&part.literal));
         let Some(placeholder) = &part.placeholder else { continue };
-        if matches!(placeholder.operator, Operator::Segment | Operator::Label) && shorter.len() < MAX_SPELLINGS {
+        if placeholder.may_be_absent && shorter.len() < MAX_SPELLINGS {
             shorter.extend(spellings.iter().map(|spelling| spelling.trim_end_matches(['/', '.']).to_owned()));
         }
         if let Span::Shape(shape) = &placeholder.span {
@@ -358,25 +365,7 @@ fn spellings(base_path: &str, operation: &Operation, schemas: &Schemas) -> Vec<S
             spellings = with_each_ending(&spellings, &choices);
         }
     }
-    shorter.extend(spellings);
-    shorter
-}
-
-fn plain_template(base_path: &str, operation: &Operation) -> String {
-    let mut template = base_path.to_owned();
-    for part in &operation.path_template.parts {
-        if let Some((before_query, _)) = part.literal.split_once('?') {
-            return template + before_query;
-        }
-        template.push_str(&part.literal);
-        let Some(placeholder) = &part.placeholder else { continue };
-        template.extend(["{", &placeholder.name, "}"]);
-        // The placeholders after a shape keep their positions among the segments.
-        if let Span::Shape(shape) = &placeholder.span {
-            template.push_str(&"/*".repeat(shape.matches('/').count()));
-        }
-    }
-    template
+    Spellings { whole: spellings, shorter }
 }
 
 fn append_to_each(spellings: &mut [String], ending: &str) {

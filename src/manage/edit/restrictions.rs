@@ -73,6 +73,8 @@ enum PathSegment {
     Fixed(String),
     /// The segment has a parameter, so it is taken to match anything.
     Any,
+    /// A parameter here may span segments, or be left out.
+    AnyNumber,
 }
 
 /// Refuses every edit unless gateway.toml has turned editing on.
@@ -229,12 +231,15 @@ impl<'a> RequestPattern<'a> {
     /// Returns the pattern of a tool's whole path, decoded, in lower case and with its dot segments resolved.
     fn of(tool: &'a Tool) -> Self {
         let base_path = tool.destination.as_ref().map_or("", |destination| &destination.base_path);
-        let own_path = tool.route.path.split(['?', '#']).next().unwrap_or_default();
+        let own_pattern = tool.path_pattern.as_ref().unwrap_or(&tool.route.path);
+        let own_path = own_pattern.split(['?', '#']).next().unwrap_or_default();
         let whole_path = percent_decode_str(&format!("{base_path}/{own_path}")).decode_utf8_lossy().to_lowercase();
         let mut segments = Vec::new();
         for segment in whole_path.split('/') {
             if segment == ".." {
                 segments.pop();
+            } else if segment.contains("{**}") {
+                segments.push(PathSegment::AnyNumber);
             } else if segment.contains('{') {
                 segments.push(PathSegment::Any);
             } else if !segment.is_empty() && segment != "." {
@@ -244,14 +249,29 @@ impl<'a> RequestPattern<'a> {
         Self { method: &tool.route.verb, segments }
     }
 
-    /// Returns whether some request fits both patterns.
+    /// Returns whether some request may fit both patterns.
     fn overlaps(&self, other: &RequestPattern<'_>) -> bool {
-        if self.method != other.method || self.segments.len() != other.segments.len() {
+        if self.method != other.method {
             return false;
         }
-        self.segments.iter().zip(&other.segments).all(|segments| match segments {
-            (PathSegment::Fixed(ours), PathSegment::Fixed(theirs)) => ours == theirs,
-            _ => true,
-        })
+        let has_fixed_length = |pattern: &RequestPattern<'_>| !pattern.segments.contains(&PathSegment::AnyNumber);
+        if has_fixed_length(self) && has_fixed_length(other) && self.segments.len() != other.segments.len() {
+            return false;
+        }
+        let from_the_start = self.segments.iter().zip(&other.segments);
+        let from_the_end = self.segments.iter().rev().zip(other.segments.iter().rev());
+        may_be_equal(from_the_start) && may_be_equal(from_the_end)
     }
+}
+
+/// Compares two paths segment by segment, as far as their positions are known.
+fn may_be_equal<'a>(pairs: impl Iterator<Item = (&'a PathSegment, &'a PathSegment)>) -> bool {
+    for pair in pairs {
+        match pair {
+            (PathSegment::AnyNumber, _) | (_, PathSegment::AnyNumber) => break,
+            (PathSegment::Fixed(ours), PathSegment::Fixed(theirs)) if ours != theirs => return false,
+            _ => {}
+        }
+    }
+    true
 }

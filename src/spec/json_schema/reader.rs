@@ -136,6 +136,7 @@ impl<'a> SchemaReader<'_, 'a> {
                 "type" => schema.binary |= dialect.has_binary_strings && value.is_text("file"),
                 "format" if dialect.has_binary_strings && value.is_text("binary") => schema.binary = true,
                 "contentMediaType" if node.get("contentEncoding").is_none_or(|name| name.is_text("binary")) => {
+                    schema.has_media_type = true;
                     schema.binary |= (dialect.is_binary_media_type)(&value.text());
                 }
                 "properties" | "additionalProperties" | "patternProperties" => has_object_keywords = true,

@@ -1,5 +1,7 @@
 //! Reads an operation's request body: the best of its media types, and the schema of the argument for it.
 
+use std::borrow::Cow;
+
 use http::Method;
 use serde_json::Value;
 
@@ -13,6 +15,9 @@ use crate::spec::lenient;
 use crate::spec::model::{Body, BodyFormat, FieldEncoding, Location};
 use crate::spec::references::BrokenReference;
 use crate::spec::schema::{Object, Rule, Schema, SchemaId, Schemas, Types};
+
+/// Of the media types that a file may have, only this many are kept.
+const MAX_FILE_TYPES: usize = 64;
 
 /// One media type in which an operation takes its body.
 struct Offer<'m, 'a> {
@@ -47,7 +52,9 @@ pub fn read<'a>(
     }
     let media_type = best.map_or(media_types::JSON, String::as_str);
     let offer = Offer { media_type, owner: parameter.node, schema, fields: Vec::new() };
-    build_body(reader, offer, method).map(Some)
+    let mut body = build_body(reader, offer, method)?;
+    list_file_types(&mut body, consumes.iter());
+    Ok(Some(body))
 }
 
 fn read_request_body<'a>(
@@ -66,19 +73,76 @@ fn read_request_body<'a>(
         && patches::is_json_patch(&reader.schemas, body.schema, method)
     {
         body = read_media(reader, request_body, &media_type, media, method)?;
-    } else if let Some((media_type, media)) = multipart {
-        if body.format == BodyFormat::Form && uploads::has_files(&reader.schemas, body.schema) {
-            body = read_media(reader, request_body, &media_type, media, method)?;
-        } else if body.format == BodyFormat::Json
-            && let Ok(multipart) = read_media(reader, request_body, &media_type, media, method)
-        {
+    } else if let Some((media_type, media)) = multipart
+        && matches!(body.format, BodyFormat::Json | BodyFormat::Form)
+        && let Ok(multipart) = read_media(reader, request_body, &media_type, media, method)
+    {
+        if body.format == BodyFormat::Json {
             uploads::add_upload(&mut reader.schemas, &mut body, multipart);
+        } else if [body.schema, multipart.schema].iter().any(|form| uploads::has_files(&reader.schemas, *form)) {
+            body = multipart;
+        }
+    }
+    list_file_types(&mut body, content.clone().map(|(media_type, _)| media_type));
+    let is_object = reader.schemas.named_types(body.schema) - Types::NULL == Types::OBJECT;
+    if body.format == BodyFormat::Json && is_object && !media_types::is_json_patch(&body.media_type) {
+        let content: Vec<_> = content.collect();
+        if method == Method::PATCH {
+            body.alternative = read_json_patch(reader, &content).map(Box::new);
+        } else if body.upload.is_none() {
+            body.alternative = read_file(reader, &content).map(Box::new);
         }
     }
     if is_form_without_fields(&reader.schemas, &body) {
         return Ok(None);
     }
     Ok(Some(body))
+}
+
+/// Reads the JSON Patch that an operation takes in place of an object.
+fn read_json_patch<'a>(reader: &mut Reader<'a>, content: &[(Cow<'a, str>, Node<'a>)]) -> Option<Body> {
+    let (media_type, media) = content.iter().find(|(name, _)| media_types::is_json_patch(name))?;
+    let media = reader.documents.follow(*media).ok()?;
+    let declared = reader.read_schema(media.get("schema")).ok()?;
+    // ASP.NET lists this media type for any body. Kubernetes gives all its patch formats one vague schema.
+    let offers_merge_patch = content.iter().any(|(name, _)| name.contains("merge-patch"));
+    if !offers_merge_patch && !patches::is_json_patch(&reader.schemas, declared, &Method::PATCH) {
+        return None;
+    }
+    let schema = patches::list_schema(&mut reader.schemas, declared);
+    let mut body = Body::new(media_types::to_send(media_type, BodyFormat::Json), BodyFormat::Json, schema);
+    body.description = "A list is sent as a JSON Patch.".into();
+    Some(body)
+}
+
+/// Reads the file that an operation takes in place of an object, such as an image in place of its URL.
+fn read_file<'a>(reader: &mut Reader<'a>, content: &[(Cow<'a, str>, Node<'a>)]) -> Option<Body> {
+    // Other binary types, such as protobuf, are the object in a form that the guard cannot read.
+    const FILE_TYPES: [&str; 6] =
+        [media_types::BYTES, "application/pdf", "application/zip", "audio/", "image/", "video/"];
+    let is_file_type = |name: &str| FILE_TYPES.iter().any(|start| name.starts_with(start));
+
+    let (media_type, media) = content.iter().find(|(name, _)| is_file_type(name))?;
+    let media = reader.documents.follow(*media).ok()?;
+    let declared = reader.read_schema(media.get("schema")).ok()?;
+    if declared != SchemaId::ANY && !reader.schemas.holds_bytes(declared) {
+        return None;
+    }
+    let mut body = Body::new(media_types::to_send(media_type, BodyFormat::Bytes), BodyFormat::Bytes, SchemaId::BYTES);
+    body.description = "To send a file in place of the object, give it as data:<type>;base64,<bytes>.".into();
+    list_file_types(&mut body, content.iter().map(|(name, _)| name).filter(|name| is_file_type(name)));
+    Some(body)
+}
+
+fn list_file_types(body: &mut Body, offered: impl Iterator<Item = impl AsRef<str>>) {
+    if body.format != BodyFormat::Bytes {
+        return;
+    }
+    for media_type in offered.take(MAX_FILE_TYPES) {
+        if format_of(media_type.as_ref()) == BodyFormat::Bytes {
+            body.file_types.push(media_type.as_ref().to_owned());
+        }
+    }
 }
 
 /// Reads the body that one member of a request body's `content` describes.
@@ -164,8 +228,8 @@ fn settle_json_patch(schemas: &mut Schemas, body: &mut Body, method: &Method) ->
 /// Finds the files of a multipart body, and returns the hint for it.
 fn settle_files(schemas: &mut Schemas, body: &mut Body) -> &'static str {
     uploads::mark_files(schemas, body.schema, &body.fields);
-    body.untyped_fields = uploads::untyped_fields(schemas, body.schema);
-    if !body.untyped_fields.is_empty() {
+    body.untyped_fields = uploads::untyped_fields(schemas, body.schema, &body.fields);
+    if !body.untyped_fields.is_empty() || schemas.properties(body.schema).next().is_none() {
         return UNTYPED_FILE_HINT;
     }
     if uploads::has_files(schemas, body.schema) { FILE_HINT } else { "" }
@@ -197,6 +261,10 @@ fn is_base64_text(schemas: &Schemas, schema: SchemaId) -> bool {
 fn settle_format_and_schema(schemas: &Schemas, media_type: &str, schema: SchemaId) -> (BodyFormat, SchemaId) {
     let types = schemas.named_types(schema);
     if types == Types::STRING && schemas.holds_bytes(schema) {
+        // A form is never a file by itself. The spec has left out the name of the file's field.
+        if media_type == media_types::MULTIPART {
+            return (BodyFormat::Multipart, SchemaId::OBJECT);
+        }
         return (BodyFormat::Bytes, schema);
     }
     match format_of(media_type) {

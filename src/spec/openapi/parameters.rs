@@ -10,11 +10,11 @@ use super::placeholders;
 use super::reader::Reader;
 use crate::json::{self, Node};
 use crate::spec::flaw::Flaw;
-use crate::spec::lenient;
 use crate::spec::model::{BodyFormat, FieldEncoding, Location, Parameter, Serialization, Style};
 use crate::spec::path_template::PathTemplate;
 use crate::spec::references::BrokenReference;
 use crate::spec::schema::{Rule, Schema, SchemaId, Types};
+use crate::spec::{lenient, router_syntax};
 
 /// The most bytes of an example that a parameter's description shows.
 const MAX_EXAMPLE_BYTES: usize = 80;
@@ -63,7 +63,8 @@ pub fn declared<'a>(
 pub fn path_template(path: &str, declared: &[DeclaredParameter<'_>]) -> PathTemplate {
     let in_path = declared.iter().filter(|parameter| parameter.location == "path");
     let names: HashSet<&str> = in_path.map(|parameter| &*parameter.name).collect();
-    PathTemplate::parse(path, &|name| names.contains(name))
+    let is_path_parameter = |name: &str| names.contains(name);
+    PathTemplate::parse(&router_syntax::with_braces(path, &is_path_parameter), &is_path_parameter)
 }
 
 /// Reads the `declared` parameters that are no part of the body, and sees to it that every placeholder of

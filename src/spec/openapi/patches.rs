@@ -37,6 +37,14 @@ pub fn json_patch_schema(schemas: &mut Schemas, declared: SchemaId) -> SchemaId 
     declared
 }
 
+/// Returns the schema of a JSON Patch that is offered beside an object.
+pub fn list_schema(schemas: &mut Schemas, declared: SchemaId) -> SchemaId {
+    if schemas.named_types(declared).contains(Types::ARRAY) {
+        return json_patch_schema(schemas, declared);
+    }
+    add_standard_schema(schemas)
+}
+
 /// Marks the body of each `PATCH` whose required fields are those of a model that is also created, replaced or returned
 /// whole. They are required of the resource, and not of a change to it.
 pub fn mark_partial_bodies(operations: &mut [Operation], schemas: &Schemas) {

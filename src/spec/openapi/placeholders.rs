@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 
 use crate::spec::model::{Location, Parameter, Serialization, Style};
-use crate::spec::path_template::{Operator, PathTemplate, Placeholder, Span};
+use crate::spec::path_template::{Operator, PathTemplate, Placeholder};
 use crate::spec::schema::{Rule, SchemaId, Schemas};
+use crate::spec::span::Span;
 
 /// The position of each parameter that is in one location, by its name.
 type Positions = HashMap<String, usize>;
@@ -58,6 +59,7 @@ pub fn cover_query(template: &PathTemplate, parameters: &mut Vec<Parameter>) {
 /// Makes a placeholder and its parameter agree on what either says of the value.
 fn join(placeholder: &mut Placeholder, parameter: &mut Parameter, schemas: &Schemas) {
     placeholder.name.clone_from(&parameter.name);
+    placeholder.is_optional = placeholder.may_be_absent && !parameter.required;
     parameter.location = Location::Path;
     parameter.required = true;
 

@@ -32,11 +32,26 @@ pub fn mark_files(schemas: &mut Schemas, form: SchemaId, fields: &[(String, Fiel
     }
 }
 
-/// Returns the names of the fields that have no type. That is a file to OpenAPI 3.1, and any value to many generators.
-pub fn untyped_fields(schemas: &Schemas, form: SchemaId) -> Vec<String> {
-    let fields = schemas.properties(form).take(MAX_PARTS);
-    let untyped = fields.filter(|(_, field)| untyped_value(schemas, *field).is_some() && !schemas.holds_bytes(*field));
-    untyped.map(|(name, _)| name.to_owned()).collect()
+/// Returns the names of the fields that may be files or not. One without a type is a file to OpenAPI 3.1, and any
+/// value to many generators. A string with a media type is a file to some APIs, and text to others.
+pub fn untyped_fields(schemas: &Schemas, form: SchemaId, encodings: &[(String, FieldEncoding)]) -> Vec<String> {
+    let mut with_media_type = HashSet::new();
+    for (name, encoding) in encodings {
+        if matches!(encoding.media_type.as_deref().map(format_of), Some(BodyFormat::Text | BodyFormat::Bytes)) {
+            with_media_type.insert(name.as_str());
+        }
+    }
+    let mut names = Vec::new();
+    for (name, field) in schemas.properties(form).take(MAX_PARTS) {
+        let mut parts = schemas.parts_and_branches(value_or_items(schemas, field));
+        let may_be_file = untyped_value(schemas, field).is_some()
+            || with_media_type.contains(name)
+            || parts.any(|part| part.has_media_type && !part.is_json_text);
+        if may_be_file && !schemas.holds_bytes(field) {
+            names.push(name.to_owned());
+        }
+    }
+    names
 }
 
 /// Lets a JSON body go as `multipart` in the calls that have a file which JSON cannot hold.
@@ -56,6 +71,12 @@ pub fn add_upload(schemas: &mut Schemas, json: &mut Body, multipart: Body) {
             has_fields_of_its_own |= in_json.is_none();
         }
     }
+    for name in &multipart.untyped_fields {
+        if !json_fields.contains_key(name.as_str()) {
+            files.push(name.clone());
+            has_fields_of_its_own = true;
+        }
+    }
     if files.is_empty() {
         return;
     }
@@ -70,16 +91,23 @@ pub fn add_upload(schemas: &mut Schemas, json: &mut Body, multipart: Body) {
 
 /// Returns the schema of a field, or of its items, if that says nothing of what the value is.
 fn untyped_value(schemas: &Schemas, field: SchemaId) -> Option<SchemaId> {
-    let rules_of = |id| schemas.parts_and_branches(id).flat_map(|schema| &schema.rules);
-    let items = rules_of(field).find_map(|rule| match rule {
-        Rule::Items { rest, .. } => Some(*rest),
-        _ => None,
-    });
-    let value = items.unwrap_or(field);
-    let is_described = rules_of(value).any(|rule| match rule {
+    let value = value_or_items(schemas, field);
+    let is_described = rules_of(schemas, value).any(|rule| match rule {
         Rule::Type(types) => *types != Types::NULL,
         Rule::Object(_) | Rule::Items { .. } | Rule::Enum(_) => true,
         _ => false,
     });
     if is_described { None } else { Some(value) }
+}
+
+fn value_or_items(schemas: &Schemas, field: SchemaId) -> SchemaId {
+    let items = rules_of(schemas, field).find_map(|rule| match rule {
+        Rule::Items { rest, .. } => Some(*rest),
+        _ => None,
+    });
+    items.unwrap_or(field)
+}
+
+fn rules_of(schemas: &Schemas, id: SchemaId) -> impl Iterator<Item = &Rule> {
+    schemas.parts_and_branches(id).flat_map(|schema| &schema.rules)
 }

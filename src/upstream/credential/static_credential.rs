@@ -82,6 +82,13 @@ impl StaticCredential {
             resolver.reject("`[headers]` sets the same header, and only one of them could be sent", &table);
             return None;
         }
+        let is_same_header = |(other, entry): (&String, &ExtraCredential)| {
+            entry.location == KeyLocation::Header && other.as_str() < name && other.eq_ignore_ascii_case(name)
+        };
+        if extra.location == KeyLocation::Header && config.extra_credentials.iter().any(is_same_header) {
+            resolver.reject("another entry is for the same header, and only one of them could be sent", &table);
+            return None;
+        }
         Self::api_key(extra.location, name, &extra.value, &table, resolver)
     }
 

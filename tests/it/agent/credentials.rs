@@ -81,6 +81,7 @@ fn an_extra_credential_that_cannot_be_sent_does_not_load() {
         ("extra_credentials.app = { in = 'query', value = 'app-77e0c2b91f' }".to_owned(), "cannot be a literal"),
         ("extra_credentials.app = { in = 'query', value = { env = 'ABSENT' } }".into(), "ABSENT is not set"),
         (format!("{SEVERAL}\nAuthorization = {in_header}"), "`auth` goes in the same place"),
+        (format!("{SEVERAL}\nx-plan = {in_header}"), "another entry is for the same header"),
         (format!("headers.x-plan = 'a'\nextra_credentials.X-Plan = {in_header}"), "sets the same header"),
     ] {
         let output = boards(&Upstream::start(), &settings).run(&["validate"]).exited(1);

@@ -134,6 +134,31 @@ fn a_creation_never_names_a_secret_a_file_a_variable_or_another_origin() {
 }
 
 #[test]
+fn a_value_of_several_segments_is_no_way_around_a_rule() {
+    let spec = spec_of(&["look", "payroll"]).replace("/payroll", "/staff/pay/roll");
+    let office = Office::with("", |site, upstream| {
+        site.pair("ruled", &spec, upstream, "[tools.payroll]\nroles = ['hr']");
+    });
+    let adding = |path: &str, pattern: &str| {
+        let parameters = json!([{"name": "any", "in": "path", "schema": {"type": "string", "pattern": pattern}}]);
+        let operation = json!({"get": {"operationId": "alias", "parameters": parameters}});
+        json!({"overlays": [overlay("$.paths", json!({path: operation}))]})
+    };
+    for (path, pattern) in [
+        ("/{+any}", ""),
+        ("/staff/{any=**}", ""),
+        ("/{any=staff/*/*}", ""),
+        ("/{any}", "staff/[^/]+/[^/]+"),
+        ("/staff/pay/roll{/any}", ""),
+        ("/staff{/any,other}", ""),
+        ("/staff/pay/:any", ""),
+    ] {
+        assert_refused(&office.update("ruled", adding(path, pattern)), 403, "`payroll`");
+    }
+    ok(&office.update("ruled", adding("/files/{+any}", "")));
+}
+
+#[test]
 fn an_update_or_a_deletion_never_gets_around_a_credential_or_a_rule() {
     // Only its name shows that `purge` is destructive, so another name would hide that.
     let spec = spec_of(&["look", "payroll", "internal", "purge"]).replace("/purge", "/cache");

@@ -191,3 +191,38 @@ fn a_redirect_does_not_get_round_the_rules_of_the_operation_that_it_leads_to() {
         assert_eq!(upstream.requests().len(), 1 + usize::from(is_followed), "{of_target} from {of_source}");
     }
 }
+
+#[test]
+fn a_redirect_is_held_to_a_route_whose_value_spans_segments() {
+    let spec = "openapi: 3.1.0\npaths:
+      /start: { get: { operationId: start } }
+      /v1/{parent=halls/*}/cases: { get: { operationId: cases } }
+      /v2/{+parent}/cases/{id}: { get: { operationId: case } }
+      /v3/{+parent}: { get: { operationId: hall } }
+      /v4/{+folder}/in/{owner}: { get: { operationId: owned } }
+      /v5/{+folder}/raw: { get: { operationId: raw } }";
+    let settings = "exclude = ['raw']\nbind = { parent = 'halls/7', owner = 'ann' }
+        optional_bindings = ['parent', 'owner']";
+    for (location, is_followed) in [
+        ("/v1/halls/7/cases", true),
+        ("/v1/halls/8/cases", false),
+        ("/v2/halls/7/cases/1", true),
+        ("/v2/halls/8/cases/1", false),
+        ("/v2/halls/7/cases/x/cases/1", false),
+        ("/v3/halls/7", true),
+        ("/v3/halls/7/more", false),
+        ("/v3/halls", false),
+        ("/v4/a/b/in/ann", true),
+        ("/v4/a/in/ann/in/bob", false),
+        ("/v5/a/b/raw", false),
+    ] {
+        let upstream = Upstream::answering(move |request| match request.path() {
+            "/start" => redirect(302, location),
+            _ => Reply::json("{}"),
+        });
+        let site = Site::new();
+        site.pair("halls", spec, &upstream, settings);
+        site.run(&["call", "--config", "halls.toml", "start"]);
+        assert_eq!(upstream.requests().len(), 1 + usize::from(is_followed), "{location}");
+    }
+}

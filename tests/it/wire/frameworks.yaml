@@ -262,3 +262,137 @@ a text may be the whole query:
     - { with: { select: hall }, refused: [select] }
     - { with: { select: hall=west }, refused: [select] }
     - { with: { select: acl }, refused: [arguments] }
+
+a file may stand within an object, in a field with a media type, or in one that is not declared:
+  route: POST /exhibits
+  document: { openapi: 3.1.0 }
+  operation:
+    requestBody:
+      content:
+        multipart/form-data:
+          schema:
+            properties:
+              owner: { properties: { name: { type: string }, photo: { type: string, format: binary } } }
+              table: { type: string, contentMediaType: text/csv }
+  calls:
+    - with: { body: { owner: { name: "data:,a", photo: b25l }, table: "data:text/csv;name=t.csv,x", more: "data:,y" } }
+      body: |
+        --B
+        Content-Disposition: form-data; name="owner[name]"
+
+        data:,a
+        --B
+        Content-Disposition: form-data; name="owner[photo]"; filename="owner[photo]"
+        Content-Type: application/octet-stream
+
+        one
+        --B
+        Content-Disposition: form-data; name="table"; filename="t.csv"
+        Content-Type: text/csv
+
+        x
+        --B
+        Content-Disposition: form-data; name="more"; filename="more"
+        Content-Type: application/octet-stream
+
+        y
+        --B--
+
+every other field may be a file:
+  route: POST /exhibits
+  operation: { requestBody: { content: { multipart/form-data: { schema: { additionalProperties: &file { type: string, format: binary } } } } } }
+  calls:
+    - with: { body: { photo: b25l } }
+      body: &photo |
+        --B
+        Content-Disposition: form-data; name="photo"; filename="photo"
+        Content-Type: application/octet-stream
+
+        one
+        --B--
+
+a form that is described as one file takes the name of its field:
+  route: POST /exhibits
+  operation: { requestBody: { content: { multipart/form-data: { schema: *file } } } }
+  calls:
+    - { with: { body: { photo: "data:;base64,b25l" } }, body: *photo }
+
+a file that only the multipart form has is sent in it:
+  route: POST /exhibits
+  operation:
+    requestBody:
+      content:
+        application/x-www-form-urlencoded: { schema: { properties: { url: { type: string } } } }
+        multipart/form-data: { schema: { properties: { photo: *file } } }
+  calls:
+    - { with: { body: { photo: b25l } }, body: *photo }
+
+so is one without a type, beside JSON:
+  route: POST /exhibits
+  document: { openapi: 3.1.0 }
+  operation:
+    requestBody:
+      content:
+        application/json: { schema: { properties: { url: { type: string } } } }
+        multipart/form-data: { schema: { properties: { photo: {} } } }
+  calls:
+    - { with: { body: { photo: "data:;base64,b25l" } }, body: *photo }
+    - { with: { body: { url: "data:,a" } }, body: '{"url":"data:,a"}' }
+
+a file may be given in place of an object:
+  route: POST /exhibits
+  config: bind = { hall = "east" }
+  operation:
+    parameters: [{ name: hall, in: query }]
+    requestBody:
+      content:
+        application/json: { schema: { type: object, properties: { url: { type: string } } } }
+        application/octet-stream: { schema: *file }
+  calls:
+    - { with: { body: { url: a } }, target: /exhibits?hall=east, body: '{"url":"a"}', headers: { content-type: application/json } }
+    - { with: { body: "data:image/png;base64,b25l" }, target: /exhibits?hall=east, body: one, headers: { content-type: image/png } }
+    - { with: { body: 'data:application/JSON,{"url":1}' }, refused: [body] }
+    - { with: { body: 'data:,{"hall":"west"}' }, refused: [body] }
+
+a file has its own type if the spec offers that:
+  route: PUT /photos
+  operation: { requestBody: { content: { image/png: {}, image/gif: {} } } }
+  calls:
+    - { with: { body: "data:image/gif;base64,b25l" }, body: one, headers: { content-type: image/gif } }
+    - { with: { body: b25l }, body: one, headers: { content-type: image/png } }
+
+a JSON Patch may be given in place of a merge patch:
+  route: PATCH /exhibits
+  config: bind = { hall = "east" }
+  operation:
+    parameters: [{ name: hall, in: query }]
+    requestBody:
+      content:
+        application/json-patch+json: { schema: { type: object } }
+        application/merge-patch+json: { schema: { type: object, required: [name], properties: { year: { type: integer } } } }
+  calls:
+    - with: { body: [{ op: remove, path: /a }] }
+      target: /exhibits?hall=east
+      body: '[{"op":"remove","path":"/a"}]'
+      headers: { content-type: application/json-patch+json }
+    - { with: { body: { year: null } }, target: /exhibits?hall=east, body: '{"year":null}', headers: { content-type: application/merge-patch+json } }
+    - { with: { body: { year: x } }, refused: [body.year] }
+    - { with: { body: [{ op: remove, path: /hall }] }, refused: [body] }
+
+but not where ASP.NET only lists its media type:
+  route: PATCH /exhibits
+  operation:
+    requestBody:
+      content:
+        application/json-patch+json: &plain { schema: { type: object, properties: { year: { type: integer } } } }
+        application/json: *plain
+  calls:
+    - { with: { body: [{ op: remove, path: /a }] }, refused: [body] }
+
+XML must not declare an encoding that would change its letters:
+  route: POST /exhibits
+  operation: { requestBody: { content: { application/xml: {} } } }
+  calls:
+    - { with: { body: '<?xml version="1.0" encoding="ISO-8859-1"?><a>Å</a>' }, refused: [body] }
+    - { with: { body: &ascii '<?xml version="1.0" encoding="ISO-8859-1"?><a/>' }, body: *ascii }
+    - { with: { body: &utf8 '<?xml version="1.0" encoding="utf-8"?><a>Å</a>' }, body: *utf8 }

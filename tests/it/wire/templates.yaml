@@ -179,3 +179,89 @@ a value within the path names no folder:
   calls:
     - { with: { path: "" }, refused: [path] }
     - { with: { path: a/ }, refused: [path] }
+
+a pattern may spell a resource name in other ways:
+  route: GET /{a}/-/{b}/-/{c}/-/{d}/-/{e}
+  operation:
+    parameters:
+      - { name: a, in: path, schema: { pattern: "^[^/]+/[^/]+/logs/[^/]+$" } }
+      - { name: b, in: path, schema: { pattern: '^(halls|wings)\/[a-z][a-z0-9-]{0,9}\/\d+$' } }
+      - { name: c, in: path, schema: { pattern: users/me/settings } }
+      - { name: d, in: path, schema: { pattern: "^arn:[a-z]+:hall/[^/]+/cases/[^/]+$" } }
+      - { name: e, in: path, schema: { pattern: "^halls/[a-z/]+$" } }
+  calls:
+    - with: { a: x/y/logs/z, b: wings/a/1, c: users/me/settings, d: "arn:a:hall/1/cases/2", e: halls/a/b }
+      target: /x/y/logs/z/-/wings/a/1/-/users/me/settings/-/arn%3Aa%3Ahall%2F1%2Fcases%2F2/-/halls%2Fa%2Fb
+
+a shape may have a word with a dot:
+  route: GET /v2/{name=halls/*/plan.svg}
+  calls:
+    - { with: { name: halls/1/plan.svg }, target: /v2/halls/1/plan.svg }
+
+a name that is declared with its signs is bound by the bare one:
+  route: GET /{+branch}/items
+  config: bind = { branch = "north/2" }
+  operation: { parameters: [{ name: +branch, in: path }] }
+  calls:
+    - { target: /north/2/items }
+    - { with: { branch: south }, refused: [branch] }
+
+the last expressions of a read may be left out:
+  route: GET /api/maps{/hall,floor}{.format}{?scale}
+  document: { paths: { /api/maps: { post: {} }, "/api/{any}": { get: {} }, /api/maps/secret: { get: {} } } }
+  calls:
+    - { target: /api/maps }
+    - { with: { hall: a, scale: "2" }, target: /api/maps/a?scale=2 }
+    - { with: { hall: a, floor: null, format: svg }, target: /api/maps/a.svg }
+    - { with: { floor: "2" }, refused: [floor] }
+    - { with: { hall: secret }, refused: [arguments] }
+
+a path that is all left out is the root:
+  route: GET /{page?}
+  calls:
+    - { target: / }
+    - { with: { page: a }, target: /a }
+
+nothing is left out where that is another operation:
+  route: GET /maps{/hall}
+  document: { paths: { /maps: { get: {} } } }
+  calls:
+    - { refused: [hall] }
+
+nor where the spec requires it, or more of the path follows:
+  route: GET /maps{/hall}/plan{.format}
+  operation: { parameters: [{ name: format, in: path, required: true }] }
+  calls:
+    - { refused: [format, hall] }
+
+a write may leave out only a suffix:
+  route: DELETE /maps{/hall}{.format}
+  calls:
+    - { refused: [hall] }
+    - { with: { hall: a }, target: /maps/a }
+
+a declared parameter may stand in the path as its router writes it:
+  route: GET /halls/:hall/<int:floor>/:kept/*file
+  operation: { parameters: [{ name: hall, in: path }, { name: floor, in: path }, { name: file, in: path }] }
+  calls:
+    - { with: { hall: a/b, floor: 2, file: c/d }, target: "/halls/a%2Fb/2/:kept/c/d" }
+
+the suffix of Rails is optional:
+  route: PUT /halls/:id(.:format)
+  document: { paths: { "/halls/all(.{format})": { put: {} } } }
+  operation: { parameters: [{ name: id, in: path, required: true }] }
+  calls:
+    - { with: { id: 1 }, target: /halls/1 }
+    - { with: { id: 1, format: json }, target: /halls/1.json }
+    - { with: { id: all }, refused: [arguments] }
+
+a name in an expression for the query may be escaped:
+  route: GET /cases{?%24top,%24skip}
+  operation: { parameters: [{ name: $top, in: query }] }
+  calls:
+    - { with: { top: 1, skip: "2" }, target: /cases?%24top=1&%24skip=2 }
+
+an OData string may be empty:
+  route: GET /Halls/Find(name='{name}')
+  calls:
+    - { with: { name: "" }, target: /Halls/Find(name='') }
