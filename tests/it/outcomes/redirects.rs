@@ -195,7 +195,7 @@ fn a_redirect_does_not_get_round_the_rules_of_the_operation_that_it_leads_to() {
 #[test]
 fn a_redirect_is_held_to_a_route_whose_value_spans_segments() {
     let spec = "openapi: 3.1.0\npaths:
-      /start: { get: { operationId: start } }
+      /first: { get: { operationId: first } }
       /v1/{parent=halls/*}/cases: { get: { operationId: cases } }
       /v2/{+parent}/cases/{id}: { get: { operationId: case } }
       /v3/{+parent}: { get: { operationId: hall } }
@@ -217,12 +217,12 @@ fn a_redirect_is_held_to_a_route_whose_value_spans_segments() {
         ("/v5/a/b/raw", false),
     ] {
         let upstream = Upstream::answering(move |request| match request.path() {
-            "/start" => redirect(302, location),
+            "/first" => redirect(302, location),
             _ => Reply::json("{}"),
         });
         let site = Site::new();
         site.pair("halls", spec, &upstream, settings);
-        site.run(&["call", "--config", "halls.toml", "start"]);
+        site.run(&["call", "--config", "halls.toml", "first"]);
         assert_eq!(upstream.requests().len(), 1 + usize::from(is_followed), "{location}");
     }
 }
