@@ -12,6 +12,7 @@ use super::resolve::Resolved;
 use super::signer::{Purpose, Signer};
 use crate::backend::Outbound;
 use crate::json;
+use crate::store::Store;
 use crate::tool::{CheckedArguments, Failure, Issue, LinkQuery, NextLinks};
 
 /// The next links of one call.
@@ -19,6 +20,7 @@ pub struct CallLinks<'a> {
     pub call: &'a Call<'a>,
     pub resolved: &'a Resolved<'a>,
     pub arguments: &'a CheckedArguments<'a>,
+    pub store: &'a Store,
 }
 
 impl CallLinks<'_> {
@@ -27,7 +29,8 @@ impl CallLinks<'_> {
         let Some(token) = self.arguments.continuation() else { return Ok(()) };
         let Some(query) = self.open(&token) else {
             let name = self.arguments.continuation_argument().unwrap_or_default();
-            let problem = "it was given to another caller, for other arguments, or before the API's settings changed";
+            let problem =
+                "it was given to another caller, for other arguments, or before a restart or a change of settings";
             let expected = "the arguments exactly as the last result gave them, or none of this name to start again";
             return Err(Issue::new(name, problem, expected).into());
         };
@@ -42,7 +45,7 @@ impl CallLinks<'_> {
     }
 
     fn key(&self) -> Option<LessSafeKey> {
-        let mut signer = Signer::new(Purpose::NextLink, self.call, self.resolved.listed?);
+        let mut signer = Signer::new(Purpose::NextLink(self.store), self.call, self.resolved.listed?);
         for (name, value) in self.arguments.sent_to_api() {
             // A client may write an object's members in another order.
             let mut value = value.to_value();

@@ -43,7 +43,7 @@ pub async fn run<'a>(
     let arguments = tool.check(resolved.arguments())?;
     let max_body_bytes = call.view.catalog.gateway.limits.request_bytes;
     let mut outbound = resolved.backend().encode(&arguments, &**caller, max_body_bytes)?;
-    let links = CallLinks { call, resolved: &resolved, arguments: &arguments };
+    let links = CallLinks { call, resolved: &resolved, arguments: &arguments, store };
     links.follow(&mut outbound)?;
     let guarded = outbound.guard(&**caller)?;
     let held_bytes = CALL_BYTES + resolved.owned_bytes() + arguments.owned_bytes() + guarded.size();

@@ -57,7 +57,7 @@ pub fn run(arguments: &Arguments) -> Result<(), Error> {
         if view.find(call.name).is_none() {
             view.wait_for_indexes().await;
         }
-        Services::new(Store::in_memory()).call(&call).await
+        Services::new(Store::for_one_call()).call(&call).await
     });
     match outcome {
         Ok(result) => print_result(&result),

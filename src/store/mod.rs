@@ -10,6 +10,7 @@ mod counters;
 mod database;
 mod error;
 pub mod feedback;
+mod link_secret;
 mod replication;
 pub mod revisions;
 mod revocation_file;
@@ -33,6 +34,7 @@ pub use database::Database;
 pub use error::{OpenError, RevocationFileError};
 pub use feedback::Feedback;
 use feedback::StoredFeedback;
+use link_secret::LinkSecret;
 use replication::Replication;
 use revocations::KeyHash;
 pub use revocations::Revocations;
@@ -47,6 +49,7 @@ pub struct Store {
     approvals: Approvals,
     counters: Arc<Counters>,
     pub revocations: Arc<Revocations>,
+    pub link_secret: Arc<LinkSecret>,
     shared: OnceLock<Arc<SharedStore>>,
 }
 
@@ -68,7 +71,13 @@ pub enum RevocationReach {
 impl Store {
     /// Returns a store that keeps nothing beyond the process.
     pub fn in_memory() -> Arc<Self> {
-        Self::start(Database::in_memory(), Counters::default(), Revocations::default())
+        Self::start(Database::in_memory(), Counters::default(), Revocations::default(), LinkSecret::random())
+    }
+
+    /// Returns the store of a command that makes one call. The next command must open its links, so it makes no secret
+    /// for them. Its user can read the API's credential, and so gains nothing by forging one.
+    pub fn for_one_call() -> Arc<Self> {
+        Self::start(Database::in_memory(), Counters::default(), Revocations::default(), LinkSecret::none())
     }
 
     /// Opens the store in a state directory.
@@ -79,16 +88,17 @@ impl Store {
         let revocations = Revocations::open(directory);
         let counters = Counters::default();
         database.log_outcome("load the counters", counters.load(&database));
-        Ok(Self::start(database, counters, revocations))
+        Ok(Self::start(database, counters, revocations, LinkSecret::random()))
     }
 
     /// Starts the thread that saves the store. Saving also forgets idle counters, so a store in memory needs it too.
-    fn start(database: Database, counters: Counters, revocations: Revocations) -> Arc<Self> {
+    fn start(database: Database, counters: Counters, revocations: Revocations, link_secret: LinkSecret) -> Arc<Self> {
         let store = Arc::new(Self {
             database,
             approvals: Approvals::default(),
             counters: Arc::new(counters),
             revocations: Arc::new(revocations),
+            link_secret: Arc::new(link_secret),
             shared: OnceLock::new(),
         });
         let weak_store = Arc::downgrade(&store);
@@ -96,7 +106,7 @@ impl Store {
         store
     }
 
-    /// Shares counters, approvals and revocations with the other replicas from now on.
+    /// Shares counters, approvals, revocations and the secret of links with the other replicas from now on.
     ///
     /// It returns after the first attempt to connect, and goes on trying in the background. No key is admitted until
     /// the revocations there have been read.
@@ -107,6 +117,7 @@ impl Store {
             shared: shared.clone(),
             counters: self.counters.clone(),
             revocations: self.revocations.clone(),
+            link_secret: self.link_secret.clone(),
             exchanged_count: AtomicUsize::new(0),
             is_damaged: AtomicBool::new(false),
         };

@@ -12,6 +12,7 @@ use redis::{AsyncConnectionConfig, Cmd, RedisResult, Script};
 
 use super::counter_table::{Charge, SHARDS};
 use super::counters::Counters;
+use super::link_secret::LinkSecret;
 use super::revocations::Revocations;
 use super::shared_store::{REVOKED_SET, SPEND_SCRIPT, SharedStore, counter_key, report_down};
 use crate::text;
@@ -30,6 +31,7 @@ pub struct Replication {
     pub shared: Arc<SharedStore>,
     pub counters: Arc<Counters>,
     pub revocations: Arc<Revocations>,
+    pub link_secret: Arc<LinkSecret>,
     /// The number of revocations that the server held when it last had all of ours.
     pub exchanged_count: AtomicUsize,
     /// Whether the server's revocations were last found damaged, so that this is logged only once.
@@ -106,7 +108,8 @@ impl Replication {
         Ok(())
     }
 
-    /// Sends the calls that were admitted alone while this replica was connecting, and exchanges revocations.
+    /// Sends the calls that were admitted alone while this replica was connecting, and exchanges revocations and
+    /// the secret of links.
     async fn catch_up(&self, connection: &mut MultiplexedConnection) -> RedisResult<()> {
         for charges in self.counters.take_unshared().chunks(CHARGES_PER_BATCH) {
             let mut batch = redis::pipe();
@@ -117,7 +120,8 @@ impl Replication {
             }
             batch.exec_async(connection).await?;
         }
-        self.exchange_revocations(connection).await
+        self.exchange_revocations(connection).await?;
+        self.link_secret.share(connection).await
     }
 
     /// Leaves both sides with the union of their revocations, which is right because none is ever taken back.

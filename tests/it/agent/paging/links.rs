@@ -146,6 +146,19 @@ fn a_token_works_on_a_replica_with_the_same_signing_key() {
 }
 
 #[test]
+fn the_files_of_an_api_are_not_enough_to_make_a_token() {
+    let upstream = linking("");
+    let site = people(&upstream, "");
+    let notes = site.run(&["call", "--config", "a.toml", "people"]).exited(0).stderr;
+    let next = notes.split_once("with these arguments: ").unwrap().1.lines().next().unwrap();
+    let stdio = site.stdio(&["--config", "a.toml"], MODERN);
+    stdio.call("people", serde_json::from_str(next).unwrap()).failure("INVALID_ARGUMENTS");
+
+    let next = next_call(&people(&upstream, "").serve().client("/mcp/a").call("people", json!({}))).unwrap();
+    people(&upstream, "").serve().client("/mcp/a").call("people", next).failure("INVALID_ARGUMENTS");
+}
+
+#[test]
 fn a_token_works_through_execute_stdio_and_the_command_line() {
     let upstream = linking("");
     let site = people(&upstream, "mode = 'compact'");
