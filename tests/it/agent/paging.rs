@@ -186,6 +186,13 @@ fn one_call(parameters: &[(&str, &str)], arguments: Value, reply: Reply) -> Tool
     gateway.client("/mcp/pages").call("list", arguments)
 }
 
+/// The next call, without the fingerprint of this page.
+fn next_position(result: &ToolResult) -> Option<Value> {
+    let mut arguments = next_call(result)?;
+    arguments.as_object_mut().unwrap().remove("_skip");
+    Some(arguments)
+}
+
 #[test]
 fn a_call_that_goes_backwards_goes_on_backwards() {
     let reply = Reply::json(json!({"data": [{"id": "b"}, {"id": "c"}], "has_more": true}));
@@ -198,7 +205,7 @@ fn a_call_that_goes_backwards_goes_on_backwards() {
 fn a_longer_list_beside_the_items_is_not_taken_for_them() {
     let reply = Reply::json(json!({"data": [1, 2], "included": ["a", "b", "c", "d"]}));
     let result = one_call(&[("offset", "integer")], json!({}), reply);
-    assert_eq!(next_call(&result), Some(json!({"offset": 2})));
+    assert_eq!(next_position(&result), Some(json!({"offset": 2})));
 }
 
 #[test]

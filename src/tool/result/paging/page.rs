@@ -254,7 +254,8 @@ impl<'a> Page<'a> {
         let counter = self.counter();
         // Page 1 may be the first page again. A later one that repeats shows that the count has stopped moving.
         let asked_page = self.parameters().page().and_then(|page| page.given_number(counter.arguments));
-        if asked_page > Some(1) && self.has_been_shown() {
+        let has_moved_on = asked_page > Some(1) || self.is_given(self.parameters().offset());
+        if has_moved_on && self.has_been_shown() {
             return None;
         }
         if counter.is_behind_call() {
@@ -269,9 +270,8 @@ impl<'a> Page<'a> {
             (CountedBy::TrialOfPageOne, _) if self.list.likely.is_empty() => None,
             (CountedBy::TrialOfPageOne, _) => Some(NextPage::Trial(vec![change, unless_seen()])),
             (_, Some(true)) => Some(NextPage::Certain(vec![change])),
-            // Many servers give their last page for any later one.
-            (CountedBy::PageNumber, None) => Some(NextPage::Likely(vec![change, unless_seen()])),
-            (CountedBy::Offset, None) => Some(NextPage::Likely(vec![change])),
+            // Many servers give their last page for any later one, and some ignore the parameter.
+            (_, None) => Some(NextPage::Likely(vec![change, unless_seen()])),
         }
     }
 

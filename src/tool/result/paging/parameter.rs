@@ -28,6 +28,8 @@ pub struct PagingParameter {
     pub first: Option<u64>,
     /// The spec allows 0. That does not say whether 0 is the first page, or another way to write 1.
     pub allows_zero: bool,
+    /// Its description opens by calling it the number of a page.
+    pub is_described_as_page: bool,
 }
 
 /// What a parameter's value is, as far as paging is concerned.
@@ -83,6 +85,7 @@ impl PagingParameter {
             default,
             first,
             allows_zero: minimum == Some(0.0),
+            is_described_as_page: opens_with_page_number(description),
         };
         if kind == ValueKind::Count && first.is_none() && (parameter.is_among(PAGES) || parameter.is_among(OFFSETS)) {
             parameter.first = described_first(description);
@@ -176,6 +179,14 @@ fn whole_number(value: &Value) -> Option<u64> {
 fn mentions_time(description: &str) -> bool {
     let mut words = description.split(|character: char| !character.is_alphabetic());
     words.any(|word| TIME_WORDS.iter().any(|time_word| word.eq_ignore_ascii_case(time_word)))
+}
+
+fn opens_with_page_number(description: &str) -> bool {
+    let mut words = description.split([' ', '.', ',']).skip_while(|word| word.eq_ignore_ascii_case("the"));
+    let mut is_next = |wanted: &[&str]| {
+        words.next().is_some_and(|word| wanted.iter().any(|wanted| word.eq_ignore_ascii_case(wanted)))
+    };
+    is_next(&["page"]) && is_next(&["number", "index"])
 }
 
 /// Reads where counting starts from a spec's phrase such as "zero-based" or "starting at 1".

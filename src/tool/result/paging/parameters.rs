@@ -191,6 +191,9 @@ impl PagingParameters {
             cursor = find_usual(CURSORS, &[Text, Count]).or_else(|| find_usual(&["page", "offset"], &[Text]));
             page = find_usual(PAGES, &[Count]);
             offset = find_usual(OFFSETS, &[Count]);
+            if page.is_none() && offset.is_some_and(|offset| all[offset].is_described_as_page) {
+                page = offset.take();
+            }
             let is_sized = size.is_some_and(|size| all[size].is_among(&["size"]));
             if is_sized && page.is_none() && offset.is_none() {
                 offset = find_usual(OFFSETS_BESIDE_SIZE, &[Count]);

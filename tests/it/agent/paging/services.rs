@@ -9,7 +9,7 @@ const NUMBER: &str = "integer";
 #[track_caller]
 fn assert_leads_to(parameters: &[(&str, &str)], body: Value, next: Value) {
     let result = one_call(parameters, json!({}), Reply::json(body));
-    assert_eq!(next_call(&result), Some(next), "{result:?}");
+    assert_eq!(next_position(&result), Some(next), "{result:?}");
 }
 
 #[track_caller]
@@ -89,6 +89,28 @@ fn a_server_that_gives_an_earlier_page_ends_the_count() {
         let result = one_call(&[(name, NUMBER)], json!({name: asked}), reply);
         assert_admits_more(&result);
         assert_contains(result.notes(), &["may have been shown before"]);
+    }
+}
+
+#[test]
+fn a_server_that_ignores_its_offset_shows_nothing_twice() {
+    let upstream = Upstream::replying(Reply::json(json!(items_of(0..4))));
+    let gateway = Site::new().pair("pages", &spec(&[("list", vec![("offset", NUMBER)])]), &upstream, "").serve();
+    let client = gateway.client("/mcp/pages");
+    let second = client.call("list", next_call(&client.call("list", json!({}))).unwrap());
+    assert_eq!(second.json(), json!([]));
+    assert_admits_more(&second);
+}
+
+#[test]
+fn an_offset_that_is_described_as_a_page_number_counts_pages() {
+    let upstream = Upstream::replying(Reply::json(json!(items_of(0..4))));
+    for (description, next) in [("The page number, starting at 0.", 1), ("The page offset, starting at 0.", 4)] {
+        let mut spec: Value = serde_json::from_str(&spec(&[("list", vec![("offset", NUMBER)])])).unwrap();
+        spec["paths"]["/list"]["get"]["parameters"][0]["description"] = description.into();
+        let gateway = Site::new().pair("pages", &spec.to_string(), &upstream, "").serve();
+        let result = gateway.client("/mcp/pages").call("list", json!({}));
+        assert_eq!(next_position(&result), Some(json!({"offset": next})));
     }
 }
 
