@@ -188,7 +188,7 @@ impl<'a> Node<'a> {
     }
 
     /// Returns a string's content, or any other value's compact JSON.
-    #[inline]
+    #[inline(always)]
     pub fn text(self) -> Cow<'a, str> {
         let token = self.token();
         let raw = self.raw();
@@ -284,6 +284,12 @@ impl<'a> Node<'a> {
         (self.index..self.token().next).map(move |index| self.tree.node(index))
     }
 
+    /// Returns false if no object within this value has two keys that are the same, or the same but for case. It is a
+    /// quick test that clears most values.
+    pub fn may_have_similar_keys(self) -> bool {
+        !self.raw().is_ascii() || self.descendants().any(|node| node.is_object() && node.may_repeat_a_key())
+    }
+
     /// Returns a key that an object within this value has for the second time, however it is escaped.
     pub fn repeated_key(self) -> Option<Node<'a>> {
         for object in self.descendants().filter(|node| node.is_object() && node.may_repeat_a_key()) {
@@ -336,11 +342,11 @@ impl<'a> Node<'a> {
     }
 
     /// Returns false if the keys of this object certainly differ. It is a quick test that clears nearly every
-    /// object: equal keys have the same hash, unless one of them is written with escapes.
+    /// object: keys that differ at most in ASCII case have the same hash, unless one is written with escapes.
     fn may_repeat_a_key(self) -> bool {
         let mut seen = [false; 256];
         for (key, _) in self.entries() {
-            let hash = usize::from(sample_hash(key.raw().as_bytes()));
+            let hash = usize::from(sample_hash(&self.tree.text.as_bytes()[key.range()]));
             if key.token().escaped || seen[hash] {
                 return true;
             }
@@ -357,10 +363,11 @@ impl<'a> Node<'a> {
     }
 }
 
-/// Hashes a string in its quotes by its length and its first, middle and last byte.
+/// Hashes a string in its quotes by its length and its first, middle and last byte, whatever their case.
 #[inline]
 fn sample_hash(quoted: &[u8]) -> u8 {
-    let samples = [quoted.len() as u8, quoted[1], quoted[quoted.len() / 2], quoted[quoted.len() - 2]];
+    let samples =
+        [quoted.len() as u8, quoted[1] | 0x20, quoted[quoted.len() / 2] | 0x20, quoted[quoted.len() - 2] | 0x20];
     samples.iter().fold(0, |hash: u8, byte| hash.wrapping_mul(31).wrapping_add(*byte))
 }
 

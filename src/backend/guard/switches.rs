@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Regex, bytes};
 
 use super::field_value::FieldValue;
 use super::keys::{FoldedKey, NamePosition};
@@ -15,12 +15,16 @@ const SECRET: &str = "(?:[a-z]*(?:secrets?|passwords?|credentials?|sensitive|pla
                       (?:values?|data|fields|info)?";
 
 /// Every switch has one of these in its name or its value, or else a letter that folds to ASCII, or an escape.
-static HINTS: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        "(?i-u:secret|passw|credential|sensitive|plain|clear|key|token|reveal|decrypt|mask|redact|hide)\
-         |[\u{17f}\u{212a}\u{130}\u{131}]|\\\\u",
-    )
+/// They are in lower case, because only a search that heeds case is vectorised.
+static HINTS: LazyLock<bytes::Regex> = LazyLock::new(|| {
+    let source = "secret|passw|credential|sensitive|plain|clear|key|token|reveal|decrypt|mask|redact|hide\
+                  |[\u{17f}\u{212a}\u{130}\u{131}]|\\\\u";
+    bytes::Regex::new(source).expect("the pattern is a constant")
 });
+/// A text is searched for hints in pieces of this many bytes, so that no large copy is made.
+const PIECE_BYTES: usize = 4096;
+/// Each piece reaches this far into the next, which is more than any hint is long.
+const OVERLAP_BYTES: usize = 16;
 static REVEALING_NAME: LazyLock<Regex> = LazyLock::new(|| {
     let verb = "(?:with|include|should|auto)?(?:reveal|decrypt|unmask|unredact|unhide)";
     let showing = "(?:include|show|with|return|expose|display|fetch|export|reveal|decrypt|unmask|unredact|unhide)";
@@ -58,7 +62,10 @@ fn whole_steps(source: &str) -> Regex {
 
 /// Returns false if no switch can be in `text`. This is quick, and clears most messages.
 pub fn may_be_in(text: &str) -> bool {
-    HINTS.is_match(text)
+    (0..text.len()).step_by(PIECE_BYTES).any(|start| {
+        let end = text.len().min(start + PIECE_BYTES + OVERLAP_BYTES);
+        HINTS.is_match(&text.as_bytes()[start..end].to_ascii_lowercase())
+    })
 }
 
 /// Returns whether this value of the field would make the API show secrets.
@@ -142,4 +149,18 @@ fn is_list_name(key: &str) -> bool {
 
 fn names_secret(list: &str) -> bool {
     list.split([',', '|', ' ']).any(|item| SECRET_NAME.is_match(FoldedKey::new(item).as_str()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_hint_is_found_wherever_the_pieces_end() {
+        for padding in PIECE_BYTES - OVERLAP_BYTES..=PIECE_BYTES + 1 {
+            let spaces = " ".repeat(padding);
+            assert!(may_be_in(&format!("{spaces}CredentiaL{spaces}")));
+            assert!(!may_be_in(&format!("{spaces}credit{spaces}")));
+        }
+    }
 }

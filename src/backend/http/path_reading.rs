@@ -78,6 +78,9 @@ impl PathReading {
     }
 
     fn push_decoded(&mut self, encoded: &str, decodings: usize) {
+        if encoded.bytes().all(is_read_as_written) {
+            return self.text.push_str(encoded);
+        }
         if self.escaped_slash == EscapedSlash::Divides {
             return push_folded(&mut self.text, &decode_repeatedly(encoded, decodings));
         }
@@ -171,6 +174,10 @@ pub fn fold_segment(decoded: &str) -> String {
     let mut folded = String::with_capacity(decoded.len());
     push_folded(&mut folded, decoded);
     folded.replace('/', KEPT_SLASH)
+}
+
+fn is_read_as_written(byte: u8) -> bool {
+    matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'/' | b'-' | b'_')
 }
 
 fn decode_repeatedly(encoded: &str, decodings: usize) -> Cow<'_, str> {

@@ -3,8 +3,7 @@
 //! The tree is built when the API is compiled. A search follows only the branches that a path fits, so its cost does
 //! not depend on how many routes there are.
 
-use std::collections::HashMap;
-
+use foldhash::{HashMap, HashMapExt};
 use http::Method;
 
 use super::path_reading::{Segment, Segments, fold_literal};

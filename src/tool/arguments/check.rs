@@ -34,6 +34,8 @@ const MAX_UNCACHED_STEPS: usize = 64;
 pub struct Checker<'s> {
     schemas: &'s Schemas,
     may_repair: bool,
+    /// If this is false, no object of the arguments needs a search for second spellings.
+    may_have_similar_keys: bool,
     problems: Vec<ArgumentProblem<'s>>,
     /// The branches that are being applied to the current value and to those around it. Meeting one again is a cycle.
     active_branches: Vec<BranchKey>,
@@ -74,10 +76,11 @@ struct KnownProperties<'s> {
 }
 
 impl<'s> Checker<'s> {
-    pub fn new(schemas: &'s Schemas, may_repair: bool) -> Self {
+    pub fn new(schemas: &'s Schemas, may_repair: bool, may_have_similar_keys: bool) -> Self {
         Self {
             schemas,
             may_repair,
+            may_have_similar_keys,
             problems: Vec::new(),
             active_branches: Vec::new(),
             cached_branches: HashMap::new(),
@@ -217,7 +220,7 @@ impl<'s> Checker<'s> {
     fn check_object(&mut self, object: &'s Object, node: Node<'_>, whole: SchemaId) {
         let known = KnownProperties { schemas: self.schemas, whole, by_name: OnceCell::new() };
         self.check_members(object, node, &known);
-        if !object.properties.is_empty() && values::keys_may_differ_only_in_case(node) {
+        if self.may_have_similar_keys && !object.properties.is_empty() && values::keys_may_differ_only_in_case(node) {
             self.check_spellings(object, node, &known);
         }
         if !self.argument.is_some_and(Argument::is_patch) {

@@ -48,11 +48,12 @@ impl<'a> CheckedArguments<'a> {
         let mut rounds = 0;
         loop {
             let root = repaired.as_ref().map_or(given, Tree::root);
-            if let Some(key) = root.repeated_key() {
+            let may_have_similar_keys = root.may_have_similar_keys();
+            if may_have_similar_keys && let Some(key) = root.repeated_key() {
                 let problem = ArgumentProblem { node: key.index(), kind: ProblemKind::RepeatedKey };
                 return Err(explain::failure(signature, schemas, root, &[problem]));
             }
-            let mut checker = Checker::new(schemas, rounds < MAX_REPAIR_ROUNDS);
+            let mut checker = Checker::new(schemas, rounds < MAX_REPAIR_ROUNDS, may_have_similar_keys);
             let value_nodes = check_each(signature, root, &mut checker);
             let problems = checker.finish();
             if problems.is_empty() {
