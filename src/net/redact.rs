@@ -16,6 +16,9 @@ use super::mask::{self, Scalars};
 const MIN_LENGTH: usize = 4;
 /// A secret of fewer characters also occurs by chance in numbers and longer words, which masking it would damage.
 const MIN_UNIQUE_LENGTH: usize = 12;
+/// JSON within a JSON string has each backslash doubled, so `\/` has this many at the third level.
+const MAX_BACKSLASHES: usize = 7;
+const MAX_CHARACTER_BYTES: usize = 4;
 
 /// A search for one secret, which replaces each occurrence by [`mask::MASK`].
 pub struct Redactor {
@@ -134,23 +137,43 @@ fn stands_alone(before: &[u8], after: &[u8]) -> bool {
         {
             false
         }
+        [.., b'm'] if ends_with_colour_code(before) => false,
         [.., previous, b'.'] => previous.is_ascii_digit(),
-        [.., previous, b'-' | b'_'] | [.., previous] => previous.is_ascii_alphanumeric(),
+        [word @ .., b'-' | b'_'] | word => last_character(word).is_some_and(is_in_word),
     };
     let continues_after = match after {
         [b'.', next, ..] => next.is_ascii_digit(),
-        [b'-' | b'_', next, ..] | [next, ..] => next.is_ascii_alphanumeric(),
-        [] => false,
+        [b'-' | b'_', word @ ..] | word => first_character(word).is_some_and(is_in_word),
     };
     !continues_before && !continues_after
+}
+
+/// Only letters that have a case count, since scripts such as Chinese put no space between words.
+fn is_in_word(character: char) -> bool {
+    character.is_ascii_digit() || character.is_lowercase() || character.is_uppercase()
+}
+
+fn first_character(text: &[u8]) -> Option<char> {
+    String::from_utf8_lossy(&text[..text.len().min(MAX_CHARACTER_BYTES)]).chars().next()
+}
+
+fn last_character(text: &[u8]) -> Option<char> {
+    String::from_utf8_lossy(&text[text.len().saturating_sub(MAX_CHARACTER_BYTES)..]).chars().next_back()
+}
+
+/// Returns whether the text ends as a terminal's colour code does, such as the `[1;31m` that a log puts before a value.
+fn ends_with_colour_code(text: &[u8]) -> bool {
+    let Some(code) = text.strip_suffix(b"m") else { return false };
+    code.iter().rfind(|byte| !matches!(byte, b'0'..=b'9' | b';')) == Some(&b'[')
 }
 
 /// Returns the rest of `text`, if it starts with `character`, either escaped or as it is.
 fn strip_character(text: &[u8], character: char) -> Option<&[u8]> {
     let may_be_escaped = !character.is_ascii_alphanumeric() && matches!(text.first(), Some(b'%' | b'\\' | b'&' | b'+'));
     if may_be_escaped {
+        let escaped = if character == '\\' { text } else { from_last_backslash(text) };
         for escape in escapes_of(character) {
-            if let Some((start, rest)) = text.split_at_checked(escape.len())
+            if let Some((start, rest)) = escaped.split_at_checked(escape.len())
                 && start.eq_ignore_ascii_case(escape.as_bytes())
             {
                 return Some(rest);
@@ -160,7 +183,13 @@ fn strip_character(text: &[u8], character: char) -> Option<&[u8]> {
     text.strip_prefix(character.encode_utf8(&mut [0; 4]).as_bytes())
 }
 
-/// Lists the ways in which a URL, JSON or HTML may write `character`.
+/// Leaves out all but the last of the backslashes that `text` starts with.
+fn from_last_backslash(text: &[u8]) -> &[u8] {
+    let backslashes = text.iter().take(MAX_BACKSLASHES).take_while(|byte| **byte == b'\\').count();
+    &text[backslashes.saturating_sub(1)..]
+}
+
+/// Lists the ways in which a URL, JSON, JavaScript or HTML may write `character`.
 fn escapes_of(character: char) -> impl Iterator<Item = String> {
     let code = u32::from(character);
     let json = character.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")).collect();
@@ -169,6 +198,7 @@ fn escapes_of(character: char) -> impl Iterator<Item = String> {
         percent_encoded(character, "%"),
         json,
         format!("\\{character}"),
+        format!("\\x{code:02x}"),
         format!("&#{code};"),
         format!("&#x{code:x};"),
     ];

@@ -72,3 +72,18 @@ fn a_short_key_in_a_base_url_follows_the_same_rule() {
     let result = gateway.client("/mcp/notes").call("list_notes", json!({}));
     assert_eq!(result.json(), json!(["/v1alpha1/[redacted]/notes", "ak9x7q2ab"]));
 }
+
+#[test]
+fn an_accented_letter_continues_a_word_and_a_colour_code_does_not() {
+    let body = json!(["démodemo", "demoção", "密码是demo请", "\x1b[1;31mdemo\x1b[0m", "4mdemo"]);
+    let masked = json!(["démodemo", "demoção", "密码是[redacted]请", "\x1b[1;31m[redacted]\x1b[0m", "4mdemo"]);
+    assert_eq!(shown(PLACES[1], "demo", Reply::json(body)).json(), masked);
+}
+
+#[test]
+fn a_secret_goes_from_json_or_a_script_within_a_json_string() {
+    let written = [r"k7Md\/ENG+bPxR=", r"k7Md/ENG\u002BbPxR\u003d", r"k7Md\x2fENG+bPxR=", r"k7Md\\\/ENG+bPxR="];
+    let body = json!(written.map(|secret| format!(r#"{{"key":"{secret}"}}"#)));
+    let masked = json!(written.map(|_| r#"{"key":"[redacted]"}"#));
+    assert_eq!(shown(PLACES[1], "k7Md/ENG+bPxR=", Reply::json(body)).json(), masked);
+}
