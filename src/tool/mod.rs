@@ -36,8 +36,8 @@ pub use held_back::HeldBack;
 pub use model::{BuiltInArgument, Tool, ToolTable};
 pub use result::{
     Answer, Content, Continuation, Decoded, LinkQuery, NextLinks, PageHints, PagingFacts, REMOVED, ResultRules,
-    Sanitized, SelectedFields, ToolResult, image_type, is_about_next_page, is_next_header, is_paging_container,
-    is_paging_header, last_key,
+    Sanitized, SelectedFields, ToolResult, image_type, is_about_next_page, is_binary_file, is_next_header,
+    is_paging_container, is_paging_header, last_key,
 };
 pub use route::{Destination, Route};
 pub use selection::Selection;

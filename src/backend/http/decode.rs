@@ -9,7 +9,7 @@ use http::{HeaderName, HeaderValue, Method, StatusCode};
 
 use super::message::HttpReply;
 use crate::config::Results;
-use crate::tool::{Answer, Content, Decoded, Failure, FailureCode, PageHints, image_type};
+use crate::tool::{Answer, Content, Decoded, Failure, FailureCode, PageHints, image_type, is_binary_file};
 use crate::{json, text};
 
 /// These headers tell an agent something, so they are always shown.
@@ -177,10 +177,13 @@ fn content(reply: &HttpReply) -> Option<Content> {
         return Some(bytes(reply, media_type));
     }
     let Ok(text) = simdutf8::basic::from_utf8(&reply.body) else {
-        if is_labelled_text {
-            return Some(Content::Text(String::from_utf8_lossy(&reply.body).into_owned()));
+        if !is_labelled_text {
+            return Some(bytes(reply, media_type));
         }
-        return Some(bytes(reply, media_type));
+        if is_binary_file(&reply.body) {
+            return Some(bytes(reply, UNKNOWN_MEDIA_TYPE));
+        }
+        return Some(Content::Text(String::from_utf8_lossy(&reply.body).into_owned()));
     };
     let text = text.trim_start_matches('\u{feff}');
     if (is_labelled_json || !media_type.starts_with("text/"))

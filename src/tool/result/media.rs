@@ -38,6 +38,9 @@ const HEADERS: [&str; 14] = [
     r"\x00\x01\x00\x00\x00",
 ];
 
+/// How ZIP, gzip, PDF and the older office formats begin. The newer ones are ZIP.
+const FILE_SIGNATURES: [&[u8]; 4] = [b"PK\x03\x04", b"\x1f\x8b\x08", b"%PDF-", b"\xd0\xcf\x11\xe0"];
+
 /// Returns the media type of an image in one of the four formats that models take.
 pub fn image_type(bytes: &[u8]) -> Option<&'static str> {
     match bytes {
@@ -54,6 +57,11 @@ pub fn is_media(bytes: &[u8]) -> bool {
     static HEADER: LazyLock<Regex> = LazyLock::new(|| regex(&format!(r"(?s-u)\A(?:{})", HEADERS.join("|"))));
 
     HEADER.is_match(bytes) && (bytes.contains(&0) || std::str::from_utf8(bytes).is_err())
+}
+
+/// Returns whether the bytes are media, an archive or a document, which would be ruined if they were read as text.
+pub fn is_binary_file(bytes: &[u8]) -> bool {
+    is_media(bytes) || FILE_SIGNATURES.iter().any(|signature| bytes.starts_with(signature))
 }
 
 /// Returns whether one of the keys is in the file's metadata, or in text that only follows the start of such a file.

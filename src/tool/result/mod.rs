@@ -20,7 +20,7 @@ pub use answer::{Answer, Content, Decoded, PageHints, SelectedFields};
 pub use continuation::Continuation;
 pub use hidden::{REMOVED, last_key};
 pub use hidden_checks::DescribedResults;
-pub use media::image_type;
+pub use media::{image_type, is_binary_file};
 pub use paging::{
     LinkQuery, NextLinks, Paging, PagingFacts, is_about_next_page, is_next_header, is_paging_container,
     is_paging_header,

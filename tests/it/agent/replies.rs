@@ -57,6 +57,26 @@ fn nothing_else_becomes_an_image_block() {
 }
 
 #[test]
+fn a_file_that_is_labelled_as_text_keeps_its_bytes() {
+    let notes = Notes::serve("results.max_binary_bytes = 4");
+    for file in [b"PK\x03\x04\x14\0\xe9", &b"%PDF-1.7\n%\xe2\xe3"[..], &gzip(b"a,b"), TIFF] {
+        for label in ["application/json", "text/html; charset=UTF-8", "text/csv;charset=ISO-8859-1"] {
+            let described = format!("{} bytes of application/octet-stream", file.len());
+            assert_contains(notes.shown(label, file).text(), &[&described]);
+        }
+    }
+}
+
+#[test]
+fn utf8_is_not_garbled_by_a_servers_default_charset() {
+    let notes = Notes::serve("");
+    for label in ["application/json;charset=ISO-8859-1", "text/plain; charset=us-ascii"] {
+        assert_eq!(notes.shown(label, r#"["Zoë","日本"]"#).text(), r#"["Zoë","日本"]"#);
+        assert_eq!(notes.shown(label, b"[\"Zo\xeb\"]").text(), r#"["Zoë"]"#);
+    }
+}
+
+#[test]
 fn bytes_that_only_claim_to_be_media_do_not_get_past_remove() {
     let notes = Notes::serve("results.remove = ['**.email', '**.prénom']");
     let user = br#"{"email":"PRIVATE"}"#;

@@ -5,14 +5,14 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use encoding_rs::{Encoding, UTF_8};
+use encoding_rs::{Encoding, UTF_8, WINDOWS_1252};
 use http::header::CONTENT_TYPE;
 use memchr::memmem::Finder;
 use regex::bytes::Regex;
 
 use crate::backend::http::message::HttpReply;
 use crate::json;
-use crate::tool::image_type;
+use crate::tool::{image_type, is_binary_file};
 
 /// A JSON value may follow one of these at the start of a body, an event's line or a record.
 const JSON_PREFIXES: [&str; 3] = ["\u{feff}", "data:", "\x1e"];
@@ -37,7 +37,11 @@ fn to_utf8(body: &[u8], content_type: &str) -> Option<String> {
     }
     // Java servers put a charset on every media type, even on that of an image.
     let is_text = is_text_type(content_type) || body.starts_with(b"<?xml");
-    if !is_text || image_type(body).is_some() {
+    if !is_text || image_type(body).is_some() || is_binary_file(body) {
+        return None;
+    }
+    // Servers name Latin-1 or ASCII by default, whatever they send. Real Latin-1 is next to never valid UTF-8.
+    if encoding == WINDOWS_1252 && simdutf8::basic::from_utf8(body).is_ok() {
         return None;
     }
     let (text, _, _) = encoding.decode(body);
