@@ -28,6 +28,8 @@ use crate::tool::{CheckedArguments, Claims, Content, Decoded, Failure, SelectedF
 const ACCEPTED_TYPES: &str = "application/json, application/graphql-response+json";
 const HAS_RUN: &str = "The mutation ran, and failed in giving its result. Check its effect before you repeat it.";
 const MAY_HAVE_RUN: &str = "The mutation may have run, in whole or in part. Check its effect before you repeat it.";
+/// An error with one of these blames the server, and not the request.
+const SERVER_FAULTS: [&str; 5] = ["internal", "unexpected", "went wrong", "timeout", "timed out"];
 
 /// One operation of a GraphQL API, and the server that it is sent to.
 pub struct GraphqlBackend {
@@ -121,7 +123,7 @@ impl GraphqlBackend {
         }
         if self.plan.is_mutation && response.is_some_and(answer::failed_late) {
             failure.next_steps = vec![HAS_RUN.into()];
-        } else if self.plan.is_mutation && may_have_run(&http, response, errors.is_some()) {
+        } else if self.plan.is_mutation && may_have_run(&http, response, errors.as_deref()) {
             failure.next_steps = vec![MAY_HAVE_RUN.into()];
         }
         Decoded::Error { failure, body }
@@ -129,12 +131,15 @@ impl GraphqlBackend {
 }
 
 /// Returns false only if the reply shows that the operation was refused before its execution began.
-fn may_have_run(http: &HttpReply, response: Option<Node<'_>>, has_errors: bool) -> bool {
+fn may_have_run(http: &HttpReply, response: Option<Node<'_>>, errors: Option<&str>) -> bool {
     if response.is_some_and(answer::began_execution) || http.is_success_by_redirect {
         return true;
     }
-    if http.status.is_success() {
-        return !has_errors;
+    if !http.status.is_success() {
+        return http.status.is_server_error() || http.status == StatusCode::FOUND;
     }
-    http.status.is_server_error() || http.status == StatusCode::FOUND
+    let Some(errors) = errors else { return true };
+    // Some servers answer a crash in a resolver with 200 and no `data`, as if they had refused the request.
+    let errors = errors.to_lowercase();
+    SERVER_FAULTS.iter().any(|words| errors.contains(words))
 }

@@ -82,6 +82,8 @@ fn a_failed_mutation_is_to_be_called_again_only_if_its_execution_never_began() {
         (Reply::json(json!({"data": null, "errors": errors(Value::Null)})).with_status(400), "may have run"),
         (Reply::json(json!({"errors": errors(json!(["placeOrder"]))})), "may have run"),
         (Reply::json(json!({"errors": errors(Value::Null)})).with_status(500), "may have run"),
+        (Reply::json(json!({"errors": [{"message": "Something went wrong."}]})), "may have run"),
+        (Reply::json(json!({"errors": [{"message": "No", "extensions": {"code": "INTERNAL"}}]})), "may have run"),
         (Reply::json(r#"{"data": {"placeOr"#), "may have run"),
         (Reply::status(303).header("location", "/graphql/done"), "may have run"),
         (Reply::json(json!({"errors": errors(Value::Null)})), "call again"),
