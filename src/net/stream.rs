@@ -19,6 +19,9 @@ use crate::budget::Account;
 const MAX_PARTIAL_BYTES: usize = 1 << 20;
 /// The media types of JSON records, one on each line, have one of these in their names.
 const JSON_LINES_MARKS: [&str; 6] = ["ndjson", "jsonl", "json-seq", "json-stream", "stream+json", "json-lines"];
+/// The tail of a log comes as one of these media types.
+const LOG_TYPES: [&str; 4] =
+    ["text/plain", "text/x-log", "application/vnd.docker.raw-stream", "application/vnd.docker.multiplexed-stream"];
 
 /// The bounds within which the reply to a call is read.
 #[derive(Clone, Copy)]
@@ -139,7 +142,7 @@ impl Framing {
         match media_type.as_str() {
             "application/json" => Some(Self::JsonValues),
             "text/event-stream" => Some(Self::Events),
-            "text/plain" => Some(Self::TextLines),
+            other if LOG_TYPES.contains(&other) => Some(Self::TextLines),
             other if JSON_LINES_MARKS.iter().any(|mark| other.contains(mark)) => Some(Self::JsonLines),
             other if other.ends_with("json") => Some(Self::JsonValues),
             _ => None,

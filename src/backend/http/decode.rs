@@ -149,7 +149,7 @@ pub fn decode_error(reply: &HttpReply) -> (Failure, Option<Content>) {
 fn next_step(status: StatusCode) -> &'static str {
     match status.as_u16() {
         300..=399 => {
-            "The gateway follows no redirect that leaves the API, or that would turn a write into a read. Give the user the address if they need it."
+            "The gateway may not or could not follow this redirect. Give the user the address if they need it."
         }
         401 => "The API refused the gateway's credential. Tell the user; no change of arguments will help.",
         403 => "The API does not allow this. Do not repeat the call.",

@@ -76,9 +76,9 @@ impl HttpReply {
         self.status.is_success() || self.status == StatusCode::NOT_MODIFIED || self.is_success_by_redirect
     }
 
-    /// Returns the first header of this name, if it is text.
+    /// Returns the first header of this name, if it is UTF-8. Some servers leave the letters of an address unescaped.
     pub fn header(&self, name: impl AsHeaderName) -> Option<&str> {
-        self.headers.get(name)?.to_str().ok()
+        std::str::from_utf8(self.headers.get(name)?.as_bytes()).ok()
     }
 
     /// Returns how long the upstream asks to be left alone.

@@ -49,6 +49,17 @@ fn an_undeclared_302_leaves_a_write_in_doubt() {
 }
 
 #[test]
+fn an_address_with_unescaped_letters_is_followed_or_given() {
+    let upstream = Upstream::answering(|request| match request.path() {
+        "/notes" => redirect(302, "/notes/Zoë"),
+        path => Reply::json(json!([path])),
+    });
+    let (_gateway, client) = serve_notes(&upstream.url(), "");
+    assert_eq!(list(&client).json(), json!(["/notes/Zo%C3%AB"]));
+    assert_contains(create(&client).failure("UPSTREAM_ERROR"), &["/notes/Zoë"]);
+}
+
+#[test]
 fn a_listed_origin_is_fetched_from_with_nothing_of_the_apis_request() {
     let store = Upstream::answering(|request| match request.path() {
         "/old" => redirect(307, "/blob?sig=a%2Fb"),

@@ -28,6 +28,7 @@ fn a_stream_that_falls_silent_gives_its_whole_records_as_partial() {
         ("application/x-ndjson", "{\"n\":1}\n{\"n\":2}\n", "{\"n\":"),
         ("application/json;stream=watch", "{\"type\":\"ADDED\"}\n{\"type\":\"DELETED\"}", "\n{\"type\":{}"),
         ("text/plain; charset=utf-8", "started\nready\n", "sto"),
+        ("application/vnd.docker.raw-stream", "started\r\n", "sto"),
         ("text/event-stream", "", "data: half"),
     ];
     for (hang_ups_before, (media_type, whole, cut)) in cases.into_iter().enumerate() {

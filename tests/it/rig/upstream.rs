@@ -129,7 +129,8 @@ impl Reply {
     }
 
     pub fn header(mut self, name: &str, value: &str) -> Self {
-        self.headers.append(HeaderName::try_from(name).unwrap(), value.parse().unwrap());
+        self.headers
+            .append(HeaderName::try_from(name).unwrap(), http::HeaderValue::from_bytes(value.as_bytes()).unwrap());
         self
     }
 
