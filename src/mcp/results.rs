@@ -19,8 +19,8 @@ const CAPABILITIES: &str = r#""capabilities":{"tools":{"listChanged":true}}"#;
 const SERVER_INFO: &str = concat!(r#"{"name":"toolgate","version":""#, env!("CARGO_PKG_VERSION"), r#""}"#);
 /// How long a client may cache a listing. One that does not listen for changes sees a change this soon.
 const TTL_MS: &str = "10000";
-/// Most responses fit into a buffer of this size.
-const INITIAL_CAPACITY: usize = 4096;
+/// Small responses fit into a buffer of this size, together with the room that escaping asks for.
+const INITIAL_CAPACITY: usize = 8 << 10;
 
 /// A response that is being written, up to somewhere inside its `result` object.
 pub struct ResultWriter {

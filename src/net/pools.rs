@@ -14,7 +14,7 @@ use foldhash::fast::RandomState;
 use futures_util::future::BoxFuture;
 use http::header::HOST;
 use http::uri::{Authority, PathAndQuery, Scheme};
-use http::{HeaderName, Request, Response, Uri, Version};
+use http::{HeaderName, HeaderValue, Request, Response, Uri, Version};
 use http_body_util::Full;
 use hyper::body::Incoming;
 use hyper::rt::Executor;
@@ -107,6 +107,10 @@ impl Pools {
                 return (origin.pool.request(request), origin.idle_time);
             }
             if !may_speak_http2 && !has_other_host {
+                // hyper would take the authority apart and format it again, at many times the cost.
+                if let Ok(host) = HeaderValue::from_str(authority.as_str()) {
+                    request.headers_mut().insert(HOST, host);
+                }
                 return (self.plain.request(request), USUAL_IDLE_TIME);
             }
             self.add_origin(destination, if may_speak_http2 { LONGEST_IDLE_TIME } else { USUAL_IDLE_TIME });

@@ -97,8 +97,15 @@ impl Redactor {
         Some(redacted)
     }
 
+    /// Sets apart the `=` at the end of a long secret, since base64 means the same without them.
+    fn secret_and_padding(&self) -> (&str, &str) {
+        let secret = self.secret.expose_secret();
+        let length = secret.trim_end_matches('=').len();
+        if length < MIN_UNIQUE_LENGTH { (secret, "") } else { secret.split_at(length) }
+    }
+
     fn is_in(&self, text: &[u8]) -> bool {
-        if text.len() < self.secret.expose_secret().len() || self.anchor.find(text).is_none() {
+        if text.len() < self.secret_and_padding().0.len() || self.anchor.find(text).is_none() {
             return false;
         }
         self.occurrences(text).next().is_some()
@@ -115,10 +122,11 @@ impl Redactor {
 
     /// Returns the first occurrence that starts at `from` or later.
     fn find(&self, text: &[u8], from: usize) -> Option<Range<usize>> {
-        let secret = self.secret.expose_secret();
+        let (secret, padding) = self.secret_and_padding();
         for start in from..text.len() {
             let (before, rest) = text.split_at(start);
             let Some(after) = secret.chars().try_fold(rest, strip_character) else { continue };
+            let after = padding.chars().try_fold(after, strip_character).unwrap_or(after);
             if !self.is_short || stands_alone(before, after) {
                 return Some(start..text.len() - after.len());
             }
@@ -169,7 +177,8 @@ fn ends_with_colour_code(text: &[u8]) -> bool {
 
 /// Returns the rest of `text`, if it starts with `character`, either escaped or as it is.
 fn strip_character(text: &[u8], character: char) -> Option<&[u8]> {
-    let may_be_escaped = !character.is_ascii_alphanumeric() && matches!(text.first(), Some(b'%' | b'\\' | b'&' | b'+'));
+    let may_be_escaped =
+        !character.is_ascii_alphanumeric() && matches!(text.first(), Some(b'%' | b'\\' | b'&' | b'+' | b' '));
     if may_be_escaped {
         let escaped = if character == '\\' { text } else { from_last_backslash(text) };
         for escape in escapes_of(character) {
@@ -209,6 +218,8 @@ fn escapes_of(character: char) -> impl Iterator<Item = String> {
         '"' => &["&quot;"],
         '\'' => &["&apos;", "&#039;"],
         ' ' => &["+"],
+        // A server that decodes a value once too often reads it so.
+        '+' => &[" "],
         '\n' => &["\\n"],
         '\r' => &["\\r"],
         '\t' => &["\\t"],
