@@ -225,7 +225,7 @@ fn page_hints(reply: &HttpReply, declared: &[HeaderName]) -> PageHints {
 /// Returns the target of the first link that has this relation (RFC 8288).
 fn link<'a>(reply: &'a HttpReply, relation: &str) -> Option<&'a str> {
     for header in reply.headers.get_all(LINK) {
-        let Ok(header) = header.to_str() else { continue };
+        let Ok(header) = str::from_utf8(header.as_bytes()) else { continue };
         for (url, parameters) in header.split('<').filter_map(|link| link.split_once('>')) {
             let values = parameters.split(';').filter_map(|parameter| parameter.trim().strip_prefix("rel="));
             let mut relations = values.flat_map(|value| value.split(['"', ' ', ',']));

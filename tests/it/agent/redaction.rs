@@ -87,3 +87,9 @@ fn a_secret_goes_from_json_or_a_script_within_a_json_string() {
     let masked = json!(written.map(|_| r#"{"key":"[redacted]"}"#));
     assert_eq!(shown(PLACES[1], "k7Md/ENG+bPxR=", Reply::json(body)).json(), masked);
 }
+
+#[test]
+fn a_secret_goes_without_its_padding_and_with_a_space_for_a_plus() {
+    let body = json!(["k7Md/ENG+bPxRa", "k7Md/ENG bPxRa==", "k7Md%2FENG%2BbPxRa%3D%3D"]);
+    assert_eq!(shown(PLACES[1], "k7Md/ENG+bPxRa==", Reply::json(body)).json(), json!(vec!["[redacted]"; 3]));
+}

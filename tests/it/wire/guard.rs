@@ -242,6 +242,23 @@ paths:
 }
 
 #[test]
+fn a_redirect_turns_on_no_switch_for_secrets() {
+    let library = Library::open("");
+    for (location, last_target) in [
+        ("/next?include_secrets=true", "/shelves?decrypt=false"),
+        ("/next?decrypt=true", "/shelves?decrypt=false"),
+        ("/next?page=2", "/next?page=2&decrypt=false"),
+    ] {
+        library.upstream.answer(move |request| match request.path() {
+            "/shelves" => Reply::status(302).header("location", location),
+            _ => Reply::json("{}"),
+        });
+        library.client.call("list_shelves", json!({"decrypt": false}));
+        assert_eq!(library.upstream.last_request().target, last_target);
+    }
+}
+
+#[test]
 fn graphql_variables_are_guarded_and_limited_too() {
     let library = Library::serve("library.graphql", GRAPH, &format!("bind.branch = '{}'", "n".repeat(200)));
     library.assert_refused("query_books", r#"{"where": {"or": [{"Branch": "south"}]}}"#, "the operator binds");

@@ -191,7 +191,7 @@ impl<'a> HttpExchange<'a> {
     fn follow_redirect(&mut self, reply: &HttpReply) -> bool {
         let guard = HopGuard {
             base_url: &self.transport.base_url,
-            path_guard: self.plan.map(|plan| &plan.path_guard),
+            plan: self.plan,
             bindings: Bindings { values: &self.transport.bound_values, caller: &**self.context.call.caller },
         };
         self.redirects += 1;

@@ -1,5 +1,7 @@
 //! Says what a redirect means for a call, and makes the next request of one that stays within the API.
 
+use std::collections::HashSet;
+
 use bytes::Bytes;
 use http::header::{CONTENT_TYPE, LOCATION};
 use http::{Method, StatusCode};
@@ -8,7 +10,7 @@ use url::{Position, Url, form_urlencoded};
 use crate::backend::bound_input::Bindings;
 use crate::backend::guard::{FieldGuard, GuardedNames, Place};
 use crate::backend::http::message::{HttpReply, HttpRequest};
-use crate::backend::http::path_guard::PathGuard;
+use crate::backend::http::plan::HttpPlan;
 use crate::config::BaseUrl;
 
 /// A call follows no more redirects than this within the API, and as many beyond it.
@@ -18,7 +20,7 @@ pub const MAX_REDIRECTS: usize = 5;
 pub struct HopGuard<'a> {
     pub base_url: &'a BaseUrl,
     /// An API that has only one endpoint has no routes to guard.
-    pub path_guard: Option<&'a PathGuard>,
+    pub plan: Option<&'a HttpPlan>,
     pub bindings: Bindings<'a>,
 }
 
@@ -47,12 +49,15 @@ impl HopGuard<'_> {
         };
         let Some(mut target) = self.target_within_origin(reply, request) else { return false };
         let method = if reply.status == StatusCode::SEE_OTHER { &Method::GET } else { &request.method };
-        if let Some(path_guard) = self.path_guard {
+        if let Some(plan) = self.plan {
             if changes_bound_parameter(&target, self.bindings) {
                 return false;
             }
-            restore_bound_parameters(&mut target, &request.target, self.bindings);
-            if !path_guard.allows_redirect(method, &target, self.base_url, self.bindings) {
+            if adds_refused_parameter(&target, &request.target, plan, self.bindings) {
+                return false;
+            }
+            restore_confining_parameters(&mut target, &request.target, plan, self.bindings);
+            if !plan.path_guard.allows_redirect(method, &target, self.base_url, self.bindings) {
                 return false;
             }
         }
@@ -84,12 +89,22 @@ fn changes_bound_parameter(target: &str, bindings: Bindings<'_>) -> bool {
     query_pairs(target).any(|(name, value)| guard.check_pair(&name, &value).is_err())
 }
 
-/// Adds the bound parameters that a redirect has left out, since without them the call would not be confined.
-fn restore_bound_parameters(target: &mut String, earlier_target: &str, bindings: Bindings<'_>) {
+/// Returns whether a redirect brings a parameter that the agent could not have sent, such as a switch for secrets.
+fn adds_refused_parameter(target: &str, earlier_target: &str, plan: &HttpPlan, bindings: Bindings<'_>) -> bool {
+    let guard = FieldGuard::new(&plan.guarded_names, bindings, Place::Parameter);
+    let earlier_pairs: HashSet<_> = query_pairs(earlier_target).collect();
+    let mut added_pairs = query_pairs(target).filter(|pair| !earlier_pairs.contains(pair));
+    added_pairs.any(|(name, value)| guard.check_pair(&name, &value).is_err())
+}
+
+/// Adds the parameters that a redirect has left out, if they are bound or turn off a switch for secrets.
+fn restore_confining_parameters(target: &mut String, earlier_target: &str, plan: &HttpPlan, bindings: Bindings<'_>) {
     let Some((_, earlier_query)) = earlier_target.split_once('?') else { return };
     for pair in earlier_query.split('&') {
         let Some((name, _)) = form_urlencoded::parse(pair.as_bytes()).next() else { continue };
-        if bindings.values.contains_key(&*name) && !query_pairs(target).any(|(kept, _)| kept == name) {
+        let is_switch = plan.switches_on_by_default.iter().any(|(_, switch)| **switch == *name);
+        let is_confining = is_switch || bindings.values.contains_key(&*name);
+        if is_confining && !query_pairs(target).any(|(kept, _)| kept == name) {
             target.push(if target.contains('?') { '&' } else { '?' });
             target.push_str(pair);
         }

@@ -68,6 +68,12 @@ fn a_cursor_that_is_not_understood_does_not_pass_for_the_last_page() {
 }
 
 #[test]
+fn a_link_header_may_have_letters_that_are_not_escaped() {
+    let reply = Reply::json(json!([1])).header("link", r#"</list?after=Åsa>; rel="next""#);
+    assert_eq!(next_call(&one_call(&[("after", TEXT)], json!({}), reply)), Some(json!({"after": "Åsa"})));
+}
+
+#[test]
 fn links_of_hal_and_hydra_are_followed() {
     let page = [("page", NUMBER)];
     let hal = json!({"_embedded": {"orders": [1]}, "_links": {"next": {"href": "/list?page=1{&sort,projection}"}}});
