@@ -134,6 +134,18 @@ fn a_result_counts_until_its_client_has_read_it() {
 }
 
 #[test]
+fn a_redirect_keeps_no_large_body() {
+    let Shared { upstream, gateway: _gateway, greedy, .. } = shared("");
+    for (length, is_kept) in [(1000, true), (MIB, false)] {
+        let body = Reply::json(format!(r#"["caf\u00e9","{}"]"#, "x".repeat(length)));
+        upstream.reply(body.with_status(302).header("location", "https://files.example.com/7"));
+        let failure = greedy.call("list_notes", json!({})).failure("UPSTREAM_ERROR");
+        assert_contains(&failure["message"], &["https://files.example.com/7"]);
+        assert_eq!(failure.to_string().contains("café"), is_kept);
+    }
+}
+
+#[test]
 fn what_could_never_fit_is_not_worth_a_retry() {
     let Shared { upstream, gateway: _gateway, greedy, .. } = shared(LARGE_FILES);
     let zeros = |count: usize| format!("[{}0]", "0,".repeat(count));

@@ -18,6 +18,7 @@ use super::message::{HttpReply, HttpRequest};
 use super::plan::HttpPlan;
 use crate::backend::bound_input::{Bindings, BoundInput, fixed_values};
 use crate::backend::context::SendContext;
+use crate::budget::MAX_UNCOUNTED_BYTES;
 use crate::config::{BaseUrl, BoundValues, Risk, WebOrigin};
 use crate::net::{self, ReplyLimits};
 use crate::tool::Failure;
@@ -175,7 +176,11 @@ impl<'a> HttpExchange<'a> {
 
     /// Reads the body of a reply whose head has already told the outcome.
     async fn read_body_or_go_without(&self, reply: &mut HttpReply, incoming: Incoming) {
-        let limits = self.limits();
+        let mut limits = self.limits();
+        if redirect::is_redirect(reply.status) {
+            // The body waits while the redirect is followed, and the copy that redaction makes of it is not counted.
+            limits.max_bytes = limits.max_bytes.min(MAX_UNCOUNTED_BYTES);
+        }
         let last_moment = limits.deadline - DEADLINE_MARGIN;
         let cause = match tokio::time::timeout_at(last_moment.into(), reply.read_body(incoming, &limits)).await {
             Ok(Ok(())) => return,
