@@ -103,6 +103,12 @@ impl Plans {
         }
     }
 
+    /// Returns whether all tools call the same server.
+    pub fn has_one_origin(&self) -> bool {
+        let origins: HashSet<_> = self.base_urls().into_iter().map(BaseUrl::origin).collect();
+        origins.len() <= 1
+    }
+
     /// Gives each plan its address, bound values and upstream. Returns `None` if a tool has no address, which
     /// [`describe`] has reported.
     pub fn connect(self, inputs: ConnectInputs<'_>) -> Option<Backends> {

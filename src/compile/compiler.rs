@@ -158,7 +158,7 @@ impl Compiler {
             }
         }
         let breaker = self.resources.breaker.get_or(breaker_key, || CircuitBreaker::new(api));
-        let upstream = Arc::new(Upstream::new(api, credential, api_settings.timeout, breaker));
+        let upstream = Arc::new(Upstream::new(api, credential, api_settings.timeout, breaker, plans.has_one_origin()));
         plans.connect(ConnectInputs { settings: &api_settings, upstream, client: settings.outbound.client })
     }
 }

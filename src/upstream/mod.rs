@@ -28,6 +28,8 @@ pub struct Upstream {
     /// The timeout covers the whole call: its token, its retries and the reply's body.
     pub timeout: Duration,
     breaker: Arc<CircuitBreaker>,
+    /// With several origins, a caller chooses one by the tool, and its being down says nothing of the others.
+    has_one_origin: bool,
     failed_renewals: FailedRenewals,
     latency: metrics::Histogram,
     retries: metrics::Counter,
@@ -42,10 +44,24 @@ pub struct UpstreamCall<'a> {
 }
 
 impl Upstream {
-    pub fn new(api: &str, credential: Credential, timeout: Duration, breaker: Arc<CircuitBreaker>) -> Self {
+    pub fn new(
+        api: &str,
+        credential: Credential,
+        timeout: Duration,
+        breaker: Arc<CircuitBreaker>,
+        has_one_origin: bool,
+    ) -> Self {
         let latency = metrics::histogram!("toolgate_upstream_duration_seconds", "api" => api.to_owned());
         let retries = metrics::counter!("toolgate_upstream_retries_total", "api" => api.to_owned());
-        Self { credential, timeout, breaker, failed_renewals: FailedRenewals::default(), latency, retries }
+        Self {
+            credential,
+            timeout,
+            breaker,
+            has_one_origin,
+            failed_renewals: FailedRenewals::default(),
+            latency,
+            retries,
+        }
     }
 
     pub fn deadline_of(&self, call: &UpstreamCall<'_>) -> Instant {
@@ -139,7 +155,7 @@ impl Upstream {
             if exchanges_tokens && caller.token().is_some() { CallHealth::CallerRefused } else { CallHealth::Failed }
         } else if !retry::is_outage(attempt) {
             CallHealth::Healthy
-        } else if has_left_process {
+        } else if has_left_process || !self.has_one_origin {
             CallHealth::Failed
         } else {
             CallHealth::Unreachable

@@ -111,6 +111,16 @@ fn an_api_that_cannot_be_reached_opens_it_for_all() {
 }
 
 #[test]
+fn one_tools_server_that_cannot_be_reached_does_not_open_it_for_all() {
+    let upstream = Upstream::start();
+    let other_server = Upstream::down();
+    let scene = Scene::new(&upstream, &format!("tools.create_note.base_url = '{}'", other_server.url()), None);
+    fail_until_open(&scene.stranger(1));
+    fail_until_open(&scene.person("alice"));
+    assert!(!scene.person("bob").call("list_notes", json!({})).is_error());
+}
+
+#[test]
 fn an_api_that_always_answers_401_costs_few_tokens_and_opens_it() {
     for grant in ["client_credentials", "token_exchange"] {
         let upstream = Upstream::replying(Reply::status(401));
