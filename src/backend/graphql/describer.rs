@@ -17,7 +17,7 @@ use crate::config::{ApiConfig, ToolRule};
 use crate::diagnostic::Code;
 use crate::field_path;
 use crate::spec::Location;
-use crate::spec::graphql::{Field, Graph, GraphqlOperation, OperationText};
+use crate::spec::graphql::{Field, Graph, GraphqlOperation, OperationText, VariableUse};
 use crate::spec::schema::Schemas;
 use crate::text;
 use crate::tool::names::{self, InputName};
@@ -104,12 +104,13 @@ impl Describer for GraphqlDescriber<'_> {
         } else {
             Pins::new(&self.view.graph, schemas, &bound_names)
         };
+        check_bound_uses(&operation, &bound_names, reporter);
         let keyword = operation.keyword();
         let document = match &operation.document {
             OperationText::Written { text, .. } => Some(text.as_str().into()),
             OperationText::OfField { .. } => None,
         };
-        let (signature, variables) = self.bind_variables(operation.variables.into(), &bound_names, &pins, schemas);
+        let (signature, variables) = self.bind_variables(&operation, &bound_names, &pins, schemas);
         let default_paths =
             rule.fields.as_deref().unwrap_or_default().iter().map(|path| field_path::to_dotted(path)).collect();
         let barriers_of = |returns| self.root_queries.barriers(rule_key, returns, operation.is_mutation);
@@ -202,7 +203,7 @@ impl<'a> GraphqlDescriber<'a> {
         schemas: &mut Schemas,
         reporter: &mut Reporter<'_>,
     ) -> Self {
-        let view = Arc::new(View::new(graph, schemas, config, reporter));
+        let view = Arc::new(View::new(graph, operations, schemas, config, reporter));
         let bound_names: Vec<_> = config.bind.keys().map(String::as_str).collect();
         let api_pins = Pins::new(&view.graph, schemas, &bound_names);
         Self {
@@ -220,15 +221,21 @@ impl<'a> GraphqlDescriber<'a> {
     /// Decides which variables the agent gives, which the operator binds, and which are left out.
     fn bind_variables(
         &self,
-        declared: Vec<Field>,
+        operation: &GraphqlOperation,
         bound_names: &[&str],
         pins: &Pins,
         schemas: &mut Schemas,
     ) -> (Signature, Vec<Variable>) {
         let graph = &self.view.graph;
         let is_bound = |field: &Field| bound_names.contains(&&*field.name);
-        // A name that would carry a credential or an impersonation in a URL's query is no safer as a variable.
-        let is_argument = |field: &Field| !is_bound(field) && !self.withheld.contains(Location::Query, &field.name);
+        let is_argument = |field: &Field| {
+            // A name that would carry a credential or an impersonation in a URL's query is no safer as a variable.
+            let is_withheld = self.withheld.contains(Location::Query, &field.name);
+            // An argument that carries a bound field must be sent, whatever it is called.
+            let is_hidden = self.view.is_hidden_filter(operation, field) && !pins.is_always_sent(graph, field);
+            !is_bound(field) && !is_withheld && !is_hidden
+        };
+        let declared = operation.variables.to_vec();
         let of_agent = declared.iter().filter(|field| is_argument(field));
         let inputs: Vec<_> = of_agent.map(|field| InputName { name: &field.name, rank: 0, suffix: "query" }).collect();
         let mut signature = Signature::with_room_for(inputs.len());
@@ -255,6 +262,18 @@ impl<'a> GraphqlDescriber<'a> {
             variables.push(Variable { field, source });
         }
         (signature, variables)
+    }
+}
+
+/// A variable is bound by its own name, so one with another name would let the agent set a bound input.
+fn check_bound_uses(operation: &GraphqlOperation, bound_names: &[&str], reporter: &mut Reporter<'_>) {
+    let OperationText::Written { name, variable_uses, .. } = &operation.document else { return };
+    for VariableUse { variable, input } in variable_uses {
+        if bound_names.contains(&input.as_str()) && !bound_names.contains(&variable.as_str()) {
+            let message = format!("`{name}` gives the agent's `${variable}` to `{input}`, which is bound");
+            let finding = Code::BadValue.says(message).remedy(format!("call that variable `${input}`"));
+            reporter.report(finding, &["graphql", "operations"]);
+        }
     }
 }
 

@@ -4,6 +4,7 @@ mod answer;
 mod barred;
 mod describer;
 mod docs;
+mod filters;
 mod group_rules;
 mod pins;
 mod plan;

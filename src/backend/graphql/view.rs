@@ -3,16 +3,15 @@
 use std::collections::{BTreeSet, HashSet};
 
 use super::barred::TypeQueries;
+use super::filters::{self, HiddenFilters};
 use crate::config::{ApiConfig, Binding};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::spec::graphql::{Field, Graph, GraphqlOperation, NamedType, OperationText, TypeId, TypeKind, built_in};
+use crate::spec::graphql::{
+    Coordinate, Coordinates, Field, Graph, GraphqlOperation, NamedType, OperationText, TypeId, TypeKind, built_in,
+};
 use crate::spec::schema::{Rule, Schemas, Types};
 use crate::text;
 use crate::tool::{Reporter, is_about_next_page, policy};
-
-/// A field with the type that has it, which is written as `Type.field`.
-type Coordinate = (TypeId, Box<str>);
-type Coordinates = HashSet<Coordinate>;
 
 /// The part of a schema that agents can reach, and the limits on what they select.
 pub struct View {
@@ -26,6 +25,7 @@ pub struct View {
     sensitive: Coordinates,
     /// These nested fields take an argument that the API pins, which a selection would leave out.
     unbound: Coordinates,
+    filters: HiddenFilters,
 }
 
 /// Returns whether an entry of `exclude` names fields, as `Type.field`, and not tools.
@@ -34,7 +34,13 @@ pub fn is_coordinate(pattern: &str) -> bool {
 }
 
 impl View {
-    pub fn new(graph: Graph, schemas: &mut Schemas, config: &ApiConfig, reporter: &mut Reporter<'_>) -> Self {
+    pub fn new(
+        graph: Graph,
+        operations: &[GraphqlOperation],
+        schemas: &mut Schemas,
+        config: &ApiConfig,
+        reporter: &mut Reporter<'_>,
+    ) -> Self {
         let exclusions = config.exclude.iter().enumerate().filter(|(_, pattern)| is_coordinate(pattern));
         let mut excluded = fields_named_by(&graph, exclusions, &["exclude"], reporter);
         let allowances = config.graphql.allow.iter().enumerate().filter(|(_, pattern)| is_coordinate(pattern));
@@ -52,6 +58,11 @@ impl View {
 
         let unbound = fields_that_escape_pins(&graph, config, is_undecided, reporter);
 
+        let mut filters = filters::find(&graph, operations, &(&excluded | &sensitive), schemas);
+        // A bound field is not the agent's to give, and must still be set.
+        filters.input_fields.retain(|field| is_undecided(field) && !is_bound_anywhere(&field.1, config));
+        report_held_back(&graph, &filters.input_fields, "for filtering by a hidden field", reporter);
+
         let mut view = Self {
             graph,
             max_depth: config.graphql.max_depth.get().into(),
@@ -61,6 +72,7 @@ impl View {
             excluded,
             sensitive,
             unbound,
+            filters,
         };
         view.remove_hidden_fields(schemas);
         view
@@ -86,6 +98,14 @@ impl View {
     pub fn selected_sensitive_field(&self, operation: &GraphqlOperation) -> Option<String> {
         let field = used_fields(operation).into_iter().find(|field| self.sensitive.contains(field))?;
         Some(written(&self.graph, &field))
+    }
+
+    /// Returns whether an argument of a query filters its result by a hidden field.
+    pub fn is_hidden_filter(&self, operation: &GraphqlOperation, argument: &Field) -> bool {
+        let OperationText::OfField { returns, .. } = operation.document else { return false };
+        !operation.is_mutation
+            && !argument.is_required()
+            && self.filters.arguments.contains(&(returns, argument.name.clone()))
     }
 
     pub fn leads_to_root(&self, operation: &GraphqlOperation) -> bool {
@@ -114,7 +134,7 @@ impl View {
     }
 
     fn hidden(&self) -> impl Iterator<Item = &Coordinate> {
-        self.excluded.iter().chain(&self.sensitive).chain(&self.unbound)
+        self.excluded.iter().chain(&self.sensitive).chain(&self.unbound).chain(&self.filters.input_fields)
     }
 
     /// Fields that lead back to a root go too. Through one, a tool could do the work of all, without their rules.
@@ -134,6 +154,10 @@ impl View {
             }
         }
     }
+}
+
+fn is_bound_anywhere(name: &str, config: &ApiConfig) -> bool {
+    config.bind.contains_key(name) || config.tools.values().any(|rule| rule.bind.contains_key(name))
 }
 
 /// Returns the fields that every call of the operation selects.
@@ -291,7 +315,7 @@ fn report_held_back(graph: &Graph, fields: &Coordinates, reason: &str, reporter:
     let count = text::count(names.len(), "field");
     let finding =
         Code::HeldBack.says(format!("{count} held back {reason}: {}", text::shorten(&names.join(", "), 2000)));
-    reporter.report(finding.remedy("to let agents select one, name it in `graphql.allow`"), &["spec"]);
+    reporter.report(finding.remedy("to let agents use one, name it in `graphql.allow`"), &["spec"]);
 }
 
 fn written(graph: &Graph, (owner, name): &Coordinate) -> String {

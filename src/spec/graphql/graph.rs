@@ -1,5 +1,6 @@
 //! The types of a GraphQL schema, with every reference resolved, and the operations on them.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
@@ -16,6 +17,10 @@ pub struct Graph {
 /// The position of a type in its [`Graph`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct TypeId(pub(super) usize);
+
+/// A field with the type that has it, which is written as `Type.field`.
+pub type Coordinate = (TypeId, Box<str>);
+pub type Coordinates = HashSet<Coordinate>;
 
 /// A type that the schema defines. Lists and non-null types are only wrappers around one.
 #[derive(Debug)]
@@ -79,7 +84,14 @@ pub enum OperationText {
     /// The text is generated around a field of `owner`, which is a root type or is reached from one through `groups`.
     OfField { groups: Box<[Group]>, owner: TypeId, name: Box<str>, returns: TypeId },
     /// An operator wrote the text. `uses` are the fields that it selects, each with the type that has it.
-    Written { name: Box<str>, text: String, uses: Vec<(TypeId, Box<str>)> },
+    Written { name: Box<str>, text: String, uses: Vec<Coordinate>, variable_uses: Vec<VariableUse> },
+}
+
+/// A variable that a named operation gives to an argument or an input field, as its value or as a part of that.
+#[derive(Debug)]
+pub struct VariableUse {
+    pub variable: String,
+    pub input: String,
 }
 
 /// A field of `owner` on the way to a query, as `reports` is in `query { reports { sales } }`.

@@ -23,7 +23,10 @@ use super::document::DecodedFile;
 use super::schema::Schemas;
 use crate::diagnostic::{Code, Diagnostic, Place, Severity};
 use crate::text;
-pub use graph::{Field, Graph, GraphqlOperation, Group, NamedType, OperationText, TypeId, TypeKind};
+pub use graph::{
+    Coordinate, Coordinates, Field, Graph, GraphqlOperation, Group, NamedType, OperationText, TypeId, TypeKind,
+    VariableUse,
+};
 use query_groups::QueryField;
 pub use schemas::{Translator, built_in};
 use types::SchemaFlaw;

@@ -9,7 +9,7 @@ use apollo_compiler::validation::Valid;
 use apollo_compiler::{Node, ast};
 
 use super::fields::{self, FieldError};
-use super::graph::{Graph, GraphqlOperation, OperationText};
+use super::graph::{Graph, GraphqlOperation, OperationText, VariableUse};
 use super::syntax;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::spec::document::DecodedFile;
@@ -100,6 +100,7 @@ fn document_to_send(
 ) -> OperationText {
     let mut text = operation.serialize().no_indent().to_string();
     let mut uses = Vec::new();
+    let mut variable_uses = Vec::new();
     let mut seen_fragments = HashSet::new();
     let mut unvisited = vec![&operation.selection_set];
     while let Some(set) = unvisited.pop() {
@@ -108,6 +109,9 @@ fn document_to_send(
                 Selection::Field(field) => {
                     if let Some(owner) = graph.find(&set.ty) {
                         uses.push((owner, field.name.as_str().into()));
+                    }
+                    for argument in &field.arguments {
+                        find_variable_uses(&argument.value, &[argument.name.as_str()], &mut variable_uses);
                     }
                     unvisited.push(&field.selection_set);
                 }
@@ -122,7 +126,29 @@ fn document_to_send(
             }
         }
     }
-    OperationText::Written { name: name.into(), text, uses }
+    OperationText::Written { name: name.into(), text, uses, variable_uses }
+}
+
+/// Finds the variables in a value. `inputs` are the argument and the input fields that the value stands within.
+fn find_variable_uses(value: &ast::Value, inputs: &[&str], found: &mut Vec<VariableUse>) {
+    match value {
+        ast::Value::Variable(variable) => {
+            for input in inputs {
+                found.push(VariableUse { variable: variable.to_string(), input: input.to_string() });
+            }
+        }
+        ast::Value::List(items) => {
+            for item in items {
+                find_variable_uses(item, inputs, found);
+            }
+        }
+        ast::Value::Object(fields) => {
+            for (name, inner) in fields {
+                find_variable_uses(inner, &[inputs, &[name.as_str()]].concat(), found);
+            }
+        }
+        _ => {}
+    }
 }
 
 /// Returns the text of the comment lines right above an operation, which are its description.

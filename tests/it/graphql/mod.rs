@@ -2,6 +2,7 @@
 
 mod arguments;
 mod barred;
+mod filters;
 mod groups;
 mod results;
 mod rules;

@@ -151,3 +151,18 @@ fn a_bound_field_is_taken_out_of_a_one_of_object_and_not_added_to_it() {
     shop.refused("query_party", json!({"by": {"id": 1}}));
     assert_eq!(shop.sent("query_party", json!({"by": {"name": "Ann"}}))["variables"], json!({"by": {"name": "Ann"}}));
 }
+
+#[test]
+fn a_named_operation_gives_no_other_variable_to_a_bound_name() {
+    let site = site(&Upstream::start(), "bind.tenant = 'acme'\ngraphql.operations = ['own.graphql']");
+    let with_variable = |name: &str| {
+        let filter = format!("{{tenant: $tenant, or: [{{tenant: ${name}, state: $state}}]}}");
+        let declared = if name == "tenant" { String::new() } else { format!(", ${name}: String") };
+        format!(
+            "query Find($tenant: String, $state: State{declared}) {{ allOrders(filter: {filter}) {{ totalCount }} }}"
+        )
+    };
+    findings(site.write("own.graphql", with_variable("tenant")), 0);
+    let said = findings(site.write("own.graphql", with_variable("other")), 1);
+    assert_contains(said, &["`Find` gives the agent's `$other` to `tenant`", "`$tenant`"]);
+}
