@@ -4,17 +4,17 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use bytes::Bytes;
-use futures_util::TryFutureExt;
 use http::header::{self, HOST};
 use http::{HeaderValue, Request, Response};
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
-use hyper_util::client::legacy;
 use url::{Origin, Url};
 
 use super::body::{self, BodyLimit};
+use super::connector::{CONNECT_TIMEOUT, Connector};
 use super::error::{Cause, Error};
-use super::pools::{CONNECT_TIMEOUT, Pools, USUAL_IDLE_TIME};
+use super::idle::USUAL_IDLE_TIME;
+use super::pools::Pools;
 use super::proxy;
 use super::tls::{ClientTls, TlsError, Trust};
 
@@ -64,7 +64,7 @@ impl Client {
 
     fn with_tls(tls: ClientTls, http2: Http2) -> Self {
         Self {
-            calls: Pools::new(tls.clone(), http2.is_assumed_for_calls()),
+            calls: Pools::new(Connector::new(tls.clone(), http2.is_assumed_for_calls())),
             tls,
             http2,
             anonymous: OnceLock::new(),
@@ -80,7 +80,7 @@ impl Client {
 
     /// Sends the request of a tool call, and waits for the head of the reply. Dropping the body closes the exchange.
     pub fn send(&self, request: Request<Bytes>) -> impl Future<Output = Result<Response<Incoming>, Error>> {
-        self.calls.send(request).map_err(|error| call_error(&error))
+        self.calls.send(request)
     }
 
     /// Sends a request that is not a tool call, and reads the whole reply. It follows no redirect.
@@ -108,7 +108,7 @@ impl Client {
 
     /// Does now, off the serving threads, what the first `https` call would have to.
     pub fn prepare_for_tls(&self) {
-        self.calls.prepare_for_tls();
+        self.calls.connector.prepare_for_tls();
     }
 
     async fn fetch_as_call(&self, mut request: Request<Bytes>, max_bytes: usize) -> Result<Response<Bytes>, Error> {
@@ -138,29 +138,6 @@ impl Client {
             .no_proxy()
             .proxy(proxy::for_reqwest())
     }
-}
-
-fn call_error(error: &legacy::Error) -> Error {
-    let cause = Cause::of(std::error::Error::source(error).unwrap_or(error));
-    if was_turned_away(error) {
-        Error::TurnedAway(cause)
-    } else if error.is_connect() {
-        Error::NotSent(cause)
-    } else {
-        Error::Broken(cause)
-    }
-}
-
-/// Returns whether it is certain that the server has not acted on the request (RFC 9113, section 8.7).
-fn was_turned_away(error: &legacy::Error) -> bool {
-    let mut causes = std::iter::successors(std::error::Error::source(error), |cause| cause.source());
-    if let Some(error) = causes.find_map(|cause| cause.downcast_ref::<h2::Error>()) {
-        // h2 gives a GOAWAY as the error only of the streams after the last one that the server has taken.
-        // `OriginExecutor` keeps hyper from giving it to any other.
-        return error.is_remote() && (error.is_go_away() || error.reason() == Some(h2::Reason::REFUSED_STREAM));
-    }
-    // This is a request whose connection closed before any of it was written. hyper tells that in no other way.
-    error.to_string() == "client error (Canceled)"
 }
 
 fn fetch_error(error: reqwest::Error) -> Error {

@@ -1,16 +1,19 @@
 //! Outbound HTTP: TLS, proxies, connection pools, size limits, and the removal of secrets from replies.
 //!
-//! Tool calls go through hyper's pooled client, which costs about a quarter less CPU per call than
-//! reqwest. Everything rarer (specs, signing keys, tokens) is a "fetch", and goes through reqwest.
+//! Tool calls go straight to hyper's connections, which costs less CPU than a pooled client and lets each have
+//! its own idle time. Everything rarer (specs, signing keys, tokens) is a "fetch", and goes through reqwest.
 //! Both take their rules from the same places: `tls`, `proxy` and [`Http2`].
 
 mod body;
 mod certificates;
 mod client;
 mod clients;
+mod connector;
 mod error;
 mod executor;
+mod idle;
 mod mask;
+mod origin;
 mod pools;
 mod proxy;
 mod redact;
