@@ -147,6 +147,9 @@ class Soak:
         if "result" not in answer:
             return None
         if not answer["result"].get("isError"):
+            # A write whose head said that it was accepted is a success, even if the rest of its reply never comes.
+            if "Only its reply is lost" in answer["result"]["content"][0]["text"]:
+                return conduct if conduct == "truncated" and expected["body"] else None
             return "right" if conduct in ("well", "late") and body_of(answer["result"]) == expected else None
         code = failure_of(answer["result"])["code"]
         if expected["api"] == "flaky" and code in FLAKY_CODES:
