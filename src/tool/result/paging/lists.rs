@@ -94,6 +94,12 @@ pub fn count(list: Node<'_>) -> u64 {
     (list.items().count() + list.entries().count()) as u64
 }
 
+/// Counts the objects in the lists that the items hold, which are the rows if the items are groups.
+pub fn count_nested_rows(list: Node<'_>) -> u64 {
+    let members = list.items().flat_map(Node::entries).map(|(_, value)| value);
+    members.flat_map(Node::items).filter(|row| row.is_object()).count() as u64
+}
+
 fn first_item(list: Node<'_>) -> Option<Node<'_>> {
     list.items().chain(list.entries().map(|(_, value)| value)).next()
 }

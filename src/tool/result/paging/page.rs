@@ -266,6 +266,7 @@ impl<'a> Page<'a> {
         let unless_seen = || ArgumentChange::of(SKIP, self.as_seen().into());
         match (by, has_more) {
             (_, Some(false)) => Some(NextPage::End),
+            (CountedBy::Offset, _) if self.may_count_nested_rows() => None,
             // Without a list there would be no telling whether the trial gave this page again.
             (CountedBy::TrialOfPageOne, _) if self.list.likely.is_empty() => None,
             (CountedBy::TrialOfPageOne, _) => Some(NextPage::Trial(vec![change, unless_seen()])),
@@ -273,6 +274,19 @@ impl<'a> Page<'a> {
             // Many servers give their last page for any later one, and some ignore the parameter.
             (_, None) => Some(NextPage::Likely(vec![change, unless_seen()])),
         }
+    }
+
+    /// Returns whether the page's size or the total fits the rows within the items, and not the items themselves.
+    /// An offset may then count either, and the wrong guess would repeat rows or lose them.
+    fn may_count_nested_rows(&self) -> bool {
+        let Some(list) = self.list.certain() else { return false };
+        let counter = self.counter();
+        let size = self.statements.page_size.or(counter.asked_size());
+        if size == counter.count {
+            return false;
+        }
+        let rows = lists::count_nested_rows(list);
+        rows > lists::count(list) && [size, self.statements.total_items].contains(&Some(rows))
     }
 
     /// Says what is known of the rest, when no call is known to lead there.

@@ -89,6 +89,17 @@ fn an_offset_that_is_an_id_is_taken_from_the_reply() {
 }
 
 #[test]
+fn an_offset_that_may_count_the_rows_of_groups_is_not_guessed() {
+    let parameters = [("offset", NUMBER), ("limit", NUMBER)];
+    let groups = json!([{"day": "Monday", "rows": items_of(0..3)}, {"day": "Tuesday", "rows": items_of(3..7)}]);
+    let call =
+        |arguments, total| one_call(&parameters, arguments, Reply::json(json!({"data": groups, "total": total})));
+    assert_admits_more(&call(json!({"limit": 7}), 40));
+    assert_admits_more(&call(json!({}), 7));
+    assert_eq!(next_position(&call(json!({"limit": 2}), 7)), Some(json!({"limit": 2, "offset": 2})));
+}
+
+#[test]
 fn a_server_that_gives_an_earlier_page_ends_the_count() {
     for (name, asked, stated) in [("page", 5, 4), ("offset", 30, 0)] {
         let reply = Reply::json(json!({"data": [1], name: stated}));
