@@ -33,6 +33,7 @@ pub struct Redactor {
 pub fn redact_reply(mut redactors: Vec<&Redactor>, headers: &mut HeaderMap, body: &mut Bytes) {
     // A secret that is part of another must not be masked first, which would leave the rest of that one.
     redactors.sort_by_key(|redactor| Reverse(redactor.secret.expose_secret().len()));
+    let may_be_utf16 = !redactors.is_empty() && memchr::memchr(0, body).is_some();
     for redactor in redactors {
         for value in headers.values_mut() {
             if let Some(redacted) = redactor.redacted(value.as_bytes()) {
@@ -40,6 +41,9 @@ pub fn redact_reply(mut redactors: Vec<&Redactor>, headers: &mut HeaderMap, body
             }
         }
         if let Some(redacted) = redactor.redacted(body) {
+            *body = redacted.into();
+        }
+        if may_be_utf16 && let Some(redacted) = redactor.redacted_in_utf16(body) {
             *body = redacted.into();
         }
         if let Some(start) = redactor.start_of_cut_secret(body) {
@@ -92,6 +96,26 @@ impl Redactor {
                 } else {
                     mask::write_text(line, self.occurrences(line), &mut redacted);
                 }
+            }
+        }
+        Some(redacted)
+    }
+
+    /// Returns a copy of `body` in which each character of the secret is a star, if it holds the secret in UTF-16.
+    ///
+    /// A file, or text without a `charset`, is passed on in that encoding, so its zero bytes and its length must stay.
+    fn redacted_in_utf16(&self, body: &[u8]) -> Option<Vec<u8>> {
+        let letters: Vec<&[u8]> = self.anchor.needle().chunks(1).collect();
+        memchr::memmem::find(body, &letters.join(&0))?;
+
+        let without_zeros: Vec<u8> = body.iter().copied().filter(|byte| *byte != 0).collect();
+        let mut occurrences = self.occurrences(&without_zeros).peekable();
+        occurrences.peek()?;
+        let mut redacted = body.to_vec();
+        for (position, byte) in redacted.iter_mut().filter(|byte| **byte != 0).enumerate() {
+            occurrences.next_if(|occurrence| occurrence.end <= position);
+            if occurrences.peek().is_some_and(|occurrence| occurrence.contains(&position)) {
+                *byte = b'*';
             }
         }
         Some(redacted)
@@ -177,8 +201,11 @@ fn ends_with_colour_code(text: &[u8]) -> bool {
 
 /// Returns the rest of `text`, if it starts with `character`, either escaped or as it is.
 fn strip_character(text: &[u8], character: char) -> Option<&[u8]> {
-    let may_be_escaped =
-        !character.is_ascii_alphanumeric() && matches!(text.first(), Some(b'%' | b'\\' | b'&' | b'+' | b' '));
+    // A form writes a space as `+`, and a server that decodes a value once too often reads `+` as a space.
+    if let (' ', [b'+', rest @ ..]) | ('+', [b' ', rest @ ..]) = (character, text) {
+        return Some(rest);
+    }
+    let may_be_escaped = !character.is_ascii_alphanumeric() && matches!(text.first(), Some(b'%' | b'\\' | b'&'));
     if may_be_escaped {
         let escaped = if character == '\\' { text } else { from_last_backslash(text) };
         for escape in escapes_of(character) {
@@ -217,9 +244,6 @@ fn escapes_of(character: char) -> impl Iterator<Item = String> {
         '>' => &["&gt;"],
         '"' => &["&quot;"],
         '\'' => &["&apos;", "&#039;"],
-        ' ' => &["+"],
-        // A server that decodes a value once too often reads it so.
-        '+' => &[" "],
         '\n' => &["\\n"],
         '\r' => &["\\r"],
         '\t' => &["\\t"],

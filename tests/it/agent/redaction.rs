@@ -55,6 +55,20 @@ fn each_line_of_a_stream_is_json_or_text_by_itself() {
 }
 
 #[test]
+fn a_secret_is_found_in_utf16_that_no_label_names() {
+    for bytes_of in [u16::to_le_bytes, u16::to_be_bytes] {
+        let wide = |text: &str| text.encode_utf16().flat_map(bytes_of).collect::<Vec<u8>>();
+        for (secret, text, masked) in [
+            ("long/secret-0123", "key=long%2Fsecret-0123;long/secret-0123", "key=******************;****************"),
+            ("4821", "pin 4821, order 48210", "pin ****, order 48210"),
+        ] {
+            let result = shown(PLACES[1], secret, Reply::bytes("text/plain", wide(text)));
+            assert_eq!(result.text().as_bytes(), wide(masked), "{text}");
+        }
+    }
+}
+
+#[test]
 fn a_secret_that_holds_another_goes_whole() {
     let upstream = Upstream::replying(Reply::json(json!(["account-1042:hunter2"])));
     let site = Site::new();
