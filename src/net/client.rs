@@ -1,13 +1,12 @@
-//! The HTTP client: hyper for tool calls and reqwest for fetches, under one set of rules.
+//! The HTTP client: its own pools for tool calls and reqwest for fetches, under one set of rules.
 
 use std::sync::OnceLock;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use http::header::{self, HOST};
 use http::{HeaderValue, Request, Response};
 use http_body_util::BodyExt;
-use hyper::body::Incoming;
 use url::{Origin, Url};
 
 use super::body::{self, BodyLimit};
@@ -16,6 +15,7 @@ use super::error::{Cause, Error};
 use super::idle::USUAL_IDLE_TIME;
 use super::pools::Pools;
 use super::proxy;
+use super::reply_body::ReplyBody;
 use super::tls::{ClientTls, TlsError, Trust};
 
 /// The `User-Agent` of every request that does not name its own.
@@ -78,9 +78,15 @@ impl Client {
         self.anonymous.get_or_init(|| Box::new(Self::with_tls(self.tls.without_identity(), Http2::Negotiated)))
     }
 
-    /// Sends the request of a tool call, and waits for the head of the reply. Dropping the body closes the exchange.
-    pub fn send(&self, request: Request<Bytes>) -> impl Future<Output = Result<Response<Incoming>, Error>> {
-        self.calls.send(request)
+    /// Sends the request of a tool call, and waits for the head of the reply.
+    ///
+    /// If no connection can be had, it fails before `deadline`. To give up at that time is left to the caller.
+    pub fn send(
+        &self,
+        request: Request<Bytes>,
+        deadline: Instant,
+    ) -> impl Future<Output = Result<Response<ReplyBody>, Error>> {
+        self.calls.send(request, deadline)
     }
 
     /// Sends a request that is not a tool call, and reads the whole reply. It follows no redirect.
@@ -92,7 +98,8 @@ impl Client {
     ) -> Result<Response<Bytes>, Error> {
         // reqwest would send a `Host` beside an `:authority` that differs from it, which HTTP/2 forbids.
         if request.headers().contains_key(HOST) {
-            let fetching = Box::pin(tokio::time::timeout(timeout, self.fetch_as_call(request, max_bytes)));
+            let deadline = Instant::now() + timeout;
+            let fetching = Box::pin(tokio::time::timeout(timeout, self.fetch_as_call(request, deadline, max_bytes)));
             return fetching.await.unwrap_or_else(|_| Err(Error::Broken("the request timed out".into())));
         }
         // reqwest cannot be told that a proxy is unusable, and would connect without it.
@@ -111,9 +118,14 @@ impl Client {
         self.calls.connector.prepare_for_tls();
     }
 
-    async fn fetch_as_call(&self, mut request: Request<Bytes>, max_bytes: usize) -> Result<Response<Bytes>, Error> {
+    async fn fetch_as_call(
+        &self,
+        mut request: Request<Bytes>,
+        deadline: Instant,
+        max_bytes: usize,
+    ) -> Result<Response<Bytes>, Error> {
         request.headers_mut().entry(header::USER_AGENT).or_insert(HeaderValue::from_static(USER_AGENT));
-        let (head, body) = self.send(request).await?.into_parts();
+        let (head, body) = self.send(request, deadline).await?.into_parts();
         let body = body::collect_reply(body, BodyLimit { max_bytes, account: None }).await?;
         Ok(Response::from_parts(head, body))
     }

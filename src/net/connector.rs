@@ -3,33 +3,28 @@
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use bytes::Bytes;
-use futures_util::FutureExt;
 use http::Uri;
 use http::uri::Scheme;
-use http_body_util::Full;
-use hyper::client::conn::{http1, http2};
-use hyper::rt::{Executor, Read, Write};
+use hyper::rt::{Read, Write};
 use hyper_rustls::HttpsConnector;
-use hyper_util::client::legacy::connect::{Connection, HttpConnector};
-use hyper_util::rt::TokioTimer;
+use hyper_util::client::legacy::connect::{self, HttpConnector};
+use hyper_util::rt::TokioIo;
 use tower::{BoxError, ServiceExt};
 
-use super::executor::SingleTaskExecutor;
+use super::http1::Http1Connection;
+use super::http2::Http2Connection;
 use super::proxy::ProxyConnector;
 use super::tls::ClientTls;
 
+/// This covers TCP, a proxy's tunnel, and the handshakes of TLS and HTTP/2.
 pub const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-/// A connection that has been silent for this long is probed, by TCP and by HTTP/2.
+/// TCP probes a connection that has been silent for this long.
 const PROBE_INTERVAL: Duration = Duration::from_secs(30);
 
-pub type Http1Sender = http1::SendRequest<Full<Bytes>>;
-pub type Http2Sender = http2::SendRequest<Full<Bytes>>;
-
-/// The handle of an open connection, which a task of its own drives. Dropping it closes the connection once it is idle.
-pub enum Sender {
-    Http1(Http1Sender),
-    Http2(Http2Sender),
+/// An open connection. Dropping it closes the connection once its replies have been read.
+pub enum Connection {
+    Http1(Http1Connection),
+    Http2(Http2Connection),
 }
 
 pub struct Connector {
@@ -44,13 +39,13 @@ impl Connector {
         Self { tls, assumes_http2, https: OnceLock::new() }
     }
 
-    pub async fn connect(&self, origin: Uri) -> Result<Sender, BoxError> {
+    pub async fn connect(&self, origin: Uri) -> Result<Connection, BoxError> {
         if origin.scheme() == Some(&Scheme::HTTPS) {
             let stream = self.https().clone().oneshot(origin).await?;
-            Ok(self.shake_hands(stream).await?)
+            self.shake_hands(stream).await
         } else {
             let stream = tcp_connector().oneshot(origin).await?;
-            Ok(self.shake_hands(stream).await?)
+            self.shake_hands(stream).await
         }
     }
 
@@ -66,25 +61,15 @@ impl Connector {
         })
     }
 
-    /// A connection's own error is dropped, since hyper also gives it to the requests that it fails.
-    async fn shake_hands<S>(&self, stream: S) -> hyper::Result<Sender>
+    async fn shake_hands<S>(&self, stream: S) -> Result<Connection, BoxError>
     where
-        S: Connection + Read + Write + Unpin + Send + 'static,
+        S: connect::Connection + Read + Write + Unpin + Send + 'static,
     {
-        if !self.assumes_http2 && !stream.connected().is_negotiated_h2() {
-            let (sender, connection) = http1::handshake(stream).await?;
-            tokio::spawn(connection);
-            return Ok(Sender::Http1(sender));
+        if self.assumes_http2 || stream.connected().is_negotiated_h2() {
+            Ok(Connection::Http2(Http2Connection::open(TokioIo::new(stream)).await?))
+        } else {
+            Ok(Connection::Http1(Http1Connection::open(stream).await?))
         }
-        let executor = SingleTaskExecutor::start();
-        let (sender, connection) = http2::Builder::new(executor.clone())
-            .timer(TokioTimer::new())
-            .adaptive_window(true)
-            .keep_alive_interval(PROBE_INTERVAL)
-            .handshake(stream)
-            .await?;
-        executor.execute(connection.map(drop));
-        Ok(Sender::Http2(sender))
     }
 }
 
@@ -92,6 +77,7 @@ fn tcp_connector() -> HttpConnector {
     let mut tcp = HttpConnector::new();
     tcp.enforce_http(false);
     tcp.set_nodelay(true);
+    // This is divided among a host's addresses, so that one which is silent leaves time for the next.
     tcp.set_connect_timeout(Some(CONNECT_TIMEOUT));
     tcp.set_keepalive(Some(PROBE_INTERVAL));
     tcp

@@ -6,10 +6,12 @@ use std::time::{Duration, Instant};
 
 use http::{HeaderMap, HeaderName};
 
-use super::connector::{Http1Sender, Http2Sender, Sender};
+use super::connector::Connection;
+use super::http1::Http1Connection;
+use super::http2::Http2Connection;
 
 /// No connection is kept idle for longer. HTTP/2 can have all of it, since its close says which requests were read.
-const LONGEST_IDLE_TIME: Duration = Duration::from_secs(30);
+pub const LONGEST_IDLE_TIME: Duration = Duration::from_secs(30);
 /// Node, Apache and uvicorn close an HTTP/1.1 connection after 5 seconds, and do not always say so.
 pub const USUAL_IDLE_TIME: Duration = Duration::from_secs(4);
 /// A connection is given up this long before its server says that it will close it.
@@ -19,45 +21,43 @@ static KEEP_ALIVE: HeaderName = HeaderName::from_static("keep-alive");
 #[derive(Default)]
 pub struct IdleConnections {
     /// The last of these was used most recently.
-    http1: Vec<Kept<Http1Sender>>,
-    /// All requests share this one.
-    http2: Option<Kept<Http2Sender>>,
+    http1: Vec<Kept<Http1Connection>>,
+    /// Requests share the first of these that has room. There are several only if the server limits its streams.
+    http2: Vec<Kept<Http2Connection>>,
 }
 
-struct Kept<S> {
-    sender: S,
+struct Kept<C> {
+    connection: C,
     until: Instant,
 }
 
 impl IdleConnections {
     /// Returns a connection that is still open and safe to use, if there is one.
-    pub fn take(&mut self, now: Instant) -> Option<Sender> {
-        if let Some(kept) = &mut self.http2
-            && now < kept.until
-            && kept.sender.is_ready()
-        {
+    pub fn take(&mut self, now: Instant) -> Option<Connection> {
+        self.http2.retain_mut(|kept| now < kept.until && kept.connection.is_usable());
+        if let Some(kept) = self.http2.iter_mut().find(|kept| kept.connection.has_room()) {
             kept.until = now + LONGEST_IDLE_TIME;
-            return Some(Sender::Http2(kept.sender.clone()));
+            return Some(Connection::Http2(kept.connection.clone()));
         }
         while let Some(kept) = self.http1.pop() {
-            if now < kept.until && kept.sender.is_ready() {
-                return Some(Sender::Http1(kept.sender));
+            if now < kept.until && kept.connection.is_ready() {
+                return Some(Connection::Http1(kept.connection));
             }
         }
         None
     }
 
-    pub fn keep_http1(&mut self, sender: Http1Sender, until: Instant) {
-        self.http1.push(Kept { sender, until });
+    pub fn keep_http1(&mut self, connection: Http1Connection, until: Instant) {
+        self.http1.push(Kept { connection, until });
     }
 
-    pub fn keep_http2(&mut self, sender: Http2Sender, now: Instant) {
-        self.http2 = Some(Kept { sender, until: now + LONGEST_IDLE_TIME });
+    pub fn keep_http2(&mut self, connection: Http2Connection, now: Instant) {
+        self.http2.push(Kept { connection, until: now + LONGEST_IDLE_TIME });
     }
 
     pub fn close_expired(&mut self, now: Instant) {
         self.http1.retain(|kept| now < kept.until);
-        self.http2.take_if(|kept| now >= kept.until);
+        self.http2.retain_mut(|kept| now < kept.until && kept.connection.is_usable());
     }
 }
 

@@ -1,6 +1,6 @@
 //! Outbound HTTP: TLS, proxies, connection pools, size limits, and the removal of secrets from replies.
 //!
-//! Tool calls go straight to hyper's connections, which costs less CPU than a pooled client and lets each have
+//! Tool calls go straight to the connections of hyper and h2, which costs less CPU than a pooled client and lets each have
 //! its own idle time. Everything rarer (specs, signing keys, tokens) is a "fetch", and goes through reqwest.
 //! Both take their rules from the same places: `tls`, `proxy` and [`Http2`].
 
@@ -9,8 +9,10 @@ mod certificates;
 mod client;
 mod clients;
 mod connector;
+mod driver;
 mod error;
-mod executor;
+mod http1;
+mod http2;
 mod idle;
 mod mask;
 mod origin;
@@ -18,6 +20,7 @@ mod pools;
 mod proxy;
 mod redact;
 mod reply;
+mod reply_body;
 mod retry_after;
 mod secure_url;
 mod stream;
@@ -30,6 +33,7 @@ pub use error::{Cause, Error};
 pub use mask::MASK;
 pub use redact::{Redactor, redact_reply};
 pub use reply::read_reply;
+pub use reply_body::ReplyBody;
 pub use retry_after::retry_after;
 pub use secure_url::{InsecureUrl, resolve_secure_url, secure_url};
 pub use stream::{Extent, ReplyLimits};

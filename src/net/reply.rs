@@ -3,10 +3,10 @@
 use bytes::Bytes;
 use http::{HeaderMap, StatusCode};
 use http_body::Body;
-use hyper::body::Incoming;
 
 use super::body::{self, BodyLimit};
 use super::error::Error;
+use super::reply_body::ReplyBody;
 use super::stream::{self, Extent, Framing, ReplyLimits};
 
 /// Reads and unpacks a body, or the records that have come of a stream that stays open.
@@ -16,7 +16,7 @@ use super::stream::{self, Extent, Framing, ReplyLimits};
 pub async fn read_reply(
     status: StatusCode,
     headers: &mut HeaderMap,
-    incoming: Incoming,
+    incoming: ReplyBody,
     limits: &ReplyLimits<'_>,
 ) -> Result<(Bytes, Extent), Error> {
     let ReplyLimits { max_bytes, account, .. } = *limits;

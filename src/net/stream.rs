@@ -6,13 +6,13 @@ use bytes::Bytes;
 use http::HeaderMap;
 use http::header::{CONTENT_ENCODING, CONTENT_TYPE};
 use http_body_util::BodyExt;
-use hyper::body::Incoming;
 use memchr::{memmem, memrchr};
 use serde::de::IgnoredAny;
 use tokio::time::timeout_at;
 
 use super::body::{self, BodyBuffer, BodyError, BodyLimit};
 use super::error::Error;
+use super::reply_body::ReplyBody;
 use crate::budget::Account;
 
 /// No more than this is kept of a stream that has not ended.
@@ -68,7 +68,7 @@ struct Patience {
 ///
 /// A part of a body is unpacked, and `Content-Encoding` is then removed. A whole body is as it came.
 pub async fn read(
-    mut incoming: Incoming,
+    mut incoming: ReplyBody,
     framing: Framing,
     headers: &mut HeaderMap,
     limits: &ReplyLimits<'_>,

@@ -5,9 +5,8 @@ use std::time::Duration;
 use bytes::Bytes;
 use http::header::AsHeaderName;
 use http::{HeaderMap, Method, StatusCode, response};
-use hyper::body::Incoming;
 
-use crate::net::{self, Extent, ReplyLimits};
+use crate::net::{self, Extent, ReplyBody, ReplyLimits};
 
 const STILL_OPEN: &str = "This result is partial: the stream was still open when the gateway closed it, and these are \
                           the whole records that had come, if any.";
@@ -57,7 +56,7 @@ impl HttpReply {
     }
 
     /// Reads the body, and notes it if that is only a part of a stream.
-    pub async fn read_body(&mut self, incoming: Incoming, limits: &ReplyLimits<'_>) -> Result<(), net::Error> {
+    pub async fn read_body(&mut self, incoming: ReplyBody, limits: &ReplyLimits<'_>) -> Result<(), net::Error> {
         let (body, extent) = net::read_reply(self.status, &mut self.headers, incoming, limits).await?;
         self.body = body;
         match extent {

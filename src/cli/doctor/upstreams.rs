@@ -1,7 +1,7 @@
 //! Checks the outbound half of a call, for one API: what the caller may run, the API's credential, and its address.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use http::{Request, StatusCode};
@@ -120,7 +120,7 @@ async fn check_address(api: &str, client: &net::Client, base: &BaseUrl, checklis
         Ok(request) => request,
         Err(error) => return check.failed(error, base_url_setting),
     };
-    let Ok(outcome) = tokio::time::timeout(TIMEOUT, client.send(request)).await else {
+    let Ok(outcome) = tokio::time::timeout(TIMEOUT, client.send(request, Instant::now() + TIMEOUT)).await else {
         return check.failed(format!("{origin} gave no answer in {} seconds", TIMEOUT.as_secs()), base_url_setting);
     };
     match outcome {

@@ -110,6 +110,17 @@ fn a_connection_is_not_used_when_its_server_is_about_to_close_it() {
 }
 
 #[test]
+fn a_write_whose_handshake_hangs_says_that_nothing_was_sent() {
+    // The kernel accepts connections for this listener, and nothing ever reads them.
+    let silent = TcpListener::bind("127.0.0.1:0").unwrap();
+    for (scheme, settings) in [("https", ""), ("http", "http2 = true")] {
+        let url = format!("{scheme}://{}", silent.local_addr().unwrap());
+        let (_gateway, client) = serve_notes(&url, &format!("timeout = '3s'\n{settings}"));
+        assert_contains(create(&client).failure("UPSTREAM_UNREACHABLE"), &["timed out", "Nothing was sent"]);
+    }
+}
+
+#[test]
 fn a_configured_host_is_the_only_host_of_calls_and_specs_on_either_http_version() {
     for (offered, version) in [("h2", Version::HTTP_2), ("http/1.1", Version::HTTP_11)] {
         let mut tls = AUTHORITY.server_config(None);

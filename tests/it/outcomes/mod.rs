@@ -3,6 +3,7 @@
 mod certificates;
 mod connections;
 mod redirects;
+mod shared_connections;
 mod streams;
 mod writes;
 

@@ -11,6 +11,9 @@ use crate::config::WebOrigin;
 use crate::net::{self, ReplyLimits};
 use crate::tool::{Failure, FailureCode};
 
+/// A request that a closing connection turned away is sent again this often.
+const MAX_RESENDS: usize = 3;
+
 /// Where one call may download from.
 pub struct Downloader<'a> {
     pub origins: &'a [WebOrigin],
@@ -63,6 +66,7 @@ impl Downloader<'_> {
         limits: &ReplyLimits<'_>,
     ) -> Result<HttpReply, Unread> {
         let mut redirects = 0;
+        let mut resends = 0;
         loop {
             let request = http::Request::builder()
                 .method(method)
@@ -71,7 +75,12 @@ impl Downloader<'_> {
                 .header(ACCEPT, HeaderValue::from_static("*/*"))
                 .body(Bytes::new())
                 .or(Err(Unread::NoReply))?;
-            let (head, incoming) = self.client.send(request).await?.into_parts();
+            let sent = self.client.send(request, limits.deadline).await;
+            if matches!(sent, Err(net::Error::TurnedAway(_))) && resends < MAX_RESENDS {
+                resends += 1;
+                continue;
+            }
+            let (head, incoming) = sent?.into_parts();
             let mut reply = HttpReply::without_body(head);
             if reply.status.is_success() {
                 reply.read_body(incoming, limits).await?;

@@ -11,7 +11,6 @@ use bytes::Bytes;
 use http::header::{ACCEPT_ENCODING, CONTENT_LENGTH, LOCATION, USER_AGENT};
 use http::uri::PathAndQuery;
 use http::{HeaderValue, Method, StatusCode, Uri};
-use hyper::body::Incoming;
 use url::Url;
 
 use super::message::{HttpReply, HttpRequest};
@@ -126,13 +125,14 @@ impl Exchange for HttpExchange<'_> {
 
     async fn attempt(&self, credential: &Presented<'_>) -> Result<HttpReply, net::Error> {
         let request = to_wire(self.transport.with_credential(&self.request, credential), &self.transport.base_url)?;
-        let (head, incoming) = self.transport.client.send(request).await?.into_parts();
+        let limits = self.limits();
+        let (head, incoming) = self.transport.client.send(request, limits.deadline).await?.into_parts();
         let mut reply = HttpReply::without_body(head);
         let is_accepted_write = self.is_write && self.plan.is_some() && reply.status.is_success();
         if is_accepted_write || redirect::is_redirect(reply.status) {
             self.read_body_or_go_without(&mut reply, incoming).await;
         } else {
-            reply.read_body(incoming, &self.limits()).await?;
+            reply.read_body(incoming, &limits).await?;
         }
         Ok(reply)
     }
@@ -175,7 +175,7 @@ impl<'a> HttpExchange<'a> {
     }
 
     /// Reads the body of a reply whose head has already told the outcome.
-    async fn read_body_or_go_without(&self, reply: &mut HttpReply, incoming: Incoming) {
+    async fn read_body_or_go_without(&self, reply: &mut HttpReply, incoming: net::ReplyBody) {
         let mut limits = self.limits();
         if redirect::is_redirect(reply.status) {
             // The body waits while the redirect is followed, and the copy that redaction makes of it is not counted.
