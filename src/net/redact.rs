@@ -29,6 +29,30 @@ pub struct Redactor {
     has_line_break: bool,
 }
 
+/// The order of the two bytes in a unit of UTF-16.
+#[derive(Clone, Copy)]
+enum ByteOrder {
+    LittleEndian,
+    BigEndian,
+}
+
+impl ByteOrder {
+    fn character(self, unit: [u8; 2]) -> char {
+        let code = match self {
+            Self::LittleEndian => u16::from_le_bytes(unit),
+            Self::BigEndian => u16::from_be_bytes(unit),
+        };
+        char::from_u32(code.into()).unwrap_or(char::REPLACEMENT_CHARACTER)
+    }
+
+    fn star(self) -> [u8; 2] {
+        match self {
+            Self::LittleEndian => [b'*', 0],
+            Self::BigEndian => [0, b'*'],
+        }
+    }
+}
+
 /// Masks secrets in a reply's headers and body.
 pub fn redact_reply(mut redactors: Vec<&Redactor>, headers: &mut HeaderMap, body: &mut Bytes) {
     // A secret that is part of another must not be masked first, which would leave the rest of that one.
@@ -43,8 +67,10 @@ pub fn redact_reply(mut redactors: Vec<&Redactor>, headers: &mut HeaderMap, body
         if let Some(redacted) = redactor.redacted(body) {
             *body = redacted.into();
         }
-        if may_be_utf16 && let Some(redacted) = redactor.redacted_in_utf16(body) {
-            *body = redacted.into();
+        for order in [ByteOrder::LittleEndian, ByteOrder::BigEndian] {
+            if may_be_utf16 && let Some(redacted) = redactor.redacted_in_utf16(body, order) {
+                *body = redacted.into();
+            }
         }
         if let Some(start) = redactor.start_of_cut_secret(body) {
             *body = [&body[..start], mask::MASK.as_bytes()].concat().into();
@@ -104,18 +130,22 @@ impl Redactor {
     /// Returns a copy of `body` in which each character of the secret is a star, if it holds the secret in UTF-16.
     ///
     /// A file, or text without a `charset`, is passed on in that encoding, so its zero bytes and its length must stay.
-    fn redacted_in_utf16(&self, body: &[u8]) -> Option<Vec<u8>> {
+    fn redacted_in_utf16(&self, body: &[u8], order: ByteOrder) -> Option<Vec<u8>> {
         let letters: Vec<&[u8]> = self.anchor.needle().chunks(1).collect();
         memchr::memmem::find(body, &letters.join(&0))?;
 
-        let without_zeros: Vec<u8> = body.iter().copied().filter(|byte| *byte != 0).collect();
-        let mut occurrences = self.occurrences(&without_zeros).peekable();
+        // Each unit becomes one character, so that a place in the text can be found in the body again.
+        let (units, _) = body.as_chunks::<2>();
+        let text: String = units.iter().map(|unit| order.character(*unit)).collect();
+        let mut occurrences = self.occurrences(text.as_bytes()).peekable();
         occurrences.peek()?;
+
         let mut redacted = body.to_vec();
-        for (position, byte) in redacted.iter_mut().filter(|byte| **byte != 0).enumerate() {
+        let (units, _) = redacted.as_chunks_mut::<2>();
+        for (unit, (position, _)) in units.iter_mut().zip(text.char_indices()) {
             occurrences.next_if(|occurrence| occurrence.end <= position);
             if occurrences.peek().is_some_and(|occurrence| occurrence.contains(&position)) {
-                *byte = b'*';
+                *unit = order.star();
             }
         }
         Some(redacted)

@@ -61,9 +61,11 @@ fn a_secret_is_found_in_utf16_that_no_label_names() {
         for (secret, text, masked) in [
             ("long/secret-0123", "key=long%2Fsecret-0123;long/secret-0123", "key=******************;****************"),
             ("4821", "pin 4821, order 48210", "pin ****, order 48210"),
+            ("pässwort-0123456", "key pässwort-0123456.", "key ****************."),
+            ("hunter2x", "密码hunter2x 。", "密码******** 。"),
         ] {
-            let result = shown(PLACES[1], secret, Reply::bytes("text/plain", wide(text)));
-            assert_eq!(result.text().as_bytes(), wide(masked), "{text}");
+            let result = shown(PLACES[3], secret, Reply::bytes("text/plain", wide(text)));
+            assert_eq!(result.text(), String::from_utf8_lossy(&wide(masked)), "{text}");
         }
     }
 }
