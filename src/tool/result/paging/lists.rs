@@ -94,9 +94,10 @@ pub fn count(list: Node<'_>) -> u64 {
     (list.items().count() + list.entries().count()) as u64
 }
 
-/// Counts the objects in the lists that the items hold, which are the rows if the items are groups.
+/// Counts the objects in the lists of those items that may be groups of rows, as they have no id of their own.
 pub fn count_nested_rows(list: Node<'_>) -> u64 {
-    let members = list.items().flat_map(Node::entries).map(|(_, value)| value);
+    let groups = list.items().filter(|item| item.get("id").is_none());
+    let members = groups.flat_map(Node::entries).map(|(_, value)| value);
     members.flat_map(Node::items).filter(|row| row.is_object()).count() as u64
 }
 

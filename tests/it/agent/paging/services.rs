@@ -97,6 +97,9 @@ fn an_offset_that_may_count_the_rows_of_groups_is_not_guessed() {
     assert_admits_more(&call(json!({"limit": 7}), 40));
     assert_admits_more(&call(json!({}), 7));
     assert_eq!(next_position(&call(json!({"limit": 2}), 7)), Some(json!({"limit": 2, "offset": 2})));
+
+    let orders = json!({"data": [{"id": 1, "lines": items_of(0..7)}], "total": 7});
+    assert_leads_to(&parameters, orders, json!({"offset": 1}));
 }
 
 #[test]
