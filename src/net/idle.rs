@@ -6,9 +6,8 @@ use std::time::{Duration, Instant};
 
 use http::{HeaderMap, HeaderName};
 
-use super::connector::Connection;
 use super::http1::Http1Connection;
-use super::http2::Http2Connection;
+use super::http2::{Http2Connection, StreamSlot};
 
 /// No connection is kept idle for longer. HTTP/2 can have all of it, since its close says which requests were read.
 pub const LONGEST_IDLE_TIME: Duration = Duration::from_secs(30);
@@ -26,22 +25,28 @@ pub struct IdleConnections {
     http2: Vec<Kept<Http2Connection>>,
 }
 
+/// The way on which one request leaves: a connection of its own, or a stream of a shared one.
+pub enum Lane {
+    Http1(Http1Connection),
+    Http2(StreamSlot),
+}
+
 struct Kept<C> {
     connection: C,
     until: Instant,
 }
 
 impl IdleConnections {
-    /// Returns a connection that is still open and safe to use, if there is one.
-    pub fn take(&mut self, now: Instant) -> Option<Connection> {
+    /// Returns a lane on a connection that is still open and safe to use, if there is one.
+    pub fn take(&mut self, now: Instant) -> Option<Lane> {
         self.http2.retain_mut(|kept| now < kept.until && kept.connection.is_usable());
         if let Some(kept) = self.http2.iter_mut().find(|kept| kept.connection.has_room()) {
             kept.until = now + LONGEST_IDLE_TIME;
-            return Some(Connection::Http2(kept.connection.clone()));
+            return Some(Lane::Http2(kept.connection.take_slot()));
         }
         while let Some(kept) = self.http1.pop() {
             if now < kept.until && kept.connection.is_ready() {
-                return Some(Connection::Http1(kept.connection));
+                return Some(Lane::Http1(kept.connection));
             }
         }
         None

@@ -16,7 +16,8 @@ use tokio::time::timeout;
 use super::connector::{CONNECT_TIMEOUT, Connection, Connector};
 use super::error::{Cause, Error};
 use super::http1::Http1Connection;
-use super::idle::{self, IdleConnections, LONGEST_IDLE_TIME};
+use super::http2_stream;
+use super::idle::{self, IdleConnections, LONGEST_IDLE_TIME, Lane};
 use super::reply_body::ReplyBody;
 
 /// A call waits this long for the HTTP/2 connection that another is opening, and then opens its own.
@@ -56,13 +57,16 @@ impl Origin {
         deadline: Instant,
     ) -> Result<Response<ReplyBody>, Error> {
         // The rarer futures are boxed, so that other calls do not hold the room that they need.
-        let connection = match self.take_idle() {
-            Some(connection) => connection,
+        let lane = match self.take_idle() {
+            Some(lane) => lane,
             None => self.connect_in_time(connector, deadline).boxed().await?,
         };
-        match connection {
-            Connection::Http1(connection) => self.send_http1(connection, request).await,
-            Connection::Http2(connection) => connection.send(self.for_http2(request)).boxed().await,
+        match lane {
+            Lane::Http1(connection) => self.send_http1(connection, request).await,
+            Lane::Http2(slot) => {
+                let response = http2_stream::send(slot, self.for_http2(request)).boxed().await?;
+                Ok(response.map(ReplyBody::Http2))
+            }
         }
     }
 
@@ -70,11 +74,11 @@ impl Origin {
         self.idle.lock().close_expired(Instant::now());
     }
 
-    fn take_idle(&self) -> Option<Connection> {
+    fn take_idle(&self) -> Option<Lane> {
         self.idle.lock().take(Instant::now())
     }
 
-    async fn connect_in_time(&self, connector: &Connector, deadline: Instant) -> Result<Connection, Error> {
+    async fn connect_in_time(&self, connector: &Connector, deadline: Instant) -> Result<Lane, Error> {
         let time_left = deadline.saturating_duration_since(Instant::now());
         let patience = time_left.mul_f64(SHARE_OF_TIME_TO_CONNECT).min(CONNECT_TIMEOUT);
         match timeout(patience, self.connect(connector)).await {
@@ -83,7 +87,7 @@ impl Origin {
         }
     }
 
-    async fn connect(&self, connector: &Connector) -> Result<Connection, Error> {
+    async fn connect(&self, connector: &Connector) -> Result<Lane, Error> {
         let _turn = self.wait_for_turn().await;
         if let Some(opened_meanwhile) = self.take_idle() {
             return Ok(opened_meanwhile);
@@ -91,10 +95,14 @@ impl Origin {
         let connected = connector.connect(self.address.clone()).await;
         let connection = connected.map_err(|error| Error::NotSent(Cause::of(&*error)))?;
         self.expects_http2.store(matches!(connection, Connection::Http2(_)), Ordering::Relaxed);
-        if let Connection::Http2(shared) = &connection {
-            self.idle.lock().keep_http2(shared.clone(), Instant::now());
+        match connection {
+            Connection::Http1(connection) => Ok(Lane::Http1(connection)),
+            Connection::Http2(connection) => {
+                let slot = connection.take_slot();
+                self.idle.lock().keep_http2(connection, Instant::now());
+                Ok(Lane::Http2(slot))
+            }
         }
-        Ok(connection)
     }
 
     /// Lets calls connect one at a time while one connection may serve them all. Otherwise it returns `None`.

@@ -102,6 +102,15 @@ fn a_connection_on_which_a_call_timed_out_takes_no_more() {
 }
 
 #[test]
+fn a_body_that_the_server_has_not_read_keeps_its_stream_from_other_calls() {
+    let scene = Scene::new(1, "");
+    let (mut write, result) = scene.begin("create_note", json!({"body": {"text": "x".repeat(100_000)}}));
+    write.answer();
+    assert_eq!(result().json(), json!({}));
+    assert_eq!(scene.begin("list_notes", json!({})).0.connection, 1);
+}
+
+#[test]
 fn a_body_arrives_whole_whether_the_server_reads_or_answers_first() {
     let scene = Scene::new(100, "headers.Keep-Alive = 'timeout=5'");
     for length in [5, 20_000, 3_000_000] {
