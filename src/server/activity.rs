@@ -23,6 +23,8 @@ pub struct Activity {
     has_read: AtomicBool,
     /// Whether a client has ever listened for changes on this connection.
     has_opened_stream: AtomicBool,
+    /// Whether the connection was idle from one check to the next, and has begun no request since.
+    is_dormant: AtomicBool,
     pub unsent: UnsentChunks,
 }
 
@@ -32,6 +34,7 @@ impl Activity {
     }
 
     pub fn begin_request(&self) {
+        self.is_dormant.store(false, Relaxed);
         self.started.fetch_add(1, Relaxed);
         self.in_flight.fetch_add(1, Relaxed);
         self.unanswered.fetch_add(1, Relaxed);
@@ -69,6 +72,11 @@ impl Activity {
         self.in_flight.load(Relaxed) == 0 && self.unsent.is_empty()
     }
 
+    /// Returns whether the connection has been idle for so long that its client is not merely between two calls.
+    pub fn is_dormant(&self) -> bool {
+        self.is_dormant.load(Relaxed) && self.is_idle()
+    }
+
     /// Returns whether the client has sent a request, and the response to each has at least begun.
     pub fn has_had_its_answers(&self) -> bool {
         self.started.load(Relaxed) > 0 && self.unanswered.load(Relaxed) == 0
@@ -96,6 +104,7 @@ impl Activity {
             } else {
                 idle_for += tick;
             }
+            self.is_dormant.store(!idle_for.is_zero(), Relaxed);
             started_before = started;
         }
     }

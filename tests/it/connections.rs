@@ -306,6 +306,37 @@ fn a_caller_gets_half_of_the_connections_and_whoever_holds_most_makes_way() {
     scene.assert_serves_a_newcomer_and_probes();
 }
 
+/// Fills the known callers' room with one idle connection of the third key, and busy ones of the first two.
+fn fill_beside_one_idle_connection(scene: &Scene) -> (TcpStream, Vec<TcpStream>) {
+    let mut idle = scene.gateway.connect().unwrap();
+    assert_contains(exchange(&mut idle, &post("/mcp/notes", &scene.authorization(2), PING)), &["200 OK"]);
+    let mut busy = Vec::new();
+    for number in 0..111 {
+        let mut stream = scene.gateway.connect().unwrap();
+        assert_contains(exchange(&mut stream, &unfinished_post(&scene.authorization(number % 2))), &["100 Continue"]);
+        busy.push(stream);
+    }
+    (idle, busy)
+}
+
+#[test]
+fn a_caller_who_holds_many_connections_does_not_close_anothers_between_two_calls() {
+    let scene = Scene::with_few_descriptors("limits.header_timeout = '2m'", "");
+    let (mut idle, _busy) = fill_beside_one_idle_connection(&scene);
+    let one_more = post("/mcp/notes", &scene.authorization(0), PING);
+    assert_contains(exchange(&mut scene.gateway.connect().unwrap(), &one_more), &["503", "OVERLOADED"]);
+    assert_contains(exchange(&mut idle, &post("/mcp/notes", &scene.authorization(2), PING)), &["200 OK"]);
+}
+
+#[test]
+fn a_connection_that_has_long_been_idle_makes_way_for_anyone() {
+    let scene = Scene::with_few_descriptors("limits.header_timeout = '2s'", "");
+    let (idle, _busy) = fill_beside_one_idle_connection(&scene);
+    let ping = post("/mcp/notes", &scene.authorization(0), PING);
+    wait_until("room", || exchange(&mut scene.gateway.connect().unwrap(), &ping).contains("200 OK"));
+    wait_until("the idle connection to be closed", || is_closed(&idle));
+}
+
 #[test]
 fn a_callers_idle_connections_make_way_for_its_new_ones() {
     let scene = Scene::with_few_descriptors("", "");
