@@ -119,11 +119,7 @@ impl<'a> Account<'a> {
         Work: FnOnce() -> T + Send + 'static,
     {
         let turn = self.budget.workers.take_turn(self.lane(), 0.0).await;
-        let running = tokio::task::spawn_blocking(move || {
-            let _turn = turn;
-            work()
-        });
-        running.await
+        turn.run(work).await
     }
 
     /// Starts to time work that no quota counts, such as a listing or a call that is refused.

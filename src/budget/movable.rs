@@ -70,9 +70,8 @@ where
     F: Future<Output: Send> + Send + Unpin + 'static,
 {
     let waker = poll_fn(|context| Poll::Ready(context.waker().clone())).await;
-    let polling = tokio::task::spawn_blocking(move || {
+    let polling = turn.run(move || {
         let progress = poll_once(Pin::new(&mut future), &mut Context::from_waker(&waker));
-        drop(turn);
         (future, progress)
     });
     match polling.await {

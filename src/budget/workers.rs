@@ -4,11 +4,13 @@
 //! has. Callers are spread over a fixed number of lanes by their hash. Two who meet in one share its turns, and nothing
 //! has to be kept for each caller.
 
+use std::cell::Cell;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::task::JoinHandle;
 
 const LANES: usize = 1024;
 /// The memory to work in is handed out in this many parts, so that its size may change at a reload.
@@ -20,6 +22,8 @@ const REPAYMENT_FACTOR: u32 = 50;
 const OVERDRAFT: Duration = Duration::from_secs(1);
 /// A caller who stops is in good standing again after this time.
 const MAX_DEBT: Duration = Duration::from_secs(5);
+/// On a busy core, this gives a worker thread a third of the time that a serving thread gets.
+const NICENESS: i32 = 5;
 
 /// The queues for the worker threads.
 pub struct Workers {
@@ -42,6 +46,28 @@ pub struct Lane {
 /// The right to use one worker thread, until this is dropped.
 pub struct Turn {
     _permits: [OwnedSemaphorePermit; 3],
+}
+
+impl Turn {
+    /// Runs `work` on a thread of tokio's blocking pool, which gives way to the serving threads from then on.
+    pub fn run<T: Send + 'static>(self, work: impl FnOnce() -> T + Send + 'static) -> JoinHandle<T> {
+        tokio::task::spawn_blocking(move || {
+            let _turn = self;
+            lower_priority_once();
+            work()
+        })
+    }
+}
+
+fn lower_priority_once() {
+    thread_local! {
+        static IS_LOWERED: Cell<bool> = const { Cell::new(false) };
+    }
+    let was_lowered = IS_LOWERED.replace(true);
+    // Only on Linux is niceness a thread's own, and not the whole process's.
+    if !was_lowered && cfg!(target_os = "linux") {
+        _ = rustix::process::nice(NICENESS);
+    }
 }
 
 impl Default for Workers {
