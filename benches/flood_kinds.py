@@ -144,6 +144,16 @@ def http2_refusals(url: str) -> Traffic:
     return Traffic([(wire.http2_requests("GET", f"{url}/mcp/orders", {}, 5000),)], 32, repeats=True)
 
 
+def http2_tiny_requests(headers: dict[str, str]) -> Callable[[str], Traffic]:
+    """One read brings hundreds of them. The gateway ends a connection after about a thousand refusals."""
+
+    def traffic(url: str) -> Traffic:
+        start = wire.http2_requests("GET", f"{url}/mcp/orders", EVENTS | headers, 200)
+        return Traffic([(start, wire.http2_tiny_requests(200, 5000))], 32, repeats=True)
+
+    return traffic
+
+
 def unknown_arguments(url: str) -> Traffic:
     request = call("search_docs", {"query": "order"} | {f"{n:x}": 0 for n in range(1_200_000)})
     return Traffic(posts(f"{url}/mcp/archive", *request, ONE_KEY), 8, repeats=True)
@@ -212,6 +222,8 @@ FLOODS = [
     Flood("HTTP/2 streams, 100 keys", http2_streams),
     Flood("HTTP/2 bodies, strangers", http2_unfinished_bodies, has_public_tool=True),
     Flood("HTTP/2 refusals, strangers", http2_refusals),
+    Flood("HTTP/2 tiny requests, strangers", http2_tiny_requests({})),
+    Flood("HTTP/2 tiny requests, one key", http2_tiny_requests(bearer(KEYS[0]))),
     Flood("unknown arguments", unknown_arguments),
     Flood("unknown tool names", unknown_tools),
     Flood("full batches", full_batches),

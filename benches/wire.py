@@ -30,6 +30,12 @@ def http2_requests(method: str, url: str, headers: dict[str, str], count: int) -
     return b"".join([HTTP2_PREFACE, _frame(SETTINGS, 0, 0, b""), *requests])
 
 
+def http2_tiny_requests(after: int, count: int) -> bytes:
+    """More requests for a connection that has sent `after`. Each is `GET /`, in three bytes of HPACK's static table."""
+    numbers = range(after, after + count)
+    return b"".join(_frame(HEADERS, END_HEADERS | END_STREAM, 2 * n + 1, b"\x82\x86\x84") for n in numbers)
+
+
 def _frame(kind: int, flags: int, stream: int, payload: bytes) -> bytes:
     return len(payload).to_bytes(3, "big") + struct.pack(">BBI", kind, flags, stream) + payload
 

@@ -16,19 +16,22 @@ use super::peer::Peer;
 
 /// After reading this much without a pause, a connection lets the others have their turn.
 const BYTES_PER_TURN: usize = 32 << 10;
+/// An HTTP/2 connection has usually shown its credential within this much. If not, it reads only in its turn.
+const BYTES_TO_SHOW_CREDENTIAL: usize = 4 << 10;
 
 /// A socket that records its reads and its blocked writes, and passes everything through unchanged.
 pub struct ObservedStream {
     stream: TcpStream,
     peer: Arc<Peer>,
+    read_in_all: usize,
     read_in_this_turn: usize,
-    /// The wait for the next turn, while the queue of HTTP/2 requests is full.
+    /// The wait for the next turn, while the connection is in line.
     next_turn: Option<oneshot::Receiver<()>>,
 }
 
 impl ObservedStream {
     pub fn new(stream: TcpStream, peer: Arc<Peer>) -> Self {
-        Self { stream, peer, read_in_this_turn: 0, next_turn: None }
+        Self { stream, peer, read_in_all: 0, read_in_this_turn: 0, next_turn: None }
     }
 
     /// Is ready when the connection may read.
@@ -38,7 +41,7 @@ impl ObservedStream {
             // The first poll always gives `Pending`, and has the task woken after the others have run.
             ready!(pin!(tokio::task::yield_now()).poll(context));
         }
-        if self.next_turn.is_none() && (!self.peer.is_http2() || self.peer.request_queue().has_room()) {
+        if self.next_turn.is_none() && !self.must_get_in_line() {
             return Poll::Ready(());
         }
         // Only a connection that has something to read gets in line. An error shows in the read itself.
@@ -53,6 +56,18 @@ impl ObservedStream {
                 return Poll::Ready(());
             }
         }
+    }
+
+    /// Returns whether the next read must wait behind those of other HTTP/2 connections.
+    fn must_get_in_line(&self) -> bool {
+        if !self.peer.is_http2() {
+            return false;
+        }
+        // Frames that start no request, such as pings and refused streams, take time and never fill the queue.
+        if self.read_in_all >= BYTES_TO_SHOW_CREDENTIAL && self.peer.is_stranger() {
+            return true;
+        }
+        !self.peer.request_queue().has_room()
     }
 
     fn record_write(&self, write: &Poll<io::Result<usize>>) {
@@ -83,6 +98,7 @@ impl AsyncRead for ObservedStream {
             self.read_in_this_turn = 0;
         } else {
             let count = buffer.filled().len() - filled_before;
+            self.read_in_all = self.read_in_all.saturating_add(count);
             self.read_in_this_turn += count;
             self.peer.activity().record_read();
             self.peer.update_footprint(|footprint| footprint.record_read(count));
