@@ -4,11 +4,11 @@
 //! has. Callers are spread over a fixed number of lanes by their hash. Two who meet in one share its turns, and nothing
 //! has to be kept for each caller.
 
-use std::cell::Cell;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
+use rustix::process::{getpid, getpriority_process, setpriority_process};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::task::JoinHandle;
 
@@ -53,20 +53,19 @@ impl Turn {
     pub fn run<T: Send + 'static>(self, work: impl FnOnce() -> T + Send + 'static) -> JoinHandle<T> {
         tokio::task::spawn_blocking(move || {
             let _turn = self;
-            lower_priority_once();
+            lower_priority();
             work()
         })
     }
 }
 
-fn lower_priority_once() {
-    thread_local! {
-        static IS_LOWERED: Cell<bool> = const { Cell::new(false) };
-    }
-    let was_lowered = IS_LOWERED.replace(true);
+/// Sets this thread's niceness from the main thread's, since its own may be inherited from a lowered one.
+fn lower_priority() {
     // Only on Linux is niceness a thread's own, and not the whole process's.
-    if !was_lowered && cfg!(target_os = "linux") {
-        _ = rustix::process::nice(NICENESS);
+    if cfg!(target_os = "linux")
+        && let Ok(of_main_thread) = getpriority_process(Some(getpid()))
+    {
+        _ = setpriority_process(None, of_main_thread + NICENESS);
     }
 }
 
