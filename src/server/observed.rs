@@ -63,11 +63,13 @@ impl ObservedStream {
         if !self.peer.is_http2() {
             return false;
         }
-        // Frames that start no request, such as pings and refused streams, take time and never fill the queue.
-        if self.read_in_all >= BYTES_TO_SHOW_CREDENTIAL && self.peer.is_stranger() {
-            return true;
+        let queue = self.peer.request_queue();
+        if !self.peer.is_stranger() {
+            return !queue.has_room();
         }
-        !self.peer.request_queue().has_room()
+        // Frames that start no request, such as pings and refused streams, take time and never fill the queue.
+        // So strangers always read in turn, and only a newcomer may pass them.
+        self.read_in_all >= BYTES_TO_SHOW_CREDENTIAL || queue.is_full()
     }
 
     fn record_write(&self, write: &Poll<io::Result<usize>>) {

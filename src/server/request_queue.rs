@@ -2,7 +2,7 @@
 //!
 //! One read can bring hundreds of requests, and hyper gives each a task at once. Many connections together could so
 //! fill the memory and the scheduler's queue before any limit has seen a request. While many wait, connections read
-//! in turn, as the earlier requests start.
+//! in turn, as the earlier requests start. Strangers that have sent more than a first request get in line in any case.
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
