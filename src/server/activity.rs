@@ -93,6 +93,7 @@ impl Activity {
         let mut started_before = self.started.load(Relaxed);
         let mut idle_for = Duration::ZERO;
         let mut partial_for = Duration::ZERO;
+        let mut was_idle = false;
         while idle_for < idle_timeout && partial_for < header_timeout {
             tokio::time::sleep(tick).await;
             let started = self.started.load(Relaxed);
@@ -104,7 +105,9 @@ impl Activity {
             } else {
                 idle_for += tick;
             }
-            self.is_dormant.store(!idle_for.is_zero(), Relaxed);
+            // A slow call may have ended just before this check, so the one before must have found it idle too.
+            self.is_dormant.store(was_idle && !idle_for.is_zero(), Relaxed);
+            was_idle = self.is_idle();
             started_before = started;
         }
     }

@@ -157,7 +157,8 @@ impl Table {
             self.evict(&idle);
         }
         while !(self.usage_of_known_callers() + needed).fits(self.capacity.for_known_callers()) {
-            let victim = self.idle_slot_to_evict_for(owner).or_else(|| self.slot_of_larger_owner(owner, needed));
+            let victim =
+                self.idle_slot_to_evict_for(owner, needed).or_else(|| self.slot_of_larger_owner(owner, needed));
             let Some(victim) = victim else { return Err(Overload::Connections) };
             self.evict(&victim);
         }
@@ -173,8 +174,8 @@ impl Table {
             self.evict(&victim);
         }
         while self.usage_of_known_callers().bytes > self.capacity.for_known_callers().bytes + growth {
-            let victim =
-                self.idle_slot_to_evict_for(owner).or_else(|| self.largest_slot_of(self.largest_known_owner()?));
+            let idle = self.idle_slot_to_evict_for(owner, Usage::default());
+            let victim = idle.or_else(|| self.largest_slot_of(self.largest_known_owner()?));
             let Some(victim) = victim else { return };
             self.evict(&victim);
         }
@@ -193,8 +194,8 @@ impl Table {
     /// Returns an idle connection that may be closed for the sake of `owner`, and one of its own only as the last.
     ///
     /// A call fails if it meets the close of its connection, so a caller who holds fewer loses only a dormant one.
-    fn idle_slot_to_evict_for(&self, owner: Owner) -> Option<Arc<Slot>> {
-        let held = self.usage_of(owner).connections;
+    fn idle_slot_to_evict_for(&self, owner: Owner, needed: Usage) -> Option<Arc<Slot>> {
+        let held = self.usage_of(owner).connections + needed.connections;
         for (_, holding) in self.known_holdings().filter(|(other, _)| **other != owner) {
             let may_go = if holding.usage.connections < held { Activity::is_dormant } else { Activity::is_idle };
             if let Some(slot) = holding.slots.values().find(|slot| may_go(&slot.activity)) {
