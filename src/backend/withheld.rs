@@ -53,7 +53,7 @@ const GUARDED_HEADERS: [&str; 41] = [
 /// Frameworks take these from a query or a form in place of the request's method.
 pub const METHOD_FIELDS: [&str; 4] = ["_method", "_httpmethod", "x-http-method", "x-http-method-override"];
 /// Servers take these from a query or a form in place of the headers that say who is asking.
-const IDENTITY_FIELDS: [&str; 1] = ["sudo"];
+pub const IDENTITY_FIELDS: [&str; 1] = ["sudo"];
 
 /// The places of one API's requests that no agent may fill.
 pub struct WithheldInputs {
@@ -103,9 +103,9 @@ impl WithheldInputs {
         self.places.iter().any(|(place, withheld)| *place == location && withheld.eq_ignore_ascii_case(name))
     }
 
-    /// Returns the names that no key of an object may bring into a request.
+    /// Returns the names of the credentials and configured headers, which no key of an object may bring into a request.
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.places.iter().map(|(_, name)| name.as_str()).chain(METHOD_FIELDS).chain(IDENTITY_FIELDS)
+        self.places.iter().map(|(_, name)| name.as_str())
     }
 }
 

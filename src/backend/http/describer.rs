@@ -171,8 +171,8 @@ impl Describer for HttpDescriber<'_> {
             reply_format: self.reply_format.with_declared_headers(shown_headers, paging_facts::headers(&operation)),
             declared_redirects: operation.redirects.into(),
             method: operation.method,
-            parameters,
-            body,
+            parameters: parameters.into(),
+            body: body.map(Box::new),
             reserved,
         };
         (parts, AddressedPlan { plan, rule_key: rule_key.into(), base_url: address.map(|address| address.base_url) })

@@ -55,6 +55,7 @@ impl PathGuards {
                 table.bar(route);
             }
         }
+        table.shrink_to_fit();
         Self { table: Arc::new(table), places }
     }
 

@@ -29,8 +29,8 @@ use crate::tool::{CheckedArguments, Decoded, Failure};
 pub struct HttpPlan {
     pub(super) method: Method,
     pub(super) path: Box<[PathPiece]>,
-    pub(super) parameters: Vec<ParameterPlan>,
-    pub(super) body: Option<BodyPlan>,
+    pub(super) parameters: Box<[ParameterPlan]>,
+    pub(super) body: Option<Box<BodyPlan>>,
     pub(super) reserved: ReservedNames,
     pub(super) path_guard: PathGuard,
     pub(super) guarded_names: GuardedNames,

@@ -1,17 +1,15 @@
 //! The names of credentials and bound inputs, which no key of an argument may bring back into a request.
 
 use crate::backend::guard::reads_as;
-use crate::backend::withheld::METHOD_FIELDS;
+use crate::backend::withheld::{IDENTITY_FIELDS, METHOD_FIELDS};
 
 pub struct ReservedNames {
-    names: Vec<ReservedName>,
+    /// These are reserved beside the names that are in every API.
+    own: Box<[Box<str>]>,
+    /// These names are reserved in the query and the cookies only.
+    allowed_in_body: Box<[Box<str>]>,
     /// If the spec declares a field of the body that overrides the method, these are the methods that it may name.
     declared_methods: Option<Box<[String]>>,
-}
-
-struct ReservedName {
-    name: Box<str>,
-    is_allowed_in_body: bool,
 }
 
 impl ReservedNames {
@@ -21,17 +19,19 @@ impl ReservedNames {
         is_allowed_in_body: impl Fn(&str) -> bool,
         declared_methods: Option<Box<[String]>>,
     ) -> Self {
-        let reserve = |name: &str| ReservedName { name: name.into(), is_allowed_in_body: is_allowed_in_body(name) };
-        Self { names: names.map(reserve).collect(), declared_methods }
+        let own: Box<[Box<str>]> = names.map(Box::from).collect();
+        let allowed_in_body = with_universal_names(&own).filter(|name| is_allowed_in_body(name));
+        Self { allowed_in_body: allowed_in_body.map(Box::from).collect(), own, declared_methods }
     }
 
     pub fn holds(&self, key: &str) -> bool {
-        self.names.iter().any(|reserved| reads_as(key, &reserved.name))
+        with_universal_names(&self.own).any(|name| reads_as(key, name))
     }
 
     /// Many frameworks merge a body's fields with the query's, so most names are reserved there too.
     pub fn holds_in_body(&self, key: &str) -> bool {
-        self.names.iter().any(|reserved| !reserved.is_allowed_in_body && reads_as(key, &reserved.name))
+        let is_allowed = |name: &str| self.allowed_in_body.iter().any(|allowed| **allowed == *name);
+        with_universal_names(&self.own).any(|name| reads_as(key, name) && !is_allowed(name))
     }
 
     pub fn has_declared_method_field(&self) -> bool {
@@ -47,4 +47,9 @@ impl ReservedNames {
         let Some(value) = value else { return true };
         !methods.iter().any(|method| method.eq_ignore_ascii_case(value))
     }
+}
+
+/// Returns `own`, and then the names that are reserved in every API.
+fn with_universal_names(own: &[Box<str>]) -> impl Iterator<Item = &str> {
+    own.iter().map(|name| &**name).chain(METHOD_FIELDS).chain(IDENTITY_FIELDS)
 }

@@ -114,6 +114,16 @@ impl RouteTable {
         route
     }
 
+    /// Gives back the room for more routes. Most nodes have one child, and a gateway may hold 100,000 of them.
+    pub fn shrink_to_fit(&mut self) {
+        for node in &mut self.nodes {
+            node.patterns.shrink_to_fit();
+            node.routes.shrink_to_fit();
+        }
+        self.nodes.shrink_to_fit();
+        self.routes.shrink_to_fit();
+    }
+
     pub fn set_rules(&mut self, route: RouteId, rules: RouteRules) {
         self.routes[route as usize].rules = rules;
     }

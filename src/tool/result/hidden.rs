@@ -27,7 +27,7 @@ static PARAMETER: LazyLock<Regex> = LazyLock::new(|| {
 /// The paths of one tool's hidden fields.
 #[derive(Default)]
 pub struct HiddenFields {
-    paths: Vec<String>,
+    paths: Box<[String]>,
     search: OnceLock<Box<KeySearch>>,
     search_at_any_depth: OnceLock<Box<KeySearch>>,
 }
@@ -45,7 +45,7 @@ pub enum Shape {
 
 /// Takes hidden fields out of values of one shape.
 pub struct Remover<'a> {
-    paths: Vec<String>,
+    paths: Box<[String]>,
     hidden: &'a HiddenFields,
     shape: Shape,
 }

@@ -50,7 +50,7 @@ pub struct Presentation {
     pub max_chars: usize,
     pub max_binary_bytes: usize,
     /// These paths are kept unless a call names its own.
-    pub default_fields: Vec<String>,
+    pub default_fields: Box<[String]>,
     /// Only a read has this, since only a read can be called again to see more of its result.
     pub paging: Option<Box<Paging>>,
     pub is_structured: bool,

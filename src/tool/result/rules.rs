@@ -46,7 +46,7 @@ impl ResultRules {
         let presentation = Presentation {
             max_chars: usize::MAX,
             max_binary_bytes: usize::MAX,
-            default_fields: Vec::new(),
+            default_fields: Box::default(),
             paging: None,
             is_structured: false,
         };
