@@ -37,7 +37,7 @@ pub struct Approvals {
 impl Default for Approvals {
     fn default() -> Self {
         let mut random = [0; 16];
-        aws_lc_rs::rand::fill(&mut random).expect("the system has a source of randomness");
+        getrandom::fill(&mut random).expect("the system has a source of randomness");
         Self { process: u128::from_le_bytes(random), next_number: AtomicU64::new(0), table: Mutex::default() }
     }
 }

@@ -14,7 +14,8 @@ pub struct LinkSecret(Mutex<Vec<u8>>);
 impl LinkSecret {
     pub(super) fn random() -> Self {
         let mut random = [0; 32];
-        aws_lc_rs::rand::fill(&mut random).expect("the system has a source of randomness");
+        // aws-lc takes 20 ms to seed its own generator, which every start would pay.
+        getrandom::fill(&mut random).expect("the system has a source of randomness");
         Self(Mutex::new(text::hex(&random).into_bytes()))
     }
 

@@ -98,7 +98,7 @@ pub fn run(arguments: &Arguments, file: &Path, as_json: bool) -> Result<(), Erro
 
 fn random_key() -> Result<String, Error> {
     let mut random = [0; 32];
-    aws_lc_rs::rand::fill(&mut random).map_err(|_| Error::Failed("the system gives no random numbers".into()))?;
+    getrandom::fill(&mut random).map_err(|_| Error::Failed("the system gives no random numbers".into()))?;
     Ok(format!("{KEY_PREFIX}{}", URL_SAFE_NO_PAD.encode(random)))
 }
 
