@@ -45,7 +45,7 @@ pub enum Shape {
 
 /// Takes hidden fields out of values of one shape.
 pub struct Remover<'a> {
-    paths: Box<[String]>,
+    paths: Vec<String>,
     hidden: &'a HiddenFields,
     shape: Shape,
 }
