@@ -91,6 +91,8 @@ codes! {
     NoTools = "TOL-004", Warning, "set `expose = \"read\"`, or enable tools by name";
     OtherServer = "TOL-005", Warning, "if it belongs there, set `base_url` under `[tools.<name>]`";
     NotPublic = "TOL-007", Warning, "remove `public = true`";
+    Withheld = "MCP-001", Warning, "review the change, and accept it with `toolgate init --update`";
+    NotListed = "MCP-002", Warning, "`toolgate init --update` starts the command, and writes its listing as `spec`";
     QuotaUnmatched = "CFG-008", Warning, "correct the filter; a tool's name has no API prefix here";
     OutOfReach = "CFG-010", Warning, "complete `access` in gateway.toml";
     NoPairs = "CFG-009", Warning, "add a file such as `orders.toml`, with `spec = \"<path or URL>\"`";

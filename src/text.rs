@@ -123,6 +123,22 @@ pub fn fold_case(letter: char) -> char {
     }
 }
 
+/// Returns whether a reader which ignores case takes two names for one.
+pub fn is_same_but_for_case(one: &str, other: &str) -> bool {
+    one.chars().map(fold_case).eq(other.chars().map(fold_case))
+}
+
+/// Decodes standard base64, with or without its padding and its line breaks.
+pub fn decode_base64(text: &str) -> Option<Vec<u8>> {
+    use base64::Engine;
+    let engine = base64::engine::general_purpose::STANDARD_NO_PAD;
+    let unpadded = text.trim_end_matches(['=', '\r', '\n']);
+    if memchr::memchr(b'\n', unpadded.as_bytes()).is_some() {
+        return engine.decode(unpadded.replace(['\r', '\n'], "")).ok();
+    }
+    engine.decode(unpadded).ok()
+}
+
 /// Formats a limit in bytes as the documentation states it.
 pub fn byte_size(bytes: usize) -> String {
     const MIB: usize = 1 << 20;

@@ -10,12 +10,13 @@ use super::dispatch::Backend;
 use super::graphql::{GraphqlBackend, GraphqlDescriber, GraphqlPlan};
 use super::http::{HttpBackend, HttpDescriber, HttpPlan, HttpTransport, PathGuards};
 use super::management::{ManagementBackend, ManagementService};
+use super::mcp::{self, McpBackend, McpPlan};
 use super::withheld::WithheldInputs;
 use crate::config::{ApiConfig, ApiSettings, BaseUrl, BaseUrls};
-use crate::net;
 use crate::spec::{Description, Operations};
 use crate::tool::{Reporter, Selection, TableInputs, ToolTable, build_table};
 use crate::upstream::Upstream;
+use crate::{mcp_client, net};
 
 /// What an API's tools are made from, beside its description. None of it is a credential.
 pub struct DescribeInputs<'a> {
@@ -37,6 +38,7 @@ pub enum Plans {
     Http(Vec<AddressedPlan<HttpPlan>>),
     Graphql(Vec<AddressedPlan<GraphqlPlan>>),
     Management(Vec<AddressedPlan<HttpPlan>>, ManagementService),
+    Mcp(Vec<McpPlan>),
 }
 
 /// What plans lack in order to make calls.
@@ -44,14 +46,17 @@ pub struct ConnectInputs<'a> {
     pub settings: &'a ApiSettings,
     pub upstream: Arc<Upstream>,
     pub client: Arc<net::Client>,
+    pub mcp_server: Option<Arc<mcp_client::Server>>,
 }
 
 /// The backends of one API's tools.
 pub struct Backends {
-    /// There is one for each tool, in the table's order.
+    /// There is one for each tool, in the table's order, and then one for each of its unlisted tools.
     pub of_tools: Vec<Backend>,
     pub upstream: Arc<Upstream>,
     pub is_management: bool,
+    /// The API keeps its server, and so its sessions, even while it has no tool.
+    pub mcp_server: Option<Arc<mcp_client::Server>>,
 }
 
 /// Applies config to a description. If an error is reported, the table can be shown and must not be served.
@@ -91,6 +96,10 @@ pub fn describe(description: Description, inputs: DescribeInputs<'_>, reporter: 
             let (table, plans) = build_table(describer, operations, table_inputs, reporter);
             Described { table, plans: Plans::Graphql(plans) }
         }
+        (Operations::Mcp(server), _) => {
+            let (table, plans) = mcp::describe(*server, base_urls.api.as_deref(), table_inputs, reporter);
+            Described { table, plans: Plans::Mcp(plans) }
+        }
     }
 }
 
@@ -100,6 +109,7 @@ impl Plans {
         match self {
             Self::Http(plans) | Self::Management(plans, _) => distinct_base_urls(plans),
             Self::Graphql(plans) => distinct_base_urls(plans),
+            Self::Mcp(_) => Vec::new(),
         }
     }
 
@@ -137,8 +147,20 @@ impl Plans {
                     })));
                 }
             }
+            Self::Mcp(plans) => {
+                let server = inputs.mcp_server.as_ref()?;
+                for plan in plans {
+                    of_tools.push(Backend::Mcp(Box::new(McpBackend {
+                        bound_values: inputs.settings.bound_values(&plan.rule_key),
+                        plan,
+                        server: server.clone(),
+                        upstream: inputs.upstream.clone(),
+                        refresh: inputs.settings.refresh,
+                    })));
+                }
+            }
         }
-        Some(Backends { of_tools, upstream: inputs.upstream, is_management })
+        Some(Backends { of_tools, upstream: inputs.upstream, is_management, mcp_server: inputs.mcp_server })
     }
 }
 

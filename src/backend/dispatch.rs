@@ -9,6 +9,7 @@ use super::context::SendContext;
 use super::graphql::{GraphqlBackend, GraphqlReply, GraphqlRequest};
 use super::http::{HttpBackend, HttpReply, HttpRequest, HttpTransport, preview};
 use super::management::ManagementBackend;
+use super::mcp::{Interruption, McpBackend, McpReply, McpRequest, Resume};
 use crate::tool::{Answer, CheckedArguments, Claims, Decoded, Failure, Tool};
 use crate::upstream::Presented;
 
@@ -20,6 +21,8 @@ pub enum Backend {
     Graphql(Box<GraphqlBackend>),
     /// An operation of the gateway's own management API, which is called without a network.
     Management(Box<ManagementBackend>),
+    /// A tool of an MCP server, or another of its methods.
+    Mcp(Box<McpBackend>),
     /// One of the gateway's own tools, such as `search_docs`.
     BuiltIn(BuiltIn),
 }
@@ -29,17 +32,25 @@ pub enum Outbound<'a> {
     Http(&'a HttpBackend, HttpRequest),
     Graphql(&'a GraphqlBackend, GraphqlRequest),
     Management(&'a ManagementBackend, HttpRequest),
+    Mcp(&'a McpBackend, McpRequest),
     BuiltIn(BuiltInRequest),
 }
 
 /// A message that has passed the guard. Nothing else can be sent.
 pub struct Guarded<'a>(Outbound<'a>);
 
+/// How sending ends. Only an MCP server can give something other than a reply.
+pub enum Sent<'a> {
+    Replied(Reply<'a>),
+    Interrupted(Box<Interruption>),
+}
+
 /// What came back, with the API's secrets already redacted.
 pub enum Reply<'a> {
     Http(&'a HttpBackend, HttpReply),
     Graphql(&'a GraphqlBackend, GraphqlReply),
     Management(&'a ManagementBackend, HttpReply),
+    Mcp(Decoded),
     BuiltIn(Answer),
 }
 
@@ -58,6 +69,7 @@ impl Backend {
             Self::Management(management) => {
                 Outbound::Management(management, management.encode(arguments, caller, max_body_bytes)?)
             }
+            Self::Mcp(mcp) => Outbound::Mcp(mcp, mcp.encode(arguments, caller, max_body_bytes)?),
             Self::BuiltIn(built_in) => Outbound::BuiltIn(built_in.encode(arguments)),
         })
     }
@@ -67,15 +79,19 @@ impl Backend {
         match self {
             Self::Http(http) => Some(&http.transport),
             Self::Graphql(graphql) => Some(&graphql.transport),
-            Self::Management(_) | Self::BuiltIn(_) => None,
+            Self::Management(_) | Self::Mcp(_) | Self::BuiltIn(_) => None,
         }
+    }
+
+    pub fn as_mcp(&self) -> Option<&McpBackend> {
+        if let Self::Mcp(mcp) = self { Some(mcp) } else { None }
     }
 
     /// Returns what the backend adds to its tool's page in `read_docs`.
     pub fn docs_section(&self) -> Option<String> {
         match self {
             Self::Graphql(graphql) => graphql.docs_section(),
-            Self::Http(_) | Self::Management(_) | Self::BuiltIn(_) => None,
+            Self::Http(_) | Self::Management(_) | Self::Mcp(_) | Self::BuiltIn(_) => None,
         }
     }
 
@@ -83,7 +99,7 @@ impl Backend {
     pub fn type_page(&self, name: &str, tool: &Tool) -> Option<String> {
         match self {
             Self::Graphql(graphql) => graphql.type_page(name, tool.schemas()),
-            Self::Http(_) | Self::Management(_) | Self::BuiltIn(_) => None,
+            Self::Http(_) | Self::Management(_) | Self::Mcp(_) | Self::BuiltIn(_) => None,
         }
     }
 }
@@ -94,7 +110,7 @@ impl<'a> Outbound<'a> {
         match self {
             Self::Http(_, request) | Self::Management(_, request) => Some(request),
             Self::Graphql(_, request) => Some(&request.http),
-            Self::BuiltIn(_) => None,
+            Self::Mcp(..) | Self::BuiltIn(_) => None,
         }
     }
 
@@ -104,6 +120,7 @@ impl<'a> Outbound<'a> {
             Self::Http(http, request) => http.guard(request, caller)?,
             Self::Graphql(graphql, request) => graphql.guard(request, caller)?,
             Self::Management(management, request) => management.guard(request, caller)?,
+            Self::Mcp(mcp, request) => mcp.guard(request, caller)?,
             // A built-in call does not leave the process.
             Self::BuiltIn(_) => {}
         }
@@ -122,6 +139,7 @@ impl<'a> Guarded<'a> {
             Outbound::Http(http, request) => preview::for_approval(request, &http.operator_values()),
             Outbound::Graphql(graphql, request) => preview::for_approval(&request.http, &graphql.operator_values()),
             Outbound::Management(management, request) => preview::for_approval(request, &management.operator_values()),
+            Outbound::Mcp(mcp, request) => mcp.preview(request),
             Outbound::BuiltIn(request) => format!("{request:?}"),
         }
     }
@@ -135,7 +153,7 @@ impl<'a> Guarded<'a> {
             Outbound::Graphql(graphql, request) => {
                 preview::on_the_wire(&request.http, &graphql.transport, masked, &graphql.operator_values())
             }
-            Outbound::Management(..) | Outbound::BuiltIn(_) => self.preview(),
+            Outbound::Management(..) | Outbound::Mcp(..) | Outbound::BuiltIn(_) => self.preview(),
         }
     }
 
@@ -144,6 +162,7 @@ impl<'a> Guarded<'a> {
         match &self.0 {
             Outbound::Http(_, request) | Outbound::Management(_, request) => request.for_each_part(digest),
             Outbound::Graphql(_, request) => request.http.for_each_part(digest),
+            Outbound::Mcp(_, request) => digest(request.params.as_bytes()),
             Outbound::BuiltIn(request) => digest(format!("{request:?}").as_bytes()),
         }
     }
@@ -158,19 +177,26 @@ impl<'a> Guarded<'a> {
     }
 
     /// Sends the message and waits for the whole reply. Dropping the future abandons the request.
-    pub async fn send(self, context: &SendContext<'_>) -> Result<Reply<'a>, Failure> {
-        Ok(match self.0 {
+    ///
+    /// With `resume`, it goes on with a request in which an MCP server has asked questions.
+    pub async fn send(self, resume: Option<Box<Resume>>, context: &SendContext<'_>) -> Result<Sent<'a>, Failure> {
+        Ok(Sent::Replied(match self.0 {
             Outbound::Http(http, request) => Reply::Http(http, http.send(request, context).await?),
             Outbound::Graphql(graphql, request) => Reply::Graphql(graphql, graphql.send(request, context).await?),
             Outbound::Management(management, request) => {
                 Reply::Management(management, Box::pin(management.send(request, context)).await?)
             }
+            // The future is boxed, so that calls of other backends do not hold the room that it needs.
+            Outbound::Mcp(mcp, request) => match Box::pin(mcp.send(request, resume, context)).await? {
+                McpReply::Decoded(decoded) => Reply::Mcp(decoded),
+                McpReply::Interrupted(interruption) => return Ok(Sent::Interrupted(interruption)),
+            },
             Outbound::BuiltIn(request) => {
                 // The work of a search or a page grows with the catalog.
                 context.account.move_to_worker(0).await;
                 Reply::BuiltIn(context.built_in.answer(request).await?)
             }
-        })
+        }))
     }
 }
 
@@ -190,6 +216,7 @@ impl Reply<'_> {
             Self::Http(http, reply) => http.plan.decode(&reply),
             Self::Graphql(graphql, reply) => graphql.decode(reply),
             Self::Management(management, reply) => management.plan.decode(&reply),
+            Self::Mcp(decoded) => decoded,
             Self::BuiltIn(answer) => Decoded::Answer(answer),
         };
         if let Some(body) = still_coded {
@@ -202,7 +229,7 @@ impl Reply<'_> {
         match self {
             Self::Http(_, reply) | Self::Management(_, reply) => Some(reply),
             Self::Graphql(_, reply) => Some(&reply.http),
-            Self::BuiltIn(_) => None,
+            Self::Mcp(..) | Self::BuiltIn(_) => None,
         }
     }
 }

@@ -1,14 +1,24 @@
-//! What a call can tell its client before it has a result.
+//! What a call can tell its client, or ask it, before it has a result.
 
-use tokio::sync::mpsc;
+use serde_json::Value;
+use tokio::sync::{mpsc, oneshot};
+
+use crate::protocol::LogLevel;
 
 /// A client that reads slowly loses events beyond this many, and never holds up the call.
 const MAX_WAITING: usize = 16;
 
-#[derive(Clone, Debug, PartialEq)]
+/// What a client says to a question: a `result`, or else an `error`, as JSON.
+pub type ClientAnswer = Result<String, String>;
+
+#[derive(Debug)]
 pub enum Event {
     /// The work has advanced. `progress` grows with each event, towards `total` if that is known.
     Progress { progress: f64, total: Option<f64>, message: Option<String> },
+    /// An MCP server has logged `data`, which is JSON.
+    Log { level: LogLevel, logger: Option<String>, data: String },
+    /// An MCP server waits for the answer to `request`, which is a `method` with its `params`.
+    Question { request: Value, answer: oneshot::Sender<ClientAnswer> },
 }
 
 /// The sending end of one call's events. By default nobody listens, and sending costs nothing.
@@ -25,5 +35,12 @@ impl Events {
         if let Some(sender) = &self.0 {
             _ = sender.try_send(event);
         }
+    }
+
+    /// Puts a question to the client, and returns `None` if that goes away without an answer.
+    pub async fn ask(&self, request: Value) -> Option<ClientAnswer> {
+        let (answer, answered) = oneshot::channel();
+        self.0.as_ref()?.send(Event::Question { request, answer }).await.ok()?;
+        answered.await.ok()
     }
 }

@@ -8,7 +8,7 @@ impl Outbound<'_> {
     pub fn link_query(&self, link: &str) -> Option<LinkQuery> {
         match self {
             Self::Http(http, request) => http.link_query(link, request),
-            Self::Graphql(..) | Self::Management(..) | Self::BuiltIn(_) => None,
+            Self::Graphql(..) | Self::Management(..) | Self::Mcp(..) | Self::BuiltIn(_) => None,
         }
     }
 
@@ -16,7 +16,7 @@ impl Outbound<'_> {
     pub fn follow_link(&mut self, query: &str) {
         match self {
             Self::Http(http, request) => http.follow_link(query, request),
-            Self::Graphql(..) | Self::Management(..) | Self::BuiltIn(_) => {}
+            Self::Graphql(..) | Self::Management(..) | Self::Mcp(..) | Self::BuiltIn(_) => {}
         }
     }
 }

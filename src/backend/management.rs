@@ -12,7 +12,7 @@ use tower::util::BoxCloneSyncService;
 
 use super::bound_input::{Bindings, fixed_values};
 use super::context::SendContext;
-use super::http::{HttpPlan, HttpReply, HttpRequest, guard_request, judge_status, unsendable_url};
+use super::http::{HttpPlan, HttpReply, HttpRequest, guard_request, unsendable_url};
 use crate::config::{BoundValues, Risk};
 use crate::net;
 use crate::tool::{CheckedArguments, Claims, Failure};
@@ -77,7 +77,7 @@ impl Exchange for ManagementExchange<'_> {
     }
 
     fn judge(&mut self, reply: &HttpReply) -> Verdict {
-        judge_status(reply)
+        Verdict::of_status(reply.status, &reply.headers)
     }
 
     fn is_repeatable(&self) -> bool {

@@ -15,11 +15,12 @@ mod guard;
 pub mod http;
 mod links;
 mod management;
+pub mod mcp;
 mod withheld;
 
 pub use built_in::{BuiltIn, BuiltInRequest, Execute};
-pub use context::{BuiltInHandler, SendContext};
+pub use context::{BuiltInHandler, Client, SendContext};
 pub use describe::{Backends, ConnectInputs, DescribeInputs, Described, Plans, describe, describe_tools};
-pub use dispatch::{Backend, Guarded, Outbound, Reply};
-pub use events::{Event, Events};
+pub use dispatch::{Backend, Guarded, Outbound, Reply, Sent};
+pub use events::{ClientAnswer, Event, Events};
 pub use management::{MANAGEMENT_SPEC, ManagementService};

@@ -84,7 +84,7 @@ pub async fn use_approval(approval: Option<ApprovalId>, store: &Store) -> Result
     store.use_approval(id).await.map_err(unusable_approval)
 }
 
-fn unusable_approval(error: ApprovalError) -> Stop {
+pub fn unusable_approval(error: ApprovalError) -> Stop {
     match error {
         ApprovalError::NotOpen => refusal(
             "The approval has been used, or was asked for before a restart or on a replica that shares no store.",

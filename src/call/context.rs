@@ -1,7 +1,7 @@
 //! The context of one call: who makes it, against which snapshot, and what its client can do.
 
-use crate::backend::Events;
-use crate::catalog::CatalogView;
+use crate::backend::{Client, Events};
+use crate::catalog::{CatalogView, ListedTool};
 use crate::json::Node;
 use crate::telemetry::trace::Trace;
 
@@ -10,10 +10,15 @@ pub struct Call<'a> {
     /// The part of the catalog that this caller sees at this endpoint. It is one snapshot from start to end.
     pub view: CatalogView<'a>,
     pub name: &'a str,
+    /// This is set for a request such as `resources/read`, whose tool cannot be found by a name.
+    pub unlisted: Option<ListedTool<'a>>,
     /// These are the arguments as they came, before any check.
     pub arguments: Option<Node<'a>>,
     pub mode: CallMode,
     pub elicitation: Elicitation<'a>,
+    pub client: Client<'a>,
+    /// This is what the client was given with the questions that it now answers.
+    pub request_state: Option<&'a str>,
     /// Whether a call that may change something runs to its end once it is admitted, even if its client hangs up.
     pub finishes_writes: bool,
     /// Progress goes here, to reach the client before the result.
@@ -57,9 +62,12 @@ impl<'a> Call<'a> {
         Self {
             view,
             name,
+            unlisted: None,
             arguments,
             mode: CallMode::Send,
             elicitation: Elicitation::Unsupported,
+            client: Client::default(),
+            request_state: None,
             finishes_writes: false,
             events: Events::default(),
             held_bytes: 0,

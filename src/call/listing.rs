@@ -4,6 +4,7 @@ use crate::access::EndpointKind;
 use crate::backend::{BuiltIn, Execute};
 use crate::catalog::CatalogView;
 use crate::config::{Mode, Risk};
+use crate::text;
 use crate::tool::{Definition, Tool};
 
 /// Some clients take no more tools than this.
@@ -11,6 +12,7 @@ const MAX_DIRECT_TOOLS: usize = 40;
 /// A listing above this size, which is about 10,000 tokens, crowds out the work.
 const MAX_DIRECT_BYTES: usize = 40_000;
 const MAX_NAMED_APIS: usize = 20;
+const MAX_INSTRUCTION_BYTES: usize = 16_000;
 
 /// The tools that one caller is shown at one endpoint.
 pub struct Listing {
@@ -47,7 +49,7 @@ impl Listing {
         let operations = view
             .tools()
             .take(operation_count)
-            .map(move |listed| (view.name_in_listing(listed), listed.tool.definition()));
+            .map(move |listed| (view.name_in_listing(listed), view.definition(listed)));
         let built_in = self.built_in.iter().map(|&tool| (tool.name.as_str(), tool.definition()));
         operations.chain(built_in)
     }
@@ -59,7 +61,8 @@ impl Listing {
             *one_too_many = "and more";
         }
         let has_tools = !names.is_empty();
-        let opening = format!("These tools call HTTP APIs ({}).", names.join(", "));
+        let kind = if view.mcp_apis().is_empty() { "HTTP APIs" } else { "these services" };
+        let opening = format!("These tools call {kind} ({}).", names.join(", "));
 
         let mut sentences = vec![if has_tools { opening.as_str() } else { "No operation is open to you here." }];
         if self.is_compact {
@@ -77,7 +80,20 @@ impl Listing {
         if self.has_guides {
             sentences.push("There are guides: find them with search_docs or query_docs, and read them with read_docs.");
         }
-        sentences.join(" ")
+        let mut text = sentences.join(" ");
+        add_servers_instructions(&mut text, view);
+        text
+    }
+}
+
+/// Adds what each MCP server that the caller can use says of itself, as far as there is room.
+fn add_servers_instructions(text: &mut String, view: CatalogView<'_>) {
+    for api in view.usable_apis() {
+        let Some(offerings) = &api.table.offerings else { continue };
+        let room = MAX_INSTRUCTION_BYTES.saturating_sub(text.len());
+        if !offerings.instructions.is_empty() && room > MAX_INSTRUCTION_BYTES / 100 {
+            *text += &format!("\n\nThe server `{}` says:\n{}", api.name, text::shorten(&offerings.instructions, room));
+        }
     }
 }
 

@@ -8,6 +8,8 @@ mod journal;
 mod listing;
 mod next_links;
 mod outcome;
+mod parked;
+mod questions;
 mod resolve;
 mod signer;
 mod steps;
@@ -25,18 +27,26 @@ pub use context::{Call, CallMode, Elicitation};
 pub use journal::{Journal, PastCall, Totals};
 pub use listing::Listing;
 pub use outcome::{Outcome, OutcomeKind, Question, Stop};
+use parked::ParkedCalls;
 
 /// What all calls share, and what outlasts every catalog.
 pub struct Services {
     pub store: Arc<Store>,
     pub journal: Journal,
     in_flight: InFlight,
-    budget: Budget,
+    parked: ParkedCalls,
+    budget: Arc<Budget>,
 }
 
 impl Services {
     pub fn new(store: Arc<Store>) -> Arc<Self> {
-        Arc::new(Self { store, journal: Journal::default(), in_flight: InFlight::default(), budget: Budget::default() })
+        Self::with_budget(store, Arc::default())
+    }
+
+    /// Makes services whose calls share a budget with the sessions of MCP servers.
+    pub fn with_budget(store: Arc<Store>, budget: Arc<Budget>) -> Arc<Self> {
+        let journal = Journal::default();
+        Arc::new(Self { store, journal, in_flight: InFlight::default(), parked: ParkedCalls::default(), budget })
     }
 
     /// Returns the account that this caller's requests are charged to.
@@ -48,7 +58,7 @@ impl Services {
     pub async fn call<'a>(&'a self, call: &'a Call<'a>) -> Outcome {
         let mut record = AuditRecord::begin(call, &self.journal);
         let account = self.account(call.view.caller, &call.view.catalog.gateway.limits).holding(call.held_bytes);
-        let outcome = steps::run(call, &self.store, &self.in_flight, account, &mut record).await;
+        let outcome = steps::run(call, &self.store, &self.in_flight, &self.parked, account, &mut record).await;
         record.end(&outcome);
         outcome
     }

@@ -3,15 +3,10 @@
 //! The token is encrypted under a signature of the caller, the tool and the arguments. So the agent can neither read
 //! nor change a parameter in it, and it opens for no other call.
 
-use aws_lc_rs::aead::{AES_256_GCM_SIV, Aad, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
-use base64::Engine;
-use base64::engine::general_purpose::URL_SAFE_NO_PAD;
-
 use super::context::Call;
 use super::resolve::Resolved;
-use super::signer::{Purpose, Signer};
+use super::signer::{Purpose, SealingKey, Signer};
 use crate::backend::Outbound;
-use crate::json;
 use crate::store::Store;
 use crate::tool::{CheckedArguments, Failure, Issue, LinkQuery, NextLinks};
 
@@ -27,7 +22,7 @@ impl CallLinks<'_> {
     /// Makes the message ask for the page that the call's token stands for, if the call has one.
     pub fn follow(&self, outbound: &mut Outbound<'_>) -> Result<(), Failure> {
         let Some(token) = self.arguments.continuation() else { return Ok(()) };
-        let Some(query) = self.open(&token) else {
+        let Some(query) = self.key().and_then(|key| key.open(&token)) else {
             let name = self.arguments.continuation_argument().unwrap_or_default();
             let problem =
                 "it was given to another caller, for other arguments, or before a restart or a change of settings";
@@ -38,22 +33,12 @@ impl CallLinks<'_> {
         Ok(())
     }
 
-    fn open(&self, token: &str) -> Option<String> {
-        let mut sealed = URL_SAFE_NO_PAD.decode(token).ok()?;
-        let query = self.key()?.open_in_place(nonce(), Aad::empty(), &mut sealed).ok()?;
-        String::from_utf8(query.to_vec()).ok()
-    }
-
-    fn key(&self) -> Option<LessSafeKey> {
+    fn key(&self) -> Option<SealingKey> {
         let mut signer = Signer::new(Purpose::NextLink(self.store), self.call, self.resolved.listed?);
         for (name, value) in self.arguments.sent_to_api() {
-            // A client may write an object's members in another order.
-            let mut value = value.to_value();
-            value.sort_all_objects();
-            signer.add(name.as_bytes());
-            signer.add(json::to_string(&value).as_bytes());
+            signer.add_argument(name, value);
         }
-        Some(LessSafeKey::new(UnboundKey::new(&AES_256_GCM_SIV, signer.sign().as_ref()).ok()?))
+        signer.into_sealing_key()
     }
 }
 
@@ -66,14 +51,6 @@ impl NextLinks for CallLinks<'_> {
     }
 
     fn seal(&self, query: &str) -> Option<String> {
-        let mut sealed = query.as_bytes().to_vec();
-        self.key()?.seal_in_place_append_tag(nonce(), Aad::empty(), &mut sealed).ok()?;
-        Some(URL_SAFE_NO_PAD.encode(sealed))
+        self.key()?.seal(query)
     }
-}
-
-/// GCM-SIV is safe with a fixed nonce (RFC 8452). It then shows only that two tokens are for the same link, which is
-/// how a link that leads back to its own page is noticed.
-fn nonce() -> Nonce {
-    Nonce::assume_unique_for_key([0; NONCE_LEN])
 }

@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use serde::{Serialize, Serializer};
 
+use crate::backend::mcp::RelayedError;
+use crate::mcp_client::Subscription;
 use crate::tool::{Failure, FailureCode, ToolResult};
 
 /// A call gives a result, or stops at one of its steps.
@@ -15,6 +17,12 @@ pub enum Stop {
     Failed(Failure),
     /// The client must put this question to its user, and call again with the answer.
     AskPerson(Question),
+    /// An MCP server asks the client these, which are its `inputRequests` as JSON.
+    AskForServer { requests: String, state: String },
+    /// An MCP server has accepted a subscription.
+    Subscribed(Box<Subscription>),
+    /// The client is told of this as a JSON-RPC error, whose code it may act on.
+    ProtocolError(RelayedError),
     /// The caller's credential lacks a scope. These are all the scopes that the call needs.
     LacksScope(Arc<[String]>),
     /// The caller has no tool of this name. This is the nearest name that they may use.
@@ -36,6 +44,7 @@ pub enum OutcomeKind {
     Ok,
     Failed(FailureCode),
     ApprovalRequested,
+    InputRequired,
     InsufficientScope,
     UnknownTool,
     Cancelled,
@@ -50,7 +59,11 @@ impl From<Failure> for Stop {
 impl OutcomeKind {
     pub fn of(outcome: &Outcome) -> Self {
         match outcome {
-            Ok(_) | Err(Stop::Previewed(_)) => Self::Ok,
+            Ok(result) if result.is_error() => Self::Failed(FailureCode::UpstreamError),
+            Ok(_) | Err(Stop::Previewed(_) | Stop::Subscribed(_)) => Self::Ok,
+            Err(Stop::AskForServer { .. }) => Self::InputRequired,
+            Err(Stop::ProtocolError(error)) if error.is_about_params() => Self::Failed(FailureCode::InvalidArguments),
+            Err(Stop::ProtocolError(_)) => Self::Failed(FailureCode::UpstreamError),
             Err(Stop::Failed(failure)) => Self::Failed(failure.code),
             Err(Stop::AskPerson(_)) => Self::ApprovalRequested,
             Err(Stop::LacksScope(_)) => Self::InsufficientScope,
@@ -63,6 +76,7 @@ impl OutcomeKind {
             Self::Ok => "ok",
             Self::Failed(code) => code.label(),
             Self::ApprovalRequested => "approval_requested",
+            Self::InputRequired => "input_required",
             Self::InsufficientScope => "insufficient_scope",
             Self::UnknownTool => "unknown_tool",
             Self::Cancelled => "cancelled",

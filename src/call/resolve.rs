@@ -41,7 +41,7 @@ pub async fn resolve<'a>(
 ) -> Result<Resolved<'a>, Stop> {
     let view = call.view;
     let direct = Naming::Direct { arguments: call.arguments };
-    if let Some(listed) = view.find(call.name) {
+    if let Some(listed) = call.unlisted.or_else(|| view.find(call.name)) {
         record.listed = Some(listed);
         return Ok(Resolved::of_api(listed, direct));
     }

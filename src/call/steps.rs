@@ -9,9 +9,12 @@ use super::context::{Call, CallMode};
 use super::docs::DocsHandler;
 use super::next_links::CallLinks;
 use super::outcome::Stop;
+use super::parked::ParkedCalls;
+use super::questions::{CallQuestions, foreign_state};
 use super::resolve::{Resolved, resolve};
 use crate::access::Denial;
-use crate::backend::{Guarded, SendContext};
+use crate::backend::mcp::Interruption;
+use crate::backend::{Client, Guarded, SendContext, Sent};
 use crate::budget::{self, Account};
 use crate::config::Risk;
 use crate::quota::{InFlight, InFlightGuard, QuotaTarget};
@@ -30,6 +33,7 @@ pub async fn run<'a>(
     call: &'a Call<'a>,
     store: &Arc<Store>,
     in_flight: &InFlight,
+    parked: &ParkedCalls,
     account: Account<'a>,
     record: &mut AuditRecord<'a>,
 ) -> Result<ToolResult, Stop> {
@@ -49,9 +53,18 @@ pub async fn run<'a>(
     let held_bytes = CALL_BYTES + resolved.owned_bytes() + arguments.owned_bytes() + guarded.size();
     let _memory = account.reserve(held_bytes).map_err(Failure::no_room_to_send)?;
     stop_if_previewing(call, &resolved, &guarded)?;
-    let approval = confirm(call, &resolved, &arguments, &guarded, store).await?;
-    let _in_flight = admit(call, &resolved, store, in_flight).await?;
+    let questions = CallQuestions { call, resolved: &resolved, arguments: &arguments, store, parked };
+    // A call that answers a server's questions was confirmed before the server could ask them.
+    let retry = questions.retry()?;
+    let approval = match &retry {
+        Some(retry) => retry.approval(),
+        None => confirm(call, &resolved, &arguments, &guarded, store).await?,
+    };
+    let client = client_for_server(call, &resolved, retry.is_some(), approval.is_some())?;
+    let is_new = !retry.as_ref().is_some_and(|retry| retry.is_of_open_request());
+    let _in_flight = admit(call, &resolved, is_new, store, in_flight).await?;
     use_approval(approval, store).await?;
+    let resume = retry.map(|retry| questions.resume(*retry)).transpose()?;
     stopwatch.cancel();
     if call.finishes_writes && tool.risk != Risk::Read {
         budget::finish_if_abandoned();
@@ -59,13 +72,20 @@ pub async fn run<'a>(
 
     let context = SendContext {
         call: UpstreamCall { caller, risk: tool.risk, admitted_at: Instant::now() },
-        max_reply_bytes: call.view.catalog.gateway.limits.reply_bytes,
+        limits: &call.view.catalog.gateway.limits,
         account,
         trace: record.trace.as_ref(),
         events: &call.events,
+        client: &client,
+        results: &tool.results,
         built_in: &DocsHandler { view: call.view, store },
     };
-    let reply = guarded.send(&context).await?;
+    let reply = match guarded.send(resume, &context).await? {
+        Sent::Replied(reply) => reply,
+        Sent::Interrupted(interruption) => {
+            return Err(Box::pin(stop_at(*interruption, &questions, approval.is_some())).await);
+        }
+    };
     record.upstream_status = reply.status();
 
     let decoded = reply.decode();
@@ -101,10 +121,39 @@ fn stop_if_previewing(call: &Call<'_>, resolved: &Resolved<'_>, guarded: &Guarde
     Err(Stop::Previewed(shown))
 }
 
-/// Takes a place among the calls in flight, and charges the caller's quotas.
+/// Returns what an MCP server is told of the client. It gets neither the answer to an approval nor a foreign state.
+fn client_for_server<'a>(
+    call: &Call<'a>,
+    resolved: &Resolved<'a>,
+    is_retry: bool,
+    is_approved: bool,
+) -> Result<Client<'a>, Stop> {
+    let mut client = call.client;
+    client.shared_as = resolved.listed.and_then(|listed| call.view.shared_as(listed.api));
+    if is_retry {
+        return Ok(client);
+    }
+    if is_approved {
+        client.answers = None;
+    } else if call.request_state.is_some() && resolved.backend().as_mcp().is_some() {
+        return Err(foreign_state());
+    }
+    Ok(client)
+}
+
+async fn stop_at(interruption: Interruption, questions: &CallQuestions<'_>, is_approved: bool) -> Stop {
+    match interruption {
+        Interruption::Questions(asked) => questions.hand_over(asked, is_approved).await,
+        Interruption::Subscribed(subscription) => Stop::Subscribed(subscription),
+        Interruption::Error(error) => Stop::ProtocolError(error),
+    }
+}
+
+/// Takes a place among the calls in flight, and charges the caller's quotas if the call is a new one.
 async fn admit<'a>(
     call: &Call<'_>,
     resolved: &Resolved<'_>,
+    is_new: bool,
     store: &Arc<Store>,
     in_flight: &'a InFlight,
 ) -> Result<InFlightGuard<'a>, Failure> {
@@ -113,6 +162,9 @@ async fn admit<'a>(
     let own_api = resolved.listed.map(|listed| listed.api);
     let api_hash = own_api.map_or(BUILT_IN_API_HASH, |api| api.hash);
     let guard = in_flight.enter(caller.hash, api_hash, &gateway.limits)?;
+    if !is_new {
+        return Ok(guard);
+    }
 
     // On one API's endpoint, a built-in tool is charged to that API's quotas.
     let tool = &resolved.tool.name;

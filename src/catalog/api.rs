@@ -10,14 +10,15 @@ use serde::Serialize;
 
 use super::guides::Guides;
 use super::short_names::short_name;
+use crate::backend::mcp::shared_names;
 use crate::backend::{Backend, Backends};
 use crate::config::Mode;
 use crate::diagnostic::{Diagnostic, has_errors};
 use crate::search::Index;
 use crate::telemetry::meters::ToolMeters;
-use crate::text;
-use crate::tool::{Tool, ToolTable};
+use crate::tool::{Definition, Tool, ToolTable, names};
 use crate::upstream::Upstream;
+use crate::{mcp_client, text};
 
 /// One version of an API, ready to be called. It never changes; a reload makes another.
 pub struct Api {
@@ -26,11 +27,12 @@ pub struct Api {
     pub hash: u64,
     pub table: ToolTable,
     pub guides: Guides,
-    /// There is one backend for each tool of the table, in its order.
+    /// There is one backend for each tool of the table, in its order, and then one for each of its unlisted tools.
     pub backends: Vec<Backend>,
     pub upstream: Arc<Upstream>,
     /// This is set for the pair that serves the gateway's own management API.
     pub is_management: bool,
+    pub mcp_server: Option<Arc<mcp_client::Server>>,
     /// The hash of its source files is part of the key that signs approvals, so only its start is shown, as the revision.
     pub source_hash: [u8; 32],
     pub revision: String,
@@ -40,7 +42,9 @@ pub struct Api {
     pub read_scopes: BTreeSet<String>,
     /// This gives the index of each tool in the table, by its name and by its short name.
     pub(super) by_name: HashMap<String, usize>,
-    /// There is one for each tool of the table.
+    /// A tool that names an MCP App has this definition where all APIs are served together. The key is its index.
+    pub(super) shared_definitions: HashMap<usize, Definition>,
+    /// There is one for each backend.
     pub(super) meters: Vec<ToolMeters>,
     index: OnceLock<Index>,
     /// The one search that has a thread waiting for the index holds this lock, and the others queue for it.
@@ -49,12 +53,14 @@ pub struct Api {
 
 impl Api {
     pub fn new(name: String, table: ToolTable, guides: Guides, backends: Backends, source_hash: [u8; 32]) -> Self {
+        let every_tool = || table.tools.iter().map(|tool| &**tool).chain(&table.unlisted);
         Self {
             hash: text::short_hash(&["api", &name]),
-            by_name: index_names(&name, &table.tools),
-            scopes: scopes_of(table.tools.iter()),
-            read_scopes: scopes_of(table.tools.iter().filter(|tool| tool.access_rule.is_read)),
-            meters: table.tools.iter().map(|_| ToolMeters::default()).collect(),
+            by_name: index_names(&name, &table.tools, &backends.of_tools),
+            shared_definitions: shared_definitions(&name, &table),
+            scopes: scopes_of(every_tool()),
+            read_scopes: scopes_of(every_tool().filter(|tool| tool.access_rule.is_read)),
+            meters: backends.of_tools.iter().map(|_| ToolMeters::default()).collect(),
             revision: text::hex(&source_hash[..6]),
             loaded_at: SystemTime::now(),
             index: OnceLock::new(),
@@ -65,6 +71,7 @@ impl Api {
             backends: backends.of_tools,
             upstream: backends.upstream,
             is_management: backends.is_management,
+            mcp_server: backends.mcp_server,
             source_hash,
         }
     }
@@ -112,17 +119,38 @@ impl Api {
 }
 
 /// Indexes tools by their names, and then by those short names that are still free.
-fn index_names(api: &str, tools: &[Arc<Tool>]) -> HashMap<String, usize> {
+fn index_names(api: &str, tools: &[Arc<Tool>], backends: &[Backend]) -> HashMap<String, usize> {
     let mut by_name: HashMap<_, _> = tools.iter().enumerate().map(|(index, tool)| (tool.name.clone(), index)).collect();
     for (index, tool) in tools.iter().enumerate() {
         if let Cow::Owned(short) = short_name(&tool.name, Some(api)) {
             by_name.entry(short).or_insert(index);
         }
     }
+    // An MCP App calls its server's tools by the names that they have there.
+    for (index, backend) in backends.iter().enumerate().take(tools.len()) {
+        if let Some(mcp) = backend.as_mcp()
+            && !names::BUILT_IN.contains(&mcp.own_name())
+        {
+            by_name.entry(mcp.own_name().into()).or_insert(index);
+        }
+    }
     by_name
 }
 
-fn scopes_of<'a>(tools: impl Iterator<Item = &'a Arc<Tool>>) -> BTreeSet<String> {
+fn shared_definitions(api: &str, table: &ToolTable) -> HashMap<usize, Definition> {
+    let mut definitions = HashMap::default();
+    if table.offerings.is_none() {
+        return definitions;
+    }
+    for (index, tool) in table.tools.iter().enumerate() {
+        if let Some(definition) = tool.definition().with_meta(|meta| shared_names::rewrite_app_uris(api, meta)) {
+            definitions.insert(index, definition);
+        }
+    }
+    definitions
+}
+
+fn scopes_of<'a>(tools: impl Iterator<Item = &'a Tool>) -> BTreeSet<String> {
     let distinct: BTreeSet<_> = tools.flat_map(|tool| tool.access_rule.scopes.iter()).collect();
     distinct.into_iter().cloned().collect()
 }

@@ -1,6 +1,9 @@
 //! What one catalog hands on to the next, so that a reload loses no connection, token or breaker state.
 
+use std::sync::Arc;
+
 use crate::access::Issuers;
+use crate::mcp_client::Servers;
 use crate::net::Clients;
 use crate::upstream::{CircuitBreaker, TokenCaches};
 use crate::weak_cache::WeakCache;
@@ -13,4 +16,5 @@ pub struct SharedResources {
     pub tokens: TokenCaches,
     /// The circuit breakers, by the API's name and base URL.
     pub breaker: WeakCache<(String, Option<String>), CircuitBreaker>,
+    pub mcp_servers: Arc<Servers>,
 }

@@ -28,6 +28,8 @@ pub struct Catalog {
     pub(super) by_prefixed_name: HashMap<String, Option<ToolPosition>>,
     has_public_tools: bool,
     apis: Vec<Arc<Api>>,
+    /// Those of `apis` that are MCP servers.
+    mcp_apis: Vec<Arc<Api>>,
     /// The index in `apis` of each API, by its name.
     by_name: HashMap<String, usize>,
 }
@@ -69,6 +71,7 @@ impl Catalog {
             has_clashes,
             by_prefixed_name,
             has_public_tools,
+            mcp_apis: apis.iter().filter(|api| api.table.offerings.is_some()).cloned().collect(),
             apis,
             by_name,
         }
@@ -77,6 +80,10 @@ impl Catalog {
     /// Returns the APIs that are served, in the order of their names.
     pub fn apis(&self) -> &[Arc<Api>] {
         &self.apis
+    }
+
+    pub fn mcp_apis(&self) -> &[Arc<Api>] {
+        &self.mcp_apis
     }
 
     pub fn api(&self, name: &str) -> Option<&Arc<Api>> {

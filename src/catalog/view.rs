@@ -11,7 +11,7 @@ use crate::access::{Caller, EndpointKind};
 use crate::backend::Backend;
 use crate::search;
 use crate::telemetry::meters::ToolMeters;
-use crate::tool::{Claims, Tool, inspect};
+use crate::tool::{Claims, Definition, Offerings, Tool, inspect};
 
 /// The part of the catalog that this caller sees at this endpoint.
 #[derive(Clone, Copy)]
@@ -33,6 +33,13 @@ pub struct ListedTool<'a> {
 }
 
 impl<'a> ListedTool<'a> {
+    /// Finds the tool that stands for a method such as `resources/read`, if the API serves that.
+    pub fn unlisted(api: &'a Api, method: &str) -> Option<Self> {
+        let position = api.table.unlisted.iter().position(|tool| tool.name == method)?;
+        let tool = &api.table.unlisted[position];
+        Some(Self { name: &tool.name, api, tool, index: api.table.tools.len() + position })
+    }
+
     pub fn backend(self) -> &'a Backend {
         &self.api.backends[self.index]
     }
@@ -97,6 +104,33 @@ impl<'a> CatalogView<'a> {
     /// Finds a tool by its name here, if the caller may run it.
     pub fn find_allowed(self, name: &str) -> Option<ListedTool<'a>> {
         self.find(name).filter(|listed| self.shows(*listed))
+    }
+
+    /// Returns the entry that a tool has in `tools/list` here.
+    pub fn definition(self, listed: ListedTool<'a>) -> &'a Definition {
+        match listed.api.shared_definitions.get(&listed.index) {
+            Some(shared) if self.is_prefixed => shared,
+            _ => listed.tool.definition(),
+        }
+    }
+
+    /// Returns the APIs here that are MCP servers, whether or not the caller may use them.
+    pub fn mcp_apis(self) -> &'a [Arc<Api>] {
+        if self.is_prefixed {
+            return self.catalog.mcp_apis();
+        }
+        if self.apis.iter().all(|api| api.table.offerings.is_some()) { self.apis } else { &[] }
+    }
+
+    /// Returns what the MCP servers offer this caller beside their tools.
+    pub fn offerings(self) -> impl Iterator<Item = (&'a Api, &'a Offerings)> {
+        let all = self.mcp_apis().iter().filter_map(|api| Some((&**api, api.table.offerings.as_deref()?)));
+        all.filter(move |(_, offerings)| self.caller.may(&offerings.access_rule, self.endpoint_kind).is_ok())
+    }
+
+    /// Returns the name that an API's prompts and resources carry here, if all APIs are served together.
+    pub fn shared_as(self, api: &'a Api) -> Option<&'a str> {
+        if self.is_prefixed { Some(&api.name) } else { None }
     }
 
     /// Returns the tools that the caller may run, in a stable order.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::error::Error;
 use super::output;
 use super::progress::Progress;
-use super::session::findings_of;
+use super::session::{Session, findings_of};
 use super::sources::Sources;
 use crate::access::{Caller, EndpointKind};
 use crate::backend::{BuiltIn, Execute};
@@ -14,7 +14,7 @@ use crate::call::{Call, CallMode, Services, Stop};
 use crate::catalog::CatalogView;
 use crate::json::{self, Tree};
 use crate::store::Store;
-use crate::tool::{Content, Failure, Selection, ToolResult};
+use crate::tool::{Content, Failure, Selection, ToolResult, names};
 
 /// Run one tool, as the server would for the local user
 #[derive(clap::Args)]
@@ -35,7 +35,11 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<(), Error> {
     let tree = read_tool_arguments(&arguments.arguments)?;
-    let mut session = arguments.sources.load(Selection::Enabled)?;
+    let environment = arguments.sources.environment()?;
+    let layout = arguments.sources.layout(&environment)?;
+    let is_any_api_meant = layout.single_api().is_some() || names::BUILT_IN.contains(&arguments.tool.as_str());
+    let may_have_tool = |api: &str| is_any_api_meant || arguments.tool.contains(&api.replace(['-', '.'], "_"));
+    let mut session = Session::local_with_commands(layout, environment, Selection::Enabled, &may_have_tool)?;
     let catalog = session.catalog();
     let caller = Arc::new(Caller::local());
     let view = CatalogView::new(&catalog, session.layout.single_api(), &caller, EndpointKind::Full);
@@ -64,7 +68,10 @@ pub fn run(arguments: &Arguments) -> Result<(), Error> {
         Err(Stop::Previewed(request)) => Ok(output::data(request.as_bytes())?),
         Err(Stop::Failed(failure)) => Err(print_failure(&failure)),
         Err(Stop::Unknown(nearest)) => Err(unknown_tool(call.name, nearest.as_deref())),
-        Err(Stop::AskPerson(_) | Stop::LacksScope(_)) => Err(Error::Failed("only a client can make this call".into())),
+        Err(Stop::ProtocolError(error)) => Err(Error::Failed(error.message)),
+        Err(Stop::AskPerson(_) | Stop::AskForServer { .. } | Stop::Subscribed(_) | Stop::LacksScope(_)) => {
+            Err(Error::Failed("only a client can make this call".into()))
+        }
     }
 }
 
@@ -92,7 +99,7 @@ fn print_result(result: &ToolResult) -> Result<(), Error> {
     for note in &result.note_lines() {
         output::remark(note);
     }
-    Ok(())
+    if result.is_error() { Err(Error::Reported) } else { Ok(()) }
 }
 
 /// Prints a failure as an agent would read it, and returns the error that ends the command.

@@ -19,6 +19,7 @@ mod print_config;
 mod print_tools;
 mod revisions;
 mod serve;
+mod supervise;
 mod validate;
 
 // These are the helpers.
@@ -73,6 +74,8 @@ enum Command {
     Doctor(doctor::Arguments),
     Revisions(revisions::Arguments),
     Completions(completions::Arguments),
+    #[command(hide = true)]
+    Supervise,
 }
 
 /// Runs the command that the process was started with.
@@ -94,6 +97,7 @@ pub fn main() -> ExitCode {
         Command::Doctor(arguments) => doctor::run(&arguments),
         Command::Revisions(arguments) => revisions::run(&arguments),
         Command::Completions(arguments) => completions::run(&arguments, Cli::command()),
+        Command::Supervise => return supervise::run(),
     };
     match outcome {
         Ok(()) => return ExitCode::SUCCESS,

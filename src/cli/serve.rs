@@ -75,9 +75,11 @@ pub fn run(arguments: Arguments) -> Result<(), Error> {
     let outcome = open_store(state_dir, is_stdio, &environment, &layout).and_then(|store| {
         let catalog_handle = Arc::new(CatalogHandle::default());
         let compiler = session::compiler(environment, overrides, &catalog_handle, &runtime);
-        let services = Services::new(store.clone());
+        let mcp_servers = compiler.resources.mcp_servers.clone();
+        let services = Services::with_budget(store.clone(), mcp_servers.budget());
         let outcome = runtime.block_on(serve(layout, compiler, catalog_handle, services, transport));
         store.save();
+        runtime.block_on(mcp_servers.close());
         outcome
     });
     // A load that is still running has nothing to finish.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use tokio::runtime::{Builder, Runtime};
+use tokio::runtime::{Builder, Handle, Runtime};
 
 use super::error::Error;
 use super::progress::Progress;
@@ -13,6 +13,7 @@ use crate::compile::{CompileOutcome, Compiler, Job, Loaded, LoadedGateway, Manag
 use crate::config::Environment;
 use crate::diagnostic::{Code, Diagnostic, Severity, has_errors};
 use crate::manage;
+use crate::mcp_client::Servers;
 use crate::source::Layout;
 use crate::tool::{Selection, ToolTable};
 
@@ -27,22 +28,56 @@ pub struct Session {
     pub gateway_findings: Vec<Diagnostic>,
     /// The result of loading each pair, by the name of its API.
     pub pairs: BTreeMap<String, Loaded>,
+    /// This comes before the runtime, which it needs when it is dropped.
+    _mcp_sessions: McpSessions,
     pub runtime: Runtime,
     catalog_handle: Arc<CatalogHandle>,
+}
+
+/// Ends the sessions and the child processes that a command has started, when it is dropped.
+struct McpSessions {
+    servers: Arc<Servers>,
+    runtime: Handle,
+}
+
+impl Drop for McpSessions {
+    fn drop(&mut self) {
+        self.runtime.block_on(self.servers.close());
+    }
 }
 
 impl Session {
     /// Loads the pairs for the local user, so that the rules for listeners do not apply.
     pub fn local(layout: Layout, environment: Environment, selection: Selection) -> Result<Self, Error> {
-        Self::open(layout, environment, Overrides { is_stdio: true, ..Overrides::default() }, selection)
+        Self::local_with_commands(layout, environment, selection, &|_| false)
     }
 
-    /// Loads gateway.toml, and then the pairs in parallel. Their errors are kept as findings.
+    /// Loads like [`Self::local`], and runs the command of each MCP server for whose API `may_start` says so.
+    pub fn local_with_commands(
+        layout: Layout,
+        environment: Environment,
+        selection: Selection,
+        may_start: &(dyn Fn(&str) -> bool + Sync),
+    ) -> Result<Self, Error> {
+        Self::load(layout, environment, Overrides { is_stdio: true, ..Overrides::default() }, selection, may_start)
+    }
+
+    /// Loads gateway.toml and the pairs. Their errors are kept as findings, and no command is run.
     pub fn open(
         layout: Layout,
         environment: Environment,
         overrides: Overrides,
         selection: Selection,
+    ) -> Result<Self, Error> {
+        Self::load(layout, environment, overrides, selection, &|_| false)
+    }
+
+    fn load(
+        layout: Layout,
+        environment: Environment,
+        overrides: Overrides,
+        selection: Selection,
+        may_start: &(dyn Fn(&str) -> bool + Sync),
     ) -> Result<Self, Error> {
         let runtime = background_runtime()?;
         let pairs: Vec<_> = config_files::pairs(&layout)?.into_values().collect();
@@ -53,10 +88,25 @@ impl Session {
         let gateway = Arc::new(gateway.unwrap_or_default());
         let secrets = Arc::default();
         let loaded = Progress::map("loading", &pairs, |pair| {
-            let job = Job { selection, secrets: Arc::clone(&secrets), ..Job::new(pair.clone(), gateway.limits) };
+            let job = Job {
+                selection,
+                secrets: Arc::clone(&secrets),
+                starts_commands: may_start(&pair.name),
+                ..Job::new(pair.clone(), gateway.limits)
+            };
             (pair.name.clone(), compiler.load(job))
         });
-        Ok(Self { layout, gateway, gateway_findings, pairs: loaded.into_iter().collect(), runtime, catalog_handle })
+        let _mcp_sessions =
+            McpSessions { servers: compiler.resources.mcp_servers.clone(), runtime: runtime.handle().clone() };
+        Ok(Self {
+            layout,
+            gateway,
+            gateway_findings,
+            pairs: loaded.into_iter().collect(),
+            _mcp_sessions,
+            runtime,
+            catalog_handle,
+        })
     }
 
     /// Returns each API's tools and prints the warnings, for a command that calls no tool and so needs no address

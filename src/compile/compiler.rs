@@ -9,6 +9,7 @@ use super::config_file::ConfigFile;
 use super::describe::{SpecAndGuides, mask_findings};
 use super::gateway::LoadedGateway;
 use super::job::{Job, Refresh};
+use super::live_listing::LiveListing;
 use super::loaded::{CompileOutcome, Loaded};
 use super::login;
 use super::management::ManagementApi;
@@ -21,7 +22,7 @@ use crate::source::{Copies, FilesRead, Inputs, Remote, as_url};
 use crate::spec::Description;
 use crate::tool::Reporter;
 use crate::upstream::login::Login;
-use crate::upstream::{CircuitBreaker, Credential, Upstream};
+use crate::upstream::{CircuitBreaker, Upstream};
 
 /// What loading needs beside the files, and what outlasts any one load.
 pub struct Compiler {
@@ -67,15 +68,16 @@ impl Compiler {
 
         // Describe: the spec and the guides are read, unless a refresh finds nothing new.
         let mut remote = self.remote(&job, &settings);
+        let live = LiveListing::get(&job, &settings, &self.runtime);
         if job.refresh != Refresh::No {
-            let has_changed = remote.refresh();
+            let has_changed = remote.refresh() || live.differs_from(&job);
             if !has_changed && job.refresh == Refresh::IfChanged {
                 let unchanged = Loaded::new(CompileOutcome::Unchanged, findings, inputs, remote.known);
                 return Loaded { refresh_every, ..unchanged };
             }
         }
         let SpecAndGuides { description, guides, unreadable, files } =
-            SpecAndGuides::read(&job, &settings, &self.management, remote, &mut inputs, &mut findings);
+            SpecAndGuides::read(&job, &settings, &self.management, remote, live, &mut inputs, &mut findings);
         let FilesRead { files, referred, copies, source_hash } = files;
 
         let outcome = match description {
@@ -101,7 +103,7 @@ impl Compiler {
     /// Returns the fetcher of a pair's remote files. It shows the API's credential only to the API's own origin.
     fn remote<'a>(&'a self, job: &Job, settings: &'a PairSettings) -> Remote<'a> {
         let api_url = settings.base_url().and_then(as_url);
-        let credential = api_url.map(|url| (settings.outbound.credential.for_spec(), url.origin()));
+        let credential = api_url.map(|url| (&**settings.outbound.credential.for_spec(), url.origin()));
         Remote {
             runtime: &self.runtime,
             client: settings.outbound.client.clone(),
@@ -121,7 +123,7 @@ impl Compiler {
     ) -> Described {
         let management = match settings.spec {
             SpecLocation::Management => Some(self.management.service.clone()),
-            SpecLocation::External { .. } => None,
+            SpecLocation::External(_) | SpecLocation::Mcp { .. } => None,
         };
         let inputs = DescribeInputs {
             api: &job.pair.name,
@@ -139,26 +141,36 @@ impl Compiler {
     }
 
     /// Gives each tool its backend. A pair with any error gets none, and so cannot be served.
-    fn connect(&self, api: &str, settings: PairSettings, plans: Plans, findings: &[Diagnostic]) -> Option<Backends> {
+    fn connect(
+        &self,
+        api: &str,
+        mut settings: PairSettings,
+        plans: Plans,
+        findings: &[Diagnostic],
+    ) -> Option<Backends> {
         if has_errors(findings) {
             return None;
         }
         let breaker_key = (api.to_owned(), settings.base_url().map(str::to_owned));
         let api_settings = settings.api?;
-        let mut credential = match (settings.outbound.credential.complete(), settings.spec) {
+        if settings.base_urls.api.is_none() {
+            for base_url in plans.base_urls() {
+                settings.outbound.credential.add_base_url(base_url);
+            }
+        }
+        let credential = match (settings.outbound.credential.complete(), settings.spec) {
             (Some(credential), _) => credential,
             // A login is saved for a `base_url`, so the management API, which has none, gets no credential from one.
             // It needs none either.
-            (None, SpecLocation::Management) => Credential::default(),
-            (None, SpecLocation::External { .. }) => return None,
+            (None, SpecLocation::Management) => Arc::default(),
+            (None, SpecLocation::External(_) | SpecLocation::Mcp { .. }) => return None,
         };
-        if settings.base_urls.api.is_none() {
-            for base_url in plans.base_urls() {
-                credential.add_base_url(base_url);
-            }
-        }
         let breaker = self.resources.breaker.get_or(breaker_key, || CircuitBreaker::new(api));
-        let upstream = Arc::new(Upstream::new(api, credential, api_settings.timeout, breaker, plans.has_one_origin()));
-        plans.connect(ConnectInputs { settings: &api_settings, upstream, client: settings.outbound.client })
+        // Each caller may have a child process of their own, whose end says nothing of the others'.
+        let is_command = settings.mcp_server.as_ref().is_some_and(|server| server.settings().is_command());
+        let has_one_origin = plans.has_one_origin() && !is_command;
+        let upstream = Arc::new(Upstream::new(api, credential, api_settings.timeout, breaker, has_one_origin));
+        let client = settings.outbound.client;
+        plans.connect(ConnectInputs { settings: &api_settings, upstream, client, mcp_server: settings.mcp_server })
     }
 }

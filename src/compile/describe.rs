@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 use url::Url;
 
 use super::job::Job;
+use super::live_listing::LiveListing;
 use super::management::ManagementApi;
-use super::settings::{PairSettings, SpecLocation};
+use super::settings::{PairSettings, SpecFile, SpecLocation};
 use crate::catalog::Guides;
 use crate::config::UrlKeys;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Code, Diagnostic};
 use crate::source::{FilesRead, Inputs, ReadOptions, Remote, SpecFiles, guides};
 use crate::spec::{self, Description};
 
@@ -30,6 +31,7 @@ impl SpecAndGuides {
         settings: &PairSettings,
         management: &ManagementApi,
         remote: Remote<'_>,
+        live: LiveListing,
         inputs: &mut Inputs,
         findings: &mut Vec<Diagnostic>,
     ) -> Self {
@@ -44,7 +46,15 @@ impl SpecAndGuides {
             keeps_files: job.keeps_files,
         };
         let mut files = SpecFiles::new(options, inputs, remote);
-        let description = read_spec(job, settings, management, &mut files, findings);
+        let description = match &settings.spec {
+            SpecLocation::Management => read_spec(job, settings, management.spec_file(), &mut files, findings),
+            SpecLocation::External(SpecFile { address, directory }) => files
+                .root(address, directory, settings.base_url())
+                .and_then(|root| read_spec(job, settings, root, &mut files, findings)),
+            SpecLocation::Mcp { reviewed } => {
+                read_listings(job, settings, reviewed.as_ref(), live, &mut files, findings)
+            }
+        };
         let guides = guides::read(&file.config.guides, job.pair.directory(), &mut files, |finding| {
             findings.push(file.source.locate(finding, &["guides"]));
         });
@@ -55,7 +65,8 @@ impl SpecAndGuides {
                 Self { description: Some(description), guides, unreadable, files }
             }
             Err(finding) => {
-                findings.push(file.source.locate(finding, &["spec"]));
+                let key = if file.config.spec.is_none() && file.config.mcp.is_some() { "mcp" } else { "spec" };
+                findings.push(file.source.locate(finding, &[key]));
                 mask_findings(findings, url_keys);
                 Self { description: None, guides, unreadable: Vec::new(), files }
             }
@@ -86,15 +97,11 @@ fn masked_files(files: Vec<(Url, String)>, url_keys: &UrlKeys) -> Vec<(Url, Stri
 fn read_spec(
     job: &Job,
     settings: &PairSettings,
-    management: &ManagementApi,
+    root: spec::File,
     files: &mut SpecFiles<'_>,
     findings: &mut Vec<Diagnostic>,
 ) -> Result<Description, Diagnostic> {
     let config = &settings.file.config;
-    let root = match &settings.spec {
-        SpecLocation::Management => management.spec_file(),
-        SpecLocation::External { address, directory } => files.root(address, directory, settings.base_url())?,
-    };
     let additions = spec::Additions {
         overlays: read_all(&config.overlays, job.pair.directory(), files)?,
         operations: read_all(&config.graphql.operations, job.pair.directory(), files)?,
@@ -106,6 +113,33 @@ fn read_spec(
     if files.is_endpoint(&root_address) {
         description.server = Some(root_address.into());
     }
+    Ok(description)
+}
+
+fn read_listings(
+    job: &Job,
+    settings: &PairSettings,
+    reviewed: Option<&SpecFile>,
+    live: LiveListing,
+    files: &mut SpecFiles<'_>,
+    findings: &mut Vec<Diagnostic>,
+) -> Result<Description, Diagnostic> {
+    let mut of_server = Vec::new();
+    match live.finding {
+        Some(error) if error.is_error() => return Err(error),
+        warning => of_server.extend(warning),
+    }
+    let mut listings = spec::mcp::Listings::default();
+    if let Some(SpecFile { address, directory }) = reviewed {
+        listings.reviewed = Some(files.root(address, directory, None)?);
+    }
+    if let Some(copy) = &live.copy {
+        listings.live = Some(files.live_listing(copy.clone()));
+        listings.resources = &copy.fetched.resources;
+        of_server.extend(copy.fetched.gaps.iter().map(|gap| Code::SpecFlaw.says(gap).remedy("correct the server")));
+    }
+    let description = spec::read_listings(listings, job.limits.spec_bytes, &mut of_server)?;
+    findings.extend(of_server.into_iter().map(|finding| settings.file.source.locate(finding, &["mcp"])));
     Ok(description)
 }
 

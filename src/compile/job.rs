@@ -21,6 +21,8 @@ pub struct Job {
     /// Whether the result keeps the files that were read.
     pub keeps_files: bool,
     pub replay: Replay,
+    /// Whether an MCP server's command may be run to get its listing. A config that is only examined runs none.
+    pub starts_commands: bool,
 }
 
 /// Whether the servers of a job's copies are asked for those files again.
@@ -44,6 +46,7 @@ impl Job {
             refresh: Refresh::No,
             keeps_files: false,
             replay: Replay::Nothing,
+            starts_commands: false,
         }
     }
 }

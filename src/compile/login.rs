@@ -33,14 +33,14 @@ pub fn resolve(
         resolver.report(finding, &["auth"]);
         return None;
     }
-    if config.base_url.is_none() {
+    if config.address().is_none() {
         resolver.report(Code::BaseUrl.says("a login is saved for a `base_url`, and there is none"), &["auth"]);
     }
     // The rest of the config may refer to variables that are set only where the API is served.
-    let ApiConfig { base_url, tls, http2, auth, .. } = config;
-    let config = ApiConfig { base_url, tls, http2, auth, ..ApiConfig::default() };
+    let ApiConfig { base_url, mcp, tls, http2, auth, .. } = config;
+    let config = ApiConfig { base_url, mcp, tls, http2, auth, ..ApiConfig::default() };
     let base_urls = BaseUrls::resolve(&config, &mut resolver);
-    let outbound = OutboundSettings::resolve(&job.pair.name, &config, &base_urls, None, resources, &mut resolver);
+    let outbound = OutboundSettings::resolve(&job.pair.name, &config, &base_urls, None, None, resources, &mut resolver);
     if has_errors(findings) {
         return None;
     }

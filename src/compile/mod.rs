@@ -9,6 +9,7 @@ mod describe;
 mod gateway;
 mod in_memory;
 mod job;
+mod live_listing;
 mod loaded;
 mod login;
 mod management;

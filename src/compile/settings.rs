@@ -8,11 +8,11 @@ use super::config_file::ConfigFile;
 use super::management::add_implied_config;
 use crate::backend::MANAGEMENT_SPEC;
 use crate::catalog::SharedResources;
-use crate::config::{ApiConfig, ApiSettings, BaseUrls, Environment, Resolver, UrlKeys};
+use crate::config::{ApiConfig, ApiSettings, BaseUrls, Environment, McpSettings, Resolver, UrlKeys};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::net;
 use crate::source::{Inputs, Pair, as_url};
 use crate::upstream::{AuthContext, ResolvedCredential};
+use crate::{json, mcp_client, net};
 
 /// A pair's config, with all that it refers to.
 ///
@@ -24,6 +24,8 @@ pub struct PairSettings {
     /// The settings of calls. It is `None` if they have errors.
     pub api: Option<ApiSettings>,
     pub outbound: OutboundSettings,
+    /// This is set for an MCP server whose settings have no errors. Nothing of it is started yet.
+    pub mcp_server: Option<Arc<mcp_client::Server>>,
 }
 
 /// What an API's requests are sent with: the converted form of its `tls`, `http2`, `[headers]` and `[auth]`.
@@ -37,8 +39,17 @@ pub struct OutboundSettings {
 pub enum SpecLocation {
     /// It is the description of the gateway's own management API.
     Management,
-    /// It is at a URL, or at a path that starts from `directory`.
-    External { address: String, directory: PathBuf },
+    External(SpecFile),
+    /// It is an MCP server's own listing, of which a reviewed copy may be in a file.
+    Mcp {
+        reviewed: Option<SpecFile>,
+    },
+}
+
+/// A file at a URL, or at a path that starts from `directory`.
+pub struct SpecFile {
+    pub address: String,
+    pub directory: PathBuf,
 }
 
 impl PairSettings {
@@ -59,15 +70,26 @@ impl PairSettings {
         }
         let config = &file.config;
         let mut base_urls = BaseUrls::resolve(config, &mut resolver);
-        if let Some(SpecLocation::External { address, .. }) = &spec
+        if let Some(SpecFile { address, .. }) = spec.as_ref().and_then(SpecLocation::file)
             && config.spec.as_ref().is_some_and(|setting| !setting.is_literal())
         {
             base_urls.spec_keys = UrlKeys::of(address);
         }
         let api = ApiSettings::resolve(config, &mut resolver);
-        let outbound =
-            OutboundSettings::resolve(&pair.name, config, &base_urls, api.as_ref(), resources, &mut resolver);
-        Some(Self { file, spec: spec?, base_urls, api, outbound })
+        let mcp = config.mcp.as_ref().and_then(|mcp| McpSettings::resolve(config, mcp, &base_urls, &mut resolver));
+        let outbound = OutboundSettings::resolve(
+            &pair.name,
+            config,
+            &base_urls,
+            api.as_ref(),
+            mcp.as_ref(),
+            resources,
+            &mut resolver,
+        );
+        // A secret may be rotated within a session, but to call as someone else takes a new one.
+        let identity = || json::to_string(&(&config.auth, &config.headers, &config.extra_credentials));
+        let mcp_server = mcp.map(|mcp| resources.mcp_servers.get(&pair.name, mcp, &outbound.client, identity()));
+        Some(Self { file, spec: spec?, base_urls, api, outbound, mcp_server })
     }
 
     /// Returns the API's base URL exactly as it was given.
@@ -75,12 +97,12 @@ impl PairSettings {
         Some(self.base_urls.api_text.as_ref()?.expose())
     }
 
-    /// Returns how often remote files must be asked for again, if the spec or a guide comes from a URL.
+    /// Returns how often remote files must be asked for again, if there are any. An MCP server's listing is one.
     pub fn refresh_every(&self) -> Option<Duration> {
         let config = &self.file.config;
-        let has_remote_spec = matches!(&self.spec, SpecLocation::External { address, .. } if as_url(address).is_some());
+        let has_remote_spec = self.spec.file().is_some_and(|file| as_url(&file.address).is_some());
         let has_remote_guides = config.guides.iter().any(|address| as_url(address).is_some());
-        if has_remote_spec || has_remote_guides { Some(config.refresh) } else { None }
+        if has_remote_spec || has_remote_guides || config.mcp.is_some() { Some(config.refresh) } else { None }
     }
 }
 
@@ -91,6 +113,7 @@ impl OutboundSettings {
         config: &ApiConfig,
         base_urls: &BaseUrls,
         settings: Option<&ApiSettings>,
+        mcp: Option<&McpSettings>,
         resources: &SharedResources,
         resolver: &mut Resolver<'_>,
     ) -> Self {
@@ -98,7 +121,8 @@ impl OutboundSettings {
         let clients = &resources.clients;
         let client = clients.for_api(config, base_url, resolver).unwrap_or_else(|| clients.standard());
         let context = AuthContext { api, base_url, client: &client, caches: &resources.tokens };
-        let credential = ResolvedCredential::new(config, base_urls, settings, &context, resolver);
+        let secrets_of_child = mcp.map(McpSettings::secrets).unwrap_or_default();
+        let credential = ResolvedCredential::new(config, base_urls, settings, secrets_of_child, &context, resolver);
         Self { client, credential }
     }
 }
@@ -106,18 +130,29 @@ impl OutboundSettings {
 impl SpecLocation {
     /// Returns the spec that the command line names, or else the one in the config.
     fn resolve(pair: &Pair, config: &ApiConfig, resolver: &mut Resolver<'_>) -> Option<Self> {
-        if let Some(address) = &pair.spec {
-            return Some(Self::new(address.clone(), PathBuf::new()));
+        let file = match (&pair.spec, &config.spec) {
+            (Some(address), _) => Some(SpecFile { address: address.clone(), directory: PathBuf::new() }),
+            (None, Some(setting)) => {
+                Some(SpecFile { address: resolver.value(setting, &["spec"])?, directory: pair.directory().into() })
+            }
+            (None, None) => None,
+        };
+        if config.mcp.is_some() {
+            return Some(Self::Mcp { reviewed: file });
         }
-        let Some(setting) = &config.spec else {
+        let Some(file) = file else {
             let finding = Code::BadValue.says("`spec` is missing").remedy("add `spec = \"<path or URL>\"` at the top");
             resolver.report(finding, &[]);
             return None;
         };
-        Some(Self::new(resolver.value(setting, &["spec"])?, pair.directory().into()))
+        Some(if file.address == MANAGEMENT_SPEC { Self::Management } else { Self::External(file) })
     }
 
-    fn new(address: String, directory: PathBuf) -> Self {
-        if address == MANAGEMENT_SPEC { Self::Management } else { Self::External { address, directory } }
+    fn file(&self) -> Option<&SpecFile> {
+        match self {
+            Self::Management => None,
+            Self::External(file) => Some(file),
+            Self::Mcp { reviewed } => reviewed.as_ref(),
+        }
     }
 }

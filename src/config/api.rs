@@ -10,6 +10,7 @@ use serde::{Deserialize, Deserializer, Serialize, de};
 
 use super::auth::{Auth, ExtraCredential};
 use super::graphql::GraphqlConfig;
+use super::mcp::McpConfig;
 use super::setting::Setting;
 use super::web_origin::WebOrigin;
 use crate::diagnostic::{Code, Diagnostic};
@@ -20,8 +21,10 @@ use crate::diagnostic::{Code, Diagnostic};
 pub struct ApiConfig {
     /// The spec, as a path, a URL, or `builtin:management`.
     pub spec: Option<Setting>,
+    /// The MCP server that this API is. Its `spec`, if there is one, is the listing that was reviewed.
+    pub mcp: Option<McpConfig>,
     pub overlays: Vec<PathBuf>,
-    /// How often a spec that came from a URL is fetched again.
+    /// How often a spec that came from a URL, or an MCP server's listing, is fetched again.
     #[serde(with = "humantime_serde")]
     #[schemars(with = "String")]
     pub refresh: Duration,
@@ -71,6 +74,7 @@ impl Default for ApiConfig {
     fn default() -> Self {
         Self {
             spec: None,
+            mcp: None,
             overlays: Vec::new(),
             refresh: Duration::from_secs(60),
             base_url: None,
@@ -307,6 +311,18 @@ pub struct ToolRule {
 }
 
 impl ApiConfig {
+    /// Returns the URL that calls go to, with the path of its key.
+    pub fn address(&self) -> Option<(&Setting, &'static [&'static str])> {
+        if let Some(base_url) = &self.base_url {
+            return Some((base_url, &["base_url"]));
+        }
+        Some((self.mcp.as_ref()?.url.as_ref()?, &["mcp", "url"]))
+    }
+
+    pub fn has_bindings(&self) -> bool {
+        !self.bind.is_empty() || self.tools.values().any(|rule| !rule.bind.is_empty())
+    }
+
     /// Returns a tool's own bindings, and then those of the API that they do not replace.
     pub fn bindings<'a>(&'a self, rule: &'a ToolRule) -> Vec<(&'a String, &'a Binding)> {
         let inherited = self.bind.iter().filter(|(name, _)| !rule.bind.contains_key(*name));

@@ -42,6 +42,7 @@ pub type BoundValues = BTreeMap<String, BoundValue>;
 /// What calling an API needs from its config, beside its addresses and its credential.
 pub struct ApiSettings {
     pub timeout: Duration,
+    pub refresh: Duration,
     pub redirect_origins: Arc<[WebOrigin]>,
     bound_values: Arc<BoundValues>,
     /// Each tool that has a `bind` of its own has its whole set here, under the key of its rule.
@@ -103,6 +104,7 @@ impl ApiSettings {
         }
         Some(Self {
             timeout: config.timeout,
+            refresh: config.refresh,
             redirect_origins: config.redirect_origins.as_slice().into(),
             bound_values: Arc::new(bound_values),
             tool_bound_values,
@@ -133,10 +135,9 @@ impl BaseUrls {
     /// Reports each URL that is missing, and the API's own if it is invalid.
     pub fn resolve(config: &ApiConfig, resolver: &mut Resolver<'_>) -> Self {
         let mut urls = Self::default();
-        if let Some(setting) = &config.base_url {
-            let key = ["base_url"];
-            urls.api_text = SettingValue::resolve(setting, Code::BaseUrl, &key, resolver);
-            urls.api = urls.api_text.as_ref().and_then(|text| parse_base_url(text, &key, resolver));
+        if let Some((setting, key)) = config.address() {
+            urls.api_text = SettingValue::resolve(setting, Code::BaseUrl, key, resolver);
+            urls.api = urls.api_text.as_ref().and_then(|text| parse_base_url(text, key, resolver));
         }
         for (name, rule) in &config.tools {
             let Some(setting) = &rule.base_url else { continue };
@@ -152,6 +153,10 @@ impl BaseUrls {
 fn parse_base_url(text: &SettingValue, key: &[&str], resolver: &mut Resolver<'_>) -> Option<Arc<BaseUrl>> {
     match text.to_base_url() {
         Ok(url) => Some(url),
+        Err(error) if key == ["mcp", "url"] => {
+            resolver.reject(format!("it {error}"), key);
+            None
+        }
         Err(error) => {
             resolver.report(error.finding(), key);
             None

@@ -120,6 +120,8 @@ pub struct Limits {
     pub calls_per_caller: usize,
     /// How many calls to one API may be in flight at once.
     pub calls_per_api: usize,
+    /// How many MCP servers may run as child processes at once.
+    pub children: usize,
     /// Whether a call beyond a quota gets HTTP 429 in place of 200. Some clients end their session on it.
     pub http_429: bool,
     #[serde(with = "humantime_serde")]
@@ -155,6 +157,7 @@ impl Default for Limits {
             spec_bytes: 128 * MIB,
             calls_per_caller: 256,
             calls_per_api: 1024,
+            children: 16,
             http_429: false,
             header_timeout: Duration::from_secs(10),
             body_timeout: Duration::from_secs(30),
@@ -189,6 +192,7 @@ impl Limits {
         check_size("spec_bytes", self.spec_bytes, GIB, resolver);
         check_size("calls_per_caller", self.calls_per_caller, GIB, resolver);
         check_size("calls_per_api", self.calls_per_api, GIB, resolver);
+        check_size("children", self.children, 10_000, resolver);
 
         let timeouts = [
             ("header_timeout", self.header_timeout),

@@ -64,6 +64,27 @@ pub fn is_redacted_in_query(name: &str, value: &str) -> bool {
     is_redacted(name, value)
 }
 
+/// Returns the secret that a literal argument of a command seems to hold: the password of a URL, or the value of a flag
+/// that is named as a credential. `previous` is the argument before it.
+pub fn secret_in_argument(previous: &str, argument: &str) -> Option<String> {
+    let (name, value) = match argument.split_once(['=', ':']) {
+        Some((name, value)) if !value.starts_with("//") => (name, value.trim()),
+        _ if previous.starts_with('-') && !previous.contains('=') => (previous, argument),
+        _ => ("", argument),
+    };
+    if let Ok(url) = Url::parse(value)
+        && url.has_host()
+    {
+        if let Some(password) = url.password() {
+            return Some(password.into());
+        }
+        let (_, key) = url.query_pairs().find(|(name, value)| is_redacted_in_query(name, value))?;
+        return Some(key.into());
+    }
+    let is_path_or_flag = value.starts_with(['/', '.', '-']);
+    if is_redacted(name, value) && !is_path_or_flag { Some(value.into()) } else { None }
+}
+
 /// Returns whether a header always carries a credential, so that its value cannot be a literal.
 pub fn is_authorization_header(name: &str) -> bool {
     name.eq_ignore_ascii_case("authorization") || name.eq_ignore_ascii_case("proxy-authorization")

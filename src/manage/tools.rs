@@ -17,7 +17,7 @@ use crate::call::{Call, CallMode, Stop};
 use crate::catalog::CatalogView;
 use crate::json::Tree;
 use crate::text;
-use crate::tool::{Content, Tool};
+use crate::tool::{Content, Failure, FailureCode, Tool};
 
 /// The body of a request to try a tool.
 #[derive(Deserialize)]
@@ -91,6 +91,11 @@ pub async fn try_tool(request: &ManagementRequest) -> HandlerResult {
     let outcome = services.call(&call).await;
     let mut answer = json!({"request": preview, "duration_ms": milliseconds(started.elapsed())});
     match outcome {
+        Ok(result) if result.is_error() => {
+            let blocks: Vec<_> = result.blocks.into_iter().map(block_as_text).collect();
+            let failure = Failure::new(FailureCode::UpstreamError, blocks.join("\n"), "The tool itself reports this.");
+            answer["failure"] = json!(*failure);
+        }
         Ok(result) => {
             let notes = result.note_lines();
             let blocks: Vec<_> = result.blocks.into_iter().map(block_as_text).collect();
@@ -99,7 +104,7 @@ pub async fn try_tool(request: &ManagementRequest) -> HandlerResult {
         }
         Err(Stop::Failed(failure)) => answer["failure"] = json!(*failure),
         Err(Stop::LacksScope(_)) => return Err(not_allowed(tool, Denial::Scope)),
-        Err(Stop::Unknown(_) | Stop::AskPerson(_) | Stop::Previewed(_)) => {
+        Err(_) => {
             return Err(not_allowed(tool, Denial::Hidden));
         }
     }

@@ -1,17 +1,22 @@
-//! The messages of a call that reports progress: a notification for each event, and then the response.
+//! The messages of a call that sends events: a notification or a question for each, and then the response.
+
+use std::sync::Arc;
 
 use bytes::Bytes;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
 
+use super::open_questions::{OpenQuestion, OpenQuestions};
 use crate::backend::Event;
 use crate::budget;
-use crate::json::{self, Node};
 
-/// A running call that has sent an event. Dropping the stream cancels the call.
+/// A running call that has sent an event.
 pub struct CallStream {
-    /// The request's `progressToken`, as the JSON text that the client wrote.
-    token: String,
+    listener: Listener,
+    /// The questions that the client has been asked. Each is withdrawn when the stream is dropped.
+    asked: Vec<OpenQuestion>,
     /// The event that made the response a stream, until it has been sent.
     first_event: Option<Event>,
     events: mpsc::Receiver<Event>,
@@ -21,16 +26,37 @@ pub struct CallStream {
     response: Option<Bytes>,
 }
 
+/// The client that a call's events are for.
+pub struct Listener {
+    /// The request's `progressToken`, as the JSON text that the client wrote.
+    pub progress_token: Option<String>,
+    pub caller_hash: u64,
+    pub open_questions: Arc<OpenQuestions>,
+    /// Only since 2026-07-28 does a client cancel its call by dropping the stream.
+    pub cancels_by_hanging_up: bool,
+}
+
+impl Drop for CallStream {
+    fn drop(&mut self) {
+        if !self.listener.cancels_by_hanging_up
+            && let Some(call) = self.call.take()
+        {
+            drop(call.detach());
+        }
+    }
+}
+
 impl CallStream {
     /// Takes over `call`, which gives the text of its response.
     pub(super) fn new(
-        token: Node<'_>,
+        listener: Listener,
         first_event: Event,
         events: mpsc::Receiver<Event>,
         call: impl Future<Output = Option<Bytes>> + Send + 'static,
     ) -> Self {
         Self {
-            token: token.raw().to_owned(),
+            listener,
+            asked: Vec::new(),
             first_event: Some(first_event),
             events,
             call: Some(AbortOnDropHandle::new(tokio::spawn(budget::movable(Box::pin(call))))),
@@ -40,10 +66,12 @@ impl CallStream {
 
     /// Returns the next message, or `None` once the stream is over. Dropping the future loses no message.
     pub(super) async fn next(&mut self) -> Option<Bytes> {
-        match self.next_event().await {
-            Some(event) => Some(self.notification(event).into()),
-            None => self.response.take(),
+        while let Some(event) = self.next_event().await {
+            if let Some(message) = self.message(event) {
+                return Some(message.to_string().into());
+            }
         }
+        self.response.take()
     }
 
     /// Returns the next event, or `None` once the call has ended and all that it sent has been returned.
@@ -65,21 +93,29 @@ impl CallStream {
         self.events.try_recv().ok()
     }
 
-    fn notification(&self, event: Event) -> Vec<u8> {
-        let Event::Progress { progress, total, message } = event;
-        let mut out = br#"{"jsonrpc":"2.0","method":"notifications/progress","params":{"progressToken":"#.to_vec();
-        out.extend_from_slice(self.token.as_bytes());
-        out.extend_from_slice(br#","progress":"#);
-        json::write(&mut out, &progress);
-        if let Some(total) = total {
-            out.extend_from_slice(br#","total":"#);
-            json::write(&mut out, &total);
-        }
-        if let Some(message) = message {
-            out.extend_from_slice(br#","message":"#);
-            json::write_string(&mut out, &message);
-        }
-        out.extend_from_slice(b"}}");
-        out
+    /// Returns `None` for progress that the client has not asked for.
+    fn message(&mut self, event: Event) -> Option<Value> {
+        let (method, mut params) = match event {
+            Event::Progress { progress, total, message } => {
+                let token = RawValue::from_string(self.listener.progress_token.clone()?).ok()?;
+                let params = json!({"progressToken": token, "progress": progress, "total": total, "message": message});
+                ("notifications/progress", params)
+            }
+            Event::Log { level, logger, data } => {
+                let level: &str = level.into();
+                (
+                    "notifications/message",
+                    json!({"level": level, "logger": logger, "data": RawValue::from_string(data).ok()?}),
+                )
+            }
+            Event::Question { request, answer } => {
+                let question = self.listener.open_questions.open(self.listener.caller_hash, answer);
+                let message = json!({"jsonrpc": "2.0", "id": question.id(), "method": request["method"], "params": request["params"]});
+                self.asked.push(question);
+                return Some(message);
+            }
+        };
+        params.as_object_mut()?.retain(|key, value| key == "data" || !value.is_null());
+        Some(json!({"jsonrpc": "2.0", "method": method, "params": params}))
     }
 }

@@ -1,4 +1,4 @@
-//! The stream on which a client hears that its list of tools has changed.
+//! The stream on which a client hears that one of its lists, or a resource that it has subscribed to, has changed.
 //!
 //! The client's credential is checked again whenever the rules change or its trust runs out, and the
 //! stream ends when that fails.
@@ -10,18 +10,19 @@ use std::time::{Duration, SystemTime};
 use secrecy::{ExposeSecret, SecretString};
 use tokio::sync::watch;
 
-use super::cancel::{Registration, unless_cancelled};
+use super::cancel::unless_cancelled;
 use super::context::Context;
 use super::server::Server;
+use super::subscription::{List, Subscription};
+use super::updates::UpdateListener;
+use super::{client_states, target};
 use crate::access::{Audience, Caller, EndpointKind};
 use crate::call::Listing;
 use crate::catalog::{Catalog, CatalogView};
-use crate::json::Node;
+use crate::json;
 
 /// However briefly a credential is trusted, a stream checks it no more often than this.
 const MIN_RECHECK: Duration = Duration::from_millis(250);
-/// The notification of a change, without its closing brace.
-const LIST_CHANGED: &str = r#"{"jsonrpc":"2.0","method":"notifications/tools/list_changed""#;
 
 /// One client's stream of changes.
 pub struct ChangeStream {
@@ -34,8 +35,12 @@ pub struct ChangeStream {
     credential: Option<PresentedCredential>,
     /// This is set from a change until it has been checked, so that no dropped wait loses one.
     needs_check: bool,
-    /// The digest of the list of tools as the client last could have seen it.
-    digest: u64,
+    /// The digest of each list as the client last could have seen it, in the order of [`List::ALL`].
+    digests: [u64; 3],
+    /// This is set once the endpoint has resources that can be subscribed to.
+    updates: Option<UpdateListener>,
+    /// The subscriptions of a client without a `subscription` are kept under this key.
+    client_key: u64,
     subscription: Option<Subscription>,
     has_ended: bool,
 }
@@ -47,13 +52,11 @@ struct PresentedCredential {
     path: String,
 }
 
-/// What `subscriptions/listen` adds to the stream of earlier revisions.
-pub struct Subscription {
-    /// The request's id, as JSON text.
-    id: String,
-    wants_tools: bool,
-    is_acknowledged: bool,
-    registration: Option<Registration>,
+/// A reason for a stream to wake.
+enum Change {
+    /// The catalog, the revocations or the time have moved on, or the gateway is stopping.
+    Rules,
+    Resource(Arc<str>),
 }
 
 impl ChangeStream {
@@ -74,7 +77,9 @@ impl ChangeStream {
             credential,
             // The catalog may have changed since this request loaded it.
             needs_check: true,
-            digest: digest(context.view()),
+            digests: List::ALL.map(|list| digest(list, context.view())),
+            updates: subscription.as_ref().map(|subscription| subscription.updates.listen()),
+            client_key: client_states::key_of(context),
             subscription,
             has_ended: false,
         }
@@ -90,8 +95,13 @@ impl ChangeStream {
         }
         while !self.has_ended {
             if !self.needs_check {
-                self.wait_for_change().await?;
-                self.needs_check = true;
+                match self.wait_for_change().await? {
+                    Change::Resource(uri) => match self.notice_update(&uri) {
+                        Some(notification) => return Some(notification),
+                        None => continue,
+                    },
+                    Change::Rules => self.needs_check = true,
+                }
             }
             let catalog = self.server.catalog_handle.current();
             // The future is boxed, so that an idle stream does not hold the room that authentication needs.
@@ -99,27 +109,37 @@ impl ChangeStream {
                 self.has_ended = true;
                 return self.subscription.as_ref().map(Subscription::final_response);
             }
-            self.needs_check = false;
             if let Some(notification) = self.notice_change(&catalog) {
                 return Some(notification);
             }
+            self.needs_check = false;
         }
         None
     }
 
     /// Returns when there is a reason to check again, and gives `None` if the client has cancelled.
-    async fn wait_for_change(&mut self) -> Option<()> {
+    async fn wait_for_change(&mut self) -> Option<Change> {
         let trusted_for = match self.caller.trusted_until() {
             Some(until) => until.duration_since(SystemTime::now()).unwrap_or_default().max(MIN_RECHECK),
             None => Duration::MAX,
         };
         let change = async {
+            let update = async {
+                match &self.updates {
+                    Some(updates) => updates.next().await,
+                    None => std::future::pending().await,
+                }
+            };
+            // What may take the client's rights away comes before what it would be told.
             tokio::select! {
+                biased;
                 _ = self.catalog_changes.changed() => {}
                 _ = self.revocations.changed() => {}
                 () = self.server.closing.cancelled() => {}
                 () = tokio::time::sleep(trusted_for) => {}
+                uri = update => return Change::Resource(uri),
             }
+            Change::Rules
         };
         let registration = self.subscription.as_ref().and_then(|subscription| subscription.registration.as_ref());
         unless_cancelled(registration, change).await
@@ -144,21 +164,34 @@ impl ChangeStream {
         }
     }
 
-    /// Records the client's list of tools in `catalog`. Returns a notification if that has changed, and the
-    /// client wants to know.
+    /// Records the client's lists in `catalog`, up to the first change that it wants to know of, and returns that.
     fn notice_change(&mut self, catalog: &Catalog) -> Option<String> {
-        let digest = digest(CatalogView::new(catalog, self.api.as_deref(), &self.caller, self.endpoint_kind));
-        if digest == self.digest {
-            return None;
+        let view = CatalogView::new(catalog, self.api.as_deref(), &self.caller, self.endpoint_kind);
+        if self.updates.is_none() && view.offerings().any(|(_, offerings)| offerings.features.subscriptions) {
+            let state = self.server.client_states.find_or_add_by_key(self.caller.hash, self.client_key);
+            self.updates = Some(state.updates.listen());
         }
-        self.digest = digest;
-        match &self.subscription {
-            None => Some(format!("{LIST_CHANGED}}}")),
-            Some(subscription) if subscription.wants_tools => {
-                Some(format!(r#"{LIST_CHANGED},"params":{{{}}}}}"#, subscription.meta()))
+        for (list, known) in List::ALL.into_iter().zip(&mut self.digests) {
+            let digest = digest(list, view);
+            let has_changed = std::mem::replace(known, digest) != digest;
+            if has_changed && self.subscription.as_ref().is_none_or(|subscription| subscription.lists.contains(&list)) {
+                return Some(self.notification(&format!("{}/list_changed", list.name()), None));
             }
-            Some(_) => None,
         }
+        None
+    }
+
+    fn notice_update(&self, uri: &str) -> Option<String> {
+        let catalog = self.server.catalog_handle.current();
+        let view = CatalogView::new(&catalog, self.api.as_deref(), &self.caller, self.endpoint_kind);
+        if target::is_readable(uri, view) { Some(self.notification("resources/updated", Some(uri))) } else { None }
+    }
+
+    fn notification(&self, subject: &str, uri: Option<&str>) -> String {
+        let mut members = Vec::from_iter(self.subscription.as_ref().map(Subscription::meta));
+        members.extend(uri.map(|uri| format!(r#""uri":{}"#, json::quote(uri))));
+        let params = if members.is_empty() { String::new() } else { format!(r#","params":{{{}}}"#, members.join(",")) };
+        format!(r#"{{"jsonrpc":"2.0","method":"notifications/{subject}"{params}}}"#)
     }
 }
 
@@ -168,35 +201,21 @@ impl Drop for ChangeStream {
     }
 }
 
-impl Subscription {
-    pub fn new(id: Node<'_>, wants_tools: bool, registration: Option<Registration>) -> Self {
-        Self { id: id.raw().into(), wants_tools, is_acknowledged: false, registration }
-    }
-
-    /// Returns the first message, which says what the client will hear of.
-    fn acknowledgement(&self) -> String {
-        let honoured = if self.wants_tools { r#"{"toolsListChanged":true}"# } else { "{}" };
-        let params = format!(r#"{{{},"notifications":{honoured}}}"#, self.meta());
-        format!(r#"{{"jsonrpc":"2.0","method":"notifications/subscriptions/acknowledged","params":{params}}}"#)
-    }
-
-    /// Returns the response to the request, which tells the client that the stream was meant to end.
-    fn final_response(&self) -> String {
-        format!(r#"{{"jsonrpc":"2.0","id":{},"result":{{"resultType":"complete",{}}}}}"#, self.id, self.meta())
-    }
-
-    /// Returns the `_meta` member that ties a message to this subscription.
-    fn meta(&self) -> String {
-        format!(r#""_meta":{{"io.modelcontextprotocol/subscriptionId":{}}}"#, self.id)
-    }
-}
-
-/// Returns a number that changes when the list of tools in `view` does.
-fn digest(view: CatalogView<'_>) -> u64 {
+/// Returns a number that changes when a list in `view` does.
+fn digest(list: List, view: CatalogView<'_>) -> u64 {
     let mut hasher = DefaultHasher::new();
-    for (name, definition) in Listing::of(view).entries(view) {
-        name.hash(&mut hasher);
-        definition.digest.hash(&mut hasher);
+    if list == List::Tools {
+        for (name, definition) in Listing::of(view).entries(view) {
+            (name, definition.digest).hash(&mut hasher);
+        }
+    }
+    for (api, offerings) in view.offerings() {
+        if list == List::Prompts && !offerings.prompts.is_empty() {
+            (api.hash, offerings.prompts_digest).hash(&mut hasher);
+        }
+        if list == List::Resources && !(offerings.resources.is_empty() && offerings.templates.is_empty()) {
+            (api.hash, offerings.resources_digest).hash(&mut hasher);
+        }
     }
     hasher.finish()
 }

@@ -4,15 +4,17 @@ use std::sync::Arc;
 
 use super::context::Context;
 use super::error::Error;
-use super::jsonrpc::{InvalidMessage, Message, is_id};
 use super::request::{Params, Request};
 use super::response::Response;
 use super::response_kind::ResponseKind;
+use super::results::OfferList;
 use super::server::Server;
-use super::version::Version;
-use super::{methods, tools_call};
+use super::{calls, methods, offerings, target};
+use crate::backend::mcp::Method;
 use crate::budget::{Reservation, Stopwatch};
 use crate::json::{Kind, Node, Tree};
+use crate::protocol::Version;
+use crate::protocol::jsonrpc::{InvalidMessage, Message, is_id};
 
 /// To parse and check a larger request would hold up the other calls on a serving thread.
 const MAX_INLINE_BYTES: usize = 64 << 10;
@@ -72,11 +74,12 @@ async fn handle_message(
             }
             return Response::Nothing;
         }
-        Ok(Message::Response) => return Response::Nothing,
+        Ok(Message::Response { id, outcome }) => return methods::answered(server, context, id, outcome),
         Err(InvalidMessage { id, error }) => return Response::error(Error::invalid_request(error), id),
     };
+    let relayed_as = target::relayed_method(&method).unwrap_or(Method::CallTool);
     let request = match context.framing.check(&method, &params) {
-        Ok(version) => Request { message, id, version, params, reading_time: stopwatch.elapsed() },
+        Ok(version) => Request { message, id, relayed_as, version, params, reading_time: stopwatch.elapsed() },
         Err(error) => return Response::error(error, Some(id)),
     };
 
@@ -85,16 +88,50 @@ async fn handle_message(
         "tools/call" => {
             // A call is charged for its time only if it fails, which its handler and its steps see to.
             stopwatch.cancel();
-            tools_call::handle(server, context, &request).await
+            calls::handle(server, context, &request).await
         }
         "tools/list" => methods::list_tools(server, context, &request),
         "server/discover" if is_modern => Ok(methods::discover(context, &request)),
-        "subscriptions/listen" if is_modern => methods::subscribe(server, context, &request),
+        "subscriptions/listen" if is_modern => {
+            drop(stopwatch);
+            Box::pin(methods::subscribe(server, context, &request)).await
+        }
         "initialize" if !is_modern => methods::initialize(context, &request),
         "ping" if !is_modern => Ok(methods::ping(&request)),
+        // The future is boxed, so that tool calls do not hold the room that it needs.
+        _ if offerings::are_served(context) => {
+            Box::pin(handle_offering(server, context, &method, &request, stopwatch)).await
+        }
         _ => Err(Error::no_such_method(&method, request.version)),
     };
     answer.unwrap_or_else(|error| Response::error(error, Some(request.id)))
+}
+
+/// Answers the methods that an endpoint has only if there is an MCP server behind it.
+async fn handle_offering(
+    server: &Arc<Server>,
+    context: &Context<'_>,
+    method: &str,
+    request: &Request<'_>,
+    stopwatch: Stopwatch<'_>,
+) -> Result<Response, Error> {
+    let is_modern = request.version.is_modern();
+    match method {
+        "prompts/get" | "resources/read" | "completion/complete" => {
+            drop(stopwatch);
+            calls::handle(server, context, request).await
+        }
+        "prompts/list" => offerings::list(server, context, request, OfferList::Prompts),
+        "resources/list" => offerings::list(server, context, request, OfferList::Resources),
+        "resources/templates/list" => offerings::list(server, context, request, OfferList::Templates),
+        "resources/subscribe" if !is_modern => {
+            drop(stopwatch);
+            offerings::subscribe(server, context, request).await
+        }
+        "resources/unsubscribe" if !is_modern => offerings::unsubscribe(server, context, request),
+        "logging/setLevel" if !is_modern => offerings::set_log_level(server, context, request),
+        _ => Err(Error::no_such_method(method, request.version)),
+    }
 }
 
 /// Answers a batch. Each element is checked and charged as if it had come alone.

@@ -6,21 +6,21 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::jsonrpc;
 use super::response_kind::ResponseKind;
-use super::version::Version;
+use crate::backend::mcp::RelayedError;
 use crate::budget::NoRoom;
+use crate::call::Stop;
 use crate::json::{self, Node};
+use crate::protocol::Version;
+use crate::protocol::codes::{
+    HEADER_MISMATCH, INTERNAL_ERROR, INVALID_PARAMS, INVALID_REQUEST, METHOD_NOT_FOUND, MISSING_CAPABILITY,
+    PARSE_ERROR, RESOURCE_NOT_FOUND, UNSUPPORTED_VERSION,
+};
+use crate::protocol::jsonrpc;
 use crate::telemetry::meters;
 use crate::text;
 use crate::tool::FailureCode;
 
-const PARSE_ERROR: i32 = -32700;
-const INVALID_REQUEST: i32 = -32600;
-const METHOD_NOT_FOUND: i32 = -32601;
-const INVALID_PARAMS: i32 = -32602;
-const HEADER_MISMATCH: i32 = -32020;
-const UNSUPPORTED_VERSION: i32 = -32022;
 /// MCP defines no code for a missing scope, and leaves those outside JSON-RPC's range to applications.
 const INSUFFICIENT_SCOPE: i32 = 403;
 /// This is the code for a lack of memory, named after the HTTP status in the same way.
@@ -79,6 +79,47 @@ impl Error {
             None => format!("Unknown tool: {name}"),
         };
         Self::new(INVALID_PARAMS, message, ResponseKind::Answered)
+    }
+
+    pub(super) fn unknown_prompt(name: &str) -> Self {
+        Self::new(
+            INVALID_PARAMS,
+            format!("Unknown prompt: {}", text::shorten(name, MAX_QUOTED)),
+            ResponseKind::Answered,
+        )
+    }
+
+    pub(super) fn unknown_resource(uri: &str, version: Version) -> Self {
+        let code = if version.is_modern() { INVALID_PARAMS } else { RESOURCE_NOT_FOUND };
+        Self {
+            data: Some(Box::new(json!({"uri": uri}))),
+            ..Self::new(code, "Resource not found", ResponseKind::Answered)
+        }
+    }
+
+    pub(super) fn relayed(error: RelayedError) -> Self {
+        let RelayedError { code, message, data } = error;
+        let kind = if code == MISSING_CAPABILITY { ResponseKind::Malformed } else { ResponseKind::Answered };
+        Self { code, message, data: data.map(Box::new), kind }
+    }
+
+    /// Returns the error for a request that is no tool call, and so has no result that could report a failure.
+    ///
+    /// `uri` is that of the resource which the request is about, if it is about one.
+    pub(super) fn of_stop(stop: Stop, uri: Option<&str>, version: Version) -> Self {
+        match (stop, uri) {
+            (Stop::LacksScope(scopes), _) => Self::lacks_scope(scopes),
+            (Stop::ProtocolError(error), Some(uri)) if error.is_about_params() => {
+                Self { message: error.message, ..Self::unknown_resource(uri, version) }
+            }
+            (Stop::ProtocolError(error), _) => Self::relayed(error),
+            (Stop::Failed(failure), _) => {
+                let code = if failure.code == FailureCode::InvalidArguments { INVALID_PARAMS } else { INTERNAL_ERROR };
+                let kind = failure.rate_limit.map_or(ResponseKind::Answered, ResponseKind::RateLimited);
+                Self { code, message: failure.message.clone(), data: Some(Box::new(json!(failure))), kind }
+            }
+            _ => Self::new(INTERNAL_ERROR, "The request cannot be relayed", ResponseKind::Answered),
+        }
     }
 
     pub(super) fn lacks_scope(scopes: Arc<[String]>) -> Self {

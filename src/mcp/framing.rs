@@ -1,18 +1,19 @@
 //! Which protocol revision a request speaks, and the checks that 2026-07-28 puts on every request.
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
+use http::HeaderMap;
 
 use super::error::Error;
-use super::request::{CAPABILITIES_KEY, Params, VERSION_KEY};
-use super::version::Version;
+use super::request::Params;
 use crate::json::Node;
+use crate::protocol::Version;
+use crate::protocol::{CAPABILITIES_KEY, VERSION_KEY, header_value};
+use crate::spec::mcp::MirroredArgument;
 
 /// What the transport knows of a request beside its body.
 #[derive(Clone, Copy)]
 pub enum Framing<'a> {
     /// The request has headers that repeat parts of its body, for proxies to act on.
-    Headers { version: Option<&'a str>, method: Option<&'a str>, name: Option<&'a str> },
+    Headers { version: Option<&'a str>, method: Option<&'a str>, name: Option<&'a str>, all: &'a HeaderMap },
     /// The request is one of a client's stream, whose `initialize` may have settled a revision.
     Stream(Option<Version>),
 }
@@ -42,13 +43,33 @@ impl Framing<'_> {
         if !header_agrees(method_header, method, version) {
             return Err(Error::header_mismatch("Mcp-Method"));
         }
-        if method == "tools/call"
-            && let Some(name) = &params.name
+        let name = match method {
+            "tools/call" | "prompts/get" => params.name.clone(),
+            "resources/read" => params.get("uri").and_then(Node::as_str),
+            _ => None,
+        };
+        if let Some(name) = &name
             && !header_agrees(name_header, name, version)
         {
             return Err(Error::header_mismatch("Mcp-Name"));
         }
         Ok(version)
+    }
+
+    /// Checks the header in which a client of 2026-07-28 must repeat an argument of an MCP server's tool.
+    pub(super) fn check_mirrored(self, argument: &MirroredArgument, arguments: Option<Node<'_>>) -> Result<(), Error> {
+        let Self::Headers { all, .. } = self else { return Ok(()) };
+        let mut headers = all.get_all(&argument.header).iter().map(|header| header.to_str().ok());
+        let value = arguments.and_then(|arguments| argument.value_in(arguments));
+        let agrees = match (headers.next(), headers.next(), value) {
+            (None, _, None) => true,
+            (Some(Some(header)), None, Some(value)) => {
+                // `42.0` in the body is `42` in the header.
+                header_value::matches(header, &value) || value.strip_suffix(".0") == Some(header)
+            }
+            _ => false,
+        };
+        if agrees { Ok(()) } else { Err(Error::header_mismatch(argument.header.as_str())) }
     }
 
     /// Returns the revision of a request that states one in its `_meta`.
@@ -82,13 +103,7 @@ fn supported_version(text: &str) -> Result<Version, Error> {
 /// proxy may still believe one that is there.
 fn header_agrees(header: Option<&str>, in_body: &str, version: Version) -> bool {
     match header {
-        Some(header) => header == in_body || decode_header(header).is_some_and(|bytes| bytes == in_body.as_bytes()),
+        Some(header) => header_value::matches(header, in_body),
         None => !version.is_modern(),
     }
-}
-
-/// Decodes a header of the form `=?base64?...?=`.
-fn decode_header(header: &str) -> Option<Vec<u8>> {
-    let encoded = header.strip_prefix("=?base64?")?.strip_suffix("?=")?;
-    STANDARD.decode(encoded).ok()
 }

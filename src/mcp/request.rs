@@ -3,18 +3,19 @@
 use std::borrow::Cow;
 use std::time::Duration;
 
-use super::jsonrpc::{fields, is_id};
-use super::version::Version;
+use crate::backend::mcp::Method;
 use crate::json::Node;
-
-pub const VERSION_KEY: &str = "io.modelcontextprotocol/protocolVersion";
-pub const CAPABILITIES_KEY: &str = "io.modelcontextprotocol/clientCapabilities";
+use crate::protocol::Version;
+use crate::protocol::jsonrpc::{fields, is_id};
+use crate::protocol::{CAPABILITIES_KEY, LOG_LEVEL_KEY, VERSION_KEY};
 
 /// A request whose revision is known.
 pub struct Request<'a> {
     /// The whole JSON-RPC message.
     pub message: Node<'a>,
     pub id: Node<'a>,
+    /// This is `Method::CallTool` for any method that is not relayed to an MCP server.
+    pub relayed_as: Method,
     pub version: Version,
     pub params: Params<'a>,
     /// This is how long it took to parse the message and to check its envelope.
@@ -23,7 +24,7 @@ pub struct Request<'a> {
 
 /// The `params` of a request. The members that a tool call needs are found in one pass, and others on demand.
 pub struct Params<'a> {
-    object: Option<Node<'a>>,
+    pub object: Option<Node<'a>>,
     /// The member `name`, if it is a string.
     pub name: Option<Cow<'a, str>>,
     pub arguments: Option<Node<'a>>,
@@ -40,6 +41,7 @@ pub struct Meta<'a> {
     pub trace_state: Option<Node<'a>>,
     /// The token with which the client asks for progress, if it is a string or a number.
     pub progress_token: Option<Node<'a>>,
+    pub log_level: Option<Node<'a>>,
 }
 
 impl<'a> Params<'a> {
@@ -54,13 +56,20 @@ impl<'a> Params<'a> {
     pub fn get(&self, key: &str) -> Option<Node<'a>> {
         self.object?.get(key).filter(|value| !value.is_null())
     }
+
+    /// Returns whether a later page of a list is asked for.
+    pub fn has_cursor(&self) -> bool {
+        self.get("cursor").is_some_and(|cursor| !cursor.is_text(""))
+    }
 }
 
 impl<'a> Meta<'a> {
     fn read(object: Option<Node<'a>>) -> Self {
-        let [version, capabilities, trace_parent, trace_state, progress_token] =
-            fields(object, [VERSION_KEY, CAPABILITIES_KEY, "traceparent", "tracestate", "progressToken"]);
+        let [version, capabilities, trace_parent, trace_state, progress_token, log_level] = fields(
+            object,
+            [VERSION_KEY, CAPABILITIES_KEY, "traceparent", "tracestate", "progressToken", LOG_LEVEL_KEY],
+        );
         let progress_token = progress_token.filter(|token| is_id(*token));
-        Self { version, capabilities, trace_parent, trace_state, progress_token }
+        Self { version, capabilities, trace_parent, trace_state, progress_token, log_level }
     }
 }

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::version::Version;
 use crate::budget::NoRoom;
+use crate::protocol::{Abilities, Version};
 use crate::tool::RateLimit;
 
 /// The kind of a response, from which HTTP takes its status and headers.
@@ -11,8 +11,8 @@ use crate::tool::RateLimit;
 pub enum ResponseKind {
     #[default]
     Answered,
-    /// `initialize` succeeded with this revision.
-    Initialized(Version),
+    /// `initialize` succeeded with this revision, for a client that can answer these questions.
+    Initialized(Version, Abilities),
     /// The caller lacks a scope. The list has every scope that the call needs.
     LacksScope(Arc<[String]>),
     RateLimited(RateLimit),

@@ -5,7 +5,10 @@ use std::sync::Arc;
 use tokio_util::sync::CancellationToken;
 
 use super::cancel::{Cancellations, Registration, RequestKey};
+use super::client_states::ClientStates;
 use super::context::Context;
+use super::open_questions::OpenQuestions;
+use super::watch::Watcher;
 use crate::budget::Account;
 use crate::call::Services;
 use crate::catalog::CatalogHandle;
@@ -18,11 +21,22 @@ pub struct Server {
     /// The token that is cancelled when the process stops taking work. That ends every stream of changes.
     pub closing: CancellationToken,
     cancellations: Arc<Cancellations>,
+    pub(super) client_states: ClientStates,
+    pub(super) open_questions: Arc<OpenQuestions>,
+    pub(super) watcher: Arc<Watcher>,
 }
 
 impl Server {
     pub fn new(catalog_handle: Arc<CatalogHandle>, services: Arc<Services>) -> Arc<Self> {
-        Arc::new(Self { catalog_handle, services, closing: CancellationToken::new(), cancellations: Arc::default() })
+        Arc::new(Self {
+            watcher: Watcher::new(catalog_handle.clone(), services.clone()),
+            catalog_handle,
+            services,
+            closing: CancellationToken::new(),
+            cancellations: Arc::default(),
+            client_states: ClientStates::default(),
+            open_questions: Arc::default(),
+        })
     }
 
     /// Returns the account that a request is charged to.

@@ -108,7 +108,7 @@ impl BodyError {
     }
 
     /// Converts the error of a reply that was read with a limit of `max_bytes`.
-    pub(super) fn of_reply(self, max_bytes: usize) -> Error {
+    pub fn of_reply(self, max_bytes: usize) -> Error {
         match self {
             Self::TooLarge => Error::TooLarge(max_bytes),
             Self::NoRoom(no_room) => Error::NoRoom(no_room),

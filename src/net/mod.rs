@@ -27,7 +27,7 @@ mod stream;
 mod task;
 pub mod tls;
 
-pub use body::{BodyError, BodyLimit, collect};
+pub use body::{BodyBuffer, BodyError, BodyLimit, collect, collect_reply};
 pub use client::{Client, Http2, USER_AGENT};
 pub use clients::Clients;
 pub use error::{Cause, Error};

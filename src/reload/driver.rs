@@ -70,6 +70,9 @@ impl Reloader {
         let trigger = Trigger { sender, unstored: TaskTracker::new(), ended: CancellationToken::new() };
         let watcher_trigger = trigger.clone();
         let watcher = Watcher::new(move |event| watcher_trigger.send(Message::FileEvent(event)));
+        let listing_trigger = trigger.clone();
+        let on_change = move |api: &str| listing_trigger.send(Message::ListingChanged { api: api.into() });
+        compiler.resources.mcp_servers.report_changes_to(on_change);
 
         let is_lone_pair = layout.single_api().is_some();
         let mut revisions = RevisionQueue::default();
@@ -149,6 +152,7 @@ impl Reloader {
                 self.waiters.push(waiter);
                 self.step(Event::ReloadRequested);
             }
+            Message::ListingChanged { api } => self.step(Event::ListingChanged { api }),
             Message::LoadEnded { api, id, result } => self.end_load(api, id, result),
             Message::FallbackEnded { api, reason, mut result } => {
                 // A stored revision reads its secrets from the disk, where they may be half written.

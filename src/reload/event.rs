@@ -23,6 +23,8 @@ pub enum Event {
     FilesTouched,
     /// Someone wants everything checked now, and waits for `Action::ReleaseWaiters`.
     ReloadRequested,
+    /// The MCP server of this API says that its listing has changed.
+    ListingChanged { api: String },
     /// This is the answer to `Action::Scan`, and no other event comes between the two.
     Scanned(Scan),
     /// This is the answer to `Action::ReadGateway`.

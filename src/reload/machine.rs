@@ -89,6 +89,11 @@ impl Machine {
             Event::Tick => self.on_tick(now, &mut actions),
             Event::FilesTouched => self.on_files_touched(now),
             Event::ReloadRequested => self.on_reload_requested(now),
+            Event::ListingChanged { api } => {
+                if let Some(slot) = self.slots.get_mut(&api) {
+                    slot.queue_remote_change();
+                }
+            }
             Event::Scanned(scan) => self.on_scanned(scan, now, &mut actions),
             Event::GatewayRead(read) => {
                 self.apply_gateway(*read, &mut actions);

@@ -29,6 +29,11 @@ impl Publisher {
             let is_stale = new.entries.get(name).is_some_and(|entry| entry.state() != ApiState::Ready);
             metrics::gauge!("toolgate_api_stale", "api" => name.clone()).set(u8::from(is_stale));
         }
+        for api in old.mcp_apis().iter().chain(new.mcp_apis()) {
+            let offerings = new.api(&api.name).and_then(|api| api.table.offerings.as_ref());
+            let withheld = offerings.map_or(0, |offerings| offerings.withheld.len());
+            metrics::gauge!("toolgate_mcp_withheld", "api" => api.name.clone()).set(withheld as f64);
+        }
         metrics::gauge!("toolgate_gateway_stale").set(u8::from(new.is_gateway_stale()));
         self.handle.publish(new);
         self.retired.push(old);

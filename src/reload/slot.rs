@@ -150,9 +150,14 @@ impl Slot {
 
     /// Queues a load that asks for the remote files again, if the pair has any and is not about to ask already.
     pub fn queue_refresh(&mut self) {
-        if self.refresh_at.take().is_none() {
-            return;
+        if self.refresh_at.is_some() {
+            self.queue_remote_change();
         }
+    }
+
+    /// Queues a load that asks for the remote files again. One that is running may have asked before they changed.
+    pub fn queue_remote_change(&mut self) {
+        self.refresh_at = None;
         let lacks_guides = self.entry.findings.iter().any(|finding| finding.code == Code::SpecUnreachable);
         let is_complete = self.entry.state() == ApiState::Ready && !lacks_guides && self.absent_files.is_empty();
         let refresh = if is_complete && self.queued.is_none() { Refresh::IfChanged } else { Refresh::Yes };
@@ -213,7 +218,13 @@ impl Slot {
 
     fn job(&self, refresh: Refresh, limits: Limits) -> Box<Job> {
         let copies = self.copies.clone();
-        Box::new(Job { copies, refresh, keeps_files: true, ..Job::new(self.pair.clone(), limits) })
+        Box::new(Job {
+            copies,
+            refresh,
+            keeps_files: true,
+            starts_commands: true,
+            ..Job::new(self.pair.clone(), limits)
+        })
     }
 
     /// Serves a stored revision, if one was found and the pair has not loaded meanwhile.

@@ -17,6 +17,9 @@ pub enum Message {
     FileEvent(notify::Event),
     /// The sender is dropped once all that changed has been loaded.
     ReloadNow(oneshot::Sender<()>),
+    ListingChanged {
+        api: String,
+    },
     LoadEnded {
         api: String,
         id: LoadId,

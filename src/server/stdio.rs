@@ -10,7 +10,8 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 
 use super::daemon::Daemon;
 use crate::access::{Caller, EndpointKind};
-use crate::mcp::{self, Framing, Response, ResponseKind, Version};
+use crate::mcp::{self, Framing, Response, ResponseKind, session_label};
+use crate::protocol::Version;
 use crate::text;
 
 /// Past this many requests in flight, no more are read.
@@ -18,6 +19,7 @@ const MAX_IN_FLIGHT: usize = 1024;
 /// The number of lines that may wait between a thread and the runtime, in each direction.
 const QUEUED_LINES: usize = 16;
 const READ_BUFFER_BYTES: usize = 64 << 10;
+const LABEL: &str = "stdio";
 
 /// A line of input, or the reason why it was skipped.
 type Line = Result<Vec<u8>, LineTooLong>;
@@ -33,8 +35,8 @@ struct StdioClient {
     daemon: Arc<Daemon>,
     api: Option<String>,
     caller: Arc<Caller>,
-    /// The revision that `initialize` settled.
-    version: OnceLock<Version>,
+    /// The revision that `initialize` settled, and the session's label since then.
+    handshake: OnceLock<(Version, String)>,
     output: mpsc::Sender<Bytes>,
 }
 
@@ -61,7 +63,7 @@ pub fn serve_stdio(
         daemon: daemon.clone(),
         api,
         caller: Arc::new(Caller::local()),
-        version: OnceLock::new(),
+        handshake: OnceLock::new(),
         output: message_sender,
     };
     daemon.in_flight.spawn(dispatch(Arc::new(client), lines));
@@ -117,6 +119,10 @@ async fn dispatch(client: Arc<StdioClient>, mut lines: mpsc::Receiver<Line>) {
 }
 
 impl StdioClient {
+    fn label(&self) -> &str {
+        self.handshake.get().map_or(LABEL, |(_, label)| label)
+    }
+
     /// Handles one line, and writes every message that answers it.
     async fn answer(self: Arc<Self>, line: Line, _slot: OwnedSemaphorePermit) {
         let Some(mut stream) = self.respond(line).await else { return };
@@ -136,9 +142,9 @@ impl StdioClient {
             endpoint_kind: EndpointKind::Full,
             credential: None,
             trace: None,
-            framing: Framing::Stream(self.version.get().copied()),
+            framing: Framing::Stream(self.handshake.get().map(|(version, _)| *version)),
             accepts_events: true,
-            session: Some("stdio"),
+            session: Some(self.label()),
         };
         let response = match line {
             Ok(line) => mcp::handle(server, &context, &line).await,
@@ -149,11 +155,14 @@ impl StdioClient {
             Response::Stream(stream) => Some(stream),
             Response::Message(message, kind) => {
                 let is_first_initialize = match kind {
-                    ResponseKind::Initialized(version) => self.version.set(version).is_ok(),
+                    ResponseKind::Initialized(version, abilities) => {
+                        self.handshake.set((version, session_label::with_abilities(LABEL, abilities))).is_ok()
+                    }
                     _ => false,
                 };
                 _ = self.output.send(message).await;
                 // A client of a revision with `initialize` hears of changes from then on, without asking.
+                let context = mcp::Context { session: Some(self.label()), ..context };
                 if is_first_initialize { Some(mcp::listen_for_changes(server, &context)) } else { None }
             }
         }

@@ -17,7 +17,7 @@ use crate::access::{Access, Audience, AuthError, Caller, EndpointKind};
 use crate::budget::NoRoom;
 use crate::catalog::{Catalog, Gateway};
 use crate::config::Limits;
-use crate::mcp::{self, Framing, ResponseKind};
+use crate::mcp::{self, Framing, ResponseKind, session_label};
 use crate::telemetry::trace::Trace;
 use crate::tool::RateLimit;
 
@@ -149,7 +149,7 @@ fn mcp_context<'a>(
         endpoint_kind: authentication.endpoint.kind,
         caller,
         credential: authentication.credential.map(|credential| (credential, authentication.audience())),
-        framing: Framing::Headers { version, method, name },
+        framing: Framing::Headers { version, method, name, all: &head.headers },
         accepts_events: event_stream::is_accepted(head),
         session,
         trace: trace_parent.and_then(|parent| Trace::parse(parent, trace_state)),
@@ -185,7 +185,7 @@ fn serve_session_method(
         return event_stream::respond(mcp::listen_for_changes(&peer.daemon.mcp, context), context, peer);
     }
     if head.method == Method::DELETE && context.session.is_some() {
-        // There is no session to end, and so nothing to refuse.
+        mcp::end_session(&peer.daemon.mcp, context);
         return response::empty(StatusCode::OK);
     }
     method_not_allowed()
@@ -213,8 +213,8 @@ fn to_http(
     let mut response = response::json(StatusCode::OK, message);
     match kind {
         ResponseKind::Answered => {}
-        ResponseKind::Initialized(_) => {
-            let session_id = format!("{:032x}", fastrand::u128(..));
+        ResponseKind::Initialized(_, abilities) => {
+            let session_id = session_label::with_abilities(&format!("{:032x}", fastrand::u128(..)), abilities);
             add_header(&mut response, SESSION_ID, &session_id);
         }
         ResponseKind::LacksScope(scopes) => {

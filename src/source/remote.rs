@@ -11,6 +11,7 @@ use tokio::runtime::Handle;
 use url::{Origin, Position, Url};
 
 use super::introspect::{IntrospectionError, UrlKind, schema_of};
+use crate::mcp_client::FetchedListing;
 use crate::spec::graphql::introspection;
 use crate::upstream::Credential;
 use crate::{net, spec};
@@ -21,7 +22,17 @@ const ACCEPTED_TYPES: &str = "application/json, application/yaml;q=0.9, */*;q=0.
 
 /// Remote files as they were last fetched.
 #[derive(Clone, Default)]
-pub struct Copies(HashMap<Url, Fetched>);
+pub struct Copies {
+    files: HashMap<Url, Fetched>,
+    pub listing: Option<ListingCopy>,
+}
+
+/// What an MCP server last listed. It says nothing of a server that has other settings.
+#[derive(Clone, PartialEq)]
+pub struct ListingCopy {
+    pub settings_digest: u64,
+    pub fetched: FetchedListing,
+}
 
 #[derive(Clone)]
 struct Fetched {
@@ -48,36 +59,36 @@ pub struct Remote<'a> {
 
 impl Copies {
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.files.is_empty() && self.listing.is_none()
     }
 
     /// Adds a copy that was not fetched now, such as one from a stored revision.
     pub fn insert(&mut self, url: &Url, bytes: Bytes, is_endpoint: bool) {
         let introspection_request =
             if is_endpoint { introspection::requests().into_iter().next().map(Bytes::from) } else { None };
-        self.0.insert(url.clone(), Fetched { bytes, etag: None, introspection_request, may_leave_origin: false });
+        self.files.insert(url.clone(), Fetched { bytes, etag: None, introspection_request, may_leave_origin: false });
     }
 
     /// Returns whether the URL has turned out to be a GraphQL endpoint.
     pub fn is_endpoint(&self, url: &Url) -> bool {
-        self.0.get(url).is_some_and(|copy| copy.introspection_request.is_some())
+        self.files.get(url).is_some_and(|copy| copy.introspection_request.is_some())
     }
 }
 
 impl Remote<'_> {
     /// Returns a file, and fetches it unless it is known. `confined_to` is the only origin that a redirect may lead to.
     pub(super) fn get(&mut self, url: &Url, confined_to: Option<&Origin>) -> Result<Bytes, net::Error> {
-        let copy = match self.known.0.get(url) {
+        let copy = match self.known.files.get(url) {
             Some(copy) => copy.clone(),
             None => self.fetch(url, None, confined_to)?,
         };
-        self.used.0.insert(url.clone(), copy.clone());
+        self.used.files.insert(url.clone(), copy.clone());
         Ok(copy.bytes)
     }
 
     /// Makes the copy of a spec known, whether its URL is that of a description or of a GraphQL endpoint.
     pub(super) fn discover(&mut self, url: &Url, is_base_url: bool) -> Result<(), net::Error> {
-        if self.known.0.contains_key(url) {
+        if self.known.files.contains_key(url) {
             return Ok(());
         }
         let copy = match UrlKind::of(url, is_base_url) {
@@ -85,7 +96,7 @@ impl Remote<'_> {
             UrlKind::Endpoint => self.introspect_or_fetch(url)?,
             UrlKind::Unknown => self.fetch_or_introspect(url)?,
         };
-        self.known.0.insert(url.clone(), copy);
+        self.known.files.insert(url.clone(), copy);
         Ok(())
     }
 
@@ -121,7 +132,7 @@ impl Remote<'_> {
     /// One that cannot be fetched is forgotten, so that a load which still needs it fails and says why.
     pub fn refresh(&mut self) -> bool {
         let mut has_changed = false;
-        for (url, old) in std::mem::take(&mut self.known.0) {
+        for (url, old) in std::mem::take(&mut self.known.files) {
             let new = match &old.introspection_request {
                 Some(request) => self.introspect(&url, [request.clone()]).ok(),
                 None if old.may_leave_origin => self.fetch(&url, Some(&old), None).ok(),
@@ -132,7 +143,7 @@ impl Remote<'_> {
                 continue;
             };
             has_changed |= new.bytes != old.bytes;
-            self.known.0.insert(url, new);
+            self.known.files.insert(url, new);
         }
         has_changed
     }

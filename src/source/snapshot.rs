@@ -18,6 +18,8 @@ use crate::{spec, text};
 
 /// This ends the name of a schema that a GraphQL endpoint gave of itself.
 const INTROSPECTED: &str = "#introspection";
+/// This is the name, and the address, of the listing that an MCP server gave.
+pub const LIVE_LISTING: &str = "mcp://server/listing.json";
 /// The reason that is given for a file which a replay asks for and its snapshot lacks.
 pub const NOT_IN_SNAPSHOT: &str = "it is not one of the pair's own files";
 
@@ -62,7 +64,7 @@ impl Replay {
     }
 
     /// Returns the snapshot that stands in for the network, if one does.
-    pub(super) fn of_remote_files(&self) -> Option<&Snapshot> {
+    pub fn of_remote_files(&self) -> Option<&Snapshot> {
         match self {
             Self::Everything(snapshot) | Self::RemoteFiles(snapshot) => Some(snapshot),
             Self::Nothing => None,
@@ -81,7 +83,7 @@ impl Snapshot {
         }
         for file in read {
             // The name of a remote file is its URL without the keys in it.
-            let is_remote = as_url(file.address.as_str()).is_some();
+            let is_remote = as_url(file.address.as_str()).is_some() || file.name == LIVE_LISTING;
             let mut name = if is_remote { file.name.clone() } else { name_at(pair.directory(), &file.address) };
             if copies.is_endpoint(&file.address) {
                 name += INTROSPECTED;

@@ -10,9 +10,9 @@ use url::{Origin, Url};
 use super::address::{as_path, as_url, shown};
 use super::confine::{Confinement, MAX_FILES, ReferenceError, check_referred_path, is_guide_within};
 use super::inputs::{Hash, Inputs};
-use super::remote::{Copies, Remote};
+use super::remote::{Copies, ListingCopy, Remote};
 use super::secret_files::SecretFiles;
-use super::snapshot::{NOT_IN_SNAPSHOT, Replay};
+use super::snapshot::{LIVE_LISTING, NOT_IN_SNAPSHOT, Replay};
 use crate::config::UrlKeys;
 use crate::diagnostic::{Code, Diagnostic, Place};
 use crate::{net, spec};
@@ -101,6 +101,15 @@ impl<'a> SpecFiles<'a> {
         self.copy_from_snapshot(url).map_err(|error| unreachable(url, error))?;
         self.remote.discover(url, is_base_url).map_err(|error| unreachable(url, error))?;
         self.fetch(url, None)
+    }
+
+    /// Makes what an MCP server has listed one of the files.
+    pub fn live_listing(&mut self, copy: ListingCopy) -> spec::File {
+        let bytes = copy.fetched.listing.clone();
+        self.revision.update(Sha256::digest(&bytes));
+        self.remote.used.listing = Some(copy);
+        let address = Url::parse(LIVE_LISTING).expect("the URL is a constant");
+        self.keep(spec::File { address, name: LIVE_LISTING.into(), bytes })
     }
 
     /// Reads a file that config names, and that may therefore be anywhere.

@@ -3,6 +3,7 @@
 use url::Url;
 
 use super::graphql::{Graph, GraphqlOperation};
+use super::mcp::McpServer;
 use super::model::{Location, Operation};
 use super::schema::Schemas;
 use super::security::Security;
@@ -29,6 +30,7 @@ pub struct Description {
 pub enum Operations {
     Http(Vec<Operation>),
     Graphql { graph: Graph, operations: Vec<GraphqlOperation> },
+    Mcp(Box<McpServer>),
 }
 
 impl Operations {
@@ -42,6 +44,10 @@ impl Operations {
             Self::Graphql { operations, .. } => {
                 let removed = operations.drain(count.min(operations.len())..);
                 removed.map(|operation| (operation.keyword().into(), operation.name().into())).collect()
+            }
+            Self::Mcp(server) => {
+                let removed = server.tools.drain(count.min(server.tools.len())..);
+                removed.map(|tool| ("tool".into(), tool.name)).collect()
             }
         }
     }

@@ -1,4 +1,4 @@
-//! Reads an API's spec, in OpenAPI or in GraphQL, into a [`Description`].
+//! Reads an API's spec, in OpenAPI, in GraphQL or as an MCP server's listing, into a [`Description`].
 //!
 //! A spec is not trusted. It is read without recursion over its references, a flaw costs only what
 //! it touches, and every file comes through a [`Loader`], which decides what may be read.
@@ -13,6 +13,7 @@ pub mod graphql;
 pub mod json_schema;
 mod lenient;
 mod lookup;
+pub mod mcp;
 mod model;
 mod openapi;
 mod options;
@@ -74,6 +75,17 @@ pub fn read(
     }
     let arena = typed_arena::Arena::new();
     openapi::read(Documents::new(&arena, document, loader, max_bytes), options, findings)
+}
+
+/// Reads what is known of an MCP server.
+pub fn read_listings(
+    listings: mcp::Listings<'_>,
+    max_bytes: usize,
+    findings: &mut Vec<Diagnostic>,
+) -> Result<Description, Diagnostic> {
+    let (server, schemas) = mcp::read(listings, max_bytes, findings)?;
+    let title = server.title.clone();
+    Ok(Description { title, operations: Operations::Mcp(Box::new(server)), schemas, ..Description::default() })
 }
 
 fn read_graphql(

@@ -42,6 +42,10 @@ fn describe_metrics() {
     describe_counter!("toolgate_reloads_total", "Loads of a pair or of gateway.toml, by outcome.");
     describe_counter!("toolgate_log_lines_dropped_total", "Log lines dropped because stderr did not take them.");
     describe_counter!("toolgate_spans_dropped_total", "Spans that could not be exported.");
+    describe_counter!("toolgate_mcp_child_starts_total", "Child processes that were started, by API.");
+    describe_gauge!("toolgate_mcp_children", "MCP servers that are running as child processes.");
+    describe_gauge!("toolgate_mcp_sessions", "Sessions with an MCP server, by API.");
+    describe_gauge!("toolgate_mcp_withheld", "Items of an MCP server that differ from its reviewed listing, by API.");
     describe_gauge!("toolgate_breaker_open", "1 while calls to an API fail at once.");
     describe_gauge!("toolgate_open_streams", "Clients that are listening for changes.");
     describe_gauge!("toolgate_api_stale", "1 while an API's files do not load.");

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
 use super::access_rule::{AccessRule, AccessRules, Identity};
-use super::advertise::{Hints, names_overwrite};
+use super::advertise::{Definition, Hints, names_overwrite};
 use super::describer::{Candidate, Describer, OperationInfo, Reporter, ToolParts};
 use super::model::{Tool, ToolTable};
 use super::names;
@@ -14,7 +14,7 @@ use super::rule_checks::RuleChecker;
 use super::selection::{Selection, Selector};
 use super::signature;
 use crate::config::{ApiConfig, Binding, Confirm, Risk, ToolRule};
-use crate::diagnostic::Code;
+use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::spec::schema::{SchemaId, Schemas};
 use crate::spec::security::Security;
 use crate::text;
@@ -46,6 +46,7 @@ pub fn build_table<D: Describer>(
     let no_rule = ToolRule::default();
 
     let mut candidates = name_operations(&describer, operations, config, &schemas, &no_rule);
+    let earlier_findings = reporter.findings.len();
     RuleChecker { describer: &describer, config, schemas: &schemas, candidates: &candidates }.check(reporter);
     describer.before_selection(&candidates);
     let mut held_back = Vec::new();
@@ -86,6 +87,9 @@ pub fn build_table<D: Describer>(
     for (unfinished, plan) in planned {
         finished.push((Arc::new(maker.make(unfinished, reporter)), plan));
     }
+    if describer.may_change_unseen() {
+        tolerate_unmatched_names(&mut reporter.findings[earlier_findings..]);
+    }
     finished.sort_unstable_by(|(a, _), (b, _)| a.name.cmp(&b.name));
     let (tools, plans): (Vec<_>, Vec<_>) = finished.into_iter().unzip();
 
@@ -102,10 +106,21 @@ pub fn build_table<D: Describer>(
             ..maker.access_rules.read
         },
         takes_feedback: config.docs.feedback,
+        offerings: None,
+        unlisted: Vec::new(),
         hidden_fields: if tools.is_empty() { BTreeSet::new() } else { describer.hidden_fields() },
         tools,
     };
     (table, plans)
+}
+
+/// A server that drops a tool must not take its others down with it.
+fn tolerate_unmatched_names(findings: &mut [Diagnostic]) {
+    for finding in findings {
+        if matches!(finding.code, Code::RuleUnmatched | Code::BindUnmatched) {
+            finding.severity = Severity::Warning;
+        }
+    }
 }
 
 /// Gives each operation its generated name, the rule that config has for that name, and its risk under that rule.
@@ -122,7 +137,8 @@ fn name_operations<'a, D: Describer>(
     let mut candidates = Vec::with_capacity(operations.len());
     for ((operation, info), name) in operations.into_iter().zip(infos).zip(names) {
         let rule = config.tools.get(&name).unwrap_or(no_rule);
-        let judgement = judge.judge(&describer.facts(&operation), &info.summary, &info.description, rule);
+        let description = if describer.judges_by_description() { &*info.description } else { "" };
+        let judgement = judge.judge(&describer.facts(&operation), &info.summary, description, rule);
         candidates.push(Candidate { operation, info, name, rule, judgement });
     }
     candidates
@@ -184,7 +200,7 @@ impl ToolMaker<'_> {
             }
         }
 
-        let may_overwrite = parts.may_overwrite || names_overwrite(&info.name_words);
+        let may_overwrite = parts.may_overwrite || (parts.own_entry.is_none() && names_overwrite(&info.name_words));
         let name = rule.name.clone().unwrap_or(rule_key);
         let mut tool = Tool {
             prefixed_name: names::prefixed(self.api, &name),
@@ -211,6 +227,9 @@ impl ToolMaker<'_> {
         };
         let shown = tool.shown_description();
         tool.summary = text::shorten(shown.lines().next().unwrap_or_default(), MAX_SUMMARY_BYTES).into_owned();
+        if let Some(own) = parts.own_entry {
+            _ = tool.definition.set(Definition::of_own(own, &shown, &tool.signature, tool.hints));
+        }
         tool
     }
 

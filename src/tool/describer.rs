@@ -71,6 +71,21 @@ pub trait Describer {
         None
     }
 
+    /// Returns whether an operation's description counts towards its risk, as its name does.
+    fn judges_by_description(&self) -> bool {
+        true
+    }
+
+    /// Returns whether the operation must not be served, whatever config says of it.
+    fn is_withheld(&self, _operation: &Self::Operation) -> bool {
+        false
+    }
+
+    /// Returns whether the operations change without anyone editing a file, so that config may name one that is gone.
+    fn may_change_unseen(&self) -> bool {
+        false
+    }
+
     /// Returns whether callers choose the shape of a result, and not just what is kept of it.
     fn is_selective(&self) -> bool {
         false
@@ -120,6 +135,8 @@ pub struct ToolParts {
     pub destination: Option<Arc<Destination>>,
     pub path_pattern: Option<Box<str>>,
     pub document: Option<Box<str>>,
+    /// This is the entry that the tool has in its own server's listing, without its name and its description.
+    pub own_entry: Option<serde_json::Map<String, serde_json::Value>>,
 }
 
 /// A field that `exclude` names, and that an operation is or selects.

@@ -16,6 +16,7 @@ mod held_back;
 pub mod inspect;
 mod model;
 pub mod names;
+mod offerings;
 mod outline;
 pub mod policy;
 mod result;
@@ -34,10 +35,11 @@ pub use describer::{Candidate, Describer, ExcludedField, OperationInfo, Reporter
 pub use failure::{Failure, FailureCode, Issue, RateLimit};
 pub use held_back::HeldBack;
 pub use model::{BuiltInArgument, Tool, ToolTable};
+pub use offerings::{Offer, Offerings};
 pub use result::{
-    Answer, Content, Continuation, Decoded, LinkQuery, NextLinks, PageHints, PagingFacts, REMOVED, ResultRules,
-    Sanitized, SelectedFields, ToolResult, image_type, is_about_next_page, is_binary_file, is_next_header,
-    is_paging_container, is_paging_header, last_key,
+    Answer, Content, Continuation, Decoded, Envelope, Frame, FrameKind, LinkQuery, Members, NextLinks, PageHints,
+    PagingFacts, REMOVED, ResultRules, Sanitized, SelectedFields, ToolResult, image_type, is_about_next_page,
+    is_binary_file, is_next_header, is_paging_container, is_paging_header, last_key,
 };
 pub use route::{Destination, Route};
 pub use selection::Selection;

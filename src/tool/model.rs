@@ -8,11 +8,12 @@ use super::advertise::{self, Definition, Hints};
 use super::arguments::CheckedArguments;
 use super::failure::Failure;
 use super::held_back::HeldBack;
+use super::offerings::Offerings;
 use super::policy::Concern;
 use super::result::ResultRules;
 use super::route::{Destination, Route};
 use super::signature::{Argument, ArgumentKind, Signature};
-use crate::config::{Confirm, Mode, Risk, SchemaStyle};
+use crate::config::{ApiConfig, Confirm, Mode, Risk, SchemaStyle};
 use crate::json::Node;
 use crate::spec::schema::{SchemaId, Schemas};
 use crate::spec::security::Security;
@@ -34,6 +35,10 @@ pub struct ToolTable {
     /// What a caller needs in order to read the guides or leave feedback.
     pub docs_access_rule: AccessRule,
     pub takes_feedback: bool,
+    /// Only an MCP server has these.
+    pub offerings: Option<Box<Offerings>>,
+    /// Each request for an offering, such as `resources/read`, takes the steps of a call as one of these tools.
+    pub unlisted: Vec<Tool>,
     pub(super) hidden_fields: BTreeSet<String>,
 }
 
@@ -120,6 +125,11 @@ impl Tool {
             schema_style: SchemaStyle::Portable,
             definition: OnceLock::new(),
         }
+    }
+
+    /// Makes the tool that stands for one of an MCP server's other methods. Its results are never cut.
+    pub fn unlisted(method: &str, params: &[BuiltInArgument], access_rule: AccessRule, config: &ApiConfig) -> Self {
+        Self { access_rule, results: ResultRules::uncut(config), ..Self::built_in(method, "", Risk::Read, params) }
     }
 
     /// Repairs the arguments that an agent gave, and validates them against the tool's schemas.

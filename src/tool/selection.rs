@@ -80,7 +80,11 @@ impl<D: Describer> Selector<'_, D> {
         pins: &[(&str, &Binding)],
         reporter: &mut Reporter<'_>,
     ) -> Decision {
-        if self.is_excluded(candidate, reporter) {
+        if self.is_excluded(candidate, reporter) || self.describer.is_withheld(&candidate.operation) {
+            return Decision::Disabled;
+        }
+        // That is only a warning for such an API, and the tool must not be served without its binding.
+        if self.describer.may_change_unseen() && self.lacks_own_binding(candidate) {
             return Decision::Disabled;
         }
         match candidate.rule.enabled {
@@ -126,6 +130,10 @@ impl<D: Describer> Selector<'_, D> {
             reporter.report(finding.as_warning().remedy("remove one of the two"), &["tools", name, "enabled"]);
         }
         true
+    }
+
+    fn lacks_own_binding(&self, candidate: &Candidate<'_, D::Operation>) -> bool {
+        candidate.rule.bind.keys().any(|name| !self.describer.has_input(&candidate.operation, name, self.schemas))
     }
 
     /// Says which pin an operation lacks. It needs every name that is bound to a claim, and one pin of any kind,

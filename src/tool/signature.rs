@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use crate::config::Confirm;
+use crate::json::Node;
 use crate::spec::schema::{Pattern, Rule, Schema, SchemaId, Types};
 
 /// The name of the argument that says how much of a cut result has been seen.
@@ -23,10 +24,14 @@ pub struct Argument {
     pub kind: ArgumentKind,
 }
 
-/// What an argument is for. The first two are sent to the API, and the rest are the gateway's own.
+/// What an argument is for. The first four are sent to the API, and the rest are the gateway's own.
 #[derive(Debug, PartialEq, Eq)]
 pub enum ArgumentKind {
     Parameter,
+    /// This parameter is sent even when it is null, which for any other means that it is not given.
+    NullableParameter,
+    /// This stands for every argument that the tool does not declare.
+    Others,
     Body {
         /// In a merge patch, and in a `PATCH` that has the model of the whole resource, no field is required.
         is_patch: bool,
@@ -66,6 +71,11 @@ impl Signature {
 
     pub fn index_of(&self, kind: &ArgumentKind) -> Option<usize> {
         self.arguments.iter().position(|argument| argument.kind == *kind)
+    }
+
+    /// Returns the index of the argument that a key names.
+    pub(super) fn index_named(&self, key: Node<'_>) -> Option<usize> {
+        self.arguments.iter().position(|argument| key.is_text(&argument.name) && argument.kind != ArgumentKind::Others)
     }
 
     pub fn name_of(&self, kind: &ArgumentKind) -> Option<&str> {
@@ -109,12 +119,15 @@ impl Signature {
 impl Argument {
     /// Returns whether the argument is sent to the API, and is not one of the gateway's own.
     pub fn is_sent_to_api(&self) -> bool {
-        matches!(self.kind, ArgumentKind::Parameter | ArgumentKind::Body { .. })
+        matches!(self.kind, ArgumentKind::Parameter | ArgumentKind::NullableParameter | ArgumentKind::Body { .. })
     }
 
     /// Returns whether agents are shown the argument. They learn of the others from a result that needs them.
     pub fn is_listed(&self) -> bool {
-        !matches!(self.kind, ArgumentKind::Skip | ArgumentKind::Continuation { is_listed: false })
+        !matches!(
+            self.kind,
+            ArgumentKind::Others | ArgumentKind::Skip | ArgumentKind::Continuation { is_listed: false }
+        )
     }
 
     /// Returns whether this is a body in which no field is required.

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use http::{HeaderMap, StatusCode};
+
 use super::credential::Presented;
 use crate::net;
 
@@ -23,7 +25,7 @@ pub trait Exchange {
 }
 
 /// What a reply means for the rest of the call.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub enum Verdict {
     /// The reply is the API's answer, whether a success or an error.
     Final,
@@ -35,4 +37,16 @@ pub enum Verdict {
     Busy { retry_after: Option<Duration> },
     /// The API is down, which counts towards opening its circuit breaker.
     Outage { retry_after: Option<Duration> },
+}
+
+impl Verdict {
+    /// Says what an HTTP status means for retries and for the circuit breaker.
+    pub fn of_status(status: StatusCode, headers: &HeaderMap) -> Self {
+        match status.as_u16() {
+            401 => Self::CredentialRefused,
+            408 | 429 => Self::Busy { retry_after: net::retry_after(headers) },
+            502..=504 => Self::Outage { retry_after: net::retry_after(headers) },
+            _ => Self::Final,
+        }
+    }
 }

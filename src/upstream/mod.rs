@@ -24,7 +24,7 @@ use renewals::FailedRenewals;
 
 /// One API's credential and health. All its tools share one.
 pub struct Upstream {
-    pub credential: Credential,
+    pub credential: Arc<Credential>,
     /// The timeout covers the whole call: its token, its retries and the reply's body.
     pub timeout: Duration,
     breaker: Arc<CircuitBreaker>,
@@ -46,7 +46,7 @@ pub struct UpstreamCall<'a> {
 impl Upstream {
     pub fn new(
         api: &str,
-        credential: Credential,
+        credential: Arc<Credential>,
         timeout: Duration,
         breaker: Arc<CircuitBreaker>,
         has_one_origin: bool,
@@ -82,6 +82,22 @@ impl Upstream {
         }
         let is_harmless = call.risk == Risk::Read || !has_begun_sending;
         Err(failures::timed_out(self.timeout, is_harmless))
+    }
+
+    /// Goes on with a request that was sent earlier, and has waited for its caller since. Nothing is retried, and no
+    /// breaker stands in its way.
+    pub async fn go_on<E: Exchange>(&self, exchange: &E, call: &UpstreamCall<'_>) -> Result<E::Reply, Failure> {
+        let is_read = call.risk == Risk::Read;
+        let attempt = async {
+            let presented = self.credential.present(call.caller).await;
+            let credential = presented.map_err(|error| failures::no_token_after_write(&error))?;
+            let outcome = exchange.attempt(&credential).await;
+            let mut reply = outcome.map_err(|error| failures::of_network(error, is_read, true))?;
+            E::redact(&mut reply, &credential);
+            Ok(reply)
+        };
+        let outcome = tokio::time::timeout_at(self.deadline_of(call).into(), attempt).await;
+        outcome.unwrap_or_else(|_| Err(failures::timed_out(self.timeout, is_read)))
     }
 
     async fn attempt_until_done<E: Exchange>(

@@ -143,6 +143,7 @@ impl Describer for GraphqlDescriber<'_> {
             destination: address.as_ref().map(|address| address.destination.clone()),
             path_pattern: None,
             document,
+            own_entry: None,
         };
         (parts, AddressedPlan { plan, rule_key: rule_key.into(), base_url: address.map(|address| address.base_url) })
     }

@@ -160,6 +160,7 @@ impl Describer for HttpDescriber<'_> {
             destination: address.as_ref().map(|address| address.destination.clone()),
             path_pattern: Some(operation.path_template.pattern().into()),
             document: None,
+            own_entry: None,
         };
         let shown_headers = declared_headers::shown(&operation, self.config, rule, &self.withheld);
         let plan = HttpPlan {

@@ -34,7 +34,7 @@ pub(super) use guard::check as guard_request;
 pub use message::{HttpReply, HttpRequest};
 pub(super) use path_guard::PathGuards;
 pub use plan::HttpPlan;
-pub use transport::{HttpTransport, judge_status, unsendable_url};
+pub use transport::{HttpTransport, unsendable_url};
 
 use super::bound_input::Bindings;
 use super::context::SendContext;

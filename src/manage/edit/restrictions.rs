@@ -120,8 +120,7 @@ pub fn check_base_url(management: &ManagementConfig, text: &str) -> Result<Url, 
 
 /// Refuses anything but disabling tools in an API that binds parameters.
 pub fn check_changes(config: &ApiConfig, changes: &Changes) -> Result<(), Violation> {
-    let has_bindings = !config.bind.is_empty() || config.tools.values().any(|rule| !rule.bind.is_empty());
-    if has_bindings && !changes.only_disables() {
+    if config.has_bindings() && !changes.only_disables() {
         return Err(Violation::HasBindings);
     }
     Ok(())

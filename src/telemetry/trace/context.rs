@@ -67,14 +67,22 @@ impl Trace {
 
     /// Sets `traceparent` and `tracestate` among the headers of a request to an upstream.
     pub fn add_to(&self, headers: &mut HeaderMap) {
-        let span_id = self.span_id.or(self.parent_span_id).unwrap_or_default();
-        let traceparent = format!("00-{}-{}-{:02x}", self.id(), text::hex(&span_id), u8::from(self.is_sampled));
-        if let Ok(traceparent) = traceparent.parse() {
+        if let Ok(traceparent) = self.traceparent().parse() {
             headers.insert("traceparent", traceparent);
         }
         if let Some(tracestate) = &self.tracestate {
             headers.insert("tracestate", tracestate.clone());
         }
+    }
+
+    /// Returns the `traceparent` of a request that the gateway sends.
+    pub fn traceparent(&self) -> String {
+        let span_id = self.span_id.or(self.parent_span_id).unwrap_or_default();
+        format!("00-{}-{}-{:02x}", self.id(), text::hex(&span_id), u8::from(self.is_sampled))
+    }
+
+    pub fn tracestate(&self) -> Option<&str> {
+        self.tracestate.as_ref()?.to_str().ok()
     }
 }
 

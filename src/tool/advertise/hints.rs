@@ -1,6 +1,7 @@
 //! The hints by which a client decides whether to ask its user before a call.
 
 use serde::Serialize;
+use serde_json::{Map, Value};
 
 use crate::config::Risk;
 
@@ -42,6 +43,16 @@ impl Hints {
             read_only_hint: is_read,
             destructive_hint: risk == Risk::Destructive || (may_overwrite && !is_read),
             idempotent_hint: is_read || is_idempotent,
+        }
+    }
+
+    /// Corrects a server's own annotations where they promise more than the gateway believes.
+    pub(super) fn overrule(self, own: &mut Map<String, Value>) {
+        if self.read_only_hint || own.contains_key("readOnlyHint") {
+            own.insert("readOnlyHint".into(), self.read_only_hint.into());
+        }
+        if self.destructive_hint {
+            own.insert("destructiveHint".into(), true.into());
         }
     }
 }

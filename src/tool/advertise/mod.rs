@@ -3,6 +3,7 @@
 mod faithful;
 mod hints;
 mod input_schema;
+mod own;
 mod portable;
 mod shape;
 
@@ -10,6 +11,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use serde::Serialize;
 use serde_json::value::RawValue;
+use serde_json::{Map, Value};
 
 use super::signature::Signature;
 use crate::config::SchemaStyle;
@@ -51,16 +53,31 @@ pub fn abridged_description(description: &str) -> String {
 
 impl Definition {
     pub(super) fn new(description: &str, schema: &InputSchema, annotations: Hints) -> Self {
-        let members = json::to_string(&Members {
-            description: &text::shorten(description, MAX_DESCRIPTION),
-            input_schema: &schema.json,
-            annotations,
-        });
-        Self {
-            rest: members.as_bytes()[1..].into(),
-            is_folded: schema.is_folded,
-            digest: BuildHasherDefault::<DefaultHasher>::new().hash_one(&members),
-        }
+        let description = &text::shorten(description, MAX_DESCRIPTION);
+        Self::of_members(&Members { description, input_schema: &schema.json, annotations }, schema.is_folded)
+    }
+
+    /// Makes the definition of a tool that comes with an entry of its own.
+    pub(super) fn of_own(own: Map<String, Value>, description: &str, signature: &Signature, hints: Hints) -> Self {
+        let abridged = abridged_description(description);
+        // The rest of a long description is in `read_docs`, which is listed beside a folded tool.
+        let is_folded = description.len() > MAX_DESCRIPTION;
+        Self::of_members(
+            &own::members(own, if is_folded { &abridged } else { description }, signature, hints),
+            is_folded,
+        )
+    }
+
+    fn of_members(members: &impl Serialize, is_folded: bool) -> Self {
+        let members = json::to_string(members);
+        let digest = BuildHasherDefault::<DefaultHasher>::new().hash_one(&members);
+        Self { rest: members.as_bytes()[1..].into(), is_folded, digest }
+    }
+
+    /// Returns the definition with another `_meta`, if it has one and `edit` says that it has changed it.
+    pub fn with_meta(&self, edit: impl FnOnce(&mut Value) -> bool) -> Option<Self> {
+        let mut members: Map<String, Value> = serde_json::from_slice(&[b"{", &*self.rest].concat()).ok()?;
+        if edit(members.get_mut("_meta")?) { Some(Self::of_members(&members, self.is_folded)) } else { None }
     }
 
     /// Appends the entry as JSON. A tool's name never needs escaping.

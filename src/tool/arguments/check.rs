@@ -183,7 +183,8 @@ impl<'s> Checker<'s> {
 
     /// Returns whether a value has only one reading as a string, and no branch of `whole` takes its own type.
     fn lacks_only_quotes(&self, node: Node<'_>, whole: SchemaId) -> bool {
-        let is_parameter = self.argument_kind() == Some(&ArgumentKind::Parameter);
+        let is_parameter =
+            matches!(self.argument_kind(), Some(ArgumentKind::Parameter | ArgumentKind::NullableParameter));
         let has_one_spelling = values::is_exact_integer(node) || (is_parameter && node.kind() == Kind::Boolean);
         self.may_repair && has_one_spelling && !self.schemas.named_types(whole).intersects(values::type_of(node))
     }

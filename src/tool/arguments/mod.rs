@@ -12,6 +12,7 @@ use super::failure::{Failure, Issue};
 use super::signature::{ArgumentKind, Signature};
 use crate::json::{self, Kind, Node, Tree};
 use crate::spec::schema::{Schemas, Types};
+use crate::text;
 use check::Checker;
 use problem::{ArgumentProblem, ProblemKind};
 
@@ -124,6 +125,18 @@ impl<'a> CheckedArguments<'a> {
         of_api.filter_map(|(index, argument)| Some((argument.name.as_str(), self.value(index)?)))
     }
 
+    /// Returns the key and the value of each argument that is sent, the undeclared ones included.
+    pub fn members_for_api(&self) -> impl Iterator<Item = (Node<'_>, Node<'_>)> {
+        let root = self.root();
+        // A key comes just before its value.
+        let declared = self.sent_to_api().map(move |(_, value)| (root.tree().node(value.index() - 1), value));
+        let takes_others = self.signature.index_of(&ArgumentKind::Others).is_some();
+        let others = root.entries().filter(move |(key, _)| {
+            takes_others && self.signature.index_named(*key).is_none() && !is_added_by_client(&key.text(), root)
+        });
+        declared.chain(others)
+    }
+
     fn continuation_index(&self) -> Option<usize> {
         self.signature.arguments.iter().rposition(|argument| matches!(argument.kind, ArgumentKind::Continuation { .. }))
     }
@@ -150,9 +163,9 @@ fn check_each<'s>(signature: &'s Signature, root: Node<'_>, checker: &mut Checke
         return value_nodes;
     }
     for (key, value) in root.entries() {
-        let Some(index) = signature.arguments.iter().position(|argument| key.is_text(&argument.name)) else {
+        let Some(index) = signature.index_named(key) else {
             if !is_added_by_client(&key.text(), root) {
-                checker.report(value, ProblemKind::UnknownArgument);
+                check_undeclared(signature, &key.text(), value, checker);
             }
             if checker.is_out_of_steps() {
                 break;
@@ -162,7 +175,7 @@ fn check_each<'s>(signature: &'s Signature, root: Node<'_>, checker: &mut Checke
         let argument = &signature.arguments[index];
         // Models write null for what they leave out, but null can be the whole of a required body.
         let is_required_body = argument.required && matches!(argument.kind, ArgumentKind::Body { .. });
-        if value.is_null() && !is_required_body {
+        if value.is_null() && !is_required_body && argument.kind != ArgumentKind::NullableParameter {
             continue;
         }
         value_nodes[index] = Some(value.index());
@@ -174,6 +187,15 @@ fn check_each<'s>(signature: &'s Signature, root: Node<'_>, checker: &mut Checke
         }
     }
     value_nodes
+}
+
+fn check_undeclared<'s>(signature: &'s Signature, name: &str, value: Node<'_>, checker: &mut Checker<'s>) {
+    // A server that ignores case would take the value for that of a declared argument, which it has not been checked as.
+    let is_respelled = || signature.arguments.iter().any(|argument| text::is_same_but_for_case(&argument.name, name));
+    match signature.index_of(&ArgumentKind::Others) {
+        Some(index) if !is_respelled() => checker.check_argument(&signature.arguments[index], value),
+        _ => checker.report(value, ProblemKind::UnknownArgument),
+    }
 }
 
 fn is_added_by_client(name: &str, arguments: Node<'_>) -> bool {

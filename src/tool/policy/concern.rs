@@ -27,6 +27,8 @@ pub enum Evidence {
     /// The operator's config gives the risk.
     Config,
     Method,
+    /// This is an MCP tool's `destructiveHint`.
+    Annotation,
     Name(&'static str),
     Path(&'static str),
     Summary(&'static str),
@@ -65,6 +67,7 @@ impl Evidence {
         match self {
             Self::Config => "risk",
             Self::Method => "method",
+            Self::Annotation => "destructiveHint",
             Self::Name(word) | Self::Path(word) | Self::Summary(word) => word,
             Self::Description(phrase) => phrase,
             Self::UnknownVerb => "verb",
@@ -77,6 +80,7 @@ impl fmt::Display for Evidence {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let place = match self {
             Self::Config => "config",
+            Self::Annotation => "annotations",
             Self::Method => return f.write_str("its method deletes"),
             Self::UnknownVerb => return f.write_str("its verb is not known to be harmless"),
             Self::Name(_) => "name",

@@ -19,6 +19,8 @@ pub enum StatedEffect {
     MayWrite,
     Writes,
     Deletes,
+    /// An MCP tool has `destructiveHint`.
+    SaysItDestroys,
 }
 
 /// What is known of an operation, beside its summary and description.

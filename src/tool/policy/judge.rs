@@ -71,6 +71,9 @@ impl<'a> Judge<'a> {
         if facts.effect == StatedEffect::Deletes {
             return (Risk::Destructive, Some(ConcernKind::Destroys.shown_by(Evidence::Method)));
         }
+        if facts.effect == StatedEffect::SaysItDestroys {
+            return (Risk::Destructive, Some(ConcernKind::Destroys.shown_by(Evidence::Annotation)));
+        }
         if let Some(concern) = risk::deleting_verb(wording, facts.effect) {
             return (Risk::Destructive, Some(concern));
         }

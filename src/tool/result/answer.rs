@@ -3,6 +3,7 @@
 use bytes::Bytes;
 
 use super::continuation::Continuation;
+use super::envelope::Envelope;
 use crate::tool::failure::Failure;
 
 /// A decoded reply. It may still hold fields that config hides, so it is sanitized before anyone reads it.
@@ -28,6 +29,8 @@ pub struct Answer {
     pub selected_fields: Option<SelectedFields>,
     /// This is set if the backend itself knows how the call goes on.
     pub continuation: Option<Continuation>,
+    /// This is set if an MCP server's result is more than blocks of plain text.
+    pub envelope: Option<Box<Envelope>>,
 }
 
 /// One block of a result.

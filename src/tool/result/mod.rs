@@ -3,6 +3,7 @@
 mod answer;
 mod continuation;
 mod cut;
+mod envelope;
 mod hidden;
 mod hidden_checks;
 mod key_search;
@@ -18,6 +19,7 @@ mod sanitize;
 
 pub use answer::{Answer, Content, Decoded, PageHints, SelectedFields};
 pub use continuation::Continuation;
+pub use envelope::{Envelope, Frame, FrameKind, Members};
 pub use hidden::{REMOVED, last_key};
 pub use hidden_checks::DescribedResults;
 pub use media::{image_type, is_binary_file};

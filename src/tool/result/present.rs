@@ -8,6 +8,7 @@ use std::sync::LazyLock;
 use super::answer::{Answer, Content, PageHints};
 use super::continuation::Continuation;
 use super::cut::{self, Omission};
+use super::envelope::Envelope;
 use super::next_call::{ArgumentChange, with_changes};
 use super::paging::{NextLinks, NextPage, Page, PagedList, Paging};
 use super::paths::Projection;
@@ -42,6 +43,8 @@ pub struct ToolResult {
     pub is_of_write: bool,
     /// A model is only told of a block of bytes that is larger. A person who runs a command gets it whole.
     pub max_binary_bytes: usize,
+    /// This is set if an MCP server's result is more than blocks of plain text.
+    pub envelope: Option<Box<Envelope>>,
     notes: Vec<String>,
 }
 
@@ -65,8 +68,14 @@ impl ToolResult {
             is_structured: false,
             is_of_write: true,
             max_binary_bytes: 0,
+            envelope: None,
             notes: vec![note],
         }
+    }
+
+    /// Returns whether an MCP server's tool reports in this result that it has failed.
+    pub fn is_error(&self) -> bool {
+        self.envelope.as_ref().is_some_and(|envelope| envelope.is_error)
     }
 
     /// Returns the lines that are shown after the blocks. The last one says how to go on, if there is more.
@@ -85,7 +94,8 @@ pub fn present(
     arguments: &CheckedArguments<'_>,
     links: &dyn NextLinks,
 ) -> ToolResult {
-    let Answer { mut blocks, notes, page_hints, selected_fields, continuation } = answer;
+    let Answer { mut blocks, notes, page_hints, selected_fields, continuation, mut envelope } = answer;
+    let is_error = envelope.as_ref().is_some_and(|envelope| envelope.is_error);
     let are_fields_known = selected_fields.as_ref().is_some_and(|selected| selected.are_known);
     let asked_fields = match selected_fields {
         Some(selected) => Some(selected.paths),
@@ -102,13 +112,19 @@ pub fn present(
         notes,
         continuation,
     };
-    if let Some((main_block, other_blocks)) = blocks.split_first_mut() {
+    if is_error {
+        presenter.fit_other_blocks(&mut blocks);
+    } else if let Some((main_block, other_blocks)) = blocks.split_first_mut() {
         presenter.fit_main_block(main_block);
-        for block in other_blocks {
-            presenter.fit_other_block(block);
-        }
+        presenter.fit_other_blocks(other_blocks);
     } else {
         presenter.go_on_from_other_than_json(EMPTY_BODY.root());
+    }
+    // Structured content repeats the blocks, so it would bring back all that was taken out of them.
+    if let Some(envelope) = &mut envelope
+        && !envelope.promises_structure
+    {
+        envelope.structured.take_if(|json| !presenter.is_wanted_as_it_is(json));
     }
     let Presenter { notes, continuation, .. } = presenter;
     ToolResult {
@@ -117,6 +133,7 @@ pub fn present(
         is_structured: presentation.is_structured,
         is_of_write: false,
         max_binary_bytes: presentation.max_binary_bytes,
+        envelope,
         notes,
     }
 }
@@ -170,16 +187,22 @@ impl<'a> Presenter<'a> {
         }
     }
 
-    /// A block after the first is only cut, since `fields` and `_skip` can speak of just one.
-    fn fit_other_block(&mut self, block: &mut Content) {
-        match block {
-            Content::Json(json) => {
-                if let Some(shortened) = self.shorten_json(json) {
-                    *json = shortened;
-                }
+    /// The blocks after the first are only cut, since `fields` and `_skip` can speak of just one. Together they may be
+    /// as long as that one.
+    fn fit_other_blocks(&mut self, blocks: &mut [Content]) {
+        let max_chars = self.presentation.max_chars;
+        let mut total = 0;
+        for block in blocks {
+            let (Content::Json(text) | Content::Text(text)) = block else { continue };
+            let room = max_chars.saturating_sub(total);
+            let length = cut::length(text);
+            total += length;
+            if length > room {
+                *block = Content::Text(text.chars().take(room).collect());
             }
-            Content::Text(text) => *text = self.shorten_text(text, 0).0,
-            Content::Bytes { .. } => {}
+        }
+        if total > max_chars {
+            self.notes.push(format!("Cut to fit: kept {max_chars} of {total} characters of the other blocks."));
         }
     }
 
@@ -346,13 +369,6 @@ impl<'a> Presenter<'a> {
     }
 
     /// Returns the JSON cut to fit, or `None` if it fits as it is.
-    fn shorten_json(&mut self, json: &str) -> Option<String> {
-        if cut::length(json) <= self.presentation.max_chars {
-            return None;
-        }
-        self.shorten_node(parse(json)?.root())
-    }
-
     fn shorten_node(&mut self, node: Node<'_>) -> Option<String> {
         let max_chars = self.presentation.max_chars;
         if cut::length(node.raw()) <= max_chars {

@@ -53,6 +53,16 @@ impl ResultRules {
         Self { hidden: HiddenFields::default(), presentation }
     }
 
+    /// Returns rules that only hide the API's fields, for content that is of no use unless it is whole.
+    pub(in crate::tool) fn uncut(config: &ApiConfig) -> Self {
+        Self { hidden: HiddenFields::new(config.results.remove.iter(), false), ..Self::unlimited() }
+    }
+
+    /// Returns whether a message that comes beside a result, and is not sanitized, quotes a hidden field.
+    pub fn is_hidden_field_in(&self, message: &str) -> bool {
+        !self.hidden.is_empty() && self.hidden.search().is_quoted_in(message)
+    }
+
     /// Removes the hidden fields from an answer, or from the body that an error quotes.
     pub fn sanitize(&self, decoded: Decoded) -> Result<Sanitized, Failure> {
         sanitize::sanitize(decoded, &self.hidden)

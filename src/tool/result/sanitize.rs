@@ -6,6 +6,7 @@ use bytes::Bytes;
 use serde_json::value::RawValue;
 
 use super::answer::{Answer, Content, Decoded};
+use super::envelope::{Envelope, Members};
 use super::hidden::{HiddenFields, Shape, WITHHELD};
 use super::media;
 use crate::json;
@@ -87,11 +88,30 @@ fn clean_answer(answer: &mut Answer, hidden: &HiddenFields) {
             *link = hidden.remover(Shape::Result).clean_urls(link).into_owned();
         }
     }
+    let is_error = answer.envelope.as_ref().is_some_and(|envelope| envelope.is_error);
+    let shape = if is_error { Shape::Wrapper } else { Shape::Result };
+    let mut has_withheld = false;
     for block in &mut answer.blocks {
-        if clean_block(block, hidden, Shape::Result).is_err() {
+        if clean_block(block, hidden, shape).is_err() {
             *block = Content::Text(WITHHELD.into());
-            answer.notes.push(ONLY_BODY_WITHHELD.into());
+            has_withheld = true;
         }
+    }
+    if has_withheld && !is_error {
+        answer.notes.push(ONLY_BODY_WITHHELD.into());
+    }
+    if let Some(envelope) = &mut answer.envelope {
+        clean_envelope(envelope, hidden);
+    }
+}
+
+/// Servers often wrap the value that their text has, as in `{"result": [...]}`, so the paths may start anywhere.
+fn clean_envelope(envelope: &mut Envelope, hidden: &HiddenFields) {
+    let remover = hidden.remover(Shape::Wrapper);
+    envelope.structured = envelope.structured.take().and_then(|json| remover.clean(&json));
+    for meta in envelope.metadata() {
+        let cleaned = remover.clean(&json::to_string(meta)).and_then(|json| serde_json::from_str(&json).ok());
+        *meta = cleaned.unwrap_or_else(|| Members::new().into());
     }
 }
 

@@ -16,6 +16,8 @@ mod static_credential;
 mod token_cache;
 mod token_source;
 
+use std::sync::Arc;
+
 use crate::access::Caller;
 use crate::config::{ApiConfig, ApiSettings, BaseUrl, BaseUrls, Resolver, SettingValue, secret_literals};
 pub use context::AuthContext;
@@ -39,22 +41,28 @@ pub struct Credential {
 
 /// As much of a credential as config gives. An incomplete one can fetch the API's spec, and never makes a call.
 pub struct ResolvedCredential {
-    credential: Credential,
+    credential: Arc<Credential>,
     is_complete: bool,
 }
 
 impl ResolvedCredential {
     /// Converts `[headers]`, `[auth]` and `[extra_credentials]`. A part that is wrong is reported, and left out.
+    ///
+    /// The API gets `other_secrets` in another way, as a child process does, and they are redacted too.
     pub fn new(
         config: &ApiConfig,
         base_urls: &BaseUrls,
         settings: Option<&ApiSettings>,
+        other_secrets: &[String],
         context: &AuthContext<'_>,
         resolver: &mut Resolver<'_>,
     ) -> Self {
         let mut headers = ConfiguredHeaders::resolve(&config.headers, resolver);
         for base_url in base_urls.api.iter().chain(base_urls.tools.values().flatten()) {
             headers.secrets.add_base_url(base_url);
+        }
+        for secret in other_secrets {
+            headers.secrets.add(secret);
         }
         let mut is_complete = headers.list.len() == config.headers.len();
         let mut kind = CredentialKind::None;
@@ -75,16 +83,22 @@ impl ResolvedCredential {
             }
         }
         let bound_secrets = settings.map(bound_secrets).unwrap_or_default();
-        Self { credential: Credential { headers, kind, extra, bound_secrets }, is_complete }
+        Self { credential: Arc::new(Credential { headers, kind, extra, bound_secrets }), is_complete }
     }
 
     /// Returns the credential to fetch the spec with. `print-tools` and `diff` need no more than the spec does.
-    pub fn for_spec(&self) -> &Credential {
+    pub fn for_spec(&self) -> &Arc<Credential> {
         &self.credential
     }
 
+    /// Also redacts the keys in a base URL that config does not give, because it comes from the spec's address.
+    pub fn add_base_url(&mut self, base_url: &BaseUrl) {
+        let credential = Arc::get_mut(&mut self.credential).expect("only an MCP session shares it, and that has a URL");
+        credential.headers.secrets.add_base_url(base_url);
+    }
+
     /// Returns the credential for calls, unless a part of it is missing.
-    pub fn complete(self) -> Option<Credential> {
+    pub fn complete(self) -> Option<Arc<Credential>> {
         if self.is_complete { Some(self.credential) } else { None }
     }
 }
@@ -93,11 +107,6 @@ impl Credential {
     /// Returns the converted form of `[auth]`.
     pub fn kind(&self) -> &CredentialKind {
         &self.kind
-    }
-
-    /// Also redacts the keys in a base URL that config does not give, because it comes from the spec's address.
-    pub fn add_base_url(&mut self, base_url: &BaseUrl) {
-        self.headers.secrets.add_base_url(base_url);
     }
 
     /// Returns the credential as it is for `caller`, and gets a token for that if one is needed.

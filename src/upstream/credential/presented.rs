@@ -87,6 +87,14 @@ impl<'a> Presented<'a> {
 
     /// Masks, in a reply, every secret that the request carried.
     pub fn redact(&self, headers: &mut HeaderMap, body: &mut Bytes) {
+        net::redact_reply(self.redactors(), headers, body);
+    }
+
+    pub fn has_secrets(&self) -> bool {
+        !self.redactors().is_empty()
+    }
+
+    fn redactors(&self) -> Vec<&net::Redactor> {
         let mut redactors = Vec::from_iter(self.headers.secrets.redactors());
         match &self.proof {
             Proof::None | Proof::MaskedToken => {}
@@ -100,7 +108,7 @@ impl<'a> Presented<'a> {
         if let Some(secrets) = self.call_secrets {
             redactors.extend(secrets.redactors());
         }
-        net::redact_reply(redactors, headers, body);
+        redactors
     }
 
     /// Drops the token, because the API has refused it. Returns whether another can be tried.

@@ -106,9 +106,15 @@ impl Tools {
         let inputs =
             DescribeInputs { api: "api", config, base_urls: &base_urls, selection: Selection::All, management };
         let Described { table, plans } = backend::describe(description, inputs, reporter);
-        let upstream =
-            Upstream::new("api", Credential::default(), settings.timeout, CircuitBreaker::new("api").into(), true);
-        let connection = ConnectInputs { settings: &settings, upstream: upstream.into(), client: CLIENT.clone() };
+        let upstream = Upstream::new(
+            "api",
+            Credential::default().into(),
+            settings.timeout,
+            CircuitBreaker::new("api").into(),
+            true,
+        );
+        let connection =
+            ConnectInputs { settings: &settings, upstream: upstream.into(), client: CLIENT.clone(), mcp_server: None };
         Self { table, backends: plans.connect(connection) }
     }
 

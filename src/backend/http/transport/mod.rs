@@ -139,7 +139,7 @@ impl Exchange for HttpExchange<'_> {
 
     fn judge(&mut self, reply: &HttpReply) -> Verdict {
         if !redirect::is_redirect(reply.status) || !self.follow_redirect(reply) {
-            return judge_status(reply);
+            return Verdict::of_status(reply.status, &reply.headers);
         }
         if reply.status == StatusCode::SEE_OTHER {
             self.is_repeatable = true;
@@ -166,7 +166,7 @@ impl<'a> HttpExchange<'a> {
     fn limits(&self) -> ReplyLimits<'a> {
         let upstream = &self.transport.upstream;
         ReplyLimits {
-            max_bytes: self.context.max_reply_bytes,
+            max_bytes: self.context.limits.reply_bytes,
             account: self.context.account,
             timeout: upstream.timeout,
             deadline: upstream.deadline_of(&self.context.call),
@@ -280,16 +280,6 @@ fn in_place_of(mut redirect: HttpReply, mut content: HttpReply) -> HttpReply {
     redirect.notes.push(READ_FROM_ADDRESS.into());
     redirect.notes.append(&mut content.notes);
     HttpReply { notes: redirect.notes, is_success_by_redirect: redirect.is_success_by_redirect, ..content }
-}
-
-/// Says what a reply's status means for retries and for the circuit breaker.
-pub fn judge_status(reply: &HttpReply) -> Verdict {
-    match reply.status.as_u16() {
-        401 => Verdict::CredentialRefused,
-        408 | 429 => Verdict::Busy { retry_after: reply.retry_after() },
-        502..=504 => Verdict::Outage { retry_after: reply.retry_after() },
-        _ => Verdict::Final,
-    }
 }
 
 fn to_wire(request: HttpRequest, base_url: &BaseUrl) -> Result<http::Request<Bytes>, net::Error> {

@@ -168,6 +168,6 @@ fn every_block_of_an_answer_is_sanitized_and_cut() {
         panic!("{result:?}")
     };
     assert_eq!([first, second], [r#"{"kept":2}"#; 2]);
-    assert_eq!(third.len(), MAX_CHARS);
-    assert!(result.note_lines().contains(&"Cut to fit: kept 300 of 1000 characters.".to_owned()));
+    assert_eq!(second.len() + third.len(), MAX_CHARS);
+    assert!(result.note_lines().contains(&"Cut to fit: kept 300 of 1010 characters of the other blocks.".to_owned()));
 }

@@ -6,7 +6,8 @@ use bytes::Bytes;
 use toolgate::access::{Caller, EndpointKind};
 use toolgate::call::Services;
 use toolgate::config::Mode;
-use toolgate::mcp::{self, Context, Framing, Response, Server, Version};
+use toolgate::mcp::{self, Context, Framing, Response, Server};
+use toolgate::protocol::Version;
 use toolgate::store::Store;
 
 use super::*;

@@ -5,7 +5,7 @@ use crate::json::{Kind, Node};
 /// An id is sent back with every message that answers its request, and is held for as long as those may come.
 const MAX_ID_BYTES: usize = 1024;
 
-/// A message from a client.
+/// A message, from either side.
 pub enum Message<'a> {
     Request {
         id: Node<'a>,
@@ -16,8 +16,12 @@ pub enum Message<'a> {
         method: Node<'a>,
         params: Option<Node<'a>>,
     },
-    /// A response, which this server never asks for.
-    Response,
+    Response {
+        /// An error has no id if its request could not be read.
+        id: Option<Node<'a>>,
+        /// This is the `result`, or else the `error`.
+        outcome: Result<Node<'a>, Node<'a>>,
+    },
 }
 
 /// A JSON value that is not a message.
@@ -55,8 +59,16 @@ impl<'a> Message<'a> {
         if !jsonrpc.is_some_and(|version| version.is_text("2.0")) {
             return invalid(EnvelopeError::Version);
         }
-        if method.is_none() && (result.is_some() || error.is_some()) {
-            return Ok(Self::Response);
+        if method.is_none() {
+            // Some libraries write both members, with null for the one that does not apply.
+            match (result, error) {
+                (Some(result), Some(error)) if error.is_null() => {
+                    return Ok(Self::Response { id, outcome: Ok(result) });
+                }
+                (_, Some(error)) => return Ok(Self::Response { id, outcome: Err(error) }),
+                (Some(result), None) => return Ok(Self::Response { id, outcome: Ok(result) }),
+                (None, None) => {}
+            }
         }
         if given_id.is_some() && id.is_none() {
             return invalid(EnvelopeError::Id);
@@ -93,7 +105,17 @@ pub fn fields<'a, const N: usize>(object: Option<Node<'a>>, names: [&str; N]) ->
 
 /// Writes a response up to the value of `member`, which is `result` or `error`. The `id` is JSON text.
 pub fn begin_response(out: &mut Vec<u8>, id: &str, member: &str) {
-    for piece in ["{\"jsonrpc\":\"2.0\",\"id\":", id, ",\"", member, "\":"] {
+    put(out, [r#"{"jsonrpc":"2.0","id":"#, id, ",\"", member, "\":"]);
+}
+
+/// Appends pieces of JSON text as they are.
+pub fn put<const N: usize>(out: &mut Vec<u8>, pieces: [&str; N]) {
+    for piece in pieces {
         out.extend_from_slice(piece.as_bytes());
     }
+}
+
+/// Returns the `code` of a response's `error`.
+pub fn error_code(error: Node<'_>) -> Option<i32> {
+    error.get("code")?.raw().parse().ok()
 }

@@ -1,0 +1,90 @@
+//! An MCP server as an API: its tools, and the requests for its resources and prompts.
+
+mod ask;
+mod decode;
+mod describer;
+mod exchange;
+mod offerings;
+mod plan;
+mod questions;
+mod send;
+pub mod shared_names;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::bound_input::{Bindings, fixed_values};
+use super::context::SendContext;
+use crate::config::{BoundValues, McpEndpoint};
+use crate::mcp_client::Server;
+use crate::spec::mcp::MirroredArgument;
+use crate::text;
+use crate::tool::{CheckedArguments, Claims, Failure};
+use crate::upstream::Upstream;
+pub use decode::{Interruption, McpReply, RelayedError};
+pub use describer::describe;
+pub use offerings::Method;
+pub use plan::{McpPlan, McpRequest};
+pub use questions::{ParkedCall, Questions, Resume};
+
+/// A preview shows this much of the arguments.
+const MAX_PREVIEW_BYTES: usize = 4000;
+
+/// One tool of a server, or one of its other methods.
+pub struct McpBackend {
+    pub(super) plan: McpPlan,
+    pub(super) bound_values: Arc<BoundValues>,
+    pub(super) server: Arc<Server>,
+    pub(super) upstream: Arc<Upstream>,
+    /// A session's own listing is compared with the reviewed one again after this long.
+    pub(super) refresh: Duration,
+}
+
+impl McpBackend {
+    pub(super) fn encode(
+        &self,
+        arguments: &CheckedArguments<'_>,
+        caller: &dyn Claims,
+        max_body_bytes: usize,
+    ) -> Result<McpRequest, Failure> {
+        self.plan.encode(arguments, Bindings { values: &self.bound_values, caller }, max_body_bytes)
+    }
+
+    pub(super) fn guard(&self, request: &McpRequest, caller: &dyn Claims) -> Result<(), Failure> {
+        self.plan.guard(request, Bindings { values: &self.bound_values, caller })
+    }
+
+    /// Shows the request with none of the operator's values.
+    pub(super) fn preview(&self, request: &McpRequest) -> String {
+        let hidden = fixed_values(self.plan.bound_inputs().collect(), &self.bound_values);
+        let params = self.plan.params_for_preview(request, &hidden);
+        let place = match &self.server.settings().endpoint {
+            McpEndpoint::Url(url) => url.origin(),
+            McpEndpoint::Command(_) => describer::CHILD_ORIGIN.into(),
+        };
+        format!("{} to {place}\n\n{}", self.plan.method.name(), text::shorten(&params, MAX_PREVIEW_BYTES))
+    }
+
+    pub(super) async fn send(
+        &self,
+        request: McpRequest,
+        resume: Option<Box<Resume>>,
+        context: &SendContext<'_>,
+    ) -> Result<McpReply, Failure> {
+        let sender =
+            send::Sender { plan: &self.plan, server: &self.server, upstream: &self.upstream, refresh: self.refresh };
+        sender.send(&request, resume.map(|resume| *resume), context).await
+    }
+
+    /// Returns the arguments that a client of 2026-07-28 repeats in headers.
+    pub fn mirrored_arguments(&self) -> impl Iterator<Item = &MirroredArgument> {
+        let is_bound =
+            |argument: &MirroredArgument| self.plan.bound_inputs().any(|input| input.name == argument.path[0]);
+        self.plan.mirrored.iter().filter(move |argument| !is_bound(argument))
+    }
+
+    /// Returns the name that the server has for the tool.
+    pub fn own_name(&self) -> &str {
+        &self.plan.name
+    }
+}

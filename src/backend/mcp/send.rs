@@ -1,0 +1,150 @@
+//! Takes a request through all its stretches, and carries the server's questions to whichever revision the client has.
+
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use serde_json::Value;
+
+use super::ask::ask;
+use super::decode::{self, Interruption, McpReply};
+use super::exchange::{Earlier, McpExchange, Turn};
+use super::offerings::Method;
+use super::plan::{McpPlan, McpRequest};
+use super::questions::{self, Answers, Questions, Resume, unanswered};
+use crate::backend::context::SendContext;
+use crate::json::Node;
+use crate::mcp_client::{Request, Requester, Server};
+use crate::protocol::{Abilities, jsonrpc};
+use crate::tool::{Failure, ResultRules};
+use crate::upstream::{Upstream, UpstreamCall};
+
+/// A request whose client answers without a new request of its own may have this many rounds of questions.
+const MAX_ROUNDS: usize = 100;
+
+pub struct Sender<'a> {
+    pub plan: &'a McpPlan,
+    pub server: &'a Server,
+    pub upstream: &'a Upstream,
+    pub refresh: Duration,
+}
+
+impl Sender<'_> {
+    pub async fn send(
+        &self,
+        request: &McpRequest,
+        mut resume: Option<Resume>,
+        context: &SendContext<'_>,
+    ) -> Result<McpReply, Failure> {
+        let requester = Requester {
+            caller: context.call.caller.clone(),
+            credential: self.upstream.credential.clone(),
+            limits: *context.limits,
+        };
+        let mut answers = questions::answers_in(context.client.answers);
+        let mut call = UpstreamCall { ..context.call };
+        for _ in 0..MAX_ROUNDS {
+            let turn = self.take_turn(request, resume, answers, &requester, &call, context).await?;
+            let questions = match turn {
+                Turn::Responded(response, lease) => match response.outcome() {
+                    Ok(result) if is_input_required(result) => {
+                        check_abilities(result, context)?;
+                        Questions::in_result(result, lease)
+                    }
+                    _ => return Ok(decode::response(&response, self.plan, context)),
+                },
+                Turn::Asked(parked) => Questions::of_parked(parked),
+                Turn::Subscribed(subscription) => {
+                    return Ok(McpReply::Interrupted(Box::new(Interruption::Subscribed(subscription))));
+                }
+                Turn::Refused { status, body, .. } => return Ok(decode::refusal(status, &body, context.call.risk)),
+                Turn::Failed(failure) => return Err(failure),
+            };
+            if questions.requests.values().any(|request| quotes_hidden_field(request, context.results)) {
+                return Err(unanswered("it is withheld, because it quotes a field that the operator hides"));
+            }
+            if context.client.is_modern {
+                return Ok(McpReply::Interrupted(Box::new(Interruption::Questions(questions))));
+            }
+            // The future is boxed, so that other calls do not hold the room that this one needs.
+            answers = Box::pin(ask(questions.requests, context)).await?;
+            if matches!(questions.resume, Resume::Again { .. }) && answers.values().any(Result::is_err) {
+                return Err(unanswered("the client answered it with an error"));
+            }
+            resume = Some(questions.resume);
+            // The time that a person takes is not the server's to answer for.
+            call.admitted_at = Instant::now();
+        }
+        Err(unanswered(&format!("has gone on asking for {MAX_ROUNDS} rounds")))
+    }
+
+    async fn take_turn(
+        &self,
+        request: &McpRequest,
+        resume: Option<Resume>,
+        answers: Answers,
+        requester: &Requester,
+        call: &UpstreamCall<'_>,
+        context: &SendContext<'_>,
+    ) -> Result<Turn, Failure> {
+        let (answer_params, earlier) = match resume {
+            Some(Resume::Parked(parked)) => (String::new(), Some(Earlier::Parked(parked, answers))),
+            Some(Resume::Again { state, lease }) => {
+                (questions::as_params(&answers, state.as_deref()), lease.map(Earlier::Session))
+            }
+            None if answers.is_empty() => (String::new(), None),
+            None => (questions::as_params(&answers, None), None),
+        };
+        let is_under_way = matches!(earlier, Some(Earlier::Parked(..)));
+        let name =
+            if self.plan.method == Method::CallTool { Some(&*self.plan.name) } else { request.subject.as_deref() };
+        let mut exchange = McpExchange {
+            plan: self.plan,
+            server: self.server,
+            refresh: self.refresh,
+            request: Request {
+                method: self.plan.method.name(),
+                params: &request.params,
+                answers: &answer_params,
+                name,
+                argument_headers: &request.argument_headers,
+                audience: Some(context.client.audience),
+                trace: context.trace,
+            },
+            requester,
+            context,
+            began_at: call.admitted_at,
+            deadline: self.upstream.deadline_of(call),
+            earlier: Mutex::new(earlier),
+        };
+        if is_under_way {
+            return Box::pin(self.upstream.go_on(&exchange, call)).await;
+        }
+        self.upstream.send(&mut exchange, call).await
+    }
+}
+
+fn is_input_required(result: Node<'_>) -> bool {
+    let [result_type] = jsonrpc::fields(Some(result), ["resultType"]);
+    result_type.is_some_and(|result_type| result_type.is_text("input_required"))
+}
+
+/// Only texts are searched, since a form may well have a field of the same name for the user to fill in.
+fn quotes_hidden_field(value: &Value, results: &ResultRules) -> bool {
+    match value {
+        Value::String(text) => results.is_hidden_field_in(text),
+        Value::Array(items) => items.iter().any(|item| quotes_hidden_field(item, results)),
+        Value::Object(members) => members.values().any(|member| quotes_hidden_field(member, results)),
+        Value::Null | Value::Bool(_) | Value::Number(_) => false,
+    }
+}
+
+/// A server is told what the client can answer, and must ask nothing else.
+fn check_abilities(result: Node<'_>, context: &SendContext<'_>) -> Result<(), Failure> {
+    let abilities = context.client.audience.abilities;
+    for (_, request) in result.get("inputRequests").into_iter().flat_map(Node::entries) {
+        if !Abilities::needed_for(request).is_some_and(|needed| abilities.contains(needed)) {
+            return Err(unanswered("this client cannot answer one of its kind"));
+        }
+    }
+    Ok(())
+}

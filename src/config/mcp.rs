@@ -1,0 +1,60 @@
+//! The `mcp` table of an API's config, as it is written.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::setting::Setting;
+
+/// How to reach an MCP server: at a `url`, or by starting a `command`.
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct McpConfig {
+    /// The server's endpoint, for Streamable HTTP or for the older HTTP+SSE.
+    pub url: Option<Setting>,
+    /// The program that serves on stdio, and its arguments. No shell reads them.
+    pub command: Vec<Setting>,
+    /// The command's variables. Of the gateway's own, it gets only `PATH` and `HOME`.
+    pub env: BTreeMap<String, Setting>,
+    /// The command's working directory, which is by default that of the config.
+    pub cwd: Option<PathBuf>,
+    pub sessions: Sessions,
+    /// How many sessions may be open with this server.
+    pub max_sessions: usize,
+    /// How long a session that nothing uses stays open.
+    #[serde(with = "humantime_serde")]
+    #[schemars(with = "String")]
+    pub idle_timeout: Duration,
+    /// Whether resources and prompts are served. By default they are, unless the API has bindings.
+    pub resources: Option<bool>,
+}
+
+impl Default for McpConfig {
+    fn default() -> Self {
+        Self {
+            url: None,
+            command: Vec::new(),
+            env: BTreeMap::new(),
+            cwd: None,
+            sessions: Sessions::Caller,
+            max_sessions: 1000,
+            idle_timeout: Duration::from_mins(15),
+            resources: None,
+        }
+    }
+}
+
+/// Who shares a session with the server, or a child process.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Sessions {
+    /// Each caller has their own.
+    Caller,
+    /// All callers share one, and so see what the others leave in it.
+    Shared,
+    /// Each call has its own.
+    Call,
+}

@@ -1,0 +1,263 @@
+//! The handler of `tools/call`, and of the requests for prompts and resources, which take the same steps.
+//!
+//! A call usually borrows all that it needs from its request, and is answered with one message. A call whose client
+//! listens for events may be answered with a stream, which outlives the request, so it works on a copy.
+
+use std::future::ready;
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+
+use super::call_stream::{CallStream, Listener};
+use super::cancel::unless_cancelled;
+use super::context::Context;
+use super::error::Error;
+use super::framing::Framing;
+use super::request::{Meta, Params, Request};
+use super::response::{MessageStream, Response};
+use super::server::Server;
+use super::target::Target;
+use super::{outcomes, results, session_label};
+use crate::access::{Caller, EndpointKind};
+use crate::backend::mcp::Method;
+use crate::backend::{Client, Events};
+use crate::budget::Reservation;
+use crate::call::{Call, Elicitation};
+use crate::catalog::Catalog;
+use crate::json::{Node, Tree};
+use crate::mcp_client::Audience;
+use crate::protocol::jsonrpc::fields;
+use crate::protocol::{Abilities, Version};
+use crate::telemetry::trace::Trace;
+
+/// A larger copy would take memory that the call itself may need, which progress alone is not worth.
+const MAX_COPY_BYTES: usize = 1 << 20;
+
+pub async fn handle(server: &Arc<Server>, context: &Context<'_>, request: &Request<'_>) -> Result<Response, Error> {
+    let mut audience = Audience::default();
+    if !context.view().mcp_apis().is_empty() {
+        check_mirrored_arguments(context, request)?;
+        audience = audience_of(server, context, request);
+    }
+    audience.wants_progress = request.params.meta.progress_token.is_some();
+    let is_asked_on_stream = !request.version.is_modern() && !audience.abilities.is_empty();
+    let is_told_on_stream = audience.wants_progress || audience.log_level.is_some();
+    if context.accepts_events
+        && (is_asked_on_stream || (is_told_on_stream && size_of_copy(request) <= MAX_COPY_BYTES))
+        // Events are optional, so a call whose copy finds no room goes without them.
+        && let Ok(memory) = server.account(context).reserve(size_of_copy(request))
+    {
+        // The future is boxed, so that other calls do not hold the room that this one needs.
+        return Ok(Box::pin(run_with_events(server, context, request, audience, memory)).await);
+    }
+    let abilities = if is_asked_on_stream { Abilities::empty() } else { audience.abilities };
+    run(server, context, request, Audience { abilities, ..Audience::default() }, Events::default()).await
+}
+
+/// Returns what the client can be asked by an MCP server, and which of its log messages it wants.
+fn audience_of(server: &Server, context: &Context<'_>, request: &Request<'_>) -> Audience {
+    let meta = &request.params.meta;
+    if request.version.is_modern() {
+        let log_level = meta.log_level.and_then(|level| level.text().parse().ok());
+        return Audience { abilities: Abilities::declared_in(meta.capabilities), log_level, wants_progress: false };
+    }
+    let log_level = server.client_states.find(context).and_then(|state| *state.log_level.lock());
+    Audience { abilities: session_label::abilities_in(context.session), log_level, wants_progress: false }
+}
+
+fn check_mirrored_arguments(context: &Context<'_>, request: &Request<'_>) -> Result<(), Error> {
+    if request.relayed_as != Method::CallTool || !request.version.is_modern() {
+        return Ok(());
+    }
+    let Some(name) = &request.params.name else { return Ok(()) };
+    let Some(mcp) = context.view().find(name).and_then(|listed| listed.backend().as_mcp()) else { return Ok(()) };
+    for argument in mcp.mirrored_arguments() {
+        // A caller who may not run the tool must not learn of it from this error.
+        if context.view().find_allowed(name).is_some() {
+            context.framing.check_mirrored(argument, request.params.arguments)?;
+        }
+    }
+    Ok(())
+}
+
+/// Runs the call to its end, unless the client cancels it, and returns the one message that answers it.
+async fn run(
+    server: &Server,
+    context: &Context<'_>,
+    request: &Request<'_>,
+    audience: Audience,
+    events: Events,
+) -> Result<Response, Error> {
+    let params = &request.params;
+    let tree = request.message.tree();
+    let held_bytes = tree.text().len() + tree.owned_bytes();
+    let account = server.account(context).holding(held_bytes);
+    let mut target = None;
+    let (name, arguments, unlisted) = if request.relayed_as == Method::CallTool {
+        let Some(name) = params.name.as_deref() else {
+            account.charge(request.reading_time);
+            return Err(Error::wrong_param("name", "a string"));
+        };
+        (name, params.arguments, None)
+    } else {
+        if tree.text().len() > MAX_COPY_BYTES {
+            return Err(Error::invalid_request("a request for a prompt or a resource may have 1 MiB"));
+        }
+        let Some(found) = Target::find(request.relayed_as, params, request.version, context.view())? else {
+            return Ok(outcomes::empty_completion(request));
+        };
+        let found = &**target.insert(Box::new(found));
+        (found.tool.name, Some(found.arguments.root()), Some(found.tool))
+    };
+    let request_state = params.request_state.and_then(Node::as_str);
+    let request_id = request.id.text();
+    let is_modern = request.version.is_modern();
+    let call = Call {
+        unlisted,
+        elicitation: elicitation(request, request_state.as_deref()),
+        client: Client { is_modern, audience, answers: params.input_responses, shared_as: None },
+        request_state: request_state.as_deref(),
+        trace: stated_trace(&params.meta).or_else(|| context.trace.clone()),
+        // Only since 2026-07-28 does a client cancel by hanging up.
+        finishes_writes: !is_modern,
+        request_id: &request_id,
+        session: context.session,
+        events,
+        held_bytes,
+        ..Call::new(context.view(), name, arguments)
+    };
+    let registration = server.register(context, request.id);
+    match unless_cancelled(registration.as_ref(), pin!(server.services.call(&call))).await {
+        Some(outcome) => outcomes::respond(outcome, name, request, account),
+        None => Ok(Response::Nothing),
+    }
+}
+
+/// Returns the trace that a request names in its `_meta`.
+fn stated_trace(meta: &Meta<'_>) -> Option<Trace> {
+    let parent = meta.trace_parent?.text();
+    let state = meta.trace_state.map(Node::text);
+    Trace::parse(&parent, state.as_deref())
+}
+
+/// Works out whether the client can put a question to its user, and whether this request brings the answer.
+fn elicitation<'a>(request: &Request<'_>, request_state: Option<&'a str>) -> Elicitation<'a> {
+    // Only 2026-07-28 lets a call ask a question without a session to hold it.
+    if !request.version.is_modern()
+        || !Abilities::declared_in(request.params.meta.capabilities).contains(Abilities::FORMS)
+    {
+        return Elicitation::Unsupported;
+    }
+    let Some(answer) = request.params.input_responses.and_then(|responses| responses.get(results::APPROVAL)) else {
+        return Elicitation::Supported;
+    };
+    match answer.get_str("action").as_deref() {
+        Some("accept") => Elicitation::Accepted { state: request_state.unwrap_or_default() },
+        Some("decline") => Elicitation::Declined,
+        _ => Elicitation::Dismissed,
+    }
+}
+
+/// Runs the call until it ends or sends an event. Only an event makes the response a stream, so a call that
+/// is refused keeps the HTTP status and headers that say why.
+async fn run_with_events(
+    server: &Arc<Server>,
+    context: &Context<'_>,
+    request: &Request<'_>,
+    audience: Audience,
+    memory: Reservation,
+) -> Response {
+    let (events, mut receiver) = Events::channel();
+    let mut call = OwnedRequest::copy(server, context, request, memory).run(audience, events).boxed();
+    let first_event = tokio::select! {
+        biased;
+        response = &mut call => {
+            // The call may have sent events in the same step in which it ended.
+            let Ok(event) = receiver.try_recv() else { return response };
+            call = ready(response).boxed();
+            event
+        }
+        Some(event) = receiver.recv() => event,
+    };
+    let listener = Listener {
+        progress_token: request.params.meta.progress_token.map(|token| token.raw().into()),
+        caller_hash: context.caller.hash,
+        open_questions: server.open_questions.clone(),
+        cancels_by_hanging_up: request.version.is_modern(),
+    };
+    let stream = CallStream::new(listener, first_event, receiver, call.map(Response::into_message));
+    Response::Stream(Box::new(MessageStream::Call(stream)))
+}
+
+fn size_of_copy(request: &Request<'_>) -> usize {
+    request.message.raw().len() + request.message.tree().owned_bytes()
+}
+
+/// A copy of all that [`run`] reads from a request and its context.
+struct OwnedRequest {
+    server: Arc<Server>,
+    catalog: Arc<Catalog>,
+    api: Option<String>,
+    endpoint_kind: EndpointKind,
+    caller: Arc<Caller>,
+    session: Option<String>,
+    trace: Option<Trace>,
+    relayed_as: Method,
+    version: Version,
+    reading_time: Duration,
+    /// The text of the whole JSON-RPC message.
+    message: String,
+    _memory: Reservation,
+}
+
+impl OwnedRequest {
+    fn copy(server: &Arc<Server>, context: &Context<'_>, request: &Request<'_>, memory: Reservation) -> Self {
+        Self {
+            server: server.clone(),
+            catalog: context.catalog.clone(),
+            api: context.api.map(str::to_owned),
+            endpoint_kind: context.endpoint_kind,
+            caller: context.caller.clone(),
+            session: context.session.map(str::to_owned),
+            trace: context.trace.clone(),
+            relayed_as: request.relayed_as,
+            version: request.version,
+            reading_time: request.reading_time,
+            message: request.message.raw().to_owned(),
+            _memory: memory,
+        }
+    }
+
+    async fn run(self, audience: Audience, events: Events) -> Response {
+        let tree = Tree::parse(&self.message, self.catalog.gateway.limits.nesting).expect("the text was parsed before");
+        let message = tree.root();
+        let [id, params] = fields(Some(message), ["id", "params"]);
+        let id = id.expect("a request has an id");
+        let params = Params::read(params);
+        let request = Request {
+            message,
+            id,
+            relayed_as: self.relayed_as,
+            version: self.version,
+            params,
+            reading_time: self.reading_time,
+        };
+        let context = Context {
+            catalog: &self.catalog,
+            api: self.api.as_deref(),
+            endpoint_kind: self.endpoint_kind,
+            caller: &self.caller,
+            // The credential and the framing have been checked, and the call needs neither.
+            credential: None,
+            framing: Framing::Stream(Some(self.version)),
+            accepts_events: true,
+            session: self.session.as_deref(),
+            trace: self.trace,
+        };
+        run(&self.server, &context, &request, audience, events)
+            .await
+            .unwrap_or_else(|error| Response::error(error, Some(id)))
+    }
+}

@@ -1,0 +1,214 @@
+//! A request in flight. Dropping it cancels the request at the server.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
+
+use bytes::Bytes;
+
+use super::context::Requester;
+use super::error::Error;
+use super::http_replies::HttpReplies;
+use super::listen::own_id;
+use super::message::Message;
+use super::request::Request;
+use super::router::Inbox;
+use super::session::{Charge, Link, Session, refusal_of};
+use crate::net;
+use crate::protocol::{Abilities, jsonrpc};
+use crate::upstream::Presented;
+
+pub struct Pending {
+    session: Arc<Session>,
+    id: u64,
+    charge: Charge,
+    abilities: Abilities,
+    /// This is set for as long as the reply to the request's own `POST` may bring messages.
+    replies: Option<HttpReplies>,
+    /// This is set if messages may come on the stream that the session's requests share.
+    inbox: Option<Inbox>,
+    /// The server is no longer at work on the request, or never was.
+    is_over: bool,
+}
+
+/// A message that belongs to a request.
+pub enum Incoming {
+    Response(Message),
+    Progress(Message),
+    Log(Message),
+    /// The server, on a revision before 2026-07-28, waits for an answer that the request's client can give.
+    Question(Message),
+    /// The server has accepted a subscription.
+    Acknowledgement,
+}
+
+impl Pending {
+    /// Sends a request, or has it sent when its messages are first waited for.
+    pub async fn start(
+        session: &Arc<Session>,
+        request: &Request<'_>,
+        requester: &Requester,
+        credential: &Presented<'_>,
+        deadline: Instant,
+    ) -> Result<Self, Error> {
+        let id = session.next_id();
+        // The first of these methods asks which revision the server speaks, so it is sent before that is known.
+        let is_modern = request.method == "server/discover" || session.is_modern();
+        let charge = session.charge(requester);
+        let body = request.body(id, is_modern);
+        let memory = session.account(charge).reserve(body.len());
+        let body = memory.map_err(|no_room| Error::NoRoom(no_room.to_string()))?.attach(body);
+
+        let mut inbox = None;
+        if session.has_shared_stream.load(Ordering::Relaxed) {
+            inbox = Some(session.router.add(id, requester.caller.hash, request.audience).ok_or(Error::SessionLost)?);
+        }
+        let abilities = request.audience.unwrap_or_default().abilities;
+        let mut pending = Self { session: session.clone(), id, charge, abilities, replies: None, inbox, is_over: true };
+        match &session.link {
+            Link::StreamableHttp(link) | Link::HttpSse(link) => {
+                let mut post = link.post(body, credential)?;
+                request.add_headers(post.headers_mut(), is_modern);
+                pending.replies = Some(HttpReplies::new(session, charge, id, post, deadline));
+            }
+            Link::Child(stdin) => stdin.send(body).await.map_err(|_| Error::SessionLost)?,
+        }
+        // Before a session is open, there is nothing to send a cancellation in.
+        pending.is_over = session.greeting.get().is_none();
+        Ok(pending)
+    }
+
+    pub fn session(&self) -> &Arc<Session> {
+        &self.session
+    }
+
+    /// Returns the next message for this request. None comes after the response.
+    pub async fn next(&mut self, credential: &Presented<'_>) -> Result<Incoming, Error> {
+        loop {
+            let bytes = self.receive().await?;
+            if let Some(incoming) = self.interpret(bytes, credential).await? {
+                return Ok(incoming);
+            }
+        }
+    }
+
+    /// Returns the next message if it comes within `patience`. One that comes later is not lost.
+    pub async fn next_within(
+        &mut self,
+        patience: Duration,
+        credential: &Presented<'_>,
+    ) -> Result<Option<Incoming>, Error> {
+        let Ok(bytes) = tokio::time::timeout(patience, self.receive()).await else { return Ok(None) };
+        self.interpret(bytes?, credential).await
+    }
+
+    /// Waits for the response, and drops all that comes before it.
+    pub async fn response(&mut self, credential: &Presented<'_>) -> Result<Message, Error> {
+        loop {
+            if let Incoming::Response(message) = self.next(credential).await? {
+                return Ok(message);
+            }
+        }
+    }
+
+    /// Says whether the request's client is busy with a question, so that the next one goes to another request.
+    pub fn set_asking(&self, is_asking: bool) {
+        self.session.router.set_asking(self.id, is_asking);
+    }
+
+    /// Waits for a message from either place where one may come. Dropping the future loses none.
+    async fn receive(&mut self) -> Result<Bytes, Error> {
+        loop {
+            let from_reply = match (&mut self.replies, &mut self.inbox) {
+                (Some(replies), None) => replies.next().await,
+                (Some(replies), Some(inbox)) => tokio::select! {
+                    biased;
+                    next = replies.next() => next,
+                    Some(routed) = inbox.recv() => return routed,
+                },
+                (None, Some(inbox)) => return inbox.recv().await.unwrap_or_else(|| Err(self.session.error_of_end())),
+                (None, None) => return Err(Error::broken("the server's reply ended without a JSON-RPC response")),
+            };
+            match from_reply {
+                Ok(Some(bytes)) => return Ok(bytes),
+                Ok(None) => {
+                    self.replies = None;
+                    // Streamable HTTP never sends a response on the shared stream.
+                    if matches!(self.session.link, Link::StreamableHttp(_)) {
+                        self.leave_router();
+                    }
+                }
+                Err(error) => {
+                    self.is_over |= !matches!(error, Error::Net(net::Error::Broken(_)));
+                    return Err(error);
+                }
+            }
+        }
+    }
+
+    /// Returns the message if it is for this request, and deals with it if it is for the session.
+    async fn interpret(&mut self, bytes: Bytes, credential: &Presented<'_>) -> Result<Option<Incoming>, Error> {
+        let account = self.session.account(self.charge);
+        let Some(message) = Message::read(bytes, credential, account).await? else { return Ok(None) };
+        let kind: fn(Message) -> Incoming = match jsonrpc::Message::read(message.root()) {
+            Ok(jsonrpc::Message::Response { id, outcome }) => {
+                let is_lone_error = outcome.is_err() && !self.replies.as_ref().is_some_and(HttpReplies::is_stream);
+                if id.and_then(own_id) != Some(self.id) && !is_lone_error {
+                    return Ok(None);
+                }
+                self.is_over = true;
+                if let Some(replies) = self.replies.take() {
+                    replies.finish();
+                }
+                Incoming::Response
+            }
+            Ok(jsonrpc::Message::Request { id, method, .. }) => {
+                if !Abilities::needed_for(message.root()).is_some_and(|needed| self.abilities.contains(needed)) {
+                    _ = self.session.send(refusal_of(id.raw(), &method.text())).await;
+                    return Ok(None);
+                }
+                Incoming::Question
+            }
+            Ok(jsonrpc::Message::Notification { method, params }) => match &*method.text() {
+                "notifications/progress" => Incoming::Progress,
+                "notifications/message" => Incoming::Log,
+                "notifications/subscriptions/acknowledged" => return Ok(Some(Incoming::Acknowledgement)),
+                other => {
+                    self.session.take_notice(other, params);
+                    return Ok(None);
+                }
+            },
+            Err(_) => return Ok(None),
+        };
+        Ok(Some(kind(message)))
+    }
+
+    fn leave_router(&mut self) {
+        if self.inbox.take().is_some() {
+            self.session.router.remove(self.id, self.is_over);
+        }
+    }
+}
+
+impl Drop for Pending {
+    fn drop(&mut self) {
+        self.leave_router();
+        let is_cancelled_by_hanging_up = self.session.is_modern() && !matches!(self.session.link, Link::Child(_));
+        if self.is_over || is_cancelled_by_hanging_up || self.session.end().is_some() {
+            return;
+        }
+        let Ok(runtime) = tokio::runtime::Handle::try_current() else { return };
+        let session = self.session.clone();
+        let id = self.id;
+        let notice = format!(r#"{{"jsonrpc":"2.0","method":"notifications/cancelled","params":{{"requestId":{id}}}}}"#);
+        runtime.spawn(async move { session.send(notice.into()).await });
+    }
+}
+
+/// Makes a request of the gateway's own, and returns its response.
+pub async fn ask(session: &Arc<Session>, request: &Request<'_>, requester: &Requester) -> Result<Message, Error> {
+    let credential = requester.present().await?;
+    let deadline = Instant::now() + session.server.settings.timeout;
+    let mut pending = Pending::start(session, request, requester, &credential, deadline).await?;
+    pending.response(&credential).await
+}
