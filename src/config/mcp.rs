@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de};
 
 use super::setting::Setting;
 
@@ -16,6 +16,7 @@ pub struct McpConfig {
     /// The server's endpoint, for Streamable HTTP or for the older HTTP+SSE.
     pub url: Option<Setting>,
     /// The program that serves on stdio, and its arguments. No shell reads them.
+    #[serde(deserialize_with = "words")]
     pub command: Vec<Setting>,
     /// The command's variables. Of the gateway's own, it gets only `PATH` and `HOME`.
     pub env: BTreeMap<String, Setting>,
@@ -45,6 +46,15 @@ impl Default for McpConfig {
             resources: None,
         }
     }
+}
+
+/// Reads `command`, and says what to write in place of a line for a shell.
+fn words<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Setting>, D::Error> {
+    let value = toml::Value::deserialize(deserializer)?;
+    let words = value.as_array().and_then(|words| words.iter().map(Setting::from_toml).collect());
+    words.ok_or_else(|| {
+        de::Error::custom(r#"expected a list of the program and its arguments, as in ["npx", "-y", "name"]"#)
+    })
 }
 
 /// Who shares a session with the server, or a child process.

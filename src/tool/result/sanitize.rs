@@ -101,6 +101,10 @@ fn clean_answer(answer: &mut Answer, hidden: &HiddenFields) {
         answer.notes.push(ONLY_BODY_WITHHELD.into());
     }
     if let Some(envelope) = &mut answer.envelope {
+        // Structured content often repeats a text as one string, which only the text's own check would catch.
+        if has_withheld {
+            envelope.structured = None;
+        }
         clean_envelope(envelope, hidden);
     }
 }

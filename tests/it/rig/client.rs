@@ -146,7 +146,7 @@ impl Client {
         }
         if self.revision == MODERN {
             headers.insert("mcp-method", message["method"].as_str());
-            headers.insert("mcp-name", message["params"]["name"].as_str());
+            headers.insert("mcp-name", message["params"]["name"].as_str().or(message["params"]["uri"].as_str()));
         }
         for (name, value) in &self.headers {
             headers.insert(name.as_str(), value.as_deref());
