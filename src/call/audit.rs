@@ -181,15 +181,19 @@ impl<'a> AuditRecord<'a> {
     fn export_span(&self, duration: Duration) {
         let Some(exporter) = &self.call.view.catalog.gateway.exporter else { return };
         let Some(trace) = &self.trace else { return };
-        let name = match self.known_tool() {
-            Some(tool) => format!("tools/call {tool}"),
-            None => "tools/call".into(),
+        let (method, tool) = match self.call.unlisted {
+            Some(request) => (request.name, None),
+            None => ("tools/call", self.known_tool()),
+        };
+        let name = match tool {
+            Some(tool) => format!("{method} {tool}"),
+            None => method.into(),
         };
         let outcome = self.outcome.label();
         let error = if self.outcome == OutcomeKind::Ok { None } else { Some(outcome) };
         let attributes = [
-            ("mcp.method.name", "tools/call"),
-            ("gen_ai.tool.name", self.known_tool().unwrap_or_default()),
+            ("mcp.method.name", method),
+            ("gen_ai.tool.name", tool.unwrap_or_default()),
             ("toolgate.api", self.api_name().unwrap_or_default()),
             ("toolgate.outcome", outcome),
         ];

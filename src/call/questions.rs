@@ -60,6 +60,9 @@ impl CallQuestions<'_> {
         let Some(sealed) = self.call.request_state.and_then(|state| state.strip_prefix(STATE_PREFIX)) else {
             return Ok(None);
         };
+        if self.resolved.backend().as_mcp().is_none() {
+            return Ok(None);
+        }
         let opened = self.key().and_then(|key| key.open(sealed));
         match opened.and_then(|text| serde_json::from_str::<Box<Retry>>(&text).ok()) {
             Some(retry) if retry.expires > unix_seconds() => Ok(Some(retry)),

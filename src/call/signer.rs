@@ -8,7 +8,7 @@ use secrecy::ExposeSecret;
 
 use super::context::Call;
 use crate::catalog::ListedTool;
-use crate::json::{self, Node};
+use crate::json::Node;
 use crate::store::Store;
 
 /// What a signature is for. One that was made for one purpose is worth nothing for another.
@@ -63,10 +63,25 @@ impl Signer {
 
     /// Adds an argument in a way that does not depend on the order in which a client writes an object's members.
     pub fn add_argument(&mut self, name: &str, value: Node<'_>) {
-        let mut value = value.to_value();
-        value.sort_all_objects();
         self.add(name.as_bytes());
-        self.add(json::to_string(&value).as_bytes());
+        self.add_value(value);
+    }
+
+    fn add_value(&mut self, value: Node<'_>) {
+        self.0.update(&[value.kind() as u8]);
+        if !value.is_container() {
+            self.add(value.text().as_bytes());
+            return;
+        }
+        self.add(&value.size().to_le_bytes());
+        let mut members: Vec<_> = value.members().collect();
+        members.sort_unstable_by(|(one, _), (other, _)| one.cmp(other));
+        for (key, member) in members {
+            self.add_argument(&key, member);
+        }
+        for item in value.items() {
+            self.add_value(item);
+        }
     }
 
     pub fn into_sealing_key(self) -> Option<SealingKey> {

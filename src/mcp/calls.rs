@@ -21,8 +21,8 @@ use super::server::Server;
 use super::target::Target;
 use super::{outcomes, results, session_label};
 use crate::access::{Caller, EndpointKind};
-use crate::backend::mcp::Method;
-use crate::backend::{Client, Events};
+use crate::backend::mcp::{McpBackend, Method};
+use crate::backend::{Client, Events, Execute};
 use crate::budget::Reservation;
 use crate::call::{Call, Elicitation};
 use crate::catalog::Catalog;
@@ -38,8 +38,18 @@ const MAX_COPY_BYTES: usize = 1 << 20;
 pub async fn handle(server: &Arc<Server>, context: &Context<'_>, request: &Request<'_>) -> Result<Response, Error> {
     let mut audience = Audience::default();
     if !context.view().mcp_apis().is_empty() {
-        check_mirrored_arguments(context, request)?;
-        audience = audience_of(server, context, request);
+        let name = request.params.name.as_deref().unwrap_or_default();
+        let mcp = context.view().find(name).and_then(|listed| listed.backend().as_mcp());
+        let is_tool_call = request.relayed_as == Method::CallTool;
+        if let Some(mcp) = mcp
+            && is_tool_call
+            && request.version.is_modern()
+        {
+            check_mirrored_arguments(mcp, name, context, request)?;
+        }
+        if mcp.is_some() || !is_tool_call || name == Execute::NAME {
+            audience = audience_of(server, context, request);
+        }
     }
     audience.wants_progress = request.params.meta.progress_token.is_some();
     let is_asked_on_stream = !request.version.is_modern() && !audience.abilities.is_empty();
@@ -67,12 +77,12 @@ fn audience_of(server: &Server, context: &Context<'_>, request: &Request<'_>) ->
     Audience { abilities: session_label::abilities_in(context.session), log_level, wants_progress: false }
 }
 
-fn check_mirrored_arguments(context: &Context<'_>, request: &Request<'_>) -> Result<(), Error> {
-    if request.relayed_as != Method::CallTool || !request.version.is_modern() {
-        return Ok(());
-    }
-    let Some(name) = &request.params.name else { return Ok(()) };
-    let Some(mcp) = context.view().find(name).and_then(|listed| listed.backend().as_mcp()) else { return Ok(()) };
+fn check_mirrored_arguments(
+    mcp: &McpBackend,
+    name: &str,
+    context: &Context<'_>,
+    request: &Request<'_>,
+) -> Result<(), Error> {
     for argument in mcp.mirrored_arguments() {
         // A caller who may not run the tool must not learn of it from this error.
         if context.view().find_allowed(name).is_some() {

@@ -24,6 +24,7 @@ use crate::{net, spec, text};
 const MAX_ENTRIES: usize = 10_000;
 const MAX_PAGES: usize = 1000;
 const MAX_LIST_BYTES: usize = 16 << 20;
+const MAX_LIST_VALUES: usize = 1_000_000;
 
 /// What a server listed at one moment.
 #[derive(Clone, PartialEq)]
@@ -136,6 +137,7 @@ async fn fetch_pages(session: &Arc<Session>, requester: &Requester, list: List) 
     let mut memory = Reservation::default();
     let mut entries = Vec::new();
     let mut bytes = 0;
+    let mut values = 0;
     let mut params = String::new();
     for _ in 0..MAX_PAGES {
         let response = ask(session, &Request::own(method, &params), requester).await?;
@@ -147,9 +149,12 @@ async fn fetch_pages(session: &Arc<Session>, requester: &Requester, list: List) 
             return Err(Error::broken(format!("the result of `{method}` has no list of `{member}`")));
         };
         bytes += page.raw().len();
-        if entries.len() + page.items().count() > MAX_ENTRIES || bytes > MAX_LIST_BYTES {
+        values += page.size();
+        if entries.len() + page.items().count() > MAX_ENTRIES || bytes > MAX_LIST_BYTES || values > MAX_LIST_VALUES {
             let size = text::byte_size(MAX_LIST_BYTES);
-            return Err(Error::broken(format!("`{method}` is above the limit of {MAX_ENTRIES} entries or {size}")));
+            return Err(Error::broken(format!(
+                "`{method}` is above the limit of {MAX_ENTRIES} entries, {size} or {MAX_LIST_VALUES} values"
+            )));
         }
         account.grow(&mut memory, bytes).map_err(net::Error::NoRoom)?;
         entries.extend(page.items().filter_map(|entry| RawValue::from_string(entry.compact().into()).ok()));

@@ -14,6 +14,9 @@ use crate::upstream::Presented;
 
 /// To work on a larger message would hold up the other calls on a serving thread.
 const MAX_INLINE_BYTES: usize = 256 << 10;
+/// Some parts of a message are copied into trees of values, which take far more memory than their text. Those of one
+/// message may have this many keys and values.
+pub const MAX_COPIED_VALUES: usize = 100_000;
 
 pub struct Message {
     tree: Tree<'static>,

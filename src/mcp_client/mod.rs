@@ -31,7 +31,7 @@ mod table;
 pub use context::Requester;
 pub use error::Error;
 pub use listing::{FetchedListing, is_listed};
-pub use message::Message;
+pub use message::{MAX_COPIED_VALUES, Message};
 pub use pending::{Incoming, Pending};
 pub use request::{Audience, Request};
 pub use server::{Server, Servers};

@@ -10,7 +10,7 @@ use super::context::Requester;
 use super::error::Error;
 use super::http_replies::HttpReplies;
 use super::listen::own_id;
-use super::message::Message;
+use super::message::{MAX_COPIED_VALUES, Message};
 use super::request::Request;
 use super::router::Inbox;
 use super::session::{Charge, Link, Session, refusal_of};
@@ -163,7 +163,9 @@ impl Pending {
                 Incoming::Response
             }
             Ok(jsonrpc::Message::Request { id, method, .. }) => {
-                if !Abilities::needed_for(message.root()).is_some_and(|needed| self.abilities.contains(needed)) {
+                let can_answer =
+                    Abilities::needed_for(message.root()).is_some_and(|needed| self.abilities.contains(needed));
+                if !can_answer || message.root().size() > MAX_COPIED_VALUES {
                     _ = self.session.send(refusal_of(id.raw(), &method.text())).await;
                     return Ok(None);
                 }

@@ -1,5 +1,7 @@
 //! Takes a server's response apart into blocks of content, which are then sanitized and cut like any API's.
 
+use std::time::SystemTime;
+
 use http::StatusCode;
 use serde_json::Value;
 
@@ -10,15 +12,14 @@ use super::shared_names;
 use crate::backend::context::SendContext;
 use crate::config::Risk;
 use crate::json::{self, Kind, Node};
-use crate::mcp_client::{Message, Subscription};
+use crate::mcp_client::{MAX_COPIED_VALUES, Message, Subscription};
 use crate::protocol::jsonrpc::{self, fields};
 use crate::protocol::{Abilities, codes};
 use crate::text;
 use crate::tool::{Answer, Content, Decoded, Envelope, Failure, FailureCode, Frame, FrameKind, Members};
+use crate::upstream::Verdict;
 
 const MAX_ERROR_MESSAGE_BYTES: usize = 1000;
-/// Each block costs more memory than its text, so a result may have no more than this many.
-const MAX_BLOCKS: usize = 10_000;
 /// The protocol's own keys of `_meta` speak of the server's connection, and not of the result.
 const PROTOCOL_PREFIX: &str = "io.modelcontextprotocol/";
 
@@ -53,8 +54,14 @@ fn is_about_params(code: i32) -> bool {
     matches!(code, codes::INVALID_PARAMS | codes::RESOURCE_NOT_FOUND)
 }
 
-/// The server's result lacks what its method must give.
-struct Malformed;
+/// Why a server's result cannot be passed on.
+#[derive(Debug, thiserror::Error)]
+enum Unusable {
+    #[error("its result lacks what the method must give")]
+    Malformed,
+    #[error("its result has more than {MAX_COPIED_VALUES} keys and values beside its structured content")]
+    TooManyParts,
+}
 
 pub fn response(response: &Message, plan: &McpPlan, context: &SendContext<'_>) -> McpReply {
     let result = match response.outcome() {
@@ -65,8 +72,8 @@ pub fn response(response: &Message, plan: &McpPlan, context: &SendContext<'_>) -
         Decoder { shared_as: context.client.shared_as, answer: Answer::default(), envelope: Envelope::default() };
     McpReply::Decoded(match decoder.decode(result, plan) {
         Ok(answer) => Decoded::Answer(answer),
-        Err(Malformed) => {
-            let message = format!("The server answered, but not with a result of `{}`.", plan.method.name());
+        Err(why) => {
+            let message = format!("The server answered `{}`, but {why}.", plan.method.name());
             let failure =
                 Failure::new(FailureCode::UpstreamError, message, "Check what took effect before you repeat the call.");
             Decoded::Error { failure, body: Some(Content::Json(result.compact().into())) }
@@ -75,7 +82,7 @@ pub fn response(response: &Message, plan: &McpPlan, context: &SendContext<'_>) -
 }
 
 /// Decodes an HTTP error that holds no JSON-RPC response.
-pub fn refusal(status: StatusCode, body: &[u8], risk: Risk) -> McpReply {
+pub fn refusal(status: StatusCode, verdict: Verdict, body: &[u8], risk: Risk) -> McpReply {
     let next_step = match status {
         StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => {
             "Tell the user; the server refuses the gateway's credential."
@@ -85,6 +92,9 @@ pub fn refusal(status: StatusCode, body: &[u8], risk: Risk) -> McpReply {
     };
     let mut failure = Failure::new(FailureCode::UpstreamError, format!("The server answered {status}."), next_step);
     failure.status = Some(status.as_u16());
+    if let Verdict::Busy { retry_after: Some(wait) } | Verdict::Outage { retry_after: Some(wait) } = verdict {
+        failure.retry_at = SystemTime::now().checked_add(wait);
+    }
     let text = String::from_utf8_lossy(body);
     let body = match json::compact(&text) {
         Ok(json) => Some(Content::Json(json.into())),
@@ -105,7 +115,10 @@ fn of_error(error: Node<'_>, method: Method, context: &SendContext<'_>) -> McpRe
     };
     let is_relayed = asks_something_of_client || (method != Method::CallTool && is_about_params(code));
     if is_relayed && !context.results.is_hidden_field_in(error.raw()) {
-        let data = error.get("data").filter(|_| asks_something_of_client).map(Node::to_value);
+        let data = error
+            .get("data")
+            .filter(|data| asks_something_of_client && data.size() <= MAX_COPIED_VALUES)
+            .map(Node::to_value);
         return McpReply::Interrupted(Box::new(Interruption::Error(RelayedError { code, message, data })));
     }
     let next_step = match code {
@@ -128,7 +141,12 @@ struct Decoder<'a> {
 }
 
 impl Decoder<'_> {
-    fn decode(mut self, result: Node<'_>, plan: &McpPlan) -> Result<Answer, Malformed> {
+    fn decode(mut self, result: Node<'_>, plan: &McpPlan) -> Result<Answer, Unusable> {
+        // Structured content stays text, and all else may be copied. The limit also bounds the number of blocks.
+        let uncopied = if result.size() > MAX_COPIED_VALUES { result.get("structuredContent") } else { None };
+        if result.size() - uncopied.map_or(0, Node::size) > MAX_COPIED_VALUES {
+            return Err(Unusable::TooManyParts);
+        }
         match plan.method {
             Method::CallTool => self.tool_result(result)?,
             Method::ReadResource => {
@@ -139,8 +157,8 @@ impl Decoder<'_> {
             }
             Method::GetPrompt => {
                 for message in list(result.get("messages"))? {
-                    let role = message.get_str("role").ok_or(Malformed)?;
-                    self.block(message.get("content").ok_or(Malformed)?, Some(role.into()))?;
+                    let role = message.get_str("role").ok_or(Unusable::Malformed)?;
+                    self.block(message.get("content").ok_or(Unusable::Malformed)?, Some(role.into()))?;
                 }
                 if let Some(description) = result.get_str("description") {
                     self.envelope.members.insert("description".into(), description.into());
@@ -149,7 +167,7 @@ impl Decoder<'_> {
             }
             Method::Complete => {
                 let completion =
-                    result.get("completion").filter(|completion| completion.is_object()).ok_or(Malformed)?;
+                    result.get("completion").filter(|completion| completion.is_object()).ok_or(Unusable::Malformed)?;
                 self.answer.blocks.push(Content::Json(completion.compact().into()));
             }
             Method::Subscribe => {}
@@ -164,7 +182,7 @@ impl Decoder<'_> {
         Ok(answer)
     }
 
-    fn tool_result(&mut self, result: Node<'_>) -> Result<(), Malformed> {
+    fn tool_result(&mut self, result: Node<'_>) -> Result<(), Unusable> {
         let [content, structured, is_error, meta] =
             fields(Some(result), ["content", "structuredContent", "isError", "_meta"]);
         self.envelope.structured = structured.filter(|value| !value.is_null()).map(|value| value.compact().into());
@@ -201,12 +219,12 @@ impl Decoder<'_> {
         self.envelope.members.insert("_meta".into(), kept);
     }
 
-    fn block(&mut self, block: Node<'_>, role: Option<String>) -> Result<(), Malformed> {
+    fn block(&mut self, block: Node<'_>, role: Option<String>) -> Result<(), Unusable> {
         let [block_type, text] = fields(Some(block), ["type", "text"]);
         let common = || members(block, &["annotations", "_meta"]);
-        match &*block_type.ok_or(Malformed)?.text() {
+        match &*block_type.ok_or(Unusable::Malformed)?.text() {
             "text" => {
-                let content = Content::Text(text.and_then(Node::as_str).ok_or(Malformed)?.into());
+                let content = Content::Text(text.and_then(Node::as_str).ok_or(Unusable::Malformed)?.into());
                 // The object, two keys and two values are all that a plain block has.
                 if block.size() == 5 && role.is_none() {
                     self.answer.blocks.push(content);
@@ -218,7 +236,7 @@ impl Decoder<'_> {
                 let members = members(block, &["type", "annotations", "_meta"]);
                 self.push(bytes(block, "data")?, Frame { kind: FrameKind::Media, members, role });
             }
-            "resource" => self.resource(block.get("resource").ok_or(Malformed)?, common(), role)?,
+            "resource" => self.resource(block.get("resource").ok_or(Unusable::Malformed)?, common(), role)?,
             "resource_link" => {
                 let uri = self.uri_of(block)?;
                 let keys = ["name", "title", "description", "mimeType", "size", "icons", "annotations", "_meta"];
@@ -232,7 +250,7 @@ impl Decoder<'_> {
         Ok(())
     }
 
-    fn resource(&mut self, resource: Node<'_>, around: Members, role: Option<String>) -> Result<(), Malformed> {
+    fn resource(&mut self, resource: Node<'_>, around: Members, role: Option<String>) -> Result<(), Unusable> {
         let content = match resource.get_str("text") {
             Some(text) => Content::Text(text.into()),
             None => bytes(resource, "blob")?,
@@ -243,8 +261,8 @@ impl Decoder<'_> {
         Ok(())
     }
 
-    fn uri_of(&self, resource: Node<'_>) -> Result<String, Malformed> {
-        let own = resource.get_str("uri").ok_or(Malformed)?;
+    fn uri_of(&self, resource: Node<'_>) -> Result<String, Unusable> {
+        let own = resource.get_str("uri").ok_or(Unusable::Malformed)?;
         Ok(match self.shared_as {
             Some(api) => shared_names::uri(api, &own),
             None => own.into(),
@@ -258,10 +276,9 @@ impl Decoder<'_> {
     }
 }
 
-fn list<'a>(value: Option<Node<'a>>) -> Result<impl Iterator<Item = Node<'a>>, Malformed> {
+fn list<'a>(value: Option<Node<'a>>) -> Result<impl Iterator<Item = Node<'a>>, Unusable> {
     // Go writes an empty list as null.
-    let list = value.filter(|value| value.kind() == Kind::Array || value.is_null()).ok_or(Malformed)?;
-    if list.items().nth(MAX_BLOCKS).is_some() { Err(Malformed) } else { Ok(list.items()) }
+    value.filter(|value| value.kind() == Kind::Array || value.is_null()).map(Node::items).ok_or(Unusable::Malformed)
 }
 
 /// Copies the members that the protocol defines. Any other could carry what config hides.
@@ -270,9 +287,9 @@ fn members(object: Node<'_>, keys: &[&str]) -> Members {
     known.map(|(key, value)| (key.into_owned(), value.to_value())).collect()
 }
 
-fn bytes(object: Node<'_>, key: &str) -> Result<Content, Malformed> {
-    let encoded = object.get_str(key).ok_or(Malformed)?;
-    let bytes = text::decode_base64(&encoded).ok_or(Malformed)?;
+fn bytes(object: Node<'_>, key: &str) -> Result<Content, Unusable> {
+    let encoded = object.get_str(key).ok_or(Unusable::Malformed)?;
+    let bytes = text::decode_base64(&encoded).ok_or(Unusable::Malformed)?;
     let media_type = object.get_str("mimeType").unwrap_or("application/octet-stream".into());
     Ok(Content::Bytes { media_type: media_type.into(), bytes: bytes.into() })
 }

@@ -13,7 +13,7 @@ use super::plan::{McpPlan, McpRequest};
 use super::questions::{self, Answers, Questions, Resume, unanswered};
 use crate::backend::context::SendContext;
 use crate::json::Node;
-use crate::mcp_client::{Request, Requester, Server};
+use crate::mcp_client::{MAX_COPIED_VALUES, Request, Requester, Server};
 use crate::protocol::{Abilities, jsonrpc};
 use crate::tool::{Failure, ResultRules};
 use crate::upstream::{Upstream, UpstreamCall};
@@ -47,7 +47,7 @@ impl Sender<'_> {
             let questions = match turn {
                 Turn::Responded(response, lease) => match response.outcome() {
                     Ok(result) if is_input_required(result) => {
-                        check_abilities(result, context)?;
+                        check_questions(result, context)?;
                         Questions::in_result(result, lease)
                     }
                     _ => return Ok(decode::response(&response, self.plan, context)),
@@ -56,7 +56,9 @@ impl Sender<'_> {
                 Turn::Subscribed(subscription) => {
                     return Ok(McpReply::Interrupted(Box::new(Interruption::Subscribed(subscription))));
                 }
-                Turn::Refused { status, body, .. } => return Ok(decode::refusal(status, &body, context.call.risk)),
+                Turn::Refused { status, verdict, body } => {
+                    return Ok(decode::refusal(status, verdict, &body, context.call.risk));
+                }
                 Turn::Failed(failure) => return Err(failure),
             };
             if questions.requests.values().any(|request| quotes_hidden_field(request, context.results)) {
@@ -139,7 +141,10 @@ fn quotes_hidden_field(value: &Value, results: &ResultRules) -> bool {
 }
 
 /// A server is told what the client can answer, and must ask nothing else.
-fn check_abilities(result: Node<'_>, context: &SendContext<'_>) -> Result<(), Failure> {
+fn check_questions(result: Node<'_>, context: &SendContext<'_>) -> Result<(), Failure> {
+    if result.size() > MAX_COPIED_VALUES {
+        return Err(unanswered("it is too large to pass on"));
+    }
     let abilities = context.client.audience.abilities;
     for (_, request) in result.get("inputRequests").into_iter().flat_map(Node::entries) {
         if !Abilities::needed_for(request).is_some_and(|needed| abilities.contains(needed)) {
