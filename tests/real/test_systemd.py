@@ -1,17 +1,22 @@
 """The Debian package and its units, under a real systemd."""
 
 import gzip
+import json
 import os
 import re
+import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from threading import Event
+from zipfile import ZipFile
 
 import pytest
 
-from parts.deployed import ACCESS, REPOSITORY, orders_client, orders_config, orders_spec, serves_orders
+from parts.deployed import ACCESS, KEY, REPOSITORY, orders_client, orders_config, orders_spec, serves_orders
 from parts.systemd import running_machine
-from rig.process import PATIENCE, free_port, output_of, wait_for
+from rig.client import Client, text_of
+from rig.process import PATIENCE, free_port, installed, output_of, wait_for
 from rig.upstream import Reply
 from rig.web import fetch
 
@@ -19,6 +24,14 @@ SERVICE = "toolgate.service"
 # The machine has the host's libraries, but no record of their packages.
 INSTALL = ["dpkg", "--force-depends", "--install", "/tmp/toolgate.deb"]
 QUOTA = '[[quotas]]\nper = "caller"\nlimit = 1_000_000\nwindow = "1h"\n'
+
+HOME = "/var/cache/private/toolgate"
+CHILD_PATH = "/opt/parts/conda/bin:/opt/parts/prefect/bin:/opt/python/bin:/usr/bin"
+FILES_SERVER = "/opt/parts/npm/node_modules/@modelcontextprotocol/server-filesystem/dist/index.js"
+PYTHON_ENV = {
+    "PYTHONPATH": f"/opt/parts/python/lib/python3.{sys.version_info.minor}/site-packages",
+    "LD_LIBRARY_PATH": "/opt/python/lib",
+}
 
 
 @pytest.fixture(scope="module")
@@ -40,7 +53,7 @@ def client(port):
 @pytest.fixture
 def machine(tmp_path, package, upstream, port):
     """With the package installed and configured, and nothing started."""
-    with running_machine(tmp_path) as machine:
+    with running_machine(tmp_path, parts=installed(""), python=Path(sys.base_prefix)) as machine:
         machine.write("/tmp/toolgate.deb", package.read_bytes())
         machine.run(*INSTALL)
         machine.write("/etc/toolgate/gateway.toml", f'listen = "127.0.0.1:{port}"\n{ACCESS}{QUOTA}')
@@ -246,3 +259,142 @@ def test_the_package_has_completions_a_man_page_and_its_dependencies(machine, pa
     assert "complete -c toolgate" in machine.path("/usr/share/fish/vendor_completions.d/toolgate.fish").read_text()
     assert b".TH toolgate 1" in gzip.decompress(machine.path("/usr/share/man/man1/toolgate.1.gz").read_bytes())
     assert output_of(["dpkg-deb", "--field", package, "Depends"]).startswith("ca-certificates, libc6 (>= ")
+
+
+def allow_children(machine):
+    """These are the steps of docs/systemd.md."""
+    machine.run("mkdir", "-p", f"/etc/systemd/system/{SERVICE}.d")
+    machine.run("ln", "-s", "/usr/share/toolgate/children.conf", f"/etc/systemd/system/{SERVICE}.d/")
+    machine.run("systemctl", "daemon-reload")
+
+
+def add_child(machine, port, api, command, **env):
+    """Gives a client of the new API."""
+    variables = "".join(f'mcp.env.{name} = "{value}"\n' for name, value in {"PATH": CHILD_PATH, **env}.items())
+    machine.write(f"/etc/toolgate/{api}.toml", f'expose = "write"\nmcp.command = {json.dumps(command)}\n{variables}')
+    settings = machine.path("/etc/toolgate/gateway.toml").read_text()
+    machine.write("/etc/toolgate/gateway.toml", settings.replace("scopes = [", f'scopes = ["{api}:write", '))
+    return Client(f"http://127.0.0.1:{port}/mcp/{api}", headers={"Authorization": f"Bearer {KEY}"})
+
+
+def wait_for_tools(client):
+    wait_for("the child's tools", lambda: client.send("tools/list", {}).status == 200 and client.tools())
+
+
+def processes_of_the_service(machine):
+    return machine.path(f"/sys/fs/cgroup/system.slice/{SERVICE}/cgroup.procs").read_text().split()
+
+
+def npx_command(machine):
+    """The package only names the real server, so npx installs and runs it without a registry."""
+    manifest = {"name": "files", "version": "1.0.0", "type": "module", "bin": "main.js"}
+    machine.write("/opt/package/package.json", json.dumps(manifest))
+    machine.write("/opt/package/main.js", f'#!/usr/bin/env node\nimport "{FILES_SERVER}";\n')
+    machine.run("tar", "--directory=/opt", "--create", "--gzip", "--file=/opt/files.tgz", "package")
+    return ["npx", "--offline", "--no-update-notifier", "--yes", "--package=/opt/files.tgz", "files", HOME]
+
+
+def uvx_command(machine):
+    """The wheel only names the real server, so uvx installs and runs it without a registry."""
+    path = "/opt/clock-1-py3-none-any.whl"
+    with ZipFile(machine.path(path), "w") as wheel:
+        wheel.writestr("clock-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: clock\nVersion: 1\n")
+        wheel.writestr("clock-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
+        wheel.writestr("clock-1.dist-info/entry_points.txt", "[console_scripts]\nclock = mcp_server_time:main\n")
+        wheel.writestr("clock-1.dist-info/RECORD", "")
+    return ["uvx", "--offline", "--python=/opt/python/bin/python3", f"--from={path}", "clock", "--local-timezone=UTC"]
+
+
+def test_npx_and_uvx_run_children_with_the_drop_in_and_not_without_it(machine, client, port):
+    files = add_child(machine, port, "files", npx_command(machine))
+    clock = add_child(machine, port, "clock", uvx_command(machine), **PYTHON_ENV)
+    machine.run("systemctl", "start", SERVICE)
+    wait_for("Node to fail", lambda: "Fatal error" in machine.journal())
+    wait_for("uvx to fail", lambda: "Read-only file system" in machine.journal())
+    assert serves_orders(client)
+
+    allow_children(machine)
+    machine.run("systemctl", "restart", SERVICE)
+    wait_for_tools(files)
+    wait_for_tools(clock)
+
+    text_of(files.call("create_directory", {"path": f"{HOME}/notes"}))
+    assert machine.path(f"{HOME}/notes").stat().st_uid == int(machine.show(SERVICE, "UID"))
+    noon = {"source_timezone": "UTC", "time": "12:00", "target_timezone": "Asia/Tokyo"}
+    assert "T21:00:00+09:00" in text_of(clock.call("convert_time", noon))
+    # The gateway's own state has not moved to the new home.
+    assert {entry.name for entry in machine.path(HOME).iterdir()} <= {".cache", ".local", ".npm", "notes"}
+    assert not list(machine.path(HOME).glob(".*/**/toolgate"))
+
+    machine.run("dpkg", "--purge", "toolgate")
+    assert not machine.path(HOME).exists()
+
+
+def test_the_drop_in_is_valid_and_exposes_little_more(machine):
+    allow_children(machine)
+    machine.run("systemd-analyze", "verify", "--recursive-errors=no", "--man=no", SERVICE)
+    report = machine.run("systemd-analyze", "security", SERVICE)
+    assert float(re.search(r"exposure level for toolgate.service: ([\d.]+)", report)[1]) <= 1.5
+    assert machine.show(SERVICE, "OOMPolicy") == "continue"
+    assert machine.show(SERVICE, "MemoryMax") == str(4 << 30)
+
+
+def test_a_stop_lets_a_child_finish_its_call_and_then_leaves_no_process(machine, port):
+    allow_children(machine)
+    files = add_child(machine, port, "files", ["node", FILES_SERVER, HOME])
+    machine.run("systemctl", "start", SERVICE)
+    wait_for_tools(files)
+    machine.run("mkfifo", "--mode=644", f"{HOME}/pipe")
+    processes = processes_of_the_service(machine)
+
+    def open_once_it_is_read():
+        with suppress(OSError):
+            return os.open(machine.path(f"{HOME}/pipe"), os.O_WRONLY | os.O_NONBLOCK)
+
+    with ThreadPoolExecutor() as pool:
+        call = pool.submit(files.call, "read_text_file", {"path": f"{HOME}/pipe"})
+        with os.fdopen(wait_for("the child to read", open_once_it_is_read), "w") as pipe:
+            processes += processes_of_the_service(machine)
+            machine.run("systemctl", "stop", "--no-block", SERVICE)
+            wait_for("the drain", lambda: "stopping" in machine.journal())
+            pipe.write("Just in time.")
+        assert text_of(call.result()) == "Just in time."
+
+    wait_for_property(machine, "ActiveState", "inactive")
+    assert machine.show(SERVICE, "Result") == "success"
+    assert [process for process in processes if Path("/proc", process).exists()] == []
+    # The gateway has ended its children, and systemd had to signal none.
+    assert "a child process has ended" not in machine.journal()
+    assert "Killing process" not in machine.journal()
+
+
+def test_a_reload_starts_no_command(machine, client, port):
+    allow_children(machine)
+    command = ["sh", "-c", f"echo started >>{HOME}/starts; exec node {FILES_SERVER} {HOME}"]
+    files = add_child(machine, port, "files", command)
+    machine.run("systemctl", "start", SERVICE)
+    wait_for_tools(files)
+    text_of(files.call("list_allowed_directories"))
+    starts = machine.path(f"{HOME}/starts").read_text()
+
+    machine.run("systemctl", "reload", SERVICE)
+    machine.write("/etc/toolgate/orders.json", orders_spec("list_refunds"))
+    wait_for("a later change", lambda: "list_refunds" in client.tools())
+    wait_for_property(machine, "ActiveState", "active")
+
+    text_of(files.call("list_allowed_directories"))
+    assert machine.path(f"{HOME}/starts").read_text() == starts
+
+
+def test_a_child_gets_neither_the_sockets_nor_the_variables_of_the_service(machine, port):
+    allow_children(machine)
+    record = f"ls -l /proc/self/fd/ >{HOME}/descriptors; env >{HOME}/variables"
+    files = add_child(machine, port, "files", ["sh", "-c", f"{record}; exec node {FILES_SERVER} {HOME}"])
+    start_socket(machine, port, free_port())
+    wait_for_tools(files)
+
+    assert "socket:" not in machine.path(f"{HOME}/descriptors").read_text()
+    names = {line.partition("=")[0] for line in machine.path(f"{HOME}/variables").read_text().splitlines()}
+    # The shell sets PWD itself.
+    assert names == {"HOME", "PATH", "PWD"}
+    assert machine.show(SERVICE, "NotifyAccess") == "main"

@@ -58,13 +58,15 @@ def _control_group() -> Iterator[Path]:
 
 
 @contextmanager
-def running_machine(root: Path) -> Iterator[Machine]:
+def running_machine(root: Path, **shared: Path) -> Iterator[Machine]:
+    """Each shared directory of the host can be read in the machine, under its name in /opt."""
     (root / "scratch").mkdir()
     with _control_group() as group:
         join = ["sh", "-c", 'echo $$ >"$0" && exec "$@"', str(group / "cgroup.procs")]
         # The machine ends with the tests, however they end.
         isolate = ["setpriv", "--pdeathsig=KILL", "unshare", "--kill-child", "--pid", "--mount", "--cgroup"]
         boot = [str(Path(__file__).with_name("boot-systemd")), str(root / "scratch")]
+        boot += [f"{name}={directory}" for name, directory in shared.items()]
         process = Process([*join, *isolate, "--uts", "--ipc", *boot], root / "systemd.log")
         try:
             children = Path(f"/proc/{process.pid}/task/{process.pid}/children")
