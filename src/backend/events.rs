@@ -5,7 +5,7 @@ use tokio::sync::{mpsc, oneshot};
 
 use crate::protocol::LogLevel;
 
-/// A client that reads slowly loses events beyond this many, and never holds up the call.
+/// A call waits once its client has left this many events unread.
 const MAX_WAITING: usize = 16;
 
 /// What a client says to a question: a `result`, or else an `error`, as JSON.
@@ -31,9 +31,9 @@ impl Events {
         (Self(Some(sender)), receiver)
     }
 
-    pub fn send(&self, event: Event) {
+    pub async fn send(&self, event: Event) {
         if let Some(sender) = &self.0 {
-            _ = sender.try_send(event);
+            _ = sender.send(event).await;
         }
     }
 

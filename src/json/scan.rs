@@ -158,6 +158,7 @@ impl<S: Sink> Scanner<'_, S> {
         Some(at + 1)
     }
 
+    #[inline(always)]
     fn escape(&mut self, at: usize) -> Option<usize> {
         match self.byte(at + 1) {
             b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't' => Some(at + 2),
@@ -218,6 +219,13 @@ fn plain_text_end(bytes: &[u8], mut at: usize) -> usize {
         at += 8;
     }
     at + bytes[at..].iter().take_while(|&&byte| byte >= b' ' && byte != b'"' && byte != b'\\').count()
+}
+
+/// Returns the position of the first backslash in `bytes`, or 8 if there is none.
+#[inline(always)]
+pub fn first_backslash(bytes: [u8; 8]) -> usize {
+    let hits = flag_bytes_equal_to(u64::from_le_bytes(bytes), b'\\') & (ONES * 0x80);
+    hits.trailing_zeros() as usize / 8
 }
 
 /// Sets the high bit of each byte of `word` that is below `limit`. The other bits mean nothing.

@@ -4,6 +4,7 @@ use std::io;
 use std::time::Duration;
 
 use bytes::{Buf, Bytes};
+use futures_util::stream::Fuse;
 use futures_util::{Stream, StreamExt};
 use tokio::time::Instant;
 
@@ -17,7 +18,7 @@ const MAX_LINES_IN_WINDOW: usize = 1000;
 const MAX_BYTES_IN_WINDOW: usize = 2 << 20;
 
 pub struct Lines<S> {
-    source: S,
+    source: Fuse<S>,
     /// This has come and has not been looked at.
     unread: Bytes,
     /// The rest of the present line is to be dropped, because it was too long.
@@ -38,10 +39,11 @@ struct Window {
 
 impl<S: Stream<Item = io::Result<Bytes>> + Unpin> Lines<S> {
     pub fn new(source: S) -> Self {
+        let source = source.fuse();
         Self { source, unread: Bytes::new(), is_skipping: false, follows_return: false, window: Window::default() }
     }
 
-    /// Returns the next line without its end, or `None` once the source has ended.
+    /// Returns the next line without its end, or `None` once the source has ended. The last line needs no end.
     ///
     /// After a line that is too large, reading may go on with the next. Dropping the future loses a part of a line.
     pub async fn next(&mut self, limit: BodyLimit<'_>) -> Result<Option<Bytes>, Error> {
@@ -50,7 +52,9 @@ impl<S: Stream<Item = io::Result<Bytes>> + Unpin> Lines<S> {
         loop {
             self.window.pause_if_full().await;
             if self.unread.is_empty() {
-                let Some(piece) = self.source.next().await else { return Ok(None) };
+                let Some(piece) = self.source.next().await else {
+                    return Ok(Some(line.finish()).filter(|last| !last.is_empty()));
+                };
                 self.unread = piece.map_err(|error| Error::broken(with_causes(&error)))?;
                 continue;
             }
@@ -119,7 +123,7 @@ mod tests {
         for _ in 0..500 {
             let lines: Vec<_> = (0..random.usize(..8)).map(|_| "x".repeat(random.usize(1..14))).collect();
             let ending = ["\n", "\r\n", "\r"][random.usize(..3)];
-            let text: String = lines.iter().flat_map(|line| [line.as_str(), ending]).collect();
+            let text = lines.join(ending) + if lines.is_empty() || random.bool() { "" } else { ending };
             let pieces = text.as_bytes().chunks(random.usize(1..20)).map(|piece| Ok(Bytes::copy_from_slice(piece)));
             let mut reader = Lines::new(stream::iter(pieces));
             let limit = BodyLimit { max_bytes: 10, account: None };

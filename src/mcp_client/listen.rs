@@ -46,7 +46,7 @@ pub async fn dispatch(session: &Session, message: Result<Bytes, Error>) -> bool 
     match route(session, &bytes) {
         Routed::Response => return true,
         Routed::Refused(answer) => _ = session.send(answer).await,
-        // The request that was given a notification gets the time to pass it on.
+        Routed::Notification(id) => session.router.notify(id, bytes).await,
         Routed::Other => tokio::task::yield_now().await,
     }
     false
@@ -56,6 +56,8 @@ enum Routed {
     Response,
     /// The server has made a request, which is to get this answer.
     Refused(Vec<u8>),
+    /// The message is for the request with this id, which does not have it yet.
+    Notification(u64),
     Other,
 }
 
@@ -75,29 +77,28 @@ fn route(session: &Session, bytes: &Bytes) -> Routed {
                 return Routed::Refused(refusal_of(id.raw(), &method.text()));
             }
         }
-        Ok(Message::Notification { method, params }) => route_notification(session, &method.text(), params, bytes),
+        Ok(Message::Notification { method, params }) => {
+            if let Some(id) = route_notification(session, &method.text(), params) {
+                return Routed::Notification(id);
+            }
+        }
         Err(_) => {}
     }
     Routed::Other
 }
 
-fn route_notification(session: &Session, method: &str, params: Option<Node<'_>>, bytes: &Bytes) {
-    let named = match method {
-        "notifications/progress" => params.and_then(|params| params.get("progressToken")),
-        "notifications/subscriptions/acknowledged" => {
-            params.and_then(|params| params.get("_meta")?.get(SUBSCRIPTION_KEY))
+/// Returns the request that a notification is for. One that is for the session is dealt with here.
+fn route_notification(session: &Session, method: &str, params: Option<Node<'_>>) -> Option<u64> {
+    match method {
+        "notifications/progress" => own_id(params?.get("progressToken")?),
+        "notifications/subscriptions/acknowledged" => own_id(params?.get("_meta")?.get(SUBSCRIPTION_KEY)?),
+        // In a shared session, it may be a late word on another caller's request.
+        "notifications/message" if session.server.settings.sessions == Sessions::Shared => None,
+        "notifications/message" => session.router.reader_of_logs(),
+        _ => {
+            session.take_notice(method, params);
+            None
         }
-        "notifications/message" => {
-            // In a shared session, it may be a late word on another caller's request.
-            if session.server.settings.sessions != Sessions::Shared {
-                session.router.log(bytes.clone());
-            }
-            return;
-        }
-        _ => return session.take_notice(method, params),
-    };
-    if let Some(id) = named.and_then(own_id) {
-        session.router.notify(id, bytes.clone());
     }
 }
 

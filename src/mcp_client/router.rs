@@ -14,8 +14,11 @@ use super::error::Error;
 use super::request::Audience;
 use crate::protocol::Abilities;
 
-/// A request loses the notifications beyond this many that it has not read. One place is kept for its response.
+/// This many messages can wait for a request to read them. One place is kept for its response.
 const MAX_UNREAD: usize = 32;
+/// To wait for one request holds up the session's others. After this long in all, it loses the notifications that do
+/// not fit.
+const PATIENCE: Duration = Duration::from_secs(1);
 /// A server may go on with a request that was cancelled, and is taken to do so for this long.
 const AFTERMATH: Duration = Duration::from_secs(60);
 
@@ -39,6 +42,8 @@ struct Waiter {
     audience: Option<Audience>,
     /// The request's client has been asked something, and has not answered yet.
     is_asking: bool,
+    /// This is what the request has left of [`PATIENCE`].
+    patience: Duration,
     inbox: mpsc::Sender<Result<Bytes, Error>>,
 }
 
@@ -50,7 +55,7 @@ impl Router {
         if state.is_closed {
             return None;
         }
-        state.waiting.insert(id, Waiter { caller_hash, audience, is_asking: false, inbox: sender });
+        state.waiting.insert(id, Waiter { caller_hash, audience, is_asking: false, patience: PATIENCE, inbox: sender });
         Some(inbox)
     }
 
@@ -75,28 +80,37 @@ impl Router {
         waiter.inbox.try_send(Ok(message)).is_ok()
     }
 
-    /// Hands a notification to the request that it names.
-    pub fn notify(&self, id: u64, message: Bytes) {
-        if let Some(waiter) = self.0.lock().waiting.get(&id) {
+    /// Hands a notification to a request, and then waits until that has room for another.
+    pub async fn notify(&self, id: u64, message: Bytes) {
+        let (inbox, patience) = {
+            let state = self.0.lock();
+            let Some(waiter) = state.waiting.get(&id) else { return };
             waiter.offer(message);
+            if waiter.has_room() || waiter.patience.is_zero() {
+                return;
+            }
+            (waiter.inbox.clone(), waiter.patience)
+        };
+        let began_at = Instant::now();
+        _ = tokio::time::timeout(patience, inbox.reserve_many(MAX_UNREAD / 2)).await;
+        if let Some(waiter) = self.0.lock().waiting.get_mut(&id) {
+            waiter.patience = patience.saturating_sub(began_at.elapsed());
         }
     }
 
-    /// Hands a log message to the latest request that wants those.
-    pub fn log(&self, message: Bytes) {
+    /// Returns the latest request that wants log messages.
+    pub fn reader_of_logs(&self) -> Option<u64> {
         let state = self.0.lock();
         let mut waiters = state.waiters_of_only_caller();
-        if let Some((waiter, _)) = waiters.find(|(_, audience)| audience.log_level.is_some()) {
-            waiter.offer(message);
-        }
+        waiters.find(|(_, _, audience)| audience.log_level.is_some()).map(|(id, _, _)| id)
     }
 
     /// Hands a question to the latest request whose client can answer it, and returns whether there was one.
     pub fn ask(&self, needed: Abilities, message: Bytes) -> bool {
         let state = self.0.lock();
-        let able = state.waiters_of_only_caller().filter(|(_, audience)| audience.abilities.contains(needed));
-        match able.min_by_key(|(waiter, _)| waiter.is_asking) {
-            Some((waiter, _)) => waiter.offer(message),
+        let able = state.waiters_of_only_caller().filter(|(_, _, audience)| audience.abilities.contains(needed));
+        match able.min_by_key(|(_, waiter, _)| waiter.is_asking) {
+            Some((_, waiter, _)) => waiter.offer(message),
             None => false,
         }
     }
@@ -122,10 +136,10 @@ impl Router {
 
 impl State {
     /// Returns the callers' requests, the latest first, or none if the server may be at work for several callers.
-    fn waiters_of_only_caller(&self) -> impl Iterator<Item = (&Waiter, Audience)> {
-        let waiters = self.waiting.values().rev().filter_map(|waiter| Some((waiter, waiter.audience?)));
+    fn waiters_of_only_caller(&self) -> impl Iterator<Item = (u64, &Waiter, Audience)> {
+        let waiters = self.waiting.iter().rev().filter_map(|(id, waiter)| Some((*id, waiter, waiter.audience?)));
         let lingering = self.abandoned_at.iter().filter(|(_, at)| at.elapsed() < AFTERMATH).map(|(hash, _)| *hash);
-        let mut callers = waiters.clone().map(|(waiter, _)| waiter.caller_hash).chain(lingering);
+        let mut callers = waiters.clone().map(|(_, waiter, _)| waiter.caller_hash).chain(lingering);
         let first = callers.next();
         let has_one_caller = callers.all(|hash| Some(hash) == first);
         waiters.filter(move |_| has_one_caller)
@@ -133,7 +147,11 @@ impl State {
 }
 
 impl Waiter {
+    fn has_room(&self) -> bool {
+        self.inbox.capacity() > 1
+    }
+
     fn offer(&self, message: Bytes) -> bool {
-        self.inbox.capacity() > 1 && self.inbox.try_send(Ok(message)).is_ok()
+        self.has_room() && self.inbox.try_send(Ok(message)).is_ok()
     }
 }

@@ -40,11 +40,11 @@ async fn answer(work: Arc<Work>, request: http::Request<Bytes>) -> Result<http::
     let events = request.extensions().get::<Events>().unwrap();
     let path = request.uri().path();
     if !path.ends_with("/quiet") {
-        events.send(Event::Progress { progress: 0.5, total: None, message: None });
+        events.send(Event::Progress { progress: 0.5, total: None, message: None }).await;
     }
     if path.ends_with("/slow") {
         work.release.notified().await;
-        events.send(Event::Progress { progress: 1.5, total: Some(2.5), message: Some("a \"line\"\n".into()) });
+        events.send(Event::Progress { progress: 1.5, total: Some(2.5), message: Some("a \"line\"\n".into()) }).await;
     }
     Ok(http::Response::builder().header("content-type", "application/json").body(r#"{"done":true}"#.into()).unwrap())
 }

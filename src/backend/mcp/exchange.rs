@@ -213,9 +213,8 @@ impl McpExchange<'_> {
         if let Some(event) = event
             && !self.shows_hidden_field(&event)
         {
-            self.context.events.send(event);
-            // The stream to the client gets the time to take the event, so that a burst of them loses none.
-            tokio::task::yield_now().await;
+            // The future is boxed, so that calls without events do not hold the room that it needs.
+            Box::pin(self.context.events.send(event)).await;
         }
     }
 
