@@ -51,7 +51,7 @@ impl Journal {
             None => totals.entry(call.api.clone()).or_default(),
         };
         totals.calls += 1;
-        if call.outcome != OutcomeKind::Ok {
+        if !matches!(call.outcome, OutcomeKind::Ok | OutcomeKind::InputRequired) {
             totals.errors += 1;
         }
         totals.duration += call.duration;

@@ -36,14 +36,14 @@ pub fn only_config() -> Result<PathBuf, Error> {
     }
 }
 
-/// Returns whether a file has a `spec`, which a `Cargo.toml` or the like in the working directory has not.
+/// Returns whether a file has a `spec` or an `mcp`, which a `Cargo.toml` or the like in the working directory has not.
 fn is_api_config(file: &Path) -> bool {
     if !file.is_file() {
         return false;
     }
     let Ok(text) = read_text(file) else { return false };
     let (table, _) = DeTable::parse_recoverable(&text);
-    table.get_ref().contains_key("spec")
+    table.get_ref().contains_key("spec") || table.get_ref().contains_key("mcp")
 }
 
 pub fn read_text(file: &Path) -> Result<String, Error> {

@@ -101,19 +101,26 @@ fn describe(diffs: &BTreeMap<&str, Diff>, settings: &BTreeMap<String, Vec<String
 /// Returns, for each file on both sides, the keys that changed and that no tool shows, such as `access` or `bind`.
 fn other_settings(old: &NormalisedConfigs, new: &NormalisedConfigs) -> BTreeMap<String, Vec<String>> {
     let mut changes = BTreeMap::new();
-    changes.insert(GATEWAY_FILE.to_owned(), changed_keys(&[], &old.gateway, &new.gateway));
+    changes.insert(GATEWAY_FILE.to_owned(), changed_keys(&[], &old.gateway, &new.gateway, true));
     for (api, old_config) in &old.apis {
         if let Some(new_config) = new.apis.get(api) {
-            changes.insert(format!("{api}.toml"), changed_keys(&[], old_config, new_config));
+            let are_tools_fixed = !follows_live_listing(old_config) && !follows_live_listing(new_config);
+            changes.insert(format!("{api}.toml"), changed_keys(&[], old_config, new_config, are_tools_fixed));
         }
     }
     changes.retain(|_, keys| !keys.is_empty());
     changes
 }
 
+/// Such a config also applies to tools that are not known here, so the tools do not show all that it changes.
+fn follows_live_listing(config: &Table) -> bool {
+    config.contains_key("mcp") && !config.contains_key("spec")
+}
+
 /// Returns the dotted keys that differ between two tables, which stand at `path` in their configs.
-fn changed_keys(path: &[&str], old: &Table, new: &Table) -> Vec<String> {
+fn changed_keys(path: &[&str], old: &Table, new: &Table, are_tools_fixed: bool) -> Vec<String> {
     let shown_by_tools: &[_] = match path {
+        _ if !are_tools_fixed => &[],
         [] => &API_KEYS_SHOWN_BY_TOOLS,
         ["tools", _] => &RULE_KEYS_SHOWN_BY_TOOLS,
         _ => &[],
@@ -136,7 +143,7 @@ fn changed_keys(path: &[&str], old: &Table, new: &Table) -> Vec<String> {
         if let Some(old_table) = old_value.map_or(Some(&empty), Value::as_table)
             && let Some(new_table) = new_value.map_or(Some(&empty), Value::as_table)
         {
-            changed.extend(changed_keys(&path, old_table, new_table));
+            changed.extend(changed_keys(&path, old_table, new_table, are_tools_fixed));
         } else {
             changed.push(path.join("."));
         }

@@ -38,6 +38,10 @@ pub fn run(arguments: &Arguments) -> Result<(), Error> {
     let Layout::Single(pair) = arguments.sources.layout(&environment)? else {
         return Err(Error::Usage("a package is for one API; give its --config".into()));
     };
+    // A config that cannot be read is left to the load, which reports every mistake.
+    if config_files::read_pair_config(&pair).is_ok_and(|written| written.config.mcp.is_some()) {
+        return Err(generate::Error::McpServer.into());
+    }
     let runtime = session::background_runtime()?;
     let overrides = Overrides { is_stdio: true, ..Overrides::default() };
     let compiler = session::standalone_compiler(environment, overrides, &runtime);

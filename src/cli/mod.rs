@@ -124,7 +124,9 @@ fn help() -> String {
 
 /// Keeps only the names of the commands if `--help` is given, so that it wins even over a mistake before it.
 fn help_first(mut words: Vec<OsString>) -> Vec<OsString> {
-    let Some(help) = words.iter().skip(1).find(|word| *word == "--help" || *word == "-h").cloned() else {
+    // What follows `--` is the command of an MCP server.
+    let mut own_words = words.iter().skip(1).take_while(|word| *word != "--");
+    let Some(help) = own_words.find(|word| *word == "--help" || *word == "-h").cloned() else {
         return words;
     };
     let root = Cli::command();

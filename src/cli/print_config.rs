@@ -10,7 +10,7 @@ use super::error::Error;
 use super::normalised_configs::NormalisedConfigs;
 use super::output;
 use super::sources::Sources;
-use crate::config::{ApiConfig, GATEWAY_FILE, GatewayConfig, secret_literals};
+use crate::config::{ApiConfig, GATEWAY_FILE, GatewayConfig, command_literals, secret_literals};
 use crate::source::Layout;
 
 /// Print a config with its defaults filled in, and with references in place of their values
@@ -44,6 +44,9 @@ pub fn run(arguments: &Arguments) -> Result<(), Error> {
     let mut configs = NormalisedConfigs::read(&layout)?;
     mask_urls_in_table(&mut configs.gateway);
     for config in configs.apis.values_mut() {
+        if let Some(Value::Table(mcp)) = config.get_mut("mcp") {
+            mask_mcp_secrets(mcp);
+        }
         mask_urls_in_table(config);
         mask_bound_secrets(config);
     }
@@ -87,6 +90,35 @@ fn mask_bound_secrets(table: &mut Table) {
     if let Some(Value::Table(rules)) = table.get_mut("tools") {
         for rule in rules.iter_mut().filter_map(|(_, rule)| rule.as_table_mut()) {
             mask_bound_secrets(rule);
+        }
+    }
+}
+
+/// Masks each literal in an MCP server's address, command or variables that may be a secret.
+fn mask_mcp_secrets(mcp: &mut Table) {
+    if let Some(Value::String(text)) = mcp.get_mut("url")
+        && let Ok(url) = Url::parse(text)
+        && command_literals::url_may_hold_key(&url)
+    {
+        *text = format!("{}/redacted", url.origin().ascii_serialization());
+    }
+    if let Some(Value::Array(words)) = mcp.get_mut("command") {
+        let mut previous = String::new();
+        for word in words {
+            let text = word.as_str().unwrap_or_default().to_owned();
+            if word.is_str() && command_literals::argument_may_hold_secret(&previous, &text) {
+                *word = command_literals::flag_of(&text)
+                    .map_or("redacted".into(), |flag| format!("{flag}=redacted"))
+                    .into();
+            }
+            previous = text;
+        }
+    }
+    if let Some(Value::Table(variables)) = mcp.get_mut("env") {
+        for (name, value) in variables {
+            if value.as_str().is_some_and(|text| command_literals::variable_may_hold_secret(name, text)) {
+                *value = "redacted".into();
+            }
         }
     }
 }

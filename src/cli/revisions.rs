@@ -219,6 +219,10 @@ impl History {
 /// Writes one file of a revision. The file that it replaces is kept under a hidden name, since it may never have
 /// loaded, and so be in no revision.
 fn restore_file(pair: &Pair, name: &str, bytes: &[u8]) -> Result<(), Error> {
+    // What an MCP server listed is the server's to say.
+    if name == source::LIVE_LISTING {
+        return Ok(());
+    }
     let Some(path) = source::path_below(pair.directory(), name) else {
         if fs::read(name).ok().is_none_or(|current| current != bytes) {
             eprintln!("warning: {name} is not in the config directory, and is left as it is");

@@ -59,7 +59,18 @@ impl Session {
         selection: Selection,
         may_start: &(dyn Fn(&str) -> bool + Sync),
     ) -> Result<Self, Error> {
-        Self::load(layout, environment, Overrides { is_stdio: true, ..Overrides::default() }, selection, may_start)
+        let adjust = |job: Job| Job { starts_commands: may_start(&job.pair.name), ..job };
+        Self::local_with(layout, environment, selection, &adjust)
+    }
+
+    /// Loads like [`Self::local`], with the job that `adjust` makes of each usual one.
+    pub fn local_with(
+        layout: Layout,
+        environment: Environment,
+        selection: Selection,
+        adjust: &(dyn Fn(Job) -> Job + Sync),
+    ) -> Result<Self, Error> {
+        Self::open_with(layout, environment, Overrides { is_stdio: true, ..Overrides::default() }, selection, adjust)
     }
 
     /// Loads gateway.toml and the pairs. Their errors are kept as findings, and no command is run.
@@ -69,15 +80,16 @@ impl Session {
         overrides: Overrides,
         selection: Selection,
     ) -> Result<Self, Error> {
-        Self::load(layout, environment, overrides, selection, &|_| false)
+        Self::open_with(layout, environment, overrides, selection, &|job| job)
     }
 
-    fn load(
+    /// Loads like [`Self::open`], with the job that `adjust` makes of each usual one.
+    pub fn open_with(
         layout: Layout,
         environment: Environment,
         overrides: Overrides,
         selection: Selection,
-        may_start: &(dyn Fn(&str) -> bool + Sync),
+        adjust: &(dyn Fn(Job) -> Job + Sync),
     ) -> Result<Self, Error> {
         let runtime = background_runtime()?;
         let pairs: Vec<_> = config_files::pairs(&layout)?.into_values().collect();
@@ -88,13 +100,8 @@ impl Session {
         let gateway = Arc::new(gateway.unwrap_or_default());
         let secrets = Arc::default();
         let loaded = Progress::map("loading", &pairs, |pair| {
-            let job = Job {
-                selection,
-                secrets: Arc::clone(&secrets),
-                starts_commands: may_start(&pair.name),
-                ..Job::new(pair.clone(), gateway.limits)
-            };
-            (pair.name.clone(), compiler.load(job))
+            let job = Job { selection, secrets: Arc::clone(&secrets), ..Job::new(pair.clone(), gateway.limits) };
+            (pair.name.clone(), compiler.load(adjust(job)))
         });
         let _mcp_sessions =
             McpSessions { servers: compiler.resources.mcp_servers.clone(), runtime: runtime.handle().clone() };

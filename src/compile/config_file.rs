@@ -54,11 +54,12 @@ impl ConfigFile {
     }
 }
 
-/// Reads a config from the job's snapshot or else from the disk, and returns its bytes and its text.
+/// Reads a config from the job, from its snapshot or else from the disk, and returns its bytes and its text.
 fn read_text(path: &Path, job: &Job, inputs: &mut Inputs) -> io::Result<(Bytes, Source)> {
-    let bytes = match job.replay.of_local_files() {
-        Some(snapshot) => snapshot.file(job.pair.directory(), path)?,
-        None => inputs.read(path)?,
+    let bytes = match (&job.config_text, job.replay.of_local_files()) {
+        (Some(text), _) => text.clone().into(),
+        (None, Some(snapshot)) => snapshot.file(job.pair.directory(), path)?,
+        (None, None) => inputs.read(path)?,
     };
     let source = decode_config(path, &bytes)?;
     Ok((bytes, source))

@@ -21,6 +21,8 @@ pub struct Job {
     /// Whether the result keeps the files that were read.
     pub keeps_files: bool,
     pub replay: Replay,
+    /// This text is read in place of the config file, which need not exist.
+    pub config_text: Option<String>,
     /// Whether an MCP server's command may be run to get its listing. A config that is only examined runs none.
     pub starts_commands: bool,
 }
@@ -46,6 +48,7 @@ impl Job {
             refresh: Refresh::No,
             keeps_files: false,
             replay: Replay::Nothing,
+            config_text: None,
             starts_commands: false,
         }
     }

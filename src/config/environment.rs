@@ -9,6 +9,8 @@ use crate::text;
 /// The variables of the process, and behind them those of the `--dotenv` files.
 #[derive(Clone, Default)]
 pub struct Environment {
+    /// A command has set these for its own loads, and they beat all others.
+    own: HashMap<String, String>,
     dotenv: HashMap<String, String>,
 }
 
@@ -37,11 +39,18 @@ impl Environment {
                 dotenv.insert(name, value);
             }
         }
-        Ok(Self { dotenv })
+        Ok(Self { own: HashMap::new(), dotenv })
+    }
+
+    pub fn set(&mut self, name: &str, value: &str) {
+        self.own.insert(name.into(), value.into());
     }
 
     /// Returns the value of a variable. An empty variable counts as not set.
     pub fn get(&self, name: &str) -> Option<String> {
+        if let Some(value) = self.own.get(name) {
+            return Some(value.clone());
+        }
         if let Ok(value) = std::env::var(name)
             && !value.trim().is_empty()
         {

@@ -6,6 +6,7 @@ mod api_settings;
 mod auth;
 mod base_url;
 mod bindings;
+pub mod command_literals;
 mod environment;
 mod gateway;
 mod graphql;

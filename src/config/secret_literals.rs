@@ -122,7 +122,8 @@ pub fn comment_may_hold_secret(comment: &str) -> bool {
         let assignment = format!(r#"{name}["']?\s*(=\s*["']?|:\s*["']?\S{{11}})[^\s{{\["']"#);
         let with_scheme = r"(bearer|basic) \S{12}";
         let private_url = r"://\S*[?@]\S";
-        regex(&format!("(?i){assignment}|{with_scheme}|{private_url}"))
+        let flag_in_list = format!(r#"-{name}["']\s*,\s*["'][^"'-]"#);
+        regex(&format!("(?i){assignment}|{with_scheme}|{private_url}|{flag_in_list}"))
     });
 
     SECRET.is_match(comment)
@@ -136,6 +137,8 @@ pub fn find_pasted_secret(table: &Table) -> Option<Vec<&str>> {
             continue;
         }
         let path_below = match value {
+            // A command's variables have names of its own choosing too, and any of them may be a literal.
+            Value::Table(_) if key == "env" && table.contains_key("command") => None,
             Value::String(_) if takes_only_references(key, table) => Some(Vec::new()),
             Value::Table(inner) => find_pasted_secret(inner),
             Value::Array(items) => items.iter().filter_map(Value::as_table).find_map(find_pasted_secret),

@@ -137,7 +137,7 @@ impl Source {
     /// Returns a finding at `offset`, whose message and source line show no secret.
     fn finding(&self, code: Code, message: &str, offset: usize) -> Diagnostic {
         let place = self.place_at(offset);
-        if self.may_hold_secret(offset) {
+        if self.may_hold_secret(offset) || self.is_about_mcp_server(offset) {
             return code.says(toml_error::without_quoted_string(message)).at(place);
         }
         code.says(message).at(place)
@@ -147,10 +147,44 @@ impl Source {
     /// may be wrong just because it holds a secret.
     fn place_at(&self, offset: usize) -> Place {
         let mut place = Place::at_offset(&self.name, &self.text, offset);
-        if self.may_hold_secret(offset) && !is_table_header(&place.source) {
+        if is_table_header(&place.source) {
+            return place;
+        }
+        if self.is_about_mcp_server(offset) {
+            place.source = key_alone(&place.source);
+        } else if self.may_hold_secret(offset) {
             place.source = mask_values(&place.source);
         }
         place
+    }
+
+    /// Returns whether the line at `offset` is a part of an MCP server's command, variables or address. Any word of
+    /// those may be a secret. The text need not be valid TOML.
+    fn is_about_mcp_server(&self, offset: usize) -> bool {
+        static STRING_OR_COMMENT: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r#""(?:\\.|[^"\\])*"|'[^']*'|#.*"#).expect("the pattern is a constant"));
+
+        let offset = self.text.floor_char_boundary(offset);
+        let line_end = self.text[offset..].find('\n').map_or(self.text.len(), |length| offset + length);
+        let mut is_in_table = false;
+        let mut open_brackets = 0_usize;
+        let mut is_about_server = false;
+        for line in self.text[..line_end].lines() {
+            let first_key = first_key(line);
+            if open_brackets == 0 && is_table_header(line) {
+                is_in_table = first_key == "mcp";
+            }
+            // Those who copy from a client's config may put these keys anywhere.
+            let starts_value = ["mcp", "command", "args", "env"].contains(&first_key);
+            let is_plain_setting = ["sessions", "max_sessions", "idle_timeout", "resources"].contains(&first_key);
+            is_about_server = open_brackets > 0 || starts_value || (is_in_table && !is_plain_setting);
+            if is_about_server {
+                let bare = STRING_OR_COMMENT.replace_all(line, "");
+                open_brackets += bare.matches(['[', '{']).count();
+                open_brackets = open_brackets.saturating_sub(bare.matches([']', '}']).count());
+            }
+        }
+        is_about_server
     }
 
     /// Returns whether the line at `offset`, or the table that it belongs to, may hold a secret.
@@ -232,6 +266,21 @@ fn collect_offsets(value: &DeValue<'_>, path: &[String], offsets: &mut HashMap<V
 
 fn is_table_header(line: &str) -> bool {
     line.trim_start().starts_with('[')
+}
+
+/// Returns the first part of the key or the table header that a line starts with.
+fn first_key(line: &str) -> &str {
+    let start = line.trim_start_matches([' ', '\t', '[', '"', '\'']);
+    start.split(|character: char| !character.is_ascii_alphanumeric() && character != '_').next().unwrap_or_default()
+}
+
+/// Returns a line with `…` in place of all that follows its key. A line that starts with no key is dropped whole.
+fn key_alone(line: &str) -> String {
+    let is_bare = |key: &str| key.chars().all(|c| c.is_ascii_alphanumeric() || "_-. \t".contains(c));
+    match line.split_once('=') {
+        Some((key, _)) if is_bare(key) => format!("{key}= …"),
+        _ => String::new(),
+    }
 }
 
 /// Replaces the values in a line by `…`. A line in which no value can be told apart is dropped whole.

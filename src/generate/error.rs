@@ -15,6 +15,10 @@ pub enum Error {
     NoTools,
     #[error("the management API belongs to a gateway, and cannot be packaged")]
     ManagementApi,
+    #[error(
+        "an MCP server cannot be packaged; to give it to a client, run `toolgate install --config` with this config"
+    )]
+    McpServer,
     #[error("`tls.key` is a secret file, which a package cannot hold; remove `tls.cert` and `tls.key`")]
     ClientKey,
     #[error("`headers.{0}` may be a secret, and would be published; give it as {{ env = \"NAME\" }}")]

@@ -50,15 +50,25 @@ fn is_credential(path: &[&str]) -> bool {
 /// which stands at `path` in its config.
 pub(super) fn each_reference(table: &mut Table, path: &[&str], visit: &mut dyn FnMut(&[&str], &mut Table)) {
     // In these tables, a key `env` or `file` is a name of the API's own.
-    let has_free_keys = matches!(path, [] | ["headers" | "bind" | "server_variables" | "tools"] | ["tools", _, "bind"]);
+    let has_free_keys = matches!(
+        path,
+        [] | ["headers" | "bind" | "server_variables" | "tools"] | ["tools", _, "bind"] | ["mcp", "env"]
+    );
     let has_reference_key = ["env", "file"].iter().any(|key| table.get(*key).is_some_and(Value::is_str));
     if !has_free_keys && table.len() == 1 && has_reference_key {
         visit(path, table);
         return;
     }
     for (key, value) in table {
-        if let Value::Table(inner) = value {
-            each_reference(inner, &[path, &[key]].concat(), visit);
+        let path = [path, &[key]].concat();
+        match value {
+            Value::Table(inner) => each_reference(inner, &path, visit),
+            Value::Array(items) => {
+                for item in items.iter_mut().filter_map(Value::as_table_mut) {
+                    each_reference(item, &path, visit);
+                }
+            }
+            _ => {}
         }
     }
 }

@@ -103,6 +103,16 @@ pub async fn try_tool(request: &ManagementRequest) -> HandlerResult {
             answer["notes"] = notes.into();
         }
         Err(Stop::Failed(failure)) => answer["failure"] = json!(*failure),
+        Err(Stop::ProtocolError(error)) => {
+            let failure =
+                Failure::new(FailureCode::UpstreamError, error.message, "The MCP server itself reports this.");
+            answer["failure"] = json!(*failure);
+        }
+        Err(Stop::AskForServer { .. }) => {
+            let message = "The MCP server asks a question, which cannot be answered here.";
+            answer["failure"] =
+                json!(*Failure::new(FailureCode::UpstreamError, message, "Call the tool from a client."));
+        }
         Err(Stop::LacksScope(_)) => return Err(not_allowed(tool, Denial::Scope)),
         Err(_) => {
             return Err(not_allowed(tool, Denial::Hidden));

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::arguments::ArgumentComparer;
+use super::item_changes::{self, ItemChange};
 use super::wording::{risk_name, sorted_names};
 use crate::config::{Confirm, Mode, Risk};
 use crate::tool::{AccessRule, Identity, Tool, ToolTable};
@@ -27,6 +28,10 @@ pub struct Diff {
     /// The new optional arguments, among them any that is no longer bound, and those that take more values.
     pub new_arguments: Vec<ToolRemark>,
     pub reworded: Vec<Rewording>,
+    /// The changes to an MCP server's prompts, templates and instructions, and to whether it serves resources.
+    pub offerings: Vec<ItemChange>,
+    /// What the newer version withholds for differing from its reviewed listing, whatever the older one did.
+    pub withheld: Vec<ItemChange>,
     pub listing: ListingSizes,
 }
 
@@ -128,6 +133,11 @@ impl Diff {
         if let (Some(old), Some(new)) = (old, new) {
             diff.compare_hidden_fields(old, new);
         }
+        let new_offerings = new.and_then(|table| table.offerings.as_deref());
+        diff.offerings = item_changes::between(old.and_then(|table| table.offerings.as_deref()), new_offerings);
+        if let Some(offerings) = new_offerings {
+            diff.withheld = offerings.withheld.iter().map(ItemChange::of_withheld).collect();
+        }
         diff
     }
 
@@ -142,6 +152,8 @@ impl Diff {
             && self.breaking.is_empty()
             && self.new_arguments.is_empty()
             && self.reworded.is_empty()
+            && self.offerings.is_empty()
+            && self.withheld.is_empty()
             && self.listing.old == self.listing.new
     }
 

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::diff::{Diff, ListingSize, ListingSizes, PropertyChange, Rewording, ToolRemark, ToolSummary};
+use super::item_changes::ItemChange;
 use super::wording::{one_line, risk_name, sorted_names};
 use crate::text;
 
@@ -23,6 +24,8 @@ impl fmt::Display for Diff {
         write_section(f, "breaking argument changes", &self.breaking)?;
         write_section(f, "new arguments", &self.new_arguments)?;
         write_section(f, "reworded", &self.reworded)?;
+        write_section(f, "resources, prompts and instructions", &self.offerings)?;
+        write_section(f, "withheld until `toolgate init --update`", &self.withheld)?;
 
         let ListingSizes { old, new } = &self.listing;
         write!(f, "listing: {old} -> {new}")?;
@@ -76,12 +79,27 @@ impl fmt::Display for Rewording {
         if let Some(path) = argument {
             write!(f, " `{}`", one_line(path))?;
         }
-        let common_bytes = old.bytes().zip(new.bytes()).take_while(|(a, b)| a == b).count();
-        let start = old.floor_char_boundary(common_bytes.saturating_sub(CONTEXT_BYTES));
-        let ellipsis = if start > 0 { "…" } else { "" };
-        write!(f, "\n    - {ellipsis}{}", one_line(&old[start..]))?;
-        write!(f, "\n    + {ellipsis}{}", one_line(&new[start..]))
+        write_texts(f, old, new)
     }
+}
+
+impl fmt::Display for ItemChange {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", one_line(&self.item), one_line(&self.detail))?;
+        match &self.texts {
+            Some(texts) => write_texts(f, &texts.old, &texts.new),
+            None => Ok(()),
+        }
+    }
+}
+
+/// Writes two versions of a text, each on a line of its own.
+fn write_texts(f: &mut fmt::Formatter<'_>, old: &str, new: &str) -> fmt::Result {
+    let common_bytes = old.bytes().zip(new.bytes()).take_while(|(a, b)| a == b).count();
+    let start = old.floor_char_boundary(common_bytes.saturating_sub(CONTEXT_BYTES));
+    let ellipsis = if start > 0 { "…" } else { "" };
+    write!(f, "\n    - {ellipsis}{}", one_line(&old[start..]))?;
+    write!(f, "\n    + {ellipsis}{}", one_line(&new[start..]))
 }
 
 impl fmt::Display for ListingSize {

@@ -185,7 +185,7 @@ impl fmt::Display for ConfigDraft {
     }
 }
 
-fn tools_to_enable(table: &ToolTable, options: &DraftOptions) -> Result<HashSet<String>, DraftError> {
+pub(super) fn tools_to_enable(table: &ToolTable, options: &DraftOptions) -> Result<HashSet<String>, DraftError> {
     let names: HashSet<_> = table.tools.iter().map(|tool| tool.name.as_str()).collect();
     if let Some(unknown) = options.enable.iter().find(|name| !names.contains(name.as_str())) {
         let nearest = nearest(unknown, names).map(str::to_owned);

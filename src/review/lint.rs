@@ -7,7 +7,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::lint_rules::{LintRule, NamesByDescription, RULES};
+use super::lint_rules::{ForMcp, LintRule, NamesByDescription, RULES};
 use super::wording::one_line;
 use crate::config::Mode;
 use crate::text;
@@ -70,7 +70,12 @@ pub fn lint(table: &ToolTable) -> LintReport {
         names.entry(tool.shown_description()).or_default().push(&tool.name);
     }
     let mut points = vec![100_u32; table.tools.len()];
-    for LintRule { name, cost, fix, check } in RULES {
+    for LintRule { name, cost, fix, for_mcp, check } in RULES {
+        let fix = match for_mcp {
+            ForMcp::Skipped if table.offerings.is_some() => continue,
+            ForMcp::OtherFix(other) if table.offerings.is_some() => other,
+            _ => fix,
+        };
         for (tool, points) in table.tools.iter().zip(&mut points) {
             let Some(message) = check(tool, &names) else { continue };
             *points = points.saturating_sub(cost);
@@ -97,11 +102,15 @@ fn describe_held_back(operation: &HeldBack) -> HeldBackOperation {
 fn check_api(table: &ToolTable) -> Option<LintFinding> {
     let count = table.tools.len();
     if count == 0 {
+        let fix = match table.offerings {
+            None => "set `expose = \"read\"`, or enable tools by name",
+            Some(_) => "write the server's listing with `toolgate init --update`, and enable tools by name",
+        };
         return Some(LintFinding {
             rule: "no-tools",
             tool: None,
             message: "no operation is enabled".into(),
-            fix: "set `expose = \"read\"`, or enable tools by name",
+            fix,
             cost: 100,
         });
     }

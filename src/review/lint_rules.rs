@@ -22,8 +22,18 @@ pub struct LintRule {
     pub cost: u32,
     /// What the author can do about it.
     pub fix: &'static str,
+    pub for_mcp: ForMcp,
     /// Returns what is wrong with the tool, or `None` if the tool passes.
     pub check: fn(&Tool, &NamesByDescription<'_>) -> Option<String>,
+}
+
+/// How a rule applies to the tool of an MCP server, whose listing the author cannot edit or patch.
+#[derive(Clone, Copy)]
+pub enum ForMcp {
+    Same,
+    OtherFix(&'static str),
+    /// The author could do nothing about it.
+    Skipped,
 }
 
 /// The names of the tools that have each description.
@@ -35,55 +45,70 @@ pub const RULES: [LintRule; 10] = [
         name: "missing-description",
         cost: 40,
         fix: "say what it does and when to use it, in the spec or as `description` under [tools.<name>]",
+        for_mcp: ForMcp::OtherFix("say what it does and when to use it, as `description` under [tools.<name>]"),
         check: |tool, _| missing_description(tool),
     },
     LintRule {
         name: "unconfirmed-destructive",
         cost: 30,
         fix: "set `confirm` to \"argument\" or \"person\"",
+        for_mcp: ForMcp::Same,
         check: |tool, _| unconfirmed_destructive(tool),
     },
-    LintRule { name: "public-write", cost: 30, fix: "remove `public = true`", check: |tool, _| public_write(tool) },
+    LintRule {
+        name: "public-write",
+        cost: 30,
+        fix: "remove `public = true`",
+        for_mcp: ForMcp::Same,
+        check: |tool, _| public_write(tool),
+    },
     LintRule {
         name: "duplicate-description",
         cost: 25,
         fix: "say what sets it apart, in the spec or as `description` under [tools.<name>]",
+        for_mcp: ForMcp::OtherFix("say what sets it apart, as `description` under [tools.<name>]"),
         check: duplicate_description,
     },
     LintRule {
         name: "vague-name",
         cost: 15,
         fix: "set `name` under [tools.<name>] to a verb and its object, such as `list_orders`",
+        for_mcp: ForMcp::Same,
         check: |tool, _| vague_name(tool),
     },
     LintRule {
         name: "risky-operation",
         cost: 10,
         fix: "limit it with `roles`, set `confirm = \"person\"`, or disable it",
+        for_mcp: ForMcp::Same,
         check: |tool, _| risky_operation(tool),
     },
     LintRule {
         name: "folded-schema",
         cost: 10,
         fix: "remove the fields that agents do not need, with an overlay",
+        for_mcp: ForMcp::Skipped,
         check: |tool, _| folded_schema(tool),
     },
     LintRule {
         name: "long-name",
         cost: 5,
         fix: "set a shorter `name` under [tools.<name>]",
+        for_mcp: ForMcp::Same,
         check: |tool, _| long_name(tool),
     },
     LintRule {
         name: "undescribed-argument",
         cost: 5,
         fix: "describe the parameter in the spec, or with an overlay",
+        for_mcp: ForMcp::Skipped,
         check: |tool, _| undescribed_argument(tool),
     },
     LintRule {
         name: "deprecated",
         cost: 5,
         fix: "enable its successor in its place",
+        for_mcp: ForMcp::Same,
         check: |tool, _| deprecated(tool),
     },
 ];

@@ -18,7 +18,9 @@ use crate::tool::{Tool, ToolTable, names};
 pub enum McpgenError {
     #[error("it is not JSON: {0}")]
     NotJson(serde_json::Error),
-    #[error("it is not a config of mcpgen: that has `tools`, and \"1.0\" as `schemaVersion`")]
+    #[error(
+        "it is not a config of mcpgen: that has `tools`, and \"1.0\" as `schemaVersion`; nor is it a client's, which has `mcpServers` or `servers`"
+    )]
     NotMcpgen,
     #[error("`upstreamAuthentication` has the unknown type {0}")]
     UnknownAuthType(Box<Json>),

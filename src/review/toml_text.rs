@@ -24,6 +24,15 @@ impl VariablePrefix {
         Self(prefix)
     }
 
+    /// Returns the name of the API's variable for a flag, a header or the like, such as `ORDERS_API_KEY` for `--api-key`.
+    pub fn name_for(&self, subject: &str) -> String {
+        let upper_case = subject.to_ascii_uppercase();
+        let parts = upper_case.split(|character: char| !character.is_ascii_alphanumeric());
+        let ending = parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("_");
+        let start = format!("{}_", self.0);
+        if ending.starts_with(&start) { ending } else { start + &ending }
+    }
+
     /// Returns a reference to the API's variable with this ending, such as `{ env = "ORDERS_TOKEN" }`.
     pub fn reference(&self, ending: &str) -> Value {
         variable_reference(&format!("{}_{ending}", self.0))

@@ -124,7 +124,21 @@ fn comment_out(toml: &str, names: &[&str]) -> Result<String, UpdateError> {
             }
         }
     }
+    Ok(comment_out_marked(toml, &marked_bytes))
+}
 
+/// Returns a config with its `spec` commented out, so that every other key keeps its line.
+pub fn without_spec(toml: &str) -> Result<String, UpdateError> {
+    let document = DeTable::parse(toml).map_err(|_| UpdateError::NotToml)?;
+    let mut marked_bytes = vec![false; toml.len()];
+    if let Some((key, value)) = document.get_ref().get_key_value("spec") {
+        mark_bytes(key, value, &mut marked_bytes);
+    }
+    Ok(comment_out_marked(toml, &marked_bytes))
+}
+
+/// Makes a comment of each line that has a marked byte.
+fn comment_out_marked(toml: &str, marked_bytes: &[bool]) -> String {
     let mut text = String::new();
     let mut start = 0;
     for line in toml.split_inclusive('\n') {
@@ -135,7 +149,7 @@ fn comment_out(toml: &str, names: &[&str]) -> Result<String, UpdateError> {
         text.push_str(line);
         start = end;
     }
-    Ok(text)
+    text
 }
 
 /// Marks the bytes in which a key, its value and all below it are written.

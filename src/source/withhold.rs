@@ -1,7 +1,8 @@
 //! Keeps what may be a secret out of a stored config.
 //!
 //! A value that is known to be a secret is never a literal. What remains is a URL's query, a header or
-//! a bound value that is named like a credential, and a comment that holds one of these.
+//! a bound value that is named like a credential, a part of an MCP server's command or address, and a comment that holds
+//! one of these.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -10,6 +11,7 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use super::address::{as_url, shown};
+use crate::config::command_literals;
 use crate::config::secret_literals::{self, Suspicion};
 
 /// This stands in a stored config where something was withheld.
@@ -21,6 +23,8 @@ struct Literal {
     key: Vec<String>,
     span: Range<usize>,
     text: String,
+    /// For an item of an array, this is the text of the item before it.
+    previous: String,
 }
 
 /// New text for a part of a config.
@@ -61,7 +65,7 @@ pub fn fill_in(stored: &str, current: &str) -> Result<String, MissingValue> {
     let mut replacements = Vec::new();
     for withheld in literals(stored).into_iter().filter(|literal| literal.text.ends_with(MARK)) {
         match by_key.get(&withheld.key) {
-            Some(found) if found.fits(&withheld.text) => {
+            Some(found) if found.fits(&withheld.text) && found.follows_same_flag(&withheld) => {
                 replacements.push(Replacement { span: withheld.span, text: current[found.span.clone()].to_owned() });
             }
             _ => return Err(MissingValue { key: withheld.key.join(".") }),
@@ -79,7 +83,37 @@ impl Literal {
         {
             return Some(MARK.into());
         }
+        if self.is_secret_of_mcp_server() {
+            return Some(self.mcp_placeholder());
+        }
         self.url_placeholder()
+    }
+
+    fn is_secret_of_mcp_server(&self) -> bool {
+        let key: Vec<_> = self.key.iter().map(String::as_str).collect();
+        match key[..] {
+            ["mcp", "url"] => as_url(&self.text).is_some_and(|url| command_literals::url_may_hold_key(&url)),
+            ["mcp", "command", _] => command_literals::argument_may_hold_secret(&self.previous, &self.text),
+            ["mcp", "env", name] => command_literals::variable_may_hold_secret(name, &self.text),
+            _ => false,
+        }
+    }
+
+    /// Keeps the origin of a URL or the name of a flag, so that the value of another is never taken for this one.
+    fn mcp_placeholder(&self) -> String {
+        if let Some(url) = as_url(&self.text) {
+            return format!("{}/{MARK}", url.origin().ascii_serialization());
+        }
+        match command_literals::flag_of(&self.text) {
+            Some(flag) => format!("{flag}={MARK}"),
+            None => MARK.into(),
+        }
+    }
+
+    /// An argument may have moved, and then another flag's value stands in its place.
+    fn follows_same_flag(&self, stored: &Self) -> bool {
+        let is_flag = stored.previous.starts_with('-') && !stored.previous.ends_with(MARK);
+        !is_flag || self.previous == stored.previous
     }
 
     /// Returns whether this value may take the place of `placeholder` in a stored config.
@@ -106,26 +140,34 @@ fn literals(config: &str) -> Vec<Literal> {
     let (table, _errors) = DeTable::parse_recoverable(config);
     let mut found = Vec::new();
     for (name, value) in table.get_ref() {
-        collect_literals(config, value, vec![name.get_ref().to_string()], &mut found);
+        collect_literals(config, value, vec![name.get_ref().to_string()], "", &mut found);
     }
     found
 }
 
-fn collect_literals(config: &str, value: &Spanned<DeValue<'_>>, key: Vec<String>, found: &mut Vec<Literal>) {
+fn collect_literals(
+    config: &str,
+    value: &Spanned<DeValue<'_>>,
+    key: Vec<String>,
+    previous: &str,
+    found: &mut Vec<Literal>,
+) {
     match value.get_ref() {
         DeValue::Table(table) => {
             for (name, inner) in table {
-                collect_literals(config, inner, extended(&key, name.get_ref().to_string()), found);
+                collect_literals(config, inner, extended(&key, name.get_ref().to_string()), "", found);
             }
         }
         DeValue::Array(items) => {
+            let mut previous = "";
             for (index, inner) in items.iter().enumerate() {
-                collect_literals(config, inner, extended(&key, index.to_string()), found);
+                collect_literals(config, inner, extended(&key, index.to_string()), previous, found);
+                previous = inner.get_ref().as_str().unwrap_or_default();
             }
         }
         scalar => {
             let text = scalar.as_str().or(config.get(value.span())).unwrap_or_default().into();
-            found.push(Literal { key, span: value.span(), text });
+            found.push(Literal { key, span: value.span(), text, previous: previous.into() });
         }
     }
 }
@@ -174,6 +216,9 @@ mod tests {
             "[headers]\nX-Api-Key = '''hunter2''' # ours",
             "headers = { X-Who = 'Bearer hunter2', 'X#' = 'a' }",
             "tools.get.bind.access_token = 'hunter2'",
+            "mcp.command = ['server', '--token', 'hunter2', '--api-key=hunter2', 'postgres://me:hunter2@db']",
+            "[mcp.env]\nDB_PASS = 'hunter2'\nREGION = 'eu'",
+            "mcp = { url = 'https://a.test/hunter2hunter2/mcp' }",
         ] {
             let stored = withhold(config);
             assert!(!stored.contains("hunter2"), "{stored}");
@@ -205,6 +250,14 @@ mod tests {
             ("bind.sig = 'plain'", "bind.sig = 'plain'"),
         ] {
             assert_eq!(fill_in(stored, current).as_deref(), Ok(current));
+        }
+    }
+
+    #[test]
+    fn the_value_of_one_flag_is_not_carried_over_to_another() {
+        for (old, new) in [("'--token', 'a'", "'--password', 'b'"), ("'--token=a'", "'--password=b'")] {
+            let stored = withhold(&format!("mcp.command = ['server', {old}]"));
+            assert!(fill_in(&stored, &format!("mcp.command = ['server', {new}]")).is_err());
         }
     }
 

@@ -16,6 +16,7 @@ mod lifecycle;
 mod limits;
 mod manage;
 mod manual;
+mod mcp_commands;
 mod mcp_servers;
 mod outcomes;
 mod progress;

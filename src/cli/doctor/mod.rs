@@ -3,6 +3,7 @@
 mod callers;
 mod checklist;
 mod issuers;
+mod mcp_servers;
 mod upstreams;
 
 use std::io::{self, IsTerminal, Read};
@@ -16,7 +17,7 @@ use super::session::Session;
 use super::sources::Sources;
 use super::state_directory::state_directory;
 use crate::catalog::Overrides;
-use crate::compile::CompileOutcome;
+use crate::compile::{CompileOutcome, Job};
 use crate::diagnostic::has_errors;
 use crate::store::Revocations;
 use crate::tool::Selection;
@@ -46,14 +47,20 @@ pub fn run(arguments: &Arguments) -> Result<(), Error> {
     let state = state_directory(arguments.state_dir.clone(), &environment, layout.directory());
     let revocations = state.map(|state| Revocations::open(&state));
     let token = piped_token()?;
-    let session = Session::open(layout, environment, Overrides::default(), Selection::Enabled)?;
+    let with_commands = |job| Job { starts_commands: true, ..job };
+    let session = Session::open_with(layout, environment, Overrides::default(), Selection::Enabled, &with_commands)?;
 
     let mut checklist = Checklist::default();
     let mut apis = Vec::new();
+    let mut unlisted_servers = Vec::new();
     checklist.add_findings("gateway", &session.gateway_findings);
     for (name, loaded) in session.pairs {
         checklist.add_findings(&name, &loaded.findings);
+        let is_checked = mcp_servers::check_load(&name, &loaded, &mut checklist);
         if let CompileOutcome::Ready(api) = loaded.outcome {
+            if api.mcp_server.is_some() && !is_checked {
+                unlisted_servers.push(name);
+            }
             apis.push(*api);
         }
     }
@@ -67,6 +74,10 @@ pub fn run(arguments: &Arguments) -> Result<(), Error> {
     let api_checks = apis.iter().map(|api| upstreams::check(api, caller.as_deref()));
     for api_checklist in session.runtime.block_on(futures_util::future::join_all(api_checks)) {
         checklist.append(api_checklist);
+    }
+    for api in apis.iter().filter(|api| unlisted_servers.contains(&api.name)) {
+        let limits = session.gateway.limits;
+        session.runtime.block_on(mcp_servers::check_as_caller(api, caller.as_ref(), limits, &mut checklist));
     }
     output::summary(arguments.json, &checklist.to_json(), &checklist.to_string())?;
     if checklist.is_healthy() { Ok(()) } else { Err(Error::Reported) }

@@ -94,7 +94,7 @@ fn margin(text: &str, offset: usize) -> &str {
 }
 
 /// Returns the text with spaces in place of comments and trailing commas, so that offsets hold for both texts.
-fn as_plain_json(text: &str) -> String {
+pub fn as_plain_json(text: &str) -> String {
     let mut plain = text.as_bytes().to_vec();
     let mut offset = 0;
     // This is the offset of the last token, if that was a comma.

@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 
 use self::clients::{Client, Server};
 use self::edit_error::EditError;
+pub use self::jsonc::as_plain_json;
 use super::error::Error;
 use super::gateway_url::gateway_url;
 use super::rewrite::{FileError, TextFile, rewrite};
@@ -25,7 +26,7 @@ use crate::generate::variables;
 use crate::net;
 use crate::source::{Layout, Pair};
 
-const USUAL_KEY_VARIABLE: &str = "TOOLGATE_KEY";
+pub const USUAL_KEY_VARIABLE: &str = "TOOLGATE_KEY";
 
 /// Add an API, or a running gateway, to the MCP clients on this machine
 #[derive(clap::Args)]
@@ -224,7 +225,8 @@ fn is_variable_name(name: &str) -> bool {
     is_plain && name.starts_with(|c: char| !c.is_ascii_digit()) && !name.starts_with(KEY_PREFIX)
 }
 
-fn load_gateway(layout: &Layout, environment: &Environment) -> Result<Gateway, Error> {
+/// Loads the gateway.toml of a layout.
+pub fn load_gateway(layout: &Layout, environment: &Environment) -> Result<Gateway, Error> {
     let runtime = session::background_runtime()?;
     let compiler = session::standalone_compiler(environment.clone(), Overrides::default(), &runtime);
     // A directory that cannot be read would otherwise pass for one with no gateway.toml.

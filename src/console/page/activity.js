@@ -187,7 +187,7 @@ function recentCalls(isAdmin, api) {
     { title: "API", kind: "extra", cell: (call) => call.api && link(["apis", call.api], call.api) },
     { title: "Tool", cell: ({ tool }) => el("code", {}, tool) },
     { title: "Caller", kind: "extra", cell: ({ caller }) => mutedText(caller) },
-    { title: "Outcome", cell: ({ outcome }) => badge(outcome.replaceAll("_", " "), outcome === "ok" ? "good" : "bad") },
+    { title: "Outcome", cell: ({ outcome }) => badge(outcome.replaceAll("_", " "), toneOf(outcome)) },
     { title: "Status", kind: "number extra", cell: (call) => String(call.upstream_status ?? "–") },
     { title: "Took", kind: "number", cell: (call) => formatDuration(call.duration_ms) },
   ];
@@ -197,7 +197,21 @@ function recentCalls(isAdmin, api) {
     empty: "No calls yet.",
     pageSize: 15,
     words: (/** @type {Call} */ call) => [call.api, call.tool, call.caller, call.outcome, call.upstream_status],
-    facet: { label: "Outcome", values: ["ok", "failed"], of: ({ outcome }) => (outcome === "ok" ? "ok" : "failed") },
+    facet: { label: "Outcome", values: ["ok", "failed"], of: ({ outcome }) => (isFailure(outcome) ? "failed" : "ok") },
     draw: (calls) => table(shownColumns, calls),
   });
+}
+
+/**
+ * A question from an MCP server ends a call, and the client then calls again with the answer.
+ * @param {string} outcome
+ */
+function isFailure(outcome) {
+  return outcome !== "ok" && outcome !== "input_required";
+}
+
+/** @param {string} outcome */
+function toneOf(outcome) {
+  if (isFailure(outcome)) return "bad";
+  return outcome === "ok" ? "good" : "info";
 }

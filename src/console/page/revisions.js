@@ -92,12 +92,14 @@ function differenceCards({ from, tools, summary, files }) {
 function toolChanges(tools) {
   const changes = [
     ...changeRows("newly reachable", "warn", tools.newly_reachable_writes),
+    ...changeRows("withheld", "warn", tools.withheld),
     ...changeRows("breaking", "bad", tools.breaking),
     ...changeRows("removed", "bad", tools.removed),
     ...changeRows("added", "good", tools.added),
     ...changeRows("changed", "info", tools.changed),
     ...changeRows("new argument", "info", tools.new_arguments),
     ...changeRows("reworded", "plain", tools.reworded),
+    ...changeRows("changed", "info", tools.offerings),
   ];
   if (changes.length === 0) return emptyState("No tool changes.");
   /** @type {import("./table.js").Column<Change>[]} */
@@ -118,14 +120,19 @@ function toolChanges(tools) {
  * @returns {Change[]}
  */
 function changeRows(kind, tone, changes) {
-  return changes.map((change) => ({ kind, tone, tool: change.tool, detail: detailOf(change) }));
+  return changes.map((change) => {
+    const tool = "item" in change ? change.item : change.tool;
+    return { kind, tone, tool, detail: detailOf(change) };
+  });
 }
 
 /** @param {ToolChanges[keyof ToolChanges][number]} change */
 function detailOf(change) {
+  if ("item" in change && change.old !== undefined) return `${change.detail}: ${change.old} → ${change.new}`;
   if ("detail" in change) return change.detail;
   if ("route" in change) return change.route;
-  return `${change.what}: ${change.old} → ${change.new}`;
+  const what = "what" in change ? change.what : (change.argument ?? "description");
+  return `${what}: ${change.old} → ${change.new}`;
 }
 
 /** @param {string} diff A unified diff. */

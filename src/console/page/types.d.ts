@@ -124,7 +124,16 @@ export interface ToolChanges {
   added: { tool: string; route: string }[];
   removed: { tool: string; route: string }[];
   changed: { tool: string; what: string; old: string; new: string }[];
-  reworded: { tool: string; what: string; old: string; new: string }[];
+  reworded: { tool: string; argument?: string; old: string; new: string }[];
+  offerings: ItemChange[];
+  withheld: ItemChange[];
+}
+
+export interface ItemChange {
+  item: string;
+  detail: string;
+  old?: string;
+  new?: string;
 }
 
 export interface Totals {

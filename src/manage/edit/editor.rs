@@ -18,13 +18,13 @@ use super::files::{self, EditedFiles};
 use super::restrictions::{self, ToolsBefore, Violation};
 use crate::compile::{Compiler, Job};
 use crate::config::{ApiConfig, Source};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Code, Diagnostic};
 use crate::manage::difference::{self, Difference, PairVersion};
 use crate::manage::problem::{HandlerResult, Problem};
 use crate::manage::request::ManagementRequest;
 use crate::source::{Layout, Pair, Replay, Snapshot};
-use crate::text;
 use crate::tool::Selection;
+use crate::{history, text};
 
 /// How long an answer waits for the change to be served.
 const RELOAD_TIMEOUT: Duration = Duration::from_secs(10);
@@ -78,7 +78,7 @@ impl<'a> Editor<'a> {
     /// Reads the pair, which must be at `revision`. The files decide that and not the catalog, because they may have
     /// been edited a moment ago.
     pub fn read_existing(&self, revision: &str) -> Result<ExistingPair, Problem> {
-        let mut loaded = self.compiler.load(self.job(Replay::Nothing));
+        let mut loaded = self.compiler.load(self.job(self.served_listing()?));
         let referred = loaded.referred.drain(..).collect();
         let Some(version) = PairVersion::loaded(&self.pair, loaded) else {
             return Err(Problem::conflict("the API's files are broken; an operator must repair them first"));
@@ -108,6 +108,9 @@ impl<'a> Editor<'a> {
         let Some(new) = PairVersion::loaded(&self.pair, loaded) else {
             return Err(Problem::invalid("the API would not load, so nothing was written", findings));
         };
+        if findings.iter().any(|finding| is_about_unknown_tool(finding, changes)) {
+            return Err(Problem::invalid("the API has no such tool, so nothing was written", findings));
+        }
         if !changes.only_disables() {
             self.check_tools(old, &new)?;
         }
@@ -120,6 +123,17 @@ impl<'a> Editor<'a> {
     pub fn remove(&self, old: &ExistingPair, is_dry_run: bool) -> HandlerResult {
         let edit = CheckedEdit { old: Some(&old.version), new: None, findings: &[], is_dry_run };
         self.commit(&edit, || files::remove_config(&self.pair))
+    }
+
+    /// An MCP server's listing is a part of its revision. The one that is served stands in, so that no server is asked.
+    fn served_listing(&self) -> Result<Replay, Problem> {
+        match self.request.catalog.api(&self.pair.name) {
+            Some(api) if api.mcp_server.is_some() => {
+                let stored = history::stored_snapshot(&self.request.store()?.database, &api.name, &api.revision)?;
+                Ok(Replay::RemoteFiles(stored.into()))
+            }
+            _ => Ok(Replay::Nothing),
+        }
     }
 
     fn job(&self, replay: Replay) -> Job {
@@ -225,6 +239,14 @@ fn may_refer_to(address: &Url, old: Option<&ExistingPair>, changes: &Changes) ->
     match old {
         Some(old) => !changes.has_spec() && old.referred.contains(address),
         None => false,
+    }
+}
+
+/// An MCP server without a `spec` loads with a name that matches no tool, and the edit would then change nothing.
+fn is_about_unknown_tool(finding: &Diagnostic, changes: &Changes) -> bool {
+    match &finding.key[..] {
+        [table, name] if table == "tools" => finding.code == Code::RuleUnmatched && changes.tools.contains_key(name),
+        _ => false,
     }
 }
 

@@ -30,6 +30,10 @@ pub enum Violation {
     BuiltInApi,
     #[error("this API binds parameters, which a change could get around, so its tools can only be disabled here")]
     HasBindings,
+    #[error("this API is an MCP server, whose listing an operator reviews, so its tools can only be disabled here")]
+    McpServerChanged,
+    #[error("this API is an MCP server, which cannot be created here again, so only an operator can remove it")]
+    McpServerRemoved,
     #[error("this API has a credential or rules of its own, so only an operator can remove it")]
     HasRules,
     #[error("a spec or an overlay that is given here may not refer to a file or a URL")]
@@ -118,8 +122,12 @@ pub fn check_base_url(management: &ManagementConfig, text: &str) -> Result<Url, 
     Ok(url)
 }
 
-/// Refuses anything but disabling tools in an API that binds parameters.
+/// Refuses anything but disabling tools in an MCP server, or in an API that binds parameters.
 pub fn check_changes(config: &ApiConfig, changes: &Changes) -> Result<(), Violation> {
+    // A spec would pass for a reviewed listing, and a name could enable a tool that the server has yet to list.
+    if config.mcp.is_some() && !changes.only_disables() {
+        return Err(Violation::McpServerChanged);
+    }
     if config.has_bindings() && !changes.only_disables() {
         return Err(Violation::HasBindings);
     }
@@ -128,6 +136,9 @@ pub fn check_changes(config: &ApiConfig, changes: &Changes) -> Result<(), Violat
 
 /// Refuses to delete a pair that has a credential or rules, because creating it again would shed them.
 pub fn check_deletion(config: &ApiConfig) -> Result<(), Violation> {
+    if config.mcp.is_some() {
+        return Err(Violation::McpServerRemoved);
+    }
     let limits_callers = !config.roles.is_empty()
         || !config.orgs.is_empty()
         || config.scopes.read.is_some()
