@@ -12,13 +12,14 @@ use super::api_settings::BaseUrls;
 use super::base_url::BaseUrl;
 use super::mcp::{McpConfig, Sessions};
 use super::resolver::Resolver;
-use super::secret_literals;
 use super::setting::Setting;
+use super::{command_literals, secret_literals};
 
 /// A child needs these to find its program and its caches. It gets no other variable of the gateway's.
 const INHERITED_VARIABLES: [&str; 2] = ["PATH", "HOME"];
 /// A line of a longer secret, such as a PEM file, counts as a secret by itself from this length on.
 const MIN_SECRET_LINE: usize = 16;
+const MIN_SUSPECT_BYTES: usize = 8;
 
 /// How to reach an MCP server. Two configs with equal settings can use the same sessions.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -47,6 +48,9 @@ pub struct ChildCommand {
     /// These are the secrets among the arguments and the variables.
     #[serde(skip)]
     pub secrets: Vec<String>,
+    /// These literals only may be secrets. They are kept out of the log, and change no reply.
+    #[serde(skip)]
+    pub suspects: Vec<String>,
 }
 
 impl McpSettings {
@@ -136,6 +140,7 @@ fn check_identity(config: &ApiConfig, mcp: &McpConfig, resolver: &mut Resolver<'
 impl ChildCommand {
     fn resolve(mcp: &McpConfig, resolver: &mut Resolver<'_>) -> Option<Self> {
         let mut secrets = Vec::new();
+        let mut suspects = Vec::new();
         let mut words: Vec<String> = Vec::new();
         for (index, setting) in mcp.command.iter().enumerate() {
             let Some(word) = resolver.value(setting, &["mcp", "command", &index.to_string()]) else { continue };
@@ -143,6 +148,9 @@ impl ChildCommand {
             secrets.extend(secret_literals::secret_in_argument(previous, &word));
             if !setting.is_literal() {
                 add_secret(&word, &mut secrets);
+            }
+            if command_literals::argument_may_hold_secret(previous, &word) {
+                suspects.extend(whole_and_parts(&word));
             }
             words.push(word);
         }
@@ -155,6 +163,9 @@ impl ChildCommand {
         }
         for (name, setting) in &mcp.env {
             if let Some(value) = resolve_variable(name, setting, &mut secrets, resolver) {
+                if command_literals::variable_may_hold_secret(name, &value) {
+                    suspects.extend(whole_and_parts(&value));
+                }
                 variables.push((name.clone(), value));
             }
         }
@@ -162,7 +173,7 @@ impl ChildCommand {
         let directory = resolver.directory.join(mcp.cwd.as_deref().unwrap_or(".".as_ref()));
         let directory = resolver.check(std::path::absolute(directory), &["mcp", "cwd"])?;
         let mut words = words.into_iter();
-        Some(Self { program: words.next()?, arguments: words.collect(), variables, directory, secrets })
+        Some(Self { program: words.next()?, arguments: words.collect(), variables, directory, secrets, suspects })
     }
 }
 
@@ -190,6 +201,12 @@ fn add_secret(secret: &str, secrets: &mut Vec<String>) {
     if secret.contains('\n') {
         secrets.extend(secret.lines().map(str::trim).filter(|line| line.len() >= MIN_SECRET_LINE).map(String::from));
     }
+}
+
+/// Returns the forms in which a child may repeat a value such as `--pat=…` or `x --token …`.
+fn whole_and_parts(value: &str) -> impl Iterator<Item = String> {
+    let parts = value.split(|c: char| c.is_whitespace() || c == '=').filter(|part| !part.starts_with("--"));
+    std::iter::once(value).chain(parts).filter(|text| text.len() >= MIN_SUSPECT_BYTES).map(String::from)
 }
 
 /// Nothing is shown, because any part may be a secret.

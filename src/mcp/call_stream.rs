@@ -6,6 +6,7 @@ use bytes::Bytes;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
+use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::open_questions::{OpenQuestion, OpenQuestions};
@@ -32,6 +33,8 @@ pub struct Listener {
     pub progress_token: Option<String>,
     pub caller_hash: u64,
     pub open_questions: Arc<OpenQuestions>,
+    /// Once this is cancelled, the gateway takes no more requests, and so no answers.
+    pub closing: CancellationToken,
     /// Only since 2026-07-28 does a client cancel its call by dropping the stream.
     pub cancels_by_hanging_up: bool,
 }
@@ -71,6 +74,14 @@ impl CallStream {
                 return Some(message.to_string().into());
             }
         }
+        while let Some(question) = self.asked.pop() {
+            if question.is_open() {
+                let params = json!({"requestId": question.id()});
+                return Some(
+                    json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": params}).to_string().into(),
+                );
+            }
+        }
         self.response.take()
     }
 
@@ -79,11 +90,15 @@ impl CallStream {
         if let Some(event) = self.first_event.take() {
             return Some(event);
         }
-        if let Some(call) = &mut self.call {
+        while let Some(call) = &mut self.call {
             let ended = tokio::select! {
                 biased;
                 ended = call => ended,
                 Some(event) = self.events.recv() => return Some(event),
+                () = self.listener.closing.cancelled(), if !self.asked.is_empty() => {
+                    self.asked.clear();
+                    continue;
+                }
             };
             self.call = None;
             self.response = ended.ok().flatten();

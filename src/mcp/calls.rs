@@ -195,6 +195,7 @@ async fn run_with_events(
         progress_token: request.params.meta.progress_token.map(|token| token.raw().into()),
         caller_hash: context.caller.hash,
         open_questions: server.open_questions.clone(),
+        closing: server.closing.clone(),
         cancels_by_hanging_up: request.version.is_modern(),
     };
     let stream = CallStream::new(listener, first_event, receiver, call.map(Response::into_message));

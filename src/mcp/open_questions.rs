@@ -47,6 +47,10 @@ impl OpenQuestion {
     pub fn id(&self) -> &str {
         &self.key.1
     }
+
+    pub fn is_open(&self) -> bool {
+        self.questions.0.lock().contains_key(&self.key)
+    }
 }
 
 impl Drop for OpenQuestion {

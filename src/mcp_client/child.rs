@@ -1,7 +1,6 @@
 //! Starts a server as a child process, and connects its stdio to a session.
 
 use std::io;
-use std::path::PathBuf;
 use std::process::Stdio;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -20,8 +19,8 @@ use super::error::Error;
 use super::lines::Lines;
 use super::listen::{dispatch, spawn_in};
 use super::session::{Link, Session};
-use super::supervisor::{ORDERS_VARIABLE, Orders};
-use crate::config::ChildCommand;
+use super::supervisor::{Role, own_command};
+use crate::config::{ChildCommand, McpEndpoint};
 use crate::net::{self, BodyLimit};
 use crate::{budget, json, text};
 
@@ -57,16 +56,7 @@ pub async fn start(
 }
 
 fn spawn(command: &ChildCommand) -> io::Result<Child> {
-    let orders = Orders { gateway_pid: std::process::id(), command: command.clone() };
-    // On Linux this path leads to the running binary even after an upgrade has replaced its file.
-    let own_binary = if cfg!(target_os = "linux") { PathBuf::from("/proc/self/exe") } else { std::env::current_exe()? };
-    Command::new(own_binary)
-        .arg0("toolgate")
-        .arg("supervise")
-        .env_clear()
-        .env(ORDERS_VARIABLE, serde_json::to_string(&orders)?)
-        // A signal for the gateway's group, such as that of Ctrl-C, must leave the supervisor to do its work.
-        .process_group(0)
+    Command::from(own_command(Role::Supervisor, command)?)
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .stderr(Stdio::piped())
@@ -89,7 +79,7 @@ async fn attend(mut child: Child, session: Arc<Session>, _place: Place) {
     if session.closed.run_until_cancelled(read_messages(stdout, &session)).await.is_some() {
         let cause = match timeout(TIME_TO_EXIT, child.wait()).await {
             Ok(Ok(status)) => format!("the server's process ended with {status}"),
-            _ => "the server's process closed its output".to_owned(),
+            _ => "the server's process closed its output, or sent a line without an end".to_owned(),
         };
         _ = timeout(TIME_TO_EXIT, logging).await;
         tracing::warn!(api = session.server.api, cause, "a child process has ended");
@@ -140,7 +130,7 @@ async fn log_lines(stderr: ChildStderr, session: Arc<Session>) {
             continue;
         }
         let requester = session.requester();
-        let Some(line) = loggable(line, &requester).await else { continue };
+        let Some(line) = loggable(line, &session, &requester).await else { continue };
         tracing::info!(api, caller = requester.caller.id, line, "a child process wrote to stderr");
         if requester.is_local() {
             *session.server.last_log_line.lock() = line;
@@ -148,13 +138,19 @@ async fn log_lines(stderr: ChildStderr, session: Arc<Session>) {
     }
 }
 
-async fn loggable(mut line: Bytes, requester: &Requester) -> Option<String> {
+async fn loggable(mut line: Bytes, session: &Session, requester: &Requester) -> Option<String> {
     let mut with_letters = String::new();
     if json::write_with_letters(&mut with_letters, &String::from_utf8_lossy(&line)) {
         line = with_letters.into();
     }
     requester.present().await.ok()?.redact(&mut HeaderMap::new(), &mut line);
-    Some(text::shorten(&String::from_utf8_lossy(&line), MAX_LOGGED_BYTES).into_owned())
+    let mut line = String::from_utf8_lossy(&line).into_owned();
+    if let McpEndpoint::Command(command) = &session.server.settings.endpoint {
+        for suspect in &command.suspects {
+            line = line.replace(suspect, text::MASK);
+        }
+    }
+    Some(text::shorten(&line, MAX_LOGGED_BYTES).into_owned())
 }
 
 impl Place {

@@ -16,6 +16,8 @@ use crate::net::{BodyBuffer, BodyError, BodyLimit};
 const WINDOW: Duration = Duration::from_millis(100);
 const MAX_LINES_IN_WINDOW: usize = 1000;
 const MAX_BYTES_IN_WINDOW: usize = 2 << 20;
+/// A line that goes on for this much beyond its limit is taken to have no end.
+const MAX_SKIPPED_BYTES: usize = 64 << 20;
 
 pub struct Lines<S> {
     source: Fuse<S>,
@@ -49,6 +51,7 @@ impl<S: Stream<Item = io::Result<Bytes>> + Unpin> Lines<S> {
     pub async fn next(&mut self, limit: BodyLimit<'_>) -> Result<Option<Bytes>, Error> {
         let refused = |error: BodyError| Error::Net(error.of_reply(limit.max_bytes));
         let mut line = BodyBuffer::with_room(0, limit).map_err(refused)?;
+        let mut skipped_bytes = 0;
         loop {
             self.window.pause_if_full().await;
             if self.unread.is_empty() {
@@ -62,6 +65,10 @@ impl<S: Stream<Item = io::Result<Bytes>> + Unpin> Lines<S> {
             if self.is_skipping {
                 self.window.bytes += piece.len();
                 self.is_skipping = !is_last;
+                skipped_bytes += piece.len();
+                if skipped_bytes > MAX_SKIPPED_BYTES {
+                    return Err(Error::broken("the server sends a line without an end"));
+                }
                 continue;
             }
             if let Err(error) = line.push(piece) {

@@ -11,10 +11,11 @@ use tokio::sync::oneshot;
 use super::error::Error;
 use super::events::{Event, EventReader, Resumption};
 use super::http_link::{self, HttpLink};
-use super::message::prepare_to_read;
+use super::message::{parse, prepare_to_read};
+use super::router::Question;
 use super::session::{Link, Session, refusal_of};
 use crate::config::Sessions;
-use crate::json::{self, Node, Tree};
+use crate::json::Node;
 use crate::protocol::jsonrpc::Message;
 use crate::protocol::{Abilities, SUBSCRIPTION_KEY};
 use crate::{budget, net};
@@ -63,8 +64,7 @@ enum Routed {
 
 /// Many servers print banners and log lines among their messages, so what is no message is dropped.
 fn route(session: &Session, bytes: &Bytes) -> Routed {
-    let Ok(text) = simdutf8::basic::from_utf8(bytes) else { return Routed::Other };
-    let Ok(tree) = Tree::parse(text.trim_start_matches('\u{feff}'), json::MAX_DEPTH) else { return Routed::Other };
+    let Some(tree) = parse(bytes) else { return Routed::Other };
     match Message::read(tree.root()) {
         Ok(Message::Response { id, .. }) => {
             if id.and_then(own_id).is_some_and(|id| session.router.respond(id, bytes.clone())) {
@@ -72,9 +72,13 @@ fn route(session: &Session, bytes: &Bytes) -> Routed {
             }
         }
         Ok(Message::Request { id, method, .. }) => {
-            let needed = Abilities::needed_for(tree.root());
-            if !needed.is_some_and(|needed| session.router.ask(needed, bytes.clone())) {
+            let Some(needed) = Abilities::needed_for(tree.root()) else {
                 return Routed::Refused(refusal_of(id.raw(), &method.text()));
+            };
+            let question =
+                Question { id: id.raw().into(), method: method.text().into(), needed, message: bytes.clone() };
+            if let Err(question) = session.router.ask(question) {
+                return Routed::Refused(refusal_of(&question.id, &question.method));
             }
         }
         Ok(Message::Notification { method, params }) => {

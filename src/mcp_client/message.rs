@@ -65,6 +65,20 @@ pub async fn prepare_to_read(bytes: &[u8], account: Account<'_>) -> Result<(), E
     Ok(())
 }
 
+/// Returns whether a text is a response, or else cannot be read for want of memory.
+pub async fn is_response(bytes: &[u8], account: Account<'_>) -> bool {
+    if prepare_to_read(bytes, account).await.is_err() {
+        return true;
+    }
+    parse(bytes)
+        .is_some_and(|tree| matches!(jsonrpc::Message::read(tree.root()), Ok(jsonrpc::Message::Response { .. })))
+}
+
+pub fn parse(bytes: &[u8]) -> Option<Tree<'_>> {
+    let text = simdutf8::basic::from_utf8(bytes).ok()?;
+    Tree::parse(text.trim_start_matches('\u{feff}'), json::MAX_DEPTH).ok()
+}
+
 /// Masks the secrets in a message, also where they are written with `\u` escapes or lie in a file's base64.
 fn redact(mut bytes: Bytes, credential: &Presented<'_>) -> Bytes {
     let contains = |bytes: &[u8], text: &str| memchr::memmem::find(bytes, text.as_bytes()).is_some();
@@ -87,8 +101,8 @@ fn redact(mut bytes: Bytes, credential: &Presented<'_>) -> Bytes {
 
 /// Returns the message with the secrets masked in its files, or `None` if none of them has one.
 fn redact_files(bytes: &[u8], credential: &Presented<'_>) -> Option<String> {
-    let text = simdutf8::basic::from_utf8(bytes).ok()?.trim_start_matches('\u{feff}');
-    let tree = Tree::parse(text, json::MAX_DEPTH).ok()?;
+    let tree = parse(bytes)?;
+    let text = tree.text();
     let mut replacements = Vec::new();
     for (key, value) in tree.nodes().flat_map(Node::entries) {
         if !key.is_text("blob") && !key.is_text("data") {

@@ -19,6 +19,7 @@ mod listing;
 mod message;
 mod open;
 mod pending;
+mod probe;
 mod request;
 mod restarts;
 mod router;

@@ -1,5 +1,6 @@
 //! A request in flight. Dropping it cancels the request at the server.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
@@ -10,23 +11,29 @@ use super::context::Requester;
 use super::error::Error;
 use super::http_replies::HttpReplies;
 use super::listen::own_id;
-use super::message::{MAX_COPIED_VALUES, Message};
+use super::message::{MAX_COPIED_VALUES, Message, is_response};
+use super::probe;
 use super::request::Request;
 use super::router::Inbox;
-use super::session::{Charge, Link, Session, refusal_of};
+use super::session::{Charge, Link, Session, dismissal_of, refusal_of};
 use crate::net;
 use crate::protocol::{Abilities, jsonrpc};
 use crate::upstream::Presented;
 
+/// While a request waits for its client's answer, this many of its messages are read and kept.
+const MAX_READ_AHEAD: usize = 32;
+
 pub struct Pending {
     session: Arc<Session>,
     id: u64,
+    caller_hash: u64,
     charge: Charge,
     abilities: Abilities,
     /// This is set for as long as the reply to the request's own `POST` may bring messages.
     replies: Option<HttpReplies>,
     /// This is set if messages may come on the stream that the session's requests share.
     inbox: Option<Inbox>,
+    read_ahead: VecDeque<Result<Bytes, Error>>,
     /// The server is no longer at work on the request, or never was.
     is_over: bool,
 }
@@ -64,7 +71,17 @@ impl Pending {
             inbox = Some(session.router.add(id, requester.caller.hash, request.audience).ok_or(Error::SessionLost)?);
         }
         let abilities = request.audience.unwrap_or_default().abilities;
-        let mut pending = Self { session: session.clone(), id, charge, abilities, replies: None, inbox, is_over: true };
+        let mut pending = Self {
+            session: session.clone(),
+            id,
+            caller_hash: requester.caller.hash,
+            charge,
+            abilities,
+            replies: None,
+            inbox,
+            read_ahead: VecDeque::new(),
+            is_over: true,
+        };
         match &session.link {
             Link::StreamableHttp(link) | Link::HttpSse(link) => {
                 let mut post = link.post(body, credential)?;
@@ -85,7 +102,7 @@ impl Pending {
     /// Returns the next message for this request. None comes after the response.
     pub async fn next(&mut self, credential: &Presented<'_>) -> Result<Incoming, Error> {
         loop {
-            let bytes = self.receive().await?;
+            let bytes = self.take_or_receive().await?;
             if let Some(incoming) = self.interpret(bytes, credential).await? {
                 return Ok(incoming);
             }
@@ -98,7 +115,7 @@ impl Pending {
         patience: Duration,
         credential: &Presented<'_>,
     ) -> Result<Option<Incoming>, Error> {
-        let Ok(bytes) = tokio::time::timeout(patience, self.receive()).await else { return Ok(None) };
+        let Ok(bytes) = tokio::time::timeout(patience, self.take_or_receive()).await else { return Ok(None) };
         self.interpret(bytes?, credential).await
     }
 
@@ -114,6 +131,43 @@ impl Pending {
     /// Says whether the request's client is busy with a question, so that the next one goes to another request.
     pub fn set_asking(&self, is_asking: bool) {
         self.session.router.set_asking(self.id, is_asking);
+    }
+
+    /// Sends the response to one of the questions that this request has brought.
+    pub async fn answer(&mut self, question_id: &str, response: Vec<u8>) {
+        self.session.router.note_answer(self.id, question_id);
+        // If the server has given up waiting, what it says to the request tells more than this error.
+        _ = self.session.send(response).await;
+    }
+
+    /// Returns once no answer to this request's questions is of any use, since the server is done with it or gone.
+    /// The messages until then are kept, also if the future is dropped.
+    pub async fn until_over(&mut self) {
+        while !self.has_read_to_end().await {
+            if self.read_ahead.len() >= MAX_READ_AHEAD {
+                return self.session.closed.cancelled().await;
+            }
+            let received = self.receive().await;
+            self.read_ahead.push_back(received);
+        }
+        if self.session.router.may_ask_for_another(self.id, self.caller_hash) {
+            self.session.closed.cancelled().await;
+        }
+    }
+
+    async fn has_read_to_end(&mut self) -> bool {
+        match self.read_ahead.back() {
+            Some(Ok(bytes)) => is_response(bytes, self.session.account(self.charge)).await,
+            Some(Err(_)) => true,
+            None => false,
+        }
+    }
+
+    async fn take_or_receive(&mut self) -> Result<Bytes, Error> {
+        match self.read_ahead.pop_front() {
+            Some(received) => received,
+            None => self.receive().await,
+        }
     }
 
     /// Waits for a message from either place where one may come. Dropping the future loses none.
@@ -135,7 +189,8 @@ impl Pending {
                     self.replies = None;
                     // Streamable HTTP never sends a response on the shared stream.
                     if matches!(self.session.link, Link::StreamableHttp(_)) {
-                        self.leave_router();
+                        let dismissals = self.leave_router();
+                        self.session.send_in_background(dismissals);
                     }
                 }
                 Err(error) => {
@@ -166,7 +221,7 @@ impl Pending {
                 let can_answer =
                     Abilities::needed_for(message.root()).is_some_and(|needed| self.abilities.contains(needed));
                 if !can_answer || message.root().size() > MAX_COPIED_VALUES {
-                    _ = self.session.send(refusal_of(id.raw(), &method.text())).await;
+                    self.answer(id.raw(), refusal_of(id.raw(), &method.text())).await;
                     return Ok(None);
                 }
                 Incoming::Question
@@ -185,26 +240,35 @@ impl Pending {
         Ok(Some(kind(message)))
     }
 
-    fn leave_router(&mut self) {
-        if self.inbox.take().is_some() {
-            self.session.router.remove(self.id, self.is_over);
+    /// Returns the responses to the questions that nobody is going to answer now.
+    fn leave_router(&mut self) -> Vec<Vec<u8>> {
+        if self.inbox.take().is_none() {
+            return Vec::new();
         }
+        let questions = self.session.router.remove(self.id, self.caller_hash, self.is_over);
+        questions.iter().map(|question| dismissal_of(&question.id, &question.method)).collect()
     }
 }
 
 impl Drop for Pending {
     fn drop(&mut self) {
-        self.leave_router();
-        let is_cancelled_by_hanging_up = self.session.is_modern() && !matches!(self.session.link, Link::Child(_));
-        if self.is_over || is_cancelled_by_hanging_up || self.session.end().is_some() {
-            return;
+        let mut last_words = self.leave_router();
+        let is_child = matches!(self.session.link, Link::Child(_));
+        let is_cancelled_by_hanging_up = self.session.is_modern() && !is_child;
+        let needs_cancelling = !self.is_over && !is_cancelled_by_hanging_up && self.session.end().is_none();
+        if needs_cancelling {
+            // This comes first, so that the server does not take a dismissed question for leave to go on.
+            last_words.insert(0, cancellation_of(self.id));
         }
-        let Ok(runtime) = tokio::runtime::Handle::try_current() else { return };
-        let session = self.session.clone();
-        let id = self.id;
-        let notice = format!(r#"{{"jsonrpc":"2.0","method":"notifications/cancelled","params":{{"requestId":{id}}}}}"#);
-        runtime.spawn(async move { session.send(notice.into()).await });
+        self.session.send_in_background(last_words);
+        if needs_cancelling && is_child {
+            probe::begin(&self.session);
+        }
     }
+}
+
+fn cancellation_of(id: u64) -> Vec<u8> {
+    format!(r#"{{"jsonrpc":"2.0","method":"notifications/cancelled","params":{{"requestId":{id}}}}}"#).into()
 }
 
 /// Makes a request of the gateway's own, and returns its response.

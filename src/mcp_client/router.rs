@@ -34,7 +34,18 @@ struct State {
     waiting: BTreeMap<u64, Waiter>,
     /// This says when each caller last gave a request up, by the caller's hash.
     abandoned_at: BTreeMap<u64, Instant>,
+    /// The questions that have no answer yet, by the request that was given them. They outlast its response.
+    questions: BTreeMap<u64, Vec<Question>>,
     is_closed: bool,
+}
+
+/// A server's request that a client can answer.
+pub struct Question {
+    /// The id is JSON, as the server wrote it.
+    pub id: String,
+    pub method: String,
+    pub needed: Abilities,
+    pub message: Bytes,
 }
 
 struct Waiter {
@@ -59,12 +70,34 @@ impl Router {
         Some(inbox)
     }
 
-    pub fn remove(&self, id: u64, is_answered: bool) {
+    /// Forgets a request of this caller. Its open questions may have been those of an earlier request of theirs, and so
+    /// go to that. Returns the ones that none can take.
+    pub fn remove(&self, id: u64, caller_hash: u64, is_answered: bool) -> Vec<Question> {
         let mut state = self.0.lock();
-        let Some(waiter) = state.waiting.remove(&id) else { return };
-        if !is_answered && waiter.audience.is_some() {
+        if state.waiting.remove(&id).is_some_and(|waiter| waiter.audience.is_some()) && !is_answered {
             state.abandoned_at.retain(|_, at| at.elapsed() < AFTERMATH);
-            state.abandoned_at.insert(waiter.caller_hash, Instant::now());
+            state.abandoned_at.insert(caller_hash, Instant::now());
+        }
+        let mut untaken = Vec::new();
+        for question in state.questions.remove(&id).unwrap_or_default() {
+            let earlier = state.earlier_requests(id, caller_hash);
+            let asked = choose_to_ask(earlier, question.needed);
+            untaken.extend(state.hand_over(question, asked).err());
+        }
+        untaken
+    }
+
+    /// Returns whether a request has questions that an earlier one of its caller, which is still in flight, may have asked.
+    pub fn may_ask_for_another(&self, id: u64, caller_hash: u64) -> bool {
+        let state = self.0.lock();
+        state.questions.get(&id).is_some_and(|questions| !questions.is_empty())
+            && state.earlier_requests(id, caller_hash).next().is_some()
+    }
+
+    /// Notes that a question which the request `id` was given has its answer.
+    pub fn note_answer(&self, id: u64, question_id: &str) {
+        if let Some(questions) = self.0.lock().questions.get_mut(&id) {
+            questions.retain(|question| question.id != question_id);
         }
     }
 
@@ -102,17 +135,14 @@ impl Router {
     pub fn reader_of_logs(&self) -> Option<u64> {
         let state = self.0.lock();
         let mut waiters = state.waiters_of_only_caller();
-        waiters.find(|(_, _, audience)| audience.log_level.is_some()).map(|(id, _, _)| id)
+        waiters.find(|(_, waiter)| waiter.audience.is_some_and(|it| it.log_level.is_some())).map(|(id, _)| *id)
     }
 
-    /// Hands a question to the latest request whose client can answer it, and returns whether there was one.
-    pub fn ask(&self, needed: Abilities, message: Bytes) -> bool {
-        let state = self.0.lock();
-        let able = state.waiters_of_only_caller().filter(|(_, _, audience)| audience.abilities.contains(needed));
-        match able.min_by_key(|(_, waiter, _)| waiter.is_asking) {
-            Some((_, waiter, _)) => waiter.offer(message),
-            None => false,
-        }
+    /// Hands a question to a request whose client can answer it, or gives it back if there is none.
+    pub fn ask(&self, question: Question) -> Result<(), Question> {
+        let mut state = self.0.lock();
+        let asked = choose_to_ask(state.waiters_of_only_caller(), question.needed);
+        state.hand_over(question, asked)
     }
 
     /// Fails every request in flight, since the message that was lost may have been the response to any of them.
@@ -131,19 +161,41 @@ impl Router {
         let mut state = self.0.lock();
         state.is_closed = true;
         state.waiting.clear();
+        state.questions.clear();
     }
 }
 
 impl State {
     /// Returns the callers' requests, the latest first, or none if the server may be at work for several callers.
-    fn waiters_of_only_caller(&self) -> impl Iterator<Item = (u64, &Waiter, Audience)> {
-        let waiters = self.waiting.iter().rev().filter_map(|(id, waiter)| Some((*id, waiter, waiter.audience?)));
+    fn waiters_of_only_caller(&self) -> impl Iterator<Item = (&u64, &Waiter)> {
+        let waiters = self.waiting.iter().rev().filter(|(_, waiter)| waiter.audience.is_some());
         let lingering = self.abandoned_at.iter().filter(|(_, at)| at.elapsed() < AFTERMATH).map(|(hash, _)| *hash);
-        let mut callers = waiters.clone().map(|(_, waiter, _)| waiter.caller_hash).chain(lingering);
+        let mut callers = waiters.clone().map(|(_, waiter)| waiter.caller_hash).chain(lingering);
         let first = callers.next();
         let has_one_caller = callers.all(|hash| Some(hash) == first);
         waiters.filter(move |_| has_one_caller)
     }
+
+    /// Returns a caller's requests before the request `id`, the latest first.
+    fn earlier_requests(&self, id: u64, caller_hash: u64) -> impl Iterator<Item = (&u64, &Waiter)> {
+        let earlier = self.waiting.range(..id).rev();
+        earlier.filter(move |(_, waiter)| waiter.caller_hash == caller_hash && waiter.audience.is_some())
+    }
+
+    fn hand_over(&mut self, question: Question, to: Option<u64>) -> Result<(), Question> {
+        let Some(id) = to else { return Err(question) };
+        if !self.waiting[&id].offer(question.message.clone()) {
+            return Err(question);
+        }
+        self.questions.entry(id).or_default().push(question);
+        Ok(())
+    }
+}
+
+/// Returns the first request whose client has the abilities, and is not busy with a question if any such is not.
+fn choose_to_ask<'a>(requests: impl Iterator<Item = (&'a u64, &'a Waiter)>, needed: Abilities) -> Option<u64> {
+    let able = requests.filter(|(_, waiter)| waiter.audience.is_some_and(|it| it.abilities.contains(needed)));
+    able.min_by_key(|(_, waiter)| waiter.is_asking).map(|(id, _)| *id)
 }
 
 impl Waiter {

@@ -39,6 +39,8 @@ pub struct Session {
     pub(super) greeting: OnceLock<Greeting>,
     /// The server has a stream open on which it may send what belongs to any request.
     pub(super) has_shared_stream: AtomicBool,
+    /// The server has been asked whether it still answers, and has not said so yet.
+    pub(super) is_being_probed: AtomicBool,
     /// The URI of each resource that the server says has changed.
     pub(super) updates: broadcast::Sender<Arc<str>>,
     /// This counts the subscribers of each resource, since an earlier revision has one subscription for them all.
@@ -92,6 +94,7 @@ impl Session {
             requester: Mutex::new(requester.clone()),
             next_id: AtomicU64::new(1),
             greeting: OnceLock::new(),
+            is_being_probed: AtomicBool::new(false),
             updates: broadcast::Sender::new(MAX_UNREAD_UPDATES),
             subscribers: Mutex::default(),
             tool_changes: AtomicU64::new(0),
@@ -192,6 +195,20 @@ impl Session {
         sent.unwrap_or_else(|_| Err(Error::broken("the server does not take messages")))
     }
 
+    /// Sends such messages in order, from where nothing can wait, unless the process is ending.
+    pub(super) fn send_in_background(self: &Arc<Self>, messages: Vec<Vec<u8>>) {
+        if messages.is_empty() {
+            return;
+        }
+        let Ok(runtime) = tokio::runtime::Handle::try_current() else { return };
+        let session = self.clone();
+        runtime.spawn(async move {
+            for message in messages {
+                _ = session.send(message).await;
+            }
+        });
+    }
+
     /// Acts on a notification that is about the server, and not about one request.
     pub(super) fn take_notice(&self, method: &str, params: Option<Node<'_>>) {
         match method {
@@ -238,8 +255,13 @@ pub fn refusal_of(id: &str, method: &str) -> Vec<u8> {
             ("error", format!(r#"{{"code":{code},"message":"The client cannot answer this request."}}"#))
         }
     };
-    let mut out = Vec::new();
-    jsonrpc::begin_response(&mut out, id, member);
-    jsonrpc::put(&mut out, [&value, "}"]);
-    out
+    jsonrpc::response(id, member, &value)
+}
+
+/// Returns the gateway's own response to a question whose call has ended before the answer came.
+pub fn dismissal_of(id: &str, method: &str) -> Vec<u8> {
+    if method == "elicitation/create" {
+        return jsonrpc::response(id, "result", r#"{"action":"cancel"}"#);
+    }
+    refusal_of(id, method)
 }

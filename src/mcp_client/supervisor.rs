@@ -6,6 +6,7 @@
 
 use std::io;
 use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
 use std::process::Command;
 use std::time::Duration;
 
@@ -17,7 +18,7 @@ use tokio::time::timeout;
 use crate::config::ChildCommand;
 
 /// The orders come in this variable, since arguments can be read by every user of the machine.
-pub const ORDERS_VARIABLE: &str = "TOOLGATE_SUPERVISOR_ORDERS";
+const ORDERS_VARIABLE: &str = "TOOLGATE_SUPERVISOR_ORDERS";
 /// The gateway's end is noticed within this time.
 const WATCH_INTERVAL: Duration = Duration::from_millis(100);
 /// A child has this long to end once its stdin is closed, and then this long again after SIGTERM.
@@ -27,15 +28,40 @@ const TIME_AFTER_SIGTERM: Duration = Duration::from_millis(600);
 const SIGNAL_EXIT_BASE: i32 = 128;
 
 #[derive(Deserialize, Serialize)]
-pub struct Orders {
-    pub gateway_pid: u32,
-    pub command: ChildCommand,
+struct Orders {
+    parent_pid: u32,
+    role: Role,
+    command: ChildCommand,
+}
+
+#[derive(Deserialize, Serialize)]
+pub enum Role {
+    Supervisor,
+    /// The process has the kernel end it with its supervisor, and then becomes the command.
+    Child,
+}
+
+/// Returns the command line that runs this binary in a role, as the leader of a process group.
+pub fn own_command(role: Role, command: &ChildCommand) -> io::Result<Command> {
+    let orders = Orders { parent_pid: std::process::id(), role, command: command.clone() };
+    // On Linux this path leads to the running binary even after an upgrade has replaced its file.
+    let own_binary = if cfg!(target_os = "linux") { PathBuf::from("/proc/self/exe") } else { std::env::current_exe()? };
+    let mut own = Command::new(own_binary);
+    own.arg0("toolgate").arg("supervise").env_clear().env(ORDERS_VARIABLE, serde_json::to_string(&orders)?);
+    // A signal for the gateway's group, such as that of Ctrl-C, must leave the supervisor to do its work.
+    own.process_group(0);
+    Ok(own)
 }
 
 /// Runs the command that the orders name, and returns its exit status.
 pub fn supervise() -> io::Result<u8> {
     let orders = std::env::var(ORDERS_VARIABLE).map_err(|_| io::Error::other("only the gateway runs this command"))?;
     let orders: Orders = serde_json::from_str(&orders)?;
+    if matches!(orders.role, Role::Child) {
+        return become_command(&orders);
+    }
+    #[cfg(target_os = "linux")]
+    rustix::thread::set_name(c"supervisor")?;
     // What the command starts and leaves behind becomes this process's child, and so can be found.
     #[cfg(target_os = "linux")]
     process::set_child_subreaper(Some(process::getpid()))?;
@@ -49,12 +75,12 @@ pub fn supervise() -> io::Result<u8> {
 async fn run(orders: &Orders) -> io::Result<Option<WaitStatus>> {
     let mut terminations = unix::signal(SignalKind::terminate())?;
     let mut exits = unix::signal(SignalKind::child())?;
-    let child = start(&orders.command)?;
+    let child = Pid::from_child(&own_command(Role::Child, &orders.command)?.spawn()?);
 
     let mut status = tokio::select! {
         status = wait_for(child, &mut exits) => Some(status),
         _ = terminations.recv() => None,
-        () = until_orphaned(orders.gateway_pid) => None,
+        () = until_orphaned(orders.parent_pid) => None,
     };
     if status.is_none() {
         status = timeout(TIME_AFTER_STDIN, wait_for(child, &mut exits)).await.ok();
@@ -67,15 +93,18 @@ async fn run(orders: &Orders) -> io::Result<Option<WaitStatus>> {
     Ok(status)
 }
 
-/// Starts the command as the leader of a process group. [`wait_for`] reaps it.
-fn start(command: &ChildCommand) -> io::Result<Pid> {
-    let ChildCommand { program, arguments, variables, directory, .. } = command;
+/// Returns only if the command cannot be started.
+fn become_command(orders: &Orders) -> io::Result<u8> {
+    #[cfg(target_os = "linux")]
+    process::set_parent_process_death_signal(Some(Signal::KILL))?;
+    if std::os::unix::process::parent_id() != orders.parent_pid {
+        return Err(io::Error::other("the supervisor has ended"));
+    }
+    let ChildCommand { program, arguments, variables, directory, .. } = &orders.command;
     let explain = |what: String, error: io::Error| io::Error::other(format!("cannot {what}: {error}"));
     std::env::set_current_dir(directory).map_err(|error| explain(format!("enter {}", directory.display()), error))?;
-    let spawned =
-        Command::new(program).args(arguments).env_clear().envs(variables.iter().cloned()).process_group(0).spawn();
-    let child = spawned.map_err(|error| explain(format!("start `{program}`"), error))?;
-    Ok(Pid::from_child(&child))
+    let error = Command::new(program).args(arguments).env_clear().envs(variables.iter().cloned()).exec();
+    Err(explain(format!("start `{program}`"), error))
 }
 
 /// Reaps every process that ends, until `child` does.

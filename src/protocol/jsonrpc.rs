@@ -108,6 +108,14 @@ pub fn begin_response(out: &mut Vec<u8>, id: &str, member: &str) {
     put(out, [r#"{"jsonrpc":"2.0","id":"#, id, ",\"", member, "\":"]);
 }
 
+/// Returns a whole response, whose `id` and `value` are JSON text.
+pub fn response(id: &str, member: &str, value: &str) -> Vec<u8> {
+    let mut out = Vec::new();
+    begin_response(&mut out, id, member);
+    put(&mut out, [value, "}"]);
+    out
+}
+
 /// Appends pieces of JSON text as they are.
 pub fn put<const N: usize>(out: &mut Vec<u8>, pieces: [&str; N]) {
     for piece in pieces {

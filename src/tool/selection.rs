@@ -40,6 +40,8 @@ impl<D: Describer> Selector<'_, D> {
     ) -> Vec<HeldBack> {
         let mut held_back = Vec::new();
         let pins = self.config.pins();
+        // An MCP server may have only resources or prompts, or may not have been asked for its tools.
+        let may_have_none = self.config.mcp.is_some() && candidates.is_empty();
         candidates.retain(|candidate| match self.decide(candidate, &pins, reporter) {
             Decision::Enabled => true,
             Decision::Disabled => false,
@@ -52,7 +54,7 @@ impl<D: Describer> Selector<'_, D> {
         for (finding, key) in held_back::findings(&held_back) {
             reporter.report(finding, &[key]);
         }
-        if candidates.is_empty() {
+        if candidates.is_empty() && !may_have_none {
             reporter.report(Code::NoTools.says("no operation is enabled, so this API has no tools"), &["expose"]);
         }
         held_back

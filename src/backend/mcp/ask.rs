@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::questions::{Answers, unanswered};
+use super::questions::{Answers, Questions, unanswered};
 use crate::backend::context::SendContext;
 use crate::store::APPROVAL_LIFETIME;
 use crate::tool::Failure;
@@ -13,7 +13,16 @@ use crate::tool::Failure;
 /// A server that asks nothing, and only wants to be called again, is called again after this long.
 const POLL_PAUSE: Duration = Duration::from_millis(250);
 
-pub async fn ask(requests: BTreeMap<String, Value>, context: &SendContext<'_>) -> Result<Answers, Failure> {
+/// Returns the answers, or none if the server has ended the request without waiting for them.
+pub async fn ask(questions: &mut Questions, context: &SendContext<'_>) -> Result<Answers, Failure> {
+    tokio::select! {
+        biased;
+        () = questions.resume.until_over() => Ok(Answers::new()),
+        answers = ask_all(std::mem::take(&mut questions.requests), context) => answers,
+    }
+}
+
+async fn ask_all(requests: BTreeMap<String, Value>, context: &SendContext<'_>) -> Result<Answers, Failure> {
     if requests.is_empty() {
         tokio::time::sleep(POLL_PAUSE).await;
     }
@@ -22,7 +31,11 @@ pub async fn ask(requests: BTreeMap<String, Value>, context: &SendContext<'_>) -
         if request["params"]["mode"] == "url" && request["params"].get("elicitationId").is_none() {
             request["params"]["elicitationId"] = format!("{:032x}", fastrand::u128(..)).into();
         }
-        let answer = context.events.ask(request).await.ok_or_else(|| unanswered("the client has gone"))?;
+        let answer = context
+            .events
+            .ask(request)
+            .await
+            .ok_or_else(|| unanswered("the client has gone or the gateway is stopping"))?;
         Ok::<_, Failure>((key, answer))
     });
     match tokio::time::timeout(APPROVAL_LIFETIME, futures_util::future::try_join_all(asking)).await {

@@ -157,10 +157,7 @@ impl McpExchange<'_> {
         answers: &Answers,
         credential: &Presented<'_>,
     ) -> Result<Turn, Error> {
-        for response in call.take_responses(answers) {
-            // If the server has given up waiting, what it has said to the request tells more than this error.
-            _ = call.pending.session().send(response).await;
-        }
+        call.answer(answers).await;
         if !call.open.is_empty() {
             return Ok(Turn::Asked(call));
         }

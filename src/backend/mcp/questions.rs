@@ -89,23 +89,28 @@ impl ParkedCall {
         self.pending.set_asking(true);
     }
 
-    /// Returns the responses to those open questions that have an answer, which are then no longer open.
-    pub(super) fn take_responses(&mut self, answers: &Answers) -> Vec<Vec<u8>> {
-        let mut responses = Vec::new();
-        for (key, answer) in answers {
-            let Some(question) = self.open.remove(key) else { continue };
-            let Some(id) = question.root().get("id") else { continue };
-            let (member, value) = match answer {
-                Ok(result) => ("result", result),
-                Err(error) => ("error", error),
-            };
-            let mut response = Vec::new();
-            jsonrpc::begin_response(&mut response, id.raw(), member);
-            jsonrpc::put(&mut response, [value, "}"]);
-            responses.push(response);
-        }
+    /// Sends the answers to the server. Their questions are then no longer open.
+    pub(super) async fn answer(&mut self, answers: &Answers) {
+        let answered: Vec<_> =
+            answers.iter().filter_map(|(key, answer)| Some((self.open.remove(key)?, answer))).collect();
         self.pending.set_asking(!self.open.is_empty());
-        responses
+        for (question, answer) in answered {
+            let Some(id) = question.root().get("id") else { continue };
+            let response = match answer {
+                Ok(result) => jsonrpc::response(id.raw(), "result", result),
+                Err(error) => jsonrpc::response(id.raw(), "error", error),
+            };
+            self.pending.answer(id.raw(), response).await;
+        }
+    }
+}
+
+impl Resume {
+    /// Returns if the request ends at its server while its questions are open, which they then no longer are.
+    pub(super) async fn until_over(&mut self) {
+        let Self::Parked(call) = self else { return std::future::pending().await };
+        call.pending.until_over().await;
+        call.open.clear();
     }
 }
 

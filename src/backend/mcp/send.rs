@@ -44,7 +44,7 @@ impl Sender<'_> {
         let mut call = UpstreamCall { ..context.call };
         for _ in 0..MAX_ROUNDS {
             let turn = self.take_turn(request, resume, answers, &requester, &call, context).await?;
-            let questions = match turn {
+            let mut questions = match turn {
                 Turn::Responded(response, lease) => match response.outcome() {
                     Ok(result) if is_input_required(result) => {
                         check_questions(result, context)?;
@@ -68,7 +68,7 @@ impl Sender<'_> {
                 return Ok(McpReply::Interrupted(Box::new(Interruption::Questions(questions))));
             }
             // The future is boxed, so that other calls do not hold the room that this one needs.
-            answers = Box::pin(ask(questions.requests, context)).await?;
+            answers = Box::pin(ask(&mut questions, context)).await?;
             if matches!(questions.resume, Resume::Again { .. }) && answers.values().any(Result::is_err) {
                 return Err(unanswered("the client answered it with an error"));
             }
