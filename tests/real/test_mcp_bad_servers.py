@@ -195,6 +195,13 @@ def test_a_message_that_is_too_large_fails_its_call_and_not_the_next(gateway, se
     assert body_of(call(gateway))
 
 
+@each_transport
+def test_a_line_without_an_end_fails_its_call_and_not_the_next(gateway, server):
+    serve(gateway, server, 'timeout = "10s"')
+    assert failure_of(call(gateway, ["endless_line"]))["code"] == "REPLY_TOO_LARGE"
+    wait_for("a call that succeeds", lambda: not call(gateway).get("isError"))
+
+
 @pytest.mark.parametrize("kind", ["legacy_stdio"])
 @pytest.mark.parametrize(
     ("listing", "limit"),

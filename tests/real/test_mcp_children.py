@@ -103,6 +103,20 @@ def test_a_childs_last_words_are_logged_though_their_line_has_no_end(gateway, se
     wait_for("the last words", lambda: "last words" in gateway.log())
 
 
+@pytest.mark.parametrize(
+    "secret",
+    ['pa"ss-4711', "pässe-4711", "the-first-line-4711\nthe-second-line-4711"],
+    ids=["quote", "umlaut", "lines"],
+)
+def test_a_secret_is_redacted_from_json_inside_a_text(gateway, server, secret):
+    serve(gateway, server, mcp=f"env = {{ TOKEN = {gateway.secret_reference(secret)} }}")
+    [seen] = body_of(begin(client_of(gateway), ["stderr", "{TOKEN}\nwritten\n"], ["environment"]).result())["said"]
+    assert "-4711" not in seen["variables"]["TOKEN"]
+    wait_for("the log", lambda: '"written"' in gateway.log())
+    assert "ss-4711" not in gateway.log()
+    assert "line-4711" not in gateway.log()
+
+
 def test_each_caller_has_a_child_of_their_own(gateway, server):
     serve(gateway, server)
     pids = [pid_of(gateway, caller) for caller in ("ann", "bob", "ann", "bob")]
@@ -278,6 +292,18 @@ def test_nothing_outlives_the_gateway(gateway, server, ending, is_stubborn):
     else:
         gateway.stop()
         assert not any(map(is_running, pids))
+
+
+def test_a_child_does_not_outlive_its_supervisor(gateway, server):
+    server.change(is_stubborn=True)
+    serve(gateway, server)
+    start = server.events("started")[0]
+    os.kill(start["parent"], signal.SIGKILL)
+    try:
+        wait_until_ended(start["pid"])
+    except TimeoutError:
+        os.kill(start["pid"], signal.SIGKILL)
+        raise
 
 
 def test_what_a_child_has_started_ends_when_it_crashes(gateway, server):

@@ -1,6 +1,8 @@
 """A server's questions reach the caller's client, and only that, in each pair of eras and on each transport."""
 
 import json
+import os
+import signal
 from contextlib import ExitStack
 
 import pytest
@@ -159,6 +161,14 @@ def test_questions_reach_the_client_of_a_gateway_on_stdio(gateway, server, revis
 
 @every_server
 @both_clients
+def test_thirty_one_questions_at_once_are_all_asked(connect, revision):
+    questions = {str(number): form(str(number)) for number in range(31)}
+    result = connect(revision).complete("tools/call", work(["ask", questions]), answer)
+    assert body_of(result)["said"] == [{key: filled(key) for key in questions}]
+
+
+@every_server
+@both_clients
 @pytest.mark.parametrize("action", ["decline", "cancel"])
 def test_a_refusal_reaches_the_server(connect, revision, action):
     result = connect(revision).complete("tools/call", work(ASK), lambda _: {"action": action})
@@ -255,7 +265,7 @@ def test_a_clients_error_ends_the_question(connect, kind):
 @every_server
 def test_a_call_is_cancelled_while_its_question_is_open(served, connect, kind):
     client = connect(HANDSHAKE, "eve")
-    asked = OpenQuestion(client, work(ASK, tag="given up"))
+    asked = OpenQuestion(client, work(ASK, ["wait", "forever"], tag="given up"))
     client.cancel(asked.stream)
     while message := asked.stream.inbox.get(timeout=PATIENCE):
         assert "id" not in message
@@ -269,9 +279,10 @@ def test_a_call_is_cancelled_while_its_question_is_open(served, connect, kind):
 def test_a_callers_oldest_open_request_gives_way_to_the_thirty_third(gateway, server):
     serve(gateway, server)
     client = client_of(gateway, STATELESS)
-    calls = [OpenQuestion(client, work(ASK, tag=str(number))) for number in range(33)]
+    calls = [OpenQuestion(client, work(ASK, ["wait", "gate"], tag=str(number))) for number in range(33)]
     server.wait_for("cancelled", tag="0")
     calls[0].assert_refused_for(client)
+    server.open_gate("gate")
     assert said(calls[1].answer_as(client)) == ANSWERED
     assert said(calls[32].answer_as(client)) == ANSWERED
 
@@ -368,5 +379,52 @@ def test_a_write_whose_server_is_restarted_during_its_question_is_not_repeated(g
     asked = OpenQuestion(client, work(["note"], ASK))
     server.stop()
     server.start()
-    assert "unknown" in json.dumps(failure_of(asked.answer_as(client).result()))
+    # An earlier client's request is still open, so it hears of the loss without answering.
+    stream = asked.answer_as(client) if client.is_modern else asked.stream
+    assert "unknown" in json.dumps(failure_of(stream.result()))
     assert len(server.events("noted")) == 1
+
+
+@pytest.mark.parametrize("kind", ["legacy_stdio"])
+def test_a_question_is_not_lost_with_another_call_of_its_caller(gateway, server):
+    serve(gateway, server, settings='timeout = "10s"')
+    client = client_of(gateway, HANDSHAKE)
+    asking = client.begin("tools/call", work(["wait", "gate"], ASK))
+    server.wait_for("waiting")
+    later = client.begin("tools/call", work(["wait", "forever"]))
+    server.wait_for("waiting", count=2)
+
+    # A child's question names no call, so it goes to the caller's latest.
+    server.open_gate("gate")
+    assert later.question_or_response()["method"] == "elicitation/create"
+    client.cancel(later)
+    message = asking.question_or_response()
+    if "method" in message:
+        client.post({"id": message["id"], "result": answer(message)})
+        message = asking.response()
+    assert body_of(message["result"])["said"]
+
+
+@pytest.mark.parametrize("kind", ["legacy_stdio"])
+def test_a_call_that_ends_while_its_question_is_open_gets_its_response(gateway, server):
+    serve(gateway, server)
+    client = client_of(gateway, HANDSHAKE)
+    question = json.dumps({"jsonrpc": "2.0", "id": "unwanted", **form()})
+    asked = OpenQuestion(client, work(["line", question], ["wait", "gate"]))
+    server.open_gate("gate")
+    assert said(asked.stream) == []
+
+    asked = OpenQuestion(client, work(ASK))
+    os.kill(server.events("tools/call")[-1]["pid"], signal.SIGKILL)
+    assert "unknown" in json.dumps(failure_of(asked.stream.result()))
+
+
+@pytest.mark.parametrize("kind", ["legacy_stdio"])
+@both_clients
+def test_an_open_question_does_not_keep_the_gateway_from_stopping(gateway, server, revision):
+    serve(gateway, server, settings='timeout = "1h"')
+    client = client_of(gateway, revision)
+    asked = OpenQuestion(client, work(ASK))
+    gateway.stop()
+    if not client.is_modern:
+        assert failure_of(asked.stream.result())

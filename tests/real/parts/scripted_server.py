@@ -274,9 +274,11 @@ class Work:
             self.output.send_bytes(line)
 
     def step_endless_line(self) -> None:
-        self.output.send_bytes(self.output.frame('{"text":"').rstrip())
-        while True:
-            self.output.send_bytes(b"x" * 65536)
+        # The lock is kept, so that no other message ends the line.
+        with self.output.lock:
+            self.output.write(self.output.frame('{"text":"').rstrip())
+            while True:
+                self.output.write(b"x" * 65536)
 
     def step_start_descendants(self) -> None:
         """Starts processes that ignore SIGTERM: a plain one, one in a session of its own, and one whose parent ends."""
