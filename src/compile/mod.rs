@@ -16,6 +16,7 @@ mod management;
 mod settings;
 
 pub use compiler::Compiler;
+pub use config_file::decode_config;
 pub use gateway::LoadedGateway;
 pub use in_memory::{InMemorySpec, InMemoryTools, tools_of_json};
 pub use job::{Job, Refresh};

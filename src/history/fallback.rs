@@ -1,9 +1,12 @@
 //! Uses a pair's last good revision after a restart, when the process has no earlier version in memory.
 
+use std::fs;
+use std::path::Path;
 use std::sync::Arc;
 
 use super::revision::stored_snapshot;
-use crate::compile::{CompileOutcome, Compiler, Job, Loaded};
+use crate::compile::{CompileOutcome, Compiler, Job, Loaded, decode_config};
+use crate::config::{ApiConfig, McpConfig};
 use crate::source::{Pair, Replay, Snapshot, name_at};
 use crate::store::Database;
 use crate::store::revisions::Revision;
@@ -80,6 +83,10 @@ fn load_whole_revision(compiler: &Compiler, job: &Job, revision: Revision, store
             return None;
         }
     };
+    if has_unnamed_command(&job.pair, &snapshot) {
+        log_unusable(&job.pair, &revision, "the present config does not name the same command, `env` and `cwd`");
+        return None;
+    }
     let mut loaded = compiler.load(Job { replay: Replay::Everything(snapshot.into()), ..job.clone() });
     let CompileOutcome::Ready(api) = &mut loaded.outcome else {
         log_unusable(&job.pair, &revision, loaded.findings.first().map_or("", |finding| &finding.message));
@@ -89,6 +96,26 @@ fn load_whole_revision(compiler: &Compiler, job: &Job, revision: Revision, store
     api.source_hash = revision.source_hash;
     api.revision = revision.name;
     Some(loaded)
+}
+
+/// Returns whether a revision would start a command that the pair's file does not name now. Only that file is trusted
+/// to name one, and a file that is not valid TOML names none.
+fn has_unnamed_command(pair: &Pair, snapshot: &Snapshot) -> bool {
+    let Some(path) = &pair.config else { return false };
+    let Some(stored) = snapshot.file(pair.directory(), path).ok().and_then(|bytes| mcp_table(path, &bytes)) else {
+        return false;
+    };
+    if stored.command.is_empty() {
+        return false;
+    }
+    let Some(present) = fs::read(path).ok().and_then(|bytes| mcp_table(path, &bytes)) else { return true };
+    present.url.is_some() || present.command != stored.command || present.env != stored.env || present.cwd != stored.cwd
+}
+
+/// Reads the `mcp` table of a config as a load does, whatever mistakes its other keys have.
+fn mcp_table(path: &Path, bytes: &[u8]) -> Option<McpConfig> {
+    let config: ApiConfig = decode_config(path, bytes).ok()?.read(&mut Vec::new())?;
+    config.mcp
 }
 
 fn log_unusable(pair: &Pair, revision: &Revision, why: &str) {
