@@ -1,16 +1,31 @@
 //! Judges whether a literal in the `mcp` table may be a secret.
 //!
-//! A command takes its secrets under any name or under none, so the value's own shape counts too. The answers are at the
-//! level of [`Suspicion::Possible`]: they keep a value out of files and outputs, and change no reply.
+//! A command takes its secrets under any name or under none, so the value's own shape counts too. But for [`is_redacted`],
+//! the answers are at the level of [`Suspicion::Possible`]: they keep a value out of files and outputs, and change no reply.
 
 use url::Url;
 
+use super::named_parts::named_parts;
 use super::secret_literals::{self, Suspicion};
 use super::url_keys;
 use crate::text;
 
 /// Programs name their credentials with these too.
 const SHORT_CREDENTIAL_WORDS: [&str; 6] = ["dsn", "pass", "passphrase", "pat", "pw", "pwd"];
+/// Variables often run their words together, as `PGPASSWORD` does. These endings name a credential all the same.
+const CREDENTIAL_ENDINGS: [&str; 11] = [
+    "accesskey",
+    "apikey",
+    "dbpass",
+    "passwd",
+    "password",
+    "pgpass",
+    "privatekey",
+    "secret",
+    "secretkey",
+    "sshpass",
+    "token",
+];
 /// These are settings, even under a name such as `--auth`.
 const SWITCH_VALUES: [&str; 8] = ["", "0", "1", "false", "none", "off", "on", "true"];
 /// The keys of well-known services start so.
@@ -23,6 +38,9 @@ const CHANGES_IN_RANDOM_KEY: usize = 5;
 /// Judges one argument of a command. `previous` is the argument before it.
 pub fn argument_may_hold_secret(previous: &str, argument: &str) -> bool {
     if is_secret_word(previous, argument) {
+        return true;
+    }
+    if named_parts(argument).iter().any(|part| value_may_hold_secret(&part.name, &part.value)) {
         return true;
     }
     // An argument may be a command line itself, as it is for `sh -c`.
@@ -56,7 +74,8 @@ pub fn value_may_hold_secret(name: &str, value: &str) -> bool {
         return false;
     }
     let has_short_word = text::words(name).iter().any(|word| SHORT_CREDENTIAL_WORDS.contains(&word.as_str()));
-    let suspicion = if has_short_word { Suspicion::Likely } else { secret_literals::judge(name, value) };
+    let is_named_so = has_short_word || has_credential_ending(name);
+    let suspicion = if is_named_so { Suspicion::Likely } else { secret_literals::judge(name, value) };
     match suspicion {
         Suspicion::None => has_secret_shape(value),
         // A key in Base64 may start with a slash.
@@ -64,6 +83,21 @@ pub fn value_may_hold_secret(name: &str, value: &str) -> bool {
         Suspicion::Possible => value.len() >= SHORTEST_NAMED_SECRET,
         Suspicion::Likely => true,
     }
+}
+
+/// Returns whether a literal is so clearly a credential that it is redacted from replies too.
+pub fn is_redacted(name: &str, value: &str) -> bool {
+    if secret_literals::is_redacted(name, value) {
+        return true;
+    }
+    has_credential_ending(name) && value.len() >= SHORTEST_NAMED_SECRET && !is_path(value)
+}
+
+fn has_credential_ending(name: &str) -> bool {
+    let words = text::words(name);
+    let Some(last) = words.last() else { return false };
+    let last = last.trim_end_matches(|character: char| character.is_ascii_digit());
+    CREDENTIAL_ENDINGS.iter().any(|ending| last.ends_with(ending))
 }
 
 /// Returns whether a URL has a user, a query, or what seems to be a key in its path.
@@ -115,7 +149,7 @@ fn changes_kind(first: u8, second: u8) -> bool {
 }
 
 /// Returns whether a value is such as `${TOKEN}` or `Bearer ${TOKEN}`, which some programs fill in themselves.
-fn only_names_variable(value: &str) -> bool {
+pub(super) fn only_names_variable(value: &str) -> bool {
     let reference = value.trim_start_matches("Bearer ");
     reference.strip_prefix("${").and_then(|rest| rest.strip_suffix('}')).is_some_and(is_name)
 }
@@ -124,7 +158,7 @@ fn is_name(text: &str) -> bool {
     text.chars().all(|character| character.is_ascii_alphanumeric() || "-_.".contains(character))
 }
 
-fn is_path(value: &str) -> bool {
+pub(super) fn is_path(value: &str) -> bool {
     ["/", "./", "../", "~/"].iter().any(|start| value.starts_with(start))
 }
 

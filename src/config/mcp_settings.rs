@@ -10,16 +10,15 @@ use serde::{Deserialize, Serialize};
 use super::api::ApiConfig;
 use super::api_settings::BaseUrls;
 use super::base_url::BaseUrl;
+use super::child_secrets::ChildSecrets;
+use super::command_literals;
 use super::mcp::{McpConfig, Sessions};
 use super::resolver::Resolver;
 use super::setting::Setting;
-use super::{command_literals, secret_literals};
+use crate::diagnostic::{Code, has_errors};
 
 /// A child needs these to find its program and its caches. It gets no other variable of the gateway's.
 const INHERITED_VARIABLES: [&str; 2] = ["PATH", "HOME"];
-/// A line of a longer secret, such as a PEM file, counts as a secret by itself from this length on.
-const MIN_SECRET_LINE: usize = 16;
-const MIN_SUSPECT_BYTES: usize = 8;
 
 /// How to reach an MCP server. Two configs with equal settings can use the same sessions.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -48,7 +47,7 @@ pub struct ChildCommand {
     /// These are the secrets among the arguments and the variables.
     #[serde(skip)]
     pub secrets: Vec<String>,
-    /// These literals only may be secrets. They are kept out of the log, and change no reply.
+    /// These only may be secrets, or are short lines of one. They are kept out of the log, and change no reply.
     #[serde(skip)]
     pub suspects: Vec<String>,
 }
@@ -69,7 +68,7 @@ impl McpSettings {
         } else {
             McpEndpoint::Command(ChildCommand::resolve(mcp, resolver)?)
         };
-        if resolver.findings.len() > earlier_findings {
+        if has_errors(&resolver.findings[earlier_findings..]) {
             return None;
         }
         let McpConfig { sessions, max_sessions, idle_timeout, .. } = *mcp;
@@ -92,6 +91,10 @@ impl McpSettings {
 /// Refuses the keys that would have no effect, so that nobody relies on one.
 fn check_keys(config: &ApiConfig, mcp: &McpConfig, resolver: &mut Resolver<'_>) {
     let has_command = !mcp.command.is_empty();
+    // A command that was dropped for its form has been reported already.
+    if !has_command && resolver.source.has_key(&["mcp", "command"]) && has_errors(resolver.findings) {
+        return;
+    }
     if mcp.url.is_some() == has_command {
         resolver.reject("it takes either `url` or `command`", &["mcp"]);
         return;
@@ -139,19 +142,12 @@ fn check_identity(config: &ApiConfig, mcp: &McpConfig, resolver: &mut Resolver<'
 
 impl ChildCommand {
     fn resolve(mcp: &McpConfig, resolver: &mut Resolver<'_>) -> Option<Self> {
-        let mut secrets = Vec::new();
-        let mut suspects = Vec::new();
+        let mut found = ChildSecrets::default();
         let mut words: Vec<String> = Vec::new();
         for (index, setting) in mcp.command.iter().enumerate() {
             let Some(word) = resolver.value(setting, &["mcp", "command", &index.to_string()]) else { continue };
             let previous = words.last().map_or("", String::as_str);
-            secrets.extend(secret_literals::secret_in_argument(previous, &word));
-            if !setting.is_literal() {
-                add_secret(&word, &mut secrets);
-            }
-            if command_literals::argument_may_hold_secret(previous, &word) {
-                suspects.extend(whole_and_parts(&word));
-            }
+            found.add_argument(previous, &word, setting);
             words.push(word);
         }
 
@@ -162,51 +158,31 @@ impl ChildCommand {
             }
         }
         for (name, setting) in &mcp.env {
-            if let Some(value) = resolve_variable(name, setting, &mut secrets, resolver) {
-                if command_literals::variable_may_hold_secret(name, &value) {
-                    suspects.extend(whole_and_parts(&value));
-                }
+            if let Some(value) = resolve_variable(name, setting, resolver) {
+                found.add_variable(name, &value, setting);
                 variables.push((name.clone(), value));
             }
         }
 
         let directory = resolver.directory.join(mcp.cwd.as_deref().unwrap_or(".".as_ref()));
         let directory = resolver.check(std::path::absolute(directory), &["mcp", "cwd"])?;
+        let ChildSecrets { secrets, suspects } = found.sorted();
         let mut words = words.into_iter();
         Some(Self { program: words.next()?, arguments: words.collect(), variables, directory, secrets, suspects })
     }
 }
 
-fn resolve_variable(
-    name: &str,
-    setting: &Setting,
-    secrets: &mut Vec<String>,
-    resolver: &mut Resolver<'_>,
-) -> Option<String> {
+fn resolve_variable(name: &str, setting: &Setting, resolver: &mut Resolver<'_>) -> Option<String> {
     let key = ["mcp", "env", name];
     if name.is_empty() || name.contains(['=', '\0']) {
         resolver.reject("it cannot name a variable", &key);
     }
-    let value = resolver.value(setting, &key)?;
-    secrets.extend(secret_literals::secret_in_argument("", &value));
-    if !setting.is_literal() || secret_literals::is_redacted(name, &value) {
-        add_secret(&value, secrets);
+    if setting.as_literal().is_some_and(command_literals::only_names_variable) {
+        let finding =
+            Code::BadValue.says(format!("the command gets `{name}` as it is written, with no variable filled in"));
+        resolver.report(finding.as_warning().remedy(r#"to pass a variable on, write { env = "NAME" }"#), &key);
     }
-    Some(value)
-}
-
-/// Adds a secret, and each of its lines too, because a child's log is redacted line by line.
-fn add_secret(secret: &str, secrets: &mut Vec<String>) {
-    secrets.push(secret.into());
-    if secret.contains('\n') {
-        secrets.extend(secret.lines().map(str::trim).filter(|line| line.len() >= MIN_SECRET_LINE).map(String::from));
-    }
-}
-
-/// Returns the forms in which a child may repeat a value such as `--pat=…` or `x --token …`.
-fn whole_and_parts(value: &str) -> impl Iterator<Item = String> {
-    let parts = value.split(|c: char| c.is_whitespace() || c == '=').filter(|part| !part.starts_with("--"));
-    std::iter::once(value).chain(parts).filter(|text| text.len() >= MIN_SUSPECT_BYTES).map(String::from)
+    resolver.value(setting, &key)
 }
 
 /// Nothing is shown, because any part may be a secret.

@@ -103,6 +103,12 @@ impl Source {
         finding.at(self.place_of_key(path)).with_key(path)
     }
 
+    /// Returns whether the file has the key with this path, even if its value was dropped for a mistake.
+    pub fn has_key(&self, path: &[&str]) -> bool {
+        let path: Vec<_> = path.iter().map(ToString::to_string).collect();
+        self.offsets().contains_key(&path)
+    }
+
     /// Returns the finding for a mistake in the entry at `path`.
     fn explain(&self, error: &toml::de::Error, mistake: Mistake<'_>, path: &str, offset: usize) -> Diagnostic {
         if let Mistake::UnknownKey { key, known } = mistake {
@@ -118,12 +124,7 @@ impl Source {
 
     /// Returns where the key at `path` stands, or else the nearest table above it. An array's items are numbered.
     fn place_of_key(&self, path: &[&str]) -> Place {
-        let offsets = self.offsets.get_or_init(|| {
-            let root = DeValue::Table(DeTable::parse_recoverable(&self.text).0.into_inner());
-            let mut offsets = HashMap::new();
-            collect_offsets(&root, &[], &mut offsets);
-            offsets
-        });
+        let offsets = self.offsets();
         let mut path: Vec<_> = path.iter().map(ToString::to_string).collect();
         while !path.is_empty() {
             if let Some(&offset) = offsets.get(&path) {
@@ -132,6 +133,15 @@ impl Source {
             path.pop();
         }
         Place::file(&self.name)
+    }
+
+    fn offsets(&self) -> &HashMap<Vec<String>, usize> {
+        self.offsets.get_or_init(|| {
+            let root = DeValue::Table(DeTable::parse_recoverable(&self.text).0.into_inner());
+            let mut offsets = HashMap::new();
+            collect_offsets(&root, &[], &mut offsets);
+            offsets
+        })
     }
 
     /// Returns a finding at `offset`, whose message and source line show no secret.
