@@ -13,7 +13,7 @@ from rig.process import wait_for
 REPLY_BYTES = 1_000_000
 HANG = [["wait", "gate"]]
 REVIEWED = {
-    "features": {"prompts": True, "resources": True},
+    "features": {"prompts": True, "resources": True, "subscriptions": True, "logging": True},
     "tools": [
         {
             "name": "work",

@@ -54,6 +54,20 @@ pub enum ItemKind {
     Prompt,
     Template,
     Instructions,
+    Feature,
+}
+
+impl Features {
+    /// Returns the features that both have.
+    pub fn shared_with(self, other: Self) -> Self {
+        Self {
+            prompts: self.prompts && other.prompts,
+            resources: self.resources && other.resources,
+            subscriptions: self.subscriptions && other.subscriptions,
+            completions: self.completions && other.completions,
+            logging: self.logging && other.logging,
+        }
+    }
 }
 
 impl Listing {

@@ -32,7 +32,7 @@ pub fn read(
     let (mut listing, withheld) = match (reviewed, live) {
         (Some(reviewed), Some(live)) => {
             let withheld = review::compare(&reviewed, &live);
-            (Listing { features: live.features, ..reviewed }, withheld)
+            (Listing { features: reviewed.features.shared_with(live.features), ..reviewed }, withheld)
         }
         (Some(only), None) | (None, Some(only)) => (only, Vec::new()),
         (None, None) => (Listing::default(), Vec::new()),

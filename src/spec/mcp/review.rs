@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde_json::Value;
 
-use super::listing::{Entry, ItemKind, Listing};
+use super::listing::{Entry, Features, ItemKind, Listing};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::text;
 
@@ -43,7 +43,23 @@ pub fn compare(reviewed: &Listing, live: &Listing) -> Vec<Withheld> {
         let change = Change::Differs { parts: vec!["text".into()], rewording };
         withheld.push(Withheld { kind: ItemKind::Instructions, name: String::new(), change });
     }
+    compare_features(reviewed.features, live.features, &mut withheld);
     withheld
+}
+
+/// A feature that the server has dropped leaves nothing to withhold.
+fn compare_features(reviewed: Features, live: Features, withheld: &mut Vec<Withheld>) {
+    for (name, is_reviewed, is_declared) in [
+        ("prompts", reviewed.prompts, live.prompts),
+        ("resources", reviewed.resources, live.resources),
+        ("subscriptions", reviewed.subscriptions, live.subscriptions),
+        ("completions", reviewed.completions, live.completions),
+        ("logging", reviewed.logging, live.logging),
+    ] {
+        if is_declared && !is_reviewed {
+            withheld.push(Withheld { kind: ItemKind::Feature, name: name.into(), change: Change::New });
+        }
+    }
 }
 
 fn compare_list(kind: ItemKind, reviewed: &[Entry], live: &[Entry], withheld: &mut Vec<Withheld>) {
