@@ -84,7 +84,10 @@ impl Signature {
 
     pub(super) fn add_gateway_arguments(&mut self, confirm: Confirm, fields_description: Option<&'static str>) {
         let fields_description = fields_description.unwrap_or("Return only these dotted paths of the result.");
-        self.add_gateway_argument("fields", ArgumentKind::Fields, SchemaId::STRINGS, fields_description);
+        // A tool that takes undeclared arguments may have a `fields` of its own, which must reach it.
+        if self.index_of(&ArgumentKind::Others).is_none() {
+            self.add_gateway_argument("fields", ArgumentKind::Fields, SchemaId::STRINGS, fields_description);
+        }
         let confirm_description = match confirm {
             Confirm::None => None,
             Confirm::Argument => Some("Must be true. Set it only if the user wants this."),

@@ -97,7 +97,7 @@ fn only_arguments_that_were_checked_are_sent() {
         client.call("closed", json!({"limit": null, "note": null, "toolCallId": 1})).json(),
         json!({"note": null})
     );
-    assert_eq!(client.call("open", json!({"other": 2, "fields": []})).json(), json!({"other": 2}));
+    assert_eq!(client.call("open", json!({"other": 2})).json(), json!({"other": 2}));
     assert_eq!(client.call("free", json!({"any": [1]})).json(), json!({"any": [1]}));
     client.request("tools/call", json!({"name": "free", "_meta": {"tenant": "other"}, "Arguments": {"x": 1}}));
     assert_eq!(scene.server.last_handled().json()["params"], json!({"name": "free", "arguments": {}}));
