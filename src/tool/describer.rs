@@ -61,6 +61,11 @@ pub trait Describer {
         false
     }
 
+    /// Returns whether a name or a pattern in config means this operation, though it does not match its generated name.
+    fn is_other_spelling(&self, _written: &str, _candidate: &Candidate<'_, Self::Operation>) -> bool {
+        false
+    }
+
     /// Returns an excluded field that the operation cannot do without.
     fn excluded_field(&self, _operation: &Self::Operation) -> Option<ExcludedField> {
         None

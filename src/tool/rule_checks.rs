@@ -62,11 +62,15 @@ impl<D: Describer> RuleChecker<'_, D> {
         };
         for name in self.config.tools.keys() {
             if !known.contains(name.as_str()) {
-                reporter.report(unmatched(name), &["tools", name]);
+                let finding = self.misspelt_rule(name).unwrap_or_else(|| unmatched(name));
+                reporter.report(finding, &["tools", name]);
             }
         }
         for (index, pattern) in self.config.exclude.iter().enumerate() {
             if self.describer.is_field_pattern(pattern) || known.iter().any(|name| text::matches_glob(pattern, name)) {
+                continue;
+            }
+            if self.candidates.iter().any(|candidate| self.describer.is_other_spelling(pattern, candidate)) {
                 continue;
             }
             let mut finding = unmatched(pattern);
@@ -75,6 +79,21 @@ impl<D: Describer> RuleChecker<'_, D> {
             }
             reporter.report(finding, &["exclude", &index.to_string()]);
         }
+    }
+
+    /// Returns the error for a key of `[tools]` that spells a tool's name in another way. Unlike a name that is gone,
+    /// it is never tolerated, because the tool would be served without its rules.
+    fn misspelt_rule(&self, key: &str) -> Option<Diagnostic> {
+        for candidate in self.candidates {
+            let is_held_back = candidate.rule.enabled != Some(true)
+                && self.describer.reason_to_hold_back(&candidate.operation).is_some();
+            if !is_held_back && self.describer.is_other_spelling(key, candidate) {
+                let name = &candidate.name;
+                let finding = Code::BadValue.says(format!("the rules for `{key}` must stand under the name `{name}`"));
+                return Some(finding.remedy(format!("write `[tools.{name}]`")));
+            }
+        }
+        None
     }
 
     fn check_binding(

@@ -6,7 +6,7 @@ use super::describer::{Candidate, Describer, Reporter};
 use super::held_back::{self, Cause, HeldBack};
 use super::route::Route;
 use crate::config::{ApiConfig, Binding, Expose, Risk};
-use crate::diagnostic::Code;
+use crate::diagnostic::{Code, Diagnostic};
 use crate::spec::schema::Schemas;
 use crate::text;
 
@@ -55,9 +55,18 @@ impl<D: Describer> Selector<'_, D> {
             reporter.report(finding, &[key]);
         }
         if candidates.is_empty() && !may_have_none {
-            reporter.report(Code::NoTools.says("no operation is enabled, so this API has no tools"), &["expose"]);
+            reporter.report(self.no_tools(), &["expose"]);
         }
         held_back
+    }
+
+    fn no_tools(&self) -> Diagnostic {
+        if self.config.expose == Expose::Read && self.describer.may_change_unseen() {
+            let message = "no tool counts as a read, because `readOnlyHint` is believed only in a reviewed listing";
+            let remedy = "run `toolgate init --update` to write a `spec`, or enable tools by name";
+            return Code::NoTools.says(message).remedy(remedy);
+        }
+        Code::NoTools.says("no operation is enabled, so this API has no tools")
     }
 
     /// Returns the routes of the operations that are more than harmless reads, or that config turns off by name.
@@ -65,15 +74,17 @@ impl<D: Describer> Selector<'_, D> {
         let mut routes = HashSet::new();
         for candidate in candidates {
             let is_harmless = candidate.judgement.risk == Risk::Read && candidate.judgement.concern.is_none();
-            if !is_harmless || candidate.rule.enabled == Some(false) || self.is_named_in_exclude(&candidate.name) {
+            if !is_harmless || candidate.rule.enabled == Some(false) || self.is_named_in_exclude(candidate) {
                 routes.insert(candidate.info.route.clone());
             }
         }
         routes
     }
 
-    fn is_named_in_exclude(&self, name: &str) -> bool {
-        self.config.exclude.iter().any(|pattern| text::matches_glob(pattern, name))
+    fn is_named_in_exclude(&self, candidate: &Candidate<'_, D::Operation>) -> bool {
+        self.config.exclude.iter().any(|pattern| {
+            text::matches_glob(pattern, &candidate.name) || self.describer.is_other_spelling(pattern, candidate)
+        })
     }
 
     fn decide(
@@ -118,7 +129,7 @@ impl<D: Describer> Selector<'_, D> {
     fn is_excluded(&self, candidate: &Candidate<'_, D::Operation>, reporter: &mut Reporter<'_>) -> bool {
         let name = &candidate.name;
         let field = self.describer.excluded_field(&candidate.operation);
-        if field.is_none() && !self.is_named_in_exclude(name) {
+        if field.is_none() && !self.is_named_in_exclude(candidate) {
             return false;
         }
         if let Some(field) = field

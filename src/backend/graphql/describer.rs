@@ -72,6 +72,7 @@ impl Describer for GraphqlDescriber<'_> {
             effect: if operation.is_mutation { StatedEffect::Writes } else { StatedEffect::Reads },
             name: names.join(" ").into(),
             path: &operation.segments,
+            may_be_local: false,
             inputs,
             body: None,
             // The view has taken the secrets out of every result.

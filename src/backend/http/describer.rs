@@ -76,6 +76,7 @@ impl Describer for HttpDescriber<'_> {
             effect,
             name: operation.id.as_deref().unwrap_or_default().into(),
             path: &operation.path,
+            may_be_local: false,
             inputs,
             body: operation.body.as_ref().map(|body| body.schema),
             results: operation.returns.iter().chain(&operation.other_returns).copied().collect(),

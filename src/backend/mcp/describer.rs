@@ -16,7 +16,7 @@ use crate::spec::schema::{Rule, Schema, SchemaId, Schemas, Types};
 use crate::text;
 use crate::tool::policy::{Facts, StatedEffect};
 use crate::tool::{
-    Argument, ArgumentKind, Describer, Destination, OperationInfo, PagingFacts, Reporter, Route, Signature,
+    Argument, ArgumentKind, Candidate, Describer, Destination, OperationInfo, PagingFacts, Reporter, Route, Signature,
     TableInputs, ToolParts, ToolTable, build_table,
 };
 
@@ -43,6 +43,7 @@ pub fn describe(
     };
     let TableInputs { api, config, .. } = inputs;
     let describer = McpDescriber {
+        api,
         config,
         is_reviewed: server.is_reviewed,
         uses_of_name,
@@ -56,6 +57,7 @@ pub fn describe(
 }
 
 struct McpDescriber<'a> {
+    api: &'a str,
     config: &'a ApiConfig,
     is_reviewed: bool,
     uses_of_name: HashMap<Vec<String>, usize>,
@@ -94,6 +96,7 @@ impl Describer for McpDescriber<'_> {
             effect,
             name: tool.name.as_str().into(),
             path: "",
+            may_be_local: true,
             inputs: Vec::new(),
             body: None,
             results: Vec::from_iter(tool.output),
@@ -112,6 +115,20 @@ impl Describer for McpDescriber<'_> {
     fn parameter_names<'o>(&self, tool: &'o McpTool) -> Vec<&'o str> {
         let properties = tool.members.get("inputSchema").and_then(|schema| schema["properties"].as_object());
         properties.into_iter().flat_map(Map::keys).map(String::as_str).collect()
+    }
+
+    /// People know a tool by its server's name for it, or by the one that their client shows.
+    fn is_other_spelling(&self, written: &str, candidate: &Candidate<'_, McpTool>) -> bool {
+        let own_name = &candidate.operation.name;
+        if written.contains('*') {
+            let as_generated = written.to_ascii_lowercase().replace(['-', '.', '/', ' '], "_");
+            return text::matches_glob(written, own_name) || text::matches_glob(&as_generated, &candidate.name);
+        }
+        let listed_name = candidate.rule.name.as_ref().unwrap_or(&candidate.name);
+        let with_api = letters_and_digits(self.api).chain(letters_and_digits(listed_name));
+        letters_and_digits(written).eq(letters_and_digits(own_name))
+            || letters_and_digits(written).eq(letters_and_digits(listed_name))
+            || letters_and_digits(written).eq(with_api)
     }
 
     fn is_withheld(&self, tool: &McpTool) -> bool {
@@ -207,6 +224,11 @@ impl McpDescriber<'_> {
 fn name_words(tool: &McpTool) -> Vec<String> {
     let words = text::words(&tool.name);
     if words.is_empty() { vec!["tool".into()] } else { words }
+}
+
+/// Returns what all spellings of a name have in common.
+fn letters_and_digits(name: &str) -> impl Iterator<Item = char> {
+    name.chars().filter(|character| character.is_alphanumeric()).flat_map(char::to_lowercase)
 }
 
 /// Returns each property once. One that several parts or branches declare otherwise is left to the server to check.

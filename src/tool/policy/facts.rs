@@ -30,6 +30,8 @@ pub struct Facts<'a> {
     pub name: Cow<'a, str>,
     /// Segments with slashes between them, which may hold `{placeholders}`. It is empty if the protocol has no paths.
     pub path: &'a str,
+    /// Whether it may run on the server's own machine, as an MCP tool does, where `env` means the process's variables.
+    pub may_be_local: bool,
     pub inputs: Vec<Input<'a>>,
     /// The schema of an object whose fields are inputs too.
     pub body: Option<SchemaId>,

@@ -130,6 +130,11 @@ impl<'a> Judge<'a> {
         if let Some(evidence) = sensitivity::in_any_operation(wording) {
             return Some(ConcernKind::Sensitive.shown_by(evidence));
         }
+        if facts.may_be_local
+            && let Some(evidence) = sensitivity::environment_in_name(&facts.name)
+        {
+            return Some(ConcernKind::Sensitive.shown_by(evidence));
+        }
         if let Some(field) = &facts.selected_field {
             return Some(ConcernKind::Sensitive.shown_by(Evidence::Selected(field.clone())));
         }

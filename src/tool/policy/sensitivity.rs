@@ -2,8 +2,9 @@
 
 use super::concern::Evidence;
 use super::facts::Wording;
-use super::tables::Tables;
+use super::tables::{PROCESS_VARIABLES, Tables};
 use super::terms::{self, Term};
+use crate::text;
 
 /// Finds the words that make any operation sensitive, even one that only reads.
 pub fn in_any_operation(wording: &Wording) -> Option<Evidence> {
@@ -44,6 +45,16 @@ fn secret_as_subject(wording: &Wording) -> Option<Evidence> {
     }
     let term = terms::first_in(last_segment, Tables::SECRET_FIELDS)?;
     Some(Evidence::Path(term.entry))
+}
+
+/// Finds a word for the variables of a process, as in `printEnv`. A plural lists stages such as production.
+pub fn environment_in_name(name: &str) -> Option<Evidence> {
+    let words = text::words(name);
+    if words.last().is_some_and(|last| last == "environment") {
+        return Some(Evidence::Name("environment"));
+    }
+    let entry = PROCESS_VARIABLES.into_iter().find(|entry| words.iter().any(|word| word == entry))?;
+    Some(Evidence::Name(entry))
 }
 
 /// Returns the part of a summary that says what is done, without what follows `for` or `by`.

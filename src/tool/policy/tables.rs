@@ -235,6 +235,10 @@ pub const INFLECTIONS: [&str; 8] = ["able", "ation", "ing", "lable", "led", "lin
 /// These nouns are also found at the end of words that are run together, as in `clientsecret`.
 pub const TRAILING_NOUNS: [&str; 5] = ["apikey", "credential", "password", "secret", "token"];
 
+/// In the name of an MCP tool, these stand for the variables of the server's process.
+pub const PROCESS_VARIABLES: [&str; 9] =
+    ["dotenv", "dumpenv", "env", "environ", "getenv", "printenv", "putenv", "setenv", "showenv"];
+
 /// A write whose description matches this is destructive.
 pub const WARNINGS: &str = "(?i-u:can(?:not|'t| not) be (?:undone|reversed|recovered)|irreversibl[ey]|will be lost\
     |permanently (?:delete|remove|erase)|data loss)";
