@@ -221,6 +221,7 @@ impl History {
 fn restore_file(pair: &Pair, name: &str, bytes: &[u8]) -> Result<(), Error> {
     // What an MCP server listed is the server's to say.
     if name == source::LIVE_LISTING {
+        eprintln!("note: the server's own listing is not restored, so without a `spec` what it lists now is served");
         return Ok(());
     }
     let Some(path) = source::path_below(pair.directory(), name) else {

@@ -140,6 +140,10 @@ impl SpecLocation {
         if config.mcp.is_some() {
             return Some(Self::Mcp { reviewed: file });
         }
+        // The mistake for which `mcp` was dropped has been reported, and the API is of no other kind.
+        if resolver.source.has_key(&["mcp"]) {
+            return None;
+        }
         let Some(file) = file else {
             let finding = Code::BadValue.says("`spec` is missing").remedy("add `spec = \"<path or URL>\"` at the top");
             resolver.report(finding, &[]);

@@ -11,7 +11,7 @@ use super::setting::Setting;
 
 /// How to reach an MCP server: at a `url`, or by starting a `command`.
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, expecting = "a table with a `url` or a `command`")]
 pub struct McpConfig {
     /// The server's endpoint, for Streamable HTTP or for the older HTTP+SSE.
     pub url: Option<Setting>,

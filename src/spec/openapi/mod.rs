@@ -63,6 +63,12 @@ pub fn read(
 
 fn check_version(root: Node<'_>) -> Result<(), Flaw<'_>> {
     let Some(version) = root.get("openapi").or_else(|| root.get("swagger")) else {
+        if root.get("tools").is_some() {
+            return Err(Flaw::new(
+                root,
+                "this is the listing of an MCP server, so the config needs `mcp.url` or `mcp.command`",
+            ));
+        }
         return Err(Flaw::new(root, "this is not an API description: it has no `openapi` or `swagger` key"));
     };
     if !matches!(version.text().split('.').next(), Some("2" | "3")) {
