@@ -1,8 +1,10 @@
 //! The commands and the management API, on configs of MCP servers.
 
+mod fallback;
 mod import;
 mod init;
 mod manage;
+mod nested_secrets;
 mod review;
 mod secrets;
 

@@ -1,6 +1,8 @@
 //! MCP servers as APIs. Child processes, streams and questions on other transports are tested in tests/real.
 
 mod arguments;
+mod exposure;
+mod messages;
 mod mock;
 mod offerings;
 mod questions;
@@ -35,7 +37,9 @@ impl Scene {
 
     /// Writes what the server lists now as the reviewed listing, and names it in the config.
     fn review(&self, settings: &str) {
-        self.site.replace("shop.mcp.json", self.server.state().listing().to_string());
+        let mut listing = self.server.state().listing();
+        listing["features"]["completions"] = true.into();
+        self.site.replace("shop.mcp.json", listing.to_string());
         self.configure(&format!("spec = \"shop.mcp.json\"\n{settings}"));
     }
 
