@@ -20,7 +20,7 @@ FROM ${ORIGIN} AS root
 
 FROM root
 LABEL org.opencontainers.image.title="toolgate" \
-      org.opencontainers.image.description="Serves HTTP APIs to AI agents as MCP tools" \
+      org.opencontainers.image.description="Serves HTTP APIs and MCP servers to AI agents" \
       org.opencontainers.image.licenses="Apache-2.0"
 # There is no shell to make a directory with, so an empty one is copied.
 COPY --from=root --chown=65532:65532 /etc/toolgate/ /var/lib/toolgate/

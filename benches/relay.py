@@ -14,8 +14,8 @@ from statistics import median
 
 import nginx
 import orders
-from measure import command_line, memory_mb, print_row, quiet_gateway, scratch
 from mcp_origin import TOOL
+from measure import command_line, memory_mb, print_row, quiet_gateway, scratch
 from pressure import LOAD_CORE, SERVER_CORE, Load
 from stage import Stage, key_and_quota
 
@@ -66,7 +66,7 @@ def through_gateway(row: Row, origin_url: str, services: ExitStack) -> Load:
     config = 'expose = "write"\nresults.max_chars = 1_000_000\n'
     if row.transport == "stdio":
         config += f"mcp.command = {json.dumps([*ORIGIN, row.server, 'stdio'])}\n"
-        config += f"mcp.env.PYTHONPATH = {json.dumps(os.path.abspath(os.environ['PYTHONPATH']))}\n"
+        config += f"mcp.env.PYTHONPATH = {json.dumps(str(Path(os.environ['PYTHONPATH']).resolve()))}\n"
     else:
         config += f'mcp.url = "{origin_url}/mcp"\n'
     if row.is_reviewed:

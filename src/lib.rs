@@ -1,4 +1,4 @@
-//! toolgate serves HTTP APIs to AI agents as MCP tools. `docs/architecture.md` is the map.
+//! toolgate serves HTTP APIs and MCP servers to AI agents. `docs/architecture.md` is the map.
 //!
 //! The library exists for the binary, its tests and its benchmarks. It is not a stable interface.
 

@@ -1,6 +1,6 @@
 apiVersion: v2
 name: toolgate
-description: Serves HTTP APIs to AI agents as MCP tools, as a shared gateway or as a sidecar
+description: Serves HTTP APIs and MCP servers to AI agents, as a shared gateway or as a sidecar
 type: application
 version: 0.1.0
 appVersion: 0.1.0

@@ -36,6 +36,8 @@ pub struct Client<'a> {
     pub answers: Option<Node<'a>>,
     /// This is the API's name where all APIs are served together, and where URIs must therefore hold it.
     pub shared_as: Option<&'a str>,
+    /// The tool was called through `execute`, so the client has no schema to hold its structured content to.
+    pub is_through_execute: bool,
 }
 
 /// Answers the built-in tools. They read the catalog, which is above this module, so `call` implements it.

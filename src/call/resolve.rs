@@ -104,6 +104,10 @@ impl<'a> Resolved<'a> {
         }
     }
 
+    pub fn is_through_execute(&self) -> bool {
+        matches!(self.naming, Naming::ThroughExecute(_))
+    }
+
     /// Returns whether `execute` was given `confirm: true` beside the tool's arguments.
     pub fn is_confirmed_by_execute(&self) -> bool {
         matches!(&self.naming, Naming::ThroughExecute(execute) if execute.is_confirmed())

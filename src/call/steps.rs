@@ -130,6 +130,7 @@ fn client_for_server<'a>(
 ) -> Result<Client<'a>, Stop> {
     let mut client = call.client;
     client.shared_as = resolved.listed.and_then(|listed| call.view.shared_as(listed.api));
+    client.is_through_execute = resolved.is_through_execute();
     if is_retry {
         return Ok(client);
     }

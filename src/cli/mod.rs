@@ -41,7 +41,7 @@ use clap::{ArgAction, CommandFactory, Parser, Subcommand};
 
 use self::error::Error;
 
-/// Serves HTTP APIs to AI agents as MCP tools.
+/// Serves HTTP APIs and MCP servers to AI agents.
 #[derive(Parser)]
 #[command(name = "toolgate", version, disable_version_flag = true, args_conflicts_with_subcommands = true)]
 #[command(

@@ -127,7 +127,7 @@ async fn run(
     let call = Call {
         unlisted,
         elicitation: elicitation(request, request_state.as_deref()),
-        client: Client { is_modern, audience, answers: params.input_responses, shared_as: None },
+        client: Client { is_modern, audience, answers: params.input_responses, ..Client::default() },
         request_state: request_state.as_deref(),
         trace: stated_trace(&params.meta).or_else(|| context.trace.clone()),
         // Only since 2026-07-28 does a client cancel by hanging up.

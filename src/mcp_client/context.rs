@@ -1,7 +1,7 @@
 //! What all sessions with one server have in common, and on whose behalf a session is used.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use parking_lot::Mutex;
 use tokio::sync::{Notify, watch};
@@ -22,6 +22,14 @@ pub struct Shared {
     pub endings: TaskTracker,
     /// The number of children that have been started and have not ended.
     pub children: watch::Sender<usize>,
+    /// The number of servers that are commands.
+    pub commands: AtomicUsize,
+}
+
+impl Shared {
+    pub fn has_several_commands(&self) -> bool {
+        self.commands.load(Ordering::Relaxed) > 1
+    }
 }
 
 /// One server, as each of its sessions knows it.

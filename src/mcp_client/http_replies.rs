@@ -12,6 +12,7 @@ use super::error::Error;
 use super::events::{Event, EventReader};
 use super::http_link::{self, SESSION_HEADER};
 use super::listen::{open_stream, own_id};
+use super::request::Request;
 use super::session::{Charge, Link, Session};
 use crate::json::{self, Tree};
 use crate::net;
@@ -94,7 +95,7 @@ async fn post(
     let response = session.server.client.send(request, deadline).await?;
     if !response.status().is_success() {
         let refusal = Box::pin(http_link::read_refusal(response)).await;
-        return Ok((Some(response_in(refusal, &session, id)?), None));
+        return Ok((Some(Box::pin(response_in(refusal, &session, id, deadline)).await?), None));
     }
     if session.greeting.get().is_none()
         && let Link::StreamableHttp(link) = &session.link
@@ -112,27 +113,38 @@ async fn post(
 }
 
 /// Returns the JSON-RPC response that came with an HTTP error, or else says what the error means.
-fn response_in(refusal: Error, session: &Session, id: u64) -> Result<Bytes, Error> {
+async fn response_in(refusal: Error, session: &Session, id: u64, deadline: Instant) -> Result<Bytes, Error> {
     let Error::Status { status, verdict, body } = &refusal else { return Err(refusal) };
     let code = code_of_response(body, id);
-    let may_be_lost = matches!(*status, StatusCode::NOT_FOUND | StatusCode::BAD_REQUEST);
-    if may_be_lost && session.greeting.get().is_some() && is_lost(session, *status, code) {
+    if may_say_lost(*status) && session.greeting.get().is_some() && is_lost(session, *status, code, deadline).await {
         return Err(session.lose());
     }
     if code.is_some() && matches!(verdict, Verdict::Final) { Ok(body.clone()) } else { Err(refusal) }
 }
 
-/// Decides whether a 400 or a 404 says that the server is no longer the one that the session was opened with.
-fn is_lost(session: &Session, status: StatusCode, code: Option<i32>) -> bool {
-    let has_session = match &session.link {
-        Link::StreamableHttp(link) => link.session_id.get().is_some(),
-        Link::HttpSse(_) | Link::Child(_) => true,
-    };
-    if has_session && status == StatusCode::NOT_FOUND {
+/// The protocol has 404 for an unknown session, and many servers answer with 400.
+fn may_say_lost(status: StatusCode) -> bool {
+    matches!(status, StatusCode::NOT_FOUND | StatusCode::BAD_REQUEST)
+}
+
+/// Decides whether a refusal says that the server is no longer the one that the session was opened with.
+///
+/// It may as well be about the request, which the server may have acted on. So a harmless one must be refused too.
+async fn is_lost(session: &Session, status: StatusCode, code: Option<i32>, deadline: Instant) -> bool {
+    let (Link::StreamableHttp(link) | Link::HttpSse(link)) = &session.link else { return false };
+    if code == Some(codes::UNSUPPORTED_VERSION) {
         return true;
     }
-    // Many servers answer an unknown session with 400, and with an error that names no request.
-    code.is_none() || code == Some(codes::UNSUPPORTED_VERSION)
+    if code.is_some() && (session.is_modern() || status != StatusCode::NOT_FOUND) {
+        return false;
+    }
+    let is_modern = session.is_modern();
+    let ping = Request::ping(is_modern);
+    let requester = session.requester();
+    let Ok(credential) = requester.present().await else { return false };
+    let Ok(mut post) = link.post(ping.body(session.next_id(), is_modern).into(), &credential) else { return false };
+    ping.add_headers(post.headers_mut(), is_modern);
+    session.server.client.send(post, deadline).await.is_ok_and(|reply| may_say_lost(reply.status()))
 }
 
 /// Returns the error's code, if the body is a JSON-RPC error for the request `id`.

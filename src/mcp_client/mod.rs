@@ -33,7 +33,7 @@ pub use context::Requester;
 pub use error::Error;
 pub use listing::{FetchedListing, is_listed};
 pub use message::{MAX_COPIED_VALUES, Message};
-pub use pending::{Incoming, Pending};
+pub use pending::{Incoming, Pending, ask_to_log};
 pub use request::{Audience, Request};
 pub use server::{Server, Servers};
 pub use session::{Session, refusal_of};

@@ -22,6 +22,7 @@ use crate::upstream::Presented;
 
 /// While a request waits for its client's answer, this many of its messages are read and kept.
 const MAX_READ_AHEAD: usize = 32;
+const TIME_TO_SET_LEVEL: Duration = Duration::from_secs(1);
 
 pub struct Pending {
     session: Arc<Session>,
@@ -277,4 +278,14 @@ pub async fn ask(session: &Arc<Session>, request: &Request<'_>, requester: &Requ
     let deadline = Instant::now() + session.server.settings.timeout;
     let mut pending = Pending::start(session, request, requester, &credential, deadline).await?;
     pending.response(&credential).await
+}
+
+/// Has a server before 2026-07-28 log all that it can. It has one level for a session, and each call has its own.
+pub async fn ask_to_log(session: &Arc<Session>, requester: &Requester) {
+    let takes_level = !session.is_modern() && session.has_capability("/logging");
+    if takes_level && !session.has_been_asked_to_log.swap(true, Ordering::Relaxed) {
+        // A server that refuses or ignores this can still run the call.
+        let request = Request::own("logging/setLevel", r#""level":"debug""#);
+        _ = tokio::time::timeout(TIME_TO_SET_LEVEL, ask(session, &request, requester)).await;
+    }
 }

@@ -17,7 +17,7 @@ pub fn begin(session: &Arc<Session>) {
 
 async fn probe(session: Arc<Session>) {
     let is_modern = session.is_modern();
-    let request = Request::own(if is_modern { "server/discover" } else { "ping" }, "");
+    let request = Request::ping(is_modern);
     let id = session.next_id();
     let Some(mut inbox) = session.router.add(id, 0, None) else { return };
     let asking = async {

@@ -44,6 +44,16 @@ impl<'a> Request<'a> {
         Self { method, params, ..Self::default() }
     }
 
+    /// Returns a request that any server answers at once, and that changes nothing.
+    pub(super) fn ping(is_modern: bool) -> Self {
+        Self::own(if is_modern { "server/discover" } else { "ping" }, "")
+    }
+
+    /// Returns a request that is made for a caller who cannot be asked anything, so that no other is asked instead.
+    pub(super) fn unattended(method: &'static str, params: &'a str) -> Self {
+        Self { audience: Some(Audience::default()), ..Self::own(method, params) }
+    }
+
     /// Returns the text of the request. Its id is also its token for progress.
     pub(super) fn body(&self, id: u64, is_modern: bool) -> Vec<u8> {
         let mut out = Vec::with_capacity(self.params.len() + self.answers.len() + ENVELOPE_BYTES);

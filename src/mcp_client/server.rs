@@ -1,7 +1,7 @@
 //! The servers behind the gateway. Each outlasts the reloads that leave its settings as they are.
 
 use std::hash::{BuildHasher, RandomState};
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -50,6 +50,7 @@ pub struct Server {
     on_change: Option<OnChange>,
     follower: OnceLock<(watch::Sender<Requester>, AbortOnDropHandle<()>)>,
     local: Arc<Caller>,
+    hasher: RandomState,
 }
 
 impl Servers {
@@ -58,21 +59,25 @@ impl Servers {
         let settings_digest = self.hasher.hash_one((api, &settings));
         let key =
             ServerKey { api: api.into(), settings: settings.clone(), client: Arc::as_ptr(client).addr(), identity };
-        self.known.get_or(key, || Server {
-            context: Arc::new(ServerContext {
-                api: api.into(),
-                settings,
-                client: client.clone(),
-                shared: self.shared.clone(),
-                changes: Notify::new(),
-                is_known_as_legacy: AtomicBool::new(false),
-                last_log_line: Mutex::default(),
-            }),
-            settings_digest,
-            table: self.table.clone(),
-            on_change: self.on_change.get().cloned(),
-            follower: OnceLock::new(),
-            local: Arc::new(Caller::local()),
+        self.known.get_or(key, || {
+            self.shared.commands.fetch_add(settings.is_command().into(), Ordering::Relaxed);
+            Server {
+                context: Arc::new(ServerContext {
+                    api: api.into(),
+                    settings,
+                    client: client.clone(),
+                    shared: self.shared.clone(),
+                    changes: Notify::new(),
+                    is_known_as_legacy: AtomicBool::new(false),
+                    last_log_line: Mutex::default(),
+                }),
+                settings_digest,
+                table: self.table.clone(),
+                on_change: self.on_change.get().cloned(),
+                follower: OnceLock::new(),
+                local: Arc::new(Caller::local()),
+                hasher: self.hasher.clone(),
+            }
         })
     }
 
@@ -95,6 +100,10 @@ impl Servers {
 }
 
 impl Server {
+    pub fn api(&self) -> &str {
+        &self.context.api
+    }
+
     pub fn settings(&self) -> &McpSettings {
         &self.context.settings
     }
@@ -109,7 +118,10 @@ impl Server {
         let of_gateway;
         let (owner, requester) = match self.context.settings.sessions {
             Sessions::Caller if requester.is_local() => (Owner::Gateway, requester),
-            Sessions::Caller => (Owner::Caller(requester.caller.hash), requester),
+            Sessions::Caller => {
+                let org_hash = requester.caller.org.as_ref().map_or(0, |org| self.hasher.hash_one(org));
+                (Owner::Caller(requester.caller.hash, org_hash), requester)
+            }
             Sessions::Call => (self.table.owner_for_one_call(), requester),
             Sessions::Shared => {
                 of_gateway = Requester { caller: self.local.clone(), ..requester.clone() };
@@ -173,6 +185,7 @@ impl Server {
 
 impl Drop for Server {
     fn drop(&mut self) {
+        self.context.shared.commands.fetch_sub(self.settings().is_command().into(), Ordering::Relaxed);
         drop(self.follower.take());
         self.table.close_server(&self.context);
     }

@@ -41,6 +41,7 @@ pub struct Session {
     pub(super) has_shared_stream: AtomicBool,
     /// The server has been asked whether it still answers, and has not said so yet.
     pub(super) is_being_probed: AtomicBool,
+    pub(super) has_been_asked_to_log: AtomicBool,
     /// The URI of each resource that the server says has changed.
     pub(super) updates: broadcast::Sender<Arc<str>>,
     /// This counts the subscribers of each resource, since an earlier revision has one subscription for them all.
@@ -95,6 +96,7 @@ impl Session {
             next_id: AtomicU64::new(1),
             greeting: OnceLock::new(),
             is_being_probed: AtomicBool::new(false),
+            has_been_asked_to_log: AtomicBool::new(false),
             updates: broadcast::Sender::new(MAX_UNREAD_UPDATES),
             subscribers: Mutex::default(),
             tool_changes: AtomicU64::new(0),

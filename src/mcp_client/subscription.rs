@@ -36,16 +36,18 @@ impl Subscription {
     ) -> Result<Result<Self, Message>, Error> {
         let session = lease.session.clone();
         let quoted = json::quote(uri);
-        let (method, params) = if session.is_modern() {
-            ("subscriptions/listen", format!(r#""notifications":{{"resourceSubscriptions":[{quoted}]}}"#))
+        let params;
+        let request = if session.is_modern() {
+            params = format!(r#""notifications":{{"resourceSubscriptions":[{quoted}]}}"#);
+            Request::own("subscriptions/listen", &params)
         } else {
-            ("resources/subscribe", format!(r#""uri":{quoted}"#))
+            params = format!(r#""uri":{quoted}"#);
+            Request::unattended("resources/subscribe", &params)
         };
         let mut subscription = Self { uri: uri.into(), updates: session.updates.subscribe(), listening: None, lease };
         *session.subscribers.lock().entry(subscription.uri.clone()).or_default() += 1;
 
-        let mut pending =
-            Pending::start(&session, &Request::own(method, &params), requester, credential, deadline).await?;
+        let mut pending = Pending::start(&session, &request, requester, credential, deadline).await?;
         loop {
             match pending.next(credential).await? {
                 Incoming::Acknowledgement => {
@@ -63,6 +65,7 @@ impl Subscription {
     /// Calls `on_update` each time that the resource changes, until the server or the session ends the subscription.
     pub async fn run(mut self, on_update: impl Fn()) {
         let Self { uri, updates, listening, lease } = &mut self;
+        lease.only_listen();
         let requester = lease.session.requester();
         let Ok(credential) = requester.present().await else { return };
         let listening = async {
@@ -120,6 +123,6 @@ async fn unsubscribe(session: Arc<Session>, uri: Arc<str>) {
         return;
     }
     let params = format!(r#""uri":{}"#, json::quote(&uri));
-    let request = Request::own("resources/unsubscribe", &params);
+    let request = Request::unattended("resources/unsubscribe", &params);
     _ = tokio::time::timeout(session.server.settings.timeout, ask(&session, &request, &session.requester())).await;
 }

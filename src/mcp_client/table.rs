@@ -44,7 +44,8 @@ struct Key {
 pub enum Owner {
     /// The gateway asks for the listing in this session. The local user has it too, and so has everyone if it is shared.
     Gateway,
-    Caller(u64),
+    /// This has the hashes of the caller and of their organisation, since one person may act for several.
+    Caller(u64, u64),
     Call(u64),
 }
 
@@ -71,6 +72,8 @@ struct Entry {
 struct Slot {
     opened: SetOnce<Result<OpenSession, Error>>,
     users: AtomicUsize,
+    /// These users only hold a subscription, which can be made again in another session.
+    listeners: AtomicUsize,
     created_at: Instant,
     last_used_at: Mutex<Instant>,
 }
@@ -78,6 +81,7 @@ struct Slot {
 /// Keeps a session from counting as idle.
 struct Usage {
     slot: Arc<Slot>,
+    only_listens: bool,
     /// A session that is for one call leaves its table with its only user.
     only_for: Option<(Weak<SessionTable>, Key)>,
 }
@@ -85,7 +89,16 @@ struct Usage {
 /// A session that is in use.
 pub struct Lease {
     pub session: Arc<Session>,
-    _usage: Usage,
+    usage: Usage,
+}
+
+impl Lease {
+    /// From now on this keeps the session from expiring, but not from giving way to another.
+    pub(super) fn only_listen(&mut self) {
+        if !std::mem::replace(&mut self.usage.only_listens, true) {
+            self.usage.slot.listeners.fetch_add(1, Ordering::AcqRel);
+        }
+    }
 }
 
 impl SessionTable {
@@ -106,7 +119,7 @@ impl SessionTable {
         };
         let session = opened.as_ref().map_err(Error::clone)?.0.clone();
         session.note_requester(claim.requester);
-        Ok(Lease { session, _usage: usage })
+        Ok(Lease { session, usage })
     }
 
     fn find_or_add(self: &Arc<Self>, claim: &Claim<'_>) -> Result<Usage, Error> {
@@ -183,12 +196,19 @@ impl State {
     /// Ends idle sessions until the server's limit, and that on children, allow one more.
     fn make_room(&mut self, claim: &Claim<'_>) -> Result<(), Error> {
         let settings = &claim.server.settings;
-        if !self.evict_down_to(settings.max_sessions, claim, |entry| Arc::ptr_eq(&entry.server, claim.server)) {
+        let is_own = |entry: &Entry| Arc::ptr_eq(&entry.server, claim.server);
+        if !self.evict_down_to(settings.max_sessions, claim, is_own) {
             return Err(Error::NoRoom("all the sessions that `mcp.max_sessions` allows are in use".into()));
         }
+        if !settings.is_command() {
+            return Ok(());
+        }
         let max_children = claim.requester.limits.children;
+        // A quarter of the places is left to the other commands, so that one whose calls hang does not lock them out.
+        let own_share =
+            if claim.server.shared.has_several_commands() { max_children - max_children / 4 } else { max_children };
         let is_child = |entry: &Entry| entry.server.settings.is_command();
-        if settings.is_command() && !self.evict_down_to(max_children, claim, is_child) {
+        if !self.evict_down_to(own_share, claim, is_own) || !self.evict_down_to(max_children, claim, is_child) {
             return Err(Error::NoRoom("all the child processes that `limits.children` allows are in use".into()));
         }
         Ok(())
@@ -237,6 +257,7 @@ impl Entry {
         let slot = Arc::new(Slot {
             opened: SetOnce::new(),
             users: AtomicUsize::new(0),
+            listeners: AtomicUsize::new(0),
             created_at: now.max(start_at),
             last_used_at: Mutex::new(now),
         });
@@ -270,7 +291,7 @@ impl Entry {
     }
 
     fn is_idle(&self) -> bool {
-        self.slot.users.load(Ordering::Acquire) == 0
+        self.slot.users.load(Ordering::Acquire) <= self.slot.listeners.load(Ordering::Acquire)
     }
 
     fn is_only_for_listing(&self, owner: Owner) -> bool {
@@ -278,7 +299,8 @@ impl Entry {
     }
 
     fn has_expired(&self, now: Instant) -> bool {
-        self.is_idle() && now - *self.slot.last_used_at.lock() >= self.server.settings.idle_timeout
+        self.slot.users.load(Ordering::Acquire) == 0
+            && now - *self.slot.last_used_at.lock() >= self.server.settings.idle_timeout
     }
 }
 
@@ -295,7 +317,7 @@ impl Drop for Entry {
 impl Usage {
     fn new(slot: &Arc<Slot>, only_for: Option<(Weak<SessionTable>, Key)>) -> Self {
         slot.users.fetch_add(1, Ordering::AcqRel);
-        Self { slot: slot.clone(), only_for }
+        Self { slot: slot.clone(), only_listens: false, only_for }
     }
 }
 
@@ -303,6 +325,9 @@ impl Drop for Usage {
     fn drop(&mut self) {
         let now = Instant::now();
         *self.slot.last_used_at.lock() = now;
+        if self.only_listens {
+            self.slot.listeners.fetch_sub(1, Ordering::AcqRel);
+        }
         self.slot.users.fetch_sub(1, Ordering::AcqRel);
         if let Some((table, key)) = &self.only_for
             && let Some(table) = table.upgrade()

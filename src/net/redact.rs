@@ -177,9 +177,11 @@ impl Redactor {
     /// Returns the first occurrence that starts at `from` or later.
     fn find(&self, text: &[u8], from: usize) -> Option<Range<usize>> {
         let (secret, padding) = self.secret_and_padding();
+        let has_backslash = secret.contains('\\');
         for start in from..text.len() {
             let (before, rest) = text.split_at(start);
-            let Some(after) = secret.chars().try_fold(rest, strip_character) else { continue };
+            let after = if has_backslash { strip_with_backslashes(rest, secret) } else { None };
+            let Some(after) = after.or_else(|| secret.chars().try_fold(rest, strip_character)) else { continue };
             let after = padding.chars().try_fold(after, strip_character).unwrap_or(after);
             if !self.is_short || stands_alone(before, after) {
                 return Some(start..text.len() - after.len());
@@ -227,6 +229,16 @@ fn last_character(text: &[u8]) -> Option<char> {
 fn ends_with_colour_code(text: &[u8]) -> bool {
     let Some(code) = text.strip_suffix(b"m") else { return false };
     code.iter().rfind(|byte| !matches!(byte, b'0'..=b'9' | b';')) == Some(&b'[')
+}
+
+/// Returns the rest of `text`, if it starts with `secret` at any level of JSON, each of which doubles the backslashes.
+fn strip_with_backslashes<'t>(text: &'t [u8], secret: &str) -> Option<&'t [u8]> {
+    [r"\\\\\\\\", r"\\\\", r"\\", r"\"].into_iter().find_map(|backslash| {
+        secret.chars().try_fold(text, |rest, character| match character {
+            '\\' => rest.strip_prefix(backslash.as_bytes()),
+            _ => strip_character(rest, character),
+        })
+    })
 }
 
 /// Returns the rest of `text`, if it starts with `character`, either escaped or as it is.

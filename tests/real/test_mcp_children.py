@@ -105,8 +105,8 @@ def test_a_childs_last_words_are_logged_though_their_line_has_no_end(gateway, se
 
 @pytest.mark.parametrize(
     "secret",
-    ['pa"ss-4711', "pässe-4711", "the-first-line-4711\nthe-second-line-4711"],
-    ids=["quote", "umlaut", "lines"],
+    ['pa"ss-4711', "pässe-4711", "the-first-line-4711\nthe-second-line-4711", "pa\\ss-4711"],
+    ids=["quote", "umlaut", "lines", "backslash"],
 )
 def test_a_secret_is_redacted_from_json_inside_a_text(gateway, server, secret):
     serve(gateway, server, mcp=f"env = {{ TOKEN = {gateway.secret_reference(secret)} }}")
@@ -332,3 +332,42 @@ def test_nothing_outlives_the_command_call(gateway, server):
     command = [gateway.binary, "call", "--config", gateway.directory / "child.toml", "work", arguments]
     done = subprocess.run(command, env=os.environ | gateway.env, stdout=subprocess.PIPE, timeout=PATIENCE, check=True)
     wait_until_ended(*json.loads(done.stdout)["said"], *children_and_supervisors(server))
+
+
+def test_a_child_that_answers_nothing_is_replaced(gateway, server):
+    serve(gateway, server, 'timeout = "2s"')
+    frozen = pid_of(gateway)
+    os.kill(frozen, signal.SIGSTOP)
+    assert failure_of(begin(client_of(gateway)).result())["code"] == "UPSTREAM_TIMEOUT"
+    wait_until_ended(frozen)
+    assert pid_of(gateway) != frozen
+
+
+def test_a_child_that_is_only_slow_with_one_call_is_kept(gateway, server):
+    serve(gateway, server, 'timeout = "2s"')
+    first = pid_of(gateway)
+    for _ in range(2):
+        assert failure_of(begin(client_of(gateway), ["wait", "forever"]).result())["code"] == "UPSTREAM_TIMEOUT"
+    assert server.events("ping")
+    assert pid_of(gateway) == first
+
+
+def test_one_command_leaves_places_to_the_others(gateway, server, tmp_path):
+    gateway.write({"other.toml": ScriptedServer(tmp_path / "other", "legacy_stdio").config()})
+    serve(gateway, server, mcp='sessions = "call"', limits="limits.children = 4")
+    wait_for_tool(gateway, "other_work")
+    hanging = [begin(client_of(gateway), ["wait", "gate"]) for _ in range(3)]
+    server.wait_for("waiting", count=3)
+
+    assert failure_of(begin(client_of(gateway)).result())["code"] == "OVERLOADED"
+    assert pid_of(gateway, "bob", "other")
+    server.open_gate("gate")
+    assert all(body_of(call.result()) for call in hanging)
+
+
+def test_subscriptions_do_not_keep_the_places_from_calls(gateway, server):
+    serve(gateway, server, mcp='sessions = "call"', limits="limits.children = 2")
+    subscriber = HttpClient(gateway.url("/mcp/child"), HANDSHAKE, headers_of("eve"))
+    for number in range(2):
+        assert subscriber.begin("resources/subscribe", {"uri": f"test://{number}"}).result() == {}
+    wait_for("a call that succeeds", lambda: not begin(client_of(gateway)).result().get("isError"))

@@ -75,7 +75,7 @@ def test_progress_comes_before_the_call_ends(served, kind, client, revision):
 
 
 @both_clients
-def test_log_messages_come_from_the_level_that_was_asked_for(client):
+def test_log_messages_come_from_the_level_that_was_asked_for(served, kind, client):
     def heard():
         stream = begin(client, ["log", "debug", "small"], ["log", "warning", "odd"], ["log", "error", "bad"])
         assert body_of(stream.result())
@@ -84,6 +84,7 @@ def test_log_messages_come_from_the_level_that_was_asked_for(client):
     assert heard() == []
     client.set_log_level("warning")
     assert heard() == ["odd", "bad"]
+    assert bool(served[1][kind].events("logging/setLevel")) == kind.startswith("legacy")
 
 
 @both_clients

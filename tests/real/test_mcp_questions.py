@@ -428,3 +428,16 @@ def test_an_open_question_does_not_keep_the_gateway_from_stopping(gateway, serve
     gateway.stop()
     if not client.is_modern:
         assert failure_of(asked.stream.result())
+
+
+@pytest.mark.parametrize("kind", ["legacy_stdio"])
+def test_a_question_about_one_callers_subscription_does_not_reach_another(gateway, server):
+    server.change(before={"resources/subscribe": [ASK]})
+    serve(gateway, server, mcp='sessions = "shared"')
+    bystander = client_of(gateway, HANDSHAKE, "bob").begin("tools/call", work(["wait", "gate"]))
+    server.wait_for("waiting")
+
+    assert client_of(gateway, HANDSHAKE).begin("resources/subscribe", {"uri": "test://ann"}).result() == {}
+    assert server.events("answer")[0]["message"]["result"] == {"action": "decline"}
+    server.open_gate("gate")
+    assert "result" in bystander.question_or_response()

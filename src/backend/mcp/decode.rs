@@ -68,8 +68,9 @@ pub fn response(response: &Message, plan: &McpPlan, context: &SendContext<'_>) -
         Ok(result) => result,
         Err(error) => return of_error(error, plan.method, context),
     };
-    let decoder =
-        Decoder { shared_as: context.client.shared_as, answer: Answer::default(), envelope: Envelope::default() };
+    let promises_structure = plan.promises_structure && !context.client.is_through_execute;
+    let envelope = Envelope { promises_structure, ..Envelope::default() };
+    let decoder = Decoder { shared_as: context.client.shared_as, answer: Answer::default(), envelope };
     McpReply::Decoded(match decoder.decode(result, plan) {
         Ok(answer) => Decoded::Answer(answer),
         Err(why) => {
@@ -87,6 +88,7 @@ pub fn refusal(status: StatusCode, verdict: Verdict, body: &[u8], risk: Risk) ->
         StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => {
             "Tell the user; the server refuses the gateway's credential."
         }
+        StatusCode::BAD_REQUEST | StatusCode::NOT_FOUND => "Read `body`, and correct the call.",
         _ if status.is_server_error() && risk != Risk::Read => "Check whether it took effect before you repeat it.",
         _ => "Try again later.",
     };
@@ -176,7 +178,6 @@ impl Decoder<'_> {
         let is_plain = envelope.frames.is_empty() && envelope.structured.is_none() && envelope.members.is_empty();
         if !is_plain || envelope.is_error {
             envelope.frames.resize_with(answer.blocks.len(), Frame::default);
-            envelope.promises_structure = plan.promises_structure;
             answer.envelope = Some(Box::new(envelope));
         }
         Ok(answer)

@@ -128,6 +128,11 @@ impl McpExchange<'_> {
             let listed =
                 Box::pin(mcp_client::is_listed(&lease.session, self.requester, fingerprint, self.refresh)).await;
             if !listed.map_err(Error::before_sending)? {
+                tracing::warn!(
+                    api = self.server.api(),
+                    tool = &*self.plan.name,
+                    "a session lists a tool otherwise than it was reviewed"
+                );
                 return Ok(Turn::Failed(withheld()));
             }
         }
@@ -139,6 +144,9 @@ impl McpExchange<'_> {
                     Err(refusal) => Turn::Responded(refusal, None),
                 },
             );
+        }
+        if self.context.client.audience.log_level.is_some() {
+            Box::pin(mcp_client::ask_to_log(&lease.session, self.requester)).await;
         }
         let mut pending =
             Pending::start(&lease.session, &self.request, self.requester, credential, self.deadline).await?;

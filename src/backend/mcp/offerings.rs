@@ -47,7 +47,7 @@ impl Method {
 }
 
 /// Adds the offerings to a table, and returns the method of each of its unlisted tools.
-pub fn add_to(table: &mut ToolTable, api: &str, config: &ApiConfig, server: McpServer) -> Vec<Method> {
+pub fn add_to(table: &mut ToolTable, api: &str, config: &ApiConfig, mut server: McpServer) -> Vec<Method> {
     let access_rule = AccessRules::new(api, config).read;
     // Bindings cannot confine what a resource or a prompt shows.
     let is_allowed = config.mcp.as_ref().and_then(|mcp| mcp.resources).unwrap_or(!config.has_bindings());
@@ -69,6 +69,13 @@ pub fn add_to(table: &mut ToolTable, api: &str, config: &ApiConfig, server: McpS
     }
     let tool_of = |method: &Method| Tool::unlisted(method.name(), &method.arguments(), access_rule.clone(), config);
     table.unlisted = methods.iter().map(tool_of).collect();
+    if let Some(reader) = table.unlisted.first() {
+        for resource in &mut server.resources {
+            reader.results.sanitize_members(&mut resource.members);
+        }
+        // A URI that has lost a hidden parameter leads nowhere.
+        server.resources.retain(|resource| resource.members.get("uri").is_none_or(|uri| *uri == *resource.key));
+    }
 
     let offers = |is_offered: bool, entries: Vec<Entry>, key_name| {
         if !is_offered {

@@ -20,6 +20,8 @@ use crate::upstream::{Upstream, UpstreamCall};
 
 /// A request whose client answers without a new request of its own may have this many rounds of questions.
 const MAX_ROUNDS: usize = 100;
+/// Questions and their state are held once as values, and once more in the message that passes them on.
+const COPIES_OF_QUESTIONS: usize = 2;
 
 pub struct Sender<'a> {
     pub plan: &'a McpPlan,
@@ -42,12 +44,18 @@ impl Sender<'_> {
         };
         let mut answers = questions::answers_in(context.client.answers);
         let mut call = UpstreamCall { ..context.call };
+        let mut _memory = None;
         for _ in 0..MAX_ROUNDS {
             let turn = self.take_turn(request, resume, answers, &requester, &call, context).await?;
             let mut questions = match turn {
                 Turn::Responded(response, lease) => match response.outcome() {
-                    Ok(result) if is_input_required(result) => {
+                    // An earlier server would get the request again without the answers, as a new one.
+                    Ok(result)
+                        if is_input_required(result) && lease.as_ref().is_some_and(|it| it.session.is_modern()) =>
+                    {
                         check_questions(result, context)?;
+                        let reserved = context.account.reserve(COPIES_OF_QUESTIONS * result.raw().len());
+                        _memory = Some(reserved.map_err(|_| unanswered("the gateway has no memory to keep it"))?);
                         Questions::in_result(result, lease)
                     }
                     _ => return Ok(decode::response(&response, self.plan, context)),
@@ -144,6 +152,10 @@ fn quotes_hidden_field(value: &Value, results: &ResultRules) -> bool {
 fn check_questions(result: Node<'_>, context: &SendContext<'_>) -> Result<(), Failure> {
     if result.size() > MAX_COPIED_VALUES {
         return Err(unanswered("it is too large to pass on"));
+    }
+    let asks_nothing = result.get("inputRequests").is_none_or(|requests| requests.members().next().is_none());
+    if asks_nothing && result.get_str("requestState").is_none() {
+        return Err(unanswered("it is empty"));
     }
     let abilities = context.client.audience.abilities;
     for (_, request) in result.get("inputRequests").into_iter().flat_map(Node::entries) {

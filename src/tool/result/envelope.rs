@@ -44,13 +44,13 @@ pub enum FrameKind {
 }
 
 impl Envelope {
-    /// Returns each `_meta`, in which a server may put any data.
-    pub(super) fn metadata(&mut self) -> Vec<&mut Value> {
-        let mut found = Vec::from_iter(self.members.get_mut("_meta"));
+    /// Returns the members of the result, of its blocks and of their resources, in which a server may put any data.
+    pub(super) fn all_members(&mut self) -> Vec<&mut Members> {
+        let mut found = vec![&mut self.members];
         for frame in &mut self.frames {
-            found.extend(frame.members.get_mut("_meta"));
+            found.push(&mut frame.members);
             if let FrameKind::Resource(resource) = &mut frame.kind {
-                found.extend(resource.get_mut("_meta"));
+                found.push(resource);
             }
         }
         found

@@ -77,6 +77,15 @@ impl HiddenFields {
         })
     }
 
+    /// Returns whether a path leads through a member of this JSON object to something below that.
+    pub fn has_path_from_root_of(&self, json: &str) -> bool {
+        let Ok(tree) = Tree::parse(json, json::MAX_DEPTH) else { return true };
+        let paths: Vec<_> = self.paths.iter().map(|path| path.trim_start_matches(ANY_DEPTH)).collect();
+        let leads_below =
+            |key: &str| field_path::all_below_any_spelling(&paths, key).iter().any(|rest| !rest.is_empty());
+        tree.root().members().any(|(key, _)| leads_below(&key))
+    }
+
     pub fn remover(&self, shape: Shape) -> Remover<'_> {
         let paths = self.paths.iter().map(|path| match shape {
             Shape::Result => path.clone(),

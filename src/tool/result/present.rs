@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use super::answer::{Answer, Content, PageHints};
 use super::continuation::Continuation;
 use super::cut::{self, Omission};
-use super::envelope::Envelope;
+use super::envelope::{Envelope, FrameKind};
 use super::next_call::{ArgumentChange, with_changes};
 use super::paging::{NextLinks, NextPage, Page, PagedList, Paging};
 use super::paths::Projection;
@@ -112,6 +112,9 @@ pub fn present(
         notes,
         continuation,
     };
+    if !is_error && blocks.len() > 1 {
+        presenter.join_texts(&mut blocks, envelope.as_deref_mut());
+    }
     if is_error {
         presenter.fit_other_blocks(&mut blocks);
     } else if let Some((main_block, other_blocks)) = blocks.split_first_mut() {
@@ -152,6 +155,30 @@ struct Presenter<'a> {
 }
 
 impl<'a> Presenter<'a> {
+    /// Servers give a list as a block for each item. To be trimmed or read in pieces, those must be one block.
+    fn join_texts(&self, blocks: &mut Vec<Content>, envelope: Option<&mut Envelope>) {
+        let mut frames = envelope.iter().flat_map(|envelope| &envelope.frames);
+        if frames.any(|frame| !matches!(frame.kind, FrameKind::Text)) {
+            return;
+        }
+        let Some(texts) = blocks.iter().map(text_of).collect::<Option<Vec<_>>>() else { return };
+        let are_too_long = texts.iter().map(|text| text.len()).sum::<usize>() > self.presentation.max_chars;
+        if !are_too_long && self.fields().is_empty() {
+            return;
+        }
+        let items: Result<Vec<_>, _> = texts.iter().map(|text| json::compact(text)).collect();
+        let joined = match items {
+            Ok(items) => Content::Json(format!("[{}]", items.join(","))),
+            // A first block of JSON that only has remarks after it is best trimmed as JSON.
+            Err(_) if texts[1..].iter().map(|text| text.len()).sum::<usize>() <= self.presentation.max_chars => return,
+            Err(_) => Content::Text(texts.join("\n\n")),
+        };
+        *blocks = vec![joined];
+        if let Some(envelope) = envelope {
+            envelope.frames.truncate(1);
+        }
+    }
+
     fn fit_main_block(&mut self, block: &mut Content) {
         match block {
             Content::Json(json) => {
@@ -385,6 +412,13 @@ impl<'a> Presenter<'a> {
         }
         let advice = if self.is_repeatable() { CUT_READ } else { CUT_WRITE };
         self.notes.push(advice.into());
+    }
+}
+
+fn text_of(block: &Content) -> Option<&str> {
+    match block {
+        Content::Json(text) | Content::Text(text) => Some(text),
+        Content::Bytes { .. } => None,
     }
 }
 

@@ -1,6 +1,7 @@
 //! What config says of one tool's results.
 
 use super::answer::Decoded;
+use super::envelope::Members;
 use super::hidden::HiddenFields;
 use super::paging::{NextLinks, Paging};
 use super::present::{self, Presentation, ToolResult};
@@ -61,6 +62,13 @@ impl ResultRules {
     /// Returns whether a message that comes beside a result, and is not sanitized, quotes a hidden field.
     pub fn is_hidden_field_in(&self, message: &str) -> bool {
         !self.hidden.is_empty() && self.hidden.search().is_quoted_in(message)
+    }
+
+    /// Removes the hidden fields from what an MCP server lists of a resource.
+    pub fn sanitize_members(&self, members: &mut Members) {
+        if !self.hidden.is_empty() {
+            sanitize::clean_members(members, &self.hidden);
+        }
     }
 
     /// Removes the hidden fields from an answer, or from the body that an error quotes.

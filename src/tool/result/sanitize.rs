@@ -90,32 +90,51 @@ fn clean_answer(answer: &mut Answer, hidden: &HiddenFields) {
     }
     let is_error = answer.envelope.as_ref().is_some_and(|envelope| envelope.is_error);
     let shape = if is_error { Shape::Wrapper } else { Shape::Result };
+    let structured = answer.envelope.as_ref().and_then(|envelope| envelope.structured.as_deref());
+    let rooted_in = structured.filter(|json| hidden.has_path_from_root_of(json));
     let mut has_withheld = false;
+    let mut has_cleaned_file = false;
     for block in &mut answer.blocks {
-        if clean_block(block, hidden, shape).is_err() {
+        let was_file = matches!(block, Content::Bytes { .. });
+        // Paths that fit `{"result": [...]}` say nothing of where the fields are in a block for each of its items.
+        let is_other_view = rooted_in.is_some_and(|json| !has_same_json(block, json));
+        if clean_block(block, hidden, if is_other_view { Shape::Fragment } else { shape }).is_err() {
             *block = Content::Text(WITHHELD.into());
             has_withheld = true;
         }
+        has_cleaned_file |= was_file && !matches!(block, Content::Bytes { .. });
     }
     if has_withheld && !is_error {
         answer.notes.push(ONLY_BODY_WITHHELD.into());
     }
     if let Some(envelope) = &mut answer.envelope {
-        // Structured content often repeats a text as one string, which only the text's own check would catch.
-        if has_withheld {
+        // Structured content often repeats a text as one string or a file as base64, where no key would be found.
+        if has_withheld || has_cleaned_file {
             envelope.structured = None;
         }
         clean_envelope(envelope, hidden);
     }
 }
 
+fn has_same_json(block: &Content, compact_json: &str) -> bool {
+    let (Content::Json(text) | Content::Text(text)) = block else { return false };
+    json::compact(text).is_ok_and(|own| own == compact_json)
+}
+
 /// Servers often wrap the value that their text has, as in `{"result": [...]}`, so the paths may start anywhere.
 fn clean_envelope(envelope: &mut Envelope, hidden: &HiddenFields) {
+    envelope.structured = envelope.structured.take().and_then(|json| hidden.remover(Shape::Wrapper).clean(&json));
+    for members in envelope.all_members() {
+        clean_members(members, hidden);
+    }
+}
+
+/// Cleans the value of each member that the protocol defines. Their own keys stay, even one such as `name`.
+pub fn clean_members(members: &mut Members, hidden: &HiddenFields) {
     let remover = hidden.remover(Shape::Wrapper);
-    envelope.structured = envelope.structured.take().and_then(|json| remover.clean(&json));
-    for meta in envelope.metadata() {
-        let cleaned = remover.clean(&json::to_string(meta)).and_then(|json| serde_json::from_str(&json).ok());
-        *meta = cleaned.unwrap_or_else(|| Members::new().into());
+    for value in members.values_mut() {
+        let cleaned = remover.clean(&json::to_string(value)).and_then(|json| serde_json::from_str(&json).ok());
+        *value = cleaned.unwrap_or_else(|| Members::new().into());
     }
 }
 

@@ -137,6 +137,7 @@ impl State {
                 greeting["supportedVersions"] = json!([MODERN]);
                 greeting
             }
+            "ping" => json!({}),
             "tools/list" => page("tools", &self.tools, &message),
             "prompts/list" => page("prompts", &self.prompts, &message),
             "resources/list" => page("resources", &self.resources, &message),

@@ -71,6 +71,62 @@ fn a_hidden_field_is_in_no_part_of_a_result_or_an_error() {
 }
 
 #[test]
+fn a_hidden_field_is_in_no_other_view_of_the_same_data() {
+    let record = json!({"id": 7, "email": "ann@shop.test"});
+    let link = "shop://people?email=ann@shop.test";
+    let scene = scene("results.remove = [\"result.email\", \"**.phone\"]");
+    scene.site.secret("ann@shop.test");
+    scene.server.state().resources = vec![
+        json!({"uri": "shop://a", "name": "a", "_meta": {"phone": "555"}}),
+        json!({"uri": "shop://b?phone=555", "name": "b"}),
+    ];
+    let gateway = scene.site.serve();
+    let client = gateway.client("/mcp/shop");
+    let call = |result: Value| {
+        scene.server.give(result);
+        client.call("show", json!({})).0
+    };
+
+    let item = json!({"type": "text", "text": record.to_string()});
+    let by_item = call(json!({"content": [item, item], "structuredContent": {"result": [record, record]}}));
+    assert_eq!(by_item["content"][1]["text"], r#"{"id":7}"#);
+    assert_eq!(by_item["structuredContent"], json!({"result": [{"id": 7}, {"id": 7}]}));
+
+    let file = json!({"type": "resource", "resource": {"uri": "a:b", "blob": STANDARD.encode(r#"{"phone":"555"}"#)}});
+    assert_eq!(
+        call(json!({"content": [file], "structuredContent": {"content": [file]}})).get("structuredContent"),
+        None
+    );
+
+    let around = call(json!({"content": [
+        {"type": "resource", "resource": {"uri": link.replace("email", "phone"), "text": "a"}},
+        {"type": "resource_link", "uri": "a:b", "name": "b", "description": r#"{"phone":"555"}"#},
+    ]}));
+    assert_eq!(around["content"][0]["resource"]["uri"], "shop://people?phone=[removed]");
+    assert_eq!(around["content"][1]["description"], "{}");
+
+    let listing = client.request("resources/list", json!({})).to_string();
+    assert!(listing.contains("shop://a") && !listing.contains("555"), "{listing}");
+}
+
+#[test]
+fn a_list_with_a_block_for_each_item_is_trimmed_and_read_to_its_end() {
+    let scene = scene("results.max_chars = 200\ntools.show.risk = \"read\"");
+    let block = |id| json!({"type": "text", "text": format!("{:#}", json!({"id": id, "kind": "row"}))});
+    scene.server.give(json!({"content": (0..60).map(block).collect::<Vec<_>>()}));
+    let gateway = scene.site.serve();
+    let client = gateway.client("/mcp/shop");
+
+    let mut seen = Vec::new();
+    while seen.len() < 60 {
+        let piece = client.call("show", json!({"fields": ["id"], "_skip": seen.len()}));
+        seen.extend(piece.json().as_array().unwrap().clone());
+        assert_eq!(piece.0.to_string().contains("_skip"), seen.len() < 60);
+    }
+    assert_eq!(seen, (0..60).map(|id| json!({"id": id})).collect::<Vec<_>>());
+}
+
+#[test]
 fn the_credential_is_redacted_wherever_the_server_repeats_it() {
     const TOKEN: &str = "tok_8f3a9c1d2e7b4a60";
     let scene = scene("auth = { type = \"bearer\", token = { env = \"TOKEN\" } }");

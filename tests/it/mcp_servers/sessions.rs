@@ -86,6 +86,33 @@ fn a_write_that_was_refused_for_a_lost_session_runs_once_in_a_new_one() {
 }
 
 #[test]
+fn a_write_that_is_refused_in_a_live_session_is_not_repeated_and_the_session_stays() {
+    for status in [400, 404] {
+        let scene = scene("");
+        let gateway = scene.site.serve();
+        let client = gateway.client("/mcp/shop");
+        let session = session_of_call(&scene, &client);
+
+        scene.server.handle(move |_| Outcome::Http(Reply::json(json!({"detail": "wrong amount"})).with_status(status)));
+        assert_eq!(client.call("add", json!({})).failure("UPSTREAM_ERROR")["body"]["detail"], "wrong amount");
+        assert_eq!(scene.server.state().handled.len(), 2);
+        assert!(scene.server.state().open_sessions.contains(&session));
+    }
+}
+
+#[test]
+fn a_write_is_not_repeated_for_a_result_that_asks_for_input_and_cannot_be_given_any() {
+    let with_state = json!({"resultType": "input_required", "requestState": "s"});
+    for (revision, result) in [(LEGACY, with_state), (MODERN, json!({"resultType": "input_required"}))] {
+        let scene = Scene::new(revision, &[tool("add", json!({}))], "");
+        scene.server.give(result);
+        let gateway = scene.site.serve();
+        gateway.client("/mcp/shop").speaking(LEGACY).call("add", json!({})).failure("UPSTREAM_ERROR");
+        assert_eq!(scene.server.state().handled.len(), 1);
+    }
+}
+
+#[test]
 fn a_write_whose_reply_is_lost_is_never_repeated_and_a_read_is() {
     let cut_stream = Reply::bytes("text/event-stream", ": working\n\n");
     for reply in [Reply::drop_connection(), cut_stream, Reply::status(503)] {

@@ -161,10 +161,12 @@ fn every_block_of_an_answer_is_sanitized_and_cut() {
     let index = tools.table.tools.iter().position(|tool| tool.name == "list_orders").unwrap();
     let tool = &tools.table.tools[index];
     let json = || Content::Json(json!({"hidden": 1, "kept": 2}).to_string());
-    let answer = Answer { blocks: vec![json(), json(), Content::Text("x".repeat(1000))], ..Answer::default() };
+    // Blocks that were all text would be joined.
+    let picture = Content::Bytes { media_type: "image/gif".into(), bytes: "GIF89a".into() };
+    let answer = Answer { blocks: vec![json(), json(), Content::Text("x".repeat(1000)), picture], ..Answer::default() };
     let sanitized = tool.results.sanitize(Decoded::Answer(answer)).unwrap();
     let result = tool.results.present(sanitized, &tool.check(None).unwrap(), &AnyLink);
-    let [Content::Json(first), Content::Json(second), Content::Text(third)] = &*result.blocks else {
+    let [Content::Json(first), Content::Json(second), Content::Text(third), _] = &*result.blocks else {
         panic!("{result:?}")
     };
     assert_eq!([first, second], [r#"{"kept":2}"#; 2]);
