@@ -23,7 +23,7 @@ from rig.client import HANDSHAKE, STATELESS, Client
 from rig.process import Process, free_port
 from rig.web import fetch
 
-ORIGIN = [*LOAD_CORE, sys.executable, str(Path(__file__).with_name("mcp_origin.py"))]
+ORIGIN = [*LOAD_CORE, sys.executable, "-B", str(Path(__file__).with_name("mcp_origin.py"))]
 
 
 @dataclass(frozen=True)

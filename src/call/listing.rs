@@ -88,6 +88,10 @@ impl Listing {
 
 /// Adds what each MCP server that the caller can use says of itself, as far as there is room.
 fn add_servers_instructions(text: &mut String, view: CatalogView<'_>) {
+    // Instructions may describe tools that are not public.
+    if view.endpoint_kind == EndpointKind::Public {
+        return;
+    }
     for api in view.usable_apis() {
         let Some(offerings) = &api.table.offerings else { continue };
         let room = MAX_INSTRUCTION_BYTES.saturating_sub(text.len());

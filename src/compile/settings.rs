@@ -88,6 +88,8 @@ impl PairSettings {
         );
         // A secret may be rotated within a session, but to call as someone else takes a new one.
         let identity = || json::to_string(&(&config.auth, &config.headers, &config.extra_credentials));
+        // A misspelt `cwd` or `env` must not have the command run without it.
+        let mcp = mcp.filter(|mcp| !mcp.is_command() || !crate::diagnostic::has_errors(findings));
         let mcp_server = mcp.map(|mcp| resources.mcp_servers.get(&pair.name, mcp, &outbound.client, identity()));
         Some(Self { file, spec: spec?, base_urls, api, outbound, mcp_server })
     }

@@ -371,3 +371,17 @@ def test_subscriptions_do_not_keep_the_places_from_calls(gateway, server):
     for number in range(2):
         assert subscriber.begin("resources/subscribe", {"uri": f"test://{number}"}).result() == {}
     wait_for("a call that succeeds", lambda: not begin(client_of(gateway)).result().get("isError"))
+
+
+def test_a_config_with_a_mistake_starts_no_command(gateway, server):
+    gateway.write({"child.toml": server.config(mcp='cdw = "elsewhere"')})
+    doctor = subprocess.run(
+        [gateway.binary, "doctor", "--dir", gateway.directory],
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        timeout=PATIENCE,
+        check=False,
+    )
+    assert "cdw" in doctor.stdout + doctor.stderr
+    assert not server.events("started")

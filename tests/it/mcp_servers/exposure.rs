@@ -93,3 +93,17 @@ fn a_tool_that_takes_undeclared_arguments_gets_its_own_fields() {
         assert_eq!(gateway.client("/mcp/shop").call("note", arguments.clone()).json(), arguments);
     }
 }
+
+#[test]
+fn a_public_endpoint_leaves_out_the_servers_instructions() {
+    let scene = Scene::new(LEGACY, &tools(&["note"]), "tools.note = { risk = 'read', public = true }");
+    scene.server.state().instructions = "Be brief.".into();
+    let [key] = scene.keys([ALL_SCOPES]);
+    let gateway = scene.site.serve();
+    assert_contains(gateway.client("/mcp/shop").bearer(&key).request("server/discover", json!({})), &["Be brief."]);
+
+    let public = gateway.client("/mcp/shop/public");
+    assert_eq!(public.names(), ["note"]);
+    let greeting = public.request("server/discover", json!({})).to_string();
+    assert!(greeting.contains("These tools call") && !greeting.contains("Be brief."), "{greeting}");
+}
