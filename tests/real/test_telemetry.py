@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from parts.scripted import ScriptedServer
 from rig.client import Client, failure_of
 from rig.process import free_port, output_of
 from rig.upstream import Reply
@@ -29,7 +30,7 @@ def names_in(text):
 
 
 @pytest.fixture
-def metrics(gateway, upstream):
+def metrics(gateway, upstream, tmp_path):
     """Of a gateway that has done everything that has a metric."""
     upstream.routes["/look"] = Reply(b"{}")
     upstream.routes["/token"] = Reply(b'{"access_token": "issued-token", "token_type": "Bearer", "expires_in": 600}')
@@ -51,7 +52,9 @@ def metrics(gateway, upstream):
         quotas = [{{ per = "caller", limit = 1, window = "1h" }}]
     """
     gateway.write({"spec.json": SPEC, "notes.toml": api, "gateway.toml": settings})
+    gateway.write({"child.toml": ScriptedServer(tmp_path / "server", "legacy_stdio").config()})
     gateway.start()
+    gateway.wait_for_api("child")
     client = Client(gateway.url("/mcp/notes"))
     assert not client.call("look").get("isError")
     assert failure_of(client.call("look"))["code"] == "RATE_LIMITED"

@@ -16,6 +16,7 @@ mod position;
 mod present;
 mod rules;
 mod sanitize;
+mod several_blocks;
 
 pub use answer::{Answer, Content, Decoded, PageHints, SelectedFields};
 pub use continuation::Continuation;

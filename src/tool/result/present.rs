@@ -8,12 +8,13 @@ use std::sync::LazyLock;
 use super::answer::{Answer, Content, PageHints};
 use super::continuation::Continuation;
 use super::cut::{self, Omission};
-use super::envelope::{Envelope, FrameKind};
+use super::envelope::Envelope;
 use super::next_call::{ArgumentChange, with_changes};
 use super::paging::{NextLinks, NextPage, Page, PagedList, Paging};
 use super::paths::Projection;
 use super::piece::{self, Piece};
 use super::position::{self, Position};
+use super::several_blocks::{cut_together, join_texts};
 use crate::field_path;
 use crate::json::{self, Node, Step, Tree};
 use crate::text;
@@ -113,13 +114,13 @@ pub fn present(
         continuation,
     };
     if !is_error && blocks.len() > 1 {
-        presenter.join_texts(&mut blocks, envelope.as_deref_mut());
+        join_texts(&mut blocks, envelope.as_deref_mut(), presentation.max_chars, !presenter.fields().is_empty());
     }
     if is_error {
-        presenter.fit_other_blocks(&mut blocks);
+        cut_together(&mut blocks, presentation.max_chars, &mut presenter.notes);
     } else if let Some((main_block, other_blocks)) = blocks.split_first_mut() {
         presenter.fit_main_block(main_block);
-        presenter.fit_other_blocks(other_blocks);
+        cut_together(other_blocks, presentation.max_chars, &mut presenter.notes);
     } else {
         presenter.go_on_from_other_than_json(EMPTY_BODY.root());
     }
@@ -155,30 +156,6 @@ struct Presenter<'a> {
 }
 
 impl<'a> Presenter<'a> {
-    /// Servers give a list as a block for each item. To be trimmed or read in pieces, those must be one block.
-    fn join_texts(&self, blocks: &mut Vec<Content>, envelope: Option<&mut Envelope>) {
-        let mut frames = envelope.iter().flat_map(|envelope| &envelope.frames);
-        if frames.any(|frame| !matches!(frame.kind, FrameKind::Text)) {
-            return;
-        }
-        let Some(texts) = blocks.iter().map(text_of).collect::<Option<Vec<_>>>() else { return };
-        let are_too_long = texts.iter().map(|text| text.len()).sum::<usize>() > self.presentation.max_chars;
-        if !are_too_long && self.fields().is_empty() {
-            return;
-        }
-        let items: Result<Vec<_>, _> = texts.iter().map(|text| json::compact(text)).collect();
-        let joined = match items {
-            Ok(items) => Content::Json(format!("[{}]", items.join(","))),
-            // A first block of JSON that only has remarks after it is best trimmed as JSON.
-            Err(_) if texts[1..].iter().map(|text| text.len()).sum::<usize>() <= self.presentation.max_chars => return,
-            Err(_) => Content::Text(texts.join("\n\n")),
-        };
-        *blocks = vec![joined];
-        if let Some(envelope) = envelope {
-            envelope.frames.truncate(1);
-        }
-    }
-
     fn fit_main_block(&mut self, block: &mut Content) {
         match block {
             Content::Json(json) => {
@@ -211,25 +188,6 @@ impl<'a> Presenter<'a> {
                 }
             }
             Content::Bytes { .. } => self.go_on_from_other_than_json(EMPTY_BODY.root()),
-        }
-    }
-
-    /// The blocks after the first are only cut, since `fields` and `_skip` can speak of just one. Together they may be
-    /// as long as that one.
-    fn fit_other_blocks(&mut self, blocks: &mut [Content]) {
-        let max_chars = self.presentation.max_chars;
-        let mut total = 0;
-        for block in blocks {
-            let (Content::Json(text) | Content::Text(text)) = block else { continue };
-            let room = max_chars.saturating_sub(total);
-            let length = cut::length(text);
-            total += length;
-            if length > room {
-                *block = Content::Text(text.chars().take(room).collect());
-            }
-        }
-        if total > max_chars {
-            self.notes.push(format!("Cut to fit: kept {max_chars} of {total} characters of the other blocks."));
         }
     }
 
@@ -412,13 +370,6 @@ impl<'a> Presenter<'a> {
         }
         let advice = if self.is_repeatable() { CUT_READ } else { CUT_WRITE };
         self.notes.push(advice.into());
-    }
-}
-
-fn text_of(block: &Content) -> Option<&str> {
-    match block {
-        Content::Json(text) | Content::Text(text) => Some(text),
-        Content::Bytes { .. } => None,
     }
 }
 
