@@ -8,12 +8,11 @@ nginx always speaks plain HTTP/1.1.
 
 import json
 from contextlib import ExitStack
-from statistics import median
 
 import nginx
 import orders
-from measure import command_line, memory_mb, print_row, quiet_gateway
-from pressure import LOAD_CORE, SERVER_CORE, Load
+from measure import command_line, print_row, quiet_gateway
+from pressure import LOAD_CORE, SERVER_CORE, Load, print_comparison
 from scenarios import SCENARIOS, Scenario
 from stage import Stage
 
@@ -45,13 +44,7 @@ def compare(scenario: Scenario, upstream: nginx.Nginx, rounds: int, seconds: int
     with ExitStack() as services:
         gateway, proxy = through_gateway(scenario, upstream, services), through_proxy(scenario, upstream, services)
         gateway.meet_every_caller()
-        durations = [1, *[seconds] * rounds]
-        _warm_up, *costs = [(gateway.microseconds_each(each), proxy.microseconds_each(each)) for each in durations]
-        peak = memory_mb(gateway.server, "VmHWM")
-    ratios = [ours / floor for ours, floor in costs]
-    medians = (f"{median(column):.1f} µs" for column in zip(*costs, strict=True))
-    spread = f"{min(ratios):.2f}-{max(ratios):.2f}"
-    print_row(scenario.name, *medians, f"{median(ratios):.2f}", spread, f"{peak:.0f} MB")
+        print_comparison(scenario.name, gateway, proxy, rounds, seconds)
 
 
 def main() -> None:

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
+from statistics import median
 
 import nginx
-from measure import cpu_seconds, scratch
+from measure import cpu_seconds, memory_mb, print_row, scratch
 
 from rig.process import Process, output_of
 from rig.web import fetch
@@ -63,3 +64,14 @@ class Load:
 
     def _arrivals(self) -> int:
         return self.upstream.requests_handled() if self.upstream else 0
+
+
+def print_comparison(name: str, gateway: Load, proxy: Load, rounds: int, seconds: int) -> None:
+    """Loads the two in turn, after one round that warms both up, and prints the row of their costs."""
+    durations = [1, *[seconds] * rounds]
+    _warm_up, *costs = [(gateway.microseconds_each(each), proxy.microseconds_each(each)) for each in durations]
+    peak = memory_mb(gateway.server, "VmHWM")
+    ratios = [ours / floor for ours, floor in costs]
+    medians = (f"{median(column):.1f} µs" for column in zip(*costs, strict=True))
+    spread = f"{min(ratios):.2f}-{max(ratios):.2f}"
+    print_row(name, *medians, f"{median(ratios):.2f}", spread, f"{peak:.0f} MB")

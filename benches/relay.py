@@ -10,13 +10,12 @@ import sys
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import median
 
 import nginx
 import orders
 from mcp_origin import TOOL
-from measure import command_line, memory_mb, print_row, quiet_gateway, scratch
-from pressure import LOAD_CORE, SERVER_CORE, Load
+from measure import command_line, print_row, quiet_gateway, scratch
+from pressure import LOAD_CORE, SERVER_CORE, Load, print_comparison
 from stage import Stage, key_and_quota
 
 from rig.client import HANDSHAKE, STATELESS, Client
@@ -92,13 +91,7 @@ def compare(row: Row, rounds: int, seconds: int) -> None:
         gateway = through_gateway(row, origin.url, services)
         proxy = services.enter_context(nginx.proxy(SERVER_CORE, origin))
         floor = Load(proxy.process, f"{proxy.url}/mcp", gateway.headers, gateway.body, orders.MARK, None)
-        durations = [1, *[seconds] * rounds]
-        _warm_up, *costs = [(gateway.microseconds_each(each), floor.microseconds_each(each)) for each in durations]
-        peak = memory_mb(gateway.server, "VmHWM")
-    ratios = [ours / theirs for ours, theirs in costs]
-    medians = (f"{median(column):.1f} µs" for column in zip(*costs, strict=True))
-    spread = f"{min(ratios):.2f}-{max(ratios):.2f}"
-    print_row(row.name, *medians, f"{median(ratios):.2f}", spread, f"{peak:.0f} MB")
+        print_comparison(row.name, gateway, floor, rounds, seconds)
 
 
 def main() -> None:
