@@ -8,8 +8,12 @@ use crate::protocol::LogLevel;
 /// A call waits once its client has left this many events unread.
 const MAX_WAITING: usize = 16;
 
-/// What a client says to a question: a `result`, or else an `error`, as JSON.
-pub type ClientAnswer = Result<String, String>;
+/// What a client says to a question. Each variant has the JSON of the response's member of that name.
+#[derive(Debug)]
+pub enum ClientAnswer {
+    Result(String),
+    Error(String),
+}
 
 #[derive(Debug)]
 pub enum Event {

@@ -32,7 +32,10 @@ impl LiveListing {
 
         if let Some(snapshot) = job.replay.of_remote_files() {
             let Some(listing) = snapshot.files.get(LIVE_LISTING).cloned() else {
-                return Self::lacking(None, is_reviewed, "no listing of the server is stored").unless(is_reviewed);
+                if is_reviewed {
+                    return Self::default();
+                }
+                return Self::lacking(None, is_reviewed, "no listing of the server is stored");
             };
             let fetched = FetchedListing { listing, resources: "[]".into(), gaps: Vec::new() };
             return Self { copy: Some(copy_of(fetched)), finding: None };
@@ -42,9 +45,12 @@ impl LiveListing {
             return Self::default();
         }
         if server.settings().is_command() && !job.starts_commands {
+            if is_reviewed {
+                return Self::default();
+            }
             let finding =
                 Code::NotListed.says("the server's tools are not known, since its command is not started here");
-            return Self { copy: None, finding: Some(finding) }.unless(is_reviewed);
+            return Self { copy: None, finding: Some(finding) };
         }
 
         let requester = Requester {
@@ -73,11 +79,6 @@ impl LiveListing {
             return Self { copy: known, finding: Some(finding.as_warning()) };
         }
         Self { copy: None, finding: Some(finding) }
-    }
-
-    /// Drops the finding if the reviewed listing makes up for what it reports.
-    fn unless(self, is_reviewed: bool) -> Self {
-        if is_reviewed { Self { finding: None, ..self } } else { self }
     }
 
     /// Returns whether a load would give something else than the one that left these copies.

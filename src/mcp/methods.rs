@@ -16,6 +16,7 @@ use super::results::ResultWriter;
 use super::server::Server;
 use super::subscription::Subscription;
 use super::watch::MAX_FOR_EACH_CALLER;
+use crate::backend::ClientAnswer;
 use crate::json::Node;
 use crate::protocol::jsonrpc::fields;
 use crate::protocol::{Abilities, Version};
@@ -102,9 +103,11 @@ pub fn answered(
     outcome: Result<Node<'_>, Node<'_>>,
 ) -> Response {
     let Some(id) = id else { return Response::Nothing };
-    let as_json = |node: Node<'_>| node.compact().into_owned();
-    let is_taken =
-        server.open_questions.answer(context.caller.hash, &id.text(), || outcome.map(as_json).map_err(as_json));
+    let answer = || match outcome {
+        Ok(result) => ClientAnswer::Result(result.compact().into_owned()),
+        Err(error) => ClientAnswer::Error(error.compact().into_owned()),
+    };
+    let is_taken = server.open_questions.answer(context.caller.hash, &id.text(), answer);
     if is_taken || matches!(context.framing, Framing::Stream(_)) {
         return Response::Nothing;
     }

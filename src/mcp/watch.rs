@@ -16,13 +16,12 @@ use crate::backend::mcp::Method;
 use crate::budget;
 use crate::call::{Call, Services, Stop};
 use crate::catalog::{CatalogHandle, CatalogView};
-use crate::mcp_client::Subscription;
+use crate::mcp_client::{Backoff, Subscription};
 use crate::protocol::Version;
 
 /// Each subscription may hold a connection to its server.
 pub const MAX_FOR_EACH_CALLER: usize = 256;
-/// The pause before a lost subscription is made again starts from this, and doubles while that fails.
-const FIRST_PAUSE: Duration = Duration::from_millis(250);
+/// The pause before a lost subscription is made again grows up to this.
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 
 /// Starts subscriptions, and counts those of each caller.
@@ -96,16 +95,13 @@ impl Watch {
     }
 
     async fn keep(self, mut subscription: Box<Subscription>) {
-        let mut pause = FIRST_PAUSE;
+        let mut backoff = Backoff::up_to(LONGEST_PAUSE);
         loop {
             let began_at = Instant::now();
             subscription.run(|| self.updates.add(&self.uri)).await;
-            if began_at.elapsed() > LONGEST_PAUSE {
-                pause = FIRST_PAUSE;
-            }
+            backoff.note_lifetime(began_at.elapsed());
             subscription = loop {
-                tokio::time::sleep(pause).await;
-                pause = (pause * 2).min(LONGEST_PAUSE);
+                tokio::time::sleep(backoff.next_pause()).await;
                 // Only an open stream shows that the caller's credential still holds.
                 if self.updates.has_listener()
                     && let Ok(subscription) = self.subscribe().await

@@ -6,7 +6,6 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
-use http::HeaderMap;
 use rustix::process::{Pid, Signal};
 use tokio::io::AsyncWriteExt;
 use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
@@ -18,11 +17,12 @@ use super::context::{Requester, ServerContext, Shared};
 use super::error::Error;
 use super::lines::Lines;
 use super::listen::{dispatch, spawn_in};
+use super::message::redact_text;
 use super::session::{Link, Session};
 use super::supervisor::{Role, own_command};
 use crate::config::{ChildCommand, McpEndpoint};
 use crate::net::{self, BodyLimit};
-use crate::{budget, json, text};
+use crate::{budget, text};
 
 /// A request waits once this many are queued for a child that does not read.
 const MAX_QUEUED_LINES: usize = 16;
@@ -139,11 +139,7 @@ async fn log_lines(stderr: ChildStderr, session: Arc<Session>) {
 }
 
 async fn loggable(mut line: Bytes, session: &Session, requester: &Requester) -> Option<String> {
-    let mut with_letters = String::new();
-    if json::write_with_letters(&mut with_letters, &String::from_utf8_lossy(&line)) {
-        line = with_letters.into();
-    }
-    requester.present().await.ok()?.redact(&mut HeaderMap::new(), &mut line);
+    redact_text(&mut line, &requester.present().await.ok()?);
     let mut line = String::from_utf8_lossy(&line).into_owned();
     if let McpEndpoint::Command(command) = &session.server.settings.endpoint {
         for suspect in &command.suspects {

@@ -14,6 +14,7 @@ use crate::net::{BodyBuffer, BodyError, BodyLimit, ReplyBody};
 /// A server ends a stream just after its response. One that takes longer than this loses its connection.
 const TIME_TO_END: Duration = Duration::from_secs(1);
 const MAX_ID_BYTES: usize = 1024;
+const MAX_DISCARDED_BYTES: usize = 1024;
 
 pub struct EventReader {
     lines: Lines<BodyDataStream<ReplyBody>>,
@@ -83,7 +84,7 @@ impl EventReader {
     /// Reads on to the end of a stream that has given its response, so that its connection can be used again.
     pub fn finish(mut self) {
         let mut rest = Box::pin(async move {
-            _ = self.next(BodyLimit { max_bytes: MAX_ID_BYTES, account: None }).await;
+            _ = self.next(BodyLimit { max_bytes: MAX_DISCARDED_BYTES, account: None }).await;
         });
         if (&mut rest).now_or_never().is_none() {
             tokio::spawn(tokio::time::timeout(TIME_TO_END, rest));

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::watch;
 
+use super::backoff::Backoff;
 use super::context::{Requester, ServerContext};
 use super::pending::{Incoming, Pending};
 use super::request::Request;
@@ -13,8 +14,7 @@ use super::table::{Claim, Owner, SessionTable};
 
 /// However often a server says that it has changed, its listing is fetched no more often than this.
 const MIN_REFRESH_INTERVAL: Duration = Duration::from_millis(500);
-/// The pause before a session is opened again starts from this, and doubles while sessions are short.
-const FIRST_PAUSE: Duration = Duration::from_millis(250);
+/// The pause before a session is opened again grows up to this.
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 const LIST_CHANGES: &str =
     r#""notifications":{"toolsListChanged":true,"promptsListChanged":true,"resourcesListChanged":true}"#;
@@ -45,7 +45,7 @@ impl Follower {
     }
 
     async fn stay_connected(&self) {
-        let mut pause = FIRST_PAUSE;
+        let mut backoff = Backoff::up_to(LONGEST_PAUSE);
         let mut has_been_away = false;
         loop {
             let began_at = Instant::now();
@@ -62,13 +62,10 @@ impl Follower {
             if let Ok(session) = leased.map(|lease| lease.session) {
                 let listening = self.listen(&session, &requester, has_been_away);
                 session.closed.run_until_cancelled(listening).await;
-                if began_at.elapsed() > LONGEST_PAUSE {
-                    pause = FIRST_PAUSE;
-                }
+                backoff.note_lifetime(began_at.elapsed());
             }
             has_been_away = true;
-            tokio::time::sleep(pause).await;
-            pause = (pause * 2).min(LONGEST_PAUSE);
+            tokio::time::sleep(backoff.next_pause()).await;
         }
     }
 

@@ -8,6 +8,7 @@ use bytes::Bytes;
 use http::StatusCode;
 use tokio::sync::oneshot;
 
+use super::backoff::Backoff;
 use super::error::Error;
 use super::events::{Event, EventReader, Resumption};
 use super::http_link::{self, HttpLink};
@@ -20,8 +21,7 @@ use crate::protocol::jsonrpc::Message;
 use crate::protocol::{Abilities, SUBSCRIPTION_KEY};
 use crate::{budget, net};
 
-/// The pause before a stream is opened again starts from this, and doubles while that fails.
-const FIRST_PAUSE: Duration = Duration::from_millis(250);
+/// The pause before a stream is opened again grows up to this.
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 
 /// Runs `work` in the background until it or the session ends. It may move to a worker thread.
@@ -146,7 +146,7 @@ pub async fn keep_listening(session: Arc<Session>, first_attempt: oneshot::Sende
     let mut first_attempt = Some(first_attempt);
     let mut resumption = Resumption::default();
     let mut has_been_open = false;
-    let mut pause = FIRST_PAUSE;
+    let mut backoff = Backoff::up_to(LONGEST_PAUSE);
     session.has_shared_stream.store(true, Ordering::Relaxed);
     loop {
         let opened = open_stream(&session, link, resumption.clone()).await;
@@ -157,9 +157,7 @@ pub async fn keep_listening(session: Arc<Session>, first_attempt: oneshot::Sende
                 has_been_open = true;
                 read_events(&session, &mut events).await;
                 resumption = events.resumption;
-                if opened_at.elapsed() > LONGEST_PAUSE {
-                    pause = FIRST_PAUSE;
-                }
+                backoff.note_lifetime(opened_at.elapsed());
             }
             Err(Error::Status { status: StatusCode::NOT_FOUND | StatusCode::BAD_REQUEST, .. }) if has_been_open => {
                 session.lose();
@@ -172,7 +170,6 @@ pub async fn keep_listening(session: Arc<Session>, first_attempt: oneshot::Sende
             }
             Err(_) => {}
         }
-        tokio::time::sleep(pause.max(resumption.pause.unwrap_or_default())).await;
-        pause = (pause * 2).min(LONGEST_PAUSE);
+        tokio::time::sleep(backoff.next_pause().max(resumption.pause.unwrap_or_default())).await;
     }
 }

@@ -79,6 +79,15 @@ pub fn parse(bytes: &[u8]) -> Option<Tree<'_>> {
     Tree::parse(text.trim_start_matches('\u{feff}'), json::MAX_DEPTH).ok()
 }
 
+/// Masks the secrets in what is no message, such as a line of a log, also if it is JSON with `\u` escapes.
+pub fn redact_text(text: &mut Bytes, credential: &Presented<'_>) {
+    let mut with_letters = String::new();
+    if json::write_with_letters(&mut with_letters, &String::from_utf8_lossy(text)) {
+        *text = with_letters.into();
+    }
+    credential.redact(&mut HeaderMap::new(), text);
+}
+
 /// Masks the secrets in a message, also where they are written with `\u` escapes or lie in a file's base64.
 fn redact(mut bytes: Bytes, credential: &Presented<'_>) -> Bytes {
     let contains = |bytes: &[u8], text: &str| memchr::memmem::find(bytes, text.as_bytes()).is_some();

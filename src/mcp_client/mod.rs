@@ -6,6 +6,7 @@
 //!
 //! A server is not trusted. What it sends is bounded, paced, charged to the memory budget, and redacted.
 
+mod backoff;
 mod child;
 mod context;
 mod error;
@@ -29,14 +30,15 @@ mod subscription;
 mod supervisor;
 mod table;
 
+pub use backoff::Backoff;
 pub use context::Requester;
 pub use error::Error;
 pub use listing::{FetchedListing, is_listed};
-pub use message::{MAX_COPIED_VALUES, Message};
+pub use message::{MAX_COPIED_VALUES, Message, redact_text};
 pub use pending::{Incoming, Pending, ask_to_log};
 pub use request::{Audience, Request};
 pub use server::{Server, Servers};
-pub use session::{Session, refusal_of};
+pub use session::Session;
 pub use subscription::Subscription;
 pub use supervisor::supervise;
 pub use table::Lease;

@@ -25,6 +25,7 @@ const TIME_TO_TAKE: Duration = Duration::from_secs(10);
 /// A subscriber that falls behind by this many updates is told that its resource may have changed.
 const MAX_UNREAD_UPDATES: usize = 64;
 const MAX_URI_BYTES: usize = 8 << 10;
+const MAX_DISCARDED_BYTES: usize = 8 << 10;
 
 /// With 2026-07-28 over HTTP a session is only the gateway's notion, and the server knows of none.
 pub struct Session {
@@ -190,7 +191,8 @@ impl Session {
                 return Err(http_link::read_refusal(response).await);
             }
             // A connection is used again only if its body has been read.
-            _ = net::collect_reply(response.into_body(), BodyLimit { max_bytes: MAX_URI_BYTES, account: None }).await;
+            _ = net::collect_reply(response.into_body(), BodyLimit { max_bytes: MAX_DISCARDED_BYTES, account: None })
+                .await;
             Ok(())
         };
         let sent = Box::pin(tokio::time::timeout(TIME_TO_TAKE, sending)).await;

@@ -3,7 +3,6 @@
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
-use http::HeaderMap;
 use parking_lot::Mutex;
 
 use super::offerings::Method;
@@ -13,7 +12,7 @@ use crate::backend::context::SendContext;
 use crate::backend::events::Event;
 use crate::budget::MAX_UNCOUNTED_BYTES;
 use crate::config::Risk;
-use crate::json::{self, Node};
+use crate::json::Node;
 use crate::mcp_client::{self, Error, Incoming, Lease, Message, Pending, Request, Requester, Server, Subscription};
 use crate::net;
 use crate::protocol::LogLevel;
@@ -58,6 +57,12 @@ pub enum Earlier {
     /// The request is sent again in the same session, which may be for this call alone.
     Session(Lease),
     Parked(Box<ParkedCall>, Answers),
+}
+
+/// A message that a request cannot simply pass on.
+enum Awaited {
+    Response(Message),
+    Question(Message),
 }
 
 impl Exchange for McpExchange<'_> {
@@ -106,11 +111,7 @@ impl Exchange for McpExchange<'_> {
     /// Messages are redacted as they are read, since some are passed on before the call ends.
     fn redact(turn: &mut Turn, credential: &Presented<'_>) {
         if let Turn::Refused { body, .. } = turn {
-            let mut with_letters = String::new();
-            if json::write_with_letters(&mut with_letters, &String::from_utf8_lossy(body)) {
-                *body = with_letters.into();
-            }
-            credential.redact(&mut HeaderMap::new(), body);
+            mcp_client::redact_text(body, credential);
         }
     }
 }
@@ -151,8 +152,8 @@ impl McpExchange<'_> {
         let mut pending =
             Pending::start(&lease.session, &self.request, self.requester, credential, self.deadline).await?;
         match self.next_question_or_response(&mut pending, credential).await? {
-            Ok(response) => Ok(Turn::Responded(response, Some(lease))),
-            Err(question) => match ParkedCall::new(pending, lease, self.context.account) {
+            Awaited::Response(response) => Ok(Turn::Responded(response, Some(lease))),
+            Awaited::Question(question) => match ParkedCall::new(pending, lease, self.context.account) {
                 Ok(call) => Box::pin(self.gather(call, question, credential)).await.map_err(once_under_way),
                 Err(failure) => Ok(Turn::Failed(failure)),
             },
@@ -170,8 +171,8 @@ impl McpExchange<'_> {
             return Ok(Turn::Asked(call));
         }
         match self.next_question_or_response(&mut call.pending, credential).await.map_err(once_under_way)? {
-            Ok(response) => Ok(Turn::Responded(response, Some(call.lease))),
-            Err(question) => self.gather(call, question, credential).await.map_err(once_under_way),
+            Awaited::Response(response) => Ok(Turn::Responded(response, Some(call.lease))),
+            Awaited::Question(question) => self.gather(call, question, credential).await.map_err(once_under_way),
         }
     }
 
@@ -180,11 +181,11 @@ impl McpExchange<'_> {
         &self,
         pending: &mut Pending,
         credential: &Presented<'_>,
-    ) -> Result<Result<Message, Message>, Error> {
+    ) -> Result<Awaited, Error> {
         loop {
             match pending.next(credential).await? {
-                Incoming::Response(response) => return Ok(Ok(response)),
-                Incoming::Question(question) => return Ok(Err(question)),
+                Incoming::Response(response) => return Ok(Awaited::Response(response)),
+                Incoming::Question(question) => return Ok(Awaited::Question(question)),
                 notification => self.pass_on(notification).await,
             }
         }

@@ -97,8 +97,8 @@ impl ParkedCall {
         for (question, answer) in answered {
             let Some(id) = question.root().get("id") else { continue };
             let response = match answer {
-                Ok(result) => jsonrpc::response(id.raw(), "result", result),
-                Err(error) => jsonrpc::response(id.raw(), "error", error),
+                ClientAnswer::Result(result) => jsonrpc::response(id.raw(), "result", result),
+                ClientAnswer::Error(error) => jsonrpc::response(id.raw(), "error", error),
             };
             self.pending.answer(id.raw(), response).await;
         }
@@ -117,15 +117,18 @@ impl Resume {
 /// Reads a client's `inputResponses`. What is not an object answers nothing.
 pub fn answers_in(responses: Option<Node<'_>>) -> Answers {
     let objects = responses.into_iter().flat_map(Node::members).filter(|(_, answer)| answer.is_object());
-    objects.map(|(key, answer)| (key.into_owned(), Ok(answer.compact().into_owned()))).collect()
+    objects.map(|(key, answer)| (key.into_owned(), ClientAnswer::Result(answer.compact().into_owned()))).collect()
 }
 
 /// Returns the members of `params` that carry answers and state back to a server of 2026-07-28.
 pub fn as_params(answers: &Answers, state: Option<&str>) -> String {
     let mut members = Vec::new();
-    let results =
-        answers.iter().filter_map(|(key, answer)| Some(format!("{}:{}", json::quote(key), answer.as_ref().ok()?)));
-    let results: Vec<_> = results.collect();
+    let mut results = Vec::new();
+    for (key, answer) in answers {
+        if let ClientAnswer::Result(result) = answer {
+            results.push(format!("{}:{result}", json::quote(key)));
+        }
+    }
     if !results.is_empty() {
         members.push(format!(r#""inputResponses":{{{}}}"#, results.join(",")));
     }

@@ -12,6 +12,7 @@ use super::offerings::Method;
 use super::plan::{McpPlan, McpRequest};
 use super::questions::{self, Answers, Questions, Resume, unanswered};
 use crate::backend::context::SendContext;
+use crate::backend::events::ClientAnswer;
 use crate::json::Node;
 use crate::mcp_client::{MAX_COPIED_VALUES, Request, Requester, Server};
 use crate::protocol::{Abilities, jsonrpc};
@@ -77,7 +78,8 @@ impl Sender<'_> {
             }
             // The future is boxed, so that other calls do not hold the room that this one needs.
             answers = Box::pin(ask(&mut questions, context)).await?;
-            if matches!(questions.resume, Resume::Again { .. }) && answers.values().any(Result::is_err) {
+            let has_error = answers.values().any(|answer| matches!(answer, ClientAnswer::Error(_)));
+            if has_error && matches!(questions.resume, Resume::Again { .. }) {
                 return Err(unanswered("the client answered it with an error"));
             }
             resume = Some(questions.resume);

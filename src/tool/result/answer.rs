@@ -68,3 +68,12 @@ impl Answer {
         Self { blocks: vec![block], ..Self::default() }
     }
 }
+
+impl Content {
+    pub(super) fn as_text(&self) -> Option<&str> {
+        match self {
+            Self::Json(text) | Self::Text(text) => Some(text),
+            Self::Bytes { .. } => None,
+        }
+    }
+}

@@ -117,7 +117,7 @@ fn clean_answer(answer: &mut Answer, hidden: &HiddenFields) {
 }
 
 fn has_same_json(block: &Content, compact_json: &str) -> bool {
-    let (Content::Json(text) | Content::Text(text)) = block else { return false };
+    let Some(text) = block.as_text() else { return false };
     json::compact(text).is_ok_and(|own| own == compact_json)
 }
 

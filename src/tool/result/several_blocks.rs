@@ -11,7 +11,7 @@ pub fn join_texts(blocks: &mut Vec<Content>, envelope: Option<&mut Envelope>, ma
     if frames.any(|frame| !matches!(frame.kind, FrameKind::Text)) {
         return;
     }
-    let Some(texts) = blocks.iter().map(text_of).collect::<Option<Vec<_>>>() else { return };
+    let Some(texts) = blocks.iter().map(Content::as_text).collect::<Option<Vec<_>>>() else { return };
     let are_too_long = texts.iter().map(|text| text.len()).sum::<usize>() > max_chars;
     if !are_too_long && !has_fields {
         return;
@@ -34,7 +34,7 @@ pub fn join_texts(blocks: &mut Vec<Content>, envelope: Option<&mut Envelope>, ma
 pub fn cut_together(blocks: &mut [Content], max_chars: usize, notes: &mut Vec<String>) {
     let mut total = 0;
     for block in blocks {
-        let (Content::Json(text) | Content::Text(text)) = block else { continue };
+        let Some(text) = block.as_text() else { continue };
         let room = max_chars.saturating_sub(total);
         let length = cut::length(text);
         total += length;
@@ -44,12 +44,5 @@ pub fn cut_together(blocks: &mut [Content], max_chars: usize, notes: &mut Vec<St
     }
     if total > max_chars {
         notes.push(format!("Cut to fit: kept {max_chars} of {total} characters of the other blocks."));
-    }
-}
-
-fn text_of(block: &Content) -> Option<&str> {
-    match block {
-        Content::Json(text) | Content::Text(text) => Some(text),
-        Content::Bytes { .. } => None,
     }
 }
