@@ -10,15 +10,20 @@ image:
   digest: ""
   pullPolicy: IfNotPresent
 
-# gateway.toml, as YAML. A shared gateway needs `access`, and several replicas need `store.redis`.
+# gateway.toml, as YAML. A shared gateway needs `access`, and several replicas need `store.postgres` or `store.redis`.
 # The chart sets the listeners and the drain times, and adds its own host names to `allowed_hosts`.
+# With neither a claim nor PostgreSQL, it stores no audit trail unless you set `audit.keep`.
 gateway: {}
 #  public_url: https://mcp.example.com
 #  access:
 #    issuers:
 #      - issuer: https://id.example.com/realms/main
 #  store:
+#    postgres: {file: /run/secrets/toolgate/postgres/url}
 #    redis: {file: /run/secrets/toolgate/valkey/url}
+#  sealing_keys:
+#    - {file: /run/secrets/toolgate/sealing/key-1}
+#  audit: {keep: 30d}
 
 # The rest of the config directory, by file name. A value is the file's text (see `--set-file`), or a map,
 # which is written as TOML if the name ends in .toml, and else as JSON.
@@ -71,10 +76,12 @@ readinessProbe: {periodSeconds: 2, failureThreshold: 2, timeoutSeconds: 2}
 livenessProbe: {periodSeconds: 10, failureThreshold: 3, timeoutSeconds: 5}
 
 persistence:
-  # A shared gateway of one replica gets a claim for its counters, revocations and revisions. Without any claim, keys
-  # that can be revoked need `gateway.store.redis`.
+  # A shared gateway of one replica gets a claim for its counters and records. Without any claim, keys that can be
+  # revoked need `gateway.store.postgres` or `gateway.store.redis`.
   enabled: true
-  size: 1Gi
+  # By default 2Gi for a new claim, and one that exists keeps its size. The audit trail takes at most half of it, unless
+  # you set `gateway.audit.max_bytes`. With `existingClaim`, this only tells the chart how large that claim is.
+  size: ""
   # By default the cluster's.
   storageClassName: ""
   # A claim that you manage, in place of the chart's. It is the only kind that a sidecar can have.

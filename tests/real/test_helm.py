@@ -24,7 +24,13 @@ from rig.process import PATIENCE, Process, free_port, output_of, wait_for
 CHART = REPOSITORY / "helm/toolgate"
 SECURED = {"access": {"keys": [KEY_ENTRY]}}
 SHARED = {**SECURED, "store": {"redis": {"env": "REDIS_URL"}}}
+POSTGRES = {**SECURED, "store": {"postgres": {"env": "DATABASE_URL"}}}
+BOTH_STORES = {**SECURED, "store": SHARED["store"] | POSTGRES["store"]}
 REVOCABLE = {"access": {"keys": [{**KEY_ENTRY, "scopes": ["toolgate:write"]}]}}
+
+
+def settings_in(config_map):
+    return tomllib.loads(config_map["data"]["gateway.toml"])
 
 
 @pytest.fixture
@@ -71,6 +77,7 @@ def test_the_charts_pass_lint_and_have_the_version_of_the_crate(example):
         ({"gateway": SECURED, "autoscaling": {"enabled": True}}, "need a shared store"),
         ({"gateway": SHARED, "replicaCount": 2, "persistence": {"existingClaim": "state"}}, "cannot share"),
         ({"gateway": REVOCABLE, "persistence": {"enabled": False}}, "bring revoked keys back"),
+        ({"gateway": SECURED, "persistence": {"size": "2GB"}}, "a quantity such as 2Gi"),
         ({"gateway": {**SECURED, "listen": "0.0.0.0:1"}}, "`ports`"),
         ({"gateway": SECURED, "files": {"gateway.toml": ""}}, "under `gateway`"),
         ({"gateway": SECURED, "files": {"big.json.gz": ""}}, "under `binaryFiles`"),
@@ -125,10 +132,84 @@ def test_one_replica_keeps_its_state_in_a_claim_unless_the_shared_store_is_to_do
     assert state_volume(alone)["persistentVolumeClaim"] == {"claimName": claim["name"]}
     assert claim["annotations"] == {"helm.sh/resource-policy": "keep"}
     assert alone["Deployment"]["spec"]["strategy"] == {"type": "Recreate"}
-    for values in ({"replicaCount": 2}, {"persistence": {"enabled": False}}):
-        shared = render({"gateway": SHARED | REVOCABLE, **values})
-        assert "PersistentVolumeClaim" not in shared
-        assert "emptyDir" in state_volume(shared)
+    for store in (SHARED, POSTGRES, BOTH_STORES):
+        assert "persistentVolumeClaim" in state_volume(render({"gateway": store | REVOCABLE}))
+        for values in ({"replicaCount": 2}, {"persistence": {"enabled": False}}):
+            shared = render({"gateway": store | REVOCABLE, **values})
+            assert "PersistentVolumeClaim" not in shared
+            assert "emptyDir" in state_volume(shared)
+
+
+def test_the_settings_of_records_reach_the_daemon_as_they_are_given(render):
+    records = {
+        "store": BOTH_STORES["store"],
+        "sealing_keys": [{"file": "/run/secrets/toolgate/sealing/2"}, {"env": "SEALING_KEY"}],
+        "audit": {"keep": "90d", "max_bytes": 50_000_000_000, "queue_bytes": 16_777_216},
+    }
+    settings = settings_in(render({"gateway": SECURED | records, "replicaCount": 2})["ConfigMap"])
+    assert {name: settings[name] for name in records} == records
+
+
+@pytest.mark.parametrize(
+    ("values", "audit", "notes"),
+    [
+        ({"gateway": SECURED}, None, []),
+        ({"gateway": BOTH_STORES, "replicaCount": 2}, None, []),
+        ({"gateway": POSTGRES, "replicaCount": 2}, None, ["Each pod counts its own quotas"]),
+        ({"gateway": POSTGRES, "persistence": {"enabled": False}}, None, ["Counters end"]),
+        ({"gateway": POSTGRES, "persistence": {"size": "100Mi"}}, None, []),
+        ({"gateway": SHARED, "replicaCount": 2}, {"keep": "0s"}, ["No audit trail is stored"]),
+        (
+            {"gateway": SECURED | {"audit": {"max_bytes": 5_000_000}}, "persistence": {"enabled": False}},
+            {"keep": "0s", "max_bytes": 5_000_000},
+            ["Counters end", "No audit trail is stored"],
+        ),
+        ({"gateway": SHARED | {"audit": {"keep": "1d"}}, "replicaCount": 2}, {"keep": "1d"}, ["is in an emptyDir"]),
+        ({"gateway": SECURED | {"audit": {"keep": "0s"}}}, {"keep": "0s"}, ["No audit trail is stored"]),
+        ({"gateway": SECURED, "persistence": {"size": "1G"}}, {"max_bytes": 500_000_000}, ["held to 500000000 bytes"]),
+    ],
+)
+def test_a_trail_is_stored_only_where_it_outlives_the_pod_and_the_notes_say_so(namespace, values, audit, notes):
+    printed = namespace.helm("install", "toolgate", CHART, values=values)
+    assert settings_in(namespace.get("configmap", "toolgate")).get("audit") == audit
+    _address, *paragraphs = printed.partition("NOTES:")[2].strip().split("\n\n")
+    for note, paragraph in zip(notes, paragraphs, strict=True):
+        assert note in paragraph
+
+
+def test_a_sidecar_stores_a_trail_only_with_postgres_or_a_claim(namespace, render, example):
+    printed = namespace.helm("install", "shop", example)
+    assert "No audit trail is stored" in printed
+    assert "set toolgate.gateway.store.postgres" in printed
+    assert settings_in(render({}, chart=example)["ConfigMap"])["audit"] == {"keep": "0s"}
+    for values in ({"gateway": POSTGRES}, {"persistence": {"existingClaim": "state", "size": "2Gi"}}):
+        assert "audit" not in settings_in(render({"toolgate": values}, chart=example)["ConfigMap"])
+
+
+def test_the_trail_takes_at_most_half_of_a_claim_unless_its_size_is_set(render):
+    def max_bytes(gateway=SECURED, **persistence):
+        settings = settings_in(render({"gateway": gateway, "persistence": persistence})["ConfigMap"])
+        return settings.get("audit", {}).get("max_bytes")
+
+    halves = {"1Gi": 2**29, "1.5Gi": 3 * 2**28, "500M": 250_000_000, "1e9": 500_000_000, "2G": None, "1Ti": None}
+    assert {size: max_bytes(size=size) for size in halves} == halves
+    assert max_bytes(existingClaim="unseen") == 2**29
+    assert max_bytes(SECURED | {"audit": {"max_bytes": 700_000_000}}, size="1Gi") == 700_000_000
+
+
+def test_a_new_claim_holds_the_default_trail_and_one_that_exists_keeps_its_size(namespace):
+    def deploy(release, **persistence):
+        values = {"gateway": SECURED, "fullnameOverride": release, "persistence": persistence}
+        namespace.helm("upgrade", "--install", release, CHART, values=values)
+        claim = namespace.get("pvc", persistence.get("existingClaim", release))
+        audit = settings_in(namespace.get("configmap", release)).get("audit")
+        return claim["spec"]["resources"]["requests"]["storage"], audit
+
+    assert deploy("new") == ("2Gi", None)
+    small = ("600Mi", {"max_bytes": 300 * 2**20})
+    assert deploy("small", size="600Mi") == small
+    assert deploy("small") == small
+    assert deploy("borrower", existingClaim="small") == small
 
 
 def test_a_sidecar_whose_keys_can_be_revoked_needs_a_place_to_keep_that(render, example):
@@ -136,7 +217,8 @@ def test_a_sidecar_whose_keys_can_be_revoked_needs_a_place_to_keep_that(render, 
     for gateway in (REVOCABLE, with_issuer):
         with pytest.raises(RuntimeError, match="bring revoked keys back"):
             render({"toolgate": {"gateway": gateway}}, chart=example)
-        assert "PersistentVolumeClaim" not in render({"toolgate": {"gateway": SHARED | gateway}}, chart=example)
+        for store in (SHARED, POSTGRES):
+            assert "PersistentVolumeClaim" not in render({"toolgate": {"gateway": store | gateway}}, chart=example)
 
 
 def test_a_route_has_no_timeout_unless_one_is_given_or_left_to_the_controller(render):
@@ -182,7 +264,7 @@ def test_the_gateway_installs_upgrades_to_every_option_and_rolls_back(namespace)
     assert second["containers"][0]["image"] == "registry.example.com/toolgate:next"
     assert len(namespace.kubectl("get", kinds, "--output=name").split()) == 6
     assert [port["name"] for port in namespace.get("service", "toolgate")["spec"]["ports"]] == ["mcp"]
-    hosts = tomllib.loads(namespace.get("configmap", "toolgate")["data"]["gateway.toml"])["allowed_hosts"]
+    hosts = settings_in(namespace.get("configmap", "toolgate"))["allowed_hosts"]
     assert {"a.example.com", "b.example.com"} < set(hosts)
 
     namespace.helm("rollback", "toolgate")

@@ -53,6 +53,9 @@
 {{- $_ = set $config "admin_listen" $address -}}
 {{- $_ = set $config "allowed_hosts" (uniq $hosts) -}}
 {{- $_ = set $config "limits" $limits -}}
+{{- with include "toolgate.auditDefaults" . | fromYaml -}}
+  {{- $_ = set $config "audit" (merge ($config.audit | default dict) .) -}}
+{{- end -}}
 {{- include "toolgate.toml" $config -}}
 {{- end -}}
 

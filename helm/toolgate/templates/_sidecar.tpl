@@ -4,6 +4,7 @@ For a chart that depends on this one, with `toolgate.mode: sidecar`. Each takes 
   {{ include "toolgate.sidecar.configMap" . }}               a document of its own
   {{- include "toolgate.sidecar.container" . | nindent 8 }}  under initContainers
   {{- include "toolgate.sidecar.volumes" . | nindent 8 }}    under volumes
+  {{ include "toolgate.sidecar.notes" . }}                   in NOTES.txt, since Helm shows no dependency's notes
 */}}
 
 {{- define "toolgate.sidecar.check" -}}
@@ -24,6 +25,11 @@ For a chart that depends on this one, with `toolgate.mode: sidecar`. Each takes 
 {{- include "toolgate.sidecar.check" . -}}
 {{ include "toolgate.container" .Subcharts.toolgate }}
   restartPolicy: Always
+{{- end -}}
+
+{{- define "toolgate.sidecar.notes" -}}
+{{- include "toolgate.sidecar.check" . -}}
+{{- include "toolgate.auditNote" .Subcharts.toolgate -}}
 {{- end -}}
 
 {{- define "toolgate.sidecar.volumes" -}}

@@ -5,6 +5,11 @@
 {{- if gt (.Values.autoscaling.enabled | ternary .Values.autoscaling.maxReplicas .Values.replicaCount | int) 1 }}true{{ end -}}
 {{- end -}}
 
+{{/* "true" if the revocations are in a store outside the pod. */}}
+{{- define "toolgate.hasSharedStore" -}}
+{{- if or (.Values.gateway.store).postgres (.Values.gateway.store).redis }}true{{ end -}}
+{{- end -}}
+
 {{/* "true" if the chart makes a claim of its own, which it does for a shared gateway of one pod. */}}
 {{- define "toolgate.makesClaim" -}}
 {{- $isLonePod := and (eq .Values.mode "gateway") (not (include "toolgate.hasReplicas" .)) -}}
@@ -20,6 +25,25 @@
 {{- end -}}
 {{- end -}}
 
+{{/*
+The size of that claim. Many clusters cannot resize a claim, so one that exists keeps its size unless the user names another.
+A user's own claim that cannot be looked up, as under `helm template`, is taken to be small.
+*/}}
+{{- define "toolgate.claimSize" -}}
+{{- if .Values.persistence.size -}}
+  {{- .Values.persistence.size -}}
+{{- else -}}
+  {{- $claim := lookup "v1" "PersistentVolumeClaim" .Release.Namespace (include "toolgate.claimName" .) -}}
+  {{- if $claim -}}
+    {{- $claim.spec.resources.requests.storage -}}
+  {{- else if include "toolgate.makesClaim" . -}}
+    2Gi
+  {{- else -}}
+    1Gi
+  {{- end -}}
+{{- end -}}
+{{- end -}}
+
 {{/* "true" if there are keys, and a caller may have the scope that revokes one through the management API. */}}
 {{- define "toolgate.canRevoke" -}}
 {{- $access := .Values.gateway.access | default dict -}}
@@ -32,8 +56,8 @@
 
 {{- define "toolgate.stateVolume" -}}
 {{- $claim := include "toolgate.claimName" . -}}
-{{- if and (include "toolgate.canRevoke" .) (not $claim) (not (.Values.gateway.store).redis) -}}
-  {{- fail "a new pod would bring revoked keys back: set `gateway.store.redis` or `persistence.existingClaim`, or for a shared gateway leave `persistence.enabled` on" -}}
+{{- if and (include "toolgate.canRevoke" .) (not $claim) (not (include "toolgate.hasSharedStore" .)) -}}
+  {{- fail "a new pod would bring revoked keys back: set `gateway.store.postgres`, `gateway.store.redis` or `persistence.existingClaim`, or for a shared gateway leave `persistence.enabled` on" -}}
 {{- end -}}
 - name: toolgate-state
   {{- if $claim }}

@@ -4,7 +4,7 @@ kind: PersistentVolumeClaim
 metadata:
   {{- include "toolgate.metadata" . | nindent 2 }}
   annotations:
-    {{- /* The revocations outlast an uninstall, and a rollback to a release that had no claim. */}}
+    {{- /* The records outlast an uninstall, and a rollback to a release that had no claim. */}}
     helm.sh/resource-policy: keep
 spec:
   accessModes: [ReadWriteOnce]
@@ -13,5 +13,5 @@ spec:
   {{- end }}
   resources:
     requests:
-      storage: {{ required "the claim needs a `persistence.size`" .Values.persistence.size | quote }}
+      storage: {{ include "toolgate.claimSize" . | quote }}
 {{- end }}

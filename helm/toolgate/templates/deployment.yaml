@@ -3,8 +3,8 @@
   {{- fail "a shared gateway needs access settings: set `gateway.access.issuers` or `gateway.access.keys` (or `gateway.access.anonymous: true`, which lets anyone call every tool)" }}
 {{- end }}
 {{- $hasReplicas := include "toolgate.hasReplicas" . }}
-{{- if and $hasReplicas (not (.Values.gateway.store).redis) }}
-  {{- fail "several replicas need a shared store, or each would keep its own quotas and revocations: set `gateway.store.redis`" }}
+{{- if and $hasReplicas (not (include "toolgate.hasSharedStore" .)) }}
+  {{- fail "several replicas need a shared store, or each would keep its own revocations: set `gateway.store.postgres`, `gateway.store.redis` or both" }}
 {{- end }}
 {{- if and $hasReplicas .Values.persistence.existingClaim }}
   {{- fail "several replicas cannot share `persistence.existingClaim`" }}
