@@ -64,6 +64,18 @@ groups:
         labels: { severity: warning }
         annotations: { summary: "{{ $labels.instance }} counts quotas alone." }
 
+      - alert: ToolgateRecordsDown
+        expr: toolgate_records_up == 0
+        for: 2m
+        labels: { severity: critical }
+        annotations: { summary: "{{ $labels.instance }} cannot use its store of records." }
+
+      - alert: ToolgateAuditQueueFilling
+        expr: toolgate_audit_queue_ratio > 0.5
+        for: 1m
+        labels: { severity: critical }
+        annotations: { summary: "{{ $labels.instance }} will refuse writes unless it can store its audit records." }
+
       - alert: ToolgateLogLinesDropped
         expr: increase(toolgate_log_lines_dropped_total[10m]) > 0
         labels: { severity: warning }

@@ -14,6 +14,17 @@ pub enum AuthError {
     Unavailable(IssuerError),
 }
 
+impl AuthError {
+    /// Returns the reason as metrics and audit records spell it.
+    pub fn label(&self) -> &'static str {
+        match self {
+            Self::Missing => "no_credential",
+            Self::Invalid(_) => "invalid_token",
+            Self::Unavailable(_) => "issuer_unavailable",
+        }
+    }
+}
+
 /// What is wrong with a credential. Each message is fit for a header, and quotes nothing from the credential.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum InvalidCredential {

@@ -107,6 +107,11 @@ impl Key {
         Self { config: config.clone(), hash, caller: caller.into() }
     }
 
+    /// Returns the caller who holds the key, whether or not it is admitted.
+    pub fn holder(&self) -> &Caller {
+        &self.caller
+    }
+
     /// Returns whether the person behind `caller` is the key's owner.
     pub fn is_owned_by(&self, caller: &Caller) -> bool {
         self.caller.owner_id.as_deref() == Some(caller.person())

@@ -3,6 +3,7 @@
 //! Everything fails closed: a credential that cannot be checked is never taken for none.
 
 mod audience;
+mod audit;
 mod authenticate;
 mod caller;
 mod claims;
@@ -17,6 +18,7 @@ mod token_hash;
 mod token_kind;
 
 pub use audience::Audience;
+pub use audit::RefusedRequest;
 pub use authenticate::Access;
 pub use caller::{ADMIN_ROLE, Caller, CallerKind, Denial, EndpointKind, Token};
 pub use error::{AuthError, InvalidCredential, IssuerError};

@@ -29,6 +29,11 @@ impl<'a> Bindings<'a> {
             BoundValue::Claim(claim) => self.caller.claim(claim).filter(|text| !text.is_empty()),
         }
     }
+
+    /// Returns whether `name` is bound to a value of the operator's, and not to a claim.
+    pub fn is_fixed(self, name: &str) -> bool {
+        matches!(self.values.get(name), Some(BoundValue::Fixed(_)))
+    }
 }
 
 impl BoundInput {

@@ -114,6 +114,17 @@ impl<'a> Outbound<'a> {
         }
     }
 
+    /// Returns what the message acts on, such as `PUT /repos/shop`, for the audit record.
+    pub fn route(&self, tool: &Tool, arguments: &CheckedArguments<'_>, caller: &dyn Claims) -> Option<String> {
+        match self {
+            Self::Http(http, request) => Some(http.route(request, arguments, caller)),
+            Self::Graphql(..) => Some(tool.route.to_string()),
+            Self::Management(management, request) => Some(management.route(request, arguments, caller)),
+            Self::Mcp(mcp, request) => Some(mcp.route(request)),
+            Self::BuiltIn(_) => None,
+        }
+    }
+
     /// Judges the message itself, whatever arguments it was made from.
     pub fn guard(self, caller: &dyn Claims) -> Result<Guarded<'a>, Failure> {
         match &self {

@@ -46,6 +46,10 @@ impl ManagementBackend {
         guard_request(&self.plan, None, request, Bindings { values: &self.bound_values, caller })
     }
 
+    pub(super) fn route(&self, request: &HttpRequest, arguments: &CheckedArguments<'_>, caller: &dyn Claims) -> String {
+        self.plan.route(request, None, arguments, Bindings { values: &self.bound_values, caller })
+    }
+
     pub(super) fn operator_values(&self) -> Vec<&str> {
         fixed_values(self.plan.bound_inputs(), &self.bound_values)
     }

@@ -1,4 +1,4 @@
-//! The record of one call: its audit line, its metrics, its entry in the journal and its span.
+//! The record of one call: its audit line, its entries in the trail and the journal, its metrics and its span.
 //!
 //! The record is written when it is dropped, so a call that is refused or cancelled is recorded too.
 
@@ -10,7 +10,9 @@ use tracing::Level;
 use super::context::{Call, CallMode};
 use super::journal::{Journal, PastCall};
 use super::outcome::{Outcome, OutcomeKind};
+use super::stored_record::{Facts, StoredCall};
 use crate::catalog::{Api, ListedTool};
+use crate::store::audit::Trail;
 use crate::telemetry::meters::ToolMeters;
 use crate::telemetry::trace::Trace;
 use crate::telemetry::{log, meters};
@@ -23,6 +25,8 @@ const MAX_CHOSEN_BYTES: usize = 128;
 pub struct AuditRecord<'a> {
     call: &'a Call<'a>,
     journal: &'a Journal,
+    /// This is `None` if the call is not stored.
+    pub stored: Option<StoredCall<'a>>,
     /// This is set once the name has been resolved. A call of `execute` counts as the operation that it runs.
     pub listed: Option<ListedTool<'a>>,
     pub built_in: Option<&'static str>,
@@ -34,7 +38,7 @@ pub struct AuditRecord<'a> {
 }
 
 impl<'a> AuditRecord<'a> {
-    pub fn begin(call: &'a Call<'a>, journal: &'a Journal) -> Self {
+    pub fn begin(call: &'a Call<'a>, journal: &'a Journal, trail: &'a Trail) -> Self {
         let trace = match &call.view.catalog.gateway.exporter {
             Some(exporter) => Some(exporter.begin(call.trace.clone())),
             None => call.trace.clone(),
@@ -42,6 +46,11 @@ impl<'a> AuditRecord<'a> {
         Self {
             call,
             journal,
+            stored: if trail.is_on() && call.mode == CallMode::Send {
+                Some(StoredCall::new(trail, trace.as_ref()))
+            } else {
+                None
+            },
             listed: None,
             built_in: None,
             trace,
@@ -53,6 +62,28 @@ impl<'a> AuditRecord<'a> {
 
     pub fn end(&mut self, outcome: &Outcome) {
         self.outcome = OutcomeKind::of(outcome);
+        if let Some(stored) = &mut self.stored {
+            stored.note_outcome(outcome);
+        }
+    }
+
+    /// Notes that the call has been admitted, and is about to be sent.
+    pub fn note_sending(&mut self, is_write: bool) {
+        let facts = self.facts(Duration::ZERO);
+        if let Some(stored) = &mut self.stored {
+            stored.note_sending(is_write, &facts);
+        }
+    }
+
+    fn facts(&self, duration: Duration) -> Facts<'a> {
+        Facts {
+            call: self.call,
+            api: self.api(),
+            tool: self.known_tool().unwrap_or(self.call.name),
+            outcome: self.outcome,
+            upstream_status: self.upstream_status,
+            duration,
+        }
     }
 
     fn api(&self) -> Option<&'a Api> {
@@ -216,6 +247,9 @@ impl Drop for AuditRecord<'_> {
             self.log(duration);
         }
         self.export_span(duration);
+        if let Some(stored) = self.stored.take() {
+            stored.store(&self.facts(duration));
+        }
     }
 }
 

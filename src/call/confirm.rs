@@ -67,12 +67,12 @@ pub async fn confirm(
         }));
     }
     if tool.confirm == Confirm::Person {
-        return Err(refusal(
+        return Err(refusal_with_preview(
             &format!("`{name}` needs a person's approval, which this client cannot ask for. It would send:\n{preview}"),
             "Tell the user. `confirm` does not help here; a client that supports elicitation does.",
         ));
     }
-    Err(refusal(
+    Err(refusal_with_preview(
         &format!("`{name}` needs confirmation. It would send:\n{preview}"),
         &format!("If the user wants this, call again with `{}: true`.", tool.confirm_argument()),
     ))
@@ -90,16 +90,29 @@ pub fn unusable_approval(error: ApprovalError) -> Stop {
             "The approval has been used, or was asked for before a restart or on a replica that shares no store.",
             "Check whether an earlier call took effect. If none did, call the tool afresh, and the user is asked again.",
         ),
-        ApprovalError::SharedStoreDown => {
-            let message = "The shared store (Redis) is down, and without it no approval can be asked for or used. \
-                           Nothing was sent.";
-            Failure::new(FailureCode::Unavailable, message, "Try again later.").into()
-        }
+        ApprovalError::RedisDown => store_down("The shared store (Redis)"),
+        ApprovalError::PostgresDown => store_down("The store of records (PostgreSQL)"),
     }
 }
 
+fn store_down(store: &str) -> Stop {
+    let message = format!("{store} is down, and without it no approval can be asked for or used. Nothing was sent.");
+    Failure::new(FailureCode::Unavailable, message, "Try again later.").into()
+}
+
 fn refusal(message: &str, next_step: &str) -> Stop {
-    Failure::new(FailureCode::ConfirmationRequired, format!("{message}\nNothing was sent."), next_step).into()
+    confirmation_required(message, next_step).into()
+}
+
+/// Makes a refusal whose message shows the request, which the audit record must not hold.
+fn refusal_with_preview(message: &str, next_step: &str) -> Stop {
+    let mut failure = confirmation_required(message, next_step);
+    failure.cause = Some("The call had not been confirmed.");
+    failure.into()
+}
+
+fn confirmation_required(message: &str, next_step: &str) -> Failure {
+    Failure::new(FailureCode::ConfirmationRequired, format!("{message}\nNothing was sent."), next_step)
 }
 
 /// An unfinished signature that covers the caller, the tool and the message. The approval's expiry and id come last.

@@ -27,9 +27,10 @@ pub struct Call<'a> {
     pub held_bytes: usize,
     /// This is the caller's trace, if it sent one.
     pub trace: Option<Trace>,
-    /// The request's id and the session's label serve only the audit line.
+    /// The request's id, the session's label and the name that the client gives itself serve only the audit record.
     pub request_id: &'a str,
     pub session: Option<&'a str>,
+    pub client_name: Option<&'a str>,
 }
 
 /// Whether a call is sent, or stops at the message that it would send. One that stops is neither charged nor recorded.
@@ -74,6 +75,7 @@ impl<'a> Call<'a> {
             trace: None,
             request_id: "",
             session: None,
+            client_name: None,
         }
     }
 }

@@ -4,6 +4,7 @@
 
 use std::borrow::Cow;
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use futures_util::future::BoxFuture;
 use regex::{Regex, RegexBuilder};
@@ -154,6 +155,7 @@ impl<'a> DocsHandler<'a> {
             return Err(Issue::new("feedback", "it is empty or too long", expected).into());
         }
         let feedback = Feedback {
+            at: SystemTime::now(),
             api: self.api_for_feedback(page).into(),
             caller: self.view.caller.id.clone(),
             org: self.view.caller.org.clone(),

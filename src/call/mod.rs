@@ -1,6 +1,7 @@
 //! The steps of one tool call. Every way of calling a tool comes through [`steps::run`].
 
 mod audit;
+mod cause;
 mod confirm;
 mod context;
 mod docs;
@@ -13,6 +14,7 @@ mod questions;
 mod resolve;
 mod signer;
 mod steps;
+mod stored_record;
 mod suggest;
 
 use std::sync::Arc;
@@ -56,7 +58,7 @@ impl Services {
 
     /// Runs a call and records it. Dropping the future cancels the call, which is recorded too.
     pub async fn call<'a>(&'a self, call: &'a Call<'a>) -> Outcome {
-        let mut record = AuditRecord::begin(call, &self.journal);
+        let mut record = AuditRecord::begin(call, &self.journal, &self.store.trail);
         let account = self.account(call.view.caller, &call.view.catalog.gateway.limits).holding(call.held_bytes);
         let outcome = steps::run(call, &self.store, &self.in_flight, &self.parked, account, &mut record).await;
         record.end(&outcome);

@@ -14,9 +14,9 @@ use super::questions::{CallQuestions, foreign_state};
 use super::resolve::{Resolved, resolve};
 use crate::access::Denial;
 use crate::backend::mcp::Interruption;
-use crate::backend::{Client, Guarded, SendContext, Sent};
+use crate::backend::{Backend, Client, Guarded, SendContext, Sent};
 use crate::budget::{self, Account};
-use crate::config::Risk;
+use crate::config::{Confirm, Risk};
 use crate::quota::{InFlight, InFlightGuard, QuotaTarget};
 use crate::store::Store;
 use crate::tool::{Failure, FailureCode, ToolResult};
@@ -49,6 +49,9 @@ pub async fn run<'a>(
     let mut outbound = resolved.backend().encode(&arguments, &**caller, max_body_bytes)?;
     let links = CallLinks { call, resolved: &resolved, arguments: &arguments, store };
     links.follow(&mut outbound)?;
+    if let Some(stored) = &mut record.stored {
+        stored.note_message(tool, &arguments, &outbound, &**caller);
+    }
     let guarded = outbound.guard(&**caller)?;
     let held_bytes = CALL_BYTES + resolved.owned_bytes() + arguments.owned_bytes() + guarded.size();
     let _memory = account.reserve(held_bytes).map_err(Failure::no_room_to_send)?;
@@ -62,10 +65,17 @@ pub async fn run<'a>(
     };
     let client = client_for_server(call, &resolved, retry.is_some(), approval.is_some())?;
     let is_new = !retry.as_ref().is_some_and(|retry| retry.is_of_open_request());
+    let is_recorded_write = require_room_for_record(&resolved, store)?;
     let _in_flight = admit(call, &resolved, is_new, store, in_flight).await?;
     use_approval(approval, store).await?;
     let resume = retry.map(|retry| questions.resume(*retry)).transpose()?;
     stopwatch.cancel();
+    if let Some(stored) = &mut record.stored
+        && tool.confirm != Confirm::None
+    {
+        stored.approval = Some(if approval.is_some() { "person" } else { "agent" });
+    }
+    record.note_sending(is_recorded_write);
     if call.finishes_writes && tool.risk != Risk::Read {
         budget::finish_if_abandoned();
     }
@@ -148,6 +158,19 @@ async fn stop_at(interruption: Interruption, questions: &CallQuestions<'_>, is_a
         Interruption::Subscribed(subscription) => Stop::Subscribed(subscription),
         Interruption::Error(error) => Stop::ProtocolError(error),
     }
+}
+
+/// Refuses a write that the audit trail has no room for. Returns whether the call is a write whose record must be kept.
+fn require_room_for_record(resolved: &Resolved<'_>, store: &Store) -> Result<bool, Failure> {
+    // The management API records its own changes, and lets a key be revoked whatever else fails.
+    if resolved.tool.risk == Risk::Read || matches!(resolved.backend(), Backend::Management(_)) {
+        return Ok(false);
+    }
+    if store.trail.is_full() {
+        let message = "The gateway cannot store its audit trail just now, and so it refuses writes. Nothing was sent.";
+        return Err(Failure::new(FailureCode::Unavailable, message, "Try again later. Reads still work."));
+    }
+    Ok(true)
 }
 
 /// Takes a place among the calls in flight, and charges the caller's quotas if the call is a new one.

@@ -8,13 +8,14 @@ use secrecy::SecretString;
 use url::Url;
 
 use super::listeners::{self, Listeners, Overrides};
-use super::redis_settings::RedisSettings;
 use super::resources::SharedResources;
+use super::store_settings;
 use crate::access::Access;
 use crate::config::{GatewayConfig, Limits, ManagementConfig, Resolver};
 use crate::diagnostic::{Code, Diagnostic, Place};
 use crate::net;
 use crate::quota::Quotas;
+use crate::store::StoreSettings;
 use crate::telemetry::trace::Exporter;
 
 /// The gateway's settings, all of which are valid.
@@ -39,7 +40,7 @@ pub struct Gateway {
     pub limits: Limits,
     /// The secret that is mixed into the key which signs approvals.
     pub signing_key: Option<SecretString>,
-    pub redis: Option<RedisSettings>,
+    pub store: StoreSettings,
     pub exporter: Option<Arc<Exporter>>,
     /// Whether audit lines hold the arguments of calls.
     pub audit_arguments: bool,
@@ -76,7 +77,7 @@ impl Gateway {
         let trusted_proxies = resolve_trusted_proxies(config, resolver);
         let quotas = Quotas::resolve(&config.quotas, access.is_some(), resolver);
         let signing_key = config.signing_key.as_ref().and_then(|key| resolver.secret(key, &["signing_key"]));
-        let redis = RedisSettings::resolve(config, resolver);
+        let store = store_settings::resolve(config, resolver);
         if access.is_none() {
             check_may_be_open(config, overrides, mcp_address, public_url.as_ref(), resolver);
         }
@@ -94,7 +95,7 @@ impl Gateway {
             access,
             quotas,
             signing_key,
-            redis,
+            store,
             ..for_stdio
         })
     }
@@ -129,11 +130,11 @@ impl Gateway {
             findings.push(needs_restart("tls", file));
             self.tls.clone_from(&old.tls);
         }
-        if self.redis != old.redis {
+        if self.store.servers.hash != old.store.servers.hash {
             findings.push(needs_restart("store", file));
         }
         self.listeners = old.listeners;
-        self.redis.clone_from(&old.redis);
+        self.store.servers.clone_from(&old.store.servers);
         Some(self)
     }
 }

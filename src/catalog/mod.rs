@@ -7,10 +7,10 @@ mod gateway;
 mod guides;
 mod handle;
 mod listeners;
-mod redis_settings;
 mod resources;
 mod short_names;
 mod snapshot;
+pub mod store_settings;
 mod view;
 mod warnings;
 

@@ -5,6 +5,7 @@
 //! only a command's data or the protocol.
 
 // These are the commands.
+mod audit;
 mod call;
 mod completions;
 mod diff;
@@ -19,6 +20,7 @@ mod print_config;
 mod print_tools;
 mod revisions;
 mod serve;
+mod store;
 mod supervise;
 mod validate;
 
@@ -29,6 +31,7 @@ mod gateway_url;
 mod normalised_configs;
 mod output;
 mod progress;
+mod records;
 mod rewrite;
 mod session;
 mod sources;
@@ -73,6 +76,8 @@ enum Command {
     Keys(keys::Arguments),
     Doctor(doctor::Arguments),
     Revisions(revisions::Arguments),
+    Audit(audit::Arguments),
+    Store(store::Arguments),
     Completions(completions::Arguments),
     #[command(hide = true)]
     Supervise,
@@ -96,6 +101,8 @@ pub fn main() -> ExitCode {
         Command::Keys(arguments) => keys::run(&arguments),
         Command::Doctor(arguments) => doctor::run(&arguments),
         Command::Revisions(arguments) => revisions::run(&arguments),
+        Command::Audit(arguments) => audit::run(&arguments),
+        Command::Store(arguments) => store::run(&arguments),
         Command::Completions(arguments) => completions::run(&arguments, Cli::command()),
         Command::Supervise => return supervise::run(),
     };

@@ -1,4 +1,4 @@
-//! `toolgate revisions` lists, shows, compares and restores the revisions in a gateway's state directory.
+//! `toolgate revisions` lists, shows, compares and restores the revisions in a gateway's records.
 
 use std::fs;
 use std::path::PathBuf;
@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use super::error::Error;
+use super::records::GatewayPlace;
 use super::sources::Sources;
-use super::state_directory::state_directory;
 use super::{output, session};
 use crate::catalog::Overrides;
 use crate::config::{Environment, Limits};
@@ -89,12 +89,6 @@ struct History {
     database: Database,
 }
 
-impl From<rusqlite::Error> for Error {
-    fn from(error: rusqlite::Error) -> Self {
-        Self::Failed(format!("cannot read the state file: {error}"))
-    }
-}
-
 pub fn run(arguments: &Arguments) -> Result<(), Error> {
     match &*arguments.action {
         Action::List { api, json, gateway } => gateway.history()?.list(api.as_deref(), *json),
@@ -109,15 +103,13 @@ pub fn run(arguments: &Arguments) -> Result<(), Error> {
 }
 
 impl GatewayFlags {
-    /// Opens the state file of the gateway that the flags name.
+    /// Opens the records of the gateway that the flags name.
     fn history(&self) -> Result<History, Error> {
         let environment = self.sources.environment()?;
         let layout = self.sources.layout(&environment)?;
-        let directory = state_directory(self.state_dir.clone(), &environment, layout.directory());
-        let directory = directory.ok_or_else(|| Error::Usage("give --state-dir".into()))?;
-        let database = Database::open_existing(&directory)
-            .map_err(|why| Error::Failed(format!("{why}; give the gateway's --state-dir")))?;
-        Ok(History { environment, layout, database })
+        let place = GatewayPlace::new(environment, layout.directory(), layout.gateway_file(), self.state_dir.clone());
+        let database = place.records()?;
+        Ok(History { environment: place.environment, layout, database })
     }
 }
 

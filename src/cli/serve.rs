@@ -13,10 +13,10 @@ use super::state_directory::state_directory;
 use crate::call::Services;
 use crate::catalog::{Catalog, CatalogHandle, Overrides};
 use crate::compile::Compiler;
-use crate::config::{Environment, TransportName};
+use crate::config::TransportName;
 use crate::diagnostic::Code;
 use crate::manage::{Management, RunningGateway};
-use crate::reload::Reloader;
+use crate::reload::{FirstGateway, Reloader};
 use crate::server::{self, Signals, Sockets, Transport};
 use crate::source::Layout;
 use crate::store::Store;
@@ -42,7 +42,7 @@ pub struct Arguments {
     /// Refuse to start unless gateway.toml configures issuers or keys
     #[arg(long)]
     require_access: bool,
-    /// Where counters, revocations and revisions are kept [env: TOOLGATE_STATE_DIR]
+    /// Where counters and records are kept [env: TOOLGATE_STATE_DIR]
     #[arg(long, value_name = "DIR")]
     state_dir: Option<PathBuf>,
 }
@@ -72,16 +72,16 @@ pub fn run(arguments: Arguments) -> Result<(), Error> {
     }
     raise_descriptor_limit();
     let runtime = build_runtime(is_stdio)?;
-    let outcome = open_store(state_dir, is_stdio, &environment, &layout).and_then(|store| {
-        let catalog_handle = Arc::new(CatalogHandle::default());
-        let compiler = session::compiler(environment, overrides, &catalog_handle, &runtime);
-        let mcp_servers = compiler.resources.mcp_servers.clone();
-        let services = Services::with_budget(store.clone(), mcp_servers.budget());
-        let outcome = runtime.block_on(serve(layout, compiler, catalog_handle, services, transport));
-        store.save();
-        runtime.block_on(mcp_servers.close());
-        outcome
-    });
+    let state_directory = state_directory(state_dir, &environment, layout.directory());
+    let catalog_handle = Arc::new(CatalogHandle::default());
+    let compiler = session::compiler(environment, overrides, &catalog_handle, &runtime);
+    let mcp_servers = compiler.resources.mcp_servers.clone();
+    let mut store = None;
+    let outcome = runtime.block_on(serve(layout, compiler, catalog_handle, transport, state_directory, &mut store));
+    if let Some(store) = store {
+        store.close();
+    }
+    runtime.block_on(mcp_servers.close());
     // A load that is still running has nothing to finish.
     runtime.shutdown_background();
     log::flush();
@@ -101,44 +101,41 @@ fn build_runtime(is_stdio: bool) -> std::io::Result<Runtime> {
     builder.enable_all().build()
 }
 
-/// Opens the store in the state directory. On stdio, or with no such directory, the store is kept in memory.
-fn open_store(
-    state_dir: Option<PathBuf>,
-    is_stdio: bool,
-    environment: &Environment,
-    layout: &Layout,
-) -> Result<Arc<Store>, Error> {
-    match state_directory(state_dir, environment, layout.directory()) {
-        Some(directory) if !is_stdio => Store::open(&directory).map_err(Error::failed),
-        _ => Ok(Store::in_memory()),
-    }
-}
-
 /// Loads everything once, and then serves until a signal or the end of stdin stops it.
 async fn serve(
     layout: Layout,
     mut compiler: Compiler,
     catalog_handle: Arc<CatalogHandle>,
-    services: Arc<Services>,
     transport: Transport,
+    state_directory: Option<PathBuf>,
+    store_to_close: &mut Option<Arc<Store>>,
 ) -> Result<(), Error> {
     let mut signals = Signals::new()?;
     let management = Management::new(&catalog_handle);
     compiler.management.service = management.service();
+    let budget = compiler.resources.mcp_servers.budget();
     let starting = tokio::task::spawn_blocking({
         let layout = layout.clone();
         let catalog_handle = catalog_handle.clone();
-        let store = match transport {
-            Transport::Http(_) => Some(services.store.clone()),
+        let is_stdio = matches!(transport, Transport::Stdio(_));
+        move || {
+            let first = FirstGateway::load(&compiler, &layout).map_err(Error::Findings)?;
             // On stdio nothing outlives the process.
-            Transport::Stdio(_) => None,
-        };
-        move || Reloader::start(layout, compiler, catalog_handle, store)
+            let store = if is_stdio {
+                None
+            } else {
+                Some(Store::open(state_directory.as_deref(), &first.gateway.store).map_err(Error::failed)?)
+            };
+            let reloader = Reloader::start(first, layout, compiler, catalog_handle, store.clone());
+            Ok::<_, Error>((reloader.map_err(Error::Findings)?, store))
+        }
     });
-    let reloader = tokio::select! {
-        started = starting => started.map_err(std::io::Error::other)?.map_err(Error::Findings)?,
+    let (reloader, store) = tokio::select! {
+        started = starting => started.map_err(std::io::Error::other)??,
         () = signals.until_stop(|| ()) => return Ok(()),
     };
+    store_to_close.clone_from(&store);
+    let services = Services::with_budget(store.unwrap_or_else(Store::in_memory), budget);
     check_servable(&layout, &catalog_handle.current())?;
     let trigger = reloader.trigger();
     let compiler = Arc::downgrade(reloader.compiler());

@@ -26,20 +26,38 @@ impl LoadedGateway {
         resources: &SharedResources,
     ) -> Self {
         let mut inputs = Inputs::default();
-        let source = match read_source(file, &mut inputs) {
-            Ok(source) => source,
-            Err(finding) => return Self { gateway: None, findings: vec![finding], inputs },
-        };
-        let mut findings = Vec::new();
-        let Some(config) = source.read::<GatewayConfig>(&mut findings) else {
-            return Self { gateway: None, findings, inputs };
-        };
-        let directory = file.and_then(Path::parent).unwrap_or(Path::new(""));
-        let mut resolver =
-            Resolver { source: &source, directory, environment, files: &mut inputs, findings: &mut findings };
-        let gateway = Gateway::resolve(&config, overrides, resources, &mut resolver);
-        Self { gateway, findings, inputs }
+        let resolve =
+            |config: &_, resolver: &mut Resolver<'_>| Gateway::resolve(config, overrides, resources, resolver);
+        let (gateway, findings) = read_with(file, environment, &mut inputs, resolve);
+        Self { gateway: gateway.flatten(), findings, inputs }
     }
+}
+
+/// Converts only a part of gateway.toml, for a command that does not need the secrets of the rest.
+pub fn read_gateway_part<T>(
+    file: Option<&Path>,
+    environment: &Environment,
+    resolve: impl FnOnce(&GatewayConfig, &mut Resolver<'_>) -> T,
+) -> (Option<T>, Vec<Diagnostic>) {
+    read_with(file, environment, &mut Inputs::default(), resolve)
+}
+
+/// Returns what `resolve` makes of the file, unless it is not TOML, and all the findings.
+fn read_with<T>(
+    file: Option<&Path>,
+    environment: &Environment,
+    inputs: &mut Inputs,
+    resolve: impl FnOnce(&GatewayConfig, &mut Resolver<'_>) -> T,
+) -> (Option<T>, Vec<Diagnostic>) {
+    let source = match read_source(file, inputs) {
+        Ok(source) => source,
+        Err(finding) => return (None, vec![finding]),
+    };
+    let mut findings = Vec::new();
+    let Some(config) = source.read::<GatewayConfig>(&mut findings) else { return (None, findings) };
+    let directory = file.and_then(Path::parent).unwrap_or(Path::new(""));
+    let mut resolver = Resolver { source: &source, directory, environment, files: inputs, findings: &mut findings };
+    (Some(resolve(&config, &mut resolver)), findings)
 }
 
 /// Reads the text of gateway.toml, which is empty if there is no such file.

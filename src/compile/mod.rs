@@ -17,7 +17,7 @@ mod settings;
 
 pub use compiler::Compiler;
 pub use config_file::decode_config;
-pub use gateway::LoadedGateway;
+pub use gateway::{LoadedGateway, read_gateway_part};
 pub use in_memory::{InMemorySpec, InMemoryTools, tools_of_json};
 pub use job::{Job, Refresh};
 pub use loaded::{CompileOutcome, Loaded};

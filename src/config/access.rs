@@ -111,7 +111,8 @@ impl std::str::FromStr for Moment {
             Some(time) => format!("{:02}:{:02}:{:02}", time.hour, time.minute, time.second.unwrap_or(0)),
             None => "00:00:00".to_owned(),
         };
-        let local = humantime::parse_rfc3339(&format!("{date}T{time}Z")).map_err(|_| InvalidMoment)?;
+        let fraction = Duration::from_nanos(given.time.and_then(|time| time.nanosecond).unwrap_or(0).into());
+        let local = humantime::parse_rfc3339(&format!("{date}T{time}Z")).map_err(|_| InvalidMoment)? + fraction;
         let Some(Offset::Custom { minutes }) = given.offset else { return Ok(Self(local)) };
         let offset = Duration::from_mins(minutes.unsigned_abs().into());
         let utc = if minutes < 0 { local.checked_add(offset) } else { local.checked_sub(offset) };

@@ -56,6 +56,8 @@ pub struct ApiConfig {
     #[schemars(with = "Vec<String>")]
     pub redirect_origins: Vec<WebOrigin>,
     pub results: Results,
+    /// The arguments that audit records hold, as dotted paths such as `body.amount`.
+    pub audit_fields: Vec<String>,
     pub graphql: GraphqlConfig,
     pub package: Package,
     pub tls: ClientTls,
@@ -95,6 +97,7 @@ impl Default for ApiConfig {
             keeps_escaped_slashes: false,
             redirect_origins: Vec::new(),
             results: Results::default(),
+            audit_fields: Vec::new(),
             graphql: GraphqlConfig::default(),
             package: Package::default(),
             tls: ClientTls::default(),
@@ -302,6 +305,8 @@ pub struct ToolRule {
     pub fields: Option<Vec<String>>,
     /// The fields that are never shown, beside those of `results.remove`.
     pub remove: Vec<String>,
+    /// The arguments that audit records hold, beside those of the API's `audit_fields`.
+    pub audit_fields: Vec<String>,
     pub paging: Option<PagingConfig>,
     /// The base URL of an operation that is on another server than the rest.
     pub base_url: Option<Setting>,

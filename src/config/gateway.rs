@@ -1,18 +1,16 @@
 //! The settings of `gateway.toml`, which apply to the whole process, as they are written.
 
-use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize, Serializer};
-use url::Url;
+use serde::{Deserialize, Serialize};
 
 use super::access::{AccessConfig, QuotaConfig};
 use super::manage::ManagementConfig;
 use super::resolver::Resolver;
-use super::secret_literals;
 use super::setting::{Secret, Setting};
+use super::store::{AuditConfig, StoreConfig};
 
 /// The content of gateway.toml.
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
@@ -31,6 +29,9 @@ pub struct GatewayConfig {
     pub signing_key: Option<Secret>,
     pub tls: Option<ServerTls>,
     pub store: StoreConfig,
+    /// The keys that open stored secrets. The first also seals them.
+    pub sealing_keys: Vec<Secret>,
+    pub audit: AuditConfig,
     pub telemetry: TelemetryConfig,
     pub management: ManagementConfig,
     pub limits: Limits,
@@ -44,47 +45,6 @@ pub struct GatewayConfig {
 pub struct ServerTls {
     pub cert: PathBuf,
     pub key: PathBuf,
-}
-
-/// The store that replicas share.
-#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct StoreConfig {
-    /// A `redis://` or `rediss://` URL, for replicas that share quotas and revocations.
-    #[schemars(with = "Option<Setting>")]
-    pub redis: Option<RedisUrl>,
-    /// A file of certificate authorities to trust for Redis, in place of the system's.
-    pub ca: Option<PathBuf>,
-}
-
-/// The URL of Redis. Unlike a [`Secret`] it may be a literal, so a password in it is masked wherever it is shown.
-#[derive(Clone, Deserialize)]
-#[serde(transparent)]
-pub struct RedisUrl(pub Setting);
-
-impl RedisUrl {
-    fn masked(&self) -> Setting {
-        if let Setting::Literal(text) = &self.0
-            && let Ok(mut url) = Url::parse(text)
-            && secret_literals::url_may_hold_secret(&url)
-        {
-            secret_literals::mask_url(&mut url);
-            return Setting::Literal(url.into());
-        }
-        self.0.clone()
-    }
-}
-
-impl fmt::Debug for RedisUrl {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("RedisUrl").field(&self.masked()).finish()
-    }
-}
-
-impl Serialize for RedisUrl {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.masked().serialize(serializer)
-    }
 }
 
 /// The settings of traces and audit lines.
@@ -220,7 +180,8 @@ mod tests {
 
     #[test]
     fn a_pasted_secret_is_neither_printed_nor_serialised() {
-        let text = "signing_key = 'hunter2'\nstore.redis = 'redis://:hunter2@localhost'";
+        let text = "signing_key = 'hunter2'\nsealing_keys = ['hunter2']\n\
+                    store = { redis = 'redis://:hunter2@localhost', postgres = 'host=db password=hunter2' }";
         let config: GatewayConfig = toml::from_str(text).unwrap();
         for shown in [format!("{config:?}"), toml::to_string(&config).unwrap()] {
             assert!(!shown.contains("hunter2"), "{shown}");

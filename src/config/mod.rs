@@ -20,6 +20,7 @@ mod schema;
 pub mod secret_literals;
 mod setting;
 mod source;
+mod store;
 mod toml_error;
 mod url_keys;
 mod web_origin;
@@ -41,6 +42,7 @@ pub use mcp_settings::{ChildCommand, McpEndpoint, McpSettings};
 pub use resolver::{Files, Resolver};
 pub use setting::{Secret, Setting, secret_files};
 pub use source::Source;
+pub use store::{AuditConfig, StoreConfig};
 pub use url_keys::UrlKeys;
 pub use web_origin::WebOrigin;
 

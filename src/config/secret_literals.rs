@@ -57,6 +57,15 @@ pub fn is_redacted(name: &str, value: &str) -> bool {
     value.len() >= SHORTEST_CREDENTIAL && judge(name, value) == Suspicion::Likely
 }
 
+/// Returns whether a parameter of a path takes a secret, as `{token}` does. Unlike elsewhere, a `key` alone is the name of
+/// an object there, and so is a `token_id`.
+pub fn is_secret_in_path(name: &str) -> bool {
+    const ENDINGS: [&str; 9] =
+        ["token", "secret", "password", "passphrase", "signature", "apikey", "accesskey", "secretkey", "privatekey"];
+    let letters = name.to_ascii_lowercase().replace(['_', '-', '.'], "");
+    ENDINGS.iter().any(|ending| letters.ends_with(ending))
+}
+
 /// Returns whether the value of a parameter in a base URL's query must be redacted from replies.
 pub fn is_redacted_in_query(name: &str, value: &str) -> bool {
     // Azure Functions take their key as `code`.

@@ -58,6 +58,8 @@ pub fn load_fallback(compiler: &Compiler, database: &Database, job: &Job, reason
     if is_removed {
         return None;
     }
+    // A pair gets only one fallback, which must not be spent while PostgreSQL is down.
+    database.wait_until_up();
     let LastGood { revision, file_names } = LastGood::read(database, pair)?;
     let has_remote_files = file_names.iter().any(|name| name.contains("://"));
     if reason == FallbackReason::Slow && !has_remote_files {

@@ -1,11 +1,11 @@
 //! Turns loads into revisions, writes them to the store, and reads their files back.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 
 use crate::compile::{CompileOutcome, Loaded};
 use crate::source::{Pair, Snapshot};
-use crate::store::Database;
 use crate::store::revisions::{PackedRevision, Revision};
+use crate::store::{Database, sql};
 
 /// A load that is to become a revision, with its files not yet compressed.
 pub struct UnpackedRevision {
@@ -28,24 +28,24 @@ impl UnpackedRevision {
         Some(Self { api: pair.name.clone(), revision, snapshot: loaded.snapshot(pair).without_secrets(pair) })
     }
 
-    /// Compresses the files that the store does not have yet. A failure is logged.
-    pub fn pack(self, database: &Database) -> Option<PackedRevision> {
-        let files = || self.snapshot.files.into_iter().collect();
-        database.log_outcome("store a revision", database.pack_revision(&self.api, self.revision, files))
+    /// Compresses the files that the store does not have yet.
+    pub fn pack(self, database: &Database) -> PackedRevision {
+        database.pack_revision(&self.api, self.revision, self.snapshot.files.into_iter().collect())
     }
 }
 
 /// The changes that are still to be written to the store.
 #[derive(Default)]
 pub struct RevisionQueue {
-    /// The latest revision of each API that has a new one.
-    revisions: BTreeMap<String, PackedRevision>,
+    /// The new revisions of each API, the oldest first.
+    revisions: BTreeMap<String, VecDeque<PackedRevision>>,
     has_removals: bool,
+    has_failed: bool,
 }
 
 impl RevisionQueue {
     pub fn push(&mut self, api: String, revision: PackedRevision) {
-        self.revisions.insert(api, revision);
+        self.revisions.entry(api).or_default().push_back(revision);
     }
 
     /// Notes that the store may have a current revision of a pair that no longer exists.
@@ -53,22 +53,31 @@ impl RevisionQueue {
         self.has_removals = true;
     }
 
+    /// Returns whether there are changes that could not be written.
+    pub fn has_failed(&self) -> bool {
+        self.has_failed
+    }
+
     /// Writes the changes, and keeps the latest `keep` revisions of each API. `exists` tells whether a pair does.
     ///
-    /// What cannot be written now stays in the queue, and is tried again with the next change.
+    /// What cannot be written now stays in the queue, and is tried again at the next call.
     pub fn store(&mut self, database: &Database, keep: u32, exists: &dyn Fn(&str) -> bool) {
         if !self.has_removals && self.revisions.is_empty() {
             return;
         }
+        for waiting in self.revisions.values_mut() {
+            waiting.drain(..waiting.len().saturating_sub(keep as usize));
+        }
         let exists = if self.has_removals { Some(exists) } else { None };
-        let outcome = database.record_revisions(self.revisions.values(), keep, exists);
-        if database.log_outcome("store revisions", outcome).is_some() {
-            *self = Self::default();
+        let outcome = database.record_revisions(self.revisions.values().flatten(), keep, exists);
+        match database.log_outcome("store revisions", outcome) {
+            Some(()) => *self = Self::default(),
+            None => self.has_failed = true,
         }
     }
 }
 
 /// Reads the files of a stored revision.
-pub fn stored_snapshot(database: &Database, api: &str, revision: &str) -> rusqlite::Result<Snapshot> {
+pub fn stored_snapshot(database: &Database, api: &str, revision: &str) -> sql::Result<Snapshot> {
     Ok(Snapshot { files: database.revision_files(api, revision, None)?.into_iter().collect() })
 }

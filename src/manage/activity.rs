@@ -97,7 +97,7 @@ fn describe_feedback(stored: &StoredFeedback) -> Value {
     let feedback = &stored.feedback;
     json!({
         "id": stored.id,
-        "at": timestamp(stored.at),
+        "at": timestamp(feedback.at),
         "api": feedback.api,
         "caller": feedback.caller,
         "page": feedback.page,

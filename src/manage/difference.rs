@@ -14,7 +14,7 @@ use crate::compile::{CompileOutcome, Compiler, Job, Loaded};
 use crate::config::Limits;
 use crate::review::Diff;
 use crate::source::{Pair, Replay, Snapshot};
-use crate::store::Database;
+use crate::store::{Database, sql};
 use crate::tool::{Tool, ToolTable};
 use crate::{history, text};
 
@@ -80,7 +80,7 @@ impl PairVersion {
         pair: &Pair,
         revision: String,
         limits: Limits,
-    ) -> rusqlite::Result<Self> {
+    ) -> sql::Result<Self> {
         let snapshot = history::stored_snapshot(database, &pair.name, &revision)?;
         let job = Job { replay: Replay::Everything(snapshot.clone().into()), ..Job::new(pair.clone(), limits) };
         let table = table_of(compiler.load(job));

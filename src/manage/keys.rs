@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::problem::{HandlerResult, Problem};
 use super::reply::timestamp;
-use super::request::ManagementRequest;
+use super::request::{Change, ManagementRequest};
 use crate::access::{CallerKind, Key};
 use crate::store::{RevocationOutcome, RevocationReach, Store};
 
@@ -26,8 +26,11 @@ pub async fn revoke(request: &ManagementRequest) -> HandlerResult {
     let Some(key) = visible_keys(request).into_iter().find(|key| key.config.id == id) else {
         return Err(Problem::no_such("key", id));
     };
+    if !store.revocations.contains(&key.hash) {
+        request.change.get_or_init(Change::default);
+    }
     let RevocationOutcome { saved, reach } = store.revoke(key.hash).await;
-    let is_shared = store.shared().is_some() && reach == RevocationReach::Everywhere;
+    let is_shared = (store.shared().is_some() || store.database.is_shared()) && reach == RevocationReach::Everywhere;
     tracing::info!(target: "audit", caller = request.caller.id, key = id, saved = saved.is_ok(), shared = is_shared, "key revoked");
     if let Err(error) = saved {
         let meanwhile =
@@ -35,6 +38,12 @@ pub async fn revoke(request: &ManagementRequest) -> HandlerResult {
         return Err(Problem::internal(format!(
             "the key is refused, but its revocation is not on disk: {error}. It is saved as soon as it can be. {meanwhile}"
         )));
+    }
+    if reach == RevocationReach::OnlyHere && store.database.is_shared() {
+        return Err(Problem::unavailable(
+            "PostgreSQL cannot be written, so only this replica refuses the key so far. The others hear of it when \
+             PostgreSQL is back, if this replica or its state directory lasts until then",
+        ));
     }
     let mut details = summary(key, store);
     details["reach"] = json!(if reach == RevocationReach::Everywhere { "everywhere" } else { "local" });

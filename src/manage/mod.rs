@@ -6,6 +6,8 @@
 mod account;
 mod activity;
 mod apis;
+mod audit;
+mod change_record;
 pub mod difference;
 mod edit;
 mod generate;

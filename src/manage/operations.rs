@@ -8,7 +8,7 @@ use http::Method;
 
 use super::problem::{HandlerResult, Problem};
 use super::request::ManagementRequest;
-use super::{account, activity, apis, edit, generate, keys, revisions, tools};
+use super::{account, activity, apis, audit, edit, generate, keys, revisions, tools};
 use crate::access::{ADMIN_ROLE, CallerKind};
 use crate::tool::Route;
 
@@ -39,6 +39,13 @@ const WRITE: Requirement = Requirement { scope: "toolgate:write", ..READ };
 const ADMIN_READ: Requirement = Requirement { needs_admin: true, ..READ };
 const ADMIN_WRITE: Requirement = Requirement { needs_admin: true, ..WRITE };
 const ANYONE: Requirement = Requirement { may_be_public: true, ..READ };
+
+impl Requirement {
+    /// Returns whether this is what it takes to change something.
+    pub(super) fn is_to_change(self) -> bool {
+        self.scope == WRITE.scope
+    }
+}
 
 pub(super) type BlockingHandler = fn(&ManagementRequest) -> HandlerResult;
 
@@ -184,6 +191,22 @@ pub static OPERATIONS: &[ManagementOperation] = &[
         query: &["api"],
         requirement: READ,
         handler: Handler::Blocking(activity::retrieve),
+    },
+    ManagementOperation {
+        id: "audit_list",
+        method: Method::GET,
+        path: "/api/audit",
+        query: &["since", "until", "caller", "api", "tool", "outcome", "kind", "limit", "cursor"],
+        requirement: READ,
+        handler: Handler::Async(|request| audit::list(request).boxed()),
+    },
+    ManagementOperation {
+        id: "audit_totals",
+        method: Method::GET,
+        path: "/api/audit/totals",
+        query: &["by", "since", "until", "caller", "api", "tool"],
+        requirement: READ,
+        handler: Handler::Async(|request| audit::totals(request).boxed()),
     },
     ManagementOperation {
         id: "feedback_list",

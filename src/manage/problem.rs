@@ -6,6 +6,7 @@ use serde_json::json;
 
 use super::reply;
 use crate::diagnostic::Diagnostic;
+use crate::store::sql;
 use crate::text;
 
 /// What the handler of an operation returns, which is the JSON body of the response or else a problem.
@@ -51,9 +52,25 @@ impl Problem {
         Self::new(StatusCode::INTERNAL_SERVER_ERROR, message)
     }
 
+    /// Returns the problem for a part of the gateway that is down just now.
+    pub fn unavailable(message: impl Into<String>) -> Self {
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, message)
+    }
+
+    pub(super) fn code(&self) -> String {
+        self.status.canonical_reason().unwrap_or_default().to_ascii_uppercase().replace(' ', "_")
+    }
+
+    /// Returns what an audit record may say. The message about a request that is wrong may quote its body.
+    pub(super) fn cause(&self) -> &str {
+        match self.status {
+            StatusCode::BAD_REQUEST | StatusCode::UNPROCESSABLE_ENTITY => "The request was not valid.",
+            _ => &self.message,
+        }
+    }
+
     pub fn into_response(self) -> Response<Bytes> {
-        let code = self.status.canonical_reason().unwrap_or_default().to_ascii_uppercase().replace(' ', "_");
-        let mut body = json!({"code": code, "message": self.message});
+        let mut body = json!({"code": self.code(), "message": self.message});
         if !self.diagnostics.is_empty() {
             body["diagnostics"] = json!(self.diagnostics);
         }
@@ -61,8 +78,11 @@ impl Problem {
     }
 }
 
-impl From<rusqlite::Error> for Problem {
-    fn from(error: rusqlite::Error) -> Self {
-        Self::internal(format!("cannot read the state file: {error}"))
+impl From<sql::Error> for Problem {
+    fn from(error: sql::Error) -> Self {
+        match error {
+            sql::Error::TooSlow => Self::unavailable(format!("{error}; ask for a shorter span of time")),
+            _ => Self::unavailable(format!("the records cannot be read: {error}")),
+        }
     }
 }

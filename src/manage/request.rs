@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::fmt::Display;
 use std::str::FromStr;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
 use http::StatusCode;
@@ -31,6 +31,16 @@ pub struct ManagementRequest {
     /// The parameters of the path, and those of the query that the operation takes.
     pub parameters: Parameters,
     pub body: Bytes,
+    /// A handler sets this once it has changed something.
+    pub change: OnceLock<Change>,
+}
+
+/// What a request has changed.
+#[derive(Default)]
+pub struct Change {
+    pub api: Option<String>,
+    /// The revision that the API now has.
+    pub revision: Option<String>,
 }
 
 /// The extension that marks a request as having come to the admin listener.

@@ -1,12 +1,14 @@
 //! Finds the operation that a request is for, checks its caller, and runs its handler.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
+use std::time::Instant;
 
 use bytes::Bytes;
 use http::{Method, Request, StatusCode};
 use percent_encoding::percent_decode_str;
 use tokio::task::JoinError;
 
+use super::change_record;
 use super::operations::{BlockingHandler, Handler, ManagementOperation, OPERATIONS};
 use super::problem::{HandlerResult, Problem};
 use super::request::{ManagementRequest, Parameters};
@@ -23,8 +25,22 @@ pub async fn dispatch(state: Arc<ManagementState>, request: Request<Bytes>) -> H
     };
     let catalog = state.catalog_handle.upgrade().map(|handle| handle.current()).unwrap_or_default();
     let via_admin_listener = head.extensions.remove();
-    let request = ManagementRequest { state, catalog, caller, via_admin_listener, parameters, body };
+    let change = OnceLock::new();
+    let request = Arc::new(ManagementRequest { state, catalog, caller, via_admin_listener, parameters, body, change });
+    if !operation.requirement.is_to_change() {
+        return perform(operation, request).await;
+    }
+    // A change is made and recorded on a task of its own, so that hanging up cannot come between the two.
+    let changing = tokio::spawn(async move {
+        let started = Instant::now();
+        let result = perform(operation, request.clone()).await;
+        change_record::record(operation, head.uri.path(), &request, &result, started.elapsed());
+        result
+    });
+    answer_of(changing.await)
+}
 
+async fn perform(operation: &ManagementOperation, request: Arc<ManagementRequest>) -> HandlerResult {
     operation.authorize(&request)?;
     match operation.handler {
         Handler::Async(handler) => handler(&request).await,
@@ -34,7 +50,7 @@ pub async fn dispatch(state: Arc<ManagementState>, request: Request<Bytes>) -> H
 }
 
 /// Runs a handler on a worker thread, when it is its caller's turn.
-async fn run_in_turn(handler: BlockingHandler, request: ManagementRequest) -> Result<HandlerResult, JoinError> {
+async fn run_in_turn(handler: BlockingHandler, request: Arc<ManagementRequest>) -> Result<HandlerResult, JoinError> {
     let Some(running) = request.state.running.get() else {
         // A command has one caller, who need not take turns.
         return tokio::task::spawn_blocking(move || handler(&request)).await;

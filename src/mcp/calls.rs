@@ -3,6 +3,7 @@
 //! A call usually borrows all that it needs from its request, and is answered with one message. A call whose client
 //! listens for events may be answered with a stream, which outlives the request, so it works on a copy.
 
+use std::borrow::Cow;
 use std::future::ready;
 use std::pin::pin;
 use std::sync::Arc;
@@ -124,6 +125,7 @@ async fn run(
     let request_state = params.request_state.and_then(Node::as_str);
     let request_id = request.id.text();
     let is_modern = request.version.is_modern();
+    let client_name = if server.services.store.trail.is_on() { client_name(context, request) } else { None };
     let call = Call {
         unlisted,
         elicitation: elicitation(request, request_state.as_deref()),
@@ -134,6 +136,7 @@ async fn run(
         finishes_writes: !is_modern,
         request_id: &request_id,
         session: context.session,
+        client_name: client_name.as_deref(),
         events,
         held_bytes,
         ..Call::new(context.view(), name, arguments)
@@ -142,6 +145,14 @@ async fn run(
     match unless_cancelled(registration.as_ref(), pin!(server.services.call(&call))).await {
         Some(outcome) => outcomes::respond(outcome, name, request, account),
         None => Ok(Response::Nothing),
+    }
+}
+
+/// Returns the name that the client gives itself, in this request or when its session began.
+fn client_name<'a>(context: &Context<'_>, request: &Request<'a>) -> Option<Cow<'a, str>> {
+    match request.params.meta.client_info {
+        Some(info) => info.get_str("name"),
+        None => session_label::client_in(context.session?).map(Cow::from),
     }
 }
 

@@ -30,7 +30,8 @@ pub fn initialize(context: &Context<'_>, request: &Request<'_>) -> Result<Respon
     let mut writer = ResultWriter::new(request);
     writer.initialize(version, context.view());
     let abilities = Abilities::declared_in(request.params.get("capabilities"));
-    Ok(Response::Message(writer.finish().into(), ResponseKind::Initialized(version, abilities)))
+    let client = request.params.get("clientInfo").and_then(|info| info.get_str("name")).unwrap_or_default().into();
+    Ok(Response::Message(writer.finish().into(), ResponseKind::Initialized { version, client, abilities }))
 }
 
 /// Handles `server/discover`, which 2026-07-28 has in place of `initialize`.

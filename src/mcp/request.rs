@@ -7,7 +7,7 @@ use crate::backend::mcp::Method;
 use crate::json::Node;
 use crate::protocol::Version;
 use crate::protocol::jsonrpc::{fields, is_id};
-use crate::protocol::{CAPABILITIES_KEY, LOG_LEVEL_KEY, VERSION_KEY};
+use crate::protocol::{CAPABILITIES_KEY, CLIENT_INFO_KEY, LOG_LEVEL_KEY, VERSION_KEY};
 
 /// A request whose revision is known.
 pub struct Request<'a> {
@@ -37,6 +37,7 @@ pub struct Params<'a> {
 pub struct Meta<'a> {
     pub version: Option<Node<'a>>,
     pub capabilities: Option<Node<'a>>,
+    pub client_info: Option<Node<'a>>,
     pub trace_parent: Option<Node<'a>>,
     pub trace_state: Option<Node<'a>>,
     /// The token with which the client asks for progress, if it is a string or a number.
@@ -65,11 +66,19 @@ impl<'a> Params<'a> {
 
 impl<'a> Meta<'a> {
     fn read(object: Option<Node<'a>>) -> Self {
-        let [version, capabilities, trace_parent, trace_state, progress_token, log_level] = fields(
+        let [version, capabilities, client_info, trace_parent, trace_state, progress_token, log_level] = fields(
             object,
-            [VERSION_KEY, CAPABILITIES_KEY, "traceparent", "tracestate", "progressToken", LOG_LEVEL_KEY],
+            [
+                VERSION_KEY,
+                CAPABILITIES_KEY,
+                CLIENT_INFO_KEY,
+                "traceparent",
+                "tracestate",
+                "progressToken",
+                LOG_LEVEL_KEY,
+            ],
         );
         let progress_token = progress_token.filter(|token| is_id(*token));
-        Self { version, capabilities, trace_parent, trace_state, progress_token, log_level }
+        Self { version, capabilities, client_info, trace_parent, trace_state, progress_token, log_level }
     }
 }

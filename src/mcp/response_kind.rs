@@ -11,8 +11,12 @@ use crate::tool::RateLimit;
 pub enum ResponseKind {
     #[default]
     Answered,
-    /// `initialize` succeeded with this revision, for a client that can answer these questions.
-    Initialized(Version, Abilities),
+    /// `initialize` succeeded with this revision, for a client that has this name and can answer these questions.
+    Initialized {
+        version: Version,
+        client: Box<str>,
+        abilities: Abilities,
+    },
     /// The caller lacks a scope. The list has every scope that the call needs.
     LacksScope(Arc<[String]>),
     RateLimited(RateLimit),

@@ -79,7 +79,13 @@ impl ClientTls {
 
     /// Builds the configuration for calls and fetches alike. The first use reads the system's authorities.
     pub fn config(&self) -> ClientConfig {
-        let roots = RootCertStore { roots: [&SYSTEM_ROOTS.roots[..], &self.private_roots.roots].concat() };
+        let mut config =
+            self.config_with(RootCertStore { roots: [&SYSTEM_ROOTS.roots[..], &self.private_roots.roots].concat() });
+        config.alpn_protocols = ALPN_PROTOCOLS.map(Vec::from).into();
+        config
+    }
+
+    fn config_with(&self, roots: RootCertStore) -> ClientConfig {
         let builder = ClientConfig::builder_with_provider(PROVIDER.clone())
             .with_safe_default_protocol_versions()
             .expect("the provider has the default versions");
@@ -91,13 +97,18 @@ impl ClientTls {
             let verifier = ListedOrSigned { listed: self.private_certificates.clone(), usual };
             builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier))
         };
-        let mut config = match &self.identity {
+        match &self.identity {
             Some(identity) => builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(identity.clone()))),
             None => builder.with_no_client_auth(),
-        };
-        config.alpn_protocols = ALPN_PROTOCOLS.map(Vec::from).into();
-        config
+        }
     }
+}
+
+/// Builds the configuration of a client that trusts the authorities in `ca`, or without that, the system's.
+pub fn client_config_trusting(ca: Option<&[u8]>) -> Result<ClientConfig, TlsError> {
+    let tls = ClientTls::new(&Trust { ca: ca.map(Bytes::copy_from_slice), certificate_and_key: None })?;
+    let roots = if ca.is_some() { &tls.private_roots } else { &*SYSTEM_ROOTS };
+    Ok(tls.config_with(roots.clone()))
 }
 
 /// Builds the configuration of the gateway's own listener from the contents of its PEM files.

@@ -18,6 +18,6 @@ impl AfterPublish {
     /// Builds the index, and returns the revision ready to be stored.
     pub fn run(self, store: Option<&Store>) -> Option<PackedRevision> {
         self.api.index();
-        self.revision?.pack(&store?.database)
+        Some(self.revision?.pack(&store?.database))
     }
 }

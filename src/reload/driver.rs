@@ -12,11 +12,11 @@ use tokio_util::task::TaskTracker;
 use super::action::{Action, LoadProgress};
 use super::after_publish::AfterPublish;
 use super::event::{Event, GatewayRead, LoadId, LoadResult};
+use super::first_gateway::FirstGateway;
 use super::machine::Machine;
-use super::notice::log_finding;
 use super::publisher::Publisher;
 use super::scanner::Scanner;
-use super::timing::{SLOW_LOAD, STARTUP_PATIENCE};
+use super::timing::STARTUP_PATIENCE;
 use super::trigger::{Message, Trigger};
 use super::withdrawal::AccessFiles;
 use super::worker::{self, Priority, Worker};
@@ -24,7 +24,7 @@ use crate::catalog::CatalogHandle;
 use crate::compile::{Compiler, Job, LoadedGateway};
 use crate::diagnostic::{Diagnostic, Place};
 use crate::history::{FallbackReason, RevisionQueue};
-use crate::source::{Inputs, Layout, SecretFiles, Watcher, Writers, unreadable_directory};
+use crate::source::{Inputs, Layout, SecretFiles, Watcher, unreadable_directory};
 use crate::store::Store;
 
 /// The event of a write that has just begun reaches us within this time.
@@ -54,16 +54,13 @@ impl Reloader {
     ///
     /// Without a `store`, no revisions are kept.
     pub fn start(
+        first: FirstGateway,
         layout: Layout,
         compiler: Compiler,
         catalog_handle: Arc<CatalogHandle>,
         store: Option<Arc<Store>>,
     ) -> Result<Self, Vec<Diagnostic>> {
-        let LoadedGateway { gateway, findings, inputs } = load_closed_gateway(&compiler, &layout);
-        let Some(gateway) = gateway else { return Err(findings) };
-        for finding in &findings {
-            log_finding("", finding);
-        }
+        let FirstGateway { gateway, findings, inputs } = first;
         let pairs = layout.pairs().map_err(|error| vec![unreadable_directory(&layout, &error)])?;
 
         let (sender, messages) = mpsc::channel();
@@ -186,12 +183,13 @@ impl Reloader {
                 self.revisions.note_removal();
             }
             Action::QueueRevision { api, revision } => self.revisions.push(api, revision),
-            Action::StoreRevisions { keep } => {
+            Action::StoreRevisions { keep } => self.store_revisions(keep),
+            Action::Publish(catalog) => {
                 if let Some(store) = &self.worker.store {
-                    self.revisions.store(&store.database, keep, &|api| self.machine.has_pair(api));
+                    store.configure(&catalog.gateway.store);
                 }
+                self.publisher.publish(*catalog);
             }
-            Action::Publish(catalog) => self.publisher.publish(*catalog),
             Action::RunAfterPublish(work) => self.start_after_publish(work),
             Action::ReleaseWaiters => self.waiters.clear(),
             Action::Log(notice) => notice.log(),
@@ -203,6 +201,16 @@ impl Reloader {
         self.secrets = Arc::default();
         let scan = self.scanner.scan(running);
         self.step(Event::Scanned(scan));
+        // Revisions that could not be stored are tried again.
+        if self.revisions.has_failed() {
+            self.store_revisions(self.machine.gateway().management.keep_revisions.get());
+        }
+    }
+
+    fn store_revisions(&mut self, keep: u32) {
+        if let Some(store) = &self.worker.store {
+            self.revisions.store(&store.database, keep, &|api| self.machine.has_pair(api));
+        }
     }
 
     fn read_gateway(&mut self) {
@@ -301,17 +309,5 @@ impl Reloader {
         if spawned.is_err() {
             self.step(Event::AfterPublishFinished { api, revision: None });
         }
-    }
-}
-
-/// Loads gateway.toml at start-up, once no writer has it or a file that it names open.
-fn load_closed_gateway(compiler: &Compiler, layout: &Layout) -> LoadedGateway {
-    let mut writers = Writers::default();
-    loop {
-        let mut loaded = compiler.load_gateway(layout.gateway_file().as_deref());
-        if writers.open_file_among(&loaded.inputs).is_none() && !loaded.inputs.have_changed_by_stamp() {
-            return loaded;
-        }
-        std::thread::sleep(SLOW_LOAD);
     }
 }

@@ -8,6 +8,7 @@ mod action;
 mod after_publish;
 mod driver;
 mod event;
+mod first_gateway;
 mod gateway_state;
 mod machine;
 mod notice;
@@ -22,4 +23,5 @@ mod withdrawal;
 mod worker;
 
 pub use driver::Reloader;
+pub use first_gateway::FirstGateway;
 pub use trigger::Trigger;

@@ -93,7 +93,7 @@ async fn admit(
     let host = address::without_port(authority);
     let mcp_url = address::mcp_url_from_admin(host, gateway, peer);
     let identified = match &gateway.access {
-        Some(access) => authenticate(head, access, &mcp_url, peer).await,
+        Some(access) => authenticate(head, access, &mcp_url, gateway, peer).await,
         None => local_caller(head, host, peer),
     };
     if let Err(overload) = peer.record_caller(identified.as_deref().ok(), head.version, gateway) {
@@ -115,15 +115,21 @@ async fn admit(
     Ok(request)
 }
 
-async fn authenticate(head: &Parts, access: &Access, mcp_url: &str, peer: &Peer) -> Result<Arc<Caller>, Problem> {
+async fn authenticate(
+    head: &Parts,
+    access: &Access,
+    mcp_url: &str,
+    gateway: &Gateway,
+    peer: &Peer,
+) -> Result<Arc<Caller>, Problem> {
     // A token that was issued for one API, or for a read-only endpoint, does not count here.
     let audience = Audience { base_url: mcp_url, path: "/api" };
     let revocations = &peer.daemon.mcp.services.store.revocations;
     match access.authenticate(challenge::credential(head), audience, revocations).await {
         Ok(caller) => Ok(caller),
         Err(error) => {
-            let status = challenge::record_failure(&error);
-            Err(Problem::new(status, error.to_string()))
+            challenge::record_failure(&error, head, gateway, peer);
+            Err(Problem::new(challenge::status_of(&error), error.to_string()))
         }
     }
 }

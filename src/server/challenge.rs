@@ -7,11 +7,13 @@ use http::request::Parts;
 use http::{HeaderValue, StatusCode};
 
 use super::endpoint::Endpoint;
-use super::metadata;
+use super::peer::Peer;
 use super::response::{self, Response};
-use crate::access::{Audience, AuthError, Caller, Issuer};
-use crate::catalog::Catalog;
+use super::{address, metadata};
+use crate::access::{Audience, AuthError, Caller, Issuer, RefusedRequest};
+use crate::catalog::{Catalog, Gateway};
 use crate::telemetry::meters::count_refusal;
+use crate::text;
 
 /// The characters that are left out of a challenge, since clients read one with patterns that know no escapes.
 const UNQUOTABLE: [char; 2] = ['"', '\\'];
@@ -19,6 +21,7 @@ const UNQUOTABLE: [char; 2] = ['"', '\\'];
 /// A client then reads them in the metadata.
 const MAX_FIRST_SCOPES: usize = 64;
 const MAX_FIRST_SCOPE_BYTES: usize = 2048;
+const MAX_RECORDED_PATH_BYTES: usize = 100;
 
 /// The endpoint at which a request is refused.
 #[derive(Clone, Copy)]
@@ -46,23 +49,36 @@ pub fn credential(head: &Parts) -> Option<&str> {
     }
 }
 
-/// Counts and logs a failed authentication, and returns the status that answers it.
-pub fn record_failure(error: &AuthError) -> StatusCode {
-    let (reason, status) = match error {
-        AuthError::Missing => ("no_credential", StatusCode::UNAUTHORIZED),
-        AuthError::Invalid(_) => ("invalid_token", StatusCode::UNAUTHORIZED),
-        AuthError::Unavailable(_) => ("issuer_unavailable", StatusCode::SERVICE_UNAVAILABLE),
-    };
+/// Counts and logs a failed authentication, and adds it to the audit trail.
+pub fn record_failure(error: &AuthError, head: &Parts, gateway: &Gateway, peer: &Peer) {
+    let reason = error.label();
     count_refusal(reason);
     tracing::debug!(reason, refusal = %error, "a request was refused");
-    status
+
+    let trail = &peer.daemon.mcp.services.store.trail;
+    // A request without a credential is how a client finds out where to sign in.
+    if trail.is_on()
+        && let Some(access) = &gateway.access
+        && let Some(credential) = credential(head)
+    {
+        let address = address::client_address(head, gateway, peer);
+        let route = format!("{} {}", head.method, text::shorten(head.uri.path(), MAX_RECORDED_PATH_BYTES));
+        RefusedRequest { error, credential, address, route: &route }.record(access, trail);
+    }
+}
+
+/// Returns the status that answers a failed authentication.
+pub fn status_of(error: &AuthError) -> StatusCode {
+    match error {
+        AuthError::Missing | AuthError::Invalid(_) => StatusCode::UNAUTHORIZED,
+        AuthError::Unavailable(_) => StatusCode::SERVICE_UNAVAILABLE,
+    }
 }
 
 impl<'a> Challenger<'a> {
-    /// Records a failed authentication, and returns the response to it.
+    /// Returns the response to a failed authentication.
     pub fn refuse(self, error: &AuthError) -> Response {
-        let status = record_failure(error);
-        let mut response = response::error(status, error);
+        let mut response = response::error(status_of(error), error);
         let mut parameters = Vec::new();
         match error {
             AuthError::Missing => {}

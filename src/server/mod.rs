@@ -103,8 +103,8 @@ pub async fn serve(
 async fn start_http(daemon: &Arc<Daemon>, sockets: Sockets) -> io::Result<()> {
     let catalog = daemon.catalog();
     let gateway = &catalog.gateway;
-    if let Some(redis) = &gateway.redis {
-        daemon.mcp.services.store.share_through(redis.client.clone()).await;
+    if let Some(redis) = &gateway.store.servers.redis {
+        daemon.mcp.services.store.share_through(redis.clone()).await;
     }
 
     let listeners = ListeningSockets::bind(sockets, gateway)?;

@@ -110,6 +110,9 @@ fn answer_probe(path: &str, daemon: &Daemon) -> Option<Response> {
         "/ready" if daemon.stopping.is_cancelled() => {
             Some(response::json(StatusCode::SERVICE_UNAVAILABLE, r#"{"status":"stopping"}"#))
         }
+        "/ready" if daemon.mcp.services.store.revocations.awaits_records() => {
+            Some(response::json(StatusCode::SERVICE_UNAVAILABLE, r#"{"status":"waiting for the store of records"}"#))
+        }
         "/ready" if awaits_revocations(daemon) => {
             Some(response::json(StatusCode::SERVICE_UNAVAILABLE, r#"{"status":"waiting for the shared store"}"#))
         }

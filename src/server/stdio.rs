@@ -155,7 +155,7 @@ impl StdioClient {
             Response::Stream(stream) => Some(stream),
             Response::Message(message, kind) => {
                 let is_first_initialize = match kind {
-                    ResponseKind::Initialized(version, abilities) => {
+                    ResponseKind::Initialized { version, abilities, .. } => {
                         self.handshake.set((version, session_label::with_abilities(LABEL, abilities))).is_ok()
                     }
                     _ => false,

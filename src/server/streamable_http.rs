@@ -43,7 +43,10 @@ pub async fn serve(
     }
     let caller = match identified {
         Ok(caller) => caller,
-        Err(error) => return authentication.challenger(catalog).refuse(&error),
+        Err(error) => {
+            challenge::record_failure(&error, head, gateway, peer);
+            return authentication.challenger(catalog).refuse(&error);
+        }
     };
     if let Some(response) = refuse_missing_api(endpoint, catalog) {
         return response;
@@ -213,9 +216,9 @@ fn to_http(
     let mut response = response::json(StatusCode::OK, message);
     match kind {
         ResponseKind::Answered => {}
-        ResponseKind::Initialized(_, abilities) => {
-            let session_id = session_label::with_abilities(&format!("{:032x}", fastrand::u128(..)), abilities);
-            add_header(&mut response, SESSION_ID, &session_id);
+        ResponseKind::Initialized { client, abilities, .. } => {
+            let label = session_label::with_client(&format!("{:032x}", fastrand::u128(..)), &client);
+            add_header(&mut response, SESSION_ID, &session_label::with_abilities(&label, abilities));
         }
         ResponseKind::LacksScope(scopes) => {
             authentication.challenger(context.catalog).demand_scopes(&mut response, &scopes, context.caller);

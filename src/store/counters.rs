@@ -6,15 +6,14 @@ use std::time::SystemTime;
 
 use foldhash::HashSet;
 use parking_lot::Mutex;
-use rusqlite::Connection;
 
 use super::counter_table::{Bucket, Charge, CounterTable, Exhausted, SHARDS, total_count};
-use super::database::Database;
 use super::shared_store::SharedStore;
+use super::sql::{self, Connection, Database, Param};
 
 /// Each save sweeps this many shards, so an idle counter is forgotten within about half a minute.
 const SHARDS_SWEPT_PER_SAVE: usize = 8;
-/// A saved bucket takes this many bytes. `schema/1.sql` gives the format.
+/// A saved bucket takes this many bytes. `schema/local.sql` gives the format.
 const BUCKET_BYTES: usize = 12;
 
 /// This replica's quota counters.
@@ -71,47 +70,52 @@ impl Counters {
     }
 
     /// Reads the saved counters that have not run out.
-    pub(super) fn load(&self, database: &Database) -> rusqlite::Result<()> {
-        let connection = database.connection();
-        let mut table = self.table.lock();
-        let mut query = connection.prepare("SELECT key, spent FROM counters WHERE until > ?")?;
-        let mut rows = query.query([now_ms().cast_signed()])?;
-        while let Some(row) = rows.next()? {
-            let key: i64 = row.get(0)?;
-            let bytes: Vec<u8> = row.get(1)?;
-            table.insert(key.cast_unsigned(), decode_buckets(&bytes));
+    pub(super) fn load(&self, database: &Database) -> sql::Result<()> {
+        let sql = "SELECT key, spent FROM counters WHERE key >= ?1 AND until + 0 > ?2 ORDER BY key LIMIT 10000";
+        let mut next_key = Some(i64::MIN);
+        while let Some(first_key) = next_key.take() {
+            let params = [first_key.into(), now_ms().cast_signed().into()];
+            for row in database.read(|connection| connection.query(sql, &params))? {
+                let key: i64 = row.get("key")?;
+                let bytes: Vec<u8> = row.get("spent")?;
+                self.table.lock().insert(key.cast_unsigned(), decode_buckets(&bytes));
+                next_key = key.checked_add(1);
+            }
         }
         Ok(())
     }
 
     /// Forgets some idle counters, and writes those that have changed.
-    pub(super) fn save(&self, database: &Database) -> rusqlite::Result<()> {
+    pub(super) fn save(&self, database: &Database) -> sql::Result<()> {
         let now = now_ms();
         for _ in 0..SHARDS_SWEPT_PER_SAVE {
             let shard = self.next_shard_to_sweep.fetch_add(1, Ordering::Relaxed) % SHARDS;
             self.table.lock().sweep(shard, now);
         }
-        // The keys are taken under the connection's lock, so that a last save at exit waits for one that is under way.
-        let mut connection = database.connection();
-        let keys = self.table.lock().take_unsaved();
-        let outcome = self.write(&mut connection, &keys, now);
+        let mut keys = HashSet::default();
+        let outcome = database.write(|connection| {
+            // The keys are taken within the transaction, so that a last save at exit waits for one that is under way.
+            keys = self.table.lock().take_unsaved();
+            self.write(connection, &keys, now)
+        });
         if outcome.is_err() {
-            self.table.lock().mark_unsaved(keys, now);
+            // Keys that were not even taken are marked too, so that idle ones are forgotten.
+            let mut table = self.table.lock();
+            keys.extend(table.take_unsaved());
+            table.mark_unsaved(keys, now);
         }
         outcome
     }
 
-    fn write(&self, connection: &mut Connection, keys: &HashSet<u64>, now: u64) -> rusqlite::Result<()> {
-        let transaction = connection.transaction()?;
-        let mut upsert = transaction.prepare_cached("INSERT OR REPLACE INTO counters VALUES (?, ?, ?)")?;
+    fn write(&self, connection: &mut dyn Connection, keys: &HashSet<u64>, now: u64) -> sql::Result<()> {
         for &key in keys {
             let buckets = self.table.lock().live_buckets(key, now).to_vec();
             let until = buckets.last().map_or(0, |last| last.until());
-            upsert.execute((key.cast_signed(), encode_buckets(&buckets), until.cast_signed()))?;
+            let spent = encode_buckets(&buckets);
+            let params = [key.cast_signed().into(), Param::Bytes(&spent), until.cast_signed().into()];
+            connection.execute("INSERT OR REPLACE INTO counters VALUES (?1, ?2, ?3)", &params)?;
         }
-        drop(upsert);
-        transaction.execute("DELETE FROM counters WHERE until <= ?", [now.cast_signed()])?;
-        transaction.commit()
+        connection.execute("DELETE FROM counters WHERE until <= ?1", &[now.cast_signed().into()]).map(drop)
     }
 }
 

@@ -1,15 +1,35 @@
-//! The ways in which a state directory can be unusable.
+//! The ways in which a store can be unusable.
 
 use std::io;
 use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::sql;
 
 /// State that can be neither used nor ignored.
 #[derive(Debug, thiserror::Error)]
 pub enum OpenError {
-    #[error("{} is from a newer toolgate (schema {version}); upgrade, or use another --state-dir", file.display())]
-    NewerSchema { file: PathBuf, version: usize },
-    #[error("cannot read {}: {cause}", file.display())]
-    UnreadableDatabase { file: PathBuf, cause: io::Error },
+    #[error("cannot use {}: {cause}", file.display())]
+    Unusable { file: PathBuf, cause: sql::Error },
+    #[error("cannot read {}: {cause}; give the gateway's --state-dir", file.display())]
+    Unreadable { file: PathBuf, cause: io::Error },
+    #[error("cannot use the database of `store.postgres`: {0}")]
+    Postgres(sql::Error),
+}
+
+/// Why a state directory was not copied, or only in part.
+#[derive(Debug, thiserror::Error)]
+pub enum CopyError {
+    #[error(transparent)]
+    Open(#[from] OpenError),
+    #[error(transparent)]
+    Revocations(Arc<RevocationFileError>),
+    #[error("`revoked-keys` has a hash that was cut short; complete that line, or delete it and revoke the key again")]
+    TornRevocation,
+    #[error("cannot read the sealing key in the state directory: {0}")]
+    OwnKey(io::Error),
+    #[error("{0}; run the command again to copy the rest")]
+    Database(#[from] sql::Error),
 }
 
 /// Why `revoked-keys` cannot be trusted. Each message says how to repair it.

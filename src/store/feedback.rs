@@ -2,16 +2,15 @@
 
 use std::time::{Duration, SystemTime};
 
-use rusqlite::Row;
+use super::sql::{Connection, Result, Row, microseconds};
 
-use super::database::Database;
-
-const MAX_KEPT: u32 = 1000;
+const MAX_KEPT: i64 = 1000;
 /// Each caller has a limit too, so that one cannot push out everyone else's feedback.
-const MAX_KEPT_PER_CALLER: u32 = 50;
+const MAX_KEPT_PER_CALLER: i64 = 50;
 
 /// What one caller said about an API's docs.
 pub struct Feedback {
+    pub at: SystemTime,
     pub api: String,
     pub caller: String,
     pub org: Option<String>,
@@ -19,27 +18,24 @@ pub struct Feedback {
     pub text: String,
 }
 
-/// Feedback as it was stored, with its id and its time.
+/// Feedback as it was stored, with its id.
 pub struct StoredFeedback {
     pub id: i64,
-    pub at: SystemTime,
     pub feedback: Feedback,
 }
 
 /// Returns the feedback whose id is below `id`, the latest first.
-pub(super) fn before(database: &Database, id: i64) -> rusqlite::Result<Vec<StoredFeedback>> {
-    let connection = database.connection();
-    let mut query = connection
-        .prepare("SELECT id, at, api, caller, org, page, text FROM feedback WHERE id < ? ORDER BY id DESC")?;
-    query.query_map([id], read_row)?.collect()
+pub(super) fn before(connection: &mut dyn Connection, id: i64) -> Result<Vec<StoredFeedback>> {
+    let rows = connection.query("SELECT * FROM feedback WHERE id < ?1 ORDER BY id DESC", &[id.into()])?;
+    rows.iter().map(read_row).collect()
 }
 
-fn read_row(row: &Row<'_>) -> rusqlite::Result<StoredFeedback> {
+fn read_row(row: &Row) -> Result<StoredFeedback> {
     let seconds: i64 = row.get("at")?;
     Ok(StoredFeedback {
         id: row.get("id")?,
-        at: SystemTime::UNIX_EPOCH + Duration::from_secs(seconds.unsigned_abs()),
         feedback: Feedback {
+            at: SystemTime::UNIX_EPOCH + Duration::from_secs(seconds.unsigned_abs()),
             api: row.get("api")?,
             caller: row.get("caller")?,
             org: row.get("org")?,
@@ -50,21 +46,22 @@ fn read_row(row: &Row<'_>) -> rusqlite::Result<StoredFeedback> {
 }
 
 /// Adds feedback, and deletes the oldest that is over a limit.
-pub(super) fn insert(database: &Database, feedback: &Feedback) -> rusqlite::Result<()> {
-    let Feedback { api, caller, org, page, text } = feedback;
-    let connection = database.connection();
+pub(super) fn insert(connection: &mut dyn Connection, feedback: &Feedback) -> Result<()> {
+    let Feedback { at, api, caller, org, page, text } = feedback;
+    let seconds = microseconds(*at) / 1_000_000;
+    connection.lock("feedback")?;
     connection.execute(
-        "INSERT INTO feedback (at, api, caller, org, page, text) VALUES (unixepoch(), ?, ?, ?, ?, ?)",
-        (api, caller, org, page, text),
+        "INSERT INTO feedback VALUES ((SELECT coalesce(max(id), 0) + 1 FROM feedback), ?1, ?2, ?3, ?4, ?5, ?6)",
+        &[seconds.into(), api.into(), caller.into(), org.into(), page.into(), text.into()],
     )?;
     connection.execute(
-        "DELETE FROM feedback WHERE id IN
-         (SELECT id FROM feedback WHERE caller = ? ORDER BY id DESC LIMIT -1 OFFSET ?)",
-        (caller, MAX_KEPT_PER_CALLER),
+        "DELETE FROM feedback WHERE caller = ?1 AND id NOT IN
+         (SELECT id FROM feedback WHERE caller = ?1 ORDER BY id DESC LIMIT ?2)",
+        &[caller.into(), MAX_KEPT_PER_CALLER.into()],
     )?;
     connection.execute(
-        "DELETE FROM feedback WHERE id IN (SELECT id FROM feedback ORDER BY id DESC LIMIT -1 OFFSET ?)",
-        [MAX_KEPT],
+        "DELETE FROM feedback WHERE id NOT IN (SELECT id FROM feedback ORDER BY id DESC LIMIT ?1)",
+        &[MAX_KEPT.into()],
     )?;
     Ok(())
 }

@@ -1,51 +1,77 @@
-//! The store keeps what outlives the process: an SQLite file in the state directory, and Redis or
-//! Valkey for what replicas must agree on.
+//! The store keeps what outlives the process.
 //!
-//! No request waits for the disk. A store that fails is reported, and serving goes on.
+//! Records are in SQLite or PostgreSQL: revisions, revocations, feedback, secrets and the audit trail. Counters are in
+//! memory, saved to the state file, and shared through Redis or Valkey. A failure is reported, and what does not need the
+//! part that failed goes on.
 
+mod approval_rows;
 mod approval_table;
 mod approvals;
+pub mod audit;
+mod copy;
 mod counter_table;
 mod counters;
-mod database;
 mod error;
 pub mod feedback;
 mod link_secret;
+mod progress;
 mod replication;
 pub mod revisions;
 mod revocation_file;
+mod revocation_table;
 mod revocations;
+pub mod sealing;
+mod secrets;
+mod settings;
 mod shared_store;
+pub mod sql;
+mod state_file;
+mod upkeep;
 
 use std::collections::HashSet;
 use std::io;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
-use std::sync::{Arc, OnceLock, Weak};
-use std::time::Duration;
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
 
 pub use approval_table::APPROVAL_LIFETIME;
 use approval_table::ApprovalAction;
-use approvals::Approvals;
 pub use approvals::{ApprovalError, ApprovalId};
+use approvals::{Approvals, Keeper};
+use arc_swap::ArcSwap;
+use audit::{Trail, Writer};
+pub use copy::{Copied, copy};
 pub use counter_table::{Charge, Exhausted};
 use counters::Counters;
-pub use database::Database;
-pub use error::{OpenError, RevocationFileError};
+pub use error::{CopyError, OpenError, RevocationFileError};
 pub use feedback::Feedback;
 use feedback::StoredFeedback;
 use link_secret::LinkSecret;
+use parking_lot::Mutex;
 use replication::Replication;
 use revocations::KeyHash;
 pub use revocations::Revocations;
+pub use settings::{Servers, StoreSettings};
 pub use shared_store::SharedStore;
+pub use sql::Database;
+pub use state_file::open_state_file;
+use upkeep::Upkeep;
 
 /// The counters are saved this often, so a process that is killed loses no more than this of them.
 const SAVE_INTERVAL: Duration = Duration::from_secs(1);
+/// A process that stops tries for this long to store its last audit records.
+const LAST_RECORDS_WAIT: Duration = Duration::from_secs(3);
 
 /// All the state that a gateway keeps.
 pub struct Store {
-    pub database: Database,
+    /// The database of records, which is either `local` or PostgreSQL.
+    pub database: Arc<Database>,
+    /// The state file, which holds what is this replica's own.
+    local: Arc<Database>,
+    settings: ArcSwap<StoreSettings>,
+    pub trail: Arc<Trail>,
+    audit_writer: OnceLock<Mutex<Writer>>,
     approvals: Approvals,
     counters: Arc<Counters>,
     pub revocations: Arc<Revocations>,
@@ -64,54 +90,115 @@ pub struct RevocationOutcome {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RevocationReach {
     Everywhere,
-    /// The shared store is down. The other replicas hear of the revocation when it is back.
+    /// What the replicas share is down. The others hear of the revocation when it is back.
     OnlyHere,
 }
 
 impl Store {
-    /// Returns a store that keeps nothing beyond the process.
+    /// Returns a store that keeps nothing beyond the process, and no audit trail.
     pub fn in_memory() -> Arc<Self> {
-        Self::start(Database::in_memory(), Counters::default(), Revocations::default(), LinkSecret::random())
+        Self::without_files(LinkSecret::random())
     }
 
     /// Returns the store of a command that makes one call. The next command must open its links, so it makes no secret
     /// for them. Its user can read the API's credential, and so gains nothing by forging one.
     pub fn for_one_call() -> Arc<Self> {
-        Self::start(Database::in_memory(), Counters::default(), Revocations::default(), LinkSecret::none())
+        Self::without_files(LinkSecret::default())
     }
 
-    /// Opens the store in a state directory.
-    ///
-    /// It fails only for state that must be neither used nor ignored, such as a newer release's.
-    pub fn open(directory: &Path) -> Result<Arc<Self>, OpenError> {
-        let database = Database::open(directory)?;
-        let revocations = Revocations::open(directory);
-        let counters = Counters::default();
-        database.log_outcome("load the counters", counters.load(&database));
-        Ok(Self::start(database, counters, revocations, LinkSecret::random()))
-    }
-
-    /// Starts the thread that saves the store. Saving also forgets idle counters, so a store in memory needs it too.
-    fn start(database: Database, counters: Counters, revocations: Revocations, link_secret: LinkSecret) -> Arc<Self> {
-        let store = Arc::new(Self {
-            database,
-            approvals: Approvals::default(),
-            counters: Arc::new(counters),
-            revocations: Arc::new(revocations),
-            link_secret: Arc::new(link_secret),
-            shared: OnceLock::new(),
-        });
-        let weak_store = Arc::downgrade(&store);
-        std::thread::spawn(move || save_until_dropped(&weak_store));
+    fn without_files(link_secret: LinkSecret) -> Arc<Self> {
+        let database = Arc::new(Database::in_memory());
+        let store = Arc::new(Self::new(database.clone(), database, Revocations::default(), link_secret));
+        // Saving also forgets idle counters.
+        store.repeat("counters", SAVE_INTERVAL, Self::save);
         store
     }
 
-    /// Shares counters, approvals, revocations and the secret of links with the other replicas from now on.
+    fn new(database: Arc<Database>, local: Arc<Database>, revocations: Revocations, link_secret: LinkSecret) -> Self {
+        Self {
+            database,
+            local,
+            settings: ArcSwap::default(),
+            trail: Arc::default(),
+            audit_writer: OnceLock::new(),
+            approvals: Approvals::default(),
+            counters: Arc::default(),
+            revocations: Arc::new(revocations),
+            link_secret: Arc::new(link_secret),
+            shared: OnceLock::new(),
+        }
+    }
+
+    /// Opens the store of a gateway, and starts its threads. It blocks until the first attempt to connect has ended.
+    ///
+    /// It fails only for state that must be neither used nor ignored, such as a newer release's.
+    pub fn open(directory: Option<&Path>, settings: &StoreSettings) -> Result<Arc<Self>, OpenError> {
+        let local = Arc::new(state_file::open_for_gateway(directory)?);
+        let database = match &settings.servers.postgres {
+            Some(postgres) => Arc::new(Database::postgres(postgres)),
+            None => local.clone(),
+        };
+        let revocations = directory.map(Revocations::open).unwrap_or_default();
+        revocations.set_awaits_records(database.is_shared());
+        // A gateway that has moved to PostgreSQL takes its revocations along.
+        revocations.enforce(&local.revoked_keys().unwrap_or_default());
+        let store = Arc::new(Self::new(database, local, revocations, LinkSecret::random()));
+        store.configure(settings);
+        store.local.log_outcome("load the counters", store.counters.load(&store.local));
+
+        let directory = directory.map(Into::into);
+        let mut upkeep =
+            Upkeep::new(store.database.clone(), store.revocations.clone(), store.link_secret.clone(), directory);
+        if let Err(cause @ sql::Error::NewerSchema(_)) = upkeep.take_turn(settings) {
+            return Err(OpenError::Postgres(cause));
+        }
+        let writer = Writer::new(store.trail.clone(), store.database.clone(), store.local.clone());
+        store.audit_writer.get_or_init(|| Mutex::new(writer));
+
+        store.repeat("counters", SAVE_INTERVAL, Self::save);
+        store.repeat("records", Upkeep::INTERVAL, move |store| _ = upkeep.take_turn(&store.settings.load_full()));
+        store.repeat("audit", Writer::INTERVAL, |store| {
+            let config = store.settings.load().audit;
+            store.with_audit_writer(|writer| writer.take_turn(&config));
+        });
+        Ok(store)
+    }
+
+    /// Does `work` on a thread of its own at each `interval`, until the store is dropped.
+    fn repeat(self: &Arc<Self>, name: &str, interval: Duration, mut work: impl FnMut(&Self) + Send + 'static) {
+        let weak_store = Arc::downgrade(self);
+        let thread = std::thread::Builder::new().name(name.into()).spawn(move || {
+            let mut started = Instant::now();
+            loop {
+                std::thread::sleep(interval.saturating_sub(started.elapsed()));
+                let Some(store) = weak_store.upgrade() else { return };
+                started = Instant::now();
+                work(&store);
+            }
+        });
+        thread.expect("a thread can be started");
+    }
+
+    fn with_audit_writer(&self, work: impl FnOnce(&mut Writer)) {
+        if let Some(writer) = self.audit_writer.get() {
+            work(&mut writer.lock());
+        }
+    }
+
+    /// Puts the settings of a reload in force. The servers stay those that the store was opened with.
+    pub fn configure(&self, settings: &StoreSettings) {
+        self.trail.configure(&settings.audit);
+        self.settings.store(Arc::new(settings.clone()));
+    }
+
+    /// Shares counters and revocations with the other replicas from now on. Without PostgreSQL, it also shares
+    /// approvals and the secret of links.
     ///
     /// It returns after the first attempt to connect, and goes on trying in the background. No key is admitted until
-    /// the revocations there have been read.
+    /// the revocations there have been read, unless PostgreSQL is known to have them.
     pub async fn share_through(&self, client: redis::Client) {
-        let shared = self.shared.get_or_init(|| Arc::new(SharedStore::new(self.database.replica_id())));
+        let replica_id = state_file::replica_id(&self.local).unwrap_or_else(|_| format!("{:012x}", fastrand::u64(..)));
+        let shared = self.shared.get_or_init(|| Arc::new(SharedStore::new(replica_id)));
         let replication = Replication {
             client,
             shared: shared.clone(),
@@ -136,73 +223,87 @@ impl Store {
 
     /// Opens an approval, which can be used once within [`APPROVAL_LIFETIME`].
     pub async fn open_approval(&self) -> Result<ApprovalId, ApprovalError> {
-        self.approvals.open(self.shared()).await
+        self.approvals.open(self.approval_keeper()).await
     }
 
     /// Checks that an approval is open, and leaves it so.
     pub async fn check_approval(&self, id: ApprovalId) -> Result<(), ApprovalError> {
-        self.approvals.apply_if_open(ApprovalAction::Check, id, self.shared()).await
+        self.approvals.apply_if_open(ApprovalAction::Check, id, self.approval_keeper()).await
     }
 
     /// Uses an approval up. Of all the calls on all replicas that try this, one succeeds.
     pub async fn use_approval(&self, id: ApprovalId) -> Result<(), ApprovalError> {
-        self.approvals.apply_if_open(ApprovalAction::Close, id, self.shared()).await
+        self.approvals.apply_if_open(ApprovalAction::Close, id, self.approval_keeper()).await
     }
 
-    /// Returns the shared store if one is configured, whether or not it is up.
+    fn approval_keeper(&self) -> Keeper<'_> {
+        if self.database.is_shared() {
+            return Keeper::Postgres(&self.database);
+        }
+        self.shared().map_or(Keeper::Process, Keeper::Redis)
+    }
+
+    /// Returns Redis if it is configured, whether or not it is up.
     pub fn shared(&self) -> Option<&SharedStore> {
         self.shared.get().map(Arc::as_ref)
     }
 
     /// Writes the counters that have changed, forgets those that have run out, and brings the revocations in
     /// step with their file. It blocks.
-    pub fn save(&self) {
+    fn save(&self) {
         self.revocations.read_if_changed();
         // A failure is logged, and the next call tries again.
         _ = self.revocations.save();
-        self.database.log_outcome("save the counters", self.counters.save(&self.database));
+        self.local.log_outcome("save the counters", self.counters.save(&self.local));
     }
 
-    /// Revokes a key for good. It tells both the disk and the shared store, even if one of them fails.
+    /// Stores all that is still in memory, before the process ends. It blocks.
+    pub fn close(&self) {
+        self.with_audit_writer(|writer| writer.finish(Instant::now() + LAST_RECORDS_WAIT));
+        self.save();
+        self.database
+            .log_outcome("store revocations", revocation_table::exchange(&self.database, &self.revocations, None));
+        self.local.log_outcome("empty the log of the state file", self.local.checkpoint());
+    }
+
+    /// Revokes a key for good. It tells the disk and whatever the replicas share, even if one of them fails.
     pub async fn revoke(&self, hash: KeyHash) -> RevocationOutcome {
-        self.revocations.enforce(&HashSet::from([hash]));
-        let mut reach = RevocationReach::Everywhere;
-        if let Some(shared) = self.shared()
-            && !shared.revoke(&hash).await
-        {
-            reach = RevocationReach::OnlyHere;
-        }
-        let is_in_shared_store = self.shared().is_some() && reach == RevocationReach::Everywhere;
-        if !self.revocations.has_file() && !is_in_shared_store {
-            let saved = Err(io::Error::other("the gateway has no state directory; give it one with --state-dir"));
-            return RevocationOutcome { saved, reach };
-        }
+        let hashes = HashSet::from([hash]);
+        self.revocations.enforce(&hashes);
         let revocations = self.revocations.clone();
         let saving = tokio::task::spawn_blocking(move || revocations.save());
-        RevocationOutcome { saved: saving.await.unwrap_or_else(|error| Err(error.into())), reach }
+        let saved = saving.await.unwrap_or_else(|error| Err(error.into()));
+        let is_in_redis = match self.shared() {
+            Some(shared) => shared.revoke(&hash).await,
+            None => false,
+        };
+        let storing = self.database.run(move |database| {
+            let outcome = database.write(|connection| revocation_table::insert(connection, &hashes));
+            database.log_outcome("store revocations", outcome).is_some()
+        });
+        let is_in_postgres = storing.await && self.database.is_shared();
+        if is_in_postgres {
+            return RevocationOutcome { saved: Ok(()), reach: RevocationReach::Everywhere };
+        }
+        let is_alone = self.shared().is_none() && !self.database.is_shared();
+        let reach = if is_alone || is_in_redis { RevocationReach::Everywhere } else { RevocationReach::OnlyHere };
+        if !self.revocations.has_file() && !is_in_redis {
+            return RevocationOutcome { saved: Err(io::Error::other(sql::Error::NoStateDirectory)), reach };
+        }
+        RevocationOutcome { saved, reach }
     }
 
     /// Returns the feedback whose id is below `id`, the latest first. It blocks.
-    pub fn feedback_before(&self, id: i64) -> rusqlite::Result<Vec<StoredFeedback>> {
-        feedback::before(&self.database, id)
+    pub fn feedback_before(&self, id: i64) -> sql::Result<Vec<StoredFeedback>> {
+        self.database.read(|connection| feedback::before(connection, id))
     }
 
-    /// Stores feedback on a thread that may block, and returns whether it was stored.
-    pub async fn add_feedback(self: &Arc<Self>, feedback: Feedback) -> bool {
-        let store = self.clone();
-        let task = tokio::task::spawn_blocking(move || {
-            let outcome = feedback::insert(&store.database, &feedback);
-            store.database.log_outcome("store feedback", outcome).is_some()
+    /// Stores feedback, and returns whether that worked.
+    pub async fn add_feedback(&self, feedback: Feedback) -> bool {
+        let storing = self.database.run(move |database| {
+            let outcome = database.write(|connection| feedback::insert(connection, &feedback));
+            database.log_outcome("store feedback", outcome).is_some()
         });
-        task.await.unwrap_or(false)
-    }
-}
-
-fn save_until_dropped(weak_store: &Weak<Store>) {
-    while let Some(store) = weak_store.upgrade() {
-        store.save();
-        // This thread must not keep the store alive while it sleeps.
-        drop(store);
-        std::thread::sleep(SAVE_INTERVAL);
+        storing.await
     }
 }

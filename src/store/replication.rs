@@ -121,7 +121,7 @@ impl Replication {
             batch.exec_async(connection).await?;
         }
         self.exchange_revocations(connection).await?;
-        self.link_secret.share(connection).await
+        self.link_secret.keep_in_redis(connection).await
     }
 
     /// Leaves both sides with the union of their revocations, which is right because none is ever taken back.

@@ -1,19 +1,20 @@
 //! Stores the source files of each load that succeeded. Every function here blocks.
 
+use std::borrow::Cow;
 use std::io::Read;
 use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
 use flate2::Compression;
 use flate2::bufread::{ZlibDecoder, ZlibEncoder};
-use rusqlite::types::Type;
-use rusqlite::{Connection, Error, Result, Row, TransactionBehavior};
 use sha2::{Digest, Sha256};
 
-use super::database::Database;
+use super::sql::{Connection, Database, Error, Param, Result, Row, microseconds};
 
 /// The revisions of a pair that was removed are kept for this long.
 const RETENTION_AFTER_REMOVAL: Duration = Duration::from_hours(24 * 30);
+/// Whoever changes revisions holds this lock.
+pub(super) const LOCK: &str = "revisions";
 
 type Hash = [u8; 32];
 
@@ -39,84 +40,57 @@ struct PackedFile {
     name: String,
     size: i64,
     hash: Hash,
-    /// The compressed content, or `None` if an earlier revision has it.
-    content: Option<Vec<u8>>,
+    content: Content,
+}
+
+enum Content {
+    Compressed(Vec<u8>),
+    /// An earlier revision has this content. It is kept in case another replica prunes that one meanwhile.
+    Plain(Bytes),
 }
 
 impl Database {
     /// Returns the revisions of an API, the latest first.
     pub fn revisions(&self, api: &str) -> Result<Vec<Revision>> {
-        let connection = self.connection();
-        let mut query = connection.prepare_cached(
-            "SELECT revision, source_hash, tool_count, loaded_at, is_current FROM revisions
-             WHERE api = ? ORDER BY position DESC",
-        )?;
-        query.query_map([api], read_revision)?.collect()
+        let sql = "SELECT * FROM revisions WHERE api = ?1 ORDER BY position DESC";
+        self.read(|connection| connection.query(sql, &[api.into()]))?.iter().map(read_revision).collect()
     }
 
     /// Returns the name of every API that has a revision, even if its pair was removed.
     pub fn apis_with_revisions(&self) -> Result<Vec<String>> {
-        let connection = self.connection();
-        let mut query = connection.prepare("SELECT DISTINCT api FROM revisions ORDER BY api")?;
-        query.query_map([], |row| row.get(0))?.collect()
+        self.read(|connection| connection.query_column("api", "SELECT DISTINCT api FROM revisions ORDER BY api", &[]))
     }
 
     /// Returns the name and the size of each file of a revision.
     pub fn revision_listing(&self, api: &str, revision: &str) -> Result<Vec<(String, i64)>> {
-        let connection = self.connection();
-        let mut query = connection
-            .prepare("SELECT name, size FROM revision_files WHERE api = ? AND revision = ? ORDER BY position")?;
-        query.query_map([api, revision], |row| row.try_into())?.collect()
+        let sql = "SELECT name, size FROM revision_files WHERE api = ?1 AND revision = ?2 ORDER BY position";
+        let rows = self.read(|connection| connection.query(sql, &[api.into(), revision.into()]))?;
+        rows.iter().map(|row| Ok((row.get("name")?, row.get("size")?))).collect()
     }
 
     /// Returns the name and the content of each file of a revision, or of the one that `only` names.
     pub fn revision_files(&self, api: &str, revision: &str, only: Option<&str>) -> Result<Vec<(String, Bytes)>> {
-        let packed: Vec<(String, Vec<u8>)> = self
-            .connection()
-            .prepare(
-                "SELECT name, packed FROM revision_files LEFT JOIN contents USING (api, hash)
-                 WHERE api = ?1 AND revision = ?2 AND name = ifnull(?3, name) ORDER BY position",
-            )?
-            .query_map((api, revision, only), |row| row.try_into())?
-            .collect::<Result<_>>()?;
-        let mut files = Vec::with_capacity(packed.len());
-        for (name, compressed) in packed {
-            files.push((name, decompress(&compressed)?));
-        }
-        Ok(files)
+        let sql = "SELECT name, packed FROM revision_files LEFT JOIN contents USING (api, hash)
+                   WHERE api = ?1 AND revision = ?2 AND name = coalesce(?3, name) ORDER BY position";
+        let rows = self.read(|connection| connection.query(sql, &[api.into(), revision.into(), Param::Text(only)]))?;
+        rows.iter().map(|row| Ok((row.get("name")?, decompress(&row.get::<Vec<u8>>("packed")?)?))).collect()
     }
 
-    /// Prepares a revision for [`Self::record_revisions`]. It calls `files` only if the revision is not stored yet.
-    pub fn pack_revision(
-        &self,
-        api: &str,
-        revision: Revision,
-        files: impl FnOnce() -> Vec<(String, Bytes)>,
-    ) -> Result<PackedRevision> {
-        let is_stored = self
-            .connection()
-            .prepare_cached("SELECT 1 FROM revisions WHERE api = ? AND revision = ?")?
-            .exists([api, &revision.name])?;
+    /// Prepares a revision for [`Self::record_revisions`]. That works even while the database does not.
+    pub fn pack_revision(&self, api: &str, revision: Revision, files: Vec<(String, Bytes)>) -> PackedRevision {
+        let stored_hashes = self.read(|connection| stored_hashes(connection, api)).unwrap_or_default();
         let mut packed_files = Vec::new();
-        if !is_stored {
-            for (name, bytes) in files() {
-                packed_files.push(self.pack_file(api, name, &bytes)?);
-            }
+        for (name, bytes) in files {
+            let hash: Hash = Sha256::digest(&bytes).into();
+            let size = bytes.len() as i64;
+            let is_stored = stored_hashes.contains(&hash);
+            let content = if is_stored { Content::Plain(bytes) } else { Content::Compressed(compress(&bytes)) };
+            packed_files.push(PackedFile { name, size, hash, content });
         }
-        Ok(PackedRevision { api: api.into(), revision, files: packed_files })
+        PackedRevision { api: api.into(), revision, files: packed_files }
     }
 
-    fn pack_file(&self, api: &str, name: String, bytes: &[u8]) -> Result<PackedFile> {
-        let hash: Hash = Sha256::digest(bytes).into();
-        let is_stored = self
-            .connection()
-            .prepare_cached("SELECT 1 FROM contents WHERE api = ? AND hash = ?")?
-            .exists((api, hash))?;
-        let content = if is_stored { None } else { Some(compress(bytes)?) };
-        Ok(PackedFile { name, size: bytes.len() as i64, hash, content })
-    }
-
-    /// Makes each of `loaded` its API's current revision, and keeps only the latest `keep` of that API.
+    /// Makes each of `loaded` in turn its API's current revision, and keeps only the latest `keep` of that API.
     /// An API for which `exists` is false no longer has a current one. All of it happens, or none.
     pub fn record_revisions<'a>(
         &self,
@@ -124,20 +98,23 @@ impl Database {
         keep: u32,
         exists: Option<&dyn Fn(&str) -> bool>,
     ) -> Result<()> {
-        let mut connection = self.connection();
-        let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        for packed in loaded {
-            insert(&transaction, packed)?;
-            prune(&transaction, &packed.api, keep)?;
-        }
-        if let Some(exists) = exists {
-            retire_removed_apis(&transaction, exists)?;
-        }
-        transaction.commit()
+        self.write(|connection| {
+            connection.lock(LOCK)?;
+            for packed in loaded {
+                if make_current(connection, packed)? {
+                    insert_files(connection, packed)?;
+                }
+                prune(connection, &packed.api, keep)?;
+            }
+            if let Some(exists) = exists {
+                retire_removed_apis(connection, exists)?;
+            }
+            Ok(())
+        })
     }
 }
 
-fn read_revision(row: &Row<'_>) -> Result<Revision> {
+fn read_revision(row: &Row) -> Result<Revision> {
     let loaded_at_ms: i64 = row.get("loaded_at")?;
     Ok(Revision {
         name: row.get("revision")?,
@@ -148,99 +125,108 @@ fn read_revision(row: &Row<'_>) -> Result<Revision> {
     })
 }
 
-fn compress(bytes: &[u8]) -> Result<Vec<u8>> {
+fn compress(bytes: &[u8]) -> Vec<u8> {
     let mut compressed = Vec::new();
-    ZlibEncoder::new(bytes, Compression::fast())
-        .read_to_end(&mut compressed)
-        .map_err(|error| Error::ToSqlConversionFailure(error.into()))?;
-    Ok(compressed)
+    ZlibEncoder::new(bytes, Compression::fast()).read_to_end(&mut compressed).expect("memory can be read");
+    compressed
 }
 
 fn decompress(compressed: &[u8]) -> Result<Bytes> {
     let mut bytes = Vec::new();
-    ZlibDecoder::new(compressed)
-        .read_to_end(&mut bytes)
-        .map_err(|error| Error::FromSqlConversionFailure(1, Type::Blob, error.into()))?;
+    ZlibDecoder::new(compressed).read_to_end(&mut bytes).map_err(|_| Error::Damaged("packed"))?;
     Ok(bytes.into())
 }
 
 fn unix_milliseconds(time: SystemTime) -> i64 {
-    time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_millis() as i64
+    microseconds(time) / 1000
 }
 
-/// Stores a revision with its files, and makes it the current one of its API.
-fn insert(connection: &Connection, packed: &PackedRevision) -> Result<()> {
-    let PackedRevision { api, revision, files } = packed;
-    let name = &revision.name;
-    for (position, file) in (0_i64..).zip(files) {
-        connection
-            .prepare_cached("INSERT OR IGNORE INTO revision_files VALUES (?, ?, ?, ?, ?, ?)")?
-            .execute((api, name, position, &file.name, file.size, file.hash))?;
-        if let Some(content) = &file.content {
-            let mut insert = connection.prepare_cached("INSERT OR IGNORE INTO contents VALUES (?, ?, ?)")?;
-            insert.execute((api, file.hash, content))?;
-        }
-    }
-    connection
-        .prepare_cached("UPDATE revisions SET is_current = 0 WHERE api = ? AND revision != ? AND is_current")?
-        .execute([api, name])?;
-    let mut upsert = connection.prepare_cached(
+fn stored_hashes(connection: &mut dyn Connection, api: &str) -> Result<Vec<Hash>> {
+    connection.query_column("hash", "SELECT hash FROM contents WHERE api = ?1", &[api.into()])
+}
+
+/// Makes a revision the current one of its API, and returns whether that changed anything.
+fn make_current(connection: &mut dyn Connection, packed: &PackedRevision) -> Result<bool> {
+    let PackedRevision { api, revision, .. } = packed;
+    let changed = connection.execute(
         "INSERT INTO revisions
-         VALUES (?1, ?2, ?3, ?4, (SELECT ifnull(max(position), 0) + 1 FROM revisions WHERE api = ?1), ?5, 1, 0)
-         ON CONFLICT DO UPDATE SET position = excluded.position, loaded_at = ?5, is_current = 1 WHERE NOT is_current",
+         VALUES (?1, ?2, ?3, ?4, (SELECT coalesce(max(position), 0) + 1 FROM revisions WHERE api = ?1), ?5, 1, 0)
+         ON CONFLICT (api, revision) DO UPDATE SET position = excluded.position, loaded_at = ?5, is_current = 1
+         WHERE revisions.is_current = 0",
+        &[
+            api.into(),
+            (&revision.name).into(),
+            Param::Bytes(&revision.source_hash),
+            i64::from(revision.tool_count).into(),
+            unix_milliseconds(revision.loaded_at).into(),
+        ],
     )?;
-    upsert.execute((api, name, revision.source_hash, revision.tool_count, unix_milliseconds(revision.loaded_at)))?;
+    if changed == 0 {
+        return Ok(false);
+    }
+    let sql = "UPDATE revisions SET is_current = 0 WHERE api = ?1 AND revision <> ?2 AND is_current = 1";
+    connection.execute(sql, &[api.into(), (&revision.name).into()])?;
+    Ok(true)
+}
+
+fn insert_files(connection: &mut dyn Connection, packed: &PackedRevision) -> Result<()> {
+    let PackedRevision { api, revision, files } = packed;
+    let listing = files.iter().enumerate().map(|(position, file)| {
+        let position = position as i64;
+        let name = &file.name;
+        [api.into(), (&revision.name).into(), position.into(), name.into(), file.size.into(), Param::Bytes(&file.hash)]
+    });
+    connection.insert_rows("revision_files", listing, "ON CONFLICT DO NOTHING")?;
+
+    let stored_hashes = stored_hashes(connection, api)?;
+    for file in files.iter().filter(|file| !stored_hashes.contains(&file.hash)) {
+        let compressed = match &file.content {
+            Content::Compressed(compressed) => Cow::from(compressed),
+            Content::Plain(bytes) => Cow::from(compress(bytes)),
+        };
+        let sql = "INSERT INTO contents VALUES (?1, ?2, ?3) ON CONFLICT DO NOTHING";
+        connection.execute(sql, &[api.into(), Param::Bytes(&file.hash), Param::Bytes(&compressed)])?;
+    }
     Ok(())
 }
 
 /// Deletes all but the latest `keep` revisions of an API, and the files that only they had.
-fn prune(connection: &Connection, api: &str, keep: u32) -> Result<()> {
-    let mut delete_older = connection.prepare_cached(
-        "DELETE FROM revisions WHERE api = ?1 AND revision IN
-         (SELECT revision FROM revisions WHERE api = ?1 ORDER BY position DESC LIMIT -1 OFFSET ?2)",
+fn prune(connection: &mut dyn Connection, api: &str, keep: u32) -> Result<()> {
+    let deleted = connection.execute(
+        "DELETE FROM revisions WHERE api = ?1 AND revision NOT IN
+         (SELECT revision FROM revisions WHERE api = ?1 ORDER BY position DESC LIMIT ?2)",
+        &[api.into(), i64::from(keep).into()],
     )?;
-    let deleted = delete_older.execute((api, keep))?;
     if deleted == 0 {
         return Ok(());
     }
     connection.execute(
         "DELETE FROM revision_files WHERE api = ?1 AND revision NOT IN (SELECT revision FROM revisions WHERE api = ?1)",
-        [api],
+        &[api.into()],
     )?;
     connection.execute(
         "DELETE FROM contents WHERE api = ?1 AND hash NOT IN (SELECT hash FROM revision_files WHERE api = ?1)",
-        [api],
+        &[api.into()],
     )?;
     Ok(())
 }
 
-/// What the revisions of one API say about whether it is served.
-struct ApiStatus {
-    name: String,
-    has_current_revision: bool,
-    removed_at_ms: i64,
-}
-
 /// Marks each API that no longer exists as removed, and deletes the revisions of those that were removed long ago.
-fn retire_removed_apis(connection: &Connection, exists: &dyn Fn(&str) -> bool) -> Result<()> {
+fn retire_removed_apis(connection: &mut dyn Connection, exists: &dyn Fn(&str) -> bool) -> Result<()> {
     let now = SystemTime::now();
-    let apis: Vec<ApiStatus> = connection
-        .prepare("SELECT api, max(is_current), max(removed_at) FROM revisions GROUP BY api")?
-        .query_map([], |row| {
-            Ok(ApiStatus { name: row.get(0)?, has_current_revision: row.get(1)?, removed_at_ms: row.get(2)? })
-        })?
-        .collect::<Result<_>>()?;
-    for api in apis {
-        if exists(&api.name) {
+    let sql = "SELECT api, max(is_current) AS has_current, max(removed_at) AS removed_at FROM revisions GROUP BY api";
+    for row in connection.query(sql, &[])? {
+        let api: String = row.get("api")?;
+        if exists(&api) {
             continue;
         }
-        if api.has_current_revision {
+        if row.get("has_current")? {
             connection.execute(
-                "UPDATE revisions SET is_current = 0, removed_at = ? WHERE api = ? AND is_current",
-                (unix_milliseconds(now), &api.name),
+                "UPDATE revisions SET is_current = 0, removed_at = ?1 WHERE api = ?2 AND is_current = 1",
+                &[unix_milliseconds(now).into(), (&api).into()],
             )?;
-        } else if api.removed_at_ms < unix_milliseconds(now - RETENTION_AFTER_REMOVAL) {
-            prune(connection, &api.name, 0)?;
+        } else if row.get::<i64>("removed_at")? < unix_milliseconds(now - RETENTION_AFTER_REMOVAL) {
+            prune(connection, &api, 0)?;
         }
     }
     Ok(())

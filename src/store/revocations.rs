@@ -1,7 +1,7 @@
 //! Keeps the hashes of revoked API keys. A revocation is final.
 //!
-//! The hashes have a file of their own, so that losing the database cannot bring a key back. While that file or the
-//! shared store may hold a revocation that cannot be read, no key is admitted.
+//! The hashes are in the records, and also in a file of their own, so that losing either cannot bring a key back. While
+//! that file, PostgreSQL or Redis may hold a revocation that cannot be read, no key is admitted.
 
 use std::collections::HashSet;
 use std::fs::{self, Metadata};
@@ -31,8 +31,13 @@ pub struct Revocations {
     file_state: Mutex<FileState>,
     /// Why the file cannot be trusted, if it cannot.
     file_error: ArcSwapOption<RevocationFileError>,
-    /// This is set while a shared store is configured whose revocations have not all been read.
+    /// This is set while PostgreSQL is configured and its revocations have not been read.
+    awaits_records: AtomicBool,
+    /// This is set while Redis is configured and its revocations have not all been read.
     awaits_shared_store: AtomicBool,
+    has_read_shared_store: AtomicBool,
+    /// This is set once PostgreSQL is known to have the revocations of Redis, so that nobody need wait for those.
+    does_without_shared_store: AtomicBool,
     changes: watch::Sender<()>,
 }
 
@@ -87,7 +92,7 @@ impl Revocations {
 
     /// Returns whether there may be revocations that could not be read, so that no key can be trusted.
     pub fn is_out_of_reach(&self) -> bool {
-        self.awaits_shared_store() || self.file_error.load().is_some()
+        self.awaits_records() || self.awaits_shared_store() || self.file_error.load().is_some()
     }
 
     /// Returns why the file cannot be trusted, if it cannot.
@@ -95,9 +100,14 @@ impl Revocations {
         self.file_error.load_full()
     }
 
-    /// Returns whether a shared store is configured whose revocations have not all been read.
+    /// Returns whether PostgreSQL is configured and its revocations have not been read.
+    pub fn awaits_records(&self) -> bool {
+        self.awaits_records.load(Ordering::Acquire)
+    }
+
+    /// Returns whether Redis may have revocations that have not been read.
     pub fn awaits_shared_store(&self) -> bool {
-        self.awaits_shared_store.load(Ordering::Acquire)
+        self.awaits_shared_store.load(Ordering::Acquire) && self.needs_shared_store()
     }
 
     /// Returns a receiver that is told whenever a key may have stopped working.
@@ -105,7 +115,26 @@ impl Revocations {
         self.changes.subscribe()
     }
 
+    pub(super) fn set_awaits_records(&self, awaits: bool) {
+        if self.awaits_records.swap(awaits, Ordering::AcqRel) != awaits {
+            self.changes.send_replace(());
+        }
+    }
+
+    pub(super) fn has_read_shared_store(&self) -> bool {
+        self.has_read_shared_store.load(Ordering::Acquire)
+    }
+
+    pub(super) fn needs_shared_store(&self) -> bool {
+        !self.does_without_shared_store.load(Ordering::Acquire)
+    }
+
+    pub(super) fn do_without_shared_store(&self) {
+        self.does_without_shared_store.store(true, Ordering::Release);
+    }
+
     pub(super) fn set_awaits_shared_store(&self, awaits: bool) {
+        self.has_read_shared_store.store(!awaits, Ordering::Release);
         if self.awaits_shared_store.swap(awaits, Ordering::AcqRel) != awaits {
             self.changes.send_replace(());
         }
@@ -119,12 +148,20 @@ impl Revocations {
         self.revoked.load().hashes.len()
     }
 
+    pub(super) fn has_torn_hashes(&self) -> bool {
+        !self.revoked.load().torn_hashes.is_empty()
+    }
+
+    pub(super) fn all(&self) -> HashSet<KeyHash> {
+        self.revoked.load().hashes.clone()
+    }
+
     pub(super) fn all_in_hex(&self) -> Vec<String> {
         self.revoked.load().hashes.iter().map(|hash| text::hex(hash)).collect()
     }
 
     /// Revokes keys in this process, at once. The next [`Self::save`] writes them.
-    pub(super) fn enforce(&self, hashes: &HashSet<KeyHash>) {
+    pub fn enforce(&self, hashes: &HashSet<KeyHash>) {
         if hashes.is_subset(&self.revoked.load().hashes) {
             return;
         }

@@ -23,6 +23,7 @@ pub fn start() {
     // These are shown from the start, and not only once they have changed.
     metrics::counter!("toolgate_log_lines_dropped_total").absolute(0);
     metrics::counter!("toolgate_spans_dropped_total").absolute(0);
+    metrics::counter!("toolgate_audit_records_dropped_total").absolute(0);
     metrics::gauge!("toolgate_open_streams").set(0);
     std::thread::spawn(|| {
         loop {
@@ -50,6 +51,15 @@ fn describe_metrics() {
     describe_gauge!("toolgate_open_streams", "Clients that are listening for changes.");
     describe_gauge!("toolgate_api_stale", "1 while an API's files do not load.");
     describe_gauge!("toolgate_gateway_stale", "1 while gateway.toml is rejected.");
+    describe_counter!(
+        "toolgate_audit_records_dropped_total",
+        "Records of reads and refusals that found the queue full."
+    );
+    describe_gauge!(
+        "toolgate_audit_queue_ratio",
+        "The part of the audit queue that is in use. At 1, writes are refused."
+    );
+    describe_gauge!("toolgate_records_up", "1 while the state file or PostgreSQL can be used.");
     describe_gauge!("toolgate_shared_store_up", "1 while Redis or Valkey is reachable.");
 }
 

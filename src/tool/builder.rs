@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::access_rule::{AccessRule, AccessRules, Identity};
 use super::advertise::{Definition, Hints, names_overwrite};
+use super::audit_fields::AuditFields;
 use super::describer::{Candidate, Describer, OperationInfo, Reporter, ToolParts};
 use super::model::{Tool, ToolTable};
 use super::names;
@@ -86,6 +87,13 @@ pub fn build_table<D: Describer>(
     let mut finished = Vec::with_capacity(planned.len());
     for (unfinished, plan) in planned {
         finished.push((Arc::new(maker.make(unfinished, reporter)), plan));
+    }
+    for path in &config.audit_fields {
+        if !finished.iter().any(|(tool, _)| tool.audit_fields.as_ref().is_some_and(|fields| fields.contains(path))) {
+            let finding = Code::BindUnmatched.says(format!("no enabled tool has an argument `{path}`"));
+            reporter
+                .report(finding.as_warning().remedy("begin with an argument, as in `body.amount`"), &["audit_fields"]);
+        }
     }
     if describer.may_change_unseen() {
         tolerate_unmatched_names(&mut reporter.findings[earlier_findings..]);
@@ -187,6 +195,7 @@ impl ToolMaker<'_> {
     fn make(&self, unfinished: UnfinishedTool<'_>, reporter: &mut Reporter<'_>) -> Tool {
         let access_rule = self.access_rule(&unfinished, reporter);
         let paging = self.paging(&unfinished, reporter);
+        let audit_fields = self.audit_fields(&unfinished, reporter);
         let UnfinishedTool { info, rule_key, rule, risk, concern, bound_claims, parts } = unfinished;
 
         let usual_confirm = if risk == Risk::Destructive { self.config.confirm } else { Confirm::None };
@@ -216,6 +225,7 @@ impl ToolMaker<'_> {
             destination: parts.destination,
             path_pattern: parts.path_pattern,
             results: ResultRules::new(self.config, rule, paging, self.is_selective),
+            audit_fields,
             hints: Hints::new(risk, parts.is_idempotent, may_overwrite),
             document: parts.document,
             bound_claims,
@@ -247,6 +257,22 @@ impl ToolMaker<'_> {
             }
         }
         access_rule
+    }
+
+    fn audit_fields(&self, tool: &UnfinishedTool<'_>, reporter: &mut Reporter<'_>) -> Option<Box<AuditFields>> {
+        let own_paths = &tool.rule.audit_fields;
+        let fields = AuditFields::new(self.config.audit_fields.iter().chain(own_paths), &tool.parts.signature);
+        for path in own_paths {
+            if !fields.as_ref().is_some_and(|fields| fields.contains(path)) {
+                let name = &tool.rule_key;
+                let finding = Code::BindUnmatched.says(format!("`{name}` has no argument `{path}`"));
+                reporter.report(
+                    finding.remedy("begin with an argument, as in `body.amount`"),
+                    &["tools", name, "audit_fields"],
+                );
+            }
+        }
+        fields
     }
 
     /// Returns how the tool is paged, if it is a read. Nothing else can be repeated for its next page.

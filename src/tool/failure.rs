@@ -32,6 +32,9 @@ pub struct FailureDetails {
     /// The quota that refused the call. It goes into the transport's headers, and not into the JSON.
     #[serde(skip)]
     pub rate_limit: Option<RateLimit>,
+    /// What the audit record says in place of a message that quotes the call.
+    #[serde(skip)]
+    pub cause: Option<&'static str>,
 }
 
 /// A quota that has been used up, and how long the caller must wait.
@@ -106,6 +109,7 @@ impl Failure {
             issues: Vec::new(),
             retry_at: None,
             rate_limit: None,
+            cause: None,
             next_steps: vec![next_step.into()],
         }))
     }

@@ -7,6 +7,7 @@
 mod access_rule;
 mod advertise;
 mod arguments;
+mod audit_fields;
 mod builder;
 mod claims;
 mod contract;

@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 use super::access_rule::AccessRule;
 use super::advertise::{self, Definition, Hints};
 use super::arguments::CheckedArguments;
+use super::audit_fields::AuditFields;
 use super::failure::Failure;
 use super::held_back::HeldBack;
 use super::offerings::Offerings;
@@ -64,6 +65,7 @@ pub struct Tool {
     /// segments. This is `None` if its route is no path.
     pub path_pattern: Option<Box<str>>,
     pub results: ResultRules,
+    pub audit_fields: Option<Box<AuditFields>>,
     pub(super) hints: Hints,
     pub(super) document: Option<Box<str>>,
     /// Inputs of the tool are bound to these claims of the caller.
@@ -116,6 +118,7 @@ impl Tool {
             destination: None,
             path_pattern: None,
             results: ResultRules::unlimited(),
+            audit_fields: None,
             hints: Hints::new(risk, false, false),
             document: None,
             bound_claims: Box::default(),

@@ -17,7 +17,9 @@ tests:
       - { series: 'toolgate_api_stale{api="a"}', values: 0x20 1x20 }
       - { series: toolgate_gateway_stale, values: 0x20 1x20 }
       - { series: toolgate_shared_store_up, values: 1x20 0x20 }
+      - { series: toolgate_records_up, values: 1x20 0x20 }
+      - { series: toolgate_audit_queue_ratio, values: 0.1x20 0.9x20 }
       - { series: toolgate_log_lines_dropped_total, values: 0x20 1+1x20 }
     promql_expr_test:
       - { eval_time: 20m, expr: ALERTS, exp_samples: [] }
-      - { eval_time: 40m, expr: 'count(ALERTS{alertstate="firing"})', exp_samples: [{ labels: "{}", value: 11 }] }
+      - { eval_time: 40m, expr: 'count(ALERTS{alertstate="firing"})', exp_samples: [{ labels: "{}", value: 13 }] }

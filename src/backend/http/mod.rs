@@ -62,6 +62,11 @@ impl HttpBackend {
         guard_request(&self.plan, Some(&self.transport.base_url), request, bindings)
     }
 
+    pub(super) fn route(&self, request: &HttpRequest, arguments: &CheckedArguments<'_>, caller: &dyn Claims) -> String {
+        let bindings = Bindings { values: &self.transport.bound_values, caller };
+        self.plan.route(request, Some(&self.transport.base_url), arguments, bindings)
+    }
+
     pub(super) async fn send(&self, request: HttpRequest, context: &SendContext<'_>) -> Result<HttpReply, Failure> {
         self.transport.send(request, Some(&self.plan), context).await
     }

@@ -8,7 +8,7 @@ use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use super::path_guard::without_query;
 use super::path_values::{PathPiece, ValuePlace};
 use super::plan::{ParameterPlan, ParameterSource};
-use crate::config::ToolRule;
+use crate::config::{ToolRule, secret_literals};
 use crate::spec::{Location, Operation, Operator, Placeholder, Span};
 
 /// A spec's literal path cannot hold these as they are.
@@ -48,6 +48,7 @@ fn place_of(placeholder: &Placeholder, parameter: usize, rule: &ToolRule) -> Val
         optional_sign: if placeholder.is_optional { Some(placeholder.leading_sign()) } else { None },
         shape,
         is_quoted: placeholder.is_quoted,
+        is_secret: secret_literals::is_secret_in_path(&placeholder.name),
         ..ValuePlace::default()
     }
 }

@@ -31,6 +31,8 @@ pub struct ValuePlace {
     pub takes_root: bool,
     /// The template has a slash of its own after the value.
     pub precedes_slash: bool,
+    /// The parameter is named as a secret, so the audit record does not show its value.
+    pub is_secret: bool,
     /// If the value may be left out, this sign before it goes too.
     pub optional_sign: Option<&'static str>,
 }

@@ -14,8 +14,8 @@ use super::encode_error::{EncodeError, Limit, header_value};
 use super::form::FormEncoding;
 use super::limited::LimitedText;
 use super::message::{HttpReply, HttpRequest};
-use super::path_guard::PathGuard;
-use super::path_values::PathPiece;
+use super::path_guard::{PathGuard, without_query};
+use super::path_values::{PathPiece, ValuePlace};
 use super::reserved::ReservedNames;
 use super::styles::{self, Escape, Pairs};
 use crate::backend::bound_input::{Bindings, BoundInput};
@@ -71,7 +71,7 @@ impl HttpPlan {
         max_body_bytes: usize,
     ) -> Result<HttpRequest, Failure> {
         let base_query = base_url.and_then(|url| url.query.as_deref());
-        let encoder = Encoder { plan: self, base_query, arguments, bindings };
+        let encoder = Encoder { plan: self, base_query, arguments, bindings, hides_secrets: false };
 
         let mut target = LimitedText::with_capacity(Limit::Target, 128);
         if let Some(url) = base_url {
@@ -97,6 +97,27 @@ impl HttpPlan {
             body = bytes;
         }
         Ok(HttpRequest { method: self.method.clone(), target: target.into_string(), headers, body })
+    }
+
+    /// Returns the method and the path of a request for its audit record. That is without the base URL and the query, and
+    /// with the name of each parameter that is a secret or that the operator sets in place of its value.
+    pub fn route(
+        &self,
+        request: &HttpRequest,
+        base_url: Option<&BaseUrl>,
+        arguments: &CheckedArguments<'_>,
+        bindings: Bindings<'_>,
+    ) -> String {
+        let encoder = Encoder { plan: self, base_query: None, arguments, bindings, hides_secrets: true };
+        let mut path = &request.target[base_url.map_or(0, |url| url.path.len())..];
+        let mut masked;
+        if self.path.iter().filter_map(|piece| piece.place.as_ref()).any(|place| encoder.hides(place)) {
+            masked = LimitedText::new(Limit::Target);
+            // The same values have been written before, so only a path at the limit of its length can be cut short.
+            _ = encoder.write_path(&mut masked);
+            path = masked.as_str();
+        }
+        [self.method.as_str(), " ", without_query(path)].concat()
     }
 
     /// Returns the encoded pairs of the query that the base URL and the path template spell out.
@@ -130,6 +151,8 @@ struct Encoder<'a> {
     base_query: Option<&'a str>,
     arguments: &'a CheckedArguments<'a>,
     bindings: Bindings<'a>,
+    /// The path is written to be shown, and not to be sent.
+    hides_secrets: bool,
 }
 
 impl Encoder<'_> {
@@ -147,6 +170,10 @@ impl Encoder<'_> {
                 dropped_signs.push(sign);
                 continue;
             }
+            if self.hides(place) {
+                path.push(&format!("{{{}}}", parameter.name)).map_err(in_arguments)?;
+                continue;
+            }
             self.with_value(parameter, |value| {
                 // Only its position tells `{/b}` from `{/a}`, while `{;b}` has its name.
                 if place.optional_sign.is_some_and(|sign| !sign.is_empty() && dropped_signs.contains(&sign)) {
@@ -156,6 +183,16 @@ impl Encoder<'_> {
             })?;
         }
         Ok(())
+    }
+
+    fn hides(&self, place: &ValuePlace) -> bool {
+        if !self.hides_secrets {
+            return false;
+        }
+        match &self.plan.parameters[place.parameter].source {
+            ParameterSource::Bound(input) if self.bindings.is_fixed(&input.name) => true,
+            _ => place.is_secret,
+        }
     }
 
     fn is_left_out(&self, parameter: &ParameterPlan) -> bool {

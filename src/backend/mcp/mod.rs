@@ -15,7 +15,7 @@ use std::time::Duration;
 
 use super::bound_input::{Bindings, fixed_values};
 use super::context::SendContext;
-use crate::config::{BoundValues, McpEndpoint};
+use crate::config::{BoundValues, McpEndpoint, secret_literals};
 use crate::mcp_client::Server;
 use crate::spec::mcp::MirroredArgument;
 use crate::text;
@@ -52,6 +52,19 @@ impl McpBackend {
 
     pub(super) fn guard(&self, request: &McpRequest, caller: &dyn Claims) -> Result<(), Failure> {
         self.plan.guard(request, Bindings { values: &self.bound_values, caller })
+    }
+
+    /// Returns the method with its tool, prompt or resource, for the audit record. A URI loses its user and its query.
+    pub(super) fn route(&self, request: &McpRequest) -> String {
+        let subject = request.subject.as_deref().unwrap_or(&self.plan.name);
+        let mut subject = subject.split(['?', '#']).next().unwrap_or_default().to_owned();
+        if subject.contains('@')
+            && let Ok(mut url) = url::Url::parse(&subject)
+        {
+            secret_literals::mask_url(&mut url);
+            subject = url.into();
+        }
+        [self.plan.method.name(), " ", &subject].concat()
     }
 
     /// Shows the request with none of the operator's values.

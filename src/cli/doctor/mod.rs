@@ -13,13 +13,13 @@ use secrecy::{ExposeSecret, SecretString};
 
 use super::error::Error;
 use super::output;
+use super::records::GatewayPlace;
 use super::session::Session;
 use super::sources::Sources;
-use super::state_directory::state_directory;
-use crate::catalog::Overrides;
+use crate::catalog::{Gateway, Overrides};
 use crate::compile::{CompileOutcome, Job};
 use crate::diagnostic::has_errors;
-use crate::store::Revocations;
+use crate::store::Database;
 use crate::tool::Selection;
 use callers::CallerChecks;
 use checklist::Checklist;
@@ -44,8 +44,8 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Result<(), Error> {
     let environment = arguments.sources.environment()?;
     let layout = arguments.sources.layout(&environment)?;
-    let state = state_directory(arguments.state_dir.clone(), &environment, layout.directory());
-    let revocations = state.map(|state| Revocations::open(&state));
+    let place =
+        GatewayPlace::new(environment.clone(), layout.directory(), layout.gateway_file(), arguments.state_dir.clone());
     let token = piped_token()?;
     let with_commands = |job| Job { starts_commands: true, ..job };
     let session = Session::open_with(layout, environment, Overrides::default(), Selection::Enabled, &with_commands)?;
@@ -66,7 +66,8 @@ pub fn run(arguments: &Arguments) -> Result<(), Error> {
     }
     let mut caller = None;
     if !has_errors(&session.gateway_findings) {
-        let revocations = revocations.unwrap_or_default();
+        check_postgres(&session.gateway, &mut checklist);
+        let revocations = place.revocations();
         let checks = CallerChecks { gateway: &session.gateway, apis: &apis, revocations };
         let credential = token.as_ref().map(ExposeSecret::expose_secret);
         caller = session.runtime.block_on(checks.run(credential, &mut checklist));
@@ -81,6 +82,15 @@ pub fn run(arguments: &Arguments) -> Result<(), Error> {
     }
     output::summary(arguments.json, &checklist.to_json(), &checklist.to_string())?;
     if checklist.is_healthy() { Ok(()) } else { Err(Error::Reported) }
+}
+
+fn check_postgres(gateway: &Gateway, checklist: &mut Checklist) {
+    let Some(settings) = &gateway.store.servers.postgres else { return };
+    let check = checklist.check("records", "gateway");
+    match Database::postgres(settings).connect() {
+        Ok(()) => check.ok("PostgreSQL answers"),
+        Err(error) => check.failed(error, "`store.postgres`"),
+    }
 }
 
 /// Reads a token that is piped in, with or without its scheme. Returns `None` if stdin is a terminal or empty.

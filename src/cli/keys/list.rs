@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 use super::blocks;
 use crate::cli::error::Error;
 use crate::cli::output;
+use crate::cli::records::GatewayPlace;
 use crate::cli::rewrite::TextFile;
-use crate::cli::state_directory::state_directory;
 use crate::config::{Environment, GATEWAY_FILE, KeyConfig, Setting};
 use crate::store::Revocations;
 use crate::text;
@@ -19,10 +19,7 @@ const COLUMNS: [&str; 7] = ["id", "status", "scopes", "org", "roles", "owner", "
 pub fn run(directory: &Path, state: Option<PathBuf>, environment: &Environment, as_json: bool) -> Result<(), Error> {
     let file = directory.join(GATEWAY_FILE);
     let keys = blocks::read(&file, &TextFile::read(&file)?.content)?.access.keys.unwrap_or_default();
-    let revocations = match state_directory(state, environment, directory) {
-        Some(state) => Revocations::open(&state),
-        None => Revocations::default(),
-    };
+    let revocations = GatewayPlace::new(environment.clone(), directory, Some(file.clone()), state).revocations();
     if let Some(error) = revocations.file_error() {
         eprintln!("warning: a key that is shown as active may be revoked: {error}");
     }

@@ -21,7 +21,7 @@ use crate::config::{ApiConfig, Source};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::manage::difference::{self, Difference, PairVersion};
 use crate::manage::problem::{HandlerResult, Problem};
-use crate::manage::request::ManagementRequest;
+use crate::manage::request::{Change, ManagementRequest};
 use crate::source::{Layout, Pair, Replay, Snapshot};
 use crate::tool::Selection;
 use crate::{history, text};
@@ -197,7 +197,13 @@ impl<'a> Editor<'a> {
         if self.config_on_disk() != expected_config {
             return Err(Problem::conflict("the API's config has just been changed; look at it, then try again"));
         }
+        if self.request.store()?.trail.is_full() {
+            return Err(Problem::unavailable("the audit trail cannot be stored just now, so nothing was written"));
+        }
         write().map_err(|error| Problem::internal(error.to_string()))?;
+        self.request
+            .change
+            .get_or_init(|| Change { api: Some(self.pair.name.clone()), revision: difference.to.clone() });
         tracing::info!(
             target: "audit",
             caller = self.request.caller.id,

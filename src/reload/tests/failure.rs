@@ -12,7 +12,9 @@ use crate::source::Layout;
 fn a_panic_on_the_reload_thread_is_told_to_whoever_holds_a_trigger() {
     let directory = tempfile::tempdir().unwrap();
     let layout = Layout::Directory(directory.path().into());
-    let reloader = Reloader::start(layout, samples::compiler(), Arc::default(), None).unwrap();
+    let compiler = samples::compiler();
+    let first = crate::reload::FirstGateway::load(&compiler, &layout).unwrap();
+    let reloader = Reloader::start(first, layout, compiler, Arc::default(), None).unwrap();
     let trigger = reloader.trigger();
     assert!(trigger.ended().now_or_never().is_none());
     let thread = std::thread::spawn(move || {

@@ -75,7 +75,7 @@ pub fn revision(api: &Api) -> PackedRevision {
         loaded_at: SystemTime::UNIX_EPOCH,
         is_current: true,
     };
-    DATABASE.with(|database| database.pack_revision(&api.name, revision, Vec::new).unwrap())
+    DATABASE.with(|database| database.pack_revision(&api.name, revision, Vec::new()))
 }
 
 /// Returns the result of loading a small pair from the disk.

@@ -27,6 +27,8 @@ fn table(office: &Office) -> Vec<(&'static str, Value, [u16; 7])> {
         ("revisions_retrieve_content", one.clone(), [200, 200, 403, 403, 403, 404, 401]),
         ("revisions_diff", one, [200, 200, 403, 403, 403, 404, 401]),
         ("activity_retrieve", json!({}), [200, 200, 200, 200, 403, 200, 401]),
+        ("audit_list", json!({}), [200, 200, 200, 200, 403, 200, 401]),
+        ("audit_totals", json!({"by": "tool"}), [200, 200, 200, 200, 403, 200, 401]),
         ("feedback_list", json!({}), [200, 200, 403, 403, 403, 200, 401]),
         ("api_keys_list", json!({}), [200, 200, 200, 200, 403, 200, 401]),
         ("api_keys_revoke", json!({"id": "spare"}), [200, 403, 200, 403, 403, 404, 401]),
@@ -138,7 +140,7 @@ fn tools_that_need_an_admin_are_listed_only_for_one() {
     let office = office(|_| ());
     let names = |who| office.client(who, "/mcp/ops").names();
     assert_contains(names("admin").join(" "), &["apis_create", "revisions_list", "feedback_list"]);
-    let expected = "account_retrieve activity_retrieve api_keys_list api_keys_revoke apis_list apis_retrieve \
+    let expected = "account_retrieve activity_retrieve api_keys_list api_keys_revoke apis_list apis_retrieve audit_list audit_totals \
                     generate_run tools_retrieve";
     let mut shown = names("member");
     shown.retain(|name| !name.ends_with("_docs"));

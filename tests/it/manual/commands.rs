@@ -66,6 +66,10 @@ impl Reader {
                 let own = arguments.iter().map(|word| if *word == SOME_REVISION { &*revision } else { word });
                 self.site.run(&Vec::from_iter(own)).exited(0);
             }
+            ["audit", ..] => {
+                self.site.serve_with(&["--dir", "config"]).stop();
+                self.site.run(arguments).exited(0);
+            }
             _ => drop(self.site.run(arguments).exited(0)),
         }
         true

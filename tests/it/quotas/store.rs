@@ -89,7 +89,7 @@ fn a_directory_that_cannot_be_written_is_reported_and_quotas_still_hold() {
     let upstream = Upstream::start();
     // A file is in the way, because permissions do not stop root.
     let gateway = site_with_five_calls(&upstream).write("../state", "").serve();
-    gateway.wait_for_log(&["ERROR", "nothing will survive a restart", "--state-dir"]);
+    gateway.wait_for_log(&["ERROR", "nothing in it will survive a restart", "--state-dir"]);
     assert_eq!(reads_left(&ann(&gateway)), 5);
 }
 

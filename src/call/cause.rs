@@ -1,0 +1,43 @@
+//! Says why a call did not succeed, in words that may be stored.
+//!
+//! What the agent is told can quote the call's body, its query or the API's reply. None of those may be in a cause.
+
+use http::StatusCode;
+
+use super::outcome::{Outcome, Stop};
+use crate::tool::{Failure, FailureCode};
+
+const MAX_NAMED_ARGUMENTS: usize = 5;
+
+pub fn cause_of(outcome: &Outcome) -> Option<String> {
+    match outcome {
+        Ok(result) if result.is_error() => Some("The tool reported an error.".into()),
+        Err(Stop::Failed(failure)) => Some(of_failure(failure)),
+        Err(Stop::ProtocolError(error)) => Some(format!("The server answered with the error {}.", error.code)),
+        Err(Stop::LacksScope(scopes)) => Some(format!("The call needs the scopes: {}.", scopes.join(" "))),
+        Err(Stop::Unknown(_)) => Some("The caller has no tool of this name.".into()),
+        Ok(_) | Err(Stop::AskPerson(_) | Stop::AskForServer { .. } | Stop::Subscribed(_) | Stop::Previewed(_)) => None,
+    }
+}
+
+/// Returns the rule that refused a call, if one did.
+pub fn rule_of(outcome: &Outcome) -> Option<String> {
+    let Err(Stop::Failed(failure)) = outcome else { return None };
+    let quota = failure.rate_limit?;
+    Some(format!("quota of {} in {}s", quota.limit, quota.window_seconds))
+}
+
+fn of_failure(failure: &Failure) -> String {
+    if let Some(cause) = failure.cause {
+        return cause.into();
+    }
+    if let Some(status) = failure.status.and_then(|status| StatusCode::from_u16(status).ok()) {
+        let ending = if status.is_success() { ", and reported errors" } else { "" };
+        return format!("The API answered {status}{ending}.");
+    }
+    if failure.code == FailureCode::InvalidArguments && !failure.issues.is_empty() {
+        let paths: Vec<_> = failure.issues.iter().take(MAX_NAMED_ARGUMENTS).map(|issue| issue.path.as_str()).collect();
+        return format!("These arguments were refused: {}.", paths.join(", "));
+    }
+    failure.message.clone()
+}

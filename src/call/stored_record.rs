@@ -1,0 +1,113 @@
+//! Gathers what the audit trail keeps of a call, while the call takes its steps.
+
+use std::time::Duration;
+
+use super::cause::{cause_of, rule_of};
+use super::context::Call;
+use super::outcome::{Outcome, OutcomeKind};
+use crate::backend::Outbound;
+use crate::catalog::Api;
+use crate::store::audit::{Field, Kind, Record, Ticket, Trail};
+use crate::telemetry::trace::Trace;
+use crate::tool::{CheckedArguments, Claims, Tool};
+
+/// The parts of a call's record that only the trail needs.
+pub struct StoredCall<'a> {
+    trail: &'a Trail,
+    trace_id: Option<String>,
+    route: Option<String>,
+    arguments: Option<String>,
+    /// Who agreed to a call that needed it.
+    pub approval: Option<&'static str>,
+    cause: Option<String>,
+    rule: Option<String>,
+    stage: Stage,
+}
+
+/// How far a call has come, which decides how surely its record is kept.
+enum Stage {
+    /// No quota has counted the call, so its record comes out of its caller's allowance.
+    NotAdmitted,
+    Admitted,
+    SentWrite(Ticket),
+}
+
+/// The parts of the record that the audit line has too.
+pub struct Facts<'a> {
+    pub call: &'a Call<'a>,
+    pub api: Option<&'a Api>,
+    pub tool: &'a str,
+    pub outcome: OutcomeKind,
+    pub upstream_status: Option<u16>,
+    pub duration: Duration,
+}
+
+impl<'a> StoredCall<'a> {
+    pub fn new(trail: &'a Trail, trace: Option<&Trace>) -> Self {
+        Self {
+            trail,
+            trace_id: trace.map(Trace::id),
+            route: None,
+            arguments: None,
+            approval: None,
+            cause: None,
+            rule: None,
+            stage: Stage::NotAdmitted,
+        }
+    }
+
+    /// Notes what the call acts on, and the arguments that config names.
+    pub fn note_message(
+        &mut self,
+        tool: &Tool,
+        arguments: &CheckedArguments<'_>,
+        message: &Outbound<'_>,
+        caller: &dyn Claims,
+    ) {
+        self.route = message.route(tool, arguments, caller);
+        if let Some(fields) = &tool.audit_fields {
+            self.arguments = Some(fields.values(arguments, Field::Arguments.max_bytes()));
+        }
+    }
+
+    pub fn note_sending(&mut self, is_write: bool, facts: &Facts<'_>) {
+        self.stage =
+            if is_write { Stage::SentWrite(self.trail.begin_write(self.record(facts))) } else { Stage::Admitted };
+    }
+
+    pub fn note_outcome(&mut self, outcome: &Outcome) {
+        self.cause = cause_of(outcome);
+        self.rule = rule_of(outcome);
+    }
+
+    /// Hands the final record to the trail.
+    pub fn store(self, facts: &Facts<'_>) {
+        let record = self.record(facts);
+        match self.stage {
+            Stage::NotAdmitted => self.trail.add(record, Some(facts.call.view.caller.allowance())),
+            Stage::Admitted => self.trail.add(record, None),
+            Stage::SentWrite(ticket) => self.trail.end_write(ticket, record),
+        }
+    }
+
+    fn record(&self, facts: &Facts<'_>) -> Record {
+        let call = facts.call;
+        let mut record = call.view.caller.audit_record(Kind::Call, facts.outcome.label(), facts.duration);
+        record.upstream_status = facts.upstream_status;
+        if let Some(api) = facts.api {
+            record.set(Field::Api, &api.name);
+            record.set(Field::Revision, &api.revision);
+        }
+        record.set(Field::Tool, facts.tool);
+        record.set(Field::RequestId, call.request_id);
+        record.set_if_given(Field::Client, call.client_name);
+        record.set_if_given(Field::Session, call.session);
+        record.set_if_given(Field::TraceId, self.trace_id.as_ref());
+        record.set_if_given(Field::Route, self.route.as_ref());
+        record.set_if_given(Field::Arguments, self.arguments.as_ref());
+        record.set_if_given(Field::Approval, self.approval);
+        record.set_if_given(Field::Cause, self.cause.as_ref());
+        record.set_if_given(Field::Rule, self.rule.as_ref());
+        record
+    }
+}

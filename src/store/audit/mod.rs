@@ -1,0 +1,23 @@
+//! The audit trail. A call puts its record into the [`Trail`], which is a queue in memory, and the [`Writer`] stores what
+//! has come five times a second.
+
+mod allowance;
+mod append;
+mod backlog;
+mod conditions;
+mod filter;
+mod prune;
+mod record;
+mod search;
+mod totals;
+mod trail;
+mod writer;
+
+pub use allowance::Allowance;
+pub(super) use append::{add_totals_before, append, last_id};
+pub use filter::{Filter, Scope, TimeError, parse_time};
+pub use record::{Field, Kind, Record, StoredRecord};
+pub use search::{Cursor, Follower, Page};
+pub use totals::{Group, Grouping, Totals};
+pub use trail::{Ticket, Trail};
+pub(super) use writer::Writer;

@@ -1,0 +1,154 @@
+//! The work that keeps a replica in step with its records, twice a second: the heartbeat, revocations and secrets.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::link_secret::LinkSecret;
+use super::revocation_table::{self, Fingerprint};
+use super::revocations::Revocations;
+use super::sealing::{SealingKey, SealingKeys};
+use super::settings::StoreSettings;
+use super::sql::{self, Database, Error};
+use super::{approval_rows, progress, secrets};
+
+const SWEEP_INTERVAL: Duration = Duration::from_mins(1);
+/// This progress is 1 once PostgreSQL has all the revocations that Redis had.
+const REDIS_IMPORT: &str = "revocations from Redis";
+
+/// What the upkeep remembers from one turn to the next.
+pub struct Upkeep {
+    records: Arc<Database>,
+    revocations: Arc<Revocations>,
+    link_secret: Arc<LinkSecret>,
+    directory: Option<PathBuf>,
+    /// The key in the state directory, once it has been read or made.
+    own_key: Option<SealingKey>,
+    /// The keys with which the secrets were last sealed again.
+    resealed_with: SealingKeys,
+    exchanged: Option<Fingerprint>,
+    /// The cause of the last heartbeat's failure, so that each is logged once.
+    down_because: Option<String>,
+    has_key_error: bool,
+    sweep_at: Instant,
+}
+
+impl Upkeep {
+    pub const INTERVAL: Duration = Duration::from_millis(500);
+
+    pub fn new(
+        records: Arc<Database>,
+        revocations: Arc<Revocations>,
+        link_secret: Arc<LinkSecret>,
+        directory: Option<PathBuf>,
+    ) -> Self {
+        Self {
+            records,
+            revocations,
+            link_secret,
+            directory,
+            own_key: None,
+            resealed_with: SealingKeys::default(),
+            exchanged: None,
+            down_because: None,
+            has_key_error: false,
+            sweep_at: Instant::now() + SWEEP_INTERVAL,
+        }
+    }
+
+    /// Does all that is due. Failures are logged, and only that of connecting is returned as well.
+    pub fn take_turn(&mut self, settings: &StoreSettings) -> sql::Result<()> {
+        let has_redis = settings.servers.redis.is_some();
+        // A secret in PostgreSQL is of use only under a key that every replica has.
+        let is_secret_in_records =
+            if self.records.is_shared() { !settings.sealing_keys.0.is_empty() } else { !has_redis };
+        self.link_secret.set_redis_keys(if is_secret_in_records { None } else { Some(settings.sealing_keys.clone()) });
+        self.connect()?;
+
+        let records = self.records.clone();
+        records.log_outcome("exchange revocations", self.exchange_revocations(has_redis));
+        if is_secret_in_records {
+            records.log_outcome("keep secrets", self.keep_secrets(&settings.sealing_keys));
+        }
+        if Instant::now() >= self.sweep_at {
+            self.sweep_at = Instant::now() + SWEEP_INTERVAL;
+            let swept = records.write(|connection| {
+                connection.lock("sweep")?;
+                approval_rows::forget_expired(connection)?;
+                progress::forget_expired(connection)
+            });
+            records.log_outcome("delete what has expired", swept);
+        }
+        Ok(())
+    }
+
+    fn connect(&mut self) -> sql::Result<()> {
+        let outcome = self.records.connect();
+        if matches!(outcome, Err(Error::Busy)) {
+            return outcome;
+        }
+        metrics::gauge!("toolgate_records_up").set(u8::from(outcome.is_ok()));
+        let cause = outcome.as_ref().err().map(ToString::to_string);
+        match &cause {
+            None if self.down_because.is_some() => tracing::info!("the store of records is connected"),
+            Some(cause) if self.down_because.as_ref() != Some(cause) => {
+                let hint = if self.records.is_shared() { "`store.postgres`" } else { "--state-dir" };
+                tracing::error!(cause, "the store of records is down, and is tried again; check {hint}");
+            }
+            _ => {}
+        }
+        self.down_because = cause;
+        outcome
+    }
+
+    fn exchange_revocations(&mut self, has_redis: bool) -> sql::Result<()> {
+        let has_read_redis = self.revocations.has_read_shared_store();
+        self.exchanged = Some(revocation_table::exchange(&self.records, &self.revocations, self.exchanged)?);
+        // Replicas that come from having only Redis must wait for that until PostgreSQL has its revocations.
+        if has_redis && self.records.is_shared() && self.revocations.needs_shared_store() {
+            if has_read_redis {
+                self.records.write(|connection| progress::set(connection, REDIS_IMPORT, 1, None))?;
+            }
+            if self.records.read(|connection| progress::get(connection, REDIS_IMPORT))? == 1 {
+                revocation_table::exchange(&self.records, &self.revocations, None)?;
+                self.revocations.do_without_shared_store();
+            }
+        }
+        Ok(())
+    }
+
+    fn keep_secrets(&mut self, configured: &SealingKeys) -> sql::Result<()> {
+        let mut keys = configured.clone();
+        keys.0.extend(self.own_key(configured.0.is_empty()));
+        if keys.0.is_empty() {
+            return Ok(());
+        }
+        if keys != self.resealed_with {
+            let count = self.records.write(|connection| secrets::reseal(connection, &keys))?;
+            if count > 0 {
+                tracing::info!(secrets = count, "the stored secrets are now sealed with the first of `sealing_keys`");
+            }
+            self.resealed_with = keys.clone();
+        }
+        self.link_secret.keep_in_records(&self.records, &keys)
+    }
+
+    /// Returns the key in the state directory. Beside keys from config, it only opens what it once sealed.
+    fn own_key(&mut self, is_needed: bool) -> Option<SealingKey> {
+        if self.own_key.is_some() {
+            return self.own_key.clone();
+        }
+        let directory = self.directory.as_ref()?;
+        let outcome = match SealingKey::read_own(directory) {
+            Ok(None) if is_needed => SealingKey::create_own(directory).map(Some),
+            outcome => outcome,
+        };
+        if let Err(error) = &outcome
+            && !std::mem::replace(&mut self.has_key_error, true)
+        {
+            tracing::error!(directory = %directory.display(), %error, "cannot use the sealing key in the state directory");
+        }
+        self.own_key = outcome.ok()?;
+        self.own_key.clone()
+    }
+}
