@@ -35,9 +35,23 @@ fn of_failure(failure: &Failure) -> String {
         let ending = if status.is_success() { ", and reported errors" } else { "" };
         return format!("The API answered {status}{ending}.");
     }
-    if failure.code == FailureCode::InvalidArguments && !failure.issues.is_empty() {
-        let paths: Vec<_> = failure.issues.iter().take(MAX_NAMED_ARGUMENTS).map(|issue| issue.path.as_str()).collect();
-        return format!("These arguments were refused: {}.", paths.join(", "));
+    match failure.code {
+        FailureCode::InvalidArguments => {
+            let issues = failure.issues.iter().take(MAX_NAMED_ARGUMENTS);
+            let paths: Vec<_> = issues.map(|issue| issue.path.as_str()).collect();
+            format!("These arguments were refused: {}.", paths.join(", "))
+        }
+        FailureCode::UpstreamError => "The server reported an error.".into(),
+        // The gateway words these itself.
+        FailureCode::ConfirmationRequired
+        | FailureCode::RateLimited
+        | FailureCode::Overloaded
+        | FailureCode::ClaimMissing
+        | FailureCode::TokenRequired
+        | FailureCode::TokenExchangeFailed
+        | FailureCode::UpstreamUnreachable
+        | FailureCode::UpstreamTimeout
+        | FailureCode::Unavailable
+        | FailureCode::ReplyTooLarge => failure.message.clone(),
     }
-    failure.message.clone()
 }

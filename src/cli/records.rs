@@ -1,11 +1,13 @@
 //! Opens the records of a gateway for a command: PostgreSQL if its gateway.toml names that, and else its state file.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::error::Error;
 use super::output;
 use super::sources::Dotenv;
 use super::state_directory::state_directory;
+use crate::access::TokenHash;
 use crate::catalog::store_settings;
 use crate::compile::read_gateway_part;
 use crate::config::{Environment, GATEWAY_FILE, StoreConfig};
@@ -94,19 +96,22 @@ impl GatewayPlace {
         Ok(Some(database))
     }
 
-    /// Returns the revocations in the state directory and in PostgreSQL, and warns if the latter cannot be read.
+    /// Returns the revocations in `revoked-keys` and in PostgreSQL, and warns if that cannot be read.
     pub fn revocations(&self) -> Revocations {
         let revocations = self.state_directory.as_deref().map(Revocations::open).unwrap_or_default();
-        let stored = self.postgres().and_then(|database| match database {
-            Some(database) => Ok(database.revoked_keys()?),
-            None => Ok(Default::default()),
-        });
-        match stored {
+        match self.revocations_in_postgres() {
             Ok(hashes) => revocations.enforce(&hashes),
             Err(_) => {
-                output::remark("warning: a key that is shown as usable may be revoked: PostgreSQL cannot be read")
+                output::remark("warning: a key that is shown as usable may be revoked: PostgreSQL cannot be read");
             }
         }
         revocations
+    }
+
+    fn revocations_in_postgres(&self) -> Result<HashSet<TokenHash>, Error> {
+        match self.postgres()? {
+            Some(database) => Ok(database.revoked_keys()?),
+            None => Ok(HashSet::new()),
+        }
     }
 }

@@ -147,7 +147,7 @@ impl Source {
     /// Returns a finding at `offset`, whose message and source line show no secret.
     fn finding(&self, code: Code, message: &str, offset: usize) -> Diagnostic {
         let place = self.place_at(offset);
-        if self.may_hold_secret(offset) || self.is_about_mcp_server(offset) {
+        if self.may_hold_secret(offset) || self.may_be_secret_throughout(offset) {
             return code.says(toml_error::without_quoted_string(message)).at(place);
         }
         code.says(message).at(place)
@@ -160,7 +160,7 @@ impl Source {
         if is_table_header(&place.source) {
             return place;
         }
-        if self.is_about_mcp_server(offset) {
+        if self.may_be_secret_throughout(offset) {
             place.source = key_alone(&place.source);
         } else if self.may_hold_secret(offset) {
             place.source = mask_values(&place.source);
@@ -168,9 +168,9 @@ impl Source {
         place
     }
 
-    /// Returns whether the line at `offset` is a part of an MCP server's command, variables or address. Any word of
-    /// those may be a secret. The text need not be valid TOML.
-    fn is_about_mcp_server(&self, offset: usize) -> bool {
+    /// Returns whether the line at `offset` is a part of the sealing keys, or of an MCP server's command, variables or
+    /// address. Any word of those may be a secret. The text need not be valid TOML.
+    fn may_be_secret_throughout(&self, offset: usize) -> bool {
         static STRING_OR_COMMENT: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r#""(?:\\.|[^"\\])*"|'[^']*'|#.*"#).expect("the pattern is a constant"));
 
@@ -178,23 +178,23 @@ impl Source {
         let line_end = self.text[offset..].find('\n').map_or(self.text.len(), |length| offset + length);
         let mut is_in_table = false;
         let mut open_brackets = 0_usize;
-        let mut is_about_server = false;
+        let mut is_secret = false;
         for line in self.text[..line_end].lines() {
             let first_key = first_key(line);
             if open_brackets == 0 && is_table_header(line) {
                 is_in_table = first_key == "mcp";
             }
             // Those who copy from a client's config may put these keys anywhere.
-            let starts_value = ["mcp", "command", "args", "env"].contains(&first_key);
+            let starts_value = ["mcp", "command", "args", "env", "sealing_keys"].contains(&first_key);
             let is_plain_setting = ["sessions", "max_sessions", "idle_timeout", "resources"].contains(&first_key);
-            is_about_server = open_brackets > 0 || starts_value || (is_in_table && !is_plain_setting);
-            if is_about_server {
+            is_secret = open_brackets > 0 || starts_value || (is_in_table && !is_plain_setting);
+            if is_secret {
                 let bare = STRING_OR_COMMENT.replace_all(line, "");
                 open_brackets += bare.matches(['[', '{']).count();
                 open_brackets = open_brackets.saturating_sub(bare.matches([']', '}']).count());
             }
         }
-        is_about_server
+        is_secret
     }
 
     /// Returns whether the line at `offset`, or the table that it belongs to, may hold a secret.

@@ -23,6 +23,7 @@ mod progress;
 mod properties;
 mod protocol;
 mod quotas;
+mod records;
 mod reload;
 mod remote_specs;
 mod setup;

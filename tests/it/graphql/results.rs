@@ -104,3 +104,13 @@ fn a_mutation_whose_reply_is_lost_is_no_success_by_its_status() {
     let result = shop.client.call("mutation_comment", json!({"tenant": "a", "body": "Hi"}));
     assert_contains(result.failure("UPSTREAM_UNREACHABLE"), &["outcome is unknown"]);
 }
+
+#[test]
+fn the_audit_record_names_the_field_and_quotes_no_error() {
+    let upstream = Upstream::replying(Reply::json(json!({"data": null, "errors": error("Not yours")})));
+    let site = site(&upstream, "audit_fields = ['id']");
+    let gateway = site.serve();
+    gateway.client("/mcp/shop").call("query_order", json!({"id": "7"})).failure("UPSTREAM_ERROR");
+    let expected = json!([["query order", {"id": "7"}, "The API answered 200 OK, and reported errors."]]);
+    assert_eq!(crate::records::stored(&site, &gateway, &["route", "arguments", "cause"]), expected);
+}

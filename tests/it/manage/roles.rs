@@ -140,8 +140,8 @@ fn tools_that_need_an_admin_are_listed_only_for_one() {
     let office = office(|_| ());
     let names = |who| office.client(who, "/mcp/ops").names();
     assert_contains(names("admin").join(" "), &["apis_create", "revisions_list", "feedback_list"]);
-    let expected = "account_retrieve activity_retrieve api_keys_list api_keys_revoke apis_list apis_retrieve audit_list audit_totals \
-                    generate_run tools_retrieve";
+    let expected = "account_retrieve activity_retrieve api_keys_list api_keys_revoke apis_list apis_retrieve \
+                    audit_list audit_totals generate_run tools_retrieve";
     let mut shown = names("member");
     shown.retain(|name| !name.ends_with("_docs"));
     assert_eq!(shown.join(" "), expected);

@@ -138,3 +138,21 @@ fn a_read_counts_against_quotas() {
     assert!(read(&client, "file:///a").get("result").is_some());
     assert_eq!(read(&client, "file:///a")["error"]["data"]["code"], "RATE_LIMITED");
 }
+
+#[test]
+fn an_audit_record_names_the_tool_the_prompt_or_the_resource_without_its_secrets() {
+    let scene = scene("");
+    let gateway = scene.site.serve();
+    let client = gateway.client("/mcp/shop");
+    client.request("tools/call", json!({"name": "chart", "arguments": {}}));
+    client.request("prompts/get", json!({"name": "greet"}));
+    read(&client, "file:///a?token=hunter2");
+    read(&client, "db://app:hunter2@host/orders");
+    let routes = [
+        "tools/call chart",
+        "prompts/get greet",
+        "resources/read file:///a",
+        "resources/read db://redacted@host/orders",
+    ];
+    assert_eq!(crate::records::stored(&scene.site, &gateway, &["route"]), json!(routes.map(|route| [route])));
+}
