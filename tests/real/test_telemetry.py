@@ -11,7 +11,7 @@ import yaml
 
 from parts.scripted import ScriptedServer
 from rig.client import Client, failure_of
-from rig.process import free_port, output_of
+from rig.process import free_port, output_of, wait_for
 from rig.upstream import Reply
 from rig.web import fetch
 
@@ -58,7 +58,9 @@ def metrics(gateway, upstream, tmp_path):
     client = Client(gateway.url("/mcp/notes"))
     assert not client.call("look").get("isError")
     assert failure_of(client.call("look"))["code"] == "RATE_LIMITED"
-    return fetch(f"http://{admin}/metrics").body.decode()
+    url = f"http://{admin}/metrics"
+    wait_for("the audit trail's writer to report", lambda: b"toolgate_audit_queue_ratio" in fetch(url).body)
+    return fetch(url).body.decode()
 
 
 def test_promtool_accepts_the_metrics(metrics):
