@@ -76,7 +76,7 @@ provide_build_tools() {
 
 provide_test_parts() {
   provide_build_tools
-  provide_debian_packages buildah chromium dpkg-dev git mount shellcheck systemd
+  provide_debian_packages buildah chromium dpkg-dev git mount shellcheck sqlite3 systemd
   # Debian's own Python cannot make a virtual environment without this package.
   python3 -c 'import ensurepip' 2>/dev/null || provide_debian_packages python3-venv
   provide python from_pypi tests/real/requirements.txt

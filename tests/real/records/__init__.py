@@ -1,0 +1,1 @@
+"""Tests of the store of records and the audit trail."""

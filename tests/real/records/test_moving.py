@@ -1,0 +1,186 @@
+"""Moving to PostgreSQL: from state directories with `toolgate store copy`, and from Valkey alone."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from records.replica import outcome_of
+from records.shop import FILES, spec_with
+from rig.process import wait_for
+from rig.upstream import Reply
+
+RELEASED = Path(__file__).parents[2] / "it/records/released"
+NOTHING = {"revocations": 0, "revisions": 0, "feedback": 0, "audit_records": 0, "secrets": 0, "secrets_left": 0}
+
+
+@pytest.fixture
+def target(new_replica, new_database):
+    """A replica on an empty database, which has not been started."""
+    return new_replica(new_database())
+
+
+def copy(target, state):
+    return json.loads(target.run("store", "copy", "--state-dir", str(state), "--json"))
+
+
+def without_ids(records):
+    return [record | {"id": None} for record in records]
+
+
+def use_gateway(source, name, key):
+    """Leaves a revision, a revocation, a report and three audit records."""
+    source.edit_spec(spec_with(name))
+    source.call("put_item", name=name, body={"price": 1})
+    source.call("submit_docs_feedback", feedback=name)
+    source.revoke(key)
+
+
+def test_what_the_released_version_stored_is_copied_whole(target, shop, tmp_path):
+    state = shutil.copytree(RELEASED / "state", tmp_path / "released")
+    for name in FILES:
+        (target.directory / name).unlink()
+    shutil.copytree(RELEASED / "config", target.directory, dirs_exist_ok=True)
+    settings = f'admin_listen = "{target.admin_address}"\nstore.postgres = {{ env = "DATABASE_URL" }}\n'
+    target.write({"gateway.toml": settings + (RELEASED / "config/gateway.toml").read_text()})
+    target.env["UPSTREAM_URL"] = shop.url
+    shop.routes["/orders"] = Reply(b"[]")
+    admin, agent, revoked = ("ak_" + (name * 8)[:40] for name in ("admin", "agent", "revoked"))
+
+    assert copy(target, state) == NOTHING | {"revocations": 1, "revisions": 3, "feedback": 2}
+    assert copy(target, state) == NOTHING
+    target.start()
+
+    assert target.client(revoked, "orders").send("tools/list", {}).status == 401
+    assert outcome_of(target.client(agent, "orders").call("list_orders")) == "ok"
+    revisions = json.loads(target.run("revisions", "list", "--json"))["revisions"]
+    assert [(each["api"], each["revision"], each["tool_count"], each["current"]) for each in revisions] == [
+        ("billing", "cc6e5f6573f4", 1, False),
+        ("orders", "3c3dfdaa911c", 2, True),
+        ("orders", "ae8a134cbc9a", 1, False),
+    ]
+    spec = (RELEASED / "config/orders.openapi.yaml").read_text()
+    earlier = target.get("apis/orders/revisions/ae8a134cbc9a/content", admin, file="orders.openapi.yaml")
+    assert earlier["text"].splitlines() == spec.splitlines()[:-4]
+    assert [(each["caller"], each["page"], each["text"]) for each in target.get("feedback", admin)["feedback"]] == [
+        ("key:admin", None, 'Prices are in €, and "total" isn\'t explained.\nPlease add it.'),
+        ("key:agent", "guides/intro", "The guide does not say how to list refunds."),
+    ]
+
+
+def test_a_copy_beside_a_running_gateway_and_one_afterwards_give_all_records_once(new_replica, target):
+    source = new_replica()
+    source.start()
+    link = source.next_link()
+    use_gateway(source, "early", "spare-0")
+    source.wait_for_records(4)
+    copied = copy(target, source.state)
+    assert copied == NOTHING | {"revocations": 1, "revisions": 2, "feedback": 1, "audit_records": 4, "secrets": 1}
+
+    use_gateway(source, "late", "spare-1")
+    records = source.wait_for_records(7)
+    feedback = source.get("feedback")
+    revisions = source.revisions()
+    totals = source.get("audit/totals", by="tool")["totals"]
+    source.stop()
+    assert copy(target, source.state) == NOTHING | {"revocations": 1, "revisions": 1, "feedback": 1, "audit_records": 3}
+    assert copy(target, source.state) == NOTHING
+
+    target.write({"shop.yaml": spec_with("late")})
+    target.start()
+    assert without_ids(target.records()) == without_ids(records)
+    assert target.get("audit/totals", by="tool")["totals"] == totals
+    assert target.get("feedback") == feedback
+    assert target.revisions() == revisions
+    assert [target.admits(key) for key in ("spare-0", "spare-1", "spare-2")] == [False, False, True]
+
+    # A link is good only with the files that it was made from.
+    target.edit_spec(FILES["shop.yaml"])
+    assert target.opens(link)
+
+    source.start()
+    assert source.records() == records
+
+
+def test_after_a_second_copy_a_broken_pair_falls_back_to_the_revision_that_was_served_last(new_replica, target):
+    source = new_replica()
+    source.start()
+    copy(target, source.state)
+    latest = source.edit_spec(spec_with("latest"))
+    source.stop()
+    copy(target, source.state)
+
+    target.write({"shop.yaml": "paths: ["})
+    target.start()
+    assert target.get("apis/shop")["revision"] == latest
+
+
+def test_two_directories_go_into_one_database(new_replica, target):
+    records = []
+    for name, key in (("left", "spare-0"), ("right", "spare-1")):
+        source = new_replica()
+        source.start()
+        use_gateway(source, name, key)
+        records = source.wait_for_records(3) + records
+        source.stop()
+        copy(target, source.state)
+
+    target.start()
+    assert without_ids(target.records()) == without_ids(records)
+    assert [total["calls"] for total in target.get("audit/totals", by="api")["totals"]] == [4]
+    assert [each["text"] for each in target.get("feedback")["feedback"]] == ["right", "left"]
+    assert len(target.revisions()) == 3
+    assert target.listed_as_revoked() == ["spare-0", "spare-1"]
+
+
+def test_a_damaged_file_of_revocations_stops_the_copy_until_it_is_mended(target, tmp_path):
+    state = shutil.copytree(RELEASED / "state", tmp_path / "released")
+    intact = (state / "revoked-keys").read_text()
+    for damaged in (intact + "not a hash\n", intact[:30]):
+        (state / "revoked-keys").write_text(damaged)
+        done = target.attempt("store", "copy", "--state-dir", str(state))
+        assert done.returncode != 0
+        assert "revoked-keys" in done.stderr
+        assert (state / "revoked-keys").read_text() == damaged
+
+    (state / "revoked-keys").write_text(intact)
+    assert copy(target, state) == NOTHING | {"revocations": 1, "revisions": 3, "feedback": 2}
+
+
+def test_a_directory_without_state_is_refused_by_name(target, tmp_path):
+    done = target.attempt("store", "copy", "--state-dir", str(tmp_path / "mistyped"))
+    assert done.returncode != 0
+    assert "mistyped" in done.stderr
+    assert not (tmp_path / "mistyped").exists()
+
+
+@pytest.mark.parametrize("is_down_at_first", [False, True])
+def test_the_revocations_in_valkey_reach_postgres(valkey, new_replica, target, is_down_at_first):
+    settings = f'store.redis = "{valkey.url}"'
+    earlier = new_replica()
+    earlier.configure(settings)
+    earlier.start()
+    assert earlier.revoke("spare-0").json()["reach"] == "everywhere"
+    earlier.stop()
+
+    target.configure(settings)
+    if is_down_at_first:
+        valkey.ask("SAVE")
+        valkey.kill()
+        target.start_unready()
+        target.wait_for_store(is_up=True)
+        assert [target.is_ready(), target.admits("spare-0"), target.admits("spare-1")] == [False, False, False]
+        valkey.start()
+        target.wait_until_ready()
+    else:
+        target.start()
+    assert [target.admits("spare-0"), target.admits("spare-1")] == [False, True]
+
+    # From now on, a new replica has no need of Valkey.
+    later = new_replica(target.database)
+    wait_for("PostgreSQL to have the revocation", lambda: later.listed_as_revoked() == ["spare-0"])
+    valkey.kill()
+    later.configure(settings)
+    later.start()
+    assert [later.admits("spare-0"), later.admits("spare-1")] == [False, True]
