@@ -2,8 +2,8 @@
 
 The server being measured has one core to itself; wrk (32 connections) and the upstream share
 another. A cost is the server's user and system time, divided by the requests that wrk completed.
-Rounds alternate between toolgate and nginx, after one that warms both up. toolgate logs at `warn`.
-nginx always speaks plain HTTP/1.1.
+Rounds alternate between toolgate and nginx, after one that warms both up. toolgate logs at `warn`,
+and stores no audit trail, since nginx stores none; `audit` measures that. nginx always speaks plain HTTP/1.1.
 """
 
 import json
@@ -14,7 +14,7 @@ import orders
 from measure import command_line, print_row, quiet_gateway
 from pressure import LOAD_CORE, SERVER_CORE, Load, print_comparison
 from scenarios import SCENARIOS, Scenario
-from stage import Stage
+from stage import Stage, without_audit_trail
 
 from rig.client import Client
 from rig.web import fetch
@@ -25,6 +25,7 @@ def through_gateway(scenario: Scenario, upstream: nginx.Nginx, services: ExitSta
     stage.gateway.write(orders.pair(upstream.url, scenario.tools, scenario.settings))
     if scenario.setup:
         scenario.setup(stage)
+    without_audit_trail(stage)
     server = stage.gateway.spawn(SERVER_CORE)
     url = stage.gateway.url("/mcp/orders").replace("http:", "https:" if stage.ca else "http:")
     server.wait_until(lambda: fetch(url, ca=stage.ca))

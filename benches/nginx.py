@@ -29,6 +29,7 @@ def upstream(launcher: Command) -> Iterator[Nginx]:
         for order, reply in orders.replies().items():
             (files / order).write_text(reply)
         reads = f"location /orders/ {{ alias {files}/; open_file_cache max=100; }}"
+        reads += f" location /archive {{ root {files}; try_files /1kb =404; open_file_cache max=100; }}"
         writes = f"""location = /orders {{ return 201 '{{"kind":"{orders.MARK}"}}'; }}"""
         writes += (
             f""" location = /graphql {{ return 200 '{{"data":{{"createOrder":{{"kind":"{orders.MARK}"}}}}}}'; }}"""

@@ -1,6 +1,7 @@
 """CPU per call beside other OpenAPI-to-MCP servers, installed from their registries, by the method of `calls`.
 
 toolgate checks an API key and a quota on every call; the peers run open, with their defaults.
+None of them stores an audit trail.
 With `--plot FILE`, the multiples are also drawn as SVG.
 """
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -30,6 +30,10 @@ class Load:
     credentials: Sequence[str] = ()
     ca: Path | None = None
     http2: bool = False
+    tools: Sequence[str] = ()
+    """If there are any, each request names one at random, in place of the first."""
+    wait_until_idle: Callable[[], None] | None = None
+    """Waits for work that the server does after it has answered, so that this is counted too."""
 
     def meet_every_caller(self) -> None:
         for credential in self.credentials:
@@ -40,7 +44,10 @@ class Load:
         with scratch() as files:
             (files / "body").write_text(self.body)
             (files / "credentials").write_text("\n".join(self.credentials))
+            (files / "tools").write_text("\n".join(self.tools))
             completed, failed, received = (self._h2load if self.http2 else self._wrk)(files, seconds)
+        if self.wait_until_idle:
+            self.wait_until_idle()
         cpu, arrivals = cpu_seconds(self.server) - cpu, self._arrivals() - arrivals
 
         # A tool's failure is an HTTP 200 too, so the load tool's own count of errors is not enough.

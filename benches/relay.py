@@ -16,7 +16,7 @@ import orders
 from mcp_origin import TOOL
 from measure import command_line, print_row, quiet_gateway, scratch
 from pressure import LOAD_CORE, SERVER_CORE, Load, print_comparison
-from stage import Stage, key_and_quota
+from stage import Stage, key_and_quota, without_audit_trail
 
 from rig.client import HANDSHAKE, STATELESS, Client
 from rig.process import Process, free_port
@@ -73,6 +73,7 @@ def through_gateway(row: Row, origin_url: str, services: ExitStack) -> Load:
         config += 'spec = "orders.mcp.json"\n'
     stage.gateway.write({"orders.toml": config})
     key_and_quota(stage)
+    without_audit_trail(stage)
     server = stage.gateway.spawn(SERVER_CORE)
     url = stage.gateway.url("/mcp/orders")
     server.wait_until(lambda: fetch(url))

@@ -12,15 +12,16 @@ import socket
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from itertools import islice
 from multiprocessing import Process as Fork
 from select import select
 from statistics import median, quantiles
-from urllib.parse import urlsplit
 
 import nginx
 import orders
 from load import GITHUB
 from measure import command_line, memory_mb, print_row, quiet_gateway
+from pacing import connect, timed_calls
 from stage import Stage, key_and_quota
 from wire import as_bytes
 
@@ -30,10 +31,6 @@ from rig.process import wait_for
 
 RATE, SECONDS = 5000, 6
 READ = {"name": "get_order", "arguments": {"id": "1kb"}}
-
-
-def connect(url: str) -> socket.socket:
-    return socket.create_connection(("127.0.0.1", urlsplit(url).port))
 
 
 def many_apis(upstream: nginx.Nginx) -> None:
@@ -104,21 +101,7 @@ def many_callers(upstream: nginx.Nginx) -> None:
 
 def latencies(url: str, request: bytes) -> tuple[float, float]:
     """The median and the 99th percentile, in milliseconds."""
-    with connect(url) as connection:
-        times, start, free_at = [], time.perf_counter(), 0.0
-        for n in range(RATE * SECONDS):
-            due = start + n / RATE
-            if (early := due - time.perf_counter()) > 0:
-                time.sleep(early)
-            # Oversleeping is this script's fault, and being behind with earlier calls is the server's.
-            sent = time.perf_counter()
-            connection.sendall(request)
-            reply = connection.recv(1 << 16)
-            while not reply.endswith(b"}"):
-                reply += connection.recv(1 << 16)
-            assert orders.MARK.encode() in reply, reply
-            free_at = max(free_at, due) + time.perf_counter() - sent
-            times.append((free_at - due) * 1e3)
+    times = list(islice(timed_calls(url, request, RATE), RATE * SECONDS))
     return median(times), quantiles(times, n=100)[98]
 
 

@@ -40,12 +40,22 @@ class Stage:
         path = self.gateway.directory / file
         self.gateway.write({file: f"{settings}\n{path.read_text() if path.exists() else ''}"})
 
+    def append(self, file: str, tables: str) -> None:
+        """At the end, so that no key that is already there falls into these tables."""
+        path = self.gateway.directory / file
+        self.gateway.write({file: f"{path.read_text() if path.exists() else ''}\n{tables}"})
+
 
 def key_and_quota(stage: Stage) -> None:
     key = "ak_" + "benchmark" * 5
     digest = hashlib.sha256(key.encode()).hexdigest()
-    stage.prepend("gateway.toml", f'[[access.keys]]\nid = "bench"\nsha256 = "{digest}"\nscopes = {SCOPES}\n{QUOTA}')
+    stage.append("gateway.toml", f'[[access.keys]]\nid = "bench"\nsha256 = "{digest}"\nscopes = {SCOPES}\n{QUOTA}')
     stage.credentials = [key]
+
+
+def without_audit_trail(stage: Stage) -> None:
+    """For a comparison with a server that stores none."""
+    stage.prepend("gateway.toml", 'audit = { keep = "0s" }')
 
 
 def audit_line(stage: Stage) -> None:
@@ -89,16 +99,29 @@ def upload(stage: Stage) -> None:
     stage.gateway.write({"orders.json": description})
 
 
+class Issuer:
+    """An issuer of RS256 tokens, which the gateway is set to trust. Its callers have a quota."""
+
+    def __init__(self, stage: Stage) -> None:
+        self.server = stage.services.enter_context(Upstream())
+        self.url = self.server.url
+        self._key = rsa.generate_private_key(65537, 2048)
+        keys = {"keys": [RSAAlgorithm.to_jwk(self._key.public_key(), True)]}
+        self.server.routes["/keys"] = Reply(json.dumps(keys).encode())
+        trust = f'issuer = "{self.url}"\njwks_url = "{self.url}/keys"\naudiences = ["toolgate"]\norg_claim = "org"'
+        stage.append("gateway.toml", f"[[access.issuers]]\n{trust}\n{QUOTA}")
+
+    def token(self, **claims: object) -> str:
+        usual = {"iss": self.url, "aud": "toolgate", "exp": int(time.time()) + 3600, "scope": " ".join(SCOPES)}
+        return jwt.encode(usual | claims, self._key, "RS256")
+
+
 def token_exchange(stage: Stage, callers: int = 1) -> None:
     """Each caller brings an RS256 token, which is exchanged for the upstream's."""
-    issuer, key = stage.services.enter_context(Upstream()), rsa.generate_private_key(65537, 2048)
-    issuer.routes["/keys"] = Reply(json.dumps({"keys": [RSAAlgorithm.to_jwk(key.public_key(), True)]}).encode())
-    claims = {"iss": issuer.url, "aud": "toolgate", "exp": int(time.time()) + 3600, "scope": " ".join(SCOPES)}
-    stage.credentials = [jwt.encode(claims | {"sub": f"caller-{n}"}, key, "RS256") for n in range(callers)]
-    exchanged = jwt.encode(claims | {"aud": "orders"}, key, "RS256")
-    issuer.routes["/token"] = Reply(json.dumps({"access_token": exchanged, "expires_in": 3600}).encode())
+    issuer = Issuer(stage)
+    stage.credentials = [issuer.token(sub=f"caller-{n}") for n in range(callers)]
+    exchanged = {"access_token": issuer.token(aud="orders"), "expires_in": 3600}
+    issuer.server.routes["/token"] = Reply(json.dumps(exchanged).encode())
 
-    trust = f'[[access.issuers]]\nissuer = "{issuer.url}"\njwks_url = "{issuer.url}/keys"\naudiences = ["toolgate"]'
-    stage.prepend("gateway.toml", f"{trust}\n{QUOTA}")
     client = f'client_id = "toolgate", client_secret = {stage.gateway.secret_reference("bench-client-secret")}'
     stage.prepend("orders.toml", f'auth = {{ type = "token_exchange", token_url = "{issuer.url}/token", {client} }}')
