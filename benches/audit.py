@@ -14,6 +14,7 @@ search  The trail is filled by SQL, with its indexes in place, with 30 days of c
 
 prune   On that trail, the latency of 1,000 calls a second by the method of `scale`: at rest, and while a reload that
         lowers `keep`, and then one that lowers `max_bytes`, each delete a fifth of the records. Nothing is pinned.
+        "Control" is the worst of as many requests straight to the upstream meanwhile: a stall there is the machine's.
 
 `cpu` and `prune` check that every call was stored and that no record was dropped. PostgreSQL is on loopback, with its
 default settings but without fsync. Ten million records need about 10 GB in the temporary directory.

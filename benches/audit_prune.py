@@ -23,12 +23,12 @@ DELETED_DAYS = DAYS // 5
 FIRST_ID = "SELECT min(id) FROM audit"
 
 
-def latencies_until(gateway: AuditedGateway, request: bytes, is_done: Callable[[], bool]) -> list[float]:
+def latency_cells_until(gateway: AuditedGateway, request: bytes, is_done: Callable[[], bool]) -> list[str]:
     done = Event()
 
-    def call() -> list[float]:
+    def call(url: str, request: bytes) -> list[float]:
         times = []
-        for latency in timed_calls(gateway.url, request, RATE):
+        for latency in timed_calls(url, request, RATE):
             times.append(latency)
             if done.is_set():
                 break
@@ -36,7 +36,9 @@ def latencies_until(gateway: AuditedGateway, request: bytes, is_done: Callable[[
 
     deadline = time.monotonic() + SECONDS_TO_GIVE_UP
     with ThreadPoolExecutor() as threads:
-        caller = threads.submit(call)
+        caller = threads.submit(call, gateway.url, request)
+        direct = f"{gateway.stage.upstream_url}/orders/1kb"
+        control = threads.submit(call, direct, as_bytes(direct, {}, ""))
         try:
             while not caller.done():
                 time.sleep(0.5)
@@ -46,11 +48,9 @@ def latencies_until(gateway: AuditedGateway, request: bytes, is_done: Callable[[
                     raise TimeoutError(f"the records were not deleted in {SECONDS_TO_GIVE_UP} s")
         finally:
             done.set()
-        return caller.result()
-
-
-def latency_cells(times: list[float]) -> list[str]:
-    return [f"{figure:.3f} ms" for figure in (median(times), quantiles(times, n=100)[98], max(times))]
+    times = caller.result()
+    figures = [median(times), quantiles(times, n=100)[98], max(times), max(control.result())]
+    return [f"{figure:.3f} ms" for figure in figures]
 
 
 def measure(gateway: AuditedGateway, issuer: Issuer, history: History, row_filter: str) -> list[str]:
@@ -65,14 +65,14 @@ def measure(gateway: AuditedGateway, issuer: Issuer, history: History, row_filte
         doomed = store.number(f"SELECT count(*) FROM audit WHERE id < {first_kept_id}")
         began = time.perf_counter()
         lower_bound()
-        times = latencies_until(gateway, request, lambda: store.number(FIRST_ID) >= first_kept_id)
-        print_row(name, *latency_cells(times), f"{doomed:,}", f"{time.perf_counter() - began:.1f} s")
+        cells = latency_cells_until(gateway, request, lambda: store.number(FIRST_ID) >= first_kept_id)
+        print_row(name, *cells, f"{doomed:,}", f"{time.perf_counter() - began:.1f} s")
 
     def first_id_after(days: int) -> int:
         return store.number(f"SELECT id FROM audit WHERE at >= {history.start_us + days * DAY_US} ORDER BY at LIMIT 1")
 
     print()
-    print_row(f"{RATE:,} calls a second", "median", "p99", "worst", "deleted", "in")
+    print_row(f"{RATE:,} calls a second", "median", "p99", "worst", "control", "deleted", "in")
     rest_ends = time.monotonic() + SECONDS_AT_REST
 
     def has_rested() -> bool:
@@ -80,7 +80,7 @@ def measure(gateway: AuditedGateway, issuer: Issuer, history: History, row_filte
         store.number(FIRST_ID)
         return time.monotonic() > rest_ends
 
-    print_row("at rest", *latency_cells(latencies_until(gateway, request, has_rested)))
+    print_row("at rest", *latency_cells_until(gateway, request, has_rested))
     if row_filter in "lower keep":
         keep = f"{DAYS - DELETED_DAYS}d"
         measure_deletion("lower keep", first_id_after(DELETED_DAYS), lambda: gateway.set_bounds(keep=keep))

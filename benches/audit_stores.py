@@ -77,7 +77,8 @@ class SqliteStore(Store):
 
     def audit_bytes(self) -> int:
         names = "SELECT name FROM sqlite_schema WHERE tbl_name = 'audit'"
-        return self.number(f"SELECT sum(pgsize) FROM dbstat WHERE aggregate = TRUE AND name IN ({names})")
+        # The sums that dbstat can make by itself overflow at 2 GB.
+        return self.number(f"SELECT sum(pgsize) FROM dbstat WHERE name IN ({names})")
 
     def settle(self) -> None:
         self.ask("PRAGMA wal_checkpoint(TRUNCATE)")

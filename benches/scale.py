@@ -146,7 +146,7 @@ def latency(upstream: nginx.Nginx) -> None:
         client, direct = Client(gateway.url("/mcp/orders"), headers=headers), f"{upstream.url}/orders/1kb"
         floor = latencies(direct, as_bytes(direct, {}, ""))
         conditions: dict[str, Callable[[], None]] = {
-            "latency": lambda: None,
+            "latency": lambda: time.sleep(SECONDS * 4),
             "latency, GitHub recompiling": lambda: recompile_github(gateway),
             "latency, another API hung": lambda: call_a_hung_upstream(gateway, headers),
         }
