@@ -29,7 +29,7 @@ impl Caller {
         if let Some(token) = self.token() {
             let claim = |name| token.claims.get(name).and_then(Value::as_str);
             record.set_if_given(Field::Name, claim("name").or_else(|| claim("preferred_username")));
-            record.set_if_given(Field::Client, claim("client_id").or_else(|| claim("azp")));
+            record.set_if_given(Field::ClientId, claim("client_id").or_else(|| claim("azp")));
             // At many providers, anyone can claim an address until it has to be verified.
             let is_unverified = token.claims.get("email_verified").is_some_and(|flag| flag == false || flag == "false");
             if !is_unverified {

@@ -65,6 +65,8 @@ pub struct Token {
     pub hash: TokenHash,
     pub audiences: Vec<String>,
     pub claims: Value,
+    /// Whether the token has its issuer's `org_claim`, but that does not name exactly one organisation.
+    pub has_unclear_org: bool,
     /// The time at which the token must be verified again.
     pub trusted_until: SystemTime,
 }

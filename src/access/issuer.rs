@@ -176,6 +176,7 @@ impl Issuer {
             Some(org) => Some(self.namespace.qualify(org).ok_or(InvalidCredential::ForeignOrganisation)?.into_owned()),
             None => None,
         };
+        let has_unclear_org = org.is_none() && org_claim.is_some_and(|name| claims::find(&claims, name).is_some());
         let roles_claim = self.config.roles_claim.as_deref().unwrap_or("roles");
         let roles: Vec<_> = claims::strings(claims::find(&claims, roles_claim)).map(String::from).collect();
         let scopes = self.scopes_of(&claims, &roles);
@@ -185,7 +186,7 @@ impl Issuer {
         let id = subject_id(self.name(), &subject);
         let qualified_subject = self.namespace.qualify(&subject).map(String::from);
         let namespace = self.namespace.clone();
-        let token = Token { namespace, text: token.into(), hash, audiences, claims, trusted_until };
+        let token = Token { namespace, text: token.into(), hash, audiences, claims, has_unclear_org, trusted_until };
         let kind = CallerKind::Token(token.into());
         Ok(Caller { subject: Some(subject), qualified_subject, org, roles, scopes, expires, ..Caller::new(id, kind) })
     }

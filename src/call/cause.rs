@@ -3,6 +3,7 @@
 //! What the agent is told can quote the call's body, its query or the API's reply. None of those may be in a cause.
 
 use http::StatusCode;
+use indexmap::IndexSet;
 
 use super::outcome::{Outcome, Stop};
 use crate::tool::{Failure, FailureCode};
@@ -36,11 +37,7 @@ fn of_failure(failure: &Failure) -> String {
         return format!("The API answered {status}{ending}.");
     }
     match failure.code {
-        FailureCode::InvalidArguments => {
-            let issues = failure.issues.iter().take(MAX_NAMED_ARGUMENTS);
-            let paths: Vec<_> = issues.map(|issue| issue.path.as_str()).collect();
-            format!("These arguments were refused: {}.", paths.join(", "))
-        }
+        FailureCode::InvalidArguments => format!("These arguments were refused: {}.", refused_arguments(failure)),
         FailureCode::UpstreamError => "The server reported an error.".into(),
         // The gateway words these itself.
         FailureCode::ConfirmationRequired
@@ -54,4 +51,10 @@ fn of_failure(failure: &Failure) -> String {
         | FailureCode::Unavailable
         | FailureCode::ReplyTooLarge => failure.message.clone(),
     }
+}
+
+/// Names only the arguments themselves, because a key inside one is a part of its value.
+fn refused_arguments(failure: &Failure) -> String {
+    let names: IndexSet<_> = failure.issues.iter().filter_map(|issue| issue.path.split(['.', '[']).next()).collect();
+    names.into_iter().take(MAX_NAMED_ARGUMENTS).collect::<Vec<_>>().join(", ")
 }

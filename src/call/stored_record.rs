@@ -82,7 +82,10 @@ impl<'a> StoredCall<'a> {
 
     /// Hands the final record to the trail.
     pub fn store(self, facts: &Facts<'_>) {
-        let record = self.record(facts);
+        let mut record = self.record(facts);
+        if matches!(self.stage, Stage::SentWrite(_)) && facts.outcome == OutcomeKind::Cancelled {
+            record.set(Field::Cause, "The call ended before the API answered, so the write may have been made.");
+        }
         match self.stage {
             Stage::NotAdmitted => self.trail.add(record, Some(facts.call.view.caller.allowance())),
             Stage::Admitted => self.trail.add(record, None),

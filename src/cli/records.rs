@@ -12,11 +12,11 @@ use crate::catalog::store_settings;
 use crate::compile::read_gateway_part;
 use crate::config::{Environment, GATEWAY_FILE, StoreConfig};
 use crate::diagnostic::has_errors;
-use crate::store::{Database, OpenError, Revocations, open_state_file, sql};
+use crate::store::{Database, OpenError, Revocations, open_state_file, revoked_keys_in, sql};
 
 // These types have no doc comments, because clap may show those as the help of a command that uses them.
 #[derive(clap::Args)]
-pub struct GatewayFlags {
+pub struct RecordsFlags {
     /// The directory of gateway.toml [env: TOOLGATE_DIR] [default: .]
     #[arg(long, value_name = "DIR")]
     dir: Option<PathBuf>,
@@ -40,7 +40,7 @@ impl From<sql::Error> for Error {
     }
 }
 
-impl GatewayFlags {
+impl RecordsFlags {
     pub fn place(&self) -> Result<GatewayPlace, Error> {
         let environment = self.dotenv.environment()?;
         let directory = self.dir.clone().or_else(|| environment.get("TOOLGATE_DIR").map(Into::into));
@@ -74,6 +74,13 @@ impl GatewayPlace {
         self.state_directory.as_deref().ok_or_else(|| Error::Usage("give --state-dir".into()))
     }
 
+    /// Returns whether gateway.toml has the audit trail on.
+    pub fn is_recording(&self) -> bool {
+        let (is_on, _) =
+            read_gateway_part(self.gateway_file.as_deref(), &self.environment, |config, _| config.audit.is_on());
+        is_on.unwrap_or(true)
+    }
+
     /// Connects to PostgreSQL, if gateway.toml names it. Only the settings for that need to be at hand.
     pub fn postgres(&self) -> Result<Option<Database>, Error> {
         let mut is_named = false;
@@ -96,22 +103,23 @@ impl GatewayPlace {
         Ok(Some(database))
     }
 
-    /// Returns the revocations in `revoked-keys` and in PostgreSQL, and warns if that cannot be read.
+    /// Returns the revocations in `revoked-keys` and in the records, and warns if those cannot be read.
     pub fn revocations(&self) -> Revocations {
         let revocations = self.state_directory.as_deref().map(Revocations::open).unwrap_or_default();
-        match self.revocations_in_postgres() {
+        match self.revocations_in_records() {
             Ok(hashes) => revocations.enforce(&hashes),
             Err(_) => {
-                output::remark("warning: a key that is shown as usable may be revoked: PostgreSQL cannot be read");
+                output::remark("warning: a key that is shown as usable may be revoked: the records cannot be read");
             }
         }
         revocations
     }
 
-    fn revocations_in_postgres(&self) -> Result<HashSet<TokenHash>, Error> {
-        match self.postgres()? {
-            Some(database) => Ok(database.revoked_keys()?),
-            None => Ok(HashSet::new()),
+    fn revocations_in_records(&self) -> Result<HashSet<TokenHash>, Error> {
+        match (self.postgres()?, &self.state_directory) {
+            (Some(database), _) => Ok(database.revoked_keys()?),
+            (None, Some(directory)) => Ok(revoked_keys_in(directory)?),
+            (None, None) => Ok(HashSet::new()),
         }
     }
 }

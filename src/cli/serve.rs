@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::runtime::{Builder, Runtime};
@@ -21,6 +22,9 @@ use crate::server::{self, Signals, Sockets, Transport};
 use crate::source::Layout;
 use crate::store::Store;
 use crate::telemetry::{log, meters};
+
+/// The calls that outlast the drain get this long to be cancelled.
+const MAX_CANCEL_WAIT: Duration = Duration::from_millis(500);
 
 /// Serve APIs as MCP tools, and reload them when their files change
 #[derive(clap::Args)]
@@ -78,12 +82,15 @@ pub fn run(arguments: Arguments) -> Result<(), Error> {
     let mcp_servers = compiler.resources.mcp_servers.clone();
     let mut store = None;
     let outcome = runtime.block_on(serve(layout, compiler, catalog_handle, transport, state_directory, &mut store));
-    if let Some(store) = store {
-        store.close();
-    }
     runtime.block_on(mcp_servers.close());
-    // A load that is still running has nothing to finish.
-    runtime.shutdown_background();
+    // A load that is still running has nothing to finish, but each call that is cancelled here leaves a record.
+    match store {
+        Some(store) => {
+            runtime.shutdown_timeout(MAX_CANCEL_WAIT);
+            store.close();
+        }
+        None => runtime.shutdown_background(),
+    }
     log::flush();
     outcome
 }

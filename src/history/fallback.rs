@@ -42,6 +42,8 @@ pub fn lost_file<'a>(database: &Database, pair: &Pair, loaded: &'a Loaded) -> Op
     if loaded.unreadable.is_empty() {
         return None;
     }
+    // Without the revision, a pair that has lost a file would be served as if it were whole.
+    database.wait_until_up();
     let last_good = LastGood::read(database, pair)?;
     for (file, reason) in &loaded.unreadable {
         if last_good.file_names.contains(&name_at(pair.directory(), file)) {

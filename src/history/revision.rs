@@ -1,6 +1,4 @@
-//! Turns loads into revisions, writes them to the store, and reads their files back.
-
-use std::collections::{BTreeMap, VecDeque};
+//! Turns loads into revisions, and reads their files back.
 
 use crate::compile::{CompileOutcome, Loaded};
 use crate::source::{Pair, Snapshot};
@@ -31,49 +29,6 @@ impl UnpackedRevision {
     /// Compresses the files that the store does not have yet.
     pub fn pack(self, database: &Database) -> PackedRevision {
         database.pack_revision(&self.api, self.revision, self.snapshot.files.into_iter().collect())
-    }
-}
-
-/// The changes that are still to be written to the store.
-#[derive(Default)]
-pub struct RevisionQueue {
-    /// The new revisions of each API, the oldest first.
-    revisions: BTreeMap<String, VecDeque<PackedRevision>>,
-    has_removals: bool,
-    has_failed: bool,
-}
-
-impl RevisionQueue {
-    pub fn push(&mut self, api: String, revision: PackedRevision) {
-        self.revisions.entry(api).or_default().push_back(revision);
-    }
-
-    /// Notes that the store may have a current revision of a pair that no longer exists.
-    pub fn note_removal(&mut self) {
-        self.has_removals = true;
-    }
-
-    /// Returns whether there are changes that could not be written.
-    pub fn has_failed(&self) -> bool {
-        self.has_failed
-    }
-
-    /// Writes the changes, and keeps the latest `keep` revisions of each API. `exists` tells whether a pair does.
-    ///
-    /// What cannot be written now stays in the queue, and is tried again at the next call.
-    pub fn store(&mut self, database: &Database, keep: u32, exists: &dyn Fn(&str) -> bool) {
-        if !self.has_removals && self.revisions.is_empty() {
-            return;
-        }
-        for waiting in self.revisions.values_mut() {
-            waiting.drain(..waiting.len().saturating_sub(keep as usize));
-        }
-        let exists = if self.has_removals { Some(exists) } else { None };
-        let outcome = database.record_revisions(self.revisions.values().flatten(), keep, exists);
-        match database.log_outcome("store revisions", outcome) {
-            Some(()) => *self = Self::default(),
-            None => self.has_failed = true,
-        }
     }
 }
 

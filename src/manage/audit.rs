@@ -85,8 +85,12 @@ fn scopes_of(request: &ManagementRequest) -> Vec<Scope> {
     if !is_auditor && !request.is_admin() {
         return own_scopes(request);
     }
+    // Someone who is in several organisations must not pass for someone who is above them all.
+    if caller.token().is_some_and(|token| token.has_unclear_org) {
+        return own_scopes(request);
+    }
     match &caller.org {
-        Some(org) => vec![Scope::Org(Some(org.clone())), Scope::Unattributed],
+        Some(org) => vec![Scope::Org(Some(org.clone()))],
         None if is_auditor || request.is_exempt_from_orgs() => vec![Scope::All],
         None => vec![Scope::Org(None)],
     }

@@ -1,45 +1,66 @@
 //! Records each request to change something, whether or not it did.
 
-use std::time::Duration;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
 
-use super::operations::ManagementOperation;
 use super::problem::HandlerResult;
-use super::request::{Change, ManagementRequest};
-use crate::store::audit::{Field, Kind};
+use crate::access::Caller;
+use crate::store::audit::{Field, Kind, Record, Trail};
 
-/// Adds the record of a request. `path` is the one that it came with.
-pub fn record(
-    operation: &ManagementOperation,
-    path: &str,
-    request: &ManagementRequest,
-    result: &HandlerResult,
-    duration: Duration,
-) {
-    let Ok(store) = request.store() else { return };
-    if !store.trail.is_on() {
-        return;
+/// What a request has changed.
+#[derive(Default)]
+pub struct Change<'a> {
+    pub api: Option<&'a str>,
+    /// The revision that the API now has.
+    pub revision: Option<&'a str>,
+}
+
+/// Makes the one record of a request.
+pub struct ChangeRecorder {
+    operation_id: &'static str,
+    /// The method, and the path that the request came with.
+    route: String,
+    started: Instant,
+    has_changed: AtomicBool,
+}
+
+impl ChangeRecorder {
+    pub fn new(operation_id: &'static str, route: String) -> Self {
+        Self { operation_id, route, started: Instant::now(), has_changed: AtomicBool::new(false) }
     }
-    let change = request.change.get();
-    let outcome = match (result, change) {
-        (Ok(_), Some(_)) => "ok".into(),
-        (Ok(_), None) => "unchanged".into(),
-        (Err(problem), _) => problem.code().to_ascii_lowercase(),
-    };
-    let mut record = request.caller.audit_record(Kind::Change, &outcome, duration);
-    record.set(Field::Tool, operation.id);
-    record.set(Field::Route, &format!("{} {path}", operation.method));
-    if let Err(problem) = result {
-        record.set(Field::Cause, problem.cause());
+
+    /// Records a change as soon as it is made, since the rest of the request may take long or fail.
+    pub fn record_change(&self, change: &Change<'_>, caller: &Caller, trail: &Trail) {
+        self.has_changed.store(true, Ordering::Relaxed);
+        if !trail.is_on() {
+            return;
+        }
+        let mut record = self.new_record(caller, "ok");
+        record.set_if_given(Field::Api, change.api);
+        record.set_if_given(Field::Revision, change.revision);
+        trail.add_always(record);
     }
-    match change {
-        Some(Change { api, revision }) => {
-            record.set_if_given(Field::Api, api.as_ref());
-            record.set_if_given(Field::Revision, revision.as_ref());
-            store.trail.add_always(record);
+
+    /// Records how a request about `api` ended, unless it has changed something.
+    pub fn record_end(&self, result: &HandlerResult, api: &str, caller: &Caller, trail: &Trail) {
+        if !trail.is_on() || self.has_changed.load(Ordering::Relaxed) {
+            return;
         }
-        None => {
-            record.set(Field::Api, request.parameter("name"));
-            store.trail.add(record, Some(request.caller.allowance()));
+        let mut record = match result {
+            Ok(_) => self.new_record(caller, "unchanged"),
+            Err(problem) => self.new_record(caller, &problem.code().to_ascii_lowercase()),
+        };
+        if let Err(problem) = result {
+            record.set(Field::Cause, problem.cause());
         }
+        record.set(Field::Api, api);
+        trail.add(record, Some(caller.allowance()));
+    }
+
+    fn new_record(&self, caller: &Caller, outcome: &str) -> Record {
+        let mut record = caller.audit_record(Kind::Change, outcome, self.started.elapsed());
+        record.set(Field::Tool, self.operation_id);
+        record.set(Field::Route, &self.route);
+        record
     }
 }

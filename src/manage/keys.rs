@@ -4,9 +4,10 @@ use std::time::SystemTime;
 
 use serde_json::{Value, json};
 
+use super::change_record::Change;
 use super::problem::{HandlerResult, Problem};
 use super::reply::timestamp;
-use super::request::{Change, ManagementRequest};
+use super::request::ManagementRequest;
 use crate::access::{CallerKind, Key};
 use crate::store::{RevocationOutcome, RevocationReach, Store};
 
@@ -27,7 +28,7 @@ pub async fn revoke(request: &ManagementRequest) -> HandlerResult {
         return Err(Problem::no_such("key", id));
     };
     if !store.revocations.contains(&key.hash) {
-        request.change.get_or_init(Change::default);
+        request.record_change(&Change::default());
     }
     let RevocationOutcome { saved, reach } = store.revoke(key.hash).await;
     let is_shared = (store.shared().is_some() || store.database.is_shared()) && reach == RevocationReach::Everywhere;

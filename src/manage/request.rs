@@ -3,12 +3,13 @@
 use std::collections::HashMap;
 use std::fmt::Display;
 use std::str::FromStr;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use bytes::Bytes;
 use http::StatusCode;
 use serde::de::DeserializeOwned;
 
+use super::change_record::{Change, ChangeRecorder};
 use super::problem::Problem;
 use super::state::{ManagementState, RunningGateway};
 use crate::access::{Caller, CallerKind, EndpointKind};
@@ -31,16 +32,7 @@ pub struct ManagementRequest {
     /// The parameters of the path, and those of the query that the operation takes.
     pub parameters: Parameters,
     pub body: Bytes,
-    /// A handler sets this once it has changed something.
-    pub change: OnceLock<Change>,
-}
-
-/// What a request has changed.
-#[derive(Default)]
-pub struct Change {
-    pub api: Option<String>,
-    /// The revision that the API now has.
-    pub revision: Option<String>,
+    pub recorder: ChangeRecorder,
 }
 
 /// The extension that marks a request as having come to the admin listener.
@@ -113,5 +105,12 @@ impl ManagementRequest {
 
     pub fn store(&self) -> Result<&Arc<Store>, Problem> {
         Ok(&self.running()?.services.store)
+    }
+
+    /// Adds a change to the audit trail. A handler calls this as soon as it has made one.
+    pub fn record_change(&self, change: &Change<'_>) {
+        if let Ok(store) = self.store() {
+            self.recorder.record_change(change, &self.caller, &store.trail);
+        }
     }
 }

@@ -1,14 +1,13 @@
 //! Finds the operation that a request is for, checks its caller, and runs its handler.
 
-use std::sync::{Arc, OnceLock};
-use std::time::Instant;
+use std::sync::Arc;
 
 use bytes::Bytes;
 use http::{Method, Request, StatusCode};
 use percent_encoding::percent_decode_str;
 use tokio::task::JoinError;
 
-use super::change_record;
+use super::change_record::ChangeRecorder;
 use super::operations::{BlockingHandler, Handler, ManagementOperation, OPERATIONS};
 use super::problem::{HandlerResult, Problem};
 use super::request::{ManagementRequest, Parameters};
@@ -25,16 +24,18 @@ pub async fn dispatch(state: Arc<ManagementState>, request: Request<Bytes>) -> H
     };
     let catalog = state.catalog_handle.upgrade().map(|handle| handle.current()).unwrap_or_default();
     let via_admin_listener = head.extensions.remove();
-    let change = OnceLock::new();
-    let request = Arc::new(ManagementRequest { state, catalog, caller, via_admin_listener, parameters, body, change });
+    let recorder = ChangeRecorder::new(operation.id, format!("{} {}", head.method, head.uri.path()));
+    let request =
+        Arc::new(ManagementRequest { state, catalog, caller, via_admin_listener, parameters, body, recorder });
     if !operation.requirement.is_to_change() {
         return perform(operation, request).await;
     }
     // A change is made and recorded on a task of its own, so that hanging up cannot come between the two.
     let changing = tokio::spawn(async move {
-        let started = Instant::now();
         let result = perform(operation, request.clone()).await;
-        change_record::record(operation, head.uri.path(), &request, &result, started.elapsed());
+        if let Ok(store) = request.store() {
+            request.recorder.record_end(&result, request.parameter("name"), &request.caller, &store.trail);
+        }
         result
     });
     answer_of(changing.await)

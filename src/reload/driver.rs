@@ -23,7 +23,7 @@ use super::worker::{self, Priority, Worker};
 use crate::catalog::CatalogHandle;
 use crate::compile::{Compiler, Job, LoadedGateway};
 use crate::diagnostic::{Diagnostic, Place};
-use crate::history::{FallbackReason, RevisionQueue};
+use crate::history::{FallbackReason, RevisionWriter};
 use crate::source::{Inputs, Layout, SecretFiles, Watcher, unreadable_directory};
 use crate::store::Store;
 
@@ -38,7 +38,8 @@ pub struct Reloader {
     scanner: Scanner,
     publisher: Publisher,
     worker: Worker,
-    revisions: RevisionQueue,
+    /// This is `None` if there is no store.
+    revisions: Option<RevisionWriter>,
     /// The files that hold secrets. The loads between two scans share one search for them.
     secrets: Arc<SecretFiles>,
     /// Each of these is dropped to end a call of [`Trigger::reload_now`].
@@ -72,10 +73,11 @@ impl Reloader {
         compiler.resources.mcp_servers.report_changes_to(on_change);
 
         let is_lone_pair = layout.single_api().is_some();
-        let mut revisions = RevisionQueue::default();
+        let mut revisions =
+            store.as_ref().map(|store| RevisionWriter::start(store.database.clone(), trigger.unstored.clone()));
         // Pairs may have been removed while the gateway was down. A lone pair knows nothing of the others that
         // share its state.
-        if !is_lone_pair {
+        if !is_lone_pair && let Some(revisions) = &mut revisions {
             revisions.note_removal();
         }
         let now = Instant::now();
@@ -180,10 +182,20 @@ impl Reloader {
             Action::AwaitWriters { api, inputs } => self.scanner.await_writers(api, inputs),
             Action::Forget { api } => {
                 self.scanner.forget(&api);
-                self.revisions.note_removal();
+                if let Some(revisions) = &mut self.revisions {
+                    revisions.note_removal();
+                }
             }
-            Action::QueueRevision { api, revision } => self.revisions.push(api, revision),
-            Action::StoreRevisions { keep } => self.store_revisions(keep),
+            Action::QueueRevision { api, revision } => {
+                if let Some(revisions) = &mut self.revisions {
+                    revisions.push(api, revision);
+                }
+            }
+            Action::StoreRevisions { keep } => {
+                if let Some(revisions) = &mut self.revisions {
+                    revisions.store(keep, self.machine.pair_names());
+                }
+            }
             Action::Publish(catalog) => {
                 if let Some(store) = &self.worker.store {
                     store.configure(&catalog.gateway.store);
@@ -201,16 +213,6 @@ impl Reloader {
         self.secrets = Arc::default();
         let scan = self.scanner.scan(running);
         self.step(Event::Scanned(scan));
-        // Revisions that could not be stored are tried again.
-        if self.revisions.has_failed() {
-            self.store_revisions(self.machine.gateway().management.keep_revisions.get());
-        }
-    }
-
-    fn store_revisions(&mut self, keep: u32) {
-        if let Some(store) = &self.worker.store {
-            self.revisions.store(&store.database, keep, &|api| self.machine.has_pair(api));
-        }
     }
 
     fn read_gateway(&mut self) {

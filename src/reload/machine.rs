@@ -157,9 +157,9 @@ impl Machine {
         &self.gateway.settings
     }
 
-    /// Returns whether a pair of this name exists, served or not.
-    pub fn has_pair(&self, name: &str) -> bool {
-        self.slots.contains_key(name)
+    /// Returns the name of each pair, served or not.
+    pub fn pair_names(&self) -> impl Iterator<Item = &String> {
+        self.slots.keys()
     }
 
     fn on_tick(&mut self, now: Instant, actions: &mut Vec<Action>) {

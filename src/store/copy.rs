@@ -16,7 +16,7 @@ use super::{feedback, progress, revisions, revocation_table, state_file};
 #[derive(Default, Serialize)]
 pub struct Copied {
     pub revocations: usize,
-    pub revisions: u64,
+    pub revisions: usize,
     pub feedback: usize,
     pub audit_records: usize,
     pub secrets: usize,
@@ -53,7 +53,7 @@ pub fn copy(directory: &Path, target: &Database, keys: &SealingKeys) -> std::res
     }
     copied.feedback = copy.feedback()?;
     copy.secrets(&opening_keys, keys, &mut copied)?;
-    copied.audit_records = copy.audit()?;
+    copied.audit_records = copy.audit()? + copy.audit_backlog()?;
     Ok(copied)
 }
 
@@ -123,39 +123,63 @@ impl Copy<'_> {
             && let Some(stored) = follower.next(self.source)?
         {
             let records: Vec<_> = stored.into_iter().map(|stored| stored.record).collect();
-            self.target.write(|target| audit::append(target, &records, &name, follower.position, None))?;
-            count += records.len();
+            count += self.target.write(|target| audit::append(target, &records, &name, follower.position, None))?;
+        }
+        Ok(count)
+    }
+
+    /// Stores the records that a replica could not give to PostgreSQL before it ended.
+    fn audit_backlog(&self) -> Result<usize> {
+        let mut count = 0;
+        for batch in self.source.read(audit::load_backlog)? {
+            count += self.target.write(|target| batch.store(target))?;
         }
         Ok(count)
     }
 }
 
-/// Copies the revisions of one API, and returns how many were new. Those that the target has stay the latest.
-fn copy_revisions(source: &mut dyn Connection, target: &mut dyn Connection, api: &str) -> Result<u64> {
+/// Copies the revisions of one API, and returns how many were new. The side that loaded it last has the current one.
+fn copy_revisions(source: &mut dyn Connection, target: &mut dyn Connection, api: &str) -> Result<usize> {
     target.lock(revisions::LOCK)?;
     let api = Param::from(api);
-    let earliest = "SELECT min(position) AS position FROM revisions WHERE api = ?1";
-    let earliest: Option<i64> = target.query_value("position", earliest, &[api])?;
-    let mut position = earliest.unwrap_or(0);
-    let mut count = 0;
-    for row in source.query("SELECT * FROM revisions WHERE api = ?1 ORDER BY position DESC", &[api])? {
-        position -= 1;
+    let oldest_first = "SELECT * FROM revisions WHERE api = ?1 ORDER BY position";
+    let of_source = source.query(oldest_first, &[api])?;
+    let of_target = target.query(oldest_first, &[api])?;
+    let is_source_later = number_in(of_source.last(), "loaded_at")? > number_in(of_target.last(), "loaded_at")?;
+
+    let mut position;
+    let on_conflict;
+    if is_source_later {
+        target.execute("UPDATE revisions SET is_current = 0 WHERE api = ?1", &[api])?;
+        position = number_in(of_target.last(), "position")? + 1;
+        on_conflict = "ON CONFLICT (api, revision) DO UPDATE SET position = excluded.position,
+            loaded_at = excluded.loaded_at, is_current = excluded.is_current, removed_at = excluded.removed_at";
+    } else {
+        position = number_in(of_target.first(), "position")? - of_source.len() as i64;
+        on_conflict = "ON CONFLICT DO NOTHING";
+    }
+    for row in &of_source {
         let name: String = row.get("revision")?;
         let source_hash: Vec<u8> = row.get("source_hash")?;
-        let is_current = earliest.is_none() && row.get("is_current")?;
+        let is_current = is_source_later && row.get("is_current")?;
         let values = [
             api,
             (&name).into(),
             Param::Bytes(&source_hash),
-            integer(&row, "tool_count")?,
+            integer(row, "tool_count")?,
             position.into(),
-            integer(&row, "loaded_at")?,
+            integer(row, "loaded_at")?,
             i64::from(is_current).into(),
-            integer(&row, "removed_at")?,
+            integer(row, "removed_at")?,
         ];
-        count += target
-            .execute("INSERT INTO revisions VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT DO NOTHING", &values)?;
+        target.insert_rows("revisions", [values].into_iter(), on_conflict)?;
+        position += 1;
     }
+    copy_revision_files(source, target, api)?;
+    Ok(target.query(oldest_first, &[api])?.len() - of_target.len())
+}
+
+fn copy_revision_files(source: &mut dyn Connection, target: &mut dyn Connection, api: Param<'_>) -> Result<()> {
     for row in source.query("SELECT * FROM revision_files WHERE api = ?1", &[api])? {
         let revision: String = row.get("revision")?;
         let name: String = row.get("name")?;
@@ -176,7 +200,12 @@ fn copy_revisions(source: &mut dyn Connection, target: &mut dyn Connection, api:
         let values = [api, Param::Bytes(&hash), Param::Bytes(&packed)];
         target.insert_rows("contents", [values].into_iter(), "ON CONFLICT DO NOTHING")?;
     }
-    Ok(count)
+    Ok(())
+}
+
+/// Returns the number in a column of a row, or 0 if there is no row.
+fn number_in(row: Option<&Row>, column: &'static str) -> Result<i64> {
+    row.map_or(Ok(0), |row| row.get(column))
 }
 
 fn integer(row: &Row, column: &'static str) -> Result<Param<'static>> {

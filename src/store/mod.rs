@@ -13,6 +13,7 @@ mod counter_table;
 mod counters;
 mod error;
 pub mod feedback;
+mod heartbeat;
 mod link_secret;
 mod progress;
 mod replication;
@@ -40,13 +41,14 @@ use approval_table::ApprovalAction;
 pub use approvals::{ApprovalError, ApprovalId};
 use approvals::{Approvals, Keeper};
 use arc_swap::ArcSwap;
-use audit::{Trail, Writer};
+use audit::{Collector, Trail};
 pub use copy::{Copied, copy};
 pub use counter_table::{Charge, Exhausted};
 use counters::Counters;
 pub use error::{CopyError, OpenError, RevocationFileError};
 pub use feedback::Feedback;
 use feedback::StoredFeedback;
+use heartbeat::Heartbeat;
 use link_secret::LinkSecret;
 use parking_lot::Mutex;
 use replication::Replication;
@@ -55,7 +57,7 @@ pub use revocations::Revocations;
 pub use settings::{Servers, StoreSettings};
 pub use shared_store::SharedStore;
 pub use sql::Database;
-pub use state_file::open_state_file;
+pub use state_file::{open_state_file, revoked_keys_in};
 use upkeep::Upkeep;
 
 /// The counters are saved this often, so a process that is killed loses no more than this of them.
@@ -71,7 +73,7 @@ pub struct Store {
     local: Arc<Database>,
     settings: ArcSwap<StoreSettings>,
     pub trail: Arc<Trail>,
-    audit_writer: OnceLock<Mutex<Writer>>,
+    audit_collector: OnceLock<Mutex<Collector>>,
     approvals: Approvals,
     counters: Arc<Counters>,
     pub revocations: Arc<Revocations>,
@@ -120,7 +122,7 @@ impl Store {
             local,
             settings: ArcSwap::default(),
             trail: Arc::default(),
-            audit_writer: OnceLock::new(),
+            audit_collector: OnceLock::new(),
             approvals: Approvals::default(),
             counters: Arc::default(),
             revocations: Arc::new(revocations),
@@ -146,21 +148,22 @@ impl Store {
         store.configure(settings);
         store.local.log_outcome("load the counters", store.counters.load(&store.local));
 
+        let mut heartbeat = Heartbeat::default();
+        if let Err(cause @ sql::Error::NewerSchema(_)) = heartbeat.beat(&store.database) {
+            return Err(OpenError::Postgres(cause));
+        }
+        store.repeat("heartbeat", Heartbeat::INTERVAL, move |store| _ = heartbeat.beat(&store.database));
+
         let directory = directory.map(Into::into);
         let mut upkeep =
             Upkeep::new(store.database.clone(), store.revocations.clone(), store.link_secret.clone(), directory);
-        if let Err(cause @ sql::Error::NewerSchema(_)) = upkeep.take_turn(settings) {
-            return Err(OpenError::Postgres(cause));
-        }
-        let writer = Writer::new(store.trail.clone(), store.database.clone(), store.local.clone());
-        store.audit_writer.get_or_init(|| Mutex::new(writer));
+        upkeep.take_turn(settings);
+        store.repeat("records", Upkeep::INTERVAL, move |store| upkeep.take_turn(&store.settings.load_full()));
 
+        let collector = Collector::new(store.trail.clone(), store.database.clone(), store.local.clone());
+        store.audit_collector.get_or_init(|| Mutex::new(collector));
+        store.repeat("audit", Collector::INTERVAL, |store| store.with_audit_collector(Collector::take_turn));
         store.repeat("counters", SAVE_INTERVAL, Self::save);
-        store.repeat("records", Upkeep::INTERVAL, move |store| _ = upkeep.take_turn(&store.settings.load_full()));
-        store.repeat("audit", Writer::INTERVAL, |store| {
-            let config = store.settings.load().audit;
-            store.with_audit_writer(|writer| writer.take_turn(&config));
-        });
         Ok(store)
     }
 
@@ -179,9 +182,9 @@ impl Store {
         thread.expect("a thread can be started");
     }
 
-    fn with_audit_writer(&self, work: impl FnOnce(&mut Writer)) {
-        if let Some(writer) = self.audit_writer.get() {
-            work(&mut writer.lock());
+    fn with_audit_collector(&self, work: impl FnOnce(&mut Collector)) {
+        if let Some(collector) = self.audit_collector.get() {
+            work(&mut collector.lock());
         }
     }
 
@@ -259,7 +262,7 @@ impl Store {
 
     /// Stores all that is still in memory, before the process ends. It blocks.
     pub fn close(&self) {
-        self.with_audit_writer(|writer| writer.finish(Instant::now() + LAST_RECORDS_WAIT));
+        self.with_audit_collector(|collector| collector.finish(Instant::now() + LAST_RECORDS_WAIT));
         self.save();
         self.database
             .log_outcome("store revocations", revocation_table::exchange(&self.database, &self.revocations, None));
@@ -281,8 +284,8 @@ impl Store {
             let outcome = database.write(|connection| revocation_table::insert(connection, &hashes));
             database.log_outcome("store revocations", outcome).is_some()
         });
-        let is_in_postgres = storing.await && self.database.is_shared();
-        if is_in_postgres {
+        let is_in_records = storing.await;
+        if is_in_records && self.database.is_shared() {
             return RevocationOutcome { saved: Ok(()), reach: RevocationReach::Everywhere };
         }
         let is_alone = self.shared().is_none() && !self.database.is_shared();

@@ -1,6 +1,7 @@
 //! Stores the source files of each load that succeeded. Every function here blocks.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 use std::io::Read;
 use std::time::{Duration, SystemTime};
 
@@ -91,12 +92,12 @@ impl Database {
     }
 
     /// Makes each of `loaded` in turn its API's current revision, and keeps only the latest `keep` of that API.
-    /// An API for which `exists` is false no longer has a current one. All of it happens, or none.
+    /// If `pair_names` is given, any other API no longer has a current one. All of it happens, or none.
     pub fn record_revisions<'a>(
         &self,
         loaded: impl Iterator<Item = &'a PackedRevision>,
         keep: u32,
-        exists: Option<&dyn Fn(&str) -> bool>,
+        pair_names: Option<&HashSet<String>>,
     ) -> Result<()> {
         self.write(|connection| {
             connection.lock(LOCK)?;
@@ -106,8 +107,8 @@ impl Database {
                 }
                 prune(connection, &packed.api, keep)?;
             }
-            if let Some(exists) = exists {
-                retire_removed_apis(connection, exists)?;
+            if let Some(pair_names) = pair_names {
+                retire_removed_apis(connection, pair_names)?;
             }
             Ok(())
         })
@@ -212,12 +213,12 @@ fn prune(connection: &mut dyn Connection, api: &str, keep: u32) -> Result<()> {
 }
 
 /// Marks each API that no longer exists as removed, and deletes the revisions of those that were removed long ago.
-fn retire_removed_apis(connection: &mut dyn Connection, exists: &dyn Fn(&str) -> bool) -> Result<()> {
+fn retire_removed_apis(connection: &mut dyn Connection, pair_names: &HashSet<String>) -> Result<()> {
     let now = SystemTime::now();
     let sql = "SELECT api, max(is_current) AS has_current, max(removed_at) AS removed_at FROM revisions GROUP BY api";
     for row in connection.query(sql, &[])? {
         let api: String = row.get("api")?;
-        if exists(&api) {
+        if pair_names.contains(&api) {
             continue;
         }
         if row.get("has_current")? {

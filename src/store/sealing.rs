@@ -53,7 +53,7 @@ impl SealingKey {
         }
     }
 
-    /// Makes a key in a state directory. Its file appears whole or not at all, and replaces none.
+    /// Makes a key in a state directory that has none. Its file appears whole or not at all.
     pub fn create_own(directory: &Path) -> io::Result<Self> {
         let text = text::hex(&random_bytes::<32>());
         let draft = directory.join(format!(".{OWN_KEY_FILE}.new"));

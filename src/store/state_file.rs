@@ -1,9 +1,12 @@
 //! Opens the state file of a directory, for the gateway that owns it or for a command that looks into it.
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::path::Path;
 
 use super::error::OpenError;
+use super::revocation_table;
+use super::revocations::KeyHash;
 use super::sql::{self, Database, Error, STATE_FILE};
 
 /// Opens or creates the state file. A corrupt one is set aside, and one that cannot be opened is tried again at each use.
@@ -14,7 +17,12 @@ pub fn open_for_gateway(directory: Option<&Path>) -> Result<Database, OpenError>
             Err(OpenError::Unusable { file: directory.join(STATE_FILE), cause })
         }
         (Err(error), _) => {
-            tracing::error!(%error, "cannot open the state file, so nothing in it will survive a restart; check --state-dir");
+            tracing::error!(
+                file = directory.map(|directory| directory.join(STATE_FILE).display().to_string()),
+                %error,
+                "cannot open the state file, so nothing in it will survive a restart; check --state-dir. \
+                 An audit trail that is kept there soon refuses writes, unless `audit.keep` is \"0s\""
+            );
             Ok(database)
         }
         (Ok(()), _) => Ok(database),
@@ -32,6 +40,18 @@ pub fn open_state_file(directory: &Path) -> Result<Database, OpenError> {
         Ok(()) => Ok(database),
         Err(cause) => Err(OpenError::Unusable { file, cause }),
     }
+}
+
+/// Returns the revocations in a state file, if there is one. It is not migrated, since an older gateway may be using it.
+pub fn revoked_keys_in(directory: &Path) -> sql::Result<HashSet<KeyHash>> {
+    let file = directory.join(STATE_FILE);
+    if !file.exists() {
+        return Ok(HashSet::new());
+    }
+    sql::read_unmigrated(&file, |connection| {
+        let has_table = !connection.query("SELECT 1 FROM sqlite_schema WHERE name = 'revocations'", &[])?.is_empty();
+        if has_table { revocation_table::all(connection) } else { Ok(HashSet::new()) }
+    })
 }
 
 /// Returns the id that tells a state file from other replicas', and stays with it across restarts.

@@ -1,4 +1,4 @@
-//! The work that keeps a replica in step with its records, twice a second: the heartbeat, revocations and secrets.
+//! The work that keeps a replica in step with its records, twice a second: revocations and secrets.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -9,7 +9,7 @@ use super::revocation_table::{self, Fingerprint};
 use super::revocations::Revocations;
 use super::sealing::{SealingKey, SealingKeys};
 use super::settings::StoreSettings;
-use super::sql::{self, Database, Error};
+use super::sql::{self, Database};
 use super::{approval_rows, progress, secrets};
 
 const SWEEP_INTERVAL: Duration = Duration::from_mins(1);
@@ -27,8 +27,6 @@ pub struct Upkeep {
     /// The keys with which the secrets were last sealed again.
     resealed_with: SealingKeys,
     exchanged: Option<Fingerprint>,
-    /// The cause of the last heartbeat's failure, so that each is logged once.
-    down_because: Option<String>,
     has_key_error: bool,
     sweep_at: Instant,
 }
@@ -50,20 +48,18 @@ impl Upkeep {
             own_key: None,
             resealed_with: SealingKeys::default(),
             exchanged: None,
-            down_because: None,
             has_key_error: false,
             sweep_at: Instant::now() + SWEEP_INTERVAL,
         }
     }
 
-    /// Does all that is due. Failures are logged, and only that of connecting is returned as well.
-    pub fn take_turn(&mut self, settings: &StoreSettings) -> sql::Result<()> {
+    /// Does all that is due. Failures are logged.
+    pub fn take_turn(&mut self, settings: &StoreSettings) {
         let has_redis = settings.servers.redis.is_some();
         // A secret in PostgreSQL is of use only under a key that every replica has.
         let is_secret_in_records =
             if self.records.is_shared() { !settings.sealing_keys.0.is_empty() } else { !has_redis };
         self.link_secret.set_redis_keys(if is_secret_in_records { None } else { Some(settings.sealing_keys.clone()) });
-        self.connect()?;
 
         let records = self.records.clone();
         records.log_outcome("exchange revocations", self.exchange_revocations(has_redis));
@@ -79,26 +75,6 @@ impl Upkeep {
             });
             records.log_outcome("delete what has expired", swept);
         }
-        Ok(())
-    }
-
-    fn connect(&mut self) -> sql::Result<()> {
-        let outcome = self.records.connect();
-        if matches!(outcome, Err(Error::Busy)) {
-            return outcome;
-        }
-        metrics::gauge!("toolgate_records_up").set(u8::from(outcome.is_ok()));
-        let cause = outcome.as_ref().err().map(ToString::to_string);
-        match &cause {
-            None if self.down_because.is_some() => tracing::info!("the store of records is connected"),
-            Some(cause) if self.down_because.as_ref() != Some(cause) => {
-                let hint = if self.records.is_shared() { "`store.postgres`" } else { "--state-dir" };
-                tracing::error!(cause, "the store of records is down, and is tried again; check {hint}");
-            }
-            _ => {}
-        }
-        self.down_because = cause;
-        outcome
     }
 
     fn exchange_revocations(&mut self, has_redis: bool) -> sql::Result<()> {

@@ -54,6 +54,10 @@ fn parse_filter(filter: &str) -> Result<Targets, InvalidLogFilter> {
 
 /// Keeps libraries' own logs at warnings whatever the filter says, because at lower levels they quote URLs and headers.
 fn is_safe_to_log(event: &tracing::Metadata<'_>) -> bool {
+    // The heartbeat reports once that PostgreSQL is down, and its pool would do so for each connection.
+    if event.target().starts_with("deadpool") {
+        return false;
+    }
     let is_ours = event.target().starts_with("toolgate") || event.target().starts_with("audit");
     is_ours || *event.level() <= tracing::Level::WARN
 }

@@ -6,6 +6,8 @@ use crate::{field_path, json, text};
 
 /// A longer value is recorded as a string that holds its start.
 const MAX_VALUE_BYTES: usize = 1000;
+/// So is one with more arrays and objects than this.
+const MAX_CONTAINERS: usize = 100;
 
 /// Dotted paths into a tool's arguments, such as `body.amount`.
 pub struct AuditFields(Vec<String>);
@@ -30,7 +32,7 @@ impl AuditFields {
         for path in &self.0 {
             let Some(value) = field_path::find(arguments.root(), path) else { continue };
             let mut value = value.compact();
-            if value.len() > MAX_VALUE_BYTES {
+            if value.len() > MAX_VALUE_BYTES || !is_portable(&value) {
                 value = json::quote(&text::shorten(&value, MAX_VALUE_BYTES)).into();
             }
             let member = format!("{}:{value}", json::quote(path));
@@ -41,6 +43,11 @@ impl AuditFields {
         }
         format!("{{{}}}", members.join(","))
     }
+}
+
+/// Returns whether a record can hold this JSON and still be read, which half a surrogate pair or deep nesting prevents.
+fn is_portable(json: &str) -> bool {
+    json.matches(['[', '{']).count() <= MAX_CONTAINERS && serde_json::from_str::<serde_json::Value>(json).is_ok()
 }
 
 /// Returns whether a path begins with one of the arguments, or the tool takes undeclared ones.

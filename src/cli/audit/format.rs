@@ -9,6 +9,8 @@ use crate::store::audit::{Field, StoredRecord};
 
 /// A spreadsheet takes a cell that begins with one of these for a formula.
 const FORMULA_STARTS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
+/// `escape_debug` would escape these too, though they are harmless.
+const QUOTING_SIGNS: [char; 3] = ['"', '\'', '\\'];
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Format {
@@ -74,13 +76,16 @@ fn text_line(stored: &StoredRecord) -> String {
 
 /// Escapes what a terminal would act on or would not show, such as a line break or a change of direction.
 fn printable(text: &str) -> Cow<'_, str> {
-    let is_plain = |letter: char| matches!(letter, '"' | '\'' | '\\') || letter.escape_debug().len() == 1;
-    if text.chars().all(is_plain) {
+    if text.bytes().all(|byte| byte == b' ' || byte.is_ascii_graphic()) {
         return text.into();
     }
-    text.chars()
-        .map(|letter| if is_plain(letter) { letter.into() } else { letter.escape_debug().to_string() })
-        .collect()
+    let mut escaped = String::new();
+    for piece in text.split_inclusive(QUOTING_SIGNS) {
+        let words = piece.trim_end_matches(QUOTING_SIGNS);
+        escaped.extend(words.escape_debug());
+        escaped.push_str(&piece[words.len()..]);
+    }
+    escaped.into()
 }
 
 fn csv_rows(records: &[StoredRecord]) -> io::Result<Vec<u8>> {

@@ -5,9 +5,11 @@ mod format;
 use std::io::{self, ErrorKind};
 use std::time::{Duration, SystemTime};
 
+use serde_json::json;
+
 use super::error::Error;
 use super::output;
-use super::records::GatewayFlags;
+use super::records::RecordsFlags;
 use crate::store::audit::{Cursor, Filter, Follower, Kind, Page, Scope, parse_time};
 use crate::store::{Database, sql};
 use format::{Format, Printer};
@@ -23,7 +25,7 @@ const RECORDS_BEFORE_FOLLOWING: usize = 10;
                   toolgate audit --dir config --follow")]
 pub struct Arguments {
     #[command(flatten)]
-    gateway: GatewayFlags,
+    gateway: RecordsFlags,
     /// From this time on: a time ago such as 1d, a date, or RFC 3339
     #[arg(long, value_name = "TIME", value_parser = parse_time)]
     since: Option<SystemTime>,
@@ -66,11 +68,16 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<(), Error> {
-    let database = arguments.gateway.place()?.records()?;
+    let place = arguments.gateway.place()?;
+    let database = place.records()?;
+    let is_recording = place.is_recording();
+    if !is_recording {
+        output::remark("note: `audit.keep` is \"0s\", so no new records are stored");
+    }
     let outcome = if arguments.follow {
         follow(&database, arguments)
     } else if arguments.json {
-        print_page(&database, arguments)
+        print_page(&database, arguments, is_recording)
     } else {
         export(&database, arguments)
     };
@@ -120,10 +127,10 @@ impl Arguments {
     }
 }
 
-fn print_page(database: &Database, arguments: &Arguments) -> Result<(), Stopped> {
+fn print_page(database: &Database, arguments: &Arguments, is_recording: bool) -> Result<(), Stopped> {
     let size = arguments.limit_or(Page::DEFAULT_SIZE);
     let page = database.audit_page(&arguments.filter(), &[Scope::All], arguments.cursor, size)?;
-    Ok(output::json(&page)?)
+    Ok(output::json(&json!({"calls": page.calls, "next": page.next, "hidden": null, "recording": is_recording}))?)
 }
 
 /// Prints records with the newest first, and holds only one page of them at a time.

@@ -19,9 +19,10 @@ use super::restrictions::{self, ToolsBefore, Violation};
 use crate::compile::{Compiler, Job};
 use crate::config::{ApiConfig, Source};
 use crate::diagnostic::{Code, Diagnostic};
+use crate::manage::change_record::Change;
 use crate::manage::difference::{self, Difference, PairVersion};
 use crate::manage::problem::{HandlerResult, Problem};
-use crate::manage::request::{Change, ManagementRequest};
+use crate::manage::request::ManagementRequest;
 use crate::source::{Layout, Pair, Replay, Snapshot};
 use crate::tool::Selection;
 use crate::{history, text};
@@ -201,9 +202,7 @@ impl<'a> Editor<'a> {
             return Err(Problem::unavailable("the audit trail cannot be stored just now, so nothing was written"));
         }
         write().map_err(|error| Problem::internal(error.to_string()))?;
-        self.request
-            .change
-            .get_or_init(|| Change { api: Some(self.pair.name.clone()), revision: difference.to.clone() });
+        self.request.record_change(&Change { api: Some(&self.pair.name), revision: difference.to.as_deref() });
         tracing::info!(
             target: "audit",
             caller = self.request.caller.id,

@@ -12,7 +12,7 @@ const OF_ALL_STRANGERS: u32 = 120;
 const STRANGERS: &str = "strangers";
 
 /// Whose allowance a record comes out of.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Allowance {
     KnownCaller,
     /// The caller holds a key that has been revoked or has expired. A flood of strangers does not hide that.
@@ -23,7 +23,7 @@ pub enum Allowance {
 /// What has been recorded and left out in the present period.
 pub(super) struct Allowances {
     period_ends: Instant,
-    callers: HashMap<String, Use>,
+    callers: HashMap<(String, Allowance), Use>,
     strangers: Use,
 }
 
@@ -59,7 +59,7 @@ impl Allowances {
         }
         let caller = record.get(Field::Caller).unwrap_or_default();
         let first_use = || Use { org: record.get(Field::Org).map(Into::into), ..Use::default() };
-        let own = self.callers.entry(caller.into()).or_insert_with(first_use);
+        let own = self.callers.entry((caller.into(), allowance)).or_insert_with(first_use);
         if own.recorded >= allowance.records_per_period() {
             let counted_under = if is_stranger { &mut self.strangers } else { own };
             counted_under.left_out += 1;
@@ -79,7 +79,8 @@ impl Allowances {
     /// Returns a record for each caller who had any left out, which says how many.
     pub fn into_gaps(self) -> Vec<Record> {
         let mut gaps = Vec::new();
-        for (caller, used) in self.callers.into_iter().chain([(STRANGERS.into(), self.strangers)]) {
+        let callers = self.callers.into_iter().map(|((caller, _), used)| (caller, used));
+        for (caller, used) in callers.chain([(STRANGERS.into(), self.strangers)]) {
             if used.left_out > 0 {
                 let mut record = gap(&caller, used.left_out, "beyond the bound on refused requests in a minute");
                 record.set_if_given(Field::Org, used.org);

@@ -1,10 +1,12 @@
 //! Stores a batch of records, and adds its calls to the totals.
 
+use std::time::SystemTime;
+
 use foldhash::HashMap;
 
 use super::record::{Field, Kind, Record, UNFINISHED};
 use crate::store::progress;
-use crate::store::sql::{Connection, Dialect, Result};
+use crate::store::sql::{Connection, Dialect, Param, Result};
 
 /// Whoever changes the trail holds this lock, so ids are committed in their order. It also names the progress that holds
 /// the last id.
@@ -51,17 +53,17 @@ pub fn last_id(connection: &mut dyn Connection) -> Result<i64> {
 }
 
 /// Stores records, unless `source` has already come as far as `position`. So a batch whose fate is not known can be
-/// repeated. The position is forgotten when it `expires`.
+/// repeated. The position is forgotten when it `expires`. Returns how many records it stored.
 pub fn append(
     connection: &mut dyn Connection,
     records: &[Record],
     source: &str,
     position: i64,
-    expires: Option<std::time::SystemTime>,
-) -> Result<()> {
+    expires: Option<SystemTime>,
+) -> Result<usize> {
     connection.lock(AUDIT)?;
     if progress::get(connection, source)? >= position {
-        return Ok(());
+        return Ok(0);
     }
     progress::set(connection, source, position, expires)?;
 
@@ -73,14 +75,16 @@ pub fn append(
     });
     connection.insert_rows("audit", rows, "")?;
     progress::set(connection, AUDIT, id, None)?;
+    delete_replaced(connection, records)?;
+    add_totals(connection, totals_of(records))?;
+    Ok(records.len())
+}
 
-    let replace = format!("DELETE FROM audit WHERE outcome = '{UNFINISHED}' AND outcome <> 'ok' AND ticket = ?1");
-    for record in records {
-        if record.ticket.is_some() && !record.is_unfinished() {
-            connection.execute(&replace, &[record.ticket.into()])?;
-        }
-    }
-    add_totals(connection, totals_of(records))
+/// Deletes the unfinished records of the calls whose final ones are among `records`.
+fn delete_replaced(connection: &mut dyn Connection, records: &[Record]) -> Result<()> {
+    let finished = records.iter().filter(|record| !record.is_unfinished());
+    let tickets: Vec<_> = finished.filter_map(|record| record.ticket).map(Param::from).collect();
+    connection.execute_for_list(&format!("DELETE FROM audit WHERE outcome = '{UNFINISHED}' AND ticket IN"), &tickets)
 }
 
 /// Returns the room that a record takes beside its text, in its table and its indexes.

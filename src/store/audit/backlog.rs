@@ -1,8 +1,14 @@
-//! Keeps the batches that PostgreSQL has not taken in the state file, so that they outlast the process.
+//! Batches of records. Those that PostgreSQL has not taken are kept in the state file, so that they outlast the process.
 
+use std::time::{Duration, SystemTime};
+
+use super::append::append;
 use super::record::Record;
 use crate::json;
-use crate::store::sql::{Connection, Error, Result};
+use crate::store::sql::{Connection, Result};
+
+/// The store remembers a writer's last batch for this long, which covers a backlog on a disk that was not in use.
+const WRITER_MEMORY: Duration = Duration::from_hours(24 * 366);
 
 /// Records that are stored together.
 pub struct Batch {
@@ -11,23 +17,29 @@ pub struct Batch {
     /// A writer counts its batches from 1, and they are stored in that order.
     pub number: i64,
     pub records: Vec<Record>,
-    pub is_in_backlog: bool,
 }
 
 impl Batch {
     pub fn memory(&self) -> usize {
         self.records.iter().map(Record::memory).sum()
     }
+
+    /// Adds the records to the trail unless it has them already, and returns how many it added.
+    pub fn store(&self, connection: &mut dyn Connection) -> Result<usize> {
+        append(connection, &self.records, &self.writer, self.number, Some(SystemTime::now() + WRITER_MEMORY))
+    }
 }
 
-/// Returns the batches of all writers but `own_name`, each writer's in their order.
-pub fn load(connection: &mut dyn Connection, own_name: &str) -> Result<Vec<Batch>> {
+/// Returns the batches of the backlog, each writer's in their order. A damaged one is logged, and stays where it is.
+pub fn load(connection: &mut dyn Connection) -> Result<Vec<Batch>> {
     let mut batches = Vec::new();
-    for row in connection
-        .query("SELECT * FROM audit_backlog WHERE writer <> ?1 ORDER BY writer, number", &[own_name.into()])?
-    {
-        let records = serde_json::from_str(&row.get::<String>("records")?).map_err(|_| Error::Damaged("records"))?;
-        batches.push(Batch { writer: row.get("writer")?, number: row.get("number")?, records, is_in_backlog: true });
+    for row in connection.query("SELECT * FROM audit_backlog ORDER BY writer, number", &[])? {
+        let writer = row.get("writer")?;
+        let number = row.get("number")?;
+        match serde_json::from_str(&row.get::<String>("records")?) {
+            Ok(records) => batches.push(Batch { writer, number, records }),
+            Err(_) => tracing::error!(writer, number, "a row of `audit_backlog` is damaged, and is not stored"),
+        }
     }
     Ok(batches)
 }
@@ -38,8 +50,7 @@ pub fn save(connection: &mut dyn Connection, batch: &Batch) -> Result<()> {
     connection.insert_rows("audit_backlog", [row].into_iter(), "ON CONFLICT DO NOTHING")
 }
 
-/// Deletes a batch that has been stored, and any earlier one of its writer.
 pub fn delete(connection: &mut dyn Connection, batch: &Batch) -> Result<()> {
-    let sql = "DELETE FROM audit_backlog WHERE writer = ?1 AND number <= ?2";
+    let sql = "DELETE FROM audit_backlog WHERE writer = ?1 AND number = ?2";
     connection.execute(sql, &[(&batch.writer).into(), batch.number.into()]).map(drop)
 }

@@ -4,6 +4,17 @@ use super::filter::{Filter, Scope};
 use super::record::{Field, Kind};
 use crate::store::sql::{Connection, Dialect, Param, Result, Row};
 
+/// On SQLite, the indexes of these fields begin with a record's segment, as the schema explains.
+const SEGMENTED_FIELDS: [Field; 4] = [Field::Caller, Field::Email, Field::Tool, Field::Api];
+/// This holds for every record, and lets those indexes be used.
+const IN_ANY_SEGMENT: &str = "id >> 22 IN (
+    WITH RECURSIVE segments (number) AS (
+        SELECT min(id) >> 22 FROM audit
+        UNION ALL SELECT number + 1 FROM segments WHERE number < (SELECT max(id) >> 22 FROM audit)
+    )
+    SELECT number FROM segments
+)";
+
 /// Conditions that must all hold, and the texts that are their parameters.
 pub struct Conditions {
     dialect: Dialect,
@@ -41,11 +52,6 @@ impl Conditions {
         if let Some(caller) = &filter.caller {
             self.add_field(if filter.is_by_email() { Field::Email } else { Field::Caller }, caller);
         }
-        if *scope == Scope::Unattributed {
-            // Each of the two tests of `kind` lets a partial index be used.
-            self.clauses.push("org IS NULL AND kind <> 'call' AND kind IN ('refusal', 'gap')".into());
-            self.has_chosen_index = true;
-        }
         if let Some(tool) = &filter.tool {
             self.add_field(Field::Tool, tool);
         }
@@ -64,7 +70,7 @@ impl Conditions {
                 self.add_org(org.as_deref());
                 self.add_field(Field::Owner, owner);
             }
-            Scope::All | Scope::Unattributed => {}
+            Scope::All => {}
         }
     }
 
@@ -87,6 +93,9 @@ impl Conditions {
     }
 
     fn add_field(&mut self, field: Field, value: &str) {
+        if self.dialect == Dialect::Sqlite && !self.has_chosen_index && SEGMENTED_FIELDS.contains(&field) {
+            self.add_clause(IN_ANY_SEGMENT);
+        }
         self.add_equality(field.name(), &field.fit(value));
     }
 

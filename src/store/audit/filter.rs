@@ -32,8 +32,6 @@ pub enum Scope {
         org: Option<String>,
         owner: Option<String>,
     },
-    /// The refusals and gaps that belong to no organisation.
-    Unattributed,
 }
 
 /// The error for a text that names no time.

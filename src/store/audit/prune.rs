@@ -13,12 +13,18 @@ const BYTES_PER_STEP: i64 = 3_000_000;
 const PARTS_FOR_TOTALS: i64 = 10;
 const BYTES_PER_TOTAL: i64 = 200;
 
+impl Database {
+    /// Returns whether the trail has more records than `max_bytes` has room for.
+    pub fn audit_is_too_large(&self, config: &AuditConfig) -> Result<bool> {
+        Ok(self.read(Extent::of)?.is_some_and(|extent| extent.first_id < extent.first_id_within(config)))
+    }
+}
+
 /// Deletes some of the records that are beyond a bound, and returns whether there were any.
 pub fn records(database: &Database, config: &AuditConfig) -> Result<bool> {
-    let max_bytes = config.max_bytes - config.max_bytes / PARTS_FOR_TOTALS;
     let oldest_kept_at = oldest_kept_at(config);
     let Some(extent) = database.read(Extent::of)? else { return Ok(false) };
-    let first_kept_id = extent.last_id - max_bytes;
+    let first_kept_id = extent.first_id_within(config);
     if extent.first_id >= first_kept_id && extent.first_at >= oldest_kept_at {
         return Ok(false);
     }
@@ -71,5 +77,10 @@ impl Extent {
         let first_at = connection.query_value("first", "SELECT min(at) AS first FROM audit", &[])?;
         let Some((first_id, first_at)) = first_id.zip(first_at) else { return Ok(None) };
         Ok(Some(Self { first_id, first_at, last_id: last_id(connection)? }))
+    }
+
+    /// Returns the lowest id for which `max_bytes` has room.
+    fn first_id_within(&self, config: &AuditConfig) -> i64 {
+        self.last_id - (config.max_bytes - config.max_bytes / PARTS_FOR_TOTALS)
     }
 }

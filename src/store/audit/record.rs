@@ -54,7 +54,10 @@ pub enum Field {
     Org,
     Name,
     Email,
+    /// The name that the MCP client gives itself.
     Client,
+    /// The OAuth client that the caller's token was issued to.
+    ClientId,
     Api,
     Tool,
     Revision,
@@ -71,8 +74,8 @@ pub enum Field {
 }
 
 /// What happened, and who did it. Its fields share one text, so that making a record takes one allocation.
-#[derive(Clone, Deserialize, Serialize)]
-#[serde(from = "SavedRecord", into = "SavedRecord")]
+#[derive(Deserialize)]
+#[serde(from = "SavedRecord")]
 pub struct Record {
     /// When it ended, in Unix microseconds.
     pub(super) at: i64,
@@ -87,12 +90,12 @@ pub struct Record {
 
 /// A record as the backlog holds it.
 #[derive(Deserialize, Serialize)]
-struct SavedRecord {
+struct SavedRecord<'a> {
     at: i64,
     duration_us: i64,
     upstream_status: Option<u16>,
     ticket: Option<i64>,
-    fields: BTreeMap<Field, String>,
+    fields: BTreeMap<Field, Cow<'a, str>>,
 }
 
 /// A record that has been stored. It is serialised as the management API shows it.
@@ -185,8 +188,8 @@ impl Record {
 
     /// Returns the values of the record's row.
     pub(super) fn to_row(&self, id: i64) -> [Param<'_>; NUMBER_COLUMNS + Field::COUNT] {
-        let ticket = if self.is_unfinished() { self.ticket } else { None };
-        let numbers = [Some(id), Some(self.at), Some(self.duration_us), self.upstream_status.map(i64::from), ticket];
+        let status = self.upstream_status.map(i64::from);
+        let numbers = [Some(id), Some(self.at), Some(self.duration_us), status, self.ticket];
         let mut row = [Param::Text(None); NUMBER_COLUMNS + Field::COUNT];
         row[..NUMBER_COLUMNS].copy_from_slice(&numbers.map(Param::Integer));
         for field in Field::iter() {
@@ -205,16 +208,16 @@ impl Record {
     }
 }
 
-impl From<Record> for SavedRecord {
-    fn from(record: Record) -> Self {
-        let fields = Field::iter().filter_map(|field| Some((field, record.get(field)?.into()))).collect();
-        let Record { at, duration_us, upstream_status, ticket, .. } = record;
-        Self { at, duration_us, upstream_status, ticket, fields }
+impl Serialize for Record {
+    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+        let fields = Field::iter().filter_map(|field| Some((field, self.get(field)?.into()))).collect();
+        let Self { at, duration_us, upstream_status, ticket, .. } = *self;
+        SavedRecord { at, duration_us, upstream_status, ticket, fields }.serialize(serializer)
     }
 }
 
-impl From<SavedRecord> for Record {
-    fn from(saved: SavedRecord) -> Self {
+impl From<SavedRecord<'_>> for Record {
+    fn from(saved: SavedRecord<'_>) -> Self {
         let SavedRecord { at, duration_us, upstream_status, ticket, fields } = saved;
         let mut record = Self { upstream_status, ticket, ..Self::empty(at, duration_us) };
         for (field, text) in fields {

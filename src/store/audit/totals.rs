@@ -12,6 +12,8 @@ use super::record::{Field, Kind, UNFINISHED};
 use crate::store::sql::{Connection, Database, Result, Row, from_microseconds, microseconds};
 
 const MINUTE_US: i64 = 60_000_000;
+/// The start of the last hour that RFC 3339 can write, in the year 9999.
+const LAST_HOUR: i64 = 253_402_297_200_000_000;
 const MAX_GROUPS: usize = 2000;
 
 /// What the calls of one group have in common.
@@ -73,13 +75,13 @@ impl Database {
     /// Adds up the calls that match a filter and lie in one of the scopes.
     pub fn audit_totals(&self, filter: &Filter, scopes: &[Scope], grouping: Grouping) -> Result<Totals> {
         let unit = if grouping == Grouping::Minute { MINUTE_US } else { HOUR_US };
-        let until = microseconds(filter.until.unwrap_or(SystemTime::now()));
+        let until = microseconds(filter.until.unwrap_or(SystemTime::now())).min(LAST_HOUR);
         let usual_span = if grouping == Grouping::Minute { HOUR_US } else { 24 * HOUR_US };
-        let since = filter.since.map_or((until - usual_span).max(0), microseconds);
+        let since = filter.since.map_or((until - usual_span).max(0), microseconds).min(LAST_HOUR);
         let span = [since - since % unit, until + (unit - until % unit) % unit];
 
         let mut sums_by_key: BTreeMap<(i64, String, String), Sums> = BTreeMap::new();
-        for scope in scopes.iter().filter(|scope| **scope != Scope::Unattributed) {
+        for scope in scopes {
             let query = Query { filter, scope, grouping, span };
             for row in self.read(|connection| query.run(connection))? {
                 let key = (row.get("start")?, row.get("of_api")?, row.get("of_name")?);

@@ -12,14 +12,16 @@ use crate::config::AuditConfig;
 use crate::store::sealing::random_bytes;
 
 /// A write that has been running for this long is stored as unfinished, so that a kill does not lose it.
-const UNFINISHED_AFTER: Duration = Duration::from_millis(200);
+const UNFINISHED_AFTER: Duration = Duration::from_millis(100);
 
 /// The records that have not been stored yet. The default one is off.
 #[derive(Default)]
 pub struct Trail {
+    config: Mutex<AuditConfig>,
+    /// These two repeat parts of the config, so that a call needs no lock for them.
     is_on: AtomicBool,
     max_bytes: AtomicUsize,
-    /// The memory of the records in the queue, and of those that the writer has taken and not yet stored.
+    /// The memory of the records in the queue, and of those that have been taken and not yet stored.
     waiting_bytes: AtomicUsize,
     queue: Mutex<Queue>,
 }
@@ -57,8 +59,13 @@ impl Default for Queue {
 
 impl Trail {
     pub(in crate::store) fn configure(&self, config: &AuditConfig) {
+        *self.config.lock() = *config;
         self.max_bytes.store(config.queue_bytes, Ordering::Relaxed);
         self.is_on.store(config.is_on(), Ordering::Relaxed);
+    }
+
+    pub(super) fn config(&self) -> AuditConfig {
+        *self.config.lock()
     }
 
     /// Returns whether records are stored. If not, none should be made.
@@ -135,11 +142,8 @@ impl Trail {
         }
         if queue.dropped > 0 && (is_last_time || !self.is_full()) {
             let count = std::mem::take(&mut queue.dropped);
-            others.push(allowance::gap(
-                "gateway",
-                count,
-                "because the queue was full; none was of a write that was sent",
-            ));
+            let why = "because the queue was full; none was of a write that was sent";
+            others.push(allowance::gap("gateway", count, why));
         }
         for record in others {
             self.push(&mut queue, record);

@@ -13,7 +13,7 @@ CREATE TABLE confirmations (id TEXT PRIMARY KEY, server_run TEXT NOT NULL, expir
 CREATE TABLE progress (name TEXT PRIMARY KEY, position INTEGER NOT NULL, expires_at INTEGER) WITHOUT ROWID;
 
 -- Each id exceeds the one before by the room that its row takes, so two ids tell how many bytes lie between them.
--- `ticket` is set only on the record of an unfinished call, and lets the final record replace it.
+-- The record of an unfinished call has a `ticket`, and so has the final record that replaces it.
 CREATE TABLE audit (
     id INTEGER PRIMARY KEY,
     at INTEGER NOT NULL,
@@ -27,6 +27,7 @@ CREATE TABLE audit (
     name TEXT,
     email TEXT,
     client TEXT,
+    client_id TEXT,
     api TEXT,
     tool TEXT,
     revision TEXT,
@@ -41,13 +42,17 @@ CREATE TABLE audit (
     arguments TEXT
 );
 CREATE INDEX audit_by_time ON audit (at);
-CREATE INDEX audit_by_caller ON audit (caller, at);
-CREATE INDEX audit_by_tool ON audit (tool, at);
-CREATE INDEX audit_by_api ON audit (api, at);
 CREATE INDEX audit_by_org ON audit (org, at) WHERE org IS NOT NULL;
-CREATE INDEX audit_by_email ON audit (email, at) WHERE email IS NOT NULL;
 CREATE INDEX audit_by_outcome ON audit (outcome, at) WHERE outcome <> 'ok';
 CREATE INDEX audit_by_kind ON audit (kind, at) WHERE kind <> 'call';
+CREATE INDEX audit_by_ticket ON audit (ticket) WHERE outcome = 'unfinished';
+
+-- SQLite writes each page that a transaction has changed, which in a plain index is one for each caller. So there, these
+-- indexes begin with a record's segment, which is 4 MiB of ids, and a search looks into each segment.
+CREATE INDEX audit_by_caller ON audit (id >> 22, caller, at);
+CREATE INDEX audit_by_email ON audit (id >> 22, email, at) WHERE email IS NOT NULL;
+CREATE INDEX audit_by_tool ON audit (id >> 22, tool, at);
+CREATE INDEX audit_by_api ON audit (id >> 22, api, at);
 
 -- The calls of each hour. A call counts twice: where `subject` is 'tool' under its tool's name, and where it is 'caller'
 -- under its caller's. An empty text stands for no organisation, no API or an unknown tool.

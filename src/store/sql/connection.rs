@@ -9,6 +9,8 @@ use super::value::{Param, Row};
 
 /// Many rows go into statements of these sizes, so that few statements need be prepared and few be sent.
 const ROWS_PER_STATEMENT: [usize; 3] = [64, 8, 1];
+/// A shorter list repeats its values, so that one prepared statement serves for all.
+const VALUES_PER_LIST: usize = 64;
 
 /// The kind of a database.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -75,6 +77,15 @@ impl dyn Connection + '_ {
                 params.extend(rows.by_ref().take(row_count).flatten());
                 self.execute(&sql, &params)?;
             }
+        }
+        Ok(())
+    }
+
+    /// Runs a statement that ends with `IN` for a list of any length.
+    pub fn execute_for_list(&mut self, sql: &str, list: &[Param<'_>]) -> Result<()> {
+        for part in list.chunks(VALUES_PER_LIST) {
+            let params: Vec<_> = part.iter().copied().cycle().take(VALUES_PER_LIST).collect();
+            self.execute(&format!("{sql} {}", placeholders(1, VALUES_PER_LIST)), &params)?;
         }
         Ok(())
     }

@@ -15,5 +15,5 @@ pub use connection::{Connection, Dialect};
 pub use database::Database;
 pub use error::{Error, Result};
 pub use postgres_settings::{PostgresSettings, PostgresUrlError};
-pub use sqlite::STATE_FILE;
+pub use sqlite::{STATE_FILE, read_unmigrated};
 pub use value::{Param, Row, from_microseconds, microseconds};

@@ -23,7 +23,8 @@ use super::postgres_settings::PostgresSettings;
 use super::schema;
 use super::value::{Param, Row};
 
-const MAX_CONNECTIONS: usize = 10;
+/// The heartbeat has one more connection, so that it never waits for one.
+const MAX_CONNECTIONS: usize = 9;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 /// A server that leaves a heartbeat unanswered for this long is down, which also ends every query that waits for it.
 const HEARTBEAT_TIMEOUT: Duration = Duration::from_secs(2);
@@ -44,6 +45,7 @@ static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
 /// One PostgreSQL database.
 pub struct Postgres {
     pool: Pool,
+    heartbeat_pool: Pool,
     is_down: watch::Sender<bool>,
     has_been_up: AtomicBool,
 }
@@ -51,14 +53,9 @@ pub struct Postgres {
 impl Postgres {
     /// Returns a database that is down until its first heartbeat.
     pub fn new(settings: &PostgresSettings) -> Self {
-        let manager = Manager::new(settings.config.clone(), MakeRustlsConnect::new(settings.tls.clone()));
-        let pool = Pool::builder(manager)
-            .max_size(MAX_CONNECTIONS)
-            .runtime(deadpool_postgres::Runtime::Tokio1)
-            .create_timeout(Some(CONNECT_TIMEOUT))
-            .wait_timeout(Some(CONNECT_TIMEOUT));
         Self {
-            pool: pool.build().expect("the pool has a runtime for its timeouts"),
+            pool: new_pool(settings, MAX_CONNECTIONS),
+            heartbeat_pool: new_pool(settings, 1),
             is_down: watch::Sender::new(true),
             has_been_up: AtomicBool::new(false),
         }
@@ -66,18 +63,13 @@ impl Postgres {
 
     /// Finds out whether the server is up, and migrates a schema that is missing or old.
     pub fn heartbeat(&self) -> Result<()> {
-        let outcome = self.lend(HEARTBEAT_TIMEOUT, None, |connection| self.check_schema(connection));
-        match outcome {
-            Ok(()) => {
-                self.has_been_up.store(true, Ordering::Relaxed);
-                self.is_down.send_replace(false);
-            }
-            Err(Error::Busy) => {}
-            Err(_) => {
-                self.is_down.send_replace(true);
-                // The other connections may be just as dead, and each would have to time out to show it.
-                self.pool.retain(|_, _| false);
-            }
+        let outcome = lend(&self.heartbeat_pool, HEARTBEAT_TIMEOUT, None, |connection| self.check_schema(connection));
+        self.is_down.send_replace(outcome.is_err());
+        if outcome.is_ok() {
+            self.has_been_up.store(true, Ordering::Relaxed);
+        } else {
+            // The other connections may be just as dead, and each would have to time out to show it.
+            self.pool.retain(|_, _| false);
         }
         outcome
     }
@@ -109,24 +101,36 @@ impl Postgres {
 
     /// Runs `work` in a transaction. Reads have one too, since that carries the timeouts.
     pub fn transaction<T>(&self, work: impl FnOnce(&mut dyn Connection) -> Result<T>) -> Result<T> {
-        self.lend(STATEMENT_TIMEOUT, Some(self.is_down.subscribe()), |connection| connection.in_transaction(work))
+        lend(&self.pool, STATEMENT_TIMEOUT, Some(self.is_down.subscribe()), |connection| {
+            connection.in_transaction(work)
+        })
     }
+}
 
-    fn lend<T>(
-        &self,
-        timeout: Duration,
-        is_down: Option<watch::Receiver<bool>>,
-        work: impl FnOnce(&mut Lent) -> Result<T>,
-    ) -> Result<T> {
-        let client = wait(self.pool.get(), STATEMENT_TIMEOUT, is_down.clone())?;
-        let mut connection = Lent { client, timeout, is_down };
-        let outcome = work(&mut connection);
-        // Closing the connection rolls its transaction back, and leaves a server that is no longer the primary.
-        if outcome.is_err() {
-            drop(Object::take(connection.client));
-        }
-        outcome
+fn new_pool(settings: &PostgresSettings, size: usize) -> Pool {
+    let manager = Manager::new(settings.config.clone(), MakeRustlsConnect::new(settings.tls.clone()));
+    let pool = Pool::builder(manager)
+        .max_size(size)
+        .runtime(deadpool_postgres::Runtime::Tokio1)
+        .create_timeout(Some(CONNECT_TIMEOUT))
+        .wait_timeout(Some(CONNECT_TIMEOUT));
+    pool.build().expect("the pool has a runtime for its timeouts")
+}
+
+fn lend<T>(
+    pool: &Pool,
+    timeout: Duration,
+    is_down: Option<watch::Receiver<bool>>,
+    work: impl FnOnce(&mut Lent) -> Result<T>,
+) -> Result<T> {
+    let client = wait(pool.get(), STATEMENT_TIMEOUT, is_down.clone())?;
+    let mut connection = Lent { client, timeout, is_down };
+    let outcome = work(&mut connection);
+    // Closing the connection rolls its transaction back, and leaves a server that is no longer the primary.
+    if outcome.is_err() {
+        drop(Object::take(connection.client));
     }
+    outcome
 }
 
 /// Blocks until a request ends, its time is up, or the server is found to be down.

@@ -10,8 +10,13 @@ const LOCAL_TABLES: &str = include_str!("../schema/local.sql");
 pub const LATEST_VERSION: i64 = STEPS.len() as i64;
 
 /// The steps are written for SQLite, and PostgreSQL has these other words. Both then sort text by its bytes.
-const POSTGRES_SPELLINGS: [(&str, &str); 4] =
-    [(" INTEGER", " BIGINT"), (" BLOB", " BYTEA"), (" TEXT", " TEXT COLLATE \"C\""), (" WITHOUT ROWID", "")];
+const POSTGRES_SPELLINGS: [(&str, &str); 5] = [
+    (" INTEGER", " BIGINT"),
+    (" BLOB", " BYTEA"),
+    (" TEXT", " TEXT COLLATE \"C\""),
+    (" WITHOUT ROWID", ""),
+    ("(id >> 22, ", "("),
+];
 
 /// Returns the number of steps that the database has had.
 pub fn version(connection: &mut dyn Connection) -> Result<i64> {

@@ -158,6 +158,11 @@ impl Sqlite {
     }
 }
 
+/// Reads a state file in whichever schema it has.
+pub fn read_unmigrated<T>(file: &Path, work: impl FnOnce(&mut dyn Connection) -> Result<T>) -> Result<T> {
+    work(&mut Lent(&connect(file)?))
+}
+
 /// Creates the directory and an empty file, unless they exist, so that only their owner can read them.
 fn create_privately(directory: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(directory)?;

@@ -101,7 +101,7 @@ fn while_the_queue_is_full_reads_and_revocations_go_on_and_no_write_is_sent_unre
     write().json();
     let records = stored(&site, &gateway, &["tool", "outcome"]);
     assert_eq!(count(&records, &json!(["create_note", "ok"])), sent + 1);
-    assert_eq!(count(&records, &json!(["api_keys_revoke", "internal_server_error"])), 1);
+    assert_eq!(count(&records, &json!(["api_keys_revoke", "ok"])), 1);
     assert_contains(site.run(&["audit", "--kind", "gap"]).stdout, &["3 records left out because the queue was full"]);
 }
 
@@ -137,4 +137,28 @@ fn a_revocation_outlasts_the_loss_of_either_the_database_or_the_file() {
     }
     database(&site).execute("INSERT INTO revocations VALUES (x'00', 0)", []).unwrap();
     assert_eq!(statuses(), [401, 401]);
+}
+
+#[test]
+fn a_search_finds_the_records_of_every_segment_in_their_order() {
+    let (site, upstream) = (Site::new(), Upstream::start());
+    let gateway = site.api("notes", &upstream, "").serve();
+    let client = gateway.client("/mcp/notes");
+    let routes = |flags: &[&str]| -> Vec<Value> {
+        let exported = site.run(&[&["audit", "--jsonl"], flags].concat()).exited(0).stdout;
+        exported.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()["route"].clone()).collect()
+    };
+    for number in 1..=4 {
+        client.call("get_note", json!({"id": number})).json();
+        wait_until("the record", || routes(&[]).len() == number);
+        database(&site).execute("UPDATE progress SET position = position + 7000000 WHERE name = 'audit'", []).unwrap();
+    }
+    // A replica's backlog can be stored after later records.
+    database(&site).execute("UPDATE audit SET at = at + 60000000 WHERE route LIKE '%/2'", []).unwrap();
+
+    let expected = [2, 4, 3, 1].map(|number| json!(format!("GET /notes/{number}")));
+    for filter in [["--tool", "get_note"], ["--api", "notes"], ["--caller", "address:127.0.0.1"]] {
+        assert_eq!(routes(&filter), expected);
+        assert_eq!(routes(&[&filter[..], &["--limit", "1"]].concat()), expected[..1]);
+    }
 }

@@ -50,7 +50,7 @@ fn no_body_query_reply_or_secret_reaches_the_state_directory() {
     let client = gateway.client("/mcp/git");
     let put = |body: Value| client.call("put_repo", json!({"name": "a shop", "reason": PRIVATE, "body": body}));
     put(json!({"note": PRIVATE})).json();
-    put(json!({"size": PRIVATE})).failure("INVALID_ARGUMENTS");
+    put(json!({"size": PRIVATE, PRIVATE: 1})).failure("INVALID_ARGUMENTS");
     client.call("delete_repo", json!({"name": "shop", "reason": PRIVATE})).failure("CONFIRMATION_REQUIRED");
     client.call("delete_repo", json!({"name": "shop", "confirm": true})).json();
     client.call("get_invite", json!({"invite_token": PRIVATE, "key": "main"})).json();
@@ -61,7 +61,7 @@ fn no_body_query_reply_or_secret_reaches_the_state_directory() {
 
     let expected = json!([
         ["PUT /{tenant}/repos/a%20shop", "ok", null, null],
-        [null, "invalid_arguments", "These arguments were refused: body.size.", null],
+        [null, "invalid_arguments", "These arguments were refused: body.", null],
         ["DELETE /{tenant}/repos/shop", "confirmation_required", "The call had not been confirmed.", null],
         ["DELETE /{tenant}/repos/shop", "ok", null, "agent"],
         ["GET /invites/{invite_token}/keys/main", "ok", null, null],
@@ -92,6 +92,22 @@ fn the_fields_that_config_names_are_recorded_as_they_were_sent() {
 }
 
 #[test]
+fn a_value_that_not_every_reader_takes_is_recorded_as_text_and_hides_no_other() {
+    let upstream = Upstream::start();
+    let site = site(&upstream, "audit_fields = ['reason', 'body.extra']");
+    let gateway = site.serve();
+    let client = gateway.client("/mcp/git").speaking("2025-11-25");
+    let deep = format!("{}{}", "[".repeat(101), "]".repeat(101));
+    let values = [r#""\ud800""#, &deep];
+    for value in values {
+        let message = client.call_message("put_repo", json!({"name": "a", "reason": "new", "body": {"extra": "@"}}));
+        client.send(http::Method::POST, message.to_string().replace(r#""@""#, value));
+    }
+    let expected = values.map(|value| [json!({"body.extra": value, "reason": "new"})]);
+    assert_eq!(stored(&site, &gateway, &["arguments"]), json!(expected));
+}
+
+#[test]
 fn a_field_that_no_argument_has_is_reported() {
     let site = site(&Upstream::start(), "audit_fields = ['reasn']\n[tools.put_repo]\naudit_fields = ['size']");
     let findings = site.run(&["validate", "--dir", "."]).exited(1).stderr;
@@ -115,11 +131,11 @@ fn a_record_names_the_person_and_the_client_on_every_revision() {
     client_with(claims).call("list_notes", json!({})).json();
 
     let expected = json!([
-        ["Alice A.", "alice@example.com", "édition"],
-        ["Alice A.", "alice@example.com", "test"],
-        ["alice", null, "app"],
+        ["Alice A.", "alice@example.com", "édition", "app"],
+        ["Alice A.", "alice@example.com", "test", "app"],
+        ["alice", null, null, "app"],
     ]);
-    assert_eq!(stored(&site, &gateway, &["name", "email", "client"]), expected);
+    assert_eq!(stored(&site, &gateway, &["name", "email", "client", "client_id"]), expected);
 }
 
 #[test]

@@ -81,6 +81,18 @@ class Postgres:
         finally:
             _send(signal.SIGCONT, processes)
 
+    @contextmanager
+    def locked(self, table: str) -> Iterator[None]:
+        """It answers, but whatever changes this table waits."""
+        hold = f"BEGIN; LOCK TABLE {table} IN EXCLUSIVE MODE; SELECT pg_sleep(600)"
+        holders = "FROM pg_stat_activity WHERE wait_event = 'PgSleep'"
+        with Process(["psql", "--no-psqlrc", self.url, "-c", hold], self.root / "lock.log") as psql:
+            psql.wait_until(lambda: self.ask(f"SELECT count(*) {holders}") == "1")
+            try:
+                yield
+            finally:
+                self.ask(f"SELECT pg_terminate_backend(pid) {holders}")
+
     def ask(self, sql: str, database: str = "postgres") -> str:
         """The result as a line for each row, with `|` between the columns."""
         url = self.url_of(database)

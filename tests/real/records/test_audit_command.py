@@ -45,6 +45,14 @@ def test_a_callers_text_stays_text_in_a_terminal_and_a_spreadsheet(replica, shop
     assert [json.loads(line)["name"] for line in replica.run("audit", "--jsonl").splitlines()] == names[::-1]
 
 
+def test_names_in_any_script_are_printed_as_they_are(replica, shop):
+    name = "हिन्दी ชื่อ O'Brien José"
+    replica.call("get_item", shop.issue_token(sub="a", name=name), name="a")
+    replica.wait_for_records(1)
+    assert name in replica.run("audit")
+    assert name in replica.run("audit", "--csv")
+
+
 def test_follow_prints_the_latest_ten_and_then_each_new_record_once(replica, tmp_path):
     for number in range(12):
         replica.call("get_item", name=str(number))

@@ -50,6 +50,7 @@ def test_a_call_has_every_field_and_only_the_arguments_that_are_named(replica, s
         "name": "Alice",
         "email": "alice@example.com",
         "client": "rig",
+        "client_id": "app",
         "api": "shop",
         "tool": "put_item",
         "revision": replica.revisions()[0],
@@ -185,3 +186,12 @@ def test_the_record_of_a_slow_write_stays_after_a_kill(replica, slow_write):
     assert fields_of(replica.records(), "outcome", "caller", "route", "arguments") == [
         ("unfinished", "key:ann", "PUT /items/slow", {"body.price": 1})
     ]
+
+
+def test_a_write_that_outlasts_the_drain_is_recorded_as_cancelled(replica, slow_write):
+    replica.configure('limits.drain_timeout = "100ms"')
+    replica.wait_for_log("gateway.toml reloaded")
+    replica.restart()
+    [record] = replica.records()
+    assert (record["outcome"], record["route"]) == ("cancelled", "PUT /items/slow")
+    assert "may have been made" in record["cause"]

@@ -154,8 +154,8 @@ def test_the_farthest_times_are_no_fault(replica, path):
         ("ann", {"ann"}),
         ("loner", {"loner"}),
         ("alice", {"alice", "ann"}),
-        ("admin", {"admin", "alice", "ann", "bob", "spare-0", "address:127.0.0.1"}),
-        ("acme-auditor", {"admin", "alice", "ann", "bob", "spare-0", "address:127.0.0.1"}),
+        ("admin", {"admin", "alice", "ann", "bob", "spare-0"}),
+        ("acme-auditor", {"admin", "alice", "ann", "bob", "spare-0"}),
         ("lone-admin", {"loner", "address:127.0.0.1"}),
     ],
 )
@@ -178,6 +178,14 @@ def test_an_auditor_without_an_organisation_sees_all_and_has_no_other_right(repl
     assert (len(page["calls"]), page["hidden"], page["recording"]) == (28, None, True)
     assert replica.request("feedback", "auditor").status == 403
     assert replica.request("apis/shop/revisions", "auditor").status == 403
+
+
+@pytest.mark.parametrize("role", ["auditor", "admin"])
+@pytest.mark.parametrize("org", [["acme", "globex"], [], {"id": "acme"}], ids=str)
+def test_a_token_that_names_no_one_organisation_is_not_above_them_all(replica, role, org):
+    page = replica.get("audit", replica.shop.issue_token(sub="carol", roles=[role], org=org))
+    assert page["calls"] == []
+    assert "Only your own" in page["hidden"]
 
 
 def test_the_trail_needs_its_scope(replica):

@@ -2,13 +2,15 @@
 
 import json
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from threading import Event
 
 import pytest
 
 from records.replica import outcome_of
 from records.shop import FILES, spec_with
-from rig.process import wait_for
+from rig.process import PATIENCE, wait_for
 from rig.upstream import Reply
 
 RELEASED = Path(__file__).parents[2] / "it/records/released"
@@ -114,6 +116,33 @@ def test_after_a_second_copy_a_broken_pair_falls_back_to_the_revision_that_was_s
     target.write({"shop.yaml": "paths: ["})
     target.start()
     assert target.get("apis/shop")["revision"] == latest
+
+
+def test_a_write_that_ends_between_two_copies_is_there_once(new_replica, target, shop):
+    may_answer = Event()
+    shop.routes["/items/slow"] = lambda _: may_answer.wait(PATIENCE) and Reply(b"{}")
+    source = new_replica()
+    source.start()
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(source.call, "put_item", name="slow", body={})
+        wait_for("the unfinished record", lambda: source.records(outcome="unfinished"))
+        copy(target, source.state)
+        may_answer.set()
+    source.stop()
+    copy(target, source.state)
+    target.start()
+    assert [record["outcome"] for record in target.records()] == ["ok"]
+
+
+def test_a_copy_warns_of_a_trail_that_would_be_pruned(new_replica, target):
+    source = new_replica()
+    source.start()
+    for _ in range(100):
+        source.call("get_item", name="x" * 900)
+    source.stop()
+    assert "max_bytes" not in target.attempt("store", "copy", "--state-dir", str(source.state)).stderr
+    target.configure("audit.max_bytes = 100_000")
+    assert "max_bytes" in target.attempt("store", "copy", "--state-dir", str(source.state)).stderr
 
 
 def test_two_directories_go_into_one_database(new_replica, target):

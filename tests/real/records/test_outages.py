@@ -1,5 +1,6 @@
 """What a replica does while PostgreSQL is down, and afterwards."""
 
+import json
 import sqlite3
 from contextlib import closing
 
@@ -89,20 +90,56 @@ def test_a_replica_that_starts_admits_no_key_until_it_has_read_the_revocations(o
     assert [newcomer.admits("spare-0"), newcomer.admits("spare-1")] == [False, True]
 
 
-def test_records_that_wait_outlast_a_kill(own_postgres, replica):
+def wait_for_backlog(replica, route):
     def is_in_backlog():
         with closing(sqlite3.connect(replica.state / "state.db")) as connection:
-            return connection.execute("SELECT * FROM audit_backlog WHERE records LIKE '%/items/waiting%'").fetchall()
+            return connection.execute("SELECT * FROM audit_backlog WHERE instr(records, ?)", [route]).fetchall()
 
+    wait_for("the record to be in the state directory", is_in_backlog)
+
+
+def test_records_that_wait_outlast_a_kill(own_postgres, replica):
     own_postgres.stop()
     replica.call("put_item", name="waiting", body={})
-    wait_for("the record to be in the state directory", is_in_backlog)
+    wait_for_backlog(replica, "PUT /items/waiting")
     replica.kill()
     own_postgres.start()
     replica.start()
     assert replica.wait_for_records(1)[0]["route"] == "PUT /items/waiting"
     replica.restart()
     assert len(replica.records()) == 1
+
+
+def test_records_reach_the_backlog_while_their_writer_still_waits(own_postgres, replica):
+    with own_postgres.locked("audit"):
+        for name in ("first", "second"):
+            replica.call("put_item", name=name, body={})
+            wait_for_backlog(replica, f"PUT /items/{name}")
+        assert "cannot store audit records" not in replica.log()
+        replica.kill()
+    replica.start()
+    assert [record["route"] for record in replica.wait_for_records(2)] == ["PUT /items/second", "PUT /items/first"]
+
+
+def test_the_backlog_of_a_replica_that_is_gone_is_copied_once(own_postgres, replica):
+    own_postgres.stop()
+    replica.call("put_item", name="waiting", body={})
+    wait_for_backlog(replica, "PUT /items/waiting")
+    replica.kill()
+    own_postgres.start()
+    assert [json.loads(replica.run("store", "copy", "--json"))["audit_records"] for _ in range(2)] == [1, 0]
+    replica.start()
+    replica.restart()
+    assert [record["route"] for record in replica.records()] == ["PUT /items/waiting"]
+
+
+def test_edits_are_served_while_their_revisions_wait(own_postgres, replica):
+    revisions = replica.revisions()
+    with own_postgres.locked("revisions"):
+        for tool in ("second", "third"):
+            revisions.insert(0, replica.edit_spec(spec_with(tool)))
+        assert "cannot store revisions" not in replica.log()
+    wait_for("the revisions", lambda: replica.revisions() == revisions)
 
 
 def test_a_full_queue_refuses_writes_before_they_are_sent_and_leaves_a_gap(own_postgres, new_replica, shop):
