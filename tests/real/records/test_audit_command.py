@@ -27,7 +27,7 @@ def test_json_is_the_page_of_the_api_and_exports_have_all_pages(replica):
     rows = list(csv.DictReader(io.StringIO(replica.run("audit", "--csv"))))
     assert rows == [{name: "" if value is None else str(value) for name, value in each.items()} for each in records]
     [line] = replica.run("audit", "--since", "1d", "--limit", "1").splitlines()
-    assert line.split("  ")[1:] == ["key:ann", "shop/get_item", "GET /items/109", "ok"]
+    assert line.split("  ")[1:] == [f"key:ann ({replica.shop.url}#alice)", "shop/get_item", "GET /items/109", "ok"]
 
 
 def test_a_callers_text_stays_text_in_a_terminal_and_a_spreadsheet(replica, shop):
