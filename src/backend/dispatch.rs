@@ -10,7 +10,7 @@ use super::graphql::{GraphqlBackend, GraphqlReply, GraphqlRequest};
 use super::http::{HttpBackend, HttpReply, HttpRequest, HttpTransport, preview};
 use super::management::ManagementBackend;
 use super::mcp::{Interruption, McpBackend, McpReply, McpRequest, Resume};
-use crate::tool::{Answer, CheckedArguments, Claims, Decoded, Failure, Tool};
+use crate::tool::{Answer, CheckedArguments, Claims, Decoded, Failure, Offerings, Tool};
 use crate::upstream::Presented;
 
 /// What answers the calls of one tool.
@@ -115,12 +115,18 @@ impl<'a> Outbound<'a> {
     }
 
     /// Returns what the message acts on, such as `PUT /repos/shop`, for the audit record.
-    pub fn route(&self, tool: &Tool, arguments: &CheckedArguments<'_>, caller: &dyn Claims) -> Option<String> {
+    pub fn route(
+        &self,
+        tool: &Tool,
+        offerings: Option<&Offerings>,
+        arguments: &CheckedArguments<'_>,
+        caller: &dyn Claims,
+    ) -> Option<String> {
         match self {
             Self::Http(http, request) => Some(http.route(request, arguments, caller)),
             Self::Graphql(..) => Some(tool.route.to_string()),
             Self::Management(management, request) => Some(management.route(request, arguments, caller)),
-            Self::Mcp(mcp, request) => Some(mcp.route(request)),
+            Self::Mcp(mcp, request) => Some(mcp.route(request, offerings)),
             Self::BuiltIn(_) => None,
         }
     }

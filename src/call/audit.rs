@@ -11,6 +11,7 @@ use super::context::{Call, CallMode};
 use super::journal::{Journal, PastCall};
 use super::outcome::{Outcome, OutcomeKind};
 use super::stored_record::{Facts, StoredCall};
+use crate::backend::Execute;
 use crate::catalog::{Api, ListedTool};
 use crate::store::audit::Trail;
 use crate::telemetry::meters::ToolMeters;
@@ -30,6 +31,8 @@ pub struct AuditRecord<'a> {
     /// This is set once the name has been resolved. A call of `execute` counts as the operation that it runs.
     pub listed: Option<ListedTool<'a>>,
     pub built_in: Option<&'static str>,
+    /// Whether the caller must not learn that the tool exists, not even from their own records.
+    is_hidden: bool,
     /// This is the caller's trace, with a span of the gateway's own if spans are exported.
     pub trace: Option<Trace>,
     pub upstream_status: Option<u16>,
@@ -53,6 +56,7 @@ impl<'a> AuditRecord<'a> {
             },
             listed: None,
             built_in: None,
+            is_hidden: false,
             trace,
             upstream_status: None,
             outcome: OutcomeKind::Cancelled,
@@ -67,6 +71,16 @@ impl<'a> AuditRecord<'a> {
         }
     }
 
+    /// Notes that the call names a tool which does not exist for its caller.
+    pub fn note_unknown(&mut self, name: &str) {
+        self.is_hidden = true;
+        if let Some(stored) = &mut self.stored
+            && self.built_in == Some(Execute::NAME)
+        {
+            stored.unknown_operation = Some(clip(name).into());
+        }
+    }
+
     /// Notes that the call has been admitted, and is about to be sent.
     pub fn note_sending(&mut self, is_write: bool) {
         let facts = self.facts(Duration::ZERO);
@@ -76,14 +90,20 @@ impl<'a> AuditRecord<'a> {
     }
 
     fn facts(&self, duration: Duration) -> Facts<'a> {
+        let (api, tool) = self.as_known_to_caller();
         Facts {
             call: self.call,
-            api: self.api(),
-            tool: self.known_tool().unwrap_or(self.call.name),
+            api,
+            tool: tool.unwrap_or(self.call.name),
             outcome: self.outcome,
             upstream_status: self.upstream_status,
             duration,
         }
+    }
+
+    /// Returns the API and the tool for the records that the caller can read.
+    fn as_known_to_caller(&self) -> (Option<&'a Api>, Option<&'a str>) {
+        if self.is_hidden { (self.call.view.only_api(), self.built_in) } else { (self.api(), self.known_tool()) }
     }
 
     fn api(&self) -> Option<&'a Api> {
@@ -116,11 +136,12 @@ impl<'a> AuditRecord<'a> {
     }
 
     fn add_to_journal(&self, duration: Duration) {
+        let (api, tool) = self.as_known_to_caller();
         self.journal.add(PastCall {
             at: SystemTime::now(),
             caller: self.call.view.caller.clone(),
-            api: self.api_name().unwrap_or_default().into(),
-            tool: self.known_tool().unwrap_or_default().into(),
+            api: api.map_or("", |api| &api.name).into(),
+            tool: tool.unwrap_or_default().into(),
             outcome: self.outcome,
             upstream_status: self.upstream_status,
             duration,

@@ -24,6 +24,7 @@ use crate::budget::{Account, Budget};
 use crate::config::Limits;
 use crate::quota::InFlight;
 use crate::store::Store;
+use crate::tool::{Failure, FailureCode};
 use audit::AuditRecord;
 pub use context::{Call, CallMode, Elicitation};
 pub use journal::{Journal, PastCall, Totals};
@@ -54,6 +55,14 @@ impl Services {
     /// Returns the account that this caller's requests are charged to.
     pub fn account(&self, caller: &Caller, limits: &Limits) -> Account<'_> {
         self.budget.account(caller.payer(), limits.budget_bytes())
+    }
+
+    /// Records a request that names no prompt or resource of its caller's, and so cannot take the steps of a call.
+    pub fn record_unknown_offering(&self, call: &Call<'_>) {
+        let mut record = AuditRecord::begin(call, &self.journal, &self.store.trail);
+        let mut failure = Failure::new(FailureCode::InvalidArguments, "", "");
+        failure.cause = Some("The caller has no such prompt or resource.");
+        record.end(&Err(failure.into()));
     }
 
     /// Runs a call and records it. Dropping the future cancels the call, which is recorded too.

@@ -49,6 +49,7 @@ pub async fn resolve<'a>(
         record.built_in = Some(Execute::NAME);
         let execute = Execute::check(call.arguments)?;
         let Some(listed) = view.find(&execute.operation()) else {
+            record.note_unknown(&execute.operation());
             return Err(no_such_operation(&execute.operation(), view, account).await);
         };
         record.listed = Some(listed);

@@ -43,14 +43,14 @@ pub async fn run<'a>(
     let stopwatch = account.stopwatch();
     let resolved = resolve(call, account, record).await?;
     let tool = resolved.tool;
-    authorize(call, &resolved, account).await?;
+    authorize(call, &resolved, account, record).await?;
     let arguments = tool.check(resolved.arguments())?;
     let max_body_bytes = call.view.catalog.gateway.limits.request_bytes;
     let mut outbound = resolved.backend().encode(&arguments, &**caller, max_body_bytes)?;
     let links = CallLinks { call, resolved: &resolved, arguments: &arguments, store };
     links.follow(&mut outbound)?;
     if let Some(stored) = &mut record.stored {
-        stored.note_message(tool, &arguments, &outbound, &**caller);
+        stored.note_message(tool, resolved.listed.map(|listed| listed.api), &arguments, &outbound, &**caller);
     }
     let guarded = outbound.guard(&**caller)?;
     let held_bytes = CALL_BYTES + resolved.owned_bytes() + arguments.owned_bytes() + guarded.size();
@@ -105,11 +105,19 @@ pub async fn run<'a>(
     Ok(result)
 }
 
-async fn authorize(call: &Call<'_>, resolved: &Resolved<'_>, account: Account<'_>) -> Result<(), Stop> {
+async fn authorize(
+    call: &Call<'_>,
+    resolved: &Resolved<'_>,
+    account: Account<'_>,
+    record: &mut AuditRecord<'_>,
+) -> Result<(), Stop> {
     let access_rule = &resolved.tool.access_rule;
     match call.view.caller.may(access_rule, call.view.endpoint_kind) {
         Ok(()) => Ok(()),
-        Err(Denial::Hidden) => Err(resolved.as_unknown(call.view, account).await),
+        Err(Denial::Hidden) => {
+            record.note_unknown(resolved.name);
+            Err(resolved.as_unknown(call.view, account).await)
+        }
         Err(Denial::Scope) => Err(Stop::LacksScope(access_rule.scopes.clone())),
         Err(Denial::NoToken) => {
             let message = "This API is called with the caller's own identity, which needs an OAuth token to exchange. \

@@ -17,6 +17,8 @@ pub struct StoredCall<'a> {
     trace_id: Option<String>,
     route: Option<String>,
     arguments: Option<String>,
+    /// The operation that `execute` was given, if there is none of that name.
+    pub unknown_operation: Option<String>,
     /// Who agreed to a call that needed it.
     pub approval: Option<&'static str>,
     cause: Option<String>,
@@ -49,6 +51,7 @@ impl<'a> StoredCall<'a> {
             trace_id: trace.map(Trace::id),
             route: None,
             arguments: None,
+            unknown_operation: None,
             approval: None,
             cause: None,
             rule: None,
@@ -60,13 +63,15 @@ impl<'a> StoredCall<'a> {
     pub fn note_message(
         &mut self,
         tool: &Tool,
+        api: Option<&Api>,
         arguments: &CheckedArguments<'_>,
         message: &Outbound<'_>,
         caller: &dyn Claims,
     ) {
-        self.route = message.route(tool, arguments, caller);
+        let offerings = api.and_then(|api| api.table.offerings.as_deref());
+        self.route = message.route(tool, offerings, arguments, caller);
         if let Some(fields) = &tool.audit_fields {
-            self.arguments = Some(fields.values(arguments, Field::Arguments.max_bytes()));
+            self.arguments = fields.values(arguments, Field::Arguments.max_bytes());
         }
     }
 
@@ -76,7 +81,10 @@ impl<'a> StoredCall<'a> {
     }
 
     pub fn note_outcome(&mut self, outcome: &Outcome) {
-        self.cause = cause_of(outcome);
+        self.cause = match &self.unknown_operation {
+            Some(name) => Some(format!("The caller has no operation `{name}`.")),
+            None => cause_of(outcome),
+        };
         self.rule = rule_of(outcome);
     }
 

@@ -12,7 +12,7 @@ use crate::catalog::store_settings;
 use crate::compile::read_gateway_part;
 use crate::config::{Environment, GATEWAY_FILE, StoreConfig};
 use crate::diagnostic::has_errors;
-use crate::store::{Database, OpenError, Revocations, open_state_file, revoked_keys_in, sql};
+use crate::store::{Database, OpenError, Revocations, open_records, revoked_keys_in, sql};
 
 // These types have no doc comments, because clap may show those as the help of a command that uses them.
 #[derive(clap::Args)]
@@ -66,7 +66,7 @@ impl GatewayPlace {
     pub fn records(&self) -> Result<Database, Error> {
         match self.postgres()? {
             Some(database) => Ok(database),
-            None => open_state_file(self.required_state_directory()?).map_err(Error::failed),
+            None => open_records(self.required_state_directory()?).map_err(Error::failed),
         }
     }
 

@@ -83,12 +83,13 @@ pub fn run(arguments: Arguments) -> Result<(), Error> {
     let mut store = None;
     let outcome = runtime.block_on(serve(layout, compiler, catalog_handle, transport, state_directory, &mut store));
     runtime.block_on(mcp_servers.close());
-    // A load that is still running has nothing to finish, but each call that is cancelled here leaves a record.
     match store {
         Some(store) => {
+            // This cancels the calls that are still in flight, and each leaves a record.
             runtime.shutdown_timeout(MAX_CANCEL_WAIT);
             store.close();
         }
+        // A load that is still running has nothing to finish.
         None => runtime.shutdown_background(),
     }
     log::flush();

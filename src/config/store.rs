@@ -11,6 +11,7 @@ use url::Url;
 use super::resolver::Resolver;
 use super::secret_literals;
 use super::setting::Setting;
+use crate::diagnostic::Code;
 
 /// A smaller bound would hold next to nothing, and is most likely meant in another unit.
 const MIN_AUDIT_BYTES: usize = 10_000;
@@ -36,14 +37,19 @@ pub struct StoreUrl(pub Setting);
 
 /// The bounds of the stored audit trail.
 #[derive(Clone, Copy, Debug, Deserialize, Serialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
+#[serde(
+    default,
+    deny_unknown_fields,
+    expecting = "a table such as `{ keep = \"30d\" }`, where \"0s\" stores no records"
+)]
 pub struct AuditConfig {
-    /// How long a record is kept. With "0s", none is stored.
-    #[serde(with = "humantime_serde")]
-    #[schemars(with = "String")]
-    pub keep: Duration,
-    /// About how much room the trail may take. Beyond it, the oldest records are deleted.
-    pub max_bytes: i64,
+    /// How long a record is kept: by default 30 days, or longer if that was once set. With "0s", none is stored.
+    #[serde(with = "humantime_serde", skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>")]
+    pub keep: Option<Duration>,
+    /// About how much room the trail may take: by default 1 GB, or more if that was once set.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_bytes: Option<i64>,
     /// The memory for records that cannot be stored yet. While it is full, writes are refused.
     pub queue_bytes: usize,
 }
@@ -75,20 +81,24 @@ impl Serialize for StoreUrl {
 
 impl Default for AuditConfig {
     fn default() -> Self {
-        Self { keep: Duration::from_hours(24 * 30), max_bytes: 1_000_000_000, queue_bytes: 32 << 20 }
+        Self { keep: None, max_bytes: None, queue_bytes: 32 << 20 }
     }
 }
 
 impl AuditConfig {
     pub fn is_on(&self) -> bool {
-        !self.keep.is_zero()
+        self.keep != Some(Duration::ZERO)
     }
 
     /// Reports each bound that cannot work.
     pub fn check(&self, resolver: &mut Resolver<'_>) {
         let why = format!("must be at least {MIN_AUDIT_BYTES}; to store no records, set `keep = \"0s\"`");
-        if self.max_bytes < MIN_AUDIT_BYTES as i64 {
+        if self.max_bytes.is_some_and(|max_bytes| max_bytes < MIN_AUDIT_BYTES as i64) {
             resolver.reject(&why, &["audit", "max_bytes"]);
+        }
+        if self.keep.is_some_and(|keep| (Duration::from_mins(1)..Duration::from_hours(1)).contains(&keep)) {
+            let finding = Code::BadValue.says("`audit.keep` is less than an hour, since `m` stands for minutes");
+            resolver.report(finding.remedy("write months as in \"6months\"").as_warning(), &["audit", "keep"]);
         }
         if self.queue_bytes < MIN_AUDIT_BYTES {
             resolver.reject(&why, &["audit", "queue_bytes"]);

@@ -31,8 +31,13 @@ struct Job {
     /// The names of all pairs, if any may have been removed.
     pair_names: Option<HashSet<String>>,
     keep: u32,
-    /// These are dropped once the job has been tried.
-    waiters: (Sender<()>, TaskTrackerToken),
+    waiters: Waiters,
+}
+
+/// Those who wait for a job. Dropping this tells them that it has been tried.
+struct Waiters {
+    _reload: Sender<()>,
+    _shutdown: TaskTrackerToken,
 }
 
 /// The changes that the store has not taken yet.
@@ -66,12 +71,14 @@ impl RevisionWriter {
         if !self.has_removals && self.revisions.is_empty() {
             return;
         }
-        let is_behind = self.last_job.as_ref().is_some_and(|job| job.try_recv() == Err(TryRecvError::Empty));
+        // A store that is still busy with an earlier job is slow, and is not waited for again.
+        let is_behind = self.last_job.as_ref().is_some_and(|job| job.try_recv() != Err(TryRecvError::Disconnected));
         let pair_names = if self.has_removals { Some(pair_names.cloned().collect()) } else { None };
         self.has_removals = false;
-        let (waiter, tried) = mpsc::channel();
+        let (reload, tried) = mpsc::channel();
+        let waiters = Waiters { _reload: reload, _shutdown: self.untried.token() };
         let revisions = std::mem::take(&mut self.revisions);
-        _ = self.jobs.send(Job { revisions, pair_names, keep, waiters: (waiter, self.untried.token()) });
+        _ = self.jobs.send(Job { revisions, pair_names, keep, waiters });
         if !is_behind {
             _ = tried.recv_timeout(MAX_WAIT);
         }

@@ -67,7 +67,7 @@ fn read_filter(request: &ManagementRequest) -> Result<Filter, Problem> {
         None => Ok(None),
     };
     let wrong_kind = |_| Problem::bad_request("`kind` must be call, change, refusal or gap");
-    Ok(Filter {
+    let filter = Filter {
         since: time("since")?,
         until: time("until")?,
         caller: text("caller").cloned(),
@@ -75,7 +75,8 @@ fn read_filter(request: &ManagementRequest) -> Result<Filter, Problem> {
         tool: text("tool").cloned(),
         outcome: text("outcome").map(|outcome| outcome.to_ascii_lowercase()),
         kind: text("kind").map(|kind| kind.parse().map_err(wrong_kind)).transpose()?,
-    })
+    };
+    filter.checked().map_err(|error| Problem::bad_request(error.to_string()))
 }
 
 /// Returns the parts of the trail that the caller may see.

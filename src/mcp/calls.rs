@@ -116,7 +116,8 @@ async fn run(
         if tree.text().len() > MAX_COPY_BYTES {
             return Err(Error::invalid_request("a request for a prompt or a resource may have 1 MiB"));
         }
-        let Some(found) = Target::find(request.relayed_as, params, request.version, context.view())? else {
+        let found = Target::find(request.relayed_as, params, request.version, context.view());
+        let Some(found) = found.inspect_err(|_| record_unknown_offering(server, context, request))? else {
             return Ok(outcomes::empty_completion(request));
         };
         let found = &**target.insert(Box::new(found));
@@ -146,6 +147,17 @@ async fn run(
         Some(outcome) => outcomes::respond(outcome, name, request, account),
         None => Ok(Response::Nothing),
     }
+}
+
+fn record_unknown_offering(server: &Server, context: &Context<'_>, request: &Request<'_>) {
+    let request_id = request.id.text();
+    let client_name = client_name(context, request);
+    server.services.record_unknown_offering(&Call {
+        request_id: &request_id,
+        session: context.session,
+        client_name: client_name.as_deref(),
+        ..Call::new(context.view(), request.relayed_as.name(), None)
+    });
 }
 
 /// Returns the name that the client gives itself, in this request or when its session began.

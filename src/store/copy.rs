@@ -1,4 +1,7 @@
 //! Copies the records of a state directory into another database. A copy that is repeated adds only what is new.
+//!
+//! The target remembers the last id and the latest time that it has of each state file. The time finds what is new after a
+//! backup has been restored, which gives the same ids out again.
 
 use std::path::Path;
 
@@ -9,7 +12,7 @@ use super::error::CopyError;
 use super::revocations::Revocations;
 use super::sealing::{SealingKey, SealingKeys};
 use super::secrets::{self, Stored};
-use super::sql::{Connection, Database, Param, Result, Row};
+use super::sql::{Connection, Database, Param, Result, Row, microseconds};
 use super::{feedback, progress, revisions, revocation_table, state_file};
 
 /// How much a copy has added.
@@ -25,7 +28,7 @@ pub struct Copied {
 }
 
 /// A copy that is under way.
-struct Copy<'a> {
+struct RunningCopy<'a> {
     source: &'a Database,
     target: &'a Database,
     /// The id of the state file, under which the target remembers how far each part has come.
@@ -45,7 +48,7 @@ pub fn copy(directory: &Path, target: &Database, keys: &SealingKeys) -> std::res
     let mut opening_keys = keys.clone();
     opening_keys.0.extend(SealingKey::read_own(directory).map_err(CopyError::OwnKey)?);
 
-    let copy = Copy { source: &source, target, replica_id: state_file::replica_id(&source)? };
+    let copy = RunningCopy { source: &source, target, replica_id: state_file::replica_id(&source)? };
     // What guards access goes first, in case the copy is cut short.
     let mut copied = Copied { revocations: copy.revocations(&revocations)?, ..Copied::default() };
     for api in source.apis_with_revisions()? {
@@ -57,7 +60,7 @@ pub fn copy(directory: &Path, target: &Database, keys: &SealingKeys) -> std::res
     Ok(copied)
 }
 
-impl Copy<'_> {
+impl RunningCopy<'_> {
     fn with_both<T>(&self, work: impl FnOnce(&mut dyn Connection, &mut dyn Connection) -> Result<T>) -> Result<T> {
         self.source.read(|source| self.target.write(|target| work(source, target)))
     }
@@ -76,16 +79,19 @@ impl Copy<'_> {
     }
 
     fn feedback(&self) -> Result<usize> {
-        let name = self.progress_name("feedback");
+        let id_name = self.progress_name("feedback");
+        let time_name = self.progress_name("feedback time");
         self.with_both(|source, target| {
-            target.lock(&name)?;
-            let last_copied = progress::get(target, &name)?;
+            target.lock(&id_name)?;
+            let last_id = progress::get(target, &id_name)?;
+            let latest_at = progress::get(target, &time_name)?;
             let mut new = feedback::before(source, i64::MAX)?;
-            new.retain(|stored| stored.id > last_copied);
+            new.retain(|stored| stored.id > last_id || microseconds(stored.feedback.at) > latest_at);
             for stored in new.iter().rev() {
                 feedback::insert(target, &stored.feedback)?;
+                progress::set(target, &id_name, stored.id, None)?;
+                progress::advance(target, &time_name, microseconds(stored.feedback.at))?;
             }
-            progress::set(target, &name, new.first().map_or(last_copied, |latest| latest.id), None)?;
             Ok(new.len())
         })
     }
@@ -109,13 +115,29 @@ impl Copy<'_> {
         self.with_both(|source, target| {
             target.lock(&totals_name)?;
             if progress::get(target, &totals_name)? == 0 {
+                audit::copy_bounds(source, target)?;
                 audit::add_totals_before(source, target)?;
             }
             progress::set(target, &totals_name, 1, None)
         })?;
 
-        let name = self.progress_name("audit");
-        let mut follower = Follower::after(self.target.read(|target| progress::get(target, &name))?);
+        let id_name = self.progress_name("audit");
+        let time_name = self.progress_name("audit time");
+        let start = self.with_both(|source, target| {
+            target.lock(audit::AUDIT)?;
+            let mut last_id = progress::get(target, &id_name)?;
+            if last_id == 0 {
+                return Ok(0);
+            }
+            let later = "SELECT min(id + 0) AS first FROM audit WHERE at > ?2 AND id + 0 <= ?1";
+            let params = [last_id.into(), progress::get(target, &time_name)?.into()];
+            if let Some(first_reused_id) = source.query_value::<i64>("first", later, &params)? {
+                last_id = first_reused_id - 1;
+                progress::set(target, &id_name, last_id, None)?;
+            }
+            Ok(last_id)
+        })?;
+        let mut follower = Follower::after(start);
         // A gateway that still runs on the directory must not keep the copy from ending.
         let end = self.source.read(audit::last_id)?;
         let mut count = 0;
@@ -123,7 +145,12 @@ impl Copy<'_> {
             && let Some(stored) = follower.next(self.source)?
         {
             let records: Vec<_> = stored.into_iter().map(|stored| stored.record).collect();
-            count += self.target.write(|target| audit::append(target, &records, &name, follower.position, None))?;
+            let latest_at = records.iter().map(|record| microseconds(record.time())).max().unwrap_or(0);
+            count += self.target.write(|target| {
+                let count = audit::append(target, &records, &id_name, follower.position, None)?;
+                progress::advance(target, &time_name, latest_at)?;
+                Ok(count)
+            })?;
         }
         Ok(count)
     }

@@ -11,8 +11,10 @@ use super::sql;
 pub enum OpenError {
     #[error("cannot use {}: {cause}", file.display())]
     Unusable { file: PathBuf, cause: sql::Error },
-    #[error("cannot read {}: {cause}; give the gateway's --state-dir", file.display())]
+    #[error("cannot read {}: {cause}; give the gateway's --dir, and its --state-dir if it has one", file.display())]
     Unreadable { file: PathBuf, cause: io::Error },
+    #[error("the gateway of {} keeps its records in PostgreSQL; give its --dir, for `store.postgres`", file.display())]
+    MovedToPostgres { file: PathBuf },
     #[error("cannot use the database of `store.postgres`: {0}")]
     Postgres(sql::Error),
 }

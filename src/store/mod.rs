@@ -57,7 +57,7 @@ pub use revocations::Revocations;
 pub use settings::{Servers, StoreSettings};
 pub use shared_store::SharedStore;
 pub use sql::Database;
-pub use state_file::{open_state_file, revoked_keys_in};
+pub use state_file::{open_records, revoked_keys_in};
 use upkeep::Upkeep;
 
 /// The counters are saved this often, so a process that is killed loses no more than this of them.
@@ -140,6 +140,7 @@ impl Store {
             Some(postgres) => Arc::new(Database::postgres(postgres)),
             None => local.clone(),
         };
+        local.log_outcome("write to the state file", state_file::note_place_of_records(&local, database.is_shared()));
         let revocations = directory.map(Revocations::open).unwrap_or_default();
         revocations.set_awaits_records(database.is_shared());
         // A gateway that has moved to PostgreSQL takes its revocations along.

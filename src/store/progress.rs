@@ -18,6 +18,12 @@ pub fn set(connection: &mut dyn Connection, name: &str, position: i64, expires: 
     connection.insert_rows("progress", [row].into_iter(), replace)
 }
 
+/// Stores a position for good, unless the work has come further.
+pub fn advance(connection: &mut dyn Connection, name: &str, position: i64) -> Result<()> {
+    let furthest = get(connection, name)?.max(position);
+    set(connection, name, furthest, None)
+}
+
 pub fn forget_expired(connection: &mut dyn Connection) -> Result<()> {
     let now = microseconds(SystemTime::now());
     connection.execute("DELETE FROM progress WHERE expires_at < ?1", &[now.into()]).map(drop)

@@ -5,9 +5,12 @@ use std::fs::File;
 use std::path::Path;
 
 use super::error::OpenError;
-use super::revocation_table;
 use super::revocations::KeyHash;
 use super::sql::{self, Database, Error, STATE_FILE};
+use super::{progress, revocation_table};
+
+/// This progress is 1 if the gateway that last ran on the state file kept its records in PostgreSQL.
+const USES_POSTGRES: &str = "uses PostgreSQL";
 
 /// Opens or creates the state file. A corrupt one is set aside, and one that cannot be opened is tried again at each use.
 pub fn open_for_gateway(directory: Option<&Path>) -> Result<Database, OpenError> {
@@ -30,7 +33,7 @@ pub fn open_for_gateway(directory: Option<&Path>) -> Result<Database, OpenError>
 }
 
 /// Opens the state file for a command, which must neither create one nor set one aside.
-pub fn open_state_file(directory: &Path) -> Result<Database, OpenError> {
+pub(super) fn open_state_file(directory: &Path) -> Result<Database, OpenError> {
     let file = directory.join(STATE_FILE);
     if let Err(cause) = File::open(&file) {
         return Err(OpenError::Unreadable { file, cause });
@@ -40,6 +43,30 @@ pub fn open_state_file(directory: &Path) -> Result<Database, OpenError> {
         Ok(()) => Ok(database),
         Err(cause) => Err(OpenError::Unusable { file, cause }),
     }
+}
+
+/// Opens the state file for a command that reads the records, unless the ones that are up to date are in PostgreSQL.
+pub fn open_records(directory: &Path) -> Result<Database, OpenError> {
+    let file = directory.join(STATE_FILE);
+    let database = open_state_file(directory)?;
+    match database.read(|connection| progress::get(connection, USES_POSTGRES)) {
+        Ok(0) => Ok(database),
+        Ok(_) => Err(OpenError::MovedToPostgres { file }),
+        Err(cause) => Err(OpenError::Unusable { file, cause }),
+    }
+}
+
+/// Notes in the state file where its gateway keeps its records.
+pub fn note_place_of_records(local: &Database, uses_postgres: bool) -> sql::Result<()> {
+    local.write(|connection| {
+        if progress::get(connection, USES_POSTGRES)? == i64::from(uses_postgres) {
+            return Ok(());
+        }
+        if uses_postgres && !connection.query("SELECT 1 FROM revisions LIMIT 1", &[])?.is_empty() {
+            tracing::warn!("the state directory has records of its own; `toolgate store copy` adds them to PostgreSQL");
+        }
+        progress::set(connection, USES_POSTGRES, uses_postgres.into(), None)
+    })
 }
 
 /// Returns the revocations in a state file, if there is one. It is not migrated, since an older gateway may be using it.

@@ -26,7 +26,7 @@ impl AuditFields {
     }
 
     /// Returns a JSON object from each path to its value. It leaves out a path that has none, or that finds no room.
-    pub fn values(&self, arguments: &CheckedArguments<'_>, max_bytes: usize) -> String {
+    pub fn values(&self, arguments: &CheckedArguments<'_>, max_bytes: usize) -> Option<String> {
         let mut members = Vec::new();
         let mut size = "{}".len();
         for path in &self.0 {
@@ -41,7 +41,7 @@ impl AuditFields {
                 members.push(member);
             }
         }
-        format!("{{{}}}", members.join(","))
+        if members.is_empty() { None } else { Some(format!("{{{}}}", members.join(","))) }
     }
 }
 

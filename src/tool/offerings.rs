@@ -1,6 +1,7 @@
 //! What an API offers beside its tools. Only an MCP server has such things: prompts, resources and instructions.
 
 use super::access_rule::AccessRule;
+use crate::config::secret_literals;
 use crate::json;
 use crate::spec::mcp::{Entry, Features, Withheld};
 
@@ -53,6 +54,18 @@ impl Offerings {
         self.resources.iter().any(|resource| resource.key == uri)
             || self.templates.iter().any(|template| fits_template(uri, &template.key))
     }
+
+    /// Returns the template that a URI fits, if that has a secret in its path, as `vault://{token}/notes` does.
+    pub fn template_with_secret(&self, uri: &str) -> Option<&str> {
+        let mut templates = self.templates.iter().map(|template| template.key.as_str());
+        templates.find(|template| has_secret_in_path(template) && fits_template(uri, template))
+    }
+}
+
+fn has_secret_in_path(template: &str) -> bool {
+    let path = template.split(['?', '#']).next().unwrap_or_default();
+    let expressions = path.split(['{', '}']).skip(1).step_by(2);
+    expressions.flat_map(|expression| expression.split([',', '*', ':'])).any(secret_literals::is_secret_in_path)
 }
 
 /// Each expression of the template is taken to match anything.

@@ -19,7 +19,7 @@ use crate::config::{BoundValues, McpEndpoint, secret_literals};
 use crate::mcp_client::Server;
 use crate::spec::mcp::MirroredArgument;
 use crate::text;
-use crate::tool::{CheckedArguments, Claims, Failure};
+use crate::tool::{CheckedArguments, Claims, Failure, Offerings};
 use crate::upstream::Upstream;
 pub use decode::{Interruption, McpReply, RelayedError};
 pub use describer::describe;
@@ -54,10 +54,14 @@ impl McpBackend {
         self.plan.guard(request, Bindings { values: &self.bound_values, caller })
     }
 
-    /// Returns the method with its tool, prompt or resource, for the audit record. A URI loses its user and its query.
-    pub(super) fn route(&self, request: &McpRequest) -> String {
-        let subject = request.subject.as_deref().unwrap_or(&self.plan.name);
-        let mut subject = subject.split(['?', '#']).next().unwrap_or_default().to_owned();
+    /// Returns the method with its tool, prompt or resource, for the audit record. A URI loses its user and its query,
+    /// and one that holds a secret is shown as its template.
+    pub(super) fn route(&self, request: &McpRequest, offerings: Option<&Offerings>) -> String {
+        let subject = match &request.subject {
+            Some(subject) => offerings.and_then(|offerings| offerings.template_with_secret(subject)).unwrap_or(subject),
+            None => self.plan.name.as_str(),
+        };
+        let mut subject = subject.split(['?', '#']).next().unwrap_or_default().trim_end_matches('{').to_owned();
         if subject.contains('@')
             && let Ok(mut url) = url::Url::parse(&subject)
         {

@@ -45,7 +45,7 @@ pub struct Arguments {
     #[arg(long)]
     outcome: Option<String>,
     /// call, change, refusal or gap
-    #[arg(long)]
+    #[arg(long, value_parser = parse_kind)]
     kind: Option<Kind>,
     /// Print at most this many [default: 100; all for --jsonl and --csv]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
@@ -68,6 +68,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<(), Error> {
+    arguments.filter().checked().map_err(|error| Error::Usage(error.to_string()))?;
     let place = arguments.gateway.place()?;
     let database = place.records()?;
     let is_recording = place.is_recording();
@@ -88,6 +89,10 @@ pub fn run(arguments: &Arguments) -> Result<(), Error> {
         Err(Stopped::Output(error)) => Err(error.into()),
         Err(Stopped::Database(error)) => Err(error.into()),
     }
+}
+
+fn parse_kind(text: &str) -> Result<Kind, &'static str> {
+    text.parse().map_err(|_| "expected call, change, refusal or gap")
 }
 
 /// Why printing ended early.
@@ -144,7 +149,7 @@ fn export(database: &Database, arguments: &Arguments) -> Result<(), Stopped> {
         let page = database.audit_page(&filter, &[Scope::All], cursor, left.min(Page::MAX_SIZE))?;
         printer.print(&page.calls)?;
         if page.calls.is_empty() && format == Format::Text {
-            output::remark("No record matches.");
+            remark_on_no_match(&filter);
         }
         left -= page.calls.len();
         let Some(next) = page.next else { return Ok(()) };
@@ -153,6 +158,16 @@ fn export(database: &Database, arguments: &Arguments) -> Result<(), Stopped> {
             return Ok(());
         }
         cursor = Some(next);
+    }
+}
+
+fn remark_on_no_match(filter: &Filter) {
+    output::remark("No record matches.");
+    if filter.tool.is_some() {
+        output::remark("note: --tool takes a tool's own name, such as delete_repo, with no API before it");
+    }
+    if filter.caller.is_some() {
+        output::remark("note: --caller takes a whole id, such as key:ci, or an email address");
     }
 }
 

@@ -10,7 +10,7 @@ use crate::store::sql::{Connection, Dialect, Param, Result};
 
 /// Whoever changes the trail holds this lock, so ids are committed in their order. It also names the progress that holds
 /// the last id.
-pub(super) const AUDIT: &str = "audit";
+pub const AUDIT: &str = "audit";
 pub(super) const HOUR_US: i64 = 3_600_000_000;
 /// A call that waits for an answer has not failed.
 pub(super) const NOT_ERRORS: [&str; 4] = ["ok", "input_required", "approval_requested", "confirmation_required"];

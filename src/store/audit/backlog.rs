@@ -30,7 +30,7 @@ impl Batch {
     }
 }
 
-/// Returns the batches of the backlog, each writer's in their order. A damaged one is logged, and stays where it is.
+/// Returns the batches of the backlog, each writer's in their order. A damaged one is logged and left out.
 pub fn load(connection: &mut dyn Connection) -> Result<Vec<Batch>> {
     let mut batches = Vec::new();
     for row in connection.query("SELECT * FROM audit_backlog ORDER BY writer, number", &[])? {

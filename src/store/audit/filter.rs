@@ -39,7 +39,19 @@ pub enum Scope {
 #[error("expected a time ago, such as 30m or 1d, or a date or time, such as 2030-01-31 or 2030-01-31T12:00:00Z")]
 pub struct TimeError;
 
+/// The error for a span of time that ends before it begins.
+#[derive(Debug, thiserror::Error)]
+#[error("`since` is later than `until`; the earlier time is `since`, as in since 2d and until 1d")]
+pub struct ReversedSpan;
+
 impl Filter {
+    pub fn checked(self) -> Result<Self, ReversedSpan> {
+        match (self.since, self.until) {
+            (Some(since), Some(until)) if since > until => Err(ReversedSpan),
+            _ => Ok(self),
+        }
+    }
+
     /// Returns whether `caller` is an email address. An id begins with a kind, such as `key:`, or with an issuer and `#`.
     pub(super) fn is_by_email(&self) -> bool {
         self.caller.as_ref().is_some_and(|caller| caller.contains('@') && !caller.contains([':', '#']))

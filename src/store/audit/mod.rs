@@ -4,6 +4,7 @@
 mod allowance;
 mod append;
 mod backlog;
+mod bounds;
 mod collector;
 mod conditions;
 mod filter;
@@ -15,8 +16,9 @@ mod trail;
 mod writer;
 
 pub use allowance::Allowance;
-pub(super) use append::{add_totals_before, append, last_id};
+pub(super) use append::{AUDIT, add_totals_before, append, last_id};
 pub(super) use backlog::load as load_backlog;
+pub(super) use bounds::copy_bounds;
 pub(super) use collector::Collector;
 pub use filter::{Filter, Scope, TimeError, parse_time};
 pub use record::{Field, Kind, Record, StoredRecord};

@@ -13,6 +13,8 @@ use crate::store::sealing::random_bytes;
 
 /// A write that has been running for this long is stored as unfinished, so that a kill does not lose it.
 const UNFINISHED_AFTER: Duration = Duration::from_millis(100);
+/// While the queue is full, a gap is added this often all the same, so that a kill leaves no hole unmarked.
+const GAP_INTERVAL: Duration = Duration::from_mins(1);
 
 /// The records that have not been stored yet. The default one is off.
 #[derive(Default)]
@@ -36,6 +38,7 @@ struct Queue {
     allowances: Allowances,
     /// The number of records for which there was no room, and which no gap stands for yet.
     dropped: u64,
+    next_gap_at: Instant,
 }
 
 struct RunningWrite {
@@ -53,6 +56,7 @@ impl Default for Queue {
             next_ticket: i64::from_le_bytes(random_bytes()),
             allowances: Allowances::default(),
             dropped: 0,
+            next_gap_at: Instant::now(),
         }
     }
 }
@@ -140,7 +144,8 @@ impl Trail {
         if is_last_time || queue.allowances.has_ended(now) {
             others.extend(std::mem::take(&mut queue.allowances).into_gaps());
         }
-        if queue.dropped > 0 && (is_last_time || !self.is_full()) {
+        if queue.dropped > 0 && (is_last_time || !self.is_full() || now >= queue.next_gap_at) {
+            queue.next_gap_at = now + GAP_INTERVAL;
             let count = std::mem::take(&mut queue.dropped);
             let why = "because the queue was full; none was of a write that was sent";
             others.push(allowance::gap("gateway", count, why));

@@ -9,7 +9,8 @@ CREATE TABLE secrets (name TEXT PRIMARY KEY, sealed BLOB NOT NULL) WITHOUT ROWID
 -- The questions to a person that have been asked and not yet used. `server_run` tells one run of PostgreSQL from the next.
 CREATE TABLE confirmations (id TEXT PRIMARY KEY, server_run TEXT NOT NULL, expires_at INTEGER NOT NULL) WITHOUT ROWID;
 
--- How far some piece of work has come, so that repeating it stores nothing twice.
+-- How far some piece of work has come, so that repeating it stores nothing twice. A few numbers that the store must
+-- remember are here too, such as `audit.keep` in seconds.
 CREATE TABLE progress (name TEXT PRIMARY KEY, position INTEGER NOT NULL, expires_at INTEGER) WITHOUT ROWID;
 
 -- Each id exceeds the one before by the room that its row takes, so two ids tell how many bytes lie between them.

@@ -142,17 +142,22 @@ fn a_read_counts_against_quotas() {
 #[test]
 fn an_audit_record_names_the_tool_the_prompt_or_the_resource_without_its_secrets() {
     let scene = scene("");
+    scene.server.state().templates.push(json!({"uriTemplate": "invite://{team}/{access_token}{?x}", "name": "i"}));
     let gateway = scene.site.serve();
     let client = gateway.client("/mcp/shop");
     client.request("tools/call", json!({"name": "chart", "arguments": {}}));
     client.request("prompts/get", json!({"name": "greet"}));
     read(&client, "file:///a?token=hunter2");
     read(&client, "db://app:hunter2@host/orders");
-    let routes = [
-        "tools/call chart",
-        "prompts/get greet",
-        "resources/read file:///a",
-        "resources/read db://redacted@host/orders",
-    ];
-    assert_eq!(crate::records::stored(&scene.site, &gateway, &["route"]), json!(routes.map(|route| [route])));
+    read(&client, "invite://blue/hunter2?x=1");
+    client.request("prompts/get", json!({"name": "other"}));
+    let expected = json!([
+        ["tools/call chart", "The server reported an error."],
+        ["prompts/get greet", null],
+        ["resources/read file:///a", null],
+        ["resources/read db://redacted@host/orders", null],
+        ["resources/read invite://{team}/{access_token}", null],
+        [null, "The caller has no such prompt or resource."],
+    ]);
+    assert_eq!(crate::records::stored(&scene.site, &gateway, &["route", "cause"]), expected);
 }

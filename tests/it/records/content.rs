@@ -159,3 +159,22 @@ fn text_that_a_caller_chose_stays_text_in_a_terminal_and_a_spreadsheet() {
     assert_eq!(text.lines().count(), names.len());
     assert!(!text.contains(['\u{1b}', '\u{202e}', '\r']));
 }
+
+#[test]
+fn a_callers_records_do_not_tell_a_tool_that_is_hidden_from_one_that_is_not_there() {
+    let records_with = |settings: &str| {
+        let (site, upstream) = (Site::new(), Upstream::start());
+        let (key, block) = api_key(&site, "member", "scopes = ['notes:read']");
+        let gateway = site.api("notes", &upstream, settings).write("gateway.toml", block).serve();
+        let client = gateway.client("/mcp").bearer(&key);
+        client.request("tools/call", json!({"name": "notes_get_note"}));
+        client.request("tools/call", json!({"name": "execute", "arguments": {"operation": "notes_get_note"}}));
+        stored(&site, &gateway, &["api", "revision", "tool", "outcome", "cause"])
+    };
+    let expected = json!([
+        [null, null, "notes_get_note", "unknown_tool", "The caller has no tool of this name."],
+        [null, null, "execute", "invalid_arguments", "The caller has no operation `notes_get_note`."],
+    ]);
+    assert_eq!(records_with("[tools.get_note]\nroles = ['staff']"), expected);
+    assert_eq!(records_with("[tools.get_note]\nenabled = false"), expected);
+}

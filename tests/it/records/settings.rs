@@ -20,6 +20,7 @@ fn a_wrong_setting_is_named_and_no_secret_is_shown() {
         ("sealing_keys = [{ env = 'SECRET' }]", "32 characters"),
         ("audit.max_bytes = 30", "must be at least"),
         ("audit.keep = 30", "keep"),
+        ("audit = false", "\"0s\" stores no records"),
     ];
     for (settings, message) in cases {
         let site = Site::new();
@@ -42,10 +43,39 @@ fn a_reload_turns_the_trail_off_and_leaves_its_records() {
 }
 
 #[test]
+fn minutes_that_may_be_meant_as_months_are_pointed_out() {
+    let site = Site::new();
+    site.api("notes", &Upstream::start(), "").write("gateway.toml", "audit.keep = '6m'");
+    assert_contains(site.run(&["validate", "--dir", "."]).exited(0).stderr, &["minutes", "6months"]);
+}
+
+#[test]
+fn only_a_setting_lowers_a_bound_that_was_set() {
+    let (site, upstream) = (Site::new(), Upstream::start());
+    let gateway = site.api("notes", &upstream, "").write("gateway.toml", "audit.keep = '365d'").serve();
+    let count = || site.run(&["audit", "--jsonl"]).exited(0).stdout.lines().count();
+    for id in ["400", "60"] {
+        gateway.client("/mcp/notes").call("get_note", json!({"id": id})).json();
+    }
+    wait_until("the records", || count() == 2);
+
+    site.remove("gateway.toml");
+    gateway.wait_for_log(&["keeps the bounds that were last set"]);
+    let age_by_id = "UPDATE audit SET at = at - 86400000000 * substr(route, length('GET /notes/') + 1)";
+    database(&site).execute(age_by_id, []).unwrap();
+    wait_until("the older one to be deleted", || count() < 2);
+    assert_eq!(count(), 1);
+
+    site.replace("gateway.toml", "audit.keep = '30d'");
+    wait_until("the other to be deleted", || count() == 0);
+}
+
+#[test]
 fn the_commands_say_what_they_lack_and_create_nothing() {
     let site = Site::new();
     assert_contains(site.run(&["audit"]).exited(1).stderr, &["state.db", "--state-dir"]);
     assert_contains(site.run(&["audit", "--since", "yesterday"]).exited(2).stderr, &["such as 30m or 1d"]);
+    assert_contains(site.run(&["audit", "--since", "1d", "--until", "2d"]).exited(2).stderr, &["later than"]);
     assert_contains(site.run(&["store", "copy"]).exited(1).stderr, &["no `store.postgres`"]);
     site.write("gateway.toml", "store.postgres = { env = 'DATABASE_URL' }");
     assert_contains(site.run(&["audit"]).exited(1).stderr, &["DATABASE_URL is not set"]);

@@ -25,6 +25,9 @@ def test_json_is_the_page_of_the_api_and_exports_have_all_pages(replica):
     replica.stop()
     assert [json.loads(line) for line in replica.run("audit", "--jsonl").splitlines()] == records
     rows = list(csv.DictReader(io.StringIO(replica.run("audit", "--csv"))))
+    for row in rows:
+        # A whole number has no decimal point in CSV.
+        row["duration_ms"] = str(float(row["duration_ms"]))
     assert rows == [{name: "" if value is None else str(value) for name, value in each.items()} for each in records]
     [line] = replica.run("audit", "--since", "1d", "--limit", "1").splitlines()
     assert line.split("  ")[1:] == [f"key:ann ({replica.shop.url}#alice)", "shop/get_item", "GET /items/109", "ok"]

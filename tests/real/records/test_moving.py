@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from threading import Event
@@ -132,6 +133,51 @@ def test_a_write_that_ends_between_two_copies_is_there_once(new_replica, target,
     copy(target, source.state)
     target.start()
     assert [record["outcome"] for record in target.records()] == ["ok"]
+
+
+def test_a_copy_after_a_restore_adds_what_came_since(new_replica, target, tmp_path):
+    source = new_replica()
+
+    def serve(*names):
+        source.start()
+        for name in names:
+            source.call("get_item", name=name)
+            source.call("submit_docs_feedback", feedback=name)
+        source.stop()
+
+    serve("a")
+    backup = shutil.copytree(source.state, tmp_path / "backup")
+    serve("b", "c", "d")
+    copy(target, source.state)
+    shutil.rmtree(source.state)
+    shutil.copytree(backup, source.state)
+    # The time of feedback is in whole seconds.
+    time.sleep(1)
+    serve("e", "f")
+    assert copy(target, source.state) == NOTHING | {"feedback": 2, "audit_records": 4}
+    assert copy(target, source.state) == NOTHING
+
+    target.start()
+    assert [record["route"][-1] for record in target.records(tool="get_item")] == list("fedcba")
+    assert [each["text"] for each in target.get("feedback")["feedback"]] == list("fedcba")
+
+
+def test_a_state_file_does_not_pass_for_the_records_after_a_move(new_replica, new_database):
+    replica = new_replica()
+    replica.start()
+    replica.stop()
+    replica.database = new_database()
+    replica.configure()
+    replica.start()
+    replica.wait_for_log("toolgate store copy")
+    replica.stop()
+
+    replica.database = None
+    replica.configure()
+    done = replica.attempt("audit")
+    assert (done.returncode, "PostgreSQL" in done.stderr) == (1, True)
+    replica.start()
+    assert replica.run("audit") == ""
 
 
 def test_a_copy_warns_of_a_trail_that_would_be_pruned(new_replica, target):

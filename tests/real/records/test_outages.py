@@ -90,10 +90,10 @@ def test_a_replica_that_starts_admits_no_key_until_it_has_read_the_revocations(o
     assert [newcomer.admits("spare-0"), newcomer.admits("spare-1")] == [False, True]
 
 
-def wait_for_backlog(replica, route):
+def wait_for_backlog(replica, text):
     def is_in_backlog():
         with closing(sqlite3.connect(replica.state / "state.db")) as connection:
-            return connection.execute("SELECT * FROM audit_backlog WHERE instr(records, ?)", [route]).fetchall()
+            return connection.execute("SELECT * FROM audit_backlog WHERE instr(records, ?)", [text]).fetchall()
 
     wait_for("the record to be in the state directory", is_in_backlog)
 
@@ -152,6 +152,7 @@ def test_a_full_queue_refuses_writes_before_they_are_sent_and_leaves_a_gap(own_p
     sent_count = len(shop.targets_of("PUT"))
     assert 0 < sent_count < 60
     assert outcomes == ["ok"] * sent_count + ["UNAVAILABLE"] * (60 - sent_count)
+    wait_for_backlog(replica, "left out")
     assert outcome_of(replica.call("get_item", name="unrecorded")) == "ok"
     dropped_count = 60 - sent_count + 1
     assert replica.metric("toolgate_audit_records_dropped_total") == dropped_count
@@ -165,8 +166,9 @@ def test_a_full_queue_refuses_writes_before_they_are_sent_and_leaves_a_gap(own_p
 
     own_postgres.start()
     replica.wait_for_store(is_up=True)
-    [gap] = replica.wait_for_records(1, kind="gap")
-    assert str(dropped_count) in gap["cause"].split()
+    # The first gap is made while the queue is still full, and the second when it has room again.
+    gaps = replica.wait_for_records(2, kind="gap")
+    assert sum(int(gap["cause"].split()[0]) for gap in gaps) == dropped_count
     routes = [record["route"] for record in reversed(replica.records(kind="call"))]
     assert routes == [f"PUT {target}" for target in shop.targets_of("PUT")]
     assert [record["route"] for record in replica.records(kind="change")] == ["POST /api/keys/spare-0/revoke"]
