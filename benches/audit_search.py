@@ -125,6 +125,8 @@ def measure_searches(asker: Asker, viewers: list[Viewer], history: History) -> N
         for days_ago, viewer in enumerate(viewers, start=1):
             asker.search(f"day, {name}", viewer, span_of(history.end_us - days_ago * DAY_US, DAY_US), fields)
 
+    asker.search("month, common tool", viewers[0], span_of(history.end_us, DAYS * DAY_US), {"tool": COMMON_TOOL})
+
     # Both values of the last are common, so that no index alone can tell that nothing matches.
     matching_nothing = {
         "unknown tool": {"tool": "no_such_tool"},

@@ -150,3 +150,104 @@ impl Serialize for Cursor {
         serializer.collect_str(self)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use fastrand::Rng;
+
+    use super::super::append::{AUDIT, append};
+    use super::super::record::{Field, Kind, Record};
+    use super::*;
+    use crate::store::progress;
+    use crate::store::sql::from_microseconds;
+
+    const NAMES: [&str; 3] = ["a", "b", "c"];
+
+    fn name(random: &mut Rng) -> String {
+        NAMES[random.usize(..NAMES.len())].into()
+    }
+
+    fn name_or_none(random: &mut Rng) -> Option<String> {
+        if random.bool() { Some(name(random)) } else { None }
+    }
+
+    /// The times collide and are in no order, and the ids lie in many segments.
+    fn random_trail(random: &mut Rng) -> Database {
+        let database = Database::in_memory();
+        for number in 1..=200 {
+            let mut record = Record::new(Kind::Call, &name(random), &name(random), Duration::ZERO);
+            record.at = random.i64(0..50);
+            for field in [Field::Org, Field::Api, Field::Tool] {
+                record.set_if_given(field, name_or_none(random));
+            }
+            let skipped_ids = random.i64(0..1_000_000);
+            let stored = database.write(|connection| {
+                let position = last_id(connection)? + skipped_ids;
+                progress::set(connection, AUDIT, position, None)?;
+                append(connection, &[record], "test", number, None)
+            });
+            stored.unwrap();
+        }
+        database
+    }
+
+    fn matches(record: &Record, filter: &Filter, scope: &Scope) -> bool {
+        let has = |field, wanted: &Option<String>| wanted.is_none() || record.get(field) == wanted.as_deref();
+        let is_in_scope = match scope {
+            Scope::All => true,
+            Scope::Org(org) => record.get(Field::Org) == org.as_deref(),
+            Scope::Caller { id, org, .. } => {
+                record.get(Field::Caller) == Some(id) && record.get(Field::Org) == org.as_deref()
+            }
+        };
+        is_in_scope
+            && (filter.since.unwrap()..filter.until.unwrap()).contains(&record.time())
+            && has(Field::Caller, &filter.caller)
+            && has(Field::Api, &filter.api)
+            && has(Field::Tool, &filter.tool)
+            && has(Field::Outcome, &filter.outcome)
+    }
+
+    #[test]
+    fn the_pages_of_any_search_hold_each_matching_record_once_and_in_order() {
+        let random = &mut Rng::with_seed(1);
+        let database = random_trail(random);
+        let rows = database.read(|connection| connection.query("SELECT * FROM audit", &[])).unwrap();
+        let mut all: Vec<_> = rows.iter().map(|row| StoredRecord::from_row(row).unwrap()).collect();
+        all.sort_by_key(|stored| Reverse(Cursor::at(stored)));
+
+        let mut found_in_all = 0;
+        for _ in 0..500 {
+            let filter = Filter {
+                since: Some(from_microseconds(random.i64(0..20))),
+                until: Some(from_microseconds(random.i64(20..55))),
+                caller: name_or_none(random),
+                api: name_or_none(random),
+                tool: name_or_none(random),
+                outcome: name_or_none(random),
+                kind: None,
+            };
+            let scopes = [match random.u8(..3) {
+                0 => Scope::All,
+                1 => Scope::Org(name_or_none(random)),
+                _ => Scope::Caller { id: name(random), org: name_or_none(random), owner: None },
+            }];
+            let mut found = Vec::new();
+            let mut cursor = None;
+            loop {
+                let page = database.audit_page(&filter, &scopes, cursor, random.usize(1..8)).unwrap();
+                found.extend(page.calls.iter().map(|stored| stored.id));
+                cursor = page.next;
+                if cursor.is_none() {
+                    break;
+                }
+            }
+            let expected = all.iter().filter(|stored| matches(&stored.record, &filter, &scopes[0]));
+            assert_eq!(found, expected.map(|stored| stored.id).collect::<Vec<_>>());
+            found_in_all += found.len();
+        }
+        assert!(found_in_all > 1000);
+    }
+}

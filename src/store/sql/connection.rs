@@ -66,14 +66,12 @@ impl dyn Connection + '_ {
         mut rows: impl ExactSizeIterator<Item = [Param<'a>; COLUMNS]>,
         on_conflict: &str,
     ) -> Result<()> {
-        // An error ends the transaction, so SQLite need not copy each page in order to undo only the statement.
-        let insert = if self.dialect() == Dialect::Sqlite { "INSERT OR FAIL" } else { "INSERT" };
         let mut params = Vec::new();
         for row_count in ROWS_PER_STATEMENT {
             if rows.len() < row_count {
                 continue;
             }
-            let sql = format!("{insert} INTO {table} VALUES {} {on_conflict}", placeholders(row_count, COLUMNS));
+            let sql = format!("INSERT INTO {table} VALUES {} {on_conflict}", placeholders(row_count, COLUMNS));
             while rows.len() >= row_count {
                 params.clear();
                 params.extend(rows.by_ref().take(row_count).flatten());
