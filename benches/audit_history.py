@@ -59,15 +59,16 @@ def zipf(count: int) -> list[float]:
 
 @dataclass(frozen=True)
 class Part:
-    """Some columns of a record, and what they add to the gateway's estimate of its size."""
+    """Some columns of a record, with the lengths from which the gateway estimates its size."""
 
     values: tuple[str | int | None, ...]
-    estimated_bytes: float
+    text_bytes: int
+    indexed_bytes: int
 
     @staticmethod
     def of(values: tuple[str | int | None, ...], indexed: tuple[str, ...] = ()) -> "Part":
         text_bytes = sum(len(value) for value in values if isinstance(value, str))
-        return Part(values, text_bytes + 1.5 * sum(len(value) for value in indexed))
+        return Part(values, text_bytes, sum(len(value) for value in indexed))
 
 
 class History:
@@ -87,7 +88,7 @@ class History:
         return f"{self._issuer_url}#{claims['sub']}"
 
     def fill(self, store: Store) -> None:
-        store.insert(COLUMNS, self._rows(store.row_overhead))
+        store.insert(COLUMNS, self._rows(store))
         store.ask("DELETE FROM progress WHERE name = 'audit'")
         store.ask("INSERT INTO progress (name, position) SELECT 'audit', max(id) FROM audit")
         for day in range(self.start_us - self.start_us % DAY_US, self.end_us, DAY_US):
@@ -100,7 +101,7 @@ class History:
                 """)
         store.settle()
 
-    def _rows(self, row_overhead: int) -> Iterator[tuple[object, ...]]:
+    def _rows(self, store: Store) -> Iterator[tuple[object, ...]]:
         pairs, weights = self._callers_and_tools()
         cumulative_weights = list(accumulate(weights))
         outcomes = [Part.of(values) for values in OUTCOMES]
@@ -113,8 +114,9 @@ class History:
                 at = self.start_us + number * DAYS * DAY_US // self.records
                 duration_us = 5000 + self._random.getrandbits(18)
                 request_id = str(number % 1000)
-                part_bytes = int(caller.estimated_bytes + tool.estimated_bytes + outcome.estimated_bytes)
-                record_id += row_overhead + len("call") + len(request_id) + part_bytes
+                text_bytes = len("call") + len(request_id) + caller.text_bytes + tool.text_bytes + outcome.text_bytes
+                index_bytes = int(store.index_factor * (caller.indexed_bytes + tool.indexed_bytes))
+                record_id += store.row_overhead + text_bytes + index_bytes
                 yield (record_id, at, duration_us, "call", request_id, *caller.values, *tool.values, *outcome.values)
 
     def _callers_and_tools(self) -> tuple[list[tuple[Part, Part]], list[float]]:

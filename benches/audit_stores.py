@@ -18,7 +18,8 @@ from parts.postgres import Postgres
 class Store(ABC):
     name: str
     row_overhead: int
-    """What the gateway adds to a record's text for its estimate, as in src/store/audit/append.rs."""
+    index_factor: float
+    """What the gateway adds for a record, and for each byte that is indexed, as in src/store/audit/append.rs."""
 
     @abstractmethod
     def ask(self, sql: str) -> str:
@@ -57,6 +58,7 @@ class Store(ABC):
 class SqliteStore(Store):
     name = "SQLite"
     row_overhead = 150
+    index_factor = 1.5
 
     def __init__(self, stage: Stage) -> None:
         self._file = Path(stage.gateway.env["TOOLGATE_STATE_DIR"], "state.db")
@@ -92,7 +94,8 @@ class SqliteStore(Store):
 
 class PostgresStore(Store):
     name = "PostgreSQL"
-    row_overhead = 260
+    row_overhead = 200
+    index_factor = 3.5
 
     def __init__(self, stage: Stage) -> None:
         services = stage.services

@@ -67,10 +67,10 @@ pub fn append(
     }
     progress::set(connection, source, position, expires)?;
 
-    let overhead = row_overhead(connection.dialect());
+    let dialect = connection.dialect();
     let mut id = last_id(connection)?;
     let rows = records.iter().map(|record| {
-        id += overhead + record.stored_text_bytes() as i64;
+        id += stored_bytes(record, dialect);
         record.to_row(id)
     });
     connection.insert_rows("audit", rows, "")?;
@@ -87,12 +87,15 @@ fn delete_replaced(connection: &mut dyn Connection, records: &[Record]) -> Resul
     connection.execute_for_list(&format!("DELETE FROM audit WHERE outcome = '{UNFINISHED}' AND ticket IN"), &tickets)
 }
 
-/// Returns the room that a record takes beside its text, in its table and its indexes.
-fn row_overhead(dialect: Dialect) -> i64 {
-    match dialect {
-        Dialect::Sqlite => 150,
-        Dialect::Postgres => 260,
-    }
+/// Estimates the room that a record takes in its table and its indexes, whose pages are never full.
+fn stored_bytes(record: &Record, dialect: Dialect) -> i64 {
+    let indexed_fields = [Field::Caller, Field::Tool, Field::Api, Field::Org, Field::Email];
+    let indexed_bytes: usize = indexed_fields.iter().filter_map(|&field| record.get(field)).map(str::len).sum();
+    let beside_text = match dialect {
+        Dialect::Sqlite => 150 + indexed_bytes * 3 / 2,
+        Dialect::Postgres => 200 + indexed_bytes * 7 / 2,
+    };
+    (record.text_bytes() + beside_text) as i64
 }
 
 fn totals_of(records: &[Record]) -> Vec<(TotalKey<'_>, Sums)> {

@@ -179,11 +179,8 @@ impl Record {
         size_of::<Self>() + self.text.capacity()
     }
 
-    /// Returns the length of the record's text, with that of the fields that indexes repeat.
-    pub(super) fn stored_text_bytes(&self) -> usize {
-        let indexed = [Field::Caller, Field::Tool, Field::Api, Field::Org, Field::Email];
-        // An index takes about half as much again as its entries, since its pages are not full.
-        self.text.len() + indexed.iter().filter_map(|&field| self.get(field)).map(str::len).sum::<usize>() * 3 / 2
+    pub(super) fn text_bytes(&self) -> usize {
+        self.text.len()
     }
 
     /// Returns the values of the record's row.
