@@ -54,9 +54,10 @@ pub fn copy(directory: &Path, target: &Database, keys: &SealingKeys) -> std::res
     for api in source.apis_with_revisions()? {
         copied.revisions += copy.with_both(|source, target| copy_revisions(source, target, &api))?;
     }
+    let last_copied_id = copy.last_copied_id()?.ok_or(CopyError::CloneWasCopied)?;
     copied.feedback = copy.feedback()?;
     copy.secrets(&opening_keys, keys, &mut copied)?;
-    copied.audit_records = copy.audit()? + copy.audit_backlog()?;
+    copied.audit_records = copy.audit(last_copied_id)? + copy.audit_backlog()?;
     Ok(copied)
 }
 
@@ -110,7 +111,29 @@ impl RunningCopy<'_> {
         })
     }
 
-    fn audit(&self) -> Result<usize> {
+    /// Returns the id up to which the source's audit records have been copied before, or `None` if the earlier copy was
+    /// of a clone of the source that has other records.
+    fn last_copied_id(&self) -> Result<Option<i64>> {
+        self.with_both(|source, target| {
+            target.lock(audit::AUDIT)?;
+            let id_name = self.progress_name("audit");
+            let last_id = progress::get(target, &id_name)?;
+            if last_id == 0 {
+                return Ok(Some(0));
+            }
+            let later = "SELECT min(id + 0) AS first FROM audit WHERE at > ?2 AND id + 0 <= ?1";
+            let params = [last_id.into(), progress::get(target, &self.progress_name("audit time"))?.into()];
+            let first_reused_id: Option<i64> = source.query_value("first", later, &params)?;
+            let last_copied_id = first_reused_id.map_or(last_id, |id| id - 1);
+            if lacks_record_before(source, target, last_copied_id)? {
+                return Ok(None);
+            }
+            progress::set(target, &id_name, last_copied_id, None)?;
+            Ok(Some(last_copied_id))
+        })
+    }
+
+    fn audit(&self, last_copied_id: i64) -> Result<usize> {
         let totals_name = self.progress_name("totals");
         self.with_both(|source, target| {
             target.lock(&totals_name)?;
@@ -123,21 +146,7 @@ impl RunningCopy<'_> {
 
         let id_name = self.progress_name("audit");
         let time_name = self.progress_name("audit time");
-        let start = self.with_both(|source, target| {
-            target.lock(audit::AUDIT)?;
-            let mut last_id = progress::get(target, &id_name)?;
-            if last_id == 0 {
-                return Ok(0);
-            }
-            let later = "SELECT min(id + 0) AS first FROM audit WHERE at > ?2 AND id + 0 <= ?1";
-            let params = [last_id.into(), progress::get(target, &time_name)?.into()];
-            if let Some(first_reused_id) = source.query_value::<i64>("first", later, &params)? {
-                last_id = first_reused_id - 1;
-                progress::set(target, &id_name, last_id, None)?;
-            }
-            Ok(last_id)
-        })?;
-        let mut follower = Follower::after(start);
+        let mut follower = Follower::after(last_copied_id);
         // A gateway that still runs on the directory must not keep the copy from ending.
         let end = self.source.read(audit::last_id)?;
         let mut count = 0;
@@ -163,6 +172,14 @@ impl RunningCopy<'_> {
         }
         Ok(count)
     }
+}
+
+/// Returns whether the target lacks the last record up to `id`, though it has older ones.
+fn lacks_record_before(source: &mut dyn Connection, target: &mut dyn Connection, id: i64) -> Result<bool> {
+    let last = "SELECT at FROM audit WHERE id <= ?1 AND outcome <> 'unfinished' ORDER BY id DESC LIMIT 1";
+    let Some(at) = source.query_value::<i64>("at", last, &[id.into()])? else { return Ok(false) };
+    let nearest = "SELECT max(at) AS at FROM audit WHERE at <= ?1";
+    Ok(target.query_value::<i64>("at", nearest, &[at.into()])?.is_some_and(|nearest| nearest != at))
 }
 
 /// Copies the revisions of one API, and returns how many were new. The side that loaded it last has the current one.

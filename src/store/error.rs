@@ -28,6 +28,11 @@ pub enum CopyError {
     Revocations(Arc<RevocationFileError>),
     #[error("`revoked-keys` has a hash that was cut short; complete that line, or delete it and revoke the key again")]
     TornRevocation,
+    #[error(
+        "a clone of this state directory has been copied before, so it is not known which feedback and audit records are \
+         new; only revocations and revisions were copied, and `toolgate audit --jsonl` exports the audit records"
+    )]
+    CloneWasCopied,
     #[error("cannot read the sealing key in the state directory: {0}")]
     OwnKey(io::Error),
     #[error("{0}; run the command again to copy the rest")]

@@ -162,6 +162,24 @@ def test_a_copy_after_a_restore_adds_what_came_since(new_replica, target, tmp_pa
     assert [each["text"] for each in target.get("feedback")["feedback"]] == list("fedcba")
 
 
+def test_a_clone_that_served_beside_its_original_is_refused(new_replica, target):
+    original = new_replica()
+    original.start()
+    original.call("get_item", name="common")
+    original.stop()
+    clone = new_replica()
+    shutil.copytree(original.state, clone.state)
+    for replica in (clone, original):
+        replica.start()
+        replica.call("get_item", name="own")
+        replica.stop()
+
+    assert copy(target, original.state)["audit_records"] == 2
+    done = target.attempt("store", "copy", "--state-dir", str(clone.state))
+    assert (done.returncode, "clone" in done.stderr) == (1, True)
+    assert copy(target, original.state) == NOTHING
+
+
 def test_a_state_file_does_not_pass_for_the_records_after_a_move(new_replica, new_database):
     replica = new_replica()
     replica.start()
