@@ -66,7 +66,7 @@ fn read_filter(request: &ManagementRequest) -> Result<Filter, Problem> {
         Some(text) => parse_time(text).map(Some).map_err(|error| Problem::bad_request(format!("`{name}`: {error}"))),
         None => Ok(None),
     };
-    let wrong_kind = |_| Problem::bad_request("`kind` must be call, change, refusal or gap");
+    let wrong_kind = |error| Problem::bad_request(format!("`kind`: {error}"));
     let filter = Filter {
         since: time("since")?,
         until: time("until")?,

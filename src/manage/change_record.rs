@@ -48,11 +48,12 @@ impl ChangeRecorder {
         }
         let mut record = match result {
             Ok(_) => self.new_record(caller, "unchanged"),
-            Err(problem) => self.new_record(caller, &problem.code().to_ascii_lowercase()),
+            Err(problem) => {
+                let mut record = self.new_record(caller, &problem.code().to_ascii_lowercase());
+                record.set(Field::Cause, problem.cause());
+                record
+            }
         };
-        if let Err(problem) = result {
-            record.set(Field::Cause, problem.cause());
-        }
         record.set(Field::Api, api);
         trail.add(record, Some(caller.allowance()));
     }

@@ -45,7 +45,7 @@ pub struct Arguments {
     #[arg(long)]
     outcome: Option<String>,
     /// call, change, refusal or gap
-    #[arg(long, value_parser = parse_kind)]
+    #[arg(long)]
     kind: Option<Kind>,
     /// Print at most this many [default: 100; all for --jsonl and --csv]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
@@ -89,10 +89,6 @@ pub fn run(arguments: &Arguments) -> Result<(), Error> {
         Err(Stopped::Output(error)) => Err(error.into()),
         Err(Stopped::Database(error)) => Err(error.into()),
     }
-}
-
-fn parse_kind(text: &str) -> Result<Kind, &'static str> {
-    text.parse().map_err(|_| "expected call, change, refusal or gap")
 }
 
 /// Why printing ended early.

@@ -18,7 +18,7 @@ const NUMBER_COLUMNS: usize = 5;
 
 /// What a record is of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr, strum::EnumString)]
-#[strum(serialize_all = "snake_case")]
+#[strum(serialize_all = "snake_case", parse_err_ty = KindError, parse_err_fn = unknown_kind)]
 pub enum Kind {
     Call,
     /// A request to change something through the management API.
@@ -27,6 +27,15 @@ pub enum Kind {
     Refusal,
     /// A count of records that were left out.
     Gap,
+}
+
+/// The error for a text that is no [`Kind`].
+#[derive(Debug, thiserror::Error)]
+#[error("expected call, change, refusal or gap")]
+pub struct KindError;
+
+fn unknown_kind(_: &str) -> KindError {
+    KindError
 }
 
 /// The parts of a record that are text, in the order of their columns.

@@ -98,12 +98,16 @@ def wait_for_backlog(replica, text):
     wait_for("the record to be in the state directory", is_in_backlog)
 
 
-def test_records_that_wait_outlast_a_kill(own_postgres, replica):
-    own_postgres.stop()
+def kill_with_a_backlog(replica, postgres):
+    postgres.stop()
     replica.call("put_item", name="waiting", body={})
     wait_for_backlog(replica, "PUT /items/waiting")
     replica.kill()
-    own_postgres.start()
+    postgres.start()
+
+
+def test_records_that_wait_outlast_a_kill(own_postgres, replica):
+    kill_with_a_backlog(replica, own_postgres)
     replica.start()
     assert replica.wait_for_records(1)[0]["route"] == "PUT /items/waiting"
     replica.restart()
@@ -122,11 +126,7 @@ def test_records_reach_the_backlog_while_their_writer_still_waits(own_postgres, 
 
 
 def test_the_backlog_of_a_replica_that_is_gone_is_copied_once(own_postgres, replica):
-    own_postgres.stop()
-    replica.call("put_item", name="waiting", body={})
-    wait_for_backlog(replica, "PUT /items/waiting")
-    replica.kill()
-    own_postgres.start()
+    kill_with_a_backlog(replica, own_postgres)
     assert [json.loads(replica.run("store", "copy", "--json"))["audit_records"] for _ in range(2)] == [1, 0]
     replica.start()
     replica.restart()
