@@ -170,6 +170,9 @@ impl Caller {
         if endpoint_kind == EndpointKind::ReadOnly && !access_rule.is_read {
             return Err(Denial::Hidden);
         }
+        if access_rule.is_open_to_nobody {
+            return Err(Denial::Hidden);
+        }
         let is_local = matches!(self.kind, CallerKind::Local);
         if !is_local && !self.has_role_and_org(access_rule) {
             return Err(Denial::Hidden);

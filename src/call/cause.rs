@@ -24,7 +24,7 @@ pub fn cause_of(outcome: &Outcome) -> Option<String> {
 /// Returns the rule that refused a call, if one did.
 pub fn rule_of(outcome: &Outcome) -> Option<String> {
     let Err(Stop::Failed(failure)) = outcome else { return None };
-    let quota = failure.rate_limit?;
+    let Some(quota) = failure.rate_limit else { return failure.rule.clone() };
     Some(format!("quota of {} in {}s", quota.limit, quota.window_seconds))
 }
 
@@ -39,6 +39,8 @@ fn of_failure(failure: &Failure) -> String {
     match failure.code {
         FailureCode::InvalidArguments => format!("These arguments were refused: {}.", refused_arguments(failure)),
         FailureCode::UpstreamError => "The server reported an error.".into(),
+        FailureCode::Denied => "A rule refused the call.".into(),
+        FailureCode::ApprovalRequired => "The call needs a second person's approval.".into(),
         // The gateway words these itself.
         FailureCode::ConfirmationRequired
         | FailureCode::RateLimited

@@ -15,7 +15,7 @@ use crate::backend::Guarded;
 use crate::config::Confirm;
 use crate::store::{APPROVAL_LIFETIME, ApprovalError, ApprovalId, Store};
 use crate::text;
-use crate::tool::{CheckedArguments, Failure, FailureCode};
+use crate::tool::{CheckedArguments, Failure, FailureCode, Verdict};
 
 /// Lets the call go on if it needs no confirmation, or has the kind that its tool needs.
 ///
@@ -23,12 +23,13 @@ use crate::tool::{CheckedArguments, Failure, FailureCode};
 pub async fn confirm(
     call: &Call<'_>,
     resolved: &Resolved<'_>,
+    verdict: &Verdict<'_>,
     arguments: &CheckedArguments<'_>,
     message: &Guarded<'_>,
     store: &Store,
 ) -> Result<Option<ApprovalId>, Stop> {
     let Resolved { name, tool, .. } = *resolved;
-    if tool.confirm == Confirm::None {
+    if verdict.confirm == Confirm::None {
         return Ok(None);
     }
     let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
@@ -54,7 +55,7 @@ pub async fn confirm(
         Elicitation::Supported | Elicitation::Unsupported => {}
     }
     let has_agent_confirmed = arguments.is_confirmed() || resolved.is_confirmed_by_execute();
-    if tool.confirm == Confirm::Argument && has_agent_confirmed {
+    if verdict.confirm == Confirm::Argument && has_agent_confirmed {
         return Ok(None);
     }
 
@@ -66,7 +67,7 @@ pub async fn confirm(
             state: StateSigner::of(call, resolved, message).state(id, (now + APPROVAL_LIFETIME).as_secs()),
         }));
     }
-    if tool.confirm == Confirm::Person {
+    if verdict.confirm == Confirm::Person {
         return Err(refusal_with_preview(
             &format!("`{name}` needs a person's approval, which this client cannot ask for. It would send:\n{preview}"),
             "Tell the user. `confirm` does not help here; a client that supports elicitation does.",

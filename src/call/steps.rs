@@ -45,6 +45,12 @@ pub async fn run<'a>(
     let tool = resolved.tool;
     authorize(call, &resolved, account, record).await?;
     let arguments = tool.check(resolved.arguments())?;
+    let verdict = tool.judge(&arguments, &**caller)?;
+    if !verdict.approving_rules.is_empty() {
+        return Err(
+            Failure::new(FailureCode::ApprovalRequired, "A second person must approve.", "Tell the user.").into()
+        );
+    }
     let max_body_bytes = call.view.catalog.gateway.limits.request_bytes;
     let mut outbound = resolved.backend().encode(&arguments, &**caller, max_body_bytes)?;
     let links = CallLinks { call, resolved: &resolved, arguments: &arguments, store };
@@ -61,7 +67,7 @@ pub async fn run<'a>(
     let retry = questions.retry()?;
     let approval = match &retry {
         Some(retry) => retry.approval(),
-        None => confirm(call, &resolved, &arguments, &guarded, store).await?,
+        None => confirm(call, &resolved, &verdict, &arguments, &guarded, store).await?,
     };
     let client = client_for_server(call, &resolved, retry.is_some(), approval.is_some())?;
     let is_new = !retry.as_ref().is_some_and(|retry| retry.is_of_open_request());
@@ -71,7 +77,7 @@ pub async fn run<'a>(
     let resume = retry.map(|retry| questions.resume(*retry)).transpose()?;
     stopwatch.cancel();
     if let Some(stored) = &mut record.stored
-        && tool.confirm != Confirm::None
+        && verdict.confirm != Confirm::None
     {
         stored.approval = Some(if approval.is_some() { "person" } else { "agent" });
     }

@@ -1,4 +1,4 @@
-//! The `access` and `quotas` tables of gateway.toml.
+//! The `access` table of gateway.toml.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -83,6 +83,10 @@ pub struct KeyConfig {
     pub org: Option<String>,
     #[serde(default)]
     pub roles: Vec<String>,
+    /// What a token would have as claims, for bindings and rules.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    #[schemars(with = "BTreeMap<String, serde_json::Value>")]
+    pub claims: BTreeMap<String, toml::Value>,
     /// The subject who answers for the key, and may revoke it.
     pub owner: Option<String>,
     /// The issuer at which `owner` is a subject. The default is the first that has no prefix.
@@ -134,30 +138,4 @@ impl Serialize for Moment {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_str(&humantime::format_rfc3339_seconds(self.0))
     }
-}
-
-/// A limit on the number of calls within a window of time.
-#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct QuotaConfig {
-    pub per: Per,
-    pub limit: u32,
-    #[serde(with = "humantime_serde")]
-    #[schemars(with = "String")]
-    pub window: Duration,
-    /// The APIs whose calls are counted, by default all. `*` matches any run of characters.
-    #[serde(default)]
-    pub apis: Vec<String>,
-    /// The tools whose calls are counted, by default all.
-    #[serde(default)]
-    pub tools: Vec<String>,
-}
-
-/// What a quota keeps a separate count for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Per {
-    Caller,
-    Org,
-    Api,
 }

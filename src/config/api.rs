@@ -11,6 +11,9 @@ use serde::{Deserialize, Deserializer, Serialize, de};
 use super::auth::{Auth, ExtraCredential};
 use super::graphql::GraphqlConfig;
 use super::mcp::McpConfig;
+use super::results::Results;
+use super::roles::Roles;
+use super::rules::RuleConfig;
 use super::setting::Setting;
 use super::web_origin::WebOrigin;
 use crate::diagnostic::{Code, Diagnostic};
@@ -38,8 +41,8 @@ pub struct ApiConfig {
     pub guides: Vec<String>,
     pub docs: Docs,
     pub scopes: Scopes,
-    /// A caller needs one of these roles, if there are any.
-    pub roles: Vec<String>,
+    /// A caller needs one of these roles, if there are any. A table has a list for each risk.
+    pub roles: Roles,
     /// A caller must belong to one of these organisations, if there are any.
     pub orgs: Vec<String>,
     /// Who must agree before a destructive tool is called.
@@ -68,8 +71,10 @@ pub struct ApiConfig {
     pub bind: BTreeMap<String, Binding>,
     /// The names under `bind` that pin no tenant, so that `expose` may serve an operation which lacks them.
     pub optional_bindings: Vec<String>,
-    /// The rules for single tools, each under the name that is generated for its operation.
+    /// The settings of tools, each under the name that is generated for its operation or under a pattern with `*`.
     pub tools: BTreeMap<String, ToolRule>,
+    /// The conditions on calls. A call must pass each one that covers it.
+    pub rules: Vec<RuleConfig>,
 }
 
 impl Default for ApiConfig {
@@ -88,7 +93,7 @@ impl Default for ApiConfig {
             guides: Vec::new(),
             docs: Docs::default(),
             scopes: Scopes::default(),
-            roles: Vec::new(),
+            roles: Roles::default(),
             orgs: Vec::new(),
             confirm: Confirm::Argument,
             paging: PagingConfig::default(),
@@ -107,6 +112,7 @@ impl Default for ApiConfig {
             bind: BTreeMap::new(),
             optional_bindings: Vec::new(),
             tools: BTreeMap::new(),
+            rules: Vec::new(),
         }
     }
 }
@@ -129,6 +135,17 @@ pub enum Risk {
     Destructive,
 }
 
+impl Risk {
+    /// Returns the risk as config spells it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Read => "read",
+            Self::Write => "write",
+            Self::Destructive => "destructive",
+        }
+    }
+}
+
 /// How the input schemas of tools are written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -137,35 +154,6 @@ pub enum SchemaStyle {
     Portable,
     /// Schemas have everything that the spec says, as JSON Schema 2020-12.
     Faithful,
-}
-
-/// How replies are turned into results.
-#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct Results {
-    pub structured: bool,
-    pub max_chars: usize,
-    /// An image or a file that is larger than this is described, and not sent.
-    pub max_binary_bytes: usize,
-    /// The fields that are kept, unless a call names its own `fields`.
-    pub fields: Vec<String>,
-    /// The fields that are never shown, whatever a call asks for.
-    pub remove: Vec<String>,
-    /// The headers of a reply that are shown beside the usual ones.
-    pub headers: Vec<String>,
-}
-
-impl Default for Results {
-    fn default() -> Self {
-        Self {
-            structured: false,
-            max_chars: 32_000,
-            max_binary_bytes: 1 << 20,
-            fields: Vec::new(),
-            remove: Vec::new(),
-            headers: Vec::new(),
-        }
-    }
 }
 
 /// The PEM files for TLS connections to an API.
@@ -190,8 +178,8 @@ pub enum Mode {
     Compact,
 }
 
-/// Who must agree before a call is sent.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+/// Who must agree before a call is sent. A later variant asks for more.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Confirm {
     None,

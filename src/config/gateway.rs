@@ -6,8 +6,9 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::access::{AccessConfig, QuotaConfig};
+use super::access::AccessConfig;
 use super::manage::ManagementConfig;
+use super::quota::QuotaConfig;
 use super::resolver::Resolver;
 use super::setting::{Secret, Setting};
 use super::store::{AuditConfig, StoreConfig};

@@ -15,7 +15,11 @@ mod manage;
 mod mcp;
 mod mcp_settings;
 mod named_parts;
+mod quota;
 mod resolver;
+mod results;
+mod roles;
+mod rules;
 mod schema;
 pub mod secret_literals;
 mod setting;
@@ -25,10 +29,10 @@ mod toml_error;
 mod url_keys;
 mod web_origin;
 
-pub use access::{AccessConfig, IntrospectionConfig, IssuerConfig, KeyConfig, Moment, Per, QuotaConfig};
+pub use access::{AccessConfig, IntrospectionConfig, IssuerConfig, KeyConfig, Moment};
 pub use api::{
-    ApiConfig, Binding, Confirm, Expose, Mode, Package, PagingConfig, Results, Risk, SchemaStyle, ToolRule,
-    TransportName, check_api_name,
+    ApiConfig, Binding, Confirm, Expose, Mode, Package, PagingConfig, Risk, SchemaStyle, ToolRule, TransportName,
+    check_api_name,
 };
 pub use api_settings::{ApiSettings, BaseUrls, BoundValue, BoundValues, SettingValue};
 pub use auth::*;
@@ -39,7 +43,11 @@ pub use graphql::GraphqlConfig;
 pub use manage::ManagementConfig;
 pub use mcp::{McpConfig, Sessions};
 pub use mcp_settings::{ChildCommand, McpEndpoint, McpSettings};
+pub use quota::{Per, QuotaConfig};
 pub use resolver::{Files, Resolver};
+pub use results::Results;
+pub use roles::Roles;
+pub use rules::{OneOf, Otherwise, RuleConfig};
 pub use setting::{Secret, Setting, secret_files};
 pub use source::Source;
 pub use store::{AuditConfig, StoreConfig};

@@ -56,7 +56,7 @@ pub fn without_quoted_string(message: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::config::access::QuotaConfig;
+    use crate::config::QuotaConfig;
 
     fn error_of(config: &str) -> toml::de::Error {
         toml::from_str::<QuotaConfig>(config).unwrap_err()

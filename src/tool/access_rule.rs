@@ -11,6 +11,8 @@ pub struct AccessRule {
     pub scopes: Arc<[String]>,
     /// The caller needs one of these roles, if there are any.
     pub roles: Arc<[String]>,
+    /// The API has roles by risk, and none for this one.
+    pub is_open_to_nobody: bool,
     /// The caller must belong to one of these organisations, if there are any.
     pub orgs: Arc<[String]>,
     /// Only reads are served on the read-only endpoints.
@@ -33,10 +35,11 @@ pub enum Identity {
     CallerOrKeys,
 }
 
-/// An API's rules for reading and for writing, before any tool's own rule changes them.
+/// An API's rules for each risk, before any tool's own rule changes them.
 pub struct AccessRules {
     pub read: AccessRule,
     write: AccessRule,
+    destructive: AccessRule,
 }
 
 impl AccessRules {
@@ -48,27 +51,36 @@ impl AccessRules {
         };
         let read_scopes = config.scopes.read.clone().unwrap_or_else(|| vec![format!("{api}:read")]);
         let write_scopes = config.scopes.write.clone().unwrap_or_else(|| vec![format!("{api}:write")]);
-        let read = AccessRule {
-            scopes: read_scopes.into(),
-            roles: config.roles.clone().into(),
+        let of_risk = |risk: Risk, scopes: &[String]| AccessRule {
+            scopes: scopes.into(),
+            roles: config.roles.of(risk).unwrap_or_default().into(),
+            is_open_to_nobody: config.roles.of(risk).is_none(),
             orgs: config.orgs.clone().into(),
-            is_read: true,
+            is_read: risk == Risk::Read,
             is_public: false,
             identity,
             needs_admin: false,
         };
-        let write = AccessRule { scopes: write_scopes.into(), is_read: false, ..read.clone() };
-        Self { read, write }
+        Self {
+            read: of_risk(Risk::Read, &read_scopes),
+            write: of_risk(Risk::Write, &write_scopes),
+            destructive: of_risk(Risk::Destructive, &write_scopes),
+        }
     }
 
     /// Returns the rule for one tool. It is not public.
     pub fn of(&self, risk: Risk, rule: &ToolRule) -> AccessRule {
-        let mut access_rule = if risk == Risk::Read { self.read.clone() } else { self.write.clone() };
+        let mut access_rule = match risk {
+            Risk::Read => self.read.clone(),
+            Risk::Write => self.write.clone(),
+            Risk::Destructive => self.destructive.clone(),
+        };
         if let Some(scopes) = &rule.scopes {
             access_rule.scopes = scopes.clone().into();
         }
         if let Some(roles) = &rule.roles {
             access_rule.roles = roles.clone().into();
+            access_rule.is_open_to_nobody = false;
         }
         access_rule
     }
@@ -80,6 +92,7 @@ impl AccessRule {
         Self {
             scopes: Arc::default(),
             roles: Arc::default(),
+            is_open_to_nobody: false,
             orgs: Arc::default(),
             is_read: true,
             is_public: true,

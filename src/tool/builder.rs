@@ -12,6 +12,7 @@ use super::names;
 use super::policy::{Concern, Judge, Judgement};
 use super::result::{Paging, ResultRules};
 use super::rule_checks::RuleChecker;
+use super::rules::CallRules;
 use super::selection::{Selection, Selector};
 use super::signature;
 use crate::config::{ApiConfig, Binding, Confirm, Risk, ToolRule};
@@ -213,6 +214,7 @@ impl ToolMaker<'_> {
         let name = rule.name.clone().unwrap_or(rule_key);
         let mut tool = Tool {
             prefixed_name: names::prefixed(self.api, &name),
+            rules: CallRules::new(self.config, &name, risk),
             name,
             risk,
             concern: concern.map(Box::new),

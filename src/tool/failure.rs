@@ -17,6 +17,9 @@ pub struct Failure(Box<FailureDetails>);
 pub struct FailureDetails {
     pub code: FailureCode,
     pub message: String,
+    /// The name of the rule that refused the call, or that holds it back.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rule: Option<String>,
     /// The status with which the upstream answered.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub status: Option<u16>,
@@ -56,7 +59,11 @@ fn write_time<S: serde::Serializer>(time: &Option<SystemTime>, serializer: S) ->
 #[strum(serialize_all = "snake_case")]
 pub enum FailureCode {
     InvalidArguments,
+    /// A rule refuses the call.
+    Denied,
     ConfirmationRequired,
+    /// A second person must approve the call.
+    ApprovalRequired,
     RateLimited,
     /// Too many calls are in flight, or they hold too much memory.
     Overloaded,
@@ -104,6 +111,7 @@ impl Failure {
         Self(Box::new(FailureDetails {
             code,
             message: message.into(),
+            rule: None,
             status: None,
             body: None,
             issues: Vec::new(),

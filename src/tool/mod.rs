@@ -23,6 +23,7 @@ pub mod policy;
 mod result;
 mod route;
 mod rule_checks;
+mod rules;
 mod schema_fields;
 mod selection;
 mod signature;
@@ -43,5 +44,6 @@ pub use result::{
     is_binary_file, is_next_header, is_paging_container, is_paging_header, last_key,
 };
 pub use route::{Destination, Route};
+pub use rules::{CallRule, Verdict};
 pub use selection::Selection;
 pub use signature::{Argument, ArgumentKind, SKIP, Signature};

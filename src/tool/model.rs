@@ -13,6 +13,7 @@ use super::offerings::Offerings;
 use super::policy::Concern;
 use super::result::ResultRules;
 use super::route::{Destination, Route};
+use super::rules::CallRules;
 use super::signature::{Argument, ArgumentKind, Signature};
 use crate::config::{ApiConfig, Confirm, Mode, Risk, SchemaStyle};
 use crate::json::Node;
@@ -53,6 +54,7 @@ pub struct Tool {
     pub concern: Option<Box<Concern>>,
     pub access_rule: AccessRule,
     pub confirm: Confirm,
+    pub rules: CallRules,
     /// The first line of [`Self::shown_description`].
     pub summary: String,
     /// The spec's or the operator's text. It is empty if neither has any.
@@ -111,6 +113,7 @@ impl Tool {
             concern: None,
             access_rule: AccessRule::open_to_all(),
             confirm: Confirm::None,
+            rules: CallRules::default(),
             summary: description.into(),
             description: description.into(),
             is_deprecated: false,

@@ -139,12 +139,13 @@ pub fn check_deletion(config: &ApiConfig) -> Result<(), Violation> {
     if config.mcp.is_some() {
         return Err(Violation::McpServerRemoved);
     }
-    let limits_callers = !config.roles.is_empty()
+    let limits_callers = !config.roles.admits_everyone()
         || !config.orgs.is_empty()
         || config.scopes.read.is_some()
         || config.scopes.write.is_some();
     let limits_tools = !config.bind.is_empty()
         || !config.exclude.is_empty()
+        || !config.rules.is_empty()
         || !config.results.remove.is_empty()
         || config.tools.values().any(says_more_than_enabled);
     if config.sends_secrets() || !config.headers.is_empty() || limits_callers || limits_tools {
