@@ -8,6 +8,8 @@ cd "$(dirname "${BASH_SOURCE[0]}")/../.." || exit
 export TOOLGATE_PARTS=${TOOLGATE_PARTS:-$PWD/target/parts}
 export PATH=$TOOLGATE_PARTS/python/bin:$TOOLGATE_PARTS/conda/bin:$TOOLGATE_PARTS/debian/usr/bin:$PATH
 export PYTHONPYCACHEPREFIX=$TOOLGATE_PARTS/pycache
+# With that prefix Python ignores the bytecode that came with it. If it could write none, it would compile at every start.
+unset PYTHONDONTWRITEBYTECODE
 mkdir -p "$TOOLGATE_PARTS"
 
 # provide NAME INSTALLER MANIFEST: fills $TOOLGATE_PARTS/NAME, unless it was filled from the same manifest.
@@ -76,7 +78,7 @@ provide_build_tools() {
 
 provide_test_parts() {
   provide_build_tools
-  provide_debian_packages buildah chromium dpkg-dev git mount shellcheck sqlite3 systemd
+  provide_debian_packages buildah chromium dpkg-dev git iproute2 mount shellcheck sqlite3 systemd
   # Debian's own Python cannot make a virtual environment without this package.
   python3 -c 'import ensurepip' 2>/dev/null || provide_debian_packages python3-venv
   provide python from_pypi tests/real/requirements.txt
