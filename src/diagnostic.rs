@@ -91,6 +91,12 @@ codes! {
     NoTools = "TOL-004", Warning, "set `expose = \"read\"`, or enable tools by name";
     OtherServer = "TOL-005", Warning, "if it belongs there, set `base_url` under `[tools.<name>]`";
     NotPublic = "TOL-007", Warning, "remove `public = true`";
+    PatternConflict = "TOL-008", Warning, "settle it under the tool's own name, or make one pattern include the other";
+    RiskNotLowered = "TOL-009", Note, "if one only reads, set its `risk` under its own name";
+    BadRule = "RUL-001", Error, "correct the rule";
+    RuleCoversNothing = "RUL-002", Error, "correct the rule's filters; `toolgate print-tools --all` lists the names";
+    RuleField = "RUL-003", Error, "use the name that `toolgate print-tools` shows; a field of the body is under `args.body`";
+    RuleWithholds = "RUL-004", Warning, "to serve one, list it in the rule's `except_tools`; to silence this, `exclude` it";
     Withheld = "MCP-001", Warning, "review the change, and accept it with `toolgate init --update`";
     NotListed = "MCP-002", Warning, "`toolgate init --update` starts the command, and writes its listing as `spec`";
     QuotaUnmatched = "CFG-008", Warning, "correct the filter; a tool's name has no API prefix here";

@@ -133,6 +133,27 @@ pub fn is_same_name(first: &str, second: &str) -> bool {
     letters(first).eq(letters(second)) && first.starts_with('_') == second.starts_with('_')
 }
 
+/// Returns whether some server would take `key` for the top-level field `name`.
+///
+/// Servers fold case, read `a[]`, `a[b]` and `a.b` as `a`, drop leading spaces and brackets, and turn dots and spaces
+/// into `_`.
+pub fn reads_as(key: &str, name: &str) -> bool {
+    let mut rest = key.trim_start_matches([' ', '[', ']']).chars();
+    for expected in name.chars() {
+        if rest.next().map(fold_character) != Some(fold_character(expected)) {
+            return false;
+        }
+    }
+    matches!(rest.next(), None | Some('[' | ']' | '.' | '\0'))
+}
+
+fn fold_character(character: char) -> char {
+    match character {
+        '.' | ' ' | '-' => '_',
+        _ => text::fold_case(character),
+    }
+}
+
 /// Returns the paths that apply to the item of an array at `position`.
 ///
 /// Every path passes through an array. One that starts with `*` or with the position may also mean the item by it.

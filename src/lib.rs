@@ -12,6 +12,7 @@ pub mod compile;
 pub mod config;
 pub mod console;
 pub mod diagnostic;
+pub mod expression;
 pub mod field_path;
 pub mod generate;
 pub mod history;

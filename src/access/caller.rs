@@ -13,7 +13,7 @@ use super::claims;
 use super::namespace::Namespace;
 use super::token_hash::TokenHash;
 use crate::budget::Payer;
-use crate::tool::{AccessRule, Claims, Identity};
+use crate::tool::{AccessRule, Claims, Identity, Standing};
 
 /// The role of those who administer the gateway.
 pub const ADMIN_ROLE: &str = "admin";
@@ -39,6 +39,8 @@ pub struct Caller {
     pub roles: Vec<String>,
     pub scopes: BTreeSet<String>,
     pub expires: Option<SystemTime>,
+    /// The claims that config gives a key. A token has its own.
+    pub key_claims: Value,
 }
 
 /// How a caller came to be known.
@@ -209,11 +211,27 @@ impl Claims for Caller {
         match name {
             "subject" => self.qualified_subject.as_deref().map(Cow::from),
             "org" => self.org.as_deref().map(Cow::from),
-            _ => {
-                let token = self.token()?;
-                token.namespace.qualify(claims::find_text(&token.claims, name)?)
-            }
+            _ => match self.token() {
+                Some(token) => token.namespace.qualify(claims::find_single(&token.claims, name)?),
+                None => claims::find_single(&self.key_claims, name),
+            },
         }
+    }
+
+    fn claim_value(&self, name: &str) -> Option<Cow<'_, Value>> {
+        if matches!(name, "subject" | "org") {
+            return Some(Cow::Owned(self.claim(name)?.into()));
+        }
+        let claim = match self.token() {
+            Some(token) => token.namespace.qualify_value(claims::find(&token.claims, name)?)?,
+            None => Cow::Borrowed(claims::find(&self.key_claims, name)?),
+        };
+        if claim.is_null() { None } else { Some(claim) }
+    }
+
+    fn standing(&self) -> Standing<'_> {
+        let issuer = self.token().map(|token| token.namespace.issuer.as_str());
+        Standing { id: &self.id, issuer, roles: &self.roles, scopes: &self.scopes }
     }
 
     fn may_run(&self, access_rule: &AccessRule) -> bool {

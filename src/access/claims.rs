@@ -21,10 +21,10 @@ pub fn find_text<'a>(claims: &'a Value, name: &str) -> Option<Cow<'a, str>> {
     single_text(find(claims, name)?)
 }
 
-/// Returns the organisation that the claim `name` names, if it names exactly one.
+/// Returns what the claim `name` names, such as an organisation, if it names exactly one.
 ///
 /// Keycloak writes a list of aliases, or an object with a member for each alias that holds its attributes.
-pub fn find_organisation<'a>(claims: &'a Value, name: &str) -> Option<Cow<'a, str>> {
+pub fn find_single<'a>(claims: &'a Value, name: &str) -> Option<Cow<'a, str>> {
     let claim = match find(claims, name)? {
         Value::Array(values) if values.len() == 1 => &values[0],
         claim => claim,

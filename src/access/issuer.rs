@@ -1,6 +1,5 @@
 //! One identity provider. Its tokens are verified by signature or by introspection, and become callers.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
@@ -8,11 +7,12 @@ use serde_json::{Map, Value};
 use url::Url;
 
 use super::audience::Audience;
-use super::caller::{Caller, CallerKind, Token};
+use super::caller::Caller;
+use super::claim_reader::ClaimReader;
 use super::claims;
 use super::error::{AuthError, InvalidCredential};
 use super::introspection::Introspection;
-use super::namespace::{Namespace, subject_id};
+use super::namespace::Namespace;
 use super::signing_keys::SigningKeys;
 use super::token_hash::TokenHash;
 use super::token_kind;
@@ -124,7 +124,8 @@ impl Issuer {
             claims = merge_claims(&claims, &answer.claims);
             trusted_until = trusted_until.min(answer.trusted_until);
         }
-        let caller = Arc::new(self.caller(claims, token, hash, trusted_until)?);
+        let reader = ClaimReader { config: &self.config, namespace: &self.namespace };
+        let caller = Arc::new(reader.caller(claims, token, hash, trusted_until)?);
         self.verified.insert(hash, caller.clone());
         Ok(caller)
     }
@@ -157,53 +158,6 @@ impl Issuer {
             return Err(InvalidCredential::InactiveToken);
         }
         token_kind::check_introspected(answer)
-    }
-
-    /// Builds the caller that the verified claims of a token describe.
-    fn caller(
-        &self,
-        claims: Value,
-        token: &str,
-        hash: TokenHash,
-        trusted_until: SystemTime,
-    ) -> Result<Caller, InvalidCredential> {
-        let expires = claims::check_times(&claims)?;
-        let trusted_until = expires.map_or(trusted_until, |expires| expires.min(trusted_until));
-        let text_of = |name: &str| claims::find_text(&claims, name).map(String::from);
-        let subject = text_of("sub").or_else(|| text_of("client_id")).ok_or(InvalidCredential::NoSubject)?;
-        let org_claim = self.config.org_claim.as_deref();
-        let org = match org_claim.and_then(|name| claims::find_organisation(&claims, name)) {
-            Some(org) => Some(self.namespace.qualify(org).ok_or(InvalidCredential::ForeignOrganisation)?.into_owned()),
-            None => None,
-        };
-        let has_unclear_org = org.is_none() && org_claim.is_some_and(|name| claims::find(&claims, name).is_some());
-        let roles_claim = self.config.roles_claim.as_deref().unwrap_or("roles");
-        let roles: Vec<_> = claims::strings(claims::find(&claims, roles_claim)).map(String::from).collect();
-        let scopes = self.scopes_of(&claims, &roles);
-        let roles = roles.iter().filter_map(|role| self.namespace.qualify(role)).map(String::from).collect();
-        let audiences = claims::strings(claims.get("aud")).map(Into::into).collect();
-
-        let id = subject_id(self.name(), &subject);
-        let qualified_subject = self.namespace.qualify(&subject).map(String::from);
-        let namespace = self.namespace.clone();
-        let token = Token { namespace, text: token.into(), hash, audiences, claims, has_unclear_org, trusted_until };
-        let kind = CallerKind::Token(token.into());
-        Ok(Caller { subject: Some(subject), qualified_subject, org, roles, scopes, expires, ..Caller::new(id, kind) })
-    }
-
-    /// Collects the scopes of `scope` and `scp`, without the issuer's `scope_prefix`.
-    ///
-    /// A token with neither is an application's own, and gets the scopes of its roles. A person's roles add none, since
-    /// a client may do only what the person consented to.
-    fn scopes_of(&self, claims: &Value, roles: &[String]) -> BTreeSet<String> {
-        if claims.get("scope").is_none() && claims.get("scp").is_none() {
-            return roles.iter().filter_map(|role| self.config.role_scopes.get(role)).flatten().cloned().collect();
-        }
-        claims::strings(claims.get("scope"))
-            .chain(claims::strings(claims.get("scp")))
-            .flat_map(str::split_whitespace)
-            .map(|scope| scope.strip_prefix(&self.config.scope_prefix).unwrap_or(scope).into())
-            .collect()
     }
 }
 

@@ -4,6 +4,8 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use serde_json::json;
+
 use super::caller::{Caller, CallerKind};
 use super::error::InvalidCredential;
 use super::namespace::Namespaces;
@@ -39,6 +41,11 @@ impl Keys {
                 resolver.reject("each key needs an id of its own", &key("id"));
             }
             check_owner(config, &index, namespaces, resolver);
+            for (claim, own_key) in [("subject", "owner"), ("org", "org")] {
+                if config.claims.contains_key(claim) {
+                    resolver.reject(format!("`{claim}` comes from the key's `{own_key}`, so set that"), &key("claims"));
+                }
+            }
             let Some(hex) = resolver.value(&config.sha256, &key("sha256")) else { continue };
             let hash = crate::text::from_hex(hex.trim())
                 .ok_or("expected the key's SHA-256 as 64 hex digits; `toolgate keys create` makes one");
@@ -92,6 +99,10 @@ fn check_owner(config: &KeyConfig, index: &str, namespaces: &Namespaces, resolve
 
 impl Key {
     fn new(config: &KeyConfig, hash: TokenHash, namespaces: &Namespaces) -> Self {
+        Self { config: config.clone(), hash, caller: Self::caller_of(config, hash, namespaces).into() }
+    }
+
+    pub(super) fn caller_of(config: &KeyConfig, hash: TokenHash, namespaces: &Namespaces) -> Caller {
         let mut caller = Caller {
             subject: Some(config.owner.as_ref().unwrap_or(&config.id).clone()),
             qualified_subject: namespaces.subject_of_key(config),
@@ -99,12 +110,13 @@ impl Key {
             roles: config.roles.clone(),
             scopes: config.scopes.iter().cloned().collect(),
             expires: config.expires.map(|moment| moment.0),
+            key_claims: json!(config.claims),
             ..Caller::new(format!("key:{}", config.id), CallerKind::Key { id: config.id.clone(), hash })
         };
         if let Some(owner_id) = namespaces.owner_id(config) {
             caller.set_owner(owner_id);
         }
-        Self { config: config.clone(), hash, caller: caller.into() }
+        caller
     }
 
     /// Returns the caller who holds the key, whether or not it is admitted.

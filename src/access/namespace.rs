@@ -5,6 +5,8 @@
 
 use std::borrow::Cow;
 
+use serde_json::Value;
+
 use crate::config::{IssuerConfig, KeyConfig, Resolver};
 use crate::diagnostic::Code;
 
@@ -39,6 +41,24 @@ impl Namespace {
             return None;
         }
         Some(qualified)
+    }
+
+    /// Returns a claim with this issuer's prefix on each string, number and key, and without those of other issuers.
+    pub fn qualify_value<'a>(&self, claim: &'a Value) -> Option<Cow<'a, Value>> {
+        if self.prefix.is_empty() && self.foreign_prefixes.is_empty() {
+            return Some(Cow::Borrowed(claim));
+        }
+        let of_inner = |inner| self.qualify_value(inner).map(Cow::into_owned);
+        let qualified = match claim {
+            Value::String(text) if !text.is_empty() => self.qualify(text)?.into(),
+            Value::Number(number) if !self.prefix.is_empty() => self.qualify(number.as_str())?.into(),
+            Value::Array(items) => items.iter().filter_map(of_inner).collect(),
+            Value::Object(members) => {
+                members.iter().filter_map(|(key, member)| Some((self.qualify(key)?, of_inner(member)?))).collect()
+            }
+            _ => claim.clone(),
+        };
+        Some(Cow::Owned(qualified))
     }
 }
 

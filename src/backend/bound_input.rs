@@ -2,16 +2,19 @@
 
 use std::borrow::Cow;
 
+use serde_json::Value;
+
 use crate::config::{BoundValue, BoundValues};
 use crate::json::{self, Tree};
 use crate::spec::schema::{SchemaId, Schemas, Types};
-use crate::tool::{Claims, Failure, FailureCode};
+use crate::tool::{Claims, Failure, FailureCode, names_in};
 
 /// A parameter or a field that `bind` names. Its value is looked up at each call.
 pub struct BoundInput {
     /// This is its key in `bind`.
     pub name: String,
-    takes_string: bool,
+    /// This is empty if its schema names no type.
+    types: Types,
 }
 
 /// Where the values of bound inputs come from in one call.
@@ -30,6 +33,14 @@ impl<'a> Bindings<'a> {
         }
     }
 
+    /// Returns the claim that `name` is bound to, whatever its shape.
+    pub fn claim(self, name: &str) -> Option<Cow<'a, Value>> {
+        match self.values.get(name)? {
+            BoundValue::Fixed(_) => None,
+            BoundValue::Claim(claim) => self.caller.claim_value(claim),
+        }
+    }
+
     /// Returns whether `name` is bound to a value of the operator's, and not to a claim.
     pub fn is_fixed(self, name: &str) -> bool {
         matches!(self.values.get(name), Some(BoundValue::Fixed(_)))
@@ -38,16 +49,45 @@ impl<'a> Bindings<'a> {
 
 impl BoundInput {
     pub fn new(name: &str, schema: SchemaId, schemas: &Schemas) -> Self {
-        let types = schemas.named_types(schema);
-        Self { name: name.into(), takes_string: types.is_empty() || types.contains(Types::STRING) }
+        Self { name: name.into(), types: schemas.named_types(schema) }
     }
 
     /// Returns the value as JSON: a string, unless the input takes none and the text is a number or a boolean.
     pub fn value(&self, bindings: Bindings<'_>) -> Result<Tree<'static>, Failure> {
+        if let Some(collection) = self.collection(bindings) {
+            return Tree::parse(collection, json::MAX_DEPTH).map_err(|_| self.cannot_be_sent(bindings));
+        }
+        let takes_string = self.types.is_empty() || self.types.contains(Types::STRING);
         let Some(text) = bindings.text(&self.name) else { return Err(self.failure("is missing", bindings)) };
-        let is_scalar = !self.takes_string && (json::is_number(&text) || text == "true" || text == "false");
+        let is_scalar = !takes_string && (json::is_number(&text) || text == "true" || text == "false");
         let json = if is_scalar { text.into_owned() } else { json::quote(&text) };
         Tree::parse(json, 1).map_err(|_| self.cannot_be_sent(bindings))
+    }
+
+    /// Returns the JSON of a claim, if the input takes a list or an object and the claim can be one.
+    fn collection(&self, bindings: Bindings<'_>) -> Option<String> {
+        if !self.takes_collection() {
+            return None;
+        }
+        let claim = bindings.claim(&self.name)?;
+        if self.types.contains(Types::OBJECT) && claim.as_object().is_some_and(|members| !members.is_empty()) {
+            return Some(claim.to_string());
+        }
+        let names = names_in(&claim);
+        let takes_one_value = names.len() == 1 && self.types.intersects(Types::STRING | Types::NUMBER);
+        // To many APIs an empty list means no filter at all.
+        if !self.types.contains(Types::ARRAY) || names.is_empty() || takes_one_value {
+            return None;
+        }
+        Some(match &*claim {
+            Value::Array(items) if items.iter().all(Value::is_number) => claim.to_string(),
+            Value::Number(number) => format!("[{number}]"),
+            _ => json::to_string(&names),
+        })
+    }
+
+    fn takes_collection(&self) -> bool {
+        self.types.intersects(Types::ARRAY | Types::OBJECT)
     }
 
     /// Returns the failure for a value that does not fit its place in the request. It does not quote the value.
@@ -75,4 +115,9 @@ pub fn fixed_values<'a>(inputs: Vec<&BoundInput>, values: &'a BoundValues) -> Ve
         }
     }
     fixed
+}
+
+/// Returns the names of those inputs that take a list or an object.
+pub fn collections_among<'a>(inputs: impl IntoIterator<Item = &'a BoundInput>) -> Vec<String> {
+    inputs.into_iter().filter(|input| input.takes_collection()).map(|input| input.name.clone()).collect()
 }

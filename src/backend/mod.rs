@@ -5,6 +5,7 @@
 
 mod addresses;
 mod bound_input;
+mod bound_values;
 mod built_in;
 mod context;
 mod describe;

@@ -1,7 +1,7 @@
 //! The inputs that are never arguments: those that hold a credential, and those that could impersonate or reroute.
 
-use super::guard::reads_as;
 use crate::config::{ApiConfig, Auth, Binding, KeyLocation};
+use crate::field_path::reads_as;
 use crate::spec::Location;
 use crate::text;
 

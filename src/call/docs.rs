@@ -118,6 +118,9 @@ impl<'a> DocsHandler<'a> {
     }
 
     fn no_such_page(&self, page: &str) -> Failure {
+        if self.view.is_disabled(page) {
+            return suggest::not_enabled("page");
+        }
         let guides: Vec<_> = self.view.guides().map(|(name, _)| name).collect();
         let nearest_page = match nearest(page, guides.iter().map(String::as_str)) {
             Some(guide) => Some(guide.to_owned()),

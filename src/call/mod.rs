@@ -29,7 +29,7 @@ use audit::AuditRecord;
 pub use context::{Call, CallMode, Elicitation};
 pub use journal::{Journal, PastCall, Totals};
 pub use listing::Listing;
-pub use outcome::{Outcome, OutcomeKind, Question, Stop};
+pub use outcome::{Absence, Outcome, OutcomeKind, Question, Stop};
 use parked::ParkedCalls;
 
 /// What all calls share, and what outlasts every catalog.

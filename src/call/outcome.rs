@@ -25,10 +25,18 @@ pub enum Stop {
     ProtocolError(RelayedError),
     /// The caller's credential lacks a scope. These are all the scopes that the call needs.
     LacksScope(Arc<[String]>),
-    /// The caller has no tool of this name. This is the nearest name that they may use.
-    Unknown(Option<String>),
+    /// The caller has no tool of this name.
+    Unknown(Absence),
     /// The call was not meant to be sent, and this is its message.
     Previewed(String),
+}
+
+/// What a caller is told of a name that is no tool of theirs.
+pub enum Absence {
+    /// The API has such an operation, and it is served to nobody.
+    NotEnabled,
+    /// This has the nearest name that they may use.
+    Unknown { nearest: Option<String> },
 }
 
 /// What a person is asked before a call may go on.

@@ -2,7 +2,7 @@
 
 use super::audit::AuditRecord;
 use super::context::Call;
-use super::outcome::Stop;
+use super::outcome::{Absence, Stop};
 use super::{listing, suggest};
 use crate::backend::{Backend, BuiltIn, Execute};
 use crate::budget::Account;
@@ -126,11 +126,17 @@ impl<'a> Resolved<'a> {
 /// Looking for a similar name compares it with every tool, which is work for a worker thread.
 async fn no_such_tool(name: &str, view: CatalogView<'_>, account: Account<'_>) -> Stop {
     account.move_to_worker(0).await;
-    Stop::Unknown(suggest::nearest_tool(name, view))
+    if view.is_disabled(name) {
+        return Stop::Unknown(Absence::NotEnabled);
+    }
+    Stop::Unknown(Absence::Unknown { nearest: suggest::nearest_tool(name, view) })
 }
 
 async fn no_such_operation(name: &str, view: CatalogView<'_>, account: Account<'_>) -> Stop {
     account.move_to_worker(0).await;
+    if view.is_disabled(name) {
+        return suggest::not_enabled("operation").into();
+    }
     let nearest = suggest::nearest_tool(name, view);
     suggest::no_such_name("operation", name, nearest.as_deref(), view).into()
 }

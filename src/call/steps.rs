@@ -19,7 +19,7 @@ use crate::budget::{self, Account};
 use crate::config::{Confirm, Risk};
 use crate::quota::{InFlight, InFlightGuard, QuotaTarget};
 use crate::store::Store;
-use crate::tool::{Failure, FailureCode, ToolResult};
+use crate::tool::{Failure, FailureCode, RuleInputs, ToolResult};
 use crate::upstream::UpstreamCall;
 
 /// The built-in tools count as one API of their own among the calls in flight, so other callers
@@ -45,7 +45,8 @@ pub async fn run<'a>(
     let tool = resolved.tool;
     authorize(call, &resolved, account, record).await?;
     let arguments = tool.check(resolved.arguments())?;
-    let verdict = tool.judge(&arguments, &**caller)?;
+    let bound_value = |name: &str| resolved.backend().bound_value(name, &**caller);
+    let verdict = tool.judge(RuleInputs { arguments: &arguments, caller: &**caller, bound_value: &bound_value })?;
     if !verdict.approving_rules.is_empty() {
         return Err(
             Failure::new(FailureCode::ApprovalRequired, "A second person must approve.", "Tell the user.").into()

@@ -34,3 +34,12 @@ pub fn no_such_name(argument: &str, name: &str, nearest: Option<&str>, view: Cat
     }
     issue.into()
 }
+
+/// Returns the failure for an `argument` that names an operation which is served to nobody. A similar name would be
+/// another operation, so none is offered.
+pub fn not_enabled(argument: &str) -> Failure {
+    let mut failure =
+        Failure::from(Issue::new(argument, "this operation is not enabled here", "a name from search_docs"));
+    failure.next_steps = vec!["Tell the user. Only the gateway's operator can enable it.".into()];
+    failure
+}

@@ -11,7 +11,7 @@ use crate::access::{Caller, EndpointKind};
 use crate::backend::Backend;
 use crate::search;
 use crate::telemetry::meters::ToolMeters;
-use crate::tool::{Claims, Definition, Offerings, Tool, inspect};
+use crate::tool::{Definition, Offerings, Tool, names};
 
 /// The part of the catalog that this caller sees at this endpoint.
 #[derive(Clone, Copy)]
@@ -85,6 +85,18 @@ impl<'a> CatalogView<'a> {
         }
         let index = *self.apis.first()?.by_name.get(name)?;
         Some(self.listed(0, index))
+    }
+
+    /// Returns whether a name is that of an operation which is served to nobody, in an API that the caller uses.
+    pub fn is_disabled(self, name: &str) -> bool {
+        if self.endpoint_kind == EndpointKind::Public {
+            return false;
+        }
+        self.apis.iter().any(|api| {
+            let own_name = if self.is_prefixed { names::without_prefix(&api.name, name) } else { Some(name) };
+            own_name.is_some_and(|name| api.table.has_disabled(name))
+                && api.table.tools.iter().any(|tool| self.can_run(tool))
+        })
     }
 
     /// Returns the name that a tool has in `tools/list`, which is its short name unless that finds another tool.
@@ -184,7 +196,7 @@ impl<'a> CatalogView<'a> {
         (name, guide)
     }
 
-    /// Returns whether the caller may run a tool, and also has what its backend is going to ask for.
+    /// Returns whether the caller may run a tool, and also has what its backend and its rules are going to ask for.
     fn can_run(self, tool: &Tool) -> bool {
         if self.caller.may(&tool.access_rule, self.endpoint_kind).is_err() {
             return false;
@@ -192,7 +204,7 @@ impl<'a> CatalogView<'a> {
         if tool.access_rule.needs_admin && !self.caller.is_admin(self.catalog.gateway.hosts.is_empty()) {
             return false;
         }
-        inspect::bound_claims(tool).all(|claim| self.caller.claim(claim).is_some())
+        tool.missing_claim(&**self.caller).is_none() && tool.barring_rule(&**self.caller).is_none()
     }
 
     fn shows(self, listed: ListedTool<'_>) -> bool {

@@ -22,6 +22,7 @@ mod revisions;
 mod serve;
 mod store;
 mod supervise;
+mod supposed_caller;
 mod validate;
 
 // These are the helpers.

@@ -1,17 +1,21 @@
 //! `toolgate print-tools` prints the tools as a client would list them.
 
+use std::collections::BTreeMap;
+
 use super::error::Error;
-use super::output;
 use super::sources::Sources;
-use crate::access::{Caller, Denial, EndpointKind};
+use super::{output, supposed_caller};
+use crate::access::{Caller, Denial, EndpointKind, Supposition};
 use crate::catalog::short_name;
 use crate::diagnostic::Code;
-use crate::tool::{AccessRule, Selection};
+use crate::text;
+use crate::tool::{AccessRule, Selection, Tool};
 
 /// Print the tools as a client would list them
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  toolgate print-tools --spec openapi.yaml --all\n  \
-                        toolgate print-tools --dir config --scopes orders:read")]
+                        toolgate print-tools --dir config --scopes orders:read\n  \
+                        toolgate print-tools --dir config --as '{\"roles\": [\"dev\"]}'")]
 pub struct Arguments {
     #[command(flatten)]
     sources: Sources,
@@ -24,6 +28,10 @@ pub struct Arguments {
     /// Print only what these scopes allow, whatever the caller's roles
     #[arg(long, alias = "scope", value_name = "SCOPE,…", value_delimiter = ',')]
     scopes: Option<Vec<String>>,
+    /// Print only what the holder of these claims (JSON), or of key:ID, would be listed, and say why not the rest
+    #[arg(long = "as", value_name = "CLAIMS", value_parser = supposed_caller::parse)]
+    #[arg(conflicts_with_all = ["all", "scopes"])]
+    supposed: Option<Supposition>,
     /// Changes nothing: the output is always JSON
     #[arg(long)]
     json: bool,
@@ -41,23 +49,48 @@ pub fn run(arguments: &Arguments) -> Result<(), Error> {
     let session = arguments.sources.load(selection)?;
     let single_api = session.layout.single_api();
     let caller = Caller::local();
-    let tools = session.tables()?.into_values().flat_map(|table| &table.tools);
+    let tools = session.tables()?.into_values().flat_map(|table| &table.tools).map(|tool| &**tool);
     let findings = session.pairs.values().flat_map(|pair| &pair.findings);
     output::findings(findings.filter(|finding| finding.code == Code::HeldBack));
-    let shown = tools.filter(|tool| arguments.shows(&tool.access_rule, &caller));
+    let mut shown: Vec<_> = tools.filter(|tool| arguments.shows(&tool.access_rule, &caller)).collect();
+    let name_of = |tool: &'_ Tool| if single_api.is_some() { tool.name.clone() } else { tool.prefixed_name.clone() };
+    if let Some(supposition) = &arguments.supposed {
+        let environment = arguments.sources.environment()?;
+        let supposed = supposed_caller::suppose(supposition, &session.layout, &environment, shown.iter().copied())?;
+        keep_listed_to(&supposed, &mut shown, name_of);
+    }
 
     let mut out = br#"{"tools":["#.to_vec();
-    for (index, tool) in shown.enumerate() {
+    for (index, tool) in shown.into_iter().enumerate() {
         if index > 0 {
             out.push(b',');
         }
         out.push(b'\n');
-        let full_name = if single_api.is_some() { &tool.name } else { &tool.prefixed_name };
+        let full_name = &name_of(tool);
         let name = if arguments.all { full_name.into() } else { short_name(full_name, single_api) };
         tool.definition().write(&mut out, &name);
     }
     out.extend(b"\n]}");
     Ok(output::data(&out)?)
+}
+
+/// Drops the tools that the caller would not be listed, says why, and says which rules judge calls of the rest.
+fn keep_listed_to(caller: &Caller, tools: &mut Vec<&Tool>, name_of: impl Fn(&Tool) -> String) {
+    let mut remarks = BTreeMap::<_, Vec<_>>::new();
+    tools.retain(|tool| {
+        if let Some(reason) = supposed_caller::reason_not_listed(tool, caller) {
+            remarks.entry(format!("Not listed, because {reason}")).or_default().push(name_of(tool));
+            return false;
+        }
+        for applied in tool.rules.iter().filter(|applied| applied.rule.covers_caller(&caller.roles)) {
+            let remark = format!("Listed, and judged by the rule `{}`", applied.rule.config.name);
+            remarks.entry(remark).or_default().push(name_of(tool));
+        }
+        true
+    });
+    for (remark, names) in remarks {
+        output::remark(&format!("{remark} ({}): {}", text::count(names.len(), "tool"), names.join(", ")));
+    }
 }
 
 impl Arguments {

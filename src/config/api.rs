@@ -12,6 +12,7 @@ use super::auth::{Auth, ExtraCredential};
 use super::graphql::GraphqlConfig;
 use super::mcp::McpConfig;
 use super::results::Results;
+use super::risk::Risk;
 use super::roles::Roles;
 use super::rules::RuleConfig;
 use super::setting::Setting;
@@ -124,26 +125,6 @@ pub enum Expose {
     None,
     Read,
     Write,
-}
-
-/// How much harm a call of a tool can do.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Risk {
-    Read,
-    Write,
-    Destructive,
-}
-
-impl Risk {
-    /// Returns the risk as config spells it.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Read => "read",
-            Self::Write => "write",
-            Self::Destructive => "destructive",
-        }
-    }
 }
 
 /// How the input schemas of tools are written.
@@ -287,7 +268,7 @@ pub struct ToolRule {
     pub scopes: Option<Vec<String>>,
     /// A caller needs one of these roles, in place of the API's.
     pub roles: Option<Vec<String>>,
-    pub public: bool,
+    pub public: Option<bool>,
     pub confirm: Option<Confirm>,
     /// The fields that are kept, in place of `results.fields`.
     pub fields: Option<Vec<String>>,

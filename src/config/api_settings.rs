@@ -13,6 +13,7 @@ use super::api::{ApiConfig, Binding};
 use super::base_url::{BaseUrl, BaseUrlError};
 use super::resolver::Resolver;
 use super::setting::Setting;
+use super::tool_patterns;
 use super::url_keys::UrlKeys;
 use super::web_origin::WebOrigin;
 use crate::diagnostic::Code;
@@ -45,8 +46,8 @@ pub struct ApiSettings {
     pub refresh: Duration,
     pub redirect_origins: Arc<[WebOrigin]>,
     bound_values: Arc<BoundValues>,
-    /// Each tool that has a `bind` of its own has its whole set here, under the key of its rule.
-    tool_bound_values: BTreeMap<String, Arc<BoundValues>>,
+    /// Each entry of `[tools]` that has a `bind` has those values here, under its name or pattern.
+    tool_bound_values: BTreeMap<String, BoundValues>,
 }
 
 /// The base URLs of a config that are known.
@@ -92,13 +93,12 @@ impl ApiSettings {
         let mut tool_bound_values = BTreeMap::new();
         for (name, rule) in &config.tools {
             if !rule.bind.is_empty() {
-                let mut values = bound_values.clone();
-                values.extend(resolve_bindings(&rule.bind, &["tools", name], resolver));
-                tool_bound_values.insert(name.clone(), Arc::new(values));
+                tool_bound_values.insert(name.clone(), resolve_bindings(&rule.bind, &["tools", name], resolver));
             }
         }
         check_limits(config, resolver);
         check_scopes(config, resolver);
+        config.check_tool_patterns(resolver);
         if resolver.findings.len() > earlier_findings {
             return None;
         }
@@ -113,14 +113,18 @@ impl ApiSettings {
 
     /// Returns the values for the tool whose rule has this key.
     pub fn bound_values(&self, rule_key: &str) -> Arc<BoundValues> {
-        self.tool_bound_values.get(rule_key).unwrap_or(&self.bound_values).clone()
+        let mut values = self.bound_values.clone();
+        for key in tool_patterns::keys_for(self.tool_bound_values.keys(), rule_key) {
+            Arc::make_mut(&mut values).extend(self.tool_bound_values[key].clone());
+        }
+        values
     }
 
     /// Returns the name and value of every binding that is not to a claim, whichever tool has it.
     pub fn fixed_values(&self) -> Vec<(&str, &SettingValue)> {
         let mut fixed: Vec<(&str, &SettingValue)> = Vec::new();
-        for values in std::iter::once(&self.bound_values).chain(self.tool_bound_values.values()) {
-            for (name, value) in values.iter() {
+        for values in std::iter::once(&*self.bound_values).chain(self.tool_bound_values.values()) {
+            for (name, value) in values {
                 let BoundValue::Fixed(value) = value else { continue };
                 if !fixed.iter().any(|(known, seen)| known == name && seen.expose() == value.expose()) {
                     fixed.push((name, value));

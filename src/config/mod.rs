@@ -18,6 +18,7 @@ mod named_parts;
 mod quota;
 mod resolver;
 mod results;
+mod risk;
 mod roles;
 mod rules;
 mod schema;
@@ -26,12 +27,13 @@ mod setting;
 mod source;
 mod store;
 mod toml_error;
+mod tool_patterns;
 mod url_keys;
 mod web_origin;
 
 pub use access::{AccessConfig, IntrospectionConfig, IssuerConfig, KeyConfig, Moment};
 pub use api::{
-    ApiConfig, Binding, Confirm, Expose, Mode, Package, PagingConfig, Risk, SchemaStyle, ToolRule, TransportName,
+    ApiConfig, Binding, Confirm, Expose, Mode, Package, PagingConfig, SchemaStyle, ToolRule, TransportName,
     check_api_name,
 };
 pub use api_settings::{ApiSettings, BaseUrls, BoundValue, BoundValues, SettingValue};
@@ -46,11 +48,13 @@ pub use mcp_settings::{ChildCommand, McpEndpoint, McpSettings};
 pub use quota::{Per, QuotaConfig};
 pub use resolver::{Files, Resolver};
 pub use results::Results;
+pub use risk::Risk;
 pub use roles::Roles;
 pub use rules::{OneOf, Otherwise, RuleConfig};
 pub use setting::{Secret, Setting, secret_files};
 pub use source::Source;
 pub use store::{AuditConfig, StoreConfig};
+pub use tool_patterns::{Conflict, is_pattern};
 pub use url_keys::UrlKeys;
 pub use web_origin::WebOrigin;
 

@@ -7,7 +7,7 @@ use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::de::{MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::api::Risk;
+use super::risk::Risk;
 
 /// In the list of a risk, this stands for every caller.
 const EVERYONE: &str = "*";

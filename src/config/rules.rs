@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de};
 
-use super::api::Risk;
+use super::risk::Risk;
 
 /// A condition that calls must meet. Each filter that is given narrows the calls that the rule covers.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]

@@ -9,7 +9,6 @@ use super::error::Error;
 use super::files::{BINARY, CONFIG_FOLDER, EXTRA_FILES_FOLDER, Files};
 use super::names::{check_bin_name, check_package_name};
 use super::variables::Variable;
-use crate::review::risk_name;
 use crate::text;
 use crate::tool::ToolTable;
 
@@ -201,7 +200,7 @@ impl Manifests<'_> {
     fn tools_table(&self) -> String {
         let mut table = String::from("| Tool | Risk | Does |\n|---|---|---|");
         for tool in &self.table.tools {
-            table += &format!("\n| `{}` | {} | {} |", tool.name, risk_name(tool.risk), escape_markdown(&tool.summary));
+            table += &format!("\n| `{}` | {} | {} |", tool.name, tool.risk.name(), escape_markdown(&tool.summary));
         }
         table
     }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde_json::{Value as Json, json};
 use toml::{Table, Value};
@@ -12,13 +13,14 @@ use super::files::{CONFIG_FOLDER, EXTRA_FILES_FOLDER, Files};
 use super::variables::each_reference;
 use crate::compile::{self, InMemoryTools};
 use crate::config::secret_literals::{self, Suspicion};
-use crate::config::{ApiConfig, Binding, Limits, Setting, UrlKeys};
+use crate::config::{ApiConfig, Binding, Limits, RuleConfig, Setting, UrlKeys};
 use crate::diagnostic::Code;
 use crate::source::Pair;
 use crate::spec;
 use crate::spec::KnownFiles;
 use crate::spec::bundle::{self, Bundle};
-use crate::tool::{Selection, ToolTable};
+use crate::text;
+use crate::tool::{Selection, Tool, ToolTable};
 use crate::upstream::login;
 
 /// The name of an operation that is never served. It takes the parameters that only `bind` still names.
@@ -132,6 +134,7 @@ impl Original<'_> {
             document["servers"] = json!([{"url": self.publishable_server(url, root)?}]);
         }
         self.rewrite_rules(settings, &document)?;
+        self.rewrite_call_rules(settings, &document)?;
         self.keep_unmatched_bindings(settings, &mut document)?;
         self.check_same_tools(settings, &document)?;
         Ok(PackedSpec { file_name: "openapi.json", text: format!("{document:#}\n") })
@@ -164,6 +167,15 @@ impl Original<'_> {
             let old_rule = old_rules.as_ref().and_then(|rules| rules.get(old_key)?.as_table());
             let mut rule = old_rule.cloned().unwrap_or_default();
             let key = generated_names.get(&tool.route).copied().unwrap_or(old_key);
+            for pattern in self.config.tool_patterns() {
+                let is_matched = text::matches_glob(pattern, old_key);
+                if is_matched != text::matches_glob(pattern, key) {
+                    return Err(Error::ToolsChanged);
+                }
+                if is_matched && let Some(entry) = old_rules.as_ref().and_then(|rules| rules.get(pattern)) {
+                    rules.insert(pattern.clone(), entry.clone());
+                }
+            }
             if *key != tool.name {
                 rule.insert("name".into(), tool.name.as_str().into());
             }
@@ -175,6 +187,34 @@ impl Original<'_> {
             settings.insert("tools".into(), rules.into());
         }
         settings.remove("exclude");
+        Ok(())
+    }
+
+    /// Keeps those of `[[rules]]` that cover an enabled tool, each with only the tools and arguments that are left.
+    fn rewrite_call_rules(&self, settings: &mut Table, spec: &Json) -> Result<(), Error> {
+        if settings.remove("rules").is_none() {
+            return Ok(());
+        }
+        let without_rules: ApiConfig = read_config(settings)?;
+        let mut kept = Vec::new();
+        for rule in &self.config.rules {
+            let is_covered = |tool: &&Arc<Tool>| tool.rules.iter().any(|applied| applied.rule.config.name == rule.name);
+            let tools: Vec<_> = self.table.tools.iter().filter(is_covered).map(|tool| tool.name.clone()).collect();
+            if tools.is_empty() {
+                continue;
+            }
+            let mut rule = RuleConfig { tools: Some(tools), except_tools: Vec::new(), ..rule.clone() };
+            for name in std::mem::take(&mut rule.arguments) {
+                let only_this = RuleConfig { arguments: vec![name.clone()], ..rule.clone() };
+                let config = ApiConfig { rules: vec![only_this], ..without_rules.clone() };
+                let findings = self.compile(spec, &config, Selection::Enabled)?.findings;
+                if !findings.iter().any(|finding| finding.code == Code::RuleField) {
+                    rule.arguments.push(name);
+                }
+            }
+            kept.push(Value::try_from(rule).expect("a rule was read from TOML"));
+        }
+        settings.insert("rules".into(), kept.into());
         Ok(())
     }
 
@@ -201,9 +241,10 @@ impl Original<'_> {
 
     /// Compiles the packed pair, and fails unless its tools have the names, routes and risks of the original's.
     fn check_same_tools(&self, settings: &Table, spec: &Json) -> Result<(), Error> {
-        let config = settings.clone().try_into().map_err(|error| Error::PackedConfig(Box::new(error)))?;
-        let packed = self.compile(spec, &config, Selection::Enabled)?.table;
-        if packed.tools.len() != self.table.tools.len() {
+        let InMemoryTools { table: packed, findings, .. } =
+            self.compile(spec, &read_config(settings)?, Selection::Enabled)?;
+        let has_broken_rule = findings.iter().any(|finding| finding.is_error() && finding.code != Code::BaseUrl);
+        if has_broken_rule || packed.tools.len() != self.table.tools.len() {
             return Err(Error::ToolsChanged);
         }
         for (tool, original) in packed.tools.iter().zip(&self.table.tools) {
@@ -295,6 +336,10 @@ impl Original<'_> {
         let absolute = std::path::absolute(self.pair.directory().join(path)).ok()?;
         normalised_path(&Url::from_file_path(absolute).ok()?)
     }
+}
+
+fn read_config(settings: &Table) -> Result<ApiConfig, Error> {
+    settings.clone().try_into().map_err(|error| Error::PackedConfig(Box::new(error)))
 }
 
 /// Returns the path of a `file:` URL. The URL is parsed again, which takes out its `.` and `..` segments.

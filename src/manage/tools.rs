@@ -39,7 +39,7 @@ pub fn summary(request: &ManagementRequest, tool: &Tool) -> Value {
         "roles": tool.access_rule.roles,
         "public": tool.access_rule.is_public,
         "confirm": tool.confirm,
-        "allowed": request.may_run(tool),
+        "allowed": request.may_run(tool) && tool.barring_rule(&*request.caller).is_none(),
     })
 }
 

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::response_kind::ResponseKind;
 use crate::backend::mcp::RelayedError;
 use crate::budget::NoRoom;
-use crate::call::Stop;
+use crate::call::{Absence, Stop};
 use crate::json::{self, Node};
 use crate::protocol::Version;
 use crate::protocol::codes::{
@@ -72,11 +72,12 @@ impl Error {
         Self::new(INVALID_PARAMS, "Invalid cursor: the list has one page", ResponseKind::Answered)
     }
 
-    pub(super) fn unknown_tool(name: &str, nearest: Option<&str>) -> Self {
+    pub(super) fn unknown_tool(name: &str, absence: &Absence) -> Self {
         let name = text::shorten(name, MAX_QUOTED);
-        let message = match nearest {
-            Some(nearest) => format!("Unknown tool: {name}. Did you mean {nearest}?"),
-            None => format!("Unknown tool: {name}"),
+        let message = match absence {
+            Absence::NotEnabled => format!("The tool {name} is not enabled here."),
+            Absence::Unknown { nearest: Some(nearest) } => format!("Unknown tool: {name}. Did you mean {nearest}?"),
+            Absence::Unknown { nearest: None } => format!("Unknown tool: {name}"),
         };
         Self::new(INVALID_PARAMS, message, ResponseKind::Answered)
     }

@@ -48,7 +48,7 @@ pub fn respond(outcome: Outcome, tool: &str, request: &Request<'_>, account: Acc
 fn report(stop: Stop, tool: &str, request: &Request<'_>) -> Result<Response, Error> {
     match (stop, request.relayed_as) {
         (Stop::Failed(failure), Method::CallTool) => Ok(failure_response(&failure, request)),
-        (Stop::Unknown(nearest), Method::CallTool) => Err(Error::unknown_tool(tool, nearest.as_deref())),
+        (Stop::Unknown(absence), Method::CallTool) => Err(Error::unknown_tool(tool, &absence)),
         (stop, Method::ReadResource) => {
             let uri = request.params.get("uri").and_then(Node::as_str);
             Err(Error::of_stop(stop, uri.as_deref(), request.version))

@@ -7,7 +7,8 @@ use serde::Serialize;
 
 use super::arguments::ArgumentComparer;
 use super::item_changes::{self, ItemChange};
-use super::wording::{risk_name, sorted_names};
+use super::rule_changes::{RuleChange, RuleComparer};
+use super::wording::sorted_names;
 use crate::config::{Confirm, Mode, Risk};
 use crate::tool::{AccessRule, Identity, Tool, ToolTable};
 
@@ -16,6 +17,9 @@ use crate::tool::{AccessRule, Identity, Tool, ToolTable};
 pub struct Diff {
     /// The tools that change things, and that some caller can now run who could not.
     pub newly_reachable_writes: Vec<ToolRemark>,
+    /// The changes to `[[rules]]` that let more calls through, or may.
+    pub loosened_rules: Vec<RuleChange>,
+    pub other_rule_changes: Vec<RuleChange>,
     /// Each `Type.field` of a GraphQL schema that was hidden from agents, and is not.
     pub unhidden_fields: Vec<String>,
     /// Each `Type.field` of a GraphQL schema that is hidden from agents, and was not.
@@ -97,7 +101,7 @@ struct Property {
 }
 
 const PROPERTIES: [Property; 10] = [
-    Property { name: "risk", show: |tool| risk_name(tool.risk).into() },
+    Property { name: "risk", show: |tool| tool.risk.name().into() },
     Property { name: "scopes", show: |tool| sorted_names(&tool.access_rule.scopes) },
     Property { name: "doors", show: |tool| endpoint_kinds(&tool.access_rule).join(", ") },
     Property { name: "roles", show: |tool| sorted_names(&tool.access_rule.roles) },
@@ -119,12 +123,14 @@ impl Diff {
         let mut diff = Self { listing, ..Self::default() };
         let mut unmatched: HashMap<_, _> = tools_of(old).iter().map(|tool| (&tool.name, tool)).collect();
         let mut comparer = ArgumentComparer::default();
+        let mut rule_comparer = RuleComparer::default();
         for tool in tools_of(new) {
             match unmatched.remove(&tool.name) {
-                Some(old_tool) => diff.compare_tool(old_tool, tool, &mut comparer),
+                Some(old_tool) => diff.compare_tool(old_tool, tool, &mut comparer, &mut rule_comparer),
                 None => diff.add_tool(tool),
             }
         }
+        (diff.loosened_rules, diff.other_rule_changes) = rule_comparer.finish();
         for tool in tools_of(old) {
             if unmatched.contains_key(&tool.name) {
                 diff.removed.push(ToolSummary::of(tool));
@@ -144,6 +150,8 @@ impl Diff {
     /// Returns whether nothing changed.
     pub fn is_empty(&self) -> bool {
         self.newly_reachable_writes.is_empty()
+            && self.loosened_rules.is_empty()
+            && self.other_rule_changes.is_empty()
             && self.unhidden_fields.is_empty()
             && self.hidden_fields.is_empty()
             && self.added.is_empty()
@@ -164,14 +172,18 @@ impl Diff {
         }
     }
 
-    fn compare_tool(&mut self, old: &Tool, new: &Tool, comparer: &mut ArgumentComparer) {
+    fn compare_tool(&mut self, old: &Tool, new: &Tool, comparer: &mut ArgumentComparer, rules: &mut RuleComparer) {
         let changes_before = self.count_tool_changes();
         for property in &PROPERTIES {
             self.compare_property(property, old, new);
         }
+        let has_loosened_rule = rules.compare(old, new);
         // A write that is relabelled as a read still writes.
         if old.risk != Risk::Read || new.risk != Risk::Read {
-            let reasons = reasons_newly_reachable(old, new);
+            let mut reasons = reasons_newly_reachable(old, new);
+            if has_loosened_rule {
+                reasons.push("a rule was loosened");
+            }
             if !reasons.is_empty() {
                 self.newly_reachable_writes.push(ToolRemark::on(new, &reasons.join("; ")));
             }
@@ -256,7 +268,7 @@ fn reasons_newly_reachable(old: &Tool, new: &Tool) -> Vec<&'static str> {
     if old_rule.identity == Identity::Caller && new_rule.identity != Identity::Caller {
         reasons.push("it no longer needs the caller's token");
     }
-    if strictness(new.confirm) < strictness(old.confirm) {
+    if new.confirm < old.confirm {
         reasons.push("it needs less confirmation");
     }
     if old.route != new.route || old.document() != new.document() {
@@ -276,14 +288,6 @@ fn admits_more(old: &[String], new: &[String]) -> bool {
 
 fn tools_of(table: Option<&ToolTable>) -> &[Arc<Tool>] {
     table.map_or(&[], |table| &table.tools)
-}
-
-fn strictness(confirm: Confirm) -> u8 {
-    match confirm {
-        Confirm::None => 0,
-        Confirm::Argument => 1,
-        Confirm::Person => 2,
-    }
 }
 
 fn confirm_name(confirm: Confirm) -> &'static str {

@@ -4,7 +4,8 @@ use std::fmt;
 
 use super::diff::{Diff, ListingSize, ListingSizes, PropertyChange, Rewording, ToolRemark, ToolSummary};
 use super::item_changes::ItemChange;
-use super::wording::{one_line, risk_name, sorted_names};
+use super::rule_changes::RuleChange;
+use super::wording::{one_line, sorted_names};
 use crate::text;
 
 /// A reworded text is shown from this many bytes before where it starts to differ.
@@ -15,12 +16,14 @@ impl fmt::Display for Diff {
         if self.is_empty() {
             return f.write_str("no change");
         }
+        write_section(f, "rules loosened", &self.loosened_rules)?;
         write_section(f, "newly reachable writes", &self.newly_reachable_writes)?;
         write_section(f, "fields no longer hidden", &self.unhidden_fields)?;
         write_section(f, "fields now hidden", &self.hidden_fields)?;
         write_section(f, "added", &self.added)?;
         write_section(f, "removed", &self.removed)?;
         write_section(f, "changed", &self.changed)?;
+        write_section(f, "other changes to rules", &self.other_rule_changes)?;
         write_section(f, "breaking argument changes", &self.breaking)?;
         write_section(f, "new arguments", &self.new_arguments)?;
         write_section(f, "reworded", &self.reworded)?;
@@ -53,7 +56,7 @@ fn write_section(f: &mut fmt::Formatter<'_>, title: &str, lines: &[impl fmt::Dis
 impl fmt::Display for ToolSummary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let route = one_line(&self.route);
-        let risk = risk_name(self.risk);
+        let risk = self.risk.name();
         let scopes = sorted_names(&self.scopes);
         write!(f, "{}: {route} ({risk}; scopes {scopes}; doors {})", self.tool, self.endpoints.join(", "))
     }
@@ -62,6 +65,19 @@ impl fmt::Display for ToolSummary {
 impl fmt::Display for ToolRemark {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}: {}", self.tool, one_line(&self.detail))
+    }
+}
+
+impl fmt::Display for RuleChange {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let count = text::count(self.tools.len(), "tool");
+        write!(
+            f,
+            "{}: {}\n    {count}: {}",
+            one_line(&self.rule),
+            one_line(&self.detail),
+            one_line(&self.tools.join(", "))
+        )
     }
 }
 

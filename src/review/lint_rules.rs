@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::config::{Confirm, Risk};
+use crate::config::{Confirm, Otherwise, Risk};
 use crate::text;
 use crate::tool::Tool;
 use crate::tool::policy::ConcernKind;
@@ -160,7 +160,8 @@ fn is_single_digit(word: &str) -> bool {
 }
 
 fn risky_operation(tool: &Tool) -> Option<String> {
-    if !tool.access_rule.roles.is_empty() || tool.confirm == Confirm::Person {
+    let needs_approval = tool.rules.iter().any(|applied| applied.rule.otherwise() == Otherwise::Approve);
+    if !tool.access_rule.roles.is_empty() || tool.confirm == Confirm::Person || needs_approval {
         return None;
     }
     let concern = tool.concern.as_ref()?;

@@ -8,7 +8,6 @@ use toml::Value;
 use super::auth::AuthTable;
 use super::draft::{ConfigDraft, DraftBuilder, DraftError, DraftOptions};
 use super::toml_text::{KeyValues, variable_reference};
-use super::wording::risk_name;
 use crate::config::Risk;
 use crate::text;
 use crate::tool::{Tool, ToolTable, names};
@@ -221,7 +220,7 @@ impl Converter {
             settings.push(("description", description.into()));
         }
         if let Some(risk) = self.convert_risk(prefix, &given["risk"], tool) {
-            settings.push(("risk", risk_name(risk).into()));
+            settings.push(("risk", risk.name().into()));
         }
         let bindings = self.convert_bindings(prefix, &given["bindings"], tool);
         if !bindings.is_empty() {
@@ -245,7 +244,7 @@ impl Converter {
 
     /// Returns the risk to set, if the given one is higher than the tool's. A lower one is only warned of.
     fn convert_risk(&mut self, prefix: &str, given: &Json, tool: &Tool) -> Option<Risk> {
-        let own_name = risk_name(tool.risk);
+        let own_name = tool.risk.name();
         let risk = match given.as_str() {
             Some("READ_ONLY") => Risk::Read,
             Some("WRITE") => Risk::Write,
@@ -260,7 +259,7 @@ impl Converter {
             return Some(risk);
         }
         if risk < tool.risk {
-            let advice = format!("it looks {own_name}; set `risk = \"{}\"` if it is not", risk_name(risk));
+            let advice = format!("it looks {own_name}; set `risk = \"{}\"` if it is not", risk.name());
             self.warn_of_loss(&format!("{prefix}risk"), &advice);
         }
         None

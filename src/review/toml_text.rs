@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use toml::Value;
 
-use super::wording::{one_line, risk_name};
+use super::wording::one_line;
 use crate::tool::Tool;
 use crate::tool::policy::{ConcernKind, Evidence};
 
@@ -56,7 +56,7 @@ pub fn write_tool(out: &mut String, tool: &Tool, is_enabled: bool, settings: &[(
         _ => String::new(),
     };
     let summary = if tool.summary == route { String::new() } else { format!(": {}", tool.summary) };
-    let comment = format!("{route} ({}{concern}){summary}", risk_name(tool.risk));
+    let comment = format!("{route} ({}{concern}){summary}", tool.risk.name());
     write_table(out, &comment, &format!("tools.{}", tool.name), &[("enabled", is_enabled.into())]);
     write_key_values(out, settings);
 }

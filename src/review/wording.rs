@@ -2,20 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use crate::config::Risk;
 use crate::text;
 
 /// The most bytes of a spec's text that one line shows.
 const MAX_LINE_BYTES: usize = 400;
-
-/// Returns the word for a risk in a config.
-pub fn risk_name(risk: Risk) -> &'static str {
-    match risk {
-        Risk::Read => "read",
-        Risk::Write => "write",
-        Risk::Destructive => "destructive",
-    }
-}
 
 /// Returns a spec's text as one short line, which can neither end a TOML comment nor command a terminal.
 pub fn one_line(text: &str) -> String {

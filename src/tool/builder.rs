@@ -1,18 +1,23 @@
 //! Applies an API's config to the operations that its backend describes, and gives its table of tools.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::{Arc, OnceLock};
+
+use typed_arena::Arena;
 
 use super::access_rule::{AccessRule, AccessRules, Identity};
 use super::advertise::{Definition, Hints, names_overwrite};
 use super::audit_fields::AuditFields;
+use super::call_rule::CallRules;
+use super::candidates::name_operations;
+use super::claims::BoundClaim;
 use super::describer::{Candidate, Describer, OperationInfo, Reporter, ToolParts};
 use super::model::{Tool, ToolTable};
 use super::names;
-use super::policy::{Concern, Judge, Judgement};
+use super::policy::{Concern, Judgement};
 use super::result::{Paging, ResultRules};
 use super::rule_checks::RuleChecker;
-use super::rules::CallRules;
+use super::rules::{OtherInputs, RuleSet};
 use super::selection::{Selection, Selector};
 use super::signature;
 use crate::config::{ApiConfig, Binding, Confirm, Risk, ToolRule};
@@ -45,11 +50,17 @@ pub fn build_table<D: Describer>(
 ) -> (ToolTable, Vec<D::Plan>) {
     let TableInputs { api, config, selection, title, server, security, mut schemas } = inputs;
     let operation_count = operations.len();
-    let no_rule = ToolRule::default();
+    let merged_rules = Arena::new();
 
-    let mut candidates = name_operations(&describer, operations, config, &schemas, &no_rule);
+    let mut candidates = name_operations(&describer, operations, config, &schemas, &merged_rules, reporter);
+    let name_hashes = candidates
+        .iter()
+        .map(|candidate| names::hash(candidate.rule.name.as_ref().unwrap_or(&candidate.name)))
+        .collect();
     let earlier_findings = reporter.findings.len();
     RuleChecker { describer: &describer, config, schemas: &schemas, candidates: &candidates }.check(reporter);
+    let mut rule_set = RuleSet::compile(api, config, reporter);
+    rule_set.cover(&describer, &mut candidates, &schemas, reporter);
     describer.before_selection(&candidates);
     let mut held_back = Vec::new();
     if selection == Selection::Enabled {
@@ -68,11 +79,11 @@ pub fn build_table<D: Describer>(
 
     // Planning can add schemas, so the tools are made only once every operation has its plan.
     let mut planned = Vec::with_capacity(candidates.len());
-    for Candidate { operation, info, name, rule, judgement } in candidates {
+    for Candidate { operation, info, name, rule, judgement, .. } in candidates {
         let Judgement { risk, concern, .. } = judgement;
-        let bound_claims = bound_claims(&describer, &operation, &config.bindings(rule), &schemas);
+        let bindings = bindings_in_use(&describer, &operation, config.bindings(rule), &schemas);
         let (parts, plan) = describer.plan(operation, &name, rule, &mut schemas, reporter);
-        planned.push((UnfinishedTool { info, rule_key: name, rule, risk, concern, bound_claims, parts }, plan));
+        planned.push((UnfinishedTool { info, rule_key: name, rule, risk, concern, bindings, parts }, plan));
     }
     let skip_schema = schemas.add(signature::skip_schema());
     schemas.shrink_to_fit();
@@ -87,8 +98,13 @@ pub fn build_table<D: Describer>(
     };
     let mut finished = Vec::with_capacity(planned.len());
     for (unfinished, plan) in planned {
-        finished.push((Arc::new(maker.make(unfinished, reporter)), plan));
+        let tool = maker.make(unfinished, &mut rule_set, reporter);
+        let is_withheld = tool.rules.iter().any(|applied| !applied.fits() && applied.rule.covers_every_caller());
+        if !is_withheld || selection == Selection::All {
+            finished.push((Arc::new(tool), plan));
+        }
     }
+    rule_set.finish(reporter);
     for path in &config.audit_fields {
         if !finished.iter().any(|(tool, _)| tool.audit_fields.as_ref().is_some_and(|fields| fields.contains(path))) {
             let finding = Code::BindUnmatched.says(format!("no enabled tool has an argument `{path}`"));
@@ -118,6 +134,7 @@ pub fn build_table<D: Describer>(
         offerings: None,
         unlisted: Vec::new(),
         hidden_fields: if tools.is_empty() { BTreeSet::new() } else { describer.hidden_fields() },
+        disabled_names: disabled_names(name_hashes, &tools),
         tools,
     };
     (table, plans)
@@ -126,49 +143,41 @@ pub fn build_table<D: Describer>(
 /// A server that drops a tool must not take its others down with it.
 fn tolerate_unmatched_names(findings: &mut [Diagnostic]) {
     for finding in findings {
-        if matches!(finding.code, Code::RuleUnmatched | Code::BindUnmatched) {
+        if matches!(finding.code, Code::RuleUnmatched | Code::BindUnmatched | Code::RuleCoversNothing | Code::RuleField)
+        {
             finding.severity = Severity::Warning;
         }
     }
 }
 
-/// Gives each operation its generated name, the rule that config has for that name, and its risk under that rule.
-fn name_operations<'a, D: Describer>(
-    describer: &D,
-    mut operations: Vec<D::Operation>,
-    config: &'a ApiConfig,
-    schemas: &Schemas,
-    no_rule: &'a ToolRule,
-) -> Vec<Candidate<'a, D::Operation>> {
-    let infos: Vec<_> = operations.iter_mut().map(|operation| describer.take_info(operation)).collect();
-    let names = names::of_operations(&infos);
-    let mut judge = Judge::new(config, schemas);
-    let mut candidates = Vec::with_capacity(operations.len());
-    for ((operation, info), name) in operations.into_iter().zip(infos).zip(names) {
-        let rule = config.tools.get(&name).unwrap_or(no_rule);
-        let description = if describer.judges_by_description() { &*info.description } else { "" };
-        let judgement = judge.judge(&describer.facts(&operation), &info.summary, description, rule);
-        candidates.push(Candidate { operation, info, name, rule, judgement });
-    }
-    candidates
-}
-
-/// Returns the claims that the operation's inputs are bound to.
-fn bound_claims<D: Describer>(
+/// Returns the bindings that set one of the operation's inputs.
+fn bindings_in_use<'a, D: Describer>(
     describer: &D,
     operation: &D::Operation,
-    bindings: &[(&String, &Binding)],
+    mut bindings: Vec<(&'a String, &'a Binding)>,
     schemas: &Schemas,
-) -> Box<[String]> {
+) -> Vec<(&'a String, &'a Binding)> {
+    bindings.retain(|(name, _)| describer.has_input(operation, name, schemas));
+    bindings
+}
+
+/// Returns the claims that an operation's inputs are bound to.
+fn bound_claims(bindings: &[(&String, &Binding)], parts: &ToolParts) -> Box<[BoundClaim]> {
     let mut claims = Vec::new();
     for (name, binding) in bindings {
-        if let Binding::Claim { claim } = binding
-            && describer.has_input(operation, name, schemas)
-        {
-            claims.push(claim.clone());
+        if let Binding::Claim { claim } = binding {
+            claims.push(BoundClaim { name: claim.clone(), takes_several: parts.bound_collections.contains(name) });
         }
     }
     claims.into()
+}
+
+/// Returns the hashes of those of an API's names that no tool has, in order.
+fn disabled_names(mut name_hashes: Vec<u64>, tools: &[Arc<Tool>]) -> Box<[u64]> {
+    let served: HashSet<_> = tools.iter().map(|tool| names::hash(&tool.name)).collect();
+    name_hashes.retain(|hash| !served.contains(hash));
+    name_hashes.sort_unstable();
+    name_hashes.into()
 }
 
 /// An enabled operation whose calls have been planned.
@@ -178,7 +187,8 @@ struct UnfinishedTool<'a> {
     rule: &'a ToolRule,
     risk: Risk,
     concern: Option<Concern>,
-    bound_claims: Box<[String]>,
+    /// These are the bindings that set one of its inputs.
+    bindings: Vec<(&'a String, &'a Binding)>,
     parts: ToolParts,
 }
 
@@ -193,16 +203,20 @@ struct ToolMaker<'a> {
 }
 
 impl ToolMaker<'_> {
-    fn make(&self, unfinished: UnfinishedTool<'_>, reporter: &mut Reporter<'_>) -> Tool {
+    fn make(&self, unfinished: UnfinishedTool<'_>, rule_set: &mut RuleSet<'_>, reporter: &mut Reporter<'_>) -> Tool {
         let access_rule = self.access_rule(&unfinished, reporter);
         let paging = self.paging(&unfinished, reporter);
         let audit_fields = self.audit_fields(&unfinished, reporter);
-        let UnfinishedTool { info, rule_key, rule, risk, concern, bound_claims, parts } = unfinished;
+        let UnfinishedTool { info, rule_key, rule, risk, concern, bindings, parts } = unfinished;
+        let bound_claims = bound_claims(&bindings, &parts);
 
         let usual_confirm = if risk == Risk::Destructive { self.config.confirm } else { Confirm::None };
         let confirm = rule.confirm.unwrap_or(usual_confirm);
         let mut signature = parts.signature;
         signature.add_gateway_arguments(confirm, parts.fields_description);
+        if confirm == Confirm::None && rule_set.may_ask_to_confirm(&rule_key) {
+            signature.add_confirm_for_rules();
+        }
         if let Some(paging) = &paging {
             signature.add_skip(self.skip_schema);
             if parts.paging.follows_links {
@@ -211,15 +225,15 @@ impl ToolMaker<'_> {
         }
 
         let may_overwrite = parts.may_overwrite || (parts.own_entry.is_none() && names_overwrite(&info.name_words));
-        let name = rule.name.clone().unwrap_or(rule_key);
+        let name = rule.name.as_ref().unwrap_or(&rule_key).clone();
         let mut tool = Tool {
             prefixed_name: names::prefixed(self.api, &name),
-            rules: CallRules::new(self.config, &name, risk),
             name,
             risk,
             concern: concern.map(Box::new),
             access_rule,
             confirm,
+            rules: CallRules::default(),
             summary: String::new(),
             description: description(rule, info.summary, info.description),
             is_deprecated: info.is_deprecated,
@@ -242,15 +256,22 @@ impl ToolMaker<'_> {
         if let Some(own) = parts.own_entry {
             _ = tool.definition.set(Definition::of_own(own, &shown, &tool.signature, tool.hints));
         }
+        let others = OtherInputs {
+            bound: bindings.iter().map(|(name, _)| (*name).clone()).collect(),
+            renamed: parts.renamed_parameters,
+            has_input_objects: self.is_selective,
+        };
+        tool.rules = rule_set.apply(&rule_key, &tool, &others);
         tool
     }
 
     fn access_rule(&self, tool: &UnfinishedTool<'_>, reporter: &mut Reporter<'_>) -> AccessRule {
         let mut access_rule = self.access_rules.of(tool.risk, tool.rule);
-        if !tool.rule.public {
+        if tool.rule.public != Some(true) {
             return access_rule;
         }
-        match access_rule.reason_not_to_be_public(tool.risk, !tool.bound_claims.is_empty()) {
+        let uses_claims = tool.bindings.iter().any(|(_, binding)| matches!(binding, Binding::Claim { .. }));
+        match access_rule.reason_not_to_be_public(tool.risk, uses_claims) {
             None => access_rule.is_public = true,
             Some(reason) => {
                 let name = &tool.rule_key;
@@ -262,9 +283,10 @@ impl ToolMaker<'_> {
     }
 
     fn audit_fields(&self, tool: &UnfinishedTool<'_>, reporter: &mut Reporter<'_>) -> Option<Box<AuditFields>> {
-        let own_paths = &tool.rule.audit_fields;
-        let fields = AuditFields::new(self.config.audit_fields.iter().chain(own_paths), &tool.parts.signature);
-        for path in own_paths {
+        let paths = self.config.audit_fields.iter().chain(&tool.rule.audit_fields);
+        let fields = AuditFields::new(paths, &tool.parts.signature);
+        // A pattern's paths need not be in every tool that it matches.
+        for path in self.config.tools.get(&tool.rule_key).iter().flat_map(|own_entry| &own_entry.audit_fields) {
             if !fields.as_ref().is_some_and(|fields| fields.contains(path)) {
                 let name = &tool.rule_key;
                 let finding = Code::BindUnmatched.says(format!("`{name}` has no argument `{path}`"));

@@ -131,6 +131,10 @@ pub struct OperationInfo {
 pub struct ToolParts {
     /// The signature has the API's arguments only. The gateway's own are added to it later.
     pub signature: Signature,
+    /// Each pair is the API's name for a parameter, and the other name that it has as an argument.
+    pub renamed_parameters: Vec<(String, String)>,
+    /// These names under `bind` set a list or an object.
+    pub bound_collections: Vec<String>,
     pub paging: PagingFacts,
     /// This describes the `fields` argument, where it does more than trim the result.
     pub fields_description: Option<&'static str>,
@@ -169,6 +173,11 @@ pub struct Candidate<'a, O> {
     pub info: OperationInfo,
     /// This is the generated name, which is the key of the rule. The rule may give the tool another.
     pub name: String,
+    /// This is the tool's own entry, with what the patterns that match it add.
     pub rule: &'a ToolRule,
     pub judgement: Judgement,
+    /// A pattern enables it as `expose` would, which is less than its own `enabled = true` does.
+    pub is_enabled_by_pattern: bool,
+    /// One of `[[rules]]` covers it.
+    pub has_call_rules: bool,
 }

@@ -1,4 +1,4 @@
-//! A view of a tool's arguments for the code that lints tools and compares their versions.
+//! A view of a tool's arguments for the code that fits rules to tools, lints them and compares their versions.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -27,6 +27,17 @@ impl Tool {
     pub fn inputs(&self) -> Inputs<'_> {
         let arguments = self.signature.arguments.iter().filter(|argument| argument.is_sent_to_api());
         arguments.map(|argument| (argument.name.as_str(), Input::of_argument(argument, &self.schemas))).collect()
+    }
+
+    /// Returns whether agents are shown this field at the top of an argument, or of the argument's items.
+    pub(super) fn takes_field(&self, argument: &str, field: &str) -> bool {
+        let Some(argument) = self.signature.arguments.iter().find(|known| known.name == argument) else { return false };
+        let input = Input::of_argument(argument, &self.schemas);
+        let declares = |input: Input<'_>| {
+            let parts = input.parts_and_branches();
+            schema_fields::writable_declarations(&self.schemas, parts, input.argument).any(|(name, _)| name == field)
+        };
+        declares(input) || input.items().is_some_and(declares)
     }
 
     /// Returns the size in bytes of the tool's entry in a direct listing.
@@ -120,9 +131,4 @@ impl<'a> Input<'a> {
     fn unconditional_rules(self) -> impl Iterator<Item = &'a Rule> {
         self.parts().flat_map(|part| &part.rules)
     }
-}
-
-/// Lists the claims of the caller that a tool's inputs are bound to.
-pub fn bound_claims(tool: &Tool) -> impl Iterator<Item = &str> {
-    tool.bound_claims.iter().map(String::as_str)
 }

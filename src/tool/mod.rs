@@ -9,6 +9,8 @@ mod advertise;
 mod arguments;
 mod audit_fields;
 mod builder;
+mod call_rule;
+mod candidates;
 mod claims;
 mod contract;
 mod describer;
@@ -32,7 +34,8 @@ pub use access_rule::{AccessRule, AccessRules, Identity};
 pub use advertise::Definition;
 pub use arguments::CheckedArguments;
 pub use builder::{TableInputs, build_table};
-pub use claims::Claims;
+pub use call_rule::{AppliedRule, CallRule};
+pub use claims::{Claims, Standing, names_in};
 pub use describer::{Candidate, Describer, ExcludedField, OperationInfo, Reporter, ToolParts};
 pub use failure::{Failure, FailureCode, Issue, RateLimit};
 pub use held_back::HeldBack;
@@ -44,6 +47,6 @@ pub use result::{
     is_binary_file, is_next_header, is_paging_container, is_paging_header, last_key,
 };
 pub use route::{Destination, Route};
-pub use rules::{CallRule, Verdict};
+pub use rules::{Assessment, RuleInputs, Verdict};
 pub use selection::Selection;
 pub use signature::{Argument, ArgumentKind, SKIP, Signature};

@@ -7,13 +7,15 @@ use super::access_rule::AccessRule;
 use super::advertise::{self, Definition, Hints};
 use super::arguments::CheckedArguments;
 use super::audit_fields::AuditFields;
+use super::call_rule::CallRules;
+use super::claims::{BoundClaim, Claims};
 use super::failure::Failure;
 use super::held_back::HeldBack;
+use super::names;
 use super::offerings::Offerings;
 use super::policy::Concern;
 use super::result::ResultRules;
 use super::route::{Destination, Route};
-use super::rules::CallRules;
 use super::signature::{Argument, ArgumentKind, Signature};
 use crate::config::{ApiConfig, Confirm, Mode, Risk, SchemaStyle};
 use crate::json::Node;
@@ -42,6 +44,8 @@ pub struct ToolTable {
     /// Each request for an offering, such as `resources/read`, takes the steps of a call as one of these tools.
     pub unlisted: Vec<Tool>,
     pub(super) hidden_fields: BTreeSet<String>,
+    /// These are the hashes of the names of the operations that are served to nobody, in order.
+    pub(super) disabled_names: Box<[u64]>,
 }
 
 /// One operation as agents see it. How it is called is known only to its backend.
@@ -71,7 +75,7 @@ pub struct Tool {
     pub(super) hints: Hints,
     pub(super) document: Option<Box<str>>,
     /// Inputs of the tool are bound to these claims of the caller.
-    pub(super) bound_claims: Box<[String]>,
+    pub(super) bound_claims: Box<[BoundClaim]>,
     pub(super) signature: Signature,
     pub(super) returns: Option<SchemaId>,
     /// All the tools of a table share one graph of schemas.
@@ -93,6 +97,11 @@ impl ToolTable {
     /// Returns the fields that config or policy keeps out of every result, such as GraphQL's `User.password`.
     pub fn hidden_fields(&self) -> &BTreeSet<String> {
         &self.hidden_fields
+    }
+
+    /// Returns whether the spec has an operation of this name that is served to nobody.
+    pub fn has_disabled(&self, name: &str) -> bool {
+        self.disabled_names.binary_search(&names::hash(name)).is_ok()
     }
 }
 
@@ -141,6 +150,12 @@ impl Tool {
     /// Repairs the arguments that an agent gave, and validates them against the tool's schemas.
     pub fn check<'a>(&'a self, arguments: Option<Node<'a>>) -> Result<CheckedArguments<'a>, Failure> {
         CheckedArguments::new(&self.signature, &self.schemas, arguments)
+    }
+
+    /// Returns the name of a claim that an input is bound to, and that the caller lacks.
+    pub fn missing_claim(&self, caller: &dyn Claims) -> Option<&str> {
+        let missing = self.bound_claims.iter().find(|claim| !claim.is_held_by(caller))?;
+        Some(&missing.name)
     }
 
     /// Returns `confirm`, or another name if the API has a parameter of that one.

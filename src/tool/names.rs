@@ -1,6 +1,7 @@
 //! The names of tools and arguments. They are plain enough for every client, and do not depend on a spec's order.
 
 use std::collections::HashMap;
+use std::hash::BuildHasher;
 
 use sha2::{Digest, Sha256};
 
@@ -75,6 +76,16 @@ pub(super) fn of_operations(operations: &[OperationInfo]) -> Vec<String> {
 pub(super) fn prefixed(api: &str, tool: &str) -> String {
     let name = tool_name(&format!("{}_{tool}", api.replace(['-', '.'], "_")));
     if BUILT_IN.contains(&name.as_str()) { with_suffix(&name, "api") } else { name }
+}
+
+/// Returns the rest of a name that starts as [`prefixed`] starts those of this API.
+pub fn without_prefix<'a>(api: &str, name: &'a str) -> Option<&'a str> {
+    name.strip_prefix(&tool_name(&api.replace(['-', '.'], "_")))?.strip_prefix('_')
+}
+
+/// Returns a hash of a tool's name, which takes less memory where a gateway knows of 100,000 operations.
+pub(super) fn hash(name: &str) -> u64 {
+    foldhash::quality::FixedState::default().hash_one(name)
 }
 
 /// Returns an argument's name for each input. No input gets one of the `reserved` names.

@@ -7,7 +7,7 @@ use std::collections::HashSet;
 use super::describer::{Candidate, Describer, Reporter};
 use super::names;
 use super::result::DescribedResults;
-use crate::config::{ApiConfig, Binding, Risk};
+use crate::config::{ApiConfig, Binding, Risk, ToolRule};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::spec::schema::Schemas;
 use crate::text;
@@ -25,21 +25,24 @@ pub struct RuleChecker<'a, D: Describer> {
 impl<D: Describer> RuleChecker<'_, D> {
     pub fn check(&self, reporter: &mut Reporter<'_>) {
         self.check_operation_names(reporter);
+        let every_candidate: Vec<_> = self.candidates.iter().collect();
         for (name, binding) in &self.config.bind {
-            self.check_binding(name, binding, self.candidates, &["bind", name], reporter);
+            self.check_binding(name, binding, &every_candidate, &["bind", name], reporter);
         }
         self.check_optional_bindings(reporter);
-        self.check_hidden_paths(&self.config.results.remove, self.candidates, &["results", "remove"], reporter);
+        self.check_hidden_paths(&self.config.results.remove, &every_candidate, &["results", "remove"], reporter);
         let unrenamed = self.candidates.iter().filter(|candidate| candidate.rule.name.is_none());
         let mut taken_names = unrenamed.map(|candidate| candidate.name.as_str()).collect();
-        for candidate in self.candidates {
-            for (name, binding) in &candidate.rule.bind {
-                let key = ["tools", &candidate.name, "bind", name];
-                self.check_binding(name, binding, std::slice::from_ref(candidate), &key, reporter);
+        let has_names =
+            |entry: &ToolRule| !(entry.bind.is_empty() && entry.allow_slashes.is_empty() && entry.remove.is_empty());
+        for (key, entry) in self.config.tools.iter().filter(|(_, entry)| has_names(entry)) {
+            let matching: Vec<_> =
+                every_candidate.iter().copied().filter(|candidate| text::matches_glob(key, &candidate.name)).collect();
+            if !matching.is_empty() {
+                self.check_entry(key, entry, &matching, reporter);
             }
-            self.check_allow_slashes(candidate, reporter);
-            let key = ["tools", &candidate.name, "remove"];
-            self.check_hidden_paths(&candidate.rule.remove, std::slice::from_ref(candidate), &key, reporter);
+        }
+        for candidate in self.candidates {
             if let Some(new_name) = &candidate.rule.name
                 && let Err(finding) = take_name(new_name, &mut taken_names)
             {
@@ -61,7 +64,7 @@ impl<D: Describer> RuleChecker<'_, D> {
             finding.suggest(name, known.iter().copied())
         };
         for name in self.config.tools.keys() {
-            if !known.contains(name.as_str()) {
+            if !known.contains(name.as_str()) && !known.iter().any(|known| text::matches_glob(name, known)) {
                 let finding = self.misspelt_rule(name).unwrap_or_else(|| unmatched(name));
                 reporter.report(finding, &["tools", name]);
             }
@@ -100,7 +103,7 @@ impl<D: Describer> RuleChecker<'_, D> {
         &self,
         name: &str,
         binding: &Binding,
-        candidates: &[Candidate<'_, D::Operation>],
+        candidates: &[&Candidate<'_, D::Operation>],
         key: &[&str],
         reporter: &mut Reporter<'_>,
     ) {
@@ -128,7 +131,7 @@ impl<D: Describer> RuleChecker<'_, D> {
     fn check_hidden_paths(
         &self,
         paths: &[String],
-        candidates: &[Candidate<'_, D::Operation>],
+        candidates: &[&Candidate<'_, D::Operation>],
         key: &[&str],
         reporter: &mut Reporter<'_>,
     ) {
@@ -150,15 +153,28 @@ impl<D: Describer> RuleChecker<'_, D> {
         }
     }
 
-    fn check_allow_slashes(&self, candidate: &Candidate<'_, D::Operation>, reporter: &mut Reporter<'_>) {
-        let tool = &candidate.name;
-        for parameter in &candidate.rule.allow_slashes {
-            let known = self.describer.path_parameter_names(&candidate.operation);
+    /// Checks the names within an entry of `[tools]`. Each must be known to one of the operations that its key matches.
+    fn check_entry(
+        &self,
+        key: &str,
+        entry: &ToolRule,
+        matching: &[&Candidate<'_, D::Operation>],
+        reporter: &mut Reporter<'_>,
+    ) {
+        for (name, binding) in &entry.bind {
+            self.check_binding(name, binding, matching, &["tools", key, "bind", name], reporter);
+        }
+        for parameter in &entry.allow_slashes {
+            let known: Vec<_> = matching
+                .iter()
+                .flat_map(|candidate| self.describer.path_parameter_names(&candidate.operation))
+                .collect();
             if !known.contains(&parameter.as_str()) {
-                let finding = Code::BindUnmatched.says(format!("`{tool}` has no path parameter `{parameter}`"));
-                reporter.report(finding.suggest(parameter, known), &["tools", tool, "allow_slashes"]);
+                let finding = Code::BindUnmatched.says(format!("`{key}` has no path parameter `{parameter}`"));
+                reporter.report(finding.suggest(parameter, known), &["tools", key, "allow_slashes"]);
             }
         }
+        self.check_hidden_paths(&entry.remove, matching, &["tools", key, "remove"], reporter);
     }
 }
 

@@ -69,12 +69,16 @@ impl<D: Describer> Selector<'_, D> {
         Code::NoTools.says("no operation is enabled, so this API has no tools")
     }
 
-    /// Returns the routes of the operations that are more than harmless reads, or that config turns off by name.
+    /// Returns the routes of the operations that are more than harmless reads, or that config turns off on purpose.
     pub fn barred_unless_enabled(&self, candidates: &[Candidate<'_, D::Operation>]) -> HashSet<Route> {
         let mut routes = HashSet::new();
         for candidate in candidates {
             let is_harmless = candidate.judgement.risk == Risk::Read && candidate.judgement.concern.is_none();
-            if !is_harmless || candidate.rule.enabled == Some(false) || self.is_named_in_exclude(candidate) {
+            if !is_harmless
+                || self.config.roles.of(Risk::Read).is_none()
+                || candidate.rule.enabled == Some(false)
+                || self.is_named_in_exclude(candidate)
+            {
                 routes.insert(candidate.info.route.clone());
             }
         }
@@ -100,6 +104,10 @@ impl<D: Describer> Selector<'_, D> {
         if self.describer.may_change_unseen() && self.lacks_own_binding(candidate) {
             return Decision::Disabled;
         }
+        if candidate.rule.roles.is_none() && self.config.roles.of(candidate.judgement.risk).is_none() {
+            report_if_enabled_for_nobody(candidate, reporter);
+            return Decision::Disabled;
+        }
         match candidate.rule.enabled {
             Some(true) => return Decision::Enabled,
             Some(false) => return Decision::Disabled,
@@ -110,7 +118,7 @@ impl<D: Describer> Selector<'_, D> {
             Expose::Read => candidate.judgement.looks_like_read,
             Expose::Write => true,
         };
-        if !is_covered {
+        if !is_covered && !candidate.is_enabled_by_pattern {
             return Decision::Disabled;
         }
         if let Some(concern) = &candidate.judgement.concern {
@@ -118,6 +126,10 @@ impl<D: Describer> Selector<'_, D> {
         }
         if let Some(reason) = self.describer.reason_to_hold_back(&candidate.operation) {
             return Decision::HeldBack(Cause::Backend(reason));
+        }
+        // The tool's own bindings have been checked, so this is one of a pattern's.
+        if let Some(name) = candidate.rule.bind.keys().find(|name| self.lacks_input(candidate, name)) {
+            return Decision::HeldBack(Cause::Unpinned(format!("for lacking `{name}`, which a pattern binds")));
         }
         match self.lacking_pin(&candidate.operation, pins) {
             Some(reason) => Decision::HeldBack(Cause::Unpinned(reason)),
@@ -146,7 +158,13 @@ impl<D: Describer> Selector<'_, D> {
     }
 
     fn lacks_own_binding(&self, candidate: &Candidate<'_, D::Operation>) -> bool {
-        candidate.rule.bind.keys().any(|name| !self.describer.has_input(&candidate.operation, name, self.schemas))
+        let Some(own_entry) = self.config.tools.get(&candidate.name) else { return false };
+        own_entry.bind.keys().any(|name| !self.describer.has_input(&candidate.operation, name, self.schemas))
+    }
+
+    fn lacks_input(&self, candidate: &Candidate<'_, D::Operation>, name: &str) -> bool {
+        !self.describer.has_input(&candidate.operation, name, self.schemas)
+            && !self.describer.takes_as_credential(name, &candidate.rule.bind[name])
     }
 
     /// Says which pin an operation lacks. It needs every name that is bound to a claim, and one pin of any kind,
@@ -167,4 +185,15 @@ impl<D: Describer> Selector<'_, D> {
         }
         Some(format!("for lacking `{}`, which `bind` pins", lacking.join("` and `")))
     }
+}
+
+fn report_if_enabled_for_nobody<O>(candidate: &Candidate<'_, O>, reporter: &mut Reporter<'_>) {
+    if candidate.rule.enabled != Some(true) {
+        return;
+    }
+    let name = &candidate.name;
+    let risk = candidate.judgement.risk.name();
+    let finding = Code::BadValue.says(format!("`{name}` is enabled, but `roles` opens `{risk}` to nobody"));
+    let remedy = format!("add `{risk} = [...]` to `roles`, or give the tool `roles` of its own");
+    reporter.report(finding.as_warning().remedy(remedy), &["tools", name, "enabled"]);
 }

@@ -98,6 +98,12 @@ impl Signature {
         }
     }
 
+    /// Adds the argument that confirms a call, to a tool that needs it only where a rule says so.
+    pub(super) fn add_confirm_for_rules(&mut self) {
+        let description = "Set it only if a refusal asks for it, and the user wants this.";
+        self.add_gateway_argument("confirm", ArgumentKind::Confirm, SchemaId::BOOLEAN, description);
+    }
+
     /// Adds the argument by which a read goes on within a result. `schema` is that of [`skip_schema`].
     pub(super) fn add_skip(&mut self, schema: SchemaId) {
         self.add_gateway_argument(SKIP, ArgumentKind::Skip, schema, "How much of a result that was cut has been seen.");

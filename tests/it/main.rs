@@ -26,6 +26,7 @@ mod quotas;
 mod records;
 mod reload;
 mod remote_specs;
+mod rules;
 mod setup;
 mod specs;
 mod stdio;

@@ -16,9 +16,9 @@ const GENERIC_LOOKUPS: [&str; 4] = ["node", "nodes", "resource", "_entities"];
 pub struct RootQuery {
     pub name: Box<str>,
     pub returns: TypeId,
-    /// This is set if the field is served as a tool.
+    /// This is set if the field is served as a tool that no rule covers.
     pub access_rule: Option<AccessRule>,
-    /// The tool has roles or scopes of its own.
+    /// The tool has roles, scopes or rules of its own.
     pub has_own_access: bool,
     /// Config turns it off by name, or it is sensitive. Any other tool that is not served may just not be needed.
     pub is_forbidden: bool,

@@ -9,7 +9,7 @@ use super::plan::{GraphqlPlan, QueryText, Variable, VariableSource};
 use super::root_queries::RootQueries;
 use super::view::{View, is_coordinate};
 use crate::backend::addresses::{AddressedPlan, Addresses};
-use crate::backend::bound_input::BoundInput;
+use crate::backend::bound_input::{BoundInput, collections_among};
 use crate::backend::guard::{GuardedNames, Place, reveals_by_default};
 use crate::backend::http::ReplyFormat;
 use crate::backend::withheld::WithheldInputs;
@@ -137,6 +137,8 @@ impl Describer for GraphqlDescriber<'_> {
         }
         let parts = ToolParts {
             signature,
+            renamed_parameters: Vec::new(),
+            bound_collections: collections_among(plan.bound_inputs()),
             paging: PagingFacts { candidates: given_variables(&plan.variables), ..PagingFacts::default() },
             fields_description: fields_description(&plan),
             is_idempotent: false,

@@ -199,7 +199,7 @@ impl GraphqlPlan {
         self.root_field().is_some_and(|root| !self.view.graph[root.returns].is_leaf())
     }
 
-    pub(super) fn bound_inputs(&self) -> Vec<&BoundInput> {
+    pub fn bound_inputs(&self) -> Vec<&BoundInput> {
         let mut inputs: Vec<_> = self.pins.bound().collect();
         for variable in &self.variables {
             if let VariableSource::Bound(input) = &variable.source {

@@ -31,7 +31,9 @@ impl RootQueries {
                 name: name.clone(),
                 returns: *returns,
                 access_rule: None,
-                has_own_access: candidate.rule.roles.is_some() || candidate.rule.scopes.is_some(),
+                has_own_access: candidate.rule.roles.is_some()
+                    || candidate.rule.scopes.is_some()
+                    || candidate.has_call_rules,
                 is_forbidden: is_excluded
                     || candidate.rule.enabled == Some(false)
                     || candidate.judgement.concern.is_some(),
@@ -48,17 +50,21 @@ impl RootQueries {
         view: &View,
         config: &ApiConfig,
     ) {
-        for Candidate { name, rule, judgement, .. } in served {
+        for Candidate { name, rule, judgement, has_call_rules, .. } in served {
             let risk = judgement.risk;
             let access_rule = api_rules.of(risk, rule);
             // In doubt, a tool counts as public where it gives types, and as not public where it opens one.
-            if let Some(query) = self.queries.get_mut(name) {
+            let may_be_public = rule.public == Some(true);
+            // A rule allows only some of a query's arguments, so that query opens its type to no other tool.
+            if let Some(query) = self.queries.get_mut(name)
+                && !has_call_rules
+            {
                 let is_claim = |(_, binding): &(&String, &Binding)| matches!(binding, Binding::Claim { .. });
                 let may_use_claims = config.bindings(rule).iter().any(is_claim);
-                let is_public = rule.public && access_rule.reason_not_to_be_public(risk, may_use_claims).is_none();
+                let is_public = may_be_public && access_rule.reason_not_to_be_public(risk, may_use_claims).is_none();
                 query.access_rule = Some(AccessRule { is_public, ..access_rule.clone() });
             }
-            self.access_rules.insert(name.clone(), AccessRule { is_public: rule.public, ..access_rule });
+            self.access_rules.insert(name.clone(), AccessRule { is_public: may_be_public, ..access_rule });
         }
         let queries = std::mem::take(&mut self.queries).into_values().collect();
         self.by_type = Arc::new(TypeQueries::new(&view.graph, queries, &view.allowed_types));

@@ -128,7 +128,9 @@ impl View {
         let count = text::count(names.len(), "type");
         let list = names.join(", ");
         let list = text::shorten(&list, 2000);
-        let message = format!("{count} held back in unions and interfaces, for having no query that is served: {list}");
+        let message = format!(
+            "{count} held back in unions and interfaces, for having no query that is served without rules: {list}"
+        );
         let remedy = "enable a query that returns the type, or name the type in `graphql.allow`";
         reporter.report(Code::HeldBack.says(message).remedy(remedy), &["graphql", "allow"]);
     }

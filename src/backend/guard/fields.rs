@@ -253,10 +253,15 @@ impl<'a> FieldGuard<'a> {
     }
 
     fn has_value_of(&self, bound: &BoundName, value: FieldValue<'_>) -> bool {
-        let Some(given) = value.scalar() else { return false };
-        let Some(own) = self.bindings.text(&bound.name) else { return false };
-        // A parameter that is written as JSON has its quotes.
-        given == own || (matches!(value, FieldValue::Text(_)) && given == json::quote(&own))
+        if let Some(given) = value.scalar()
+            && let Some(own) = self.bindings.text(&bound.name)
+        {
+            // A parameter that is written as JSON has its quotes.
+            if given == own || (matches!(value, FieldValue::Text(_)) && given == json::quote(&own)) {
+                return true;
+            }
+        }
+        self.bindings.claim(&bound.name).is_some_and(|claim| value.stays_within(&claim))
     }
 
     /// Judges a string, or each string of a list, as JSON.

@@ -4,27 +4,6 @@ use percent_encoding::percent_decode_str;
 
 use crate::text;
 
-/// Returns whether some server would take `key` for the top-level field `name`.
-///
-/// Servers fold case, read `a[]`, `a[b]` and `a.b` as `a`, drop leading spaces and brackets, and turn dots and spaces
-/// into `_`.
-pub fn reads_as(key: &str, name: &str) -> bool {
-    let mut rest = key.trim_start_matches([' ', '[', ']']).chars();
-    for expected in name.chars() {
-        if rest.next().map(fold_character) != Some(fold_character(expected)) {
-            return false;
-        }
-    }
-    matches!(rest.next(), None | Some('[' | ']' | '.' | '\0'))
-}
-
-fn fold_character(character: char) -> char {
-    match character {
-        '.' | ' ' | '-' => '_',
-        _ => text::fold_case(character),
-    }
-}
-
 /// The steps of a key, with dots between them and without what servers overlook.
 ///
 /// `Items[0][tenant_id]`, `items.0.tenantId` and `items__0__tenant-id` all become `items.0.tenantid`.

@@ -14,7 +14,6 @@ mod violation;
 pub use field_value::FieldValue;
 pub use fields::{FieldGuard, GuardedNames, SpecialFields};
 pub use fixed_query::{FixedQuery, QueryPairs};
-pub use keys::reads_as;
 pub use raw_text::TextSyntax;
 pub use switches::{Place, reveals_by_default};
 pub use violation::Violation;

@@ -15,7 +15,7 @@ use super::reserved::ReservedNames;
 use super::route_rules::RouteRules;
 use super::{paging_facts, path_plan};
 use crate::backend::addresses::{AddressedPlan, Addresses};
-use crate::backend::bound_input::BoundInput;
+use crate::backend::bound_input::{BoundInput, collections_among};
 use crate::backend::guard::{GuardedNames, Place, SpecialFields, reveals_by_default};
 use crate::backend::withheld::{METHOD_FIELDS, WithheldInputs};
 use crate::config::{ApiConfig, Binding, ToolRule};
@@ -103,8 +103,8 @@ impl Describer for HttpDescriber<'_> {
     }
 
     fn before_selection(&mut self, all: &[Candidate<'_, Operation>]) {
-        for Candidate { info, rule, judgement, .. } in all {
-            self.path_guards.set_rules(&info.route, RouteRules::new(rule, judgement.risk));
+        for candidate in all {
+            self.path_guards.set_rules(&candidate.info.route, RouteRules::new(candidate, self.config));
         }
     }
 
@@ -152,8 +152,10 @@ impl Describer for HttpDescriber<'_> {
         remark_on_root(&path, &parameters, &mut signature, schemas);
         let body = operation.body.take().map(|body| binder.bind_body(body, &operation.method, &mut signature));
 
-        let parts = ToolParts {
+        let mut parts = ToolParts {
             signature,
+            renamed_parameters: renamed(&parameters),
+            bound_collections: Vec::new(),
             paging: paging_facts::of(&operation, &parameters, self.addresses.is_some()),
             fields_description: None,
             is_idempotent: matches!(operation.method, Method::PUT | Method::DELETE),
@@ -177,6 +179,7 @@ impl Describer for HttpDescriber<'_> {
             body: body.map(Box::new),
             reserved,
         };
+        parts.bound_collections = collections_among(plan.bound_inputs());
         (parts, AddressedPlan { plan, rule_key: rule_key.into(), base_url: address.map(|address| address.base_url) })
     }
 }
@@ -320,6 +323,19 @@ impl InputBinder<'_> {
     fn is_argument(&self, parameter: &Parameter) -> bool {
         self.binding_of(parameter).is_none() && !self.withheld.contains(parameter.location, &parameter.name)
     }
+}
+
+/// Returns the API's name and the argument's of each parameter that has two.
+fn renamed(parameters: &[ParameterPlan]) -> Vec<(String, String)> {
+    let mut pairs = Vec::new();
+    for parameter in parameters {
+        if let ParameterSource::Argument { name, .. } = &parameter.source
+            && *name != parameter.name
+        {
+            pairs.push((parameter.name.clone(), name.clone()));
+        }
+    }
+    pairs
 }
 
 /// A `POST` adds to a collection, but one to a single item's path is how many APIs update that item.

@@ -9,8 +9,8 @@ use url::{Url, form_urlencoded};
 
 use super::message::HttpRequest;
 use super::plan::HttpPlan;
-use crate::backend::guard::reads_as;
 use crate::config::BaseUrl;
+use crate::field_path::reads_as;
 use crate::net::MASK;
 use crate::tool::{LinkQuery, REMOVED};
 

@@ -107,7 +107,16 @@ impl PathGuard {
 
     /// Returns whether a tool that has `base_url` may follow a redirect to this target. It may not if that reaches a
     /// barred operation or one with stricter rules, or has another value where the operation's path has a bound name.
-    pub fn allows_redirect(&self, method: &Method, target: &str, base_url: &BaseUrl, bindings: Bindings<'_>) -> bool {
+    ///
+    /// `is_same_call` says that the target has the same values as the request, which the tool's rules have judged.
+    pub fn allows_redirect(
+        &self,
+        method: &Method,
+        target: &str,
+        is_same_call: bool,
+        base_url: &BaseUrl,
+        bindings: Bindings<'_>,
+    ) -> bool {
         let (path, query) = target.split_once('?').unwrap_or((target, ""));
         let (base_path, path) = match path.strip_prefix(&base_url.path) {
             Some(rest) if rest.starts_with('/') => (self.usual_base_path(), rest),
@@ -124,7 +133,9 @@ impl PathGuard {
             };
             let is_refused = |segments: &Segments<'_>| {
                 let Some(route) = self.table.best_route(method, segments, &pairs) else { return false };
-                if !self.table.rules_of(self.route).cover(&route.rules) {
+                let own_rules = self.table.rules_of(self.route);
+                let has_been_judged = is_same_call && std::ptr::eq(own_rules, &route.rules);
+                if !has_been_judged && !own_rules.cover(&route.rules) {
                     return true;
                 }
                 // A bound value that has a slash is whole only where the slash is kept.

@@ -1,7 +1,7 @@
 //! The names of credentials and bound inputs, which no key of an argument may bring back into a request.
 
-use crate::backend::guard::reads_as;
 use crate::backend::withheld::{IDENTITY_FIELDS, METHOD_FIELDS};
+use crate::field_path::reads_as;
 
 pub struct ReservedNames {
     /// These are reserved beside the names that are in every API.

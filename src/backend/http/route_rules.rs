@@ -2,11 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use crate::config::{Binding, Risk, ToolRule};
+use crate::config::{ApiConfig, Binding, Risk, Roles};
+use crate::spec::Operation;
+use crate::tool::Candidate;
 
 /// The rules that one operation has beyond those of its API.
 pub struct RouteRules {
     risk: Risk,
+    /// One of `[[rules]]` covers it. That judges arguments, which a redirect does not have.
+    has_call_rules: bool,
     /// Most operations have none of these.
     own: Option<Box<OwnRules>>,
 }
@@ -21,24 +25,25 @@ struct OwnRules {
 
 impl Default for RouteRules {
     fn default() -> Self {
-        Self { risk: Risk::Read, own: None }
+        Self { risk: Risk::Read, has_call_rules: false, own: None }
     }
 }
 
 impl RouteRules {
-    pub fn new(rule: &ToolRule, risk: Risk) -> Self {
-        let own = OwnRules {
-            scopes: rule.scopes.clone(),
-            roles: rule.roles.clone(),
-            remove: rule.remove.clone(),
-            bind: rule.bind.clone(),
-        };
-        Self { risk, own: if own == OwnRules::default() { None } else { Some(Box::new(own)) } }
+    pub fn new(candidate: &Candidate<'_, Operation>, config: &ApiConfig) -> Self {
+        let Candidate { rule, has_call_rules, .. } = *candidate;
+        let risk = candidate.judgement.risk;
+        let mut roles = rule.roles.clone();
+        if roles.is_none() && matches!(config.roles, Roles::ByRisk(_)) {
+            roles = config.roles.of(risk).map(<[_]>::to_vec);
+        }
+        let own = OwnRules { scopes: rule.scopes.clone(), roles, remove: rule.remove.clone(), bind: rule.bind.clone() };
+        Self { risk, has_call_rules, own: if own == OwnRules::default() { None } else { Some(Box::new(own)) } }
     }
 
     /// Returns whether a call that is held to these rules is thereby held to those of `target` too.
     pub fn cover(&self, target: &Self) -> bool {
-        if target.risk > self.risk {
+        if target.risk > self.risk || target.has_call_rules {
             return false;
         }
         let Some(theirs) = &target.own else { return true };

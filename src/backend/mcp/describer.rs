@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 
 use super::offerings;
 use super::plan::McpPlan;
-use crate::backend::bound_input::BoundInput;
+use crate::backend::bound_input::{BoundInput, collections_among};
 use crate::backend::guard::{GuardedNames, SpecialFields};
 use crate::config::{ApiConfig, BaseUrl, ToolRule};
 use crate::spec::mcp::{McpServer, McpTool};
@@ -182,6 +182,8 @@ impl Describer for McpDescriber<'_> {
         };
         let parts = ToolParts {
             signature,
+            renamed_parameters: Vec::new(),
+            bound_collections: collections_among(plan.bound_inputs()),
             paging,
             fields_description: None,
             is_idempotent: false,

@@ -49,8 +49,9 @@ impl Method {
 /// Adds the offerings to a table, and returns the method of each of its unlisted tools.
 pub fn add_to(table: &mut ToolTable, api: &str, config: &ApiConfig, mut server: McpServer) -> Vec<Method> {
     let access_rule = AccessRules::new(api, config).read;
-    // Bindings cannot confine what a resource or a prompt shows.
-    let is_allowed = config.mcp.as_ref().and_then(|mcp| mcp.resources).unwrap_or(!config.has_bindings());
+    // Bindings and rules cannot confine what a resource or a prompt shows.
+    let is_confined = config.has_bindings() || !config.rules.is_empty();
+    let is_allowed = config.mcp.as_ref().and_then(|mcp| mcp.resources).unwrap_or(!is_confined);
     let is_served = is_allowed && config.expose != Expose::None;
     let features =
         if is_served { server.features } else { Features { logging: server.features.logging, ..Features::default() } };

@@ -1,12 +1,13 @@
 //! `toolgate keys create` makes a key, prints it once, and adds its hash to gateway.toml.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use serde_json::json;
-use toml_edit::{Array, Table, value};
+use toml_edit::{Array, InlineTable, Table, value};
 
 use super::blocks;
 use super::id::Id;
@@ -37,6 +38,9 @@ pub struct Arguments {
     /// A role. May be repeated, or separated by commas
     #[arg(long = "role", alias = "roles", value_name = "ROLE", value_delimiter = ',')]
     roles: Vec<String>,
+    /// A claim for rules and bindings, such as teams=payments,web. May be repeated
+    #[arg(long = "claim", value_name = "NAME=VALUE,…", value_parser = claim)]
+    claims: Vec<(String, Vec<String>)>,
     /// The subject who answers for the key, and may revoke it
     #[arg(long)]
     owner: Option<String>,
@@ -55,6 +59,8 @@ enum FlagError {
     NotOneWord,
     #[error("expected a date such as 2030-01-31, or a duration such as 90d")]
     NotATime,
+    #[error("expected a name and its values, such as teams=payments,web")]
+    NotAClaim,
     #[error("that is not in the future")]
     InThePast,
 }
@@ -114,6 +120,13 @@ fn block(id: &str, sha256: &str, arguments: &Arguments) -> Table {
     if !arguments.roles.is_empty() {
         block.insert("roles", value(Array::from_iter(&arguments.roles)));
     }
+    if !arguments.claims.is_empty() {
+        let mut claims = BTreeMap::<_, Array>::new();
+        for (name, values) in &arguments.claims {
+            claims.entry(name).or_default().extend(values);
+        }
+        block.insert("claims", value(InlineTable::from_iter(claims)));
+    }
     if let Some(owner) = &arguments.owner {
         block.insert("owner", value(owner));
     }
@@ -124,6 +137,16 @@ fn block(id: &str, sha256: &str, arguments: &Arguments) -> Table {
         block.insert("expires", value(expires));
     }
     block
+}
+
+/// Reads a claim's name and its values. A list of one value also serves where a single value is needed.
+fn claim(text: &str) -> Result<(String, Vec<String>), FlagError> {
+    let (name, values) = text.split_once('=').ok_or(FlagError::NotAClaim)?;
+    let values: Vec<_> = values.split(',').map(|value| value.trim().to_owned()).collect();
+    if name.trim().is_empty() || values.iter().any(String::is_empty) {
+        return Err(FlagError::NotAClaim);
+    }
+    Ok((name.trim().into(), values))
 }
 
 /// Returns the text without the white space around it, if it is one word.

@@ -11,7 +11,7 @@ use url::Url;
 
 use super::changes::Changes;
 use crate::catalog::Catalog;
-use crate::config::{self, ApiConfig, ManagementConfig, Risk, ToolRule};
+use crate::config::{self, ApiConfig, ManagementConfig, Risk, Roles, ToolRule, is_pattern};
 use crate::manage::difference::PairVersion;
 use crate::manage::problem::Problem;
 use crate::text;
@@ -30,6 +30,8 @@ pub enum Violation {
     BuiltInApi,
     #[error("this API binds parameters, which a change could get around, so its tools can only be disabled here")]
     HasBindings,
+    #[error("this API has rules, which a change could get around, so its tools can only be disabled here")]
+    HasCallRules,
     #[error("this API is an MCP server, whose listing an operator reviews, so its tools can only be disabled here")]
     McpServerChanged,
     #[error("this API is an MCP server, which cannot be created here again, so only an operator can remove it")]
@@ -131,6 +133,9 @@ pub fn check_changes(config: &ApiConfig, changes: &Changes) -> Result<(), Violat
     if config.has_bindings() && !changes.only_disables() {
         return Err(Violation::HasBindings);
     }
+    if !config.rules.is_empty() && !changes.only_disables() {
+        return Err(Violation::HasCallRules);
+    }
     Ok(())
 }
 
@@ -216,7 +221,7 @@ impl<'a> ToolsBefore<'a> {
 }
 
 fn is_guarded(config: &ApiConfig, tool: &Tool) -> bool {
-    if tool.risk == Risk::Destructive {
+    if tool.risk == Risk::Destructive || matches!(config.roles, Roles::ByRisk(_)) {
         return true;
     }
     if config.exclude.iter().any(|pattern| text::matches_glob(pattern, &tool.name)) {
@@ -224,7 +229,8 @@ fn is_guarded(config: &ApiConfig, tool: &Tool) -> bool {
     }
     for (key, rule) in &config.tools {
         let served_name = rule.name.as_ref().unwrap_or(key);
-        if *served_name == tool.name && says_more_than_enabled(rule) {
+        let is_turned_off_by_pattern = is_pattern(key) && rule.enabled == Some(false);
+        if text::matches_glob(served_name, &tool.name) && (says_more_than_enabled(rule) || is_turned_off_by_pattern) {
             return true;
         }
     }

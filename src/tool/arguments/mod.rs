@@ -130,11 +130,16 @@ impl<'a> CheckedArguments<'a> {
         let root = self.root();
         // A key comes just before its value.
         let declared = self.sent_to_api().map(move |(_, value)| (root.tree().node(value.index() - 1), value));
+        declared.chain(self.undeclared())
+    }
+
+    /// Returns the key and the value of each argument that is sent although the tool does not declare it.
+    pub fn undeclared(&self) -> impl Iterator<Item = (Node<'_>, Node<'_>)> {
+        let root = self.root();
         let takes_others = self.signature.index_of(&ArgumentKind::Others).is_some();
-        let others = root.entries().filter(move |(key, _)| {
+        root.entries().filter(move |(key, _)| {
             takes_others && self.signature.index_named(*key).is_none() && !is_added_by_client(&key.text(), root)
-        });
-        declared.chain(others)
+        })
     }
 
     fn continuation_index(&self) -> Option<usize> {

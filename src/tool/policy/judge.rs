@@ -67,6 +67,25 @@ impl<'a> Judge<'a> {
         Judgement { risk, concern, looks_like_read }
     }
 
+    /// Judges an operation that a pattern matches. Its author has not seen every operation that it will match, so its
+    /// risk lifts no concern, and lowers none that the method, the name or the path shows.
+    pub fn judge_under_pattern(
+        &mut self,
+        facts: &Facts<'_>,
+        summary: &str,
+        description: &str,
+        rule: &ToolRule,
+        pattern_risk: Option<Risk>,
+    ) -> Judgement {
+        let own = self.judge(facts, summary, description, rule);
+        let Some(risk) = pattern_risk else { return own };
+        if risk < own.risk && risk::shows_change(facts, &Wording::new(facts, summary, description, &mut self.terms)) {
+            return own;
+        }
+        let under_pattern = self.judge(facts, summary, description, &ToolRule { risk: Some(risk), ..rule.clone() });
+        Judgement { concern: own.concern.or(under_pattern.concern), ..under_pattern }
+    }
+
     fn risk(&mut self, facts: &Facts<'_>, wording: &Wording, description: &str) -> (Risk, Option<Concern>) {
         if facts.effect == StatedEffect::Deletes {
             return (Risk::Destructive, Some(ConcernKind::Destroys.shown_by(Evidence::Method)));

@@ -115,6 +115,22 @@ fn doubtful_verb(wording: &Wording) -> Option<(Term, Evidence)> {
     None
 }
 
+/// Returns whether the protocol, or a verb in the name or the path, says that an operation changes something.
+pub fn shows_change(facts: &Facts<'_>, wording: &Wording) -> bool {
+    match facts.effect {
+        StatedEffect::Deletes | StatedEffect::SaysItDestroys => return true,
+        // An MCP server's tool counts as a write whenever nothing says otherwise.
+        StatedEffect::Writes if !facts.may_be_local => return true,
+        StatedEffect::Writes | StatedEffect::MayWrite | StatedEffect::Reads => {}
+    }
+    // Generated names often end in their method.
+    wording.find(|term| term.is_verb_in(CHANGING) && term.entry != "post").is_some()
+        || wording
+            .name
+            .windows(2)
+            .any(|pair| pair[0].is_in(Tables::JOINERS) && pair[1].is_in(CHANGING | Tables::ORDINARY))
+}
+
 /// Returns whether an operation that may write says that it only looks, as `POST /refunds/search` does.
 pub fn only_looks(wording: &Wording) -> bool {
     let summary_verb = wording.summary.first().copied().unwrap_or_default();

@@ -3,7 +3,7 @@
 mod arguments;
 mod exposure;
 mod messages;
-mod mock;
+pub mod mock;
 mod offerings;
 mod questions;
 mod results;

@@ -6,7 +6,6 @@ mod requests;
 mod templates;
 mod validation;
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
 
@@ -53,12 +52,6 @@ struct Nothing;
 impl spec::Loader for Nothing {
     fn load(&mut self, _: &Url) -> Result<spec::File, spec::LoadError> {
         Err(spec::LoadError::Unknown)
-    }
-}
-
-impl tool::Claims for Nothing {
-    fn claim(&self, _: &str) -> Option<Cow<'_, str>> {
-        None
     }
 }
 
@@ -136,7 +129,8 @@ impl Tools {
     ) -> Result<(CheckedArguments<'a>, Guarded<'a>), Failure> {
         let tool = &self.table.tools[index];
         let arguments = tool.check(Some(arguments))?;
-        let guarded = self.backend(index).encode(&arguments, &Nothing, 1 << 20)?.guard(&Nothing)?;
+        let stranger = toolgate::access::Caller::default();
+        let guarded = self.backend(index).encode(&arguments, &stranger, 1 << 20)?.guard(&stranger)?;
         Ok((arguments, guarded))
     }
 }

@@ -57,7 +57,8 @@ impl HopGuard<'_> {
                 return false;
             }
             restore_confining_parameters(&mut target, &request.target, plan, self.bindings);
-            if !plan.path_guard.allows_redirect(method, &target, self.base_url, self.bindings) {
+            let is_same_call = *method == request.method && differs_only_in_final_slash(&target, &request.target);
+            if !plan.path_guard.allows_redirect(method, &target, is_same_call, self.base_url, self.bindings) {
                 return false;
             }
         }
@@ -78,6 +79,12 @@ impl HopGuard<'_> {
         }
         Some(to[Position::BeforePath..Position::AfterQuery].into())
     }
+}
+
+fn differs_only_in_final_slash(target: &str, earlier_target: &str) -> bool {
+    let (path, query) = target.split_once('?').unwrap_or((target, ""));
+    let (earlier_path, earlier_query) = earlier_target.split_once('?').unwrap_or((earlier_target, ""));
+    query == earlier_query && path.trim_end_matches('/') == earlier_path.trim_end_matches('/')
 }
 
 fn changes_bound_parameter(target: &str, bindings: Bindings<'_>) -> bool {

@@ -1,0 +1,20 @@
+//! Conditions in the Common Expression Language (CEL), checked when they are compiled and bounded when they run.
+//!
+//! Compiling turns each path such as `args.body.amount` into a variable of its own. So the names that an expression
+//! uses can be checked beforehand, and an evaluation converts only the values that it names.
+
+mod condition;
+mod error;
+mod foresee;
+mod functions;
+mod implies;
+mod paths;
+mod rewrite;
+mod values;
+
+pub use condition::Expression;
+pub use error::EvaluationError;
+pub use foresee::Outcomes;
+pub use implies::implies;
+pub use paths::{Reference, Root, Scalar, Step, Usage, Variable};
+pub use values::Value;

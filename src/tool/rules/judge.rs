@@ -1,0 +1,115 @@
+//! Applies a tool's rules to one call, or to all the calls of one caller.
+
+use super::verdict::{Assessment, Verdict};
+use super::{lookalikes, one_of, variables};
+use crate::config::Otherwise;
+use crate::expression::Outcomes;
+use crate::json::Tree;
+use crate::text;
+use crate::tool::arguments::CheckedArguments;
+use crate::tool::call_rule::{AppliedRule, CallRule};
+use crate::tool::claims::Claims;
+use crate::tool::failure::Failure;
+use crate::tool::model::Tool;
+
+/// A refusal quotes this much of an expression.
+const MAX_QUOTED_BYTES: usize = 1000;
+
+/// What rules can see of a call.
+#[derive(Clone, Copy)]
+pub struct RuleInputs<'a> {
+    pub arguments: &'a CheckedArguments<'a>,
+    pub caller: &'a dyn Claims,
+    /// This gives the value that is sent for a name under `bind`.
+    pub bound_value: &'a dyn Fn(&str) -> Option<Tree<'static>>,
+}
+
+impl Tool {
+    /// Refuses the call if any rule denies it, and else says whose agreement it needs.
+    pub fn judge(&self, inputs: RuleInputs<'_>) -> Result<Verdict<'_>, Failure> {
+        let mut verdict = Verdict { confirm: self.confirm, confirming_rule: None, approving_rules: Vec::new() };
+        for applied in self.rules.iter() {
+            let rule = &*applied.rule;
+            match (applied.assess(self, inputs), rule.otherwise()) {
+                (Assessment::NotCovered | Assessment::Met, _) => {}
+                (Assessment::Unevaluable(reason), _) | (Assessment::Unmet(reason), Otherwise::Deny) => {
+                    return Err(rule.denial(&reason));
+                }
+                (Assessment::Unmet(_), Otherwise::Confirm) => {
+                    verdict.confirm = verdict.confirm.max(applied.confirm);
+                    verdict.confirming_rule.get_or_insert(rule);
+                }
+                (Assessment::Unmet(_), Otherwise::Approve) => verdict.approving_rules.push(rule),
+            }
+        }
+        Ok(verdict)
+    }
+
+    /// Returns a rule that denies every call that this caller could make, whatever its arguments.
+    pub fn barring_rule(&self, caller: &dyn Claims) -> Option<&CallRule> {
+        let barring = self.rules.iter().find(|applied| applied.bars(self, caller))?;
+        Some(&barring.rule)
+    }
+}
+
+impl AppliedRule {
+    pub fn assess(&self, tool: &Tool, inputs: RuleInputs<'_>) -> Assessment {
+        if !self.rule.covers_caller(inputs.caller.standing().roles) {
+            return Assessment::NotCovered;
+        }
+        match self.unmet_condition(tool, inputs) {
+            Ok(None) => Assessment::Met,
+            Ok(Some(condition)) => Assessment::Unmet(condition),
+            Err(reason) => Assessment::Unevaluable(reason),
+        }
+    }
+
+    /// Says which condition the call does not meet, if there is one. The error says why that cannot be known.
+    fn unmet_condition(&self, tool: &Tool, inputs: RuleInputs<'_>) -> Result<Option<String>, String> {
+        let RuleInputs { arguments, caller, bound_value } = inputs;
+        let rule = &*self.rule;
+        let fit = self.fit.as_ref().map_err(|lacking| format!("it checks {lacking}, which this tool does not take"))?;
+        if rule.config.one_of.is_none() && rule.expression.is_none() {
+            return Ok(Some("it allows no call of this tool".into()));
+        }
+        lookalikes::check_undeclared(tool, arguments, &rule.watched_names)?;
+
+        let mut unmet = None;
+        if let Some(allowed) = &rule.config.one_of {
+            unmet = one_of::check(allowed, &fit.places, arguments, caller, bound_value)?;
+        }
+        if let Some(expression) = &rule.expression {
+            lookalikes::check_references(arguments, &expression.references)?;
+            let requirement = || {
+                let source = rule.config.require.as_deref().unwrap_or_default();
+                format!("it requires `{}`", text::shorten(source.trim(), MAX_QUOTED_BYTES))
+            };
+            let source = variables::Source { rule, tool, caller };
+            match source.evaluate(expression, arguments, &fit.bound_variables, bound_value) {
+                Ok(true) => {}
+                Ok(false) => unmet = unmet.or_else(|| Some(requirement())),
+                Err(error) => return Err(format!("{}, and {error}", requirement())),
+            }
+        }
+        Ok(unmet)
+    }
+
+    fn bars(&self, tool: &Tool, caller: &dyn Claims) -> bool {
+        let rule = &*self.rule;
+        if !rule.covers_caller(caller.standing().roles) {
+            return false;
+        }
+        if !self.fits() {
+            return true;
+        }
+        let of_one_of = rule.config.one_of.as_ref().map(|allowed| one_of::foresee(allowed, caller));
+        let source = variables::Source { rule, tool, caller };
+        let of_expression = rule.expression.as_ref().map(|expression| source.foresee(expression));
+        if of_one_of.is_none() && of_expression.is_none() {
+            return rule.otherwise() == Otherwise::Deny;
+        }
+        let can_get_through =
+            |outcomes: Outcomes| outcomes.may_be_true || (outcomes.may_be_false && rule.otherwise() != Otherwise::Deny);
+        !(of_one_of.is_none_or(can_get_through) && of_expression.is_none_or(can_get_through))
+    }
+}
