@@ -4,8 +4,10 @@ use std::sync::Arc;
 
 use super::api::Api;
 use super::gateway::Gateway;
+use crate::config::QuotaConfig;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::quota::{QuotaRule, QuotaTarget};
+use crate::text::matches_glob;
 use crate::tool::Identity;
 
 /// Returns the warning for two APIs that have a tool with the same prefixed name.
@@ -16,14 +18,37 @@ pub fn name_clash(first: &Api, second: &Api, prefixed_name: &str) -> Diagnostic 
     ))
 }
 
-/// Warns of each quota whose filter matches no tool.
+/// Warns of each quota whose filters match no tool, or no caller.
 pub fn check_quotas(gateway: &Gateway, apis: &[Arc<Api>], warnings: &mut Vec<Diagnostic>) {
-    for rule in gateway.quotas.rules() {
-        if rule.is_filtered() && !apis.iter().any(|api| covers_any_tool(rule, api)) {
+    for rule in gateway.quotas.configured() {
+        if rule.filters_calls() && !apis.iter().any(|api| covers_any_tool(rule, api)) {
             warnings.push(Code::QuotaUnmatched.says(format!(
                 "the quota for apis {:?} and tools {:?} matches no tool",
                 rule.config.apis, rule.config.tools
             )));
+        }
+        check_quota_callers(gateway, &rule.config, warnings);
+    }
+}
+
+fn check_quota_callers(gateway: &Gateway, quota: &QuotaConfig, warnings: &mut Vec<Diagnostic>) {
+    let mut keys: Vec<_> = gateway.access.iter().flat_map(|access| access.keys.iter()).map(|key| &key.config).collect();
+    for pattern in &quota.keys {
+        if !keys.iter().any(|key| matches_glob(pattern, &key.id)) {
+            let finding = Code::QuotaUnmatched.says(format!("`{pattern}` in a quota's `keys` matches no key"));
+            warnings.push(finding.remedy("write the `id` of one of `access.keys`"));
+        }
+    }
+    if !quota.keys.is_empty() {
+        keys.retain(|key| quota.keys.iter().any(|pattern| matches_glob(pattern, &key.id)));
+    } else if has_issuer(gateway) {
+        // A token may bring any role.
+        return;
+    }
+    for pattern in &quota.roles {
+        if !keys.iter().flat_map(|key| &key.roles).any(|role| matches_glob(pattern, role)) {
+            let finding = Code::QuotaUnmatched.says(format!("`{pattern}` in a quota's `roles` matches no caller"));
+            warnings.push(finding.remedy("give a key the role; a quota that also has `keys` needs both to match"));
         }
     }
 }

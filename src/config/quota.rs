@@ -20,6 +20,12 @@ pub struct QuotaConfig {
     /// The tools whose calls are counted, by default all.
     #[serde(default)]
     pub tools: Vec<String>,
+    /// The calls of those who have one of these roles are counted, by default everyone's.
+    #[serde(default)]
+    pub roles: Vec<String>,
+    /// The ids of the API keys whose calls are counted. By default, it does not matter how a caller is known.
+    #[serde(default)]
+    pub keys: Vec<String>,
 }
 
 /// What a quota keeps a separate count for.

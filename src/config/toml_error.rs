@@ -64,7 +64,7 @@ mod tests {
 
     #[test]
     fn an_unknown_key_comes_with_the_known_ones() {
-        let known = vec!["per", "limit", "window", "apis", "tools"];
+        let known = vec!["per", "limit", "window", "apis", "tools", "roles", "keys"];
         assert_eq!(classify(&error_of("limt = 1")), Mistake::UnknownKey { key: "limt", known });
     }
 

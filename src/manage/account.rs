@@ -11,6 +11,7 @@ use crate::catalog::Api;
 use crate::config::Per;
 use crate::quota::{QuotaRule, QuotaTarget};
 use crate::store::Store;
+use crate::text::matches_glob;
 
 /// Returns the caller's identity, what is left of their quotas, and some facts about the gateway.
 pub async fn retrieve(request: &ManagementRequest) -> HandlerResult {
@@ -51,12 +52,12 @@ pub async fn retrieve(request: &ManagementRequest) -> HandlerResult {
 async fn describe_quotas(request: &ManagementRequest) -> Vec<Value> {
     let Ok(store) = request.store() else { return Vec::new() };
     let mut quotas = Vec::new();
-    for rule in request.catalog.gateway.quotas.rules() {
+    for rule in request.catalog.gateway.quotas.of_caller(&request.caller) {
         let apis = covered_apis(request, rule);
         if rule.config.per == Per::Api {
             let counters: Vec<_> = apis.iter().map(|api| describe_counter(request, store, rule, Some(api))).collect();
             quotas.extend(join_all(counters).await);
-        } else if !rule.is_filtered() || !apis.is_empty() {
+        } else if !rule.filters_calls() || !apis.is_empty() {
             quotas.push(describe_counter(request, store, rule, None).await);
         }
     }
@@ -81,13 +82,24 @@ fn covered_apis<'a>(request: &'a ManagementRequest, rule: &QuotaRule) -> Vec<&'a
 async fn describe_counter(request: &ManagementRequest, store: &Store, rule: &QuotaRule, api: Option<&Api>) -> Value {
     let charge = rule.charge(&request.caller, api.map_or(0, |api| api.hash));
     let spent = store.spent(charge.key).await;
+    let key_ids = match &request.caller.kind {
+        CallerKind::Key { id, .. } => std::slice::from_ref(id),
+        _ => &[],
+    };
     json!({
         "per": rule.config.per,
         "api": api.map(|api| &api.name),
         "apis": rule.config.apis,
         "tools": rule.config.tools,
+        "roles": patterns_that_match(&rule.config.roles, &request.caller.roles),
+        "keys": patterns_that_match(&rule.config.keys, key_ids),
         "limit": charge.limit,
         "window_seconds": rule.config.window.as_secs_f64(),
         "remaining": u64::from(charge.limit).saturating_sub(spent),
     })
+}
+
+/// Callers are told why a quota applies to them, and not who else it names.
+fn patterns_that_match<'a>(patterns: &'a [String], names: &[String]) -> Vec<&'a String> {
+    patterns.iter().filter(|pattern| names.iter().any(|name| matches_glob(pattern, name))).collect()
 }

@@ -6,6 +6,7 @@ use std::time::{Duration, SystemTime};
 
 use crate::access::{Caller, CallerKind};
 use crate::config::{Per, QuotaConfig, Resolver};
+use crate::json;
 use crate::store::{Charge, Store};
 use crate::text::{self, matches_glob};
 use crate::tool::{Failure, FailureCode, RateLimit};
@@ -18,7 +19,11 @@ const MAX_WINDOW: Duration = Duration::from_hours(24 * 366);
 
 /// All the quotas of a gateway.
 #[derive(Clone, Default)]
-pub struct Quotas(Vec<QuotaRule>);
+pub struct Quotas {
+    configured: Vec<QuotaRule>,
+    /// On a secured gateway, this limits each caller who has no configured limit on all their calls.
+    default: Option<QuotaRule>,
+}
 
 /// One quota: the calls that it covers, who shares a counter, and how many calls fit in a window.
 #[derive(Clone)]
@@ -41,7 +46,7 @@ pub struct QuotaTarget<'a> {
 }
 
 impl Quotas {
-    /// Checks the configured quotas. A secured gateway with none that covers all of a caller's calls gets a default one.
+    /// Checks the configured quotas.
     pub fn resolve(configs: &[QuotaConfig], is_secured: bool, resolver: &mut Resolver<'_>) -> Self {
         let mut rules = Vec::new();
         for (position, config) in configs.iter().enumerate() {
@@ -51,35 +56,37 @@ impl Quotas {
             }
             rules.push(QuotaRule::new(config.clone(), config.limit));
         }
-        let limits_every_call = rules.iter().any(|rule| rule.config.per == Per::Caller && !rule.is_filtered());
-        if is_secured && !limits_every_call {
-            rules.push(QuotaRule::default_per_caller());
-        }
         // Two rules that count the same thing share a counter, and the lower limit decides.
         rules.sort_by_key(|rule| (rule.hash, rule.config.limit));
         rules.dedup_by_key(|rule| rule.hash);
-        Self(rules)
+        let default = if is_secured { Some(QuotaRule::default_per_caller()) } else { None };
+        Self { configured: rules, default }
     }
 
-    pub fn rules(&self) -> &[QuotaRule] {
-        &self.0
+    pub fn configured(&self) -> &[QuotaRule] {
+        &self.configured
+    }
+
+    /// Returns the rules that apply to a caller, with the default one unless another takes its place.
+    pub fn of_caller(&self, caller: &Caller) -> impl Iterator<Item = &QuotaRule> {
+        let own = self.configured.iter().filter(|rule| rule.applies_to(caller));
+        let limits_every_call = own.clone().any(|rule| rule.config.per == Per::Caller && !rule.filters_calls());
+        let default = if limits_every_call { None } else { self.default.as_ref() };
+        own.chain(default)
     }
 
     /// Counts the call against every rule that covers it. If one refuses, none is spent.
     pub async fn spend(&self, store: &Store, caller: &Caller, target: QuotaTarget<'_>) -> Result<(), Failure> {
-        let charges: Vec<_> = self.covering(target).map(|rule| rule.charge(caller, target.api_hash)).collect();
+        let covering = || self.of_caller(caller).filter(|rule| rule.covers(target));
+        let charges: Vec<_> = covering().map(|rule| rule.charge(caller, target.api_hash)).collect();
         if charges.is_empty() {
             return Ok(());
         }
         let Err(exhausted) = store.spend(&charges).await else {
             return Ok(());
         };
-        let per = self.covering(target).nth(exhausted.index).map_or(Per::Caller, |rule| rule.config.per);
+        let per = covering().nth(exhausted.index).map_or(Per::Caller, |rule| rule.config.per);
         Err(rate_limited(per, charges[exhausted.index], Duration::from_millis(exhausted.wait_ms)))
-    }
-
-    fn covering(&self, target: QuotaTarget<'_>) -> impl Iterator<Item = &QuotaRule> {
-        self.0.iter().filter(move |rule| rule.covers(target))
     }
 }
 
@@ -87,13 +94,23 @@ impl QuotaRule {
     fn new(mut config: QuotaConfig, public_limit: u32) -> Self {
         config.apis.sort_unstable();
         config.tools.sort_unstable();
+        config.roles.sort_unstable();
+        config.keys.sort_unstable();
         let per = match config.per {
             Per::Caller => "caller",
             Per::Org => "org",
             Per::Api => "api",
         };
         let window_ms = config.window.as_millis().to_string();
-        let hash = text::short_hash(&[per, &window_ms, &config.apis.join(" "), &config.tools.join(" ")]);
+        let apis = config.apis.join(" ");
+        let tools = config.tools.join(" ");
+        // A role or an id may have spaces, so these lists are not simply joined.
+        let callers = json::to_string(&[&config.roles, &config.keys]);
+        let mut parts = vec![per, &window_ms, &apis, &tools];
+        if !config.roles.is_empty() || !config.keys.is_empty() {
+            parts.push(&callers);
+        }
+        let hash = text::short_hash(&parts);
         Self { config, public_limit, hash }
     }
 
@@ -104,16 +121,29 @@ impl QuotaRule {
             window: Duration::from_mins(1),
             apis: Vec::new(),
             tools: Vec::new(),
+            roles: Vec::new(),
+            keys: Vec::new(),
         };
         Self::new(config, DEFAULT_PUBLIC_CALLS_PER_MINUTE)
     }
 
     /// Returns whether the rule covers only some APIs or tools.
-    pub fn is_filtered(&self) -> bool {
+    pub fn filters_calls(&self) -> bool {
         !self.config.apis.is_empty() || !self.config.tools.is_empty()
     }
 
-    /// Returns whether a call to `target` counts against this rule.
+    /// Returns whether the caller passes both `roles` and `keys`.
+    fn applies_to(&self, caller: &Caller) -> bool {
+        let QuotaConfig { roles, keys, .. } = &self.config;
+        let has_role = roles.is_empty() || caller.roles.iter().any(|role| passes_filter(roles, role));
+        let has_key = match &caller.kind {
+            CallerKind::Key { id, .. } => passes_filter(keys, id),
+            _ => keys.is_empty(),
+        };
+        has_role && has_key
+    }
+
+    /// Returns whether a call to `target` counts against this rule, for a caller to whom the rule applies.
     pub fn covers(&self, target: QuotaTarget<'_>) -> bool {
         if self.config.per == Per::Api && target.api.is_empty() {
             return false;

@@ -2,6 +2,7 @@
 
 mod audit;
 mod breaker;
+mod callers;
 mod counting;
 mod metrics;
 mod resilience;
