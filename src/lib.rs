@@ -18,6 +18,7 @@ pub mod generate;
 pub mod history;
 pub mod json;
 pub mod manage;
+pub mod mask;
 pub mod mcp;
 pub mod mcp_client;
 pub mod net;

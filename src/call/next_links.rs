@@ -53,4 +53,11 @@ impl NextLinks for CallLinks<'_> {
     fn seal(&self, query: &str) -> Option<String> {
         self.key()?.seal(query)
     }
+
+    fn sign(&self, text: &str) -> Option<Vec<u8>> {
+        let mut signer = Signer::new(Purpose::NextLink(self.store), self.call, self.resolved.listed?);
+        // Arguments are signed as a name and a value, so this single part never gives the key of a token.
+        signer.add(text.as_bytes());
+        Some(signer.sign().as_ref().to_vec())
+    }
 }

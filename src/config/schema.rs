@@ -7,7 +7,9 @@ use serde_json::{Value, json};
 
 use super::access::Moment;
 use super::api::{Binding, Confirm};
+use super::results::{CARD_SPELLINGS, EMAIL_SPELLINGS};
 use super::setting::{Secret, Setting};
+use crate::mask::Mask;
 
 /// Returns the schema of a table with this one key, such as `{ env = "NAME" }`.
 fn reference(key: &str) -> Value {
@@ -16,6 +18,11 @@ fn reference(key: &str) -> Value {
 
 fn literal() -> Value {
     json!({"type": ["string", "number", "boolean"]})
+}
+
+fn mask_name() -> Value {
+    let names: Vec<_> = EMAIL_SPELLINGS.into_iter().chain(CARD_SPELLINGS).collect();
+    json!({"enum": names})
 }
 
 /// Implements `JsonSchema` for each type, with the schema that is given for it.
@@ -38,5 +45,6 @@ schemas! {
     Secret = {"anyOf": [reference("env"), reference("file")]};
     Binding = {"anyOf": [literal(), reference("env"), reference("file"), reference("claim")]};
     Confirm = {"enum": ["argument", "person", "none", true, false]};
+    Mask = {"anyOf": [mask_name(), reference("pattern")]};
     Moment = {"type": "string"};
 }

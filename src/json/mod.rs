@@ -6,14 +6,17 @@
 
 mod compact;
 mod letters;
+mod lines;
 mod scan;
 mod tree;
 mod unescape;
 
 pub use compact::compact;
 pub use letters::write_with_letters;
+pub use lines::{is_line_of_stream, split_label};
 pub use scan::{Kind, MAX_DEPTH, SyntaxError};
 pub use tree::{Node, Step, Tree, max_index_bytes};
+pub(crate) use unescape::unescape;
 
 /// Returns whether `text` is exactly one JSON number.
 pub fn is_number(text: &str) -> bool {

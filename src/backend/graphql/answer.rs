@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::set::ALIAS_MARK;
 use crate::json::{self, Kind, Node, Tree};
-use crate::text;
+use crate::mask::Masks;
 
 const MAX_ERRORS: usize = 10;
 const MAX_MESSAGE_BYTES: usize = 1000;
@@ -36,12 +36,12 @@ pub fn data<'a>(response: Node<'a>, path: &[Box<str>]) -> Option<Node<'a>> {
 }
 
 /// Returns the first errors in one line, if there are any.
-pub fn describe_errors(response: Node<'_>) -> Option<String> {
+pub fn describe_errors(response: Node<'_>, masks: &Masks) -> Option<String> {
     let errors = errors(response);
     if errors.is_empty() {
         return None;
     }
-    let mut described: Vec<_> = errors.iter().take(MAX_ERRORS).copied().map(describe_error).collect();
+    let mut described: Vec<_> = errors.iter().take(MAX_ERRORS).map(|error| describe_error(*error, masks)).collect();
     if errors.len() > MAX_ERRORS {
         described.push(format!("and {} more", errors.len() - MAX_ERRORS));
     }
@@ -97,9 +97,9 @@ fn errors(response: Node<'_>) -> Vec<Node<'_>> {
 }
 
 /// Returns an error's message, with its code and its path.
-fn describe_error(error: Node<'_>) -> String {
+fn describe_error(error: Node<'_>, masks: &Masks) -> String {
     let message = error.get("message").unwrap_or(error).text();
-    let message = text::shorten(&message, MAX_MESSAGE_BYTES);
+    let message = masks.shorten(&message, MAX_MESSAGE_BYTES);
     let mut details = Vec::new();
     if let Some(code) = error.get("extensions").and_then(code_in).or_else(|| code_in(error)) {
         details.push(format!("code {}", code.text()));
@@ -113,7 +113,7 @@ fn describe_error(error: Node<'_>) -> String {
     if details.is_empty() {
         return message.into_owned();
     }
-    format!("{message} ({})", text::shorten(&details.join(", "), MAX_DETAIL_BYTES))
+    format!("{message} ({})", masks.shorten(&details.join(", "), MAX_DETAIL_BYTES))
 }
 
 fn code_in(object: Node<'_>) -> Option<Node<'_>> {

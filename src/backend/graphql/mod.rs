@@ -21,7 +21,7 @@ use http::{HeaderMap, HeaderValue, Method, StatusCode};
 
 use super::bound_input::Bindings;
 use super::context::SendContext;
-use super::http::{HttpReply, HttpRequest, HttpTransport, Limit, decode_error};
+use super::http::{HttpReply, HttpRequest, HttpTransport, Limit};
 use crate::json::{Node, Tree};
 use crate::spec::schema::Schemas;
 use crate::tool::{CheckedArguments, Claims, Content, Decoded, Failure, SelectedFields};
@@ -99,7 +99,7 @@ impl GraphqlBackend {
         let GraphqlReply { http, selected_fields } = reply;
         let tree = simdutf8::basic::from_utf8(&http.body).ok().and_then(answer::parse);
         let response = tree.as_ref().map(Tree::root);
-        let errors = response.and_then(answer::describe_errors);
+        let errors = response.and_then(|response| answer::describe_errors(response, &self.plan.reply_format.masks));
         let data = response.and_then(|response| answer::data(response, self.plan.result_path()));
 
         if http.status.is_success()
@@ -114,7 +114,7 @@ impl GraphqlBackend {
             return Decoded::Answer(answer);
         }
 
-        let (mut failure, mut body) = decode_error(&http);
+        let (mut failure, mut body) = self.plan.reply_format.decode_error(&http);
         // A hidden field is known only by its own name.
         if let Some(response) = response {
             body = Some(Content::Json(answer::without_aliases(response)));

@@ -9,8 +9,9 @@ use http::{HeaderName, HeaderValue, Method, StatusCode};
 
 use super::message::HttpReply;
 use crate::config::Results;
+use crate::json;
+use crate::mask::Masks;
 use crate::tool::{Answer, Content, Decoded, Failure, FailureCode, PageHints, image_type, is_binary_file};
-use crate::{json, text};
 
 /// These headers tell an agent something, so they are always shown.
 const USEFUL_HEADERS: [&str; 11] = [
@@ -48,6 +49,8 @@ pub struct ReplyFormat {
     declared_headers: Box<[HeaderName]>,
     /// One operation declares these, and they are read for paging beside the usual ones.
     paging_headers: Box<[HeaderName]>,
+    /// What is shortened while it is decoded must be masked first.
+    pub masks: Masks,
 }
 
 impl ReplyFormat {
@@ -61,6 +64,7 @@ impl ReplyFormat {
             shows_etag: Arc::default(),
             declared_headers: Box::default(),
             paging_headers: Box::default(),
+            masks: Masks::new(&results.mask),
         }
     }
 
@@ -86,10 +90,10 @@ impl ReplyFormat {
 
     pub fn decode(&self, reply: &HttpReply, method: &Method) -> Decoded {
         if !reply.is_success() {
-            let (mut failure, body) = decode_error(reply);
+            let (mut failure, body) = self.decode_error(reply);
             for (name, value) in &reply.headers {
                 if self.declared_headers.contains(name) {
-                    failure.message.extend(["\n", &header_line(name, value)]);
+                    failure.message.extend(["\n", &self.header_line(name, value)]);
                 }
             }
             return Decoded::Error { failure, body };
@@ -107,10 +111,10 @@ impl ReplyFormat {
         let mut has_shown_header = false;
         for (name, value) in &reply.headers {
             if self.shows(name, method) {
-                notes.push(header_line(name, value));
+                notes.push(self.header_line(name, value));
                 has_shown_header = true;
             } else if self.declared_headers.contains(name) || (is_file && name == CONTENT_DISPOSITION) {
-                notes.push(header_line(name, value));
+                notes.push(self.header_line(name, value));
             }
         }
         // Each of the usual headers that speak of pages is among those that are shown.
@@ -124,26 +128,26 @@ impl ReplyFormat {
             || (name == ETAG && self.shows_etag())
             || (method == Method::HEAD && HEAD_HEADERS.contains(&name.as_str()))
     }
-}
 
-fn header_line(name: &HeaderName, value: &HeaderValue) -> String {
-    let value = String::from_utf8_lossy(value.as_bytes());
-    format!("{name}: {}", text::shorten(&value, MAX_SHOWN_HEADER))
-}
-
-/// Returns the failure for a reply that is not a success, and the body that explains it.
-pub fn decode_error(reply: &HttpReply) -> (Failure, Option<Content>) {
-    let mut message = format!("The API answered {}.", reply.status);
-    if reply.status.is_redirection()
-        && let Some(location) = reply.header(LOCATION)
-    {
-        message += &format!(" It points to {}", text::shorten(location, MAX_SHOWN_HEADER));
+    fn header_line(&self, name: &HeaderName, value: &HeaderValue) -> String {
+        let value = String::from_utf8_lossy(value.as_bytes());
+        format!("{name}: {}", self.masks.shorten(&value, MAX_SHOWN_HEADER))
     }
-    let mut failure = Failure::new(FailureCode::UpstreamError, message, next_step(reply.status));
-    failure.next_steps.extend_from_slice(&reply.notes);
-    failure.status = Some(reply.status.as_u16());
-    failure.retry_at = reply.retry_after().map(|wait| SystemTime::now() + wait);
-    (failure, content(reply))
+
+    /// Returns the failure for a reply that is not a success, and the body that explains it.
+    pub fn decode_error(&self, reply: &HttpReply) -> (Failure, Option<Content>) {
+        let mut message = format!("The API answered {}.", reply.status);
+        if reply.status.is_redirection()
+            && let Some(location) = reply.header(LOCATION)
+        {
+            message += &format!(" It points to {}", self.masks.shorten(location, MAX_SHOWN_HEADER));
+        }
+        let mut failure = Failure::new(FailureCode::UpstreamError, message, next_step(reply.status));
+        failure.next_steps.extend_from_slice(&reply.notes);
+        failure.status = Some(reply.status.as_u16());
+        failure.retry_at = reply.retry_after().map(|wait| SystemTime::now() + wait);
+        (failure, content(reply))
+    }
 }
 
 fn next_step(status: StatusCode) -> &'static str {

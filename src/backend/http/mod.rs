@@ -27,7 +27,7 @@ mod routes;
 mod styles;
 mod transport;
 
-pub use decode::{ReplyFormat, decode_error};
+pub use decode::ReplyFormat;
 pub use describer::HttpDescriber;
 pub(super) use encode_error::Limit;
 pub(super) use guard::check as guard_request;

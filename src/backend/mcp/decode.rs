@@ -109,7 +109,8 @@ pub fn refusal(status: StatusCode, verdict: Verdict, body: &[u8], risk: Risk) ->
 fn of_error(error: Node<'_>, method: Method, context: &SendContext<'_>) -> McpReply {
     let client = context.client;
     let code = jsonrpc::error_code(error).unwrap_or(codes::INTERNAL_ERROR);
-    let message = text::shorten(&error.get_str("message").unwrap_or_default(), MAX_ERROR_MESSAGE_BYTES).into_owned();
+    let masks = context.results.masks();
+    let message = masks.shorten(&error.get_str("message").unwrap_or_default(), MAX_ERROR_MESSAGE_BYTES).into_owned();
     let asks_something_of_client = match code {
         codes::MISSING_CAPABILITY => client.is_modern,
         codes::URL_ELICITATION_REQUIRED => !client.is_modern && client.audience.abilities.contains(Abilities::URLS),
@@ -120,7 +121,10 @@ fn of_error(error: Node<'_>, method: Method, context: &SendContext<'_>) -> McpRe
         let data = error
             .get("data")
             .filter(|data| asks_something_of_client && data.size() <= MAX_COPIED_VALUES)
-            .map(Node::to_value);
+            .and_then(|data| match masks.in_json(data.raw()) {
+                Some(masked) => serde_json::from_str(&masked).ok(),
+                None => Some(data.to_value()),
+            });
         return McpReply::Interrupted(Box::new(Interruption::Error(RelayedError { code, message, data })));
     }
     let next_step = match code {

@@ -208,6 +208,7 @@ impl McpDescriber<'_> {
         }
         let results = &self.config.results;
         let loses_fields = !results.remove.is_empty()
+            || !results.mask.is_empty()
             || !rule.remove.is_empty()
             || !rule.fields.as_ref().unwrap_or(&results.fields).is_empty();
         // Before 2026-07-28, only an object can be structured content.

@@ -216,9 +216,10 @@ impl McpExchange<'_> {
             Incoming::Log(message) => small_params(message).and_then(|params| self.log(params)),
             _ => None,
         };
-        if let Some(event) = event
+        if let Some(mut event) = event
             && !self.shows_hidden_field(&event)
         {
+            self.mask(&mut event);
             // The future is boxed, so that calls without events do not hold the room that it needs.
             Box::pin(self.context.events.send(event)).await;
         }
@@ -230,6 +231,22 @@ impl McpExchange<'_> {
                 self.context.results.is_hidden_field_in(text)
             }
             Event::Progress { .. } | Event::Question { .. } => false,
+        }
+    }
+
+    fn mask(&self, event: &mut Event) {
+        let masks = self.context.results.masks();
+        match event {
+            Event::Progress { message: Some(text), .. } => masks.apply(text),
+            Event::Log { logger, data, .. } => {
+                if let Some(logger) = logger {
+                    masks.apply(logger);
+                }
+                if let Some(masked) = masks.in_json(data) {
+                    *data = masked;
+                }
+            }
+            Event::Progress { .. } | Event::Question { .. } => {}
         }
     }
 

@@ -74,7 +74,7 @@ pub fn add_to(table: &mut ToolTable, api: &str, config: &ApiConfig, mut server: 
         for resource in &mut server.resources {
             reader.results.sanitize_members(&mut resource.members);
         }
-        // A URI that has lost a hidden parameter leads nowhere.
+        // A URI that has lost a hidden parameter or a masked value leads nowhere.
         server.resources.retain(|resource| resource.members.get("uri").is_none_or(|uri| *uri == *resource.key));
     }
 

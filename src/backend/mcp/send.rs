@@ -14,6 +14,7 @@ use super::questions::{self, Answers, Questions, Resume, unanswered};
 use crate::backend::context::SendContext;
 use crate::backend::events::ClientAnswer;
 use crate::json::Node;
+use crate::mask::Masks;
 use crate::mcp_client::{MAX_COPIED_VALUES, Request, Requester, Server};
 use crate::protocol::{Abilities, jsonrpc};
 use crate::tool::{Failure, ResultRules};
@@ -23,6 +24,8 @@ use crate::upstream::{Upstream, UpstreamCall};
 const MAX_ROUNDS: usize = 100;
 /// Questions and their state are held once as values, and once more in the message that passes them on.
 const COPIES_OF_QUESTIONS: usize = 2;
+/// In a question, the texts under these keys are only there to be read.
+const PROSE_KEYS: [&str; 5] = ["message", "title", "description", "text", "systemPrompt"];
 
 pub struct Sender<'a> {
     pub plan: &'a McpPlan,
@@ -46,8 +49,14 @@ impl Sender<'_> {
         let mut answers = questions::answers_in(context.client.answers);
         let mut call = UpstreamCall { ..context.call };
         let mut _memory = None;
+        let masks = context.results.masks();
         for _ in 0..MAX_ROUNDS {
-            let turn = self.take_turn(request, resume, answers, &requester, &call, context).await?;
+            let turn = self.take_turn(request, resume, answers, &requester, &call, context).await;
+            // A failure may quote why the server refused a session.
+            let turn = turn.map_err(|mut failure| {
+                masks.apply(&mut failure.message);
+                failure
+            })?;
             let mut questions = match turn {
                 Turn::Responded(response, lease) => match response.outcome() {
                     // An earlier server would get the request again without the answers, as a new one.
@@ -72,6 +81,11 @@ impl Sender<'_> {
             };
             if questions.requests.values().any(|request| quotes_hidden_field(request, context.results)) {
                 return Err(unanswered("it is withheld, because it quotes a field that the operator hides"));
+            }
+            if !masks.is_empty() {
+                for request in questions.requests.values_mut() {
+                    mask_question(&mut request["params"], masks)?;
+                }
             }
             if context.client.is_modern {
                 return Ok(McpReply::Interrupted(Box::new(Interruption::Questions(questions))));
@@ -147,6 +161,30 @@ fn quotes_hidden_field(value: &Value, results: &ResultRules) -> bool {
         Value::Array(items) => items.iter().any(|item| quotes_hidden_field(item, results)),
         Value::Object(members) => members.values().any(|member| quotes_hidden_field(member, results)),
         Value::Null | Value::Bool(_) | Value::Number(_) => false,
+    }
+}
+
+/// Masks the prose of a question. A masked link, choice or default would be acted on, so it refuses the question.
+fn mask_question(value: &mut Value, masks: &Masks) -> Result<(), Failure> {
+    let refuse_if_masked = |text: &str| match masks.in_text(text) {
+        Some(_) => Err(unanswered("it is withheld, because it depends on a value that the operator masks")),
+        None => Ok(()),
+    };
+    match value {
+        Value::Object(members) => {
+            for (key, member) in members {
+                refuse_if_masked(key)?;
+                match member {
+                    Value::String(text) if PROSE_KEYS.contains(&key.as_str()) => masks.apply(text),
+                    _ => mask_question(member, masks)?,
+                }
+            }
+            Ok(())
+        }
+        Value::Array(items) => items.iter_mut().try_for_each(|item| mask_question(item, masks)),
+        Value::String(text) => refuse_if_masked(text),
+        Value::Number(number) => refuse_if_masked(number.as_str()),
+        Value::Null | Value::Bool(_) => Ok(()),
     }
 }
 

@@ -152,6 +152,7 @@ pub fn check_deletion(config: &ApiConfig) -> Result<(), Violation> {
         || !config.exclude.is_empty()
         || !config.rules.is_empty()
         || !config.results.remove.is_empty()
+        || !config.results.mask.is_empty()
         || config.tools.values().any(says_more_than_enabled);
     if config.sends_secrets() || !config.headers.is_empty() || limits_callers || limits_tools {
         return Err(Violation::HasRules);

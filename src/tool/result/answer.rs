@@ -6,6 +6,9 @@ use super::continuation::Continuation;
 use super::envelope::Envelope;
 use crate::tool::failure::Failure;
 
+/// The media type of a body whose content coding could not be undone, whatever its own label says.
+pub(super) const STILL_CODED: &str = "application/x-unknown-coding";
+
 /// A decoded reply. It may still hold fields that config hides, so it is sanitized before anyone reads it.
 pub enum Decoded {
     Answer(Answer),
@@ -31,6 +34,8 @@ pub struct Answer {
     pub continuation: Option<Continuation>,
     /// This is set if an MCP server's result is more than blocks of plain text.
     pub envelope: Option<Box<Envelope>>,
+    /// This is the only block as it was before masks changed it. It is read for paging, and must never be shown.
+    pub unmasked_body: Option<String>,
 }
 
 /// One block of a result.
@@ -45,7 +50,7 @@ pub enum Content {
     },
 }
 
-/// What a reply says of its pages outside its content, as HTTP does in headers.
+/// What a reply says of its pages outside its content, as HTTP does in headers. It is not masked.
 #[derive(Default)]
 pub struct PageHints {
     pub next_link: Option<String>,

@@ -7,6 +7,7 @@ mod envelope;
 mod hidden;
 mod hidden_checks;
 mod key_search;
+mod masking;
 mod media;
 mod next_call;
 mod paging;

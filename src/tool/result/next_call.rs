@@ -18,6 +18,14 @@ impl ArgumentChange {
         Self { path: [argument.into()].into(), value }
     }
 
+    /// Returns the new value as text, unless the change takes the value away.
+    pub fn text(&self) -> Option<&str> {
+        match &self.value {
+            Value::Number(number) => Some(number.as_str()),
+            other => other.as_str(),
+        }
+    }
+
     /// Returns whether the new value is the number that `text` spells.
     pub fn is_to(&self, text: &str) -> bool {
         self.value.as_number().is_some_and(|number| number.as_str() == text)

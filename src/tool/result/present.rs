@@ -27,6 +27,7 @@ const CUT_WRITE: &str = "The call succeeded, so do not repeat it. Use a read to 
 const TRIAL: &str =
     "The API does not say whether its pages count from 0 or 1, so the next call may get this page again.";
 const SHOWN_BEFORE: &str = "This is the page that was shown last, so it is left out.";
+const MASKED_WAY_ON: &str = "The next page is reached by a value that is masked.";
 const STUCK: &str = "The API gave an earlier page than was asked for, so these items may have been shown before.";
 
 /// For paging, these stand for a reply that is not JSON and for one that is empty.
@@ -95,7 +96,7 @@ pub fn present(
     arguments: &CheckedArguments<'_>,
     links: &dyn NextLinks,
 ) -> ToolResult {
-    let Answer { mut blocks, notes, page_hints, selected_fields, continuation, mut envelope } = answer;
+    let Answer { mut blocks, notes, page_hints, selected_fields, continuation, mut envelope, unmasked_body } = answer;
     let is_error = envelope.as_ref().is_some_and(|envelope| envelope.is_error);
     let are_fields_known = selected_fields.as_ref().is_some_and(|selected| selected.are_known);
     let asked_fields = match selected_fields {
@@ -106,6 +107,7 @@ pub fn present(
     let mut presenter = Presenter {
         presentation,
         page_hints: page_hints.as_deref().unwrap_or(&no_hints),
+        unmasked_body: unmasked_body.as_deref(),
         asked_fields: asked_fields.as_deref(),
         are_fields_known,
         arguments,
@@ -146,6 +148,7 @@ pub fn present(
 struct Presenter<'a> {
     presentation: &'a Presentation,
     page_hints: &'a PageHints,
+    unmasked_body: Option<&'a str>,
     /// An empty list asks for everything, despite config's default.
     asked_fields: Option<&'a [String]>,
     are_fields_known: bool,
@@ -250,8 +253,11 @@ impl<'a> Presenter<'a> {
 
     /// Works out how a read goes on. Returns the piece of `wanted` that is shown, or `None` if that is all of it.
     fn fit_read(&mut self, body: Node<'_>, wanted: Node<'_>, paging: &Paging) -> Option<String> {
-        let page = self.paging_of(body.raw()).map(|paging| Page::new(paging, self.page_hints, self.arguments, body));
-        if let Some(page) = page.as_ref().filter(|page| page.has_been_shown()) {
+        let page = self.paging_of(body.raw()).map(|paging| self.page(paging, body));
+        // Masks can make two pages look alike, and can spoil a link. So the way on is read from what the API sent.
+        let unmasked_body = if page.is_some() { self.unmasked_body.and_then(parse_loose) } else { None };
+        let unmasked_page = unmasked_body.as_ref().map(|tree| self.page(paging, tree.root()));
+        if let Some(page) = unmasked_page.as_ref().or(page.as_ref()).filter(|page| page.has_been_shown()) {
             self.notes.push(SHOWN_BEFORE.into());
             self.go_on_from(page);
             return Some(if body.is_object() { "{}" } else { "[]" }.into());
@@ -273,7 +279,7 @@ impl<'a> Presenter<'a> {
         if let Some(page) = page
             && (page.list.all().is_empty() || page.list.all().iter().any(|list| is_kept(*list, body, wanted)))
         {
-            self.go_on_from(&page);
+            self.go_on_from(unmasked_page.as_ref().unwrap_or(&page));
         }
         shown
     }
@@ -302,13 +308,20 @@ impl<'a> Presenter<'a> {
     /// Goes on by the reply's headers, since its content says nothing that can be read.
     fn go_on_from_other_than_json(&mut self, stand_in: Node<'_>) {
         if let Some(paging) = self.paging_of("") {
-            self.go_on_from(&Page::new(paging, self.page_hints, self.arguments, stand_in));
+            self.go_on_from(&self.page(paging, stand_in));
         }
+    }
+
+    fn page<'p>(&self, paging: &'p Paging, body: Node<'p>) -> Page<'p>
+    where
+        'a: 'p,
+    {
+        Page::new(paging, self.page_hints, self.arguments, self.links, body)
     }
 
     fn go_on_from(&mut self, page: &Page<'_>) {
         let arguments = self.arguments.root();
-        self.continuation = Some(match page.next(self.links) {
+        self.continuation = Some(match page.next() {
             NextPage::Certain(changes) => Continuation::NextPage(with_changes(arguments, changes)),
             NextPage::Likely(changes) => Continuation::PossibleNextPage(with_changes(arguments, changes)),
             NextPage::Trial(changes) => {
@@ -318,6 +331,10 @@ impl<'a> Presenter<'a> {
             NextPage::Stuck => {
                 self.notes.push(STUCK.into());
                 Continuation::Unknown
+            }
+            NextPage::Masked => {
+                self.notes.push(MASKED_WAY_ON.into());
+                Continuation::OutOfReach
             }
             NextPage::Unreachable => Continuation::OutOfReach,
             NextPage::Unknown => Continuation::Unknown,
@@ -375,6 +392,11 @@ impl<'a> Presenter<'a> {
 
 fn parse(compact_json: &str) -> Option<Tree<'_>> {
     Tree::parse(compact_json, json::MAX_DEPTH).ok()
+}
+
+/// Parses JSON that may have white space.
+fn parse_loose(text: &str) -> Option<Tree<'_>> {
+    Tree::parse(json::compact(text).ok()?, json::MAX_DEPTH).ok()
 }
 
 fn describe_omission(root: Node<'_>, omission: &Omission<'_>) -> String {

@@ -1,28 +1,23 @@
-//! Takes the fields that config hides out of a reply, whether it is a result or an error.
+//! Takes the fields and the values that config hides out of a reply, whether it is a result or an error.
 //!
 //! What may hold such a field and cannot be parsed is withheld whole, since a value need not be near its key.
 
 use bytes::Bytes;
 use serde_json::value::RawValue;
 
-use super::answer::{Answer, Content, Decoded};
+use super::answer::{Answer, Content, Decoded, STILL_CODED};
 use super::envelope::{Envelope, Members};
 use super::hidden::{HiddenFields, Shape, WITHHELD};
-use super::media;
+use super::{masking, media};
 use crate::json;
+use crate::mask::Masks;
 use crate::text;
 use crate::tool::failure::Failure;
 
 const MAX_ERROR_BODY: usize = 4000;
 const ONLY_BODY_WITHHELD: &str = "The call succeeded, so do not repeat it. Only its reply is withheld.";
-/// The media type of a body whose content coding could not be undone, whatever its own label says.
-const STILL_CODED: &str = "application/x-unknown-coding";
-/// A JSON value may follow one of these on a line of an event stream or of a JSON sequence.
-const RECORD_LABELS: [&str; 2] = ["data:", "\x1e"];
-/// The lines of an event stream that start with one of these carry no data.
-const EVENT_LABELS: [&str; 5] = ["event:", "id:", "retry:", ":", "data: [DONE]"];
 
-/// A whole answer that holds no hidden field. Only this file can make one.
+/// A whole answer that shows no hidden field and no masked value. Only this file can make one.
 pub struct Sanitized(Answer);
 
 /// Says that a block may hold a hidden field, and cannot be cleaned.
@@ -48,17 +43,27 @@ impl Decoded {
     }
 }
 
-pub fn sanitize(decoded: Decoded, hidden: &HiddenFields) -> Result<Sanitized, Failure> {
+pub fn sanitize(decoded: Decoded, hidden: &HiddenFields, masks: &Masks) -> Result<Sanitized, Failure> {
     match decoded {
         Decoded::Answer(mut answer) => {
+            let mut has_withheld = false;
             if !hidden.is_empty() {
-                clean_answer(&mut answer, hidden);
+                has_withheld |= clean_answer(&mut answer, hidden);
+            }
+            if !masks.is_empty() {
+                has_withheld |= masking::mask_answer(&mut answer, masks);
+            }
+            if has_withheld && !answer.envelope.as_ref().is_some_and(|envelope| envelope.is_error) {
+                answer.notes.push(ONLY_BODY_WITHHELD.into());
             }
             Ok(Sanitized(answer))
         }
         Decoded::Error { mut failure, mut body } => {
             if !hidden.is_empty() {
                 clean_error(&mut failure, body.as_mut(), hidden);
+            }
+            if !masks.is_empty() {
+                masking::mask_error(&mut failure, body.as_mut(), masks);
             }
             if let Some(body) = body {
                 failure.body = RawValue::from_string(quote_error_body(body)).ok();
@@ -77,7 +82,8 @@ fn quote_error_body(body: Content) -> String {
     }
 }
 
-fn clean_answer(answer: &mut Answer, hidden: &HiddenFields) {
+/// Returns whether a block had to be withheld.
+fn clean_answer(answer: &mut Answer, hidden: &HiddenFields) -> bool {
     for note in &mut answer.notes {
         clean_message(note, hidden, Shape::Result);
     }
@@ -104,9 +110,6 @@ fn clean_answer(answer: &mut Answer, hidden: &HiddenFields) {
         }
         has_cleaned_file |= was_file && !matches!(block, Content::Bytes { .. });
     }
-    if has_withheld && !is_error {
-        answer.notes.push(ONLY_BODY_WITHHELD.into());
-    }
     if let Some(envelope) = &mut answer.envelope {
         // Structured content often repeats a text as one string or a file as base64, where no key would be found.
         if has_withheld || has_cleaned_file {
@@ -114,6 +117,7 @@ fn clean_answer(answer: &mut Answer, hidden: &HiddenFields) {
         }
         clean_envelope(envelope, hidden);
     }
+    has_withheld
 }
 
 fn has_same_json(block: &Content, compact_json: &str) -> bool {
@@ -182,14 +186,14 @@ fn clean_text(text: &str, hidden: &HiddenFields, shape: Shape) -> Result<Content
     }
     // Logs, exports and event streams come as a JSON value on each line. Among other lines, such a value may as well
     // be a piece of a larger one.
-    let is_stream = text.split('\n').all(is_line_of_stream);
+    let is_stream = text.split('\n').all(json::is_line_of_stream);
     let remover = hidden.remover(if is_stream { shape } else { Shape::Fragment });
     // An event's name says what it is about, as in `event: email.sent`. Beside a bare value, it is that value's key.
     let skips_event_names = is_stream && !text.split('\n').any(is_bare_value);
     let mut cleaned = String::with_capacity(text.len());
     let mut unparsed = String::new();
     for line in text.split('\n') {
-        let (label, value) = split_label(line);
+        let (label, value) = json::split_label(line);
         match remover.clean_container(value) {
             Some(json) => cleaned.extend([label, &json, "\n"]),
             None if skips_event_names && is_event_name(line) => cleaned.extend([line, "\n"]),
@@ -204,19 +208,6 @@ fn clean_text(text: &str, hidden: &HiddenFields, shape: Shape) -> Result<Content
     }
     cleaned.pop();
     Ok(Content::Text(cleaned))
-}
-
-fn is_line_of_stream(line: &str) -> bool {
-    if line.trim().is_empty() || EVENT_LABELS.iter().any(|label| line.starts_with(label)) {
-        return true;
-    }
-    let (_, value) = split_label(line);
-    json::compact(value).is_ok()
-}
-
-fn split_label(line: &str) -> (&str, &str) {
-    let label = RECORD_LABELS.into_iter().find(|label| line.starts_with(label)).unwrap_or_default();
-    line.split_at(label.len())
 }
 
 fn is_bare_value(line: &str) -> bool {

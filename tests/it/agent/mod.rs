@@ -5,6 +5,7 @@ mod compact;
 mod confirmation;
 mod credentials;
 mod guides;
+mod masking;
 mod names;
 mod paging;
 mod redaction;

@@ -114,3 +114,12 @@ fn the_audit_record_names_the_field_and_quotes_no_error() {
     let expected = json!([["query order", {"id": "7"}, "The API answered 200 OK, and reported errors."]]);
     assert_eq!(crate::records::stored(&site, &gateway, &["route", "arguments", "cause"]), expected);
 }
+
+#[test]
+fn masks_cover_data_and_errors_before_a_message_is_shortened() {
+    let message = format!("{}ann@example.com", "=".repeat(988));
+    let response = json!({"data": {"order": {"id": "ann@example.com"}}, "errors": error(&message)});
+    let result = Shop::open("results.mask = ['email']").answered(&response, "query_order", json!({"id": 1}));
+    assert_eq!(result.json(), json!({"id": "[masked]"}));
+    assert_contains(result.notes(), &["=[masked]"]);
+}

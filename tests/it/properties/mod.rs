@@ -1,6 +1,7 @@
 //! Seeded property tests. They call the library, so that thousands of cases take a moment.
 
 mod fuzz;
+mod masks;
 mod readers;
 mod requests;
 mod templates;

@@ -1,10 +1,13 @@
 //! Turns a link to the next page into the arguments of a call. The link's own address is never called.
 
+use std::collections::HashSet;
+
 use url::form_urlencoded;
 
 use super::parameter::PagingParameter;
 use super::parameters::PagingParameters;
 use crate::json::Node;
+use crate::mask::{MASKED, Masks};
 use crate::tool::arguments::CheckedArguments;
 use crate::tool::result::next_call::ArgumentChange;
 
@@ -15,6 +18,9 @@ pub trait NextLinks {
 
     /// Returns a token by which the same caller, with the same arguments, has `query` sent.
     fn seal(&self, query: &str) -> Option<String>;
+
+    /// Returns a signature of `text` that is the same in all this caller's calls of the tool, and that they cannot make.
+    fn sign(&self, text: &str) -> Option<Vec<u8>>;
 }
 
 /// The query of a link, without the parameters that the operator sets.
@@ -41,12 +47,18 @@ pub fn follow(
     parameters: &PagingParameters,
     arguments: &CheckedArguments<'_>,
     links: &dyn NextLinks,
+    masks: &Masks,
 ) -> Option<Vec<ArgumentChange>> {
     let query = links.query_of(without_template(url))?;
+    // A link that has already lost a value to a mask leads nowhere.
+    if !masks.is_empty() && query.text.contains(MASKED) {
+        return None;
+    }
     // The arguments of a call that followed a token are those of its first page, so they say nothing of this one.
     let token_of_call = arguments.continuation();
     let declared = as_arguments(&query.text, parameters, arguments.root());
-    if token_of_call.is_none() && !declared.has_undeclared {
+    let can_be_arguments = token_of_call.is_none() && !shows_masked_value(&declared.changes, url, masks);
+    if can_be_arguments && !declared.has_undeclared {
         return if declared.leads_elsewhere { Some(declared.changes) } else { None };
     }
     if query.can_be_sent && !query.text.is_empty() {
@@ -56,10 +68,22 @@ pub fn follow(
         }
         return Some(vec![ArgumentChange::of(arguments.continuation_argument()?, token.into())]);
     }
-    if token_of_call.is_none() && declared.moves_position {
+    if can_be_arguments && declared.moves_position {
         return Some(declared.changes);
     }
     None
+}
+
+/// Returns whether a change has a value that is masked, either by itself or where it stands in the link.
+fn shows_masked_value(changes: &[ArgumentChange], url: &str, masks: &Masks) -> bool {
+    let mut values = changes.iter().filter_map(ArgumentChange::text);
+    if values.clone().any(|value| masks.in_text(value).is_some()) {
+        return true;
+    }
+    let Some(masked_url) = masks.in_text(url) else { return false };
+    let (_, query) = without_template(&masked_url).split_once('?').unwrap_or_default();
+    let shown: HashSet<_> = form_urlencoded::parse(query.as_bytes()).map(|(_, value)| value).collect();
+    values.any(|value| !shown.contains(value))
 }
 
 /// A HAL link may end in a template of further parameters, such as `{&sort}`.

@@ -15,7 +15,7 @@ const MAX_LEVELS: usize = 6;
 const MAX_LISTS: usize = 32;
 /// An object is taken for a map, or not, by this many of its members.
 const MAP_SAMPLE: usize = 8;
-const FINGERPRINT_BYTES: usize = 6;
+pub const FINGERPRINT_BYTES: usize = 6;
 
 /// The lists of one reply, and which of them may be the paged one.
 pub struct PagedList<'a> {

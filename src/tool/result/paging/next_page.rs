@@ -14,6 +14,8 @@ pub enum NextPage {
     Stuck,
     /// The API said that there is more, but no argument leads there.
     Unreachable,
+    /// The argument that leads on would show a masked value.
+    Masked,
     /// Nothing says that this page is the last, and no argument is known to lead on.
     Unknown,
     /// This page is the last.

@@ -9,6 +9,7 @@ use super::parameters::PagingParameters;
 use super::result_shape::{self, ResultShape};
 use crate::config::PagingConfig;
 use crate::field_path;
+use crate::mask::Masks;
 use crate::spec::schema::{SchemaId, Schemas};
 use crate::tool::result::answer::PageHints;
 use crate::tool::signature::Signature;
@@ -49,6 +50,8 @@ pub struct Paging {
     pub(super) declares_next: bool,
     /// Config hides a field that may be the one that leads to the next page.
     pub(super) may_hide_next: bool,
+    /// The next call must show nothing that these hide.
+    pub(in crate::tool::result) masks: Masks,
     names_many: bool,
     expects_links: bool,
 }
@@ -77,6 +80,7 @@ impl Paging {
             shape: ResultShape::new(facts.subject.clone(), if is_paged { result } else { None }, schemas),
             next_path: config.next.as_deref().map(Into::into),
             may_hide_next: false,
+            masks: Masks::default(),
             names_many: facts.names_many,
             expects_links: declares_next || ((is_paged || facts.subject.is_some()) && !is_described()),
             declares_next,

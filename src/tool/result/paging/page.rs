@@ -7,7 +7,7 @@
 use super::counting::{Counted, CountedBy, Counter};
 use super::cursors;
 use super::links::{self, NextLinks};
-use super::lists::{self, PagedList};
+use super::lists::{self, FINGERPRINT_BYTES, PagedList};
 use super::next_page::NextPage;
 use super::operation::Paging;
 use super::parameter::PagingParameter;
@@ -16,6 +16,8 @@ use super::relay;
 use super::statements::{StatedNext, Statements};
 use crate::field_path;
 use crate::json::Node;
+use crate::mask::MASKED;
+use crate::text;
 use crate::tool::arguments::CheckedArguments;
 use crate::tool::result::answer::PageHints;
 use crate::tool::result::next_call::ArgumentChange;
@@ -31,6 +33,7 @@ pub struct Page<'a> {
     paging: &'a Paging,
     hints: &'a PageHints,
     arguments: &'a CheckedArguments<'a>,
+    links: &'a dyn NextLinks,
     body: Node<'a>,
     statements: Statements<'a>,
     pub list: PagedList<'a>,
@@ -38,7 +41,13 @@ pub struct Page<'a> {
 
 impl<'a> Page<'a> {
     /// Reads a reply. The `body` of one that is not JSON is a string, and that of an empty one is null.
-    pub fn new(paging: &'a Paging, hints: &'a PageHints, arguments: &'a CheckedArguments<'a>, body: Node<'a>) -> Self {
+    pub fn new(
+        paging: &'a Paging,
+        hints: &'a PageHints,
+        arguments: &'a CheckedArguments<'a>,
+        links: &'a dyn NextLinks,
+        body: Node<'a>,
+    ) -> Self {
         let mut list = PagedList::find(body, &paging.shape);
         let mut statements = Statements::read(body, hints, &list, &paging.parameters);
         if let Some(path) = &paging.next_path {
@@ -53,7 +62,7 @@ impl<'a> Page<'a> {
         if let Some(count) = statements.count {
             list.prefer_length(count);
         }
-        let mut page = Self { paging, hints, arguments, body, statements, list };
+        let mut page = Self { paging, hints, arguments, links, body, statements, list };
         if let Some(size) = page.counter().own_page_size() {
             page.list.prefer_length(size);
         }
@@ -68,25 +77,57 @@ impl<'a> Page<'a> {
 
     /// Returns the value of `_skip` that stands for this page.
     fn as_seen(&self) -> String {
-        format!("{SEEN}{}", self.list.fingerprint())
+        let fingerprint = self.list.fingerprint();
+        if self.paging.masks.is_empty() {
+            return format!("{SEEN}{fingerprint}");
+        }
+        // A plain hash of the items would let the agent test guesses at their masked values.
+        let mut signature = self.links.sign(&fingerprint).unwrap_or_default();
+        signature.truncate(FINGERPRINT_BYTES);
+        format!("{SEEN}{}", text::hex(&signature))
     }
 
     /// Works out whether another page follows this one, and how to ask for it.
-    pub fn next(&self, links: &dyn NextLinks) -> NextPage {
+    pub fn next(&self) -> NextPage {
+        match self.next_despite_masks() {
+            NextPage::Certain(changes) | NextPage::Likely(changes) | NextPage::Trial(changes)
+                if changes.iter().any(|change| self.is_masked(change)) =>
+            {
+                NextPage::Masked
+            }
+            next => next,
+        }
+    }
+
+    fn is_masked(&self, change: &ArgumentChange) -> bool {
+        let masks = &self.paging.masks;
+        // The gateway's own tokens show nothing, even if a pattern happens to match one.
+        let is_own = |name: &str| name == SKIP || Some(name) == self.arguments.continuation_argument();
+        if masks.is_empty() || change.path.first().is_some_and(|name| is_own(name)) {
+            return false;
+        }
+        change.text().is_some_and(|value| value.contains(MASKED) || masks.in_text(value).is_some())
+    }
+
+    fn follow(&self, url: &str) -> Option<Vec<ArgumentChange>> {
+        links::follow(url, self.parameters(), self.arguments, self.links, &self.paging.masks)
+    }
+
+    fn next_despite_masks(&self) -> NextPage {
         if self.paging.next_path.is_none()
             && let Some(next) = relay::next(self.page_info(), self.parameters(), self.arguments.root())
         {
             return next;
         }
         if let Some(url) = &self.hints.next_link
-            && let Some(changes) = links::follow(url, self.parameters(), self.arguments, links)
+            && let Some(changes) = self.follow(url)
         {
             return NextPage::Certain(changes);
         }
         if self.statements.has_more == Some(false) {
             return NextPage::End;
         }
-        if let Some(changes) = self.stated_ways_on().find_map(|stated| self.changes_from_stated(stated, links)) {
+        if let Some(changes) = self.stated_ways_on().find_map(|stated| self.changes_from_stated(stated)) {
             return NextPage::Certain(changes);
         }
         if self.is_empty() && self.statements.has_more.is_none() && !self.has_link() && !self.is_more_counted() {
@@ -165,10 +206,10 @@ impl<'a> Page<'a> {
         relay::page_info(self.body, &self.list)
     }
 
-    fn changes_from_stated(&self, stated: &StatedNext<'_>, links: &dyn NextLinks) -> Option<Vec<ArgumentChange>> {
+    fn changes_from_stated(&self, stated: &StatedNext<'_>) -> Option<Vec<ArgumentChange>> {
         let parameters = self.parameters();
         if stated.is_url() {
-            return links::follow(&stated.text, parameters, self.arguments, links);
+            return self.follow(&stated.text);
         }
         if self.is_continued() {
             return None;

@@ -125,6 +125,10 @@ fn fuzz_replies(table: Tools, bodies: Vec<Value>) {
 struct AnyLink;
 
 impl tool::NextLinks for AnyLink {
+    fn sign(&self, text: &str) -> Option<Vec<u8>> {
+        Some(text.into())
+    }
+
     fn query_of(&self, url: &str) -> Option<tool::LinkQuery> {
         Some(tool::LinkQuery { text: url.split_once('?')?.1.into(), can_be_sent: true })
     }
