@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 use std::collections::HashSet;
 
-use super::{MASKED, escapes};
+use super::escapes;
+use super::marks::MASKED;
 use crate::json;
 
 /// The keys of one object that have a placeholder in them. Readers would keep only one of two that are the same.

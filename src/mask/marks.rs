@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::MASKED;
-
+/// What is shown in place of a value.
+pub const MASKED: &str = "[masked]";
 const GIVEN_UP: &str = " [the rest is masked too, because it is too costly to search]";
 
 /// Parts may be added in any order, and may overlap. Nothing is allocated for a text that has none.

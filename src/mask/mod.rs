@@ -13,13 +13,12 @@ use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
+pub use marks::MASKED;
 use marks::Marks;
 pub use pattern::{Pattern, PatternError};
 
 use crate::{json, text};
 
-/// What is shown in place of a value.
-pub const MASKED: &str = "[masked]";
 /// JSON within a string is followed through this many layers, and so are the escapes of any text.
 const MAX_LAYERS: usize = 4;
 

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde_json::Value;
 
 use super::answer::{Answer, Content, STILL_CODED};
-use super::envelope::Members;
+use super::envelope::{FrameKind, Members};
 use super::media;
 use crate::json;
 use crate::mask::{MASKED, Masks};
@@ -39,6 +39,7 @@ pub fn mask_answer(answer: &mut Answer, masks: &Masks) -> bool {
                 has_withheld = true;
             }
         }
+        mask_label(block, masks);
     }
     if let Some(envelope) = &mut answer.envelope {
         // Structured content often repeats a file as base64, where no value would be found.
@@ -50,6 +51,14 @@ pub fn mask_answer(answer: &mut Answer, masks: &Masks) -> bool {
         }
         for members in envelope.all_members() {
             mask_members(members, masks);
+        }
+        // A link stays one only while its text is its URI.
+        for (block, frame) in answer.blocks.iter_mut().zip(&envelope.frames) {
+            if let (FrameKind::Link, Some(Value::String(uri))) = (&frame.kind, frame.members.get("uri"))
+                && uri.contains(MASKED_IN_URI)
+            {
+                *block = Content::Text(uri.clone());
+            }
         }
     }
     has_withheld
@@ -65,6 +74,14 @@ pub fn mask_error(failure: &mut Failure, body: Option<&mut Content>, masks: &Mas
         Ok(None) => {}
         Ok(Some(masked)) => *body = masked,
         Err(Unmaskable) => *body = Content::Text(WITHHELD.into()),
+    }
+    mask_label(body, masks);
+}
+
+/// A media type may have parameters, such as a file's name.
+fn mask_label(block: &mut Content, masks: &Masks) {
+    if let Content::Bytes { media_type, .. } = block {
+        masks.apply(media_type);
     }
 }
 

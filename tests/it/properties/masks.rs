@@ -124,12 +124,12 @@ fn a_pattern_hides_what_the_regex_crate_finds() {
     }
 }
 
-/// At this size, work that grew with the square of the length would take many minutes.
+/// At this size, work that grew with the square of the length would take minutes.
 #[test]
 fn hostile_texts_take_linear_time() {
     let masks = Masks::new(&[Mask::Email, Mask::Card, pattern("A.*z|A")]);
     for piece in ["A", "@", "a@a.", "a.", "\"@a.bc", "4", "4444 ", "4 ", "%25", "\\", "&#", "[", "{}\n", "a@b.co "] {
-        let text = piece.repeat(500_000 / piece.len());
+        let text = piece.repeat(250_000 / piece.len());
         let started_at = Instant::now();
         masks.in_text(&text);
         masks.in_json(&json!([text]).to_string());

@@ -6,7 +6,7 @@ use super::*;
 fn team() -> String {
     let key = |(id, roles)| {
         let hash = toolgate::text::hex(&Sha256::digest(key_of(id)));
-        let scopes = r#"["notes:read", "notes:write"]"#;
+        let scopes = r#"["notes:read", "notes:write", "toolgate:read"]"#;
         format!("[[access.keys]]\nid = \"{id}\"\nroles = {roles}\nsha256 = \"{hash}\"\nscopes = {scopes}\n")
     };
     [("ann", "[]"), ("bot-1", "['bot']"), ("bot-2", "['staff', 'bot']"), ("ci", "['bot']")].map(key).concat()
