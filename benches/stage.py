@@ -46,10 +46,11 @@ class Stage:
         self.gateway.write({file: f"{path.read_text() if path.exists() else ''}\n{tables}"})
 
 
-def key_and_quota(stage: Stage) -> None:
+def key_and_quota(stage: Stage, key_settings: str = "") -> None:
     key = "ak_" + "benchmark" * 5
     digest = hashlib.sha256(key.encode()).hexdigest()
-    stage.append("gateway.toml", f'[[access.keys]]\nid = "bench"\nsha256 = "{digest}"\nscopes = {SCOPES}\n{QUOTA}')
+    block = f'[[access.keys]]\nid = "bench"\nsha256 = "{digest}"\nscopes = {SCOPES}\n{key_settings}'
+    stage.append("gateway.toml", f"{block}\n{QUOTA}")
     stage.credentials = [key]
 
 
