@@ -150,12 +150,14 @@ impl<'a> Guarded<'a> {
         &self.0
     }
 
-    /// Shows the message to someone who must approve it, with no credential and none of the operator's values.
+    /// Shows the message to someone who must confirm it, with no credential and none of the operator's values.
     pub fn preview(&self) -> String {
         match &self.0 {
-            Outbound::Http(http, request) => preview::for_approval(request, &http.operator_values()),
-            Outbound::Graphql(graphql, request) => preview::for_approval(&request.http, &graphql.operator_values()),
-            Outbound::Management(management, request) => preview::for_approval(request, &management.operator_values()),
+            Outbound::Http(http, request) => preview::for_confirmation(request, &http.operator_values()),
+            Outbound::Graphql(graphql, request) => preview::for_confirmation(&request.http, &graphql.operator_values()),
+            Outbound::Management(management, request) => {
+                preview::for_confirmation(request, &management.operator_values())
+            }
             Outbound::Mcp(mcp, request) => mcp.preview(request),
             Outbound::BuiltIn(request) => format!("{request:?}"),
         }
@@ -174,7 +176,7 @@ impl<'a> Guarded<'a> {
         }
     }
 
-    /// Passes every part of the message to `digest`, so that an approval can be tied to exactly this message.
+    /// Passes every part of the message to `digest`, so that a confirmation can be tied to exactly this message.
     pub fn for_each_part(&self, digest: &mut dyn FnMut(&[u8])) {
         match &self.0 {
             Outbound::Http(_, request) | Outbound::Management(_, request) => request.for_each_part(digest),

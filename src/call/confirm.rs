@@ -1,7 +1,7 @@
 //! Holds a destructive call back until the agent, or the person behind it, has agreed to it.
 //!
 //! A person is asked through the client, which comes back with the answer and with the state that it was given.
-//! That state is signed, and names an approval that the store lets one call use.
+//! That state is signed, and names a confirmation that the store lets one call use.
 
 use std::time::{Duration, SystemTime};
 
@@ -13,13 +13,13 @@ use super::resolve::Resolved;
 use super::signer::{Purpose, Signer};
 use crate::backend::Guarded;
 use crate::config::Confirm;
-use crate::store::{APPROVAL_LIFETIME, ApprovalError, ApprovalId, Store};
+use crate::store::{CONFIRMATION_LIFETIME, ConfirmationError, ConfirmationId, Store};
 use crate::text;
 use crate::tool::{CheckedArguments, Failure, FailureCode, Verdict};
 
 /// Lets the call go on if it needs no confirmation, or has the kind that its tool needs.
 ///
-/// If that is a person's approval, it returns the id, which must be given to [`use_approval`] before the call is sent.
+/// If that is a person's confirmation, it returns the id, which must be given to [`use_confirmation`] before the call is sent.
 pub async fn confirm(
     call: &Call<'_>,
     resolved: &Resolved<'_>,
@@ -27,7 +27,7 @@ pub async fn confirm(
     arguments: &CheckedArguments<'_>,
     message: &Guarded<'_>,
     store: &Store,
-) -> Result<Option<ApprovalId>, Stop> {
+) -> Result<Option<ConfirmationId>, Stop> {
     let Resolved { name, tool, .. } = *resolved;
     if verdict.confirm == Confirm::None {
         return Ok(None);
@@ -39,10 +39,10 @@ pub async fn confirm(
         Elicitation::Accepted { state } => {
             let Some(id) = StateSigner::of(call, resolved, message).verify(state, now) else {
                 let next_step = "Call the tool afresh, and the user is asked again.";
-                return Err(refusal("The approval has expired, or is for another call.", next_step));
+                return Err(refusal("The confirmation has expired, or is for another call.", next_step));
             };
             // A replay is refused here already, so that it spends no quota.
-            store.check_approval(id).await.map_err(unusable_approval)?;
+            store.check_confirmation(id).await.map_err(unusable_confirmation)?;
             return Ok(Some(id));
         }
         Elicitation::Declined => {
@@ -61,15 +61,17 @@ pub async fn confirm(
 
     let preview = message.preview();
     if matches!(call.elicitation, Elicitation::Supported) {
-        let id = store.open_approval().await.map_err(unusable_approval)?;
+        let id = store.open_confirmation().await.map_err(unusable_confirmation)?;
         return Err(Stop::AskPerson(Question {
             message: format!("Allow `{name}`? It will send this request:\n\n{preview}"),
-            state: StateSigner::of(call, resolved, message).state(id, (now + APPROVAL_LIFETIME).as_secs()),
+            state: StateSigner::of(call, resolved, message).state(id, (now + CONFIRMATION_LIFETIME).as_secs()),
         }));
     }
     if verdict.confirm == Confirm::Person {
         return Err(refusal_with_preview(
-            &format!("`{name}` needs a person's approval, which this client cannot ask for. It would send:\n{preview}"),
+            &format!(
+                "`{name}` needs a person's confirmation, which this client cannot ask for. It would send:\n{preview}"
+            ),
             "Tell the user. `confirm` does not help here; a client that supports elicitation does.",
         ));
     }
@@ -79,25 +81,26 @@ pub async fn confirm(
     ))
 }
 
-/// Uses up the approval of a call that has been admitted. One that a limit refused can still be tried again.
-pub async fn use_approval(approval: Option<ApprovalId>, store: &Store) -> Result<(), Stop> {
-    let Some(id) = approval else { return Ok(()) };
-    store.use_approval(id).await.map_err(unusable_approval)
+/// Uses up the confirmation of a call that has been admitted. One that a limit refused can still be tried again.
+pub async fn use_confirmation(confirmation: Option<ConfirmationId>, store: &Store) -> Result<(), Stop> {
+    let Some(id) = confirmation else { return Ok(()) };
+    store.use_confirmation(id).await.map_err(unusable_confirmation)
 }
 
-pub fn unusable_approval(error: ApprovalError) -> Stop {
+pub fn unusable_confirmation(error: ConfirmationError) -> Stop {
     match error {
-        ApprovalError::NotOpen => refusal(
-            "The approval has been used, or was asked for before a restart or on a replica that shares no store.",
+        ConfirmationError::NotOpen => refusal(
+            "The confirmation has been used, or was asked for before a restart or on a replica that shares no store.",
             "Check whether an earlier call took effect. If none did, call the tool afresh, and the user is asked again.",
         ),
-        ApprovalError::RedisDown => store_down("The shared store (Redis)"),
-        ApprovalError::PostgresDown => store_down("The store of records (PostgreSQL)"),
+        ConfirmationError::RedisDown => store_down("The shared store (Redis)"),
+        ConfirmationError::PostgresDown => store_down("The store of records (PostgreSQL)"),
     }
 }
 
 fn store_down(store: &str) -> Stop {
-    let message = format!("{store} is down, and without it no approval can be asked for or used. Nothing was sent.");
+    let message =
+        format!("{store} is down, and without it no confirmation can be asked for or used. Nothing was sent.");
     Failure::new(FailureCode::Unavailable, message, "Try again later.").into()
 }
 
@@ -116,26 +119,26 @@ fn confirmation_required(message: &str, next_step: &str) -> Failure {
     Failure::new(FailureCode::ConfirmationRequired, format!("{message}\nNothing was sent."), next_step)
 }
 
-/// An unfinished signature that covers the caller, the tool and the message. The approval's expiry and id come last.
+/// An unfinished signature that covers the caller, the tool and the message. The confirmation's expiry and id come last.
 struct StateSigner(Signer);
 
 impl StateSigner {
     fn of(call: &Call<'_>, resolved: &Resolved<'_>, message: &Guarded<'_>) -> Self {
         let listed = resolved.listed.expect("only the tools of an API need confirmation");
-        let mut signer = Signer::new(Purpose::Approval, call, listed);
+        let mut signer = Signer::new(Purpose::Confirmation, call, listed);
         message.for_each_part(&mut |part| signer.add(part));
         Self(signer)
     }
 
-    /// Returns the state that proves the approval `id` until `expires`, which is in Unix seconds.
-    fn state(mut self, id: ApprovalId, expires: u64) -> String {
+    /// Returns the state that proves the confirmation `id` until `expires`, which is in Unix seconds.
+    fn state(mut self, id: ConfirmationId, expires: u64) -> String {
         let fields = format!("{expires}.{}.{}", id.process, id.number);
         self.0.add(fields.as_bytes());
         format!("{fields}.{}", text::hex(self.0.sign().as_ref()))
     }
 
     /// Returns the id in a state that is spelled exactly as it was made for this call, and has not expired.
-    fn verify(self, state: &str, now: Duration) -> Option<ApprovalId> {
+    fn verify(self, state: &str, now: Duration) -> Option<ConfirmationId> {
         let mut fields = state.split('.');
         let expires = fields.next()?.parse().ok()?;
         let process = fields.next()?.parse().ok()?;
@@ -143,7 +146,7 @@ impl StateSigner {
         if expires <= now.as_secs() {
             return None;
         }
-        let id = ApprovalId { process, number };
+        let id = ConfirmationId { process, number };
         constant_time::verify_slices_are_equal(self.state(id, expires).as_bytes(), state.as_bytes()).ok()?;
         Some(id)
     }
@@ -154,9 +157,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn an_approval_holds_until_it_expires() {
+    fn a_confirmation_holds_until_it_expires() {
         let signer = || StateSigner(Signer::with_key(b"key"));
-        let state = signer().state(ApprovalId { process: 1, number: 2 }, 1000);
+        let state = signer().state(ConfirmationId { process: 1, number: 2 }, 1000);
         assert!(signer().verify(&state, Duration::from_secs(999)).is_some());
         assert!(signer().verify(&state, Duration::from_secs(1000)).is_none());
     }

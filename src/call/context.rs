@@ -37,13 +37,13 @@ pub struct Call<'a> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum CallMode {
     Send,
-    /// The message is shown as someone who must approve it would see it.
+    /// The message is shown as someone who must confirm it would see it.
     Preview,
     /// The message is shown with its whole address and every header, and with its credential masked.
     PreviewOnTheWire,
 }
 
-/// What the client can do about asking its user to approve a call.
+/// What the client can do about asking its user to confirm a call.
 #[derive(Clone, Copy)]
 pub enum Elicitation<'a> {
     Unsupported,

@@ -51,7 +51,7 @@ pub struct Question {
 pub enum OutcomeKind {
     Ok,
     Failed(FailureCode),
-    ApprovalRequested,
+    ConfirmationRequested,
     InputRequired,
     InsufficientScope,
     UnknownTool,
@@ -73,7 +73,7 @@ impl OutcomeKind {
             Err(Stop::ProtocolError(error)) if error.is_about_params() => Self::Failed(FailureCode::InvalidArguments),
             Err(Stop::ProtocolError(_)) => Self::Failed(FailureCode::UpstreamError),
             Err(Stop::Failed(failure)) => Self::Failed(failure.code),
-            Err(Stop::AskPerson(_)) => Self::ApprovalRequested,
+            Err(Stop::AskPerson(_)) => Self::ConfirmationRequested,
             Err(Stop::LacksScope(_)) => Self::InsufficientScope,
             Err(Stop::Unknown(_)) => Self::UnknownTool,
         }
@@ -83,7 +83,7 @@ impl OutcomeKind {
         match self {
             Self::Ok => "ok",
             Self::Failed(code) => code.label(),
-            Self::ApprovalRequested => "approval_requested",
+            Self::ConfirmationRequested => "approval_requested",
             Self::InputRequired => "input_required",
             Self::InsufficientScope => "insufficient_scope",
             Self::UnknownTool => "unknown_tool",

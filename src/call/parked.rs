@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::backend::mcp::ParkedCall;
-use crate::store::APPROVAL_LIFETIME;
+use crate::store::CONFIRMATION_LIFETIME;
 
 /// Clients seldom say that they have given a question up, so a caller's oldest call makes way beyond this many.
 const MAX_FOR_EACH_CALLER: usize = 32;
@@ -33,7 +33,7 @@ impl ParkedCalls {
         let ticket = fastrand::u64(..);
         let table = Arc::downgrade(&self.0);
         let expiry = tokio::spawn(async move {
-            tokio::time::sleep(APPROVAL_LIFETIME).await;
+            tokio::time::sleep(CONFIRMATION_LIFETIME).await;
             if let Some(table) = table.upgrade() {
                 Self(table).take(caller_hash, ticket);
             }

@@ -7,7 +7,7 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-use super::confirm::unusable_approval;
+use super::confirm::unusable_confirmation;
 use super::context::Call;
 use super::outcome::Stop;
 use super::parked::{ParkedCalls, Ticket};
@@ -16,10 +16,10 @@ use super::signer::{Purpose, SealingKey, Signer};
 use crate::backend::mcp::{Questions, RelayedError, Resume};
 use crate::json;
 use crate::protocol::codes;
-use crate::store::{APPROVAL_LIFETIME, ApprovalId, Store};
+use crate::store::{CONFIRMATION_LIFETIME, ConfirmationId, Store};
 use crate::tool::CheckedArguments;
 
-/// This tells the state of a server's questions from that of the gateway's own approval.
+/// This tells the state of a server's questions from that of the gateway's own confirmation.
 const STATE_PREFIX: &str = "q.";
 
 /// What a `requestState` holds.
@@ -27,8 +27,9 @@ const STATE_PREFIX: &str = "q.";
 pub struct Retry {
     /// This is in Unix seconds.
     expires: u64,
-    /// A call that a person has approved gets a new approval for each round, so that no round can be run twice.
-    approval: Option<(String, u64)>,
+    /// A call that a person has confirmed gets a new confirmation for each round, so that no round can be run twice.
+    #[serde(rename = "approval")]
+    confirmation: Option<(String, u64)>,
     server_state: Option<String>,
     parked: Option<Ticket>,
 }
@@ -43,9 +44,9 @@ pub struct CallQuestions<'a> {
 }
 
 impl Retry {
-    pub fn approval(&self) -> Option<ApprovalId> {
-        let (process, number) = self.approval.as_ref()?;
-        Some(ApprovalId { process: process.parse().ok()?, number: *number })
+    pub fn confirmation(&self) -> Option<ConfirmationId> {
+        let (process, number) = self.confirmation.as_ref()?;
+        Some(ConfirmationId { process: process.parse().ok()?, number: *number })
     }
 
     /// Returns whether the server has had the request open since it was first sent, so that this is no new call.
@@ -85,17 +86,17 @@ impl CallQuestions<'_> {
     }
 
     /// Returns the stop that gives the questions to the client.
-    pub async fn hand_over(&self, questions: Questions, is_approved: bool) -> Stop {
-        let expires = unix_seconds() + APPROVAL_LIFETIME.as_secs();
-        let mut retry = Retry { expires, approval: None, server_state: None, parked: None };
+    pub async fn hand_over(&self, questions: Questions, is_confirmed: bool) -> Stop {
+        let expires = unix_seconds() + CONFIRMATION_LIFETIME.as_secs();
+        let mut retry = Retry { expires, confirmation: None, server_state: None, parked: None };
         match questions.resume {
             Resume::Parked(call) => retry.parked = Some(self.parked.park(self.call.view.caller.hash, call)),
             Resume::Again { state, .. } => retry.server_state = state,
         }
-        if is_approved && retry.parked.is_none() {
-            match self.store.open_approval().await {
-                Ok(id) => retry.approval = Some((id.process.to_string(), id.number)),
-                Err(error) => return unusable_approval(error),
+        if is_confirmed && retry.parked.is_none() {
+            match self.store.open_confirmation().await {
+                Ok(id) => retry.confirmation = Some((id.process.to_string(), id.number)),
+                Err(error) => return unusable_confirmation(error),
             }
         }
         let sealed = self.key().and_then(|key| key.seal(&json::to_string(&retry))).unwrap_or_default();

@@ -14,7 +14,7 @@ use crate::store::Store;
 /// What a signature is for. One that was made for one purpose is worth nothing for another.
 #[derive(Clone, Copy)]
 pub enum Purpose<'a> {
-    Approval,
+    Confirmation,
     NextLink(&'a Store),
     Question(&'a Store),
 }
@@ -25,19 +25,19 @@ pub struct Signer(hmac::Context);
 impl Signer {
     /// Begins a signature that covers the caller and the tool.
     ///
-    /// The API's own files are part of the key, so an edit to them ends every approval and link.
+    /// The API's own files are part of the key, so an edit to them ends every confirmation and link.
     pub fn new(purpose: Purpose<'_>, call: &Call<'_>, listed: ListedTool<'_>) -> Self {
         let secret = match (&call.view.catalog.gateway.signing_key, purpose) {
             (Some(signing_key), _) => signing_key.expose_secret().as_bytes().to_vec(),
             (None, Purpose::NextLink(store) | Purpose::Question(store)) => store.link_secret.bytes(),
-            // An approval must also be open in the store, and only the client, which is trusted to ask, can bring one.
-            (None, Purpose::Approval) => Vec::new(),
+            // A confirmation must also be open in the store, and only the client, which is trusted to ask, can bring one.
+            (None, Purpose::Confirmation) => Vec::new(),
         };
         // A server may well change its listing while one of its questions is open.
         let files = if matches!(purpose, Purpose::Question(_)) { &[][..] } else { &listed.api.source_hash };
         let mut signer = Self::with_key(&[files, &secret].concat());
         signer.add(match purpose {
-            Purpose::Approval => b"approval",
+            Purpose::Confirmation => b"approval",
             Purpose::NextLink(_) => b"next link",
             Purpose::Question(_) => b"question",
         });

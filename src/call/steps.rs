@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::audit::AuditRecord;
-use super::confirm::{confirm, use_approval};
+use super::confirm::{confirm, use_confirmation};
 use super::context::{Call, CallMode};
 use super::docs::DocsHandler;
 use super::next_links::CallLinks;
@@ -66,21 +66,21 @@ pub async fn run<'a>(
     let questions = CallQuestions { call, resolved: &resolved, arguments: &arguments, store, parked };
     // A call that answers a server's questions was confirmed before the server could ask them.
     let retry = questions.retry()?;
-    let approval = match &retry {
-        Some(retry) => retry.approval(),
+    let confirmation = match &retry {
+        Some(retry) => retry.confirmation(),
         None => confirm(call, &resolved, &verdict, &arguments, &guarded, store).await?,
     };
-    let client = client_for_server(call, &resolved, retry.is_some(), approval.is_some())?;
+    let client = client_for_server(call, &resolved, retry.is_some(), confirmation.is_some())?;
     let is_new = !retry.as_ref().is_some_and(|retry| retry.is_of_open_request());
     let is_recorded_write = require_room_for_record(&resolved, store)?;
     let _in_flight = admit(call, &resolved, is_new, store, in_flight).await?;
-    use_approval(approval, store).await?;
+    use_confirmation(confirmation, store).await?;
     let resume = retry.map(|retry| questions.resume(*retry)).transpose()?;
     stopwatch.cancel();
     if let Some(stored) = &mut record.stored
         && verdict.confirm != Confirm::None
     {
-        stored.approval = Some(if approval.is_some() { "person" } else { "agent" });
+        stored.confirmation = Some(if confirmation.is_some() { "person" } else { "agent" });
     }
     record.note_sending(is_recorded_write);
     if call.finishes_writes && tool.risk != Risk::Read {
@@ -100,7 +100,7 @@ pub async fn run<'a>(
     let reply = match guarded.send(resume, &context).await? {
         Sent::Replied(reply) => reply,
         Sent::Interrupted(interruption) => {
-            return Err(Box::pin(stop_at(*interruption, &questions, approval.is_some())).await);
+            return Err(Box::pin(stop_at(*interruption, &questions, confirmation.is_some())).await);
         }
     };
     record.upstream_status = reply.status();
@@ -146,12 +146,12 @@ fn stop_if_previewing(call: &Call<'_>, resolved: &Resolved<'_>, guarded: &Guarde
     Err(Stop::Previewed(shown))
 }
 
-/// Returns what an MCP server is told of the client. It gets neither the answer to an approval nor a foreign state.
+/// Returns what an MCP server is told of the client. It gets neither the answer to a confirmation nor a foreign state.
 fn client_for_server<'a>(
     call: &Call<'a>,
     resolved: &Resolved<'a>,
     is_retry: bool,
-    is_approved: bool,
+    is_confirmed: bool,
 ) -> Result<Client<'a>, Stop> {
     let mut client = call.client;
     client.shared_as = resolved.listed.and_then(|listed| call.view.shared_as(listed.api));
@@ -159,7 +159,7 @@ fn client_for_server<'a>(
     if is_retry {
         return Ok(client);
     }
-    if is_approved {
+    if is_confirmed {
         client.answers = None;
     } else if call.request_state.is_some() && resolved.backend().as_mcp().is_some() {
         return Err(foreign_state());
@@ -167,9 +167,9 @@ fn client_for_server<'a>(
     Ok(client)
 }
 
-async fn stop_at(interruption: Interruption, questions: &CallQuestions<'_>, is_approved: bool) -> Stop {
+async fn stop_at(interruption: Interruption, questions: &CallQuestions<'_>, is_confirmed: bool) -> Stop {
     match interruption {
-        Interruption::Questions(asked) => questions.hand_over(asked, is_approved).await,
+        Interruption::Questions(asked) => questions.hand_over(asked, is_confirmed).await,
         Interruption::Subscribed(subscription) => Stop::Subscribed(subscription),
         Interruption::Error(error) => Stop::ProtocolError(error),
     }

@@ -20,7 +20,7 @@ pub struct StoredCall<'a> {
     /// The operation that `execute` was given, if there is none of that name.
     pub unknown_operation: Option<String>,
     /// Who agreed to a call that needed it.
-    pub approval: Option<&'static str>,
+    pub confirmation: Option<&'static str>,
     cause: Option<String>,
     rule: Option<String>,
     stage: Stage,
@@ -52,7 +52,7 @@ impl<'a> StoredCall<'a> {
             route: None,
             arguments: None,
             unknown_operation: None,
-            approval: None,
+            confirmation: None,
             cause: None,
             rule: None,
             stage: Stage::NotAdmitted,
@@ -116,7 +116,7 @@ impl<'a> StoredCall<'a> {
         record.set_if_given(Field::TraceId, self.trace_id.as_ref());
         record.set_if_given(Field::Route, self.route.as_ref());
         record.set_if_given(Field::Arguments, self.arguments.as_ref());
-        record.set_if_given(Field::Approval, self.approval);
+        record.set_if_given(Field::Approval, self.confirmation);
         record.set_if_given(Field::Cause, self.cause.as_ref());
         record.set_if_given(Field::Rule, self.rule.as_ref());
         record

@@ -33,7 +33,7 @@ pub struct Api {
     /// This is set for the pair that serves the gateway's own management API.
     pub is_management: bool,
     pub mcp_server: Option<Arc<mcp_client::Server>>,
-    /// The hash of its source files is part of the key that signs approvals, so only its start is shown, as the revision.
+    /// The hash of its source files is part of the key that signs confirmations, so only its start is shown, as the revision.
     pub source_hash: [u8; 32],
     pub revision: String,
     pub loaded_at: SystemTime,

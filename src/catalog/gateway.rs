@@ -38,7 +38,7 @@ pub struct Gateway {
     pub access: Option<Access>,
     pub quotas: Quotas,
     pub limits: Limits,
-    /// The secret that is mixed into the key which signs approvals.
+    /// The secret that is mixed into the key which signs confirmations.
     pub signing_key: Option<SecretString>,
     pub store: StoreSettings,
     pub exporter: Option<Arc<Exporter>>,

@@ -26,7 +26,7 @@ pub struct GatewayConfig {
     pub allowed_origins: Vec<String>,
     /// Addresses or networks whose `X-Forwarded-For` is believed.
     pub trusted_proxies: Vec<String>,
-    /// A secret that is mixed into the key that signs approvals.
+    /// A secret that is mixed into the key that signs confirmations.
     pub signing_key: Option<Secret>,
     pub tls: Option<ServerTls>,
     pub store: StoreConfig,

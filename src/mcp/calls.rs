@@ -183,7 +183,7 @@ fn elicitation<'a>(request: &Request<'_>, request_state: Option<&'a str>) -> Eli
     {
         return Elicitation::Unsupported;
     }
-    let Some(answer) = request.params.input_responses.and_then(|responses| responses.get(results::APPROVAL)) else {
+    let Some(answer) = request.params.input_responses.and_then(|responses| responses.get(results::CONFIRMATION)) else {
         return Elicitation::Supported;
     };
     match answer.get_str("action").as_deref() {

@@ -16,7 +16,7 @@ use crate::spec::mcp::Features;
 use crate::tool::{Content, Failure, Frame, FrameKind, ToolResult};
 
 /// The name of the one question that a call may ask.
-pub const APPROVAL: &str = "approval";
+pub const CONFIRMATION: &str = "approval";
 /// How long a client may cache a listing. One that does not listen for changes sees a change this soon.
 const TTL_MS: &str = "10000";
 /// Small responses fit into a buffer of this size, together with the room that escaping asks for.
@@ -71,7 +71,7 @@ impl ResultWriter {
     pub fn finish_with_question(self, question: &Question) -> Vec<u8> {
         let no_fields = json!({"type": "object", "properties": {}});
         let form = json!({"mode": "form", "message": question.message, "requestedSchema": no_fields});
-        let requests = json!({APPROVAL: {"method": "elicitation/create", "params": form}});
+        let requests = json!({CONFIRMATION: {"method": "elicitation/create", "params": form}});
         self.finish_with_requests(&requests.to_string(), &question.state)
     }
 

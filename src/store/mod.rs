@@ -4,10 +4,10 @@
 //! memory, saved to the state file, and shared through Redis or Valkey. A failure is reported, and what does not need the
 //! part that failed goes on.
 
-mod approval_rows;
-mod approval_table;
-mod approvals;
 pub mod audit;
+mod confirmation_rows;
+mod confirmation_table;
+mod confirmations;
 mod copy;
 mod counter_table;
 mod counters;
@@ -36,12 +36,12 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-pub use approval_table::APPROVAL_LIFETIME;
-use approval_table::ApprovalAction;
-pub use approvals::{ApprovalError, ApprovalId};
-use approvals::{Approvals, Keeper};
 use arc_swap::ArcSwap;
 use audit::{Collector, Trail};
+pub use confirmation_table::CONFIRMATION_LIFETIME;
+use confirmation_table::ConfirmationAction;
+pub use confirmations::{ConfirmationError, ConfirmationId};
+use confirmations::{Confirmations, Keeper};
 pub use copy::{Copied, copy};
 pub use counter_table::{Charge, Exhausted};
 use counters::Counters;
@@ -74,7 +74,7 @@ pub struct Store {
     settings: ArcSwap<StoreSettings>,
     pub trail: Arc<Trail>,
     audit_collector: OnceLock<Mutex<Collector>>,
-    approvals: Approvals,
+    confirmations: Confirmations,
     counters: Arc<Counters>,
     pub revocations: Arc<Revocations>,
     pub link_secret: Arc<LinkSecret>,
@@ -123,7 +123,7 @@ impl Store {
             settings: ArcSwap::default(),
             trail: Arc::default(),
             audit_collector: OnceLock::new(),
-            approvals: Approvals::default(),
+            confirmations: Confirmations::default(),
             counters: Arc::default(),
             revocations: Arc::new(revocations),
             link_secret: Arc::new(link_secret),
@@ -196,7 +196,7 @@ impl Store {
     }
 
     /// Shares counters and revocations with the other replicas from now on. Without PostgreSQL, it also shares
-    /// approvals and the secret of links.
+    /// confirmations and the secret of links.
     ///
     /// It returns after the first attempt to connect, and goes on trying in the background. No key is admitted until
     /// the revocations there have been read, unless PostgreSQL is known to have them.
@@ -225,22 +225,22 @@ impl Store {
         self.counters.spent(key, self.shared()).await
     }
 
-    /// Opens an approval, which can be used once within [`APPROVAL_LIFETIME`].
-    pub async fn open_approval(&self) -> Result<ApprovalId, ApprovalError> {
-        self.approvals.open(self.approval_keeper()).await
+    /// Opens a confirmation, which can be used once within [`CONFIRMATION_LIFETIME`].
+    pub async fn open_confirmation(&self) -> Result<ConfirmationId, ConfirmationError> {
+        self.confirmations.open(self.confirmation_keeper()).await
     }
 
-    /// Checks that an approval is open, and leaves it so.
-    pub async fn check_approval(&self, id: ApprovalId) -> Result<(), ApprovalError> {
-        self.approvals.apply_if_open(ApprovalAction::Check, id, self.approval_keeper()).await
+    /// Checks that a confirmation is open, and leaves it so.
+    pub async fn check_confirmation(&self, id: ConfirmationId) -> Result<(), ConfirmationError> {
+        self.confirmations.apply_if_open(ConfirmationAction::Check, id, self.confirmation_keeper()).await
     }
 
-    /// Uses an approval up. Of all the calls on all replicas that try this, one succeeds.
-    pub async fn use_approval(&self, id: ApprovalId) -> Result<(), ApprovalError> {
-        self.approvals.apply_if_open(ApprovalAction::Close, id, self.approval_keeper()).await
+    /// Uses a confirmation up. Of all the calls on all replicas that try this, one succeeds.
+    pub async fn use_confirmation(&self, id: ConfirmationId) -> Result<(), ConfirmationError> {
+        self.confirmations.apply_if_open(ConfirmationAction::Close, id, self.confirmation_keeper()).await
     }
 
-    fn approval_keeper(&self) -> Keeper<'_> {
+    fn confirmation_keeper(&self) -> Keeper<'_> {
         if self.database.is_shared() {
             return Keeper::Postgres(&self.database);
         }

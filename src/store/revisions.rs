@@ -23,7 +23,7 @@ type Hash = [u8; 32];
 #[derive(Clone)]
 pub struct Revision {
     pub name: String,
-    /// The hash that approvals are bound to. It is never shown.
+    /// The hash that confirmations are bound to. It is never shown.
     pub source_hash: Hash,
     pub tool_count: u32,
     pub loaded_at: SystemTime,

@@ -7,7 +7,7 @@ use arc_swap::ArcSwapOption;
 use redis::aio::MultiplexedConnection;
 use redis::{Cmd, RedisResult, Script, ScriptInvocation};
 
-use super::approval_table::{APPROVAL_LIFETIME, APPROVALS_PER_BLOCK, ApprovalAction};
+use super::confirmation_table::{CONFIRMATION_LIFETIME, CONFIRMATIONS_PER_BLOCK, ConfirmationAction};
 use super::counter_table::{Charge, Exhausted};
 use super::revocations::KeyHash;
 use crate::text;
@@ -17,7 +17,7 @@ const REQUEST_TIMEOUT: Duration = Duration::from_millis(250);
 /// The Redis key of the set of revoked hashes.
 pub const REVOKED_SET: &str = "toolgate:revoked";
 pub static SPEND_SCRIPT: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("spend.lua")));
-static APPROVAL_SCRIPT: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("approval.lua")));
+static CONFIRMATION_SCRIPT: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("confirmation.lua")));
 
 /// The Redis or Valkey server that the replicas share. While it is down, each replica goes on alone.
 pub struct SharedStore {
@@ -86,11 +86,19 @@ impl SharedStore {
         reply.is_some()
     }
 
-    /// Acts on an approval that `process` asked for. Returns whether it was open, or `None` if the server cannot say.
-    pub(super) async fn apply_to_approval(&self, action: ApprovalAction, process: u128, number: u64) -> Option<bool> {
-        let block = number / APPROVALS_PER_BLOCK;
-        let mut script = APPROVAL_SCRIPT.key(format!("toolgate:approvals:{process:032x}:{block}"));
-        script.arg(<&str>::from(action)).arg(number % APPROVALS_PER_BLOCK).arg(APPROVAL_LIFETIME.as_millis() as u64);
+    /// Acts on a confirmation that `process` asked for. Returns whether it was open, or `None` if the server cannot say.
+    pub(super) async fn apply_to_confirmation(
+        &self,
+        action: ConfirmationAction,
+        process: u128,
+        number: u64,
+    ) -> Option<bool> {
+        let block = number / CONFIRMATIONS_PER_BLOCK;
+        let mut script = CONFIRMATION_SCRIPT.key(format!("toolgate:approvals:{process:032x}:{block}"));
+        script
+            .arg(<&str>::from(action))
+            .arg(number % CONFIRMATIONS_PER_BLOCK)
+            .arg(CONFIRMATION_LIFETIME.as_millis() as u64);
         self.request(async move |mut connection| script.invoke_async(&mut connection).await).await
     }
 

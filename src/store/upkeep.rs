@@ -10,7 +10,7 @@ use super::revocations::Revocations;
 use super::sealing::{SealingKey, SealingKeys};
 use super::settings::StoreSettings;
 use super::sql::{self, Database};
-use super::{approval_rows, progress, secrets};
+use super::{confirmation_rows, progress, secrets};
 
 const SWEEP_INTERVAL: Duration = Duration::from_mins(1);
 /// This progress is 1 once PostgreSQL has all the revocations that Redis had.
@@ -70,7 +70,7 @@ impl Upkeep {
             self.sweep_at = Instant::now() + SWEEP_INTERVAL;
             let swept = records.write(|connection| {
                 connection.lock("sweep")?;
-                approval_rows::forget_expired(connection)?;
+                confirmation_rows::forget_expired(connection)?;
                 progress::forget_expired(connection)
             });
             records.log_outcome("delete what has expired", swept);

@@ -14,8 +14,8 @@ const MAX_BYTES: usize = 8000;
 /// A shorter value cannot be told from other text, and is no secret.
 const MIN_MASKED_BYTES: usize = 4;
 
-/// Shows what matters to someone who must approve the request.
-pub fn for_approval(request: &HttpRequest, operator_values: &[&str]) -> String {
+/// Shows what matters to someone who must confirm the request.
+pub fn for_confirmation(request: &HttpRequest, operator_values: &[&str]) -> String {
     let start = format!("{} {}", request.method, request.target);
     show(start, request, operator_values)
 }

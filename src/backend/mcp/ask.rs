@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::questions::{Answers, Questions, unanswered};
 use crate::backend::context::SendContext;
-use crate::store::APPROVAL_LIFETIME;
+use crate::store::CONFIRMATION_LIFETIME;
 use crate::tool::Failure;
 
 /// A server that asks nothing, and only wants to be called again, is called again after this long.
@@ -38,8 +38,10 @@ async fn ask_all(requests: BTreeMap<String, Value>, context: &SendContext<'_>) -
             .ok_or_else(|| unanswered("the client has gone or the gateway is stopping"))?;
         Ok::<_, Failure>((key, answer))
     });
-    match tokio::time::timeout(APPROVAL_LIFETIME, futures_util::future::try_join_all(asking)).await {
+    match tokio::time::timeout(CONFIRMATION_LIFETIME, futures_util::future::try_join_all(asking)).await {
         Ok(answers) => Ok(answers?.into_iter().collect()),
-        Err(_) => Err(unanswered(&format!("no answer came within {}", humantime::format_duration(APPROVAL_LIFETIME)))),
+        Err(_) => {
+            Err(unanswered(&format!("no answer came within {}", humantime::format_duration(CONFIRMATION_LIFETIME))))
+        }
     }
 }

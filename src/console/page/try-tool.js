@@ -62,7 +62,7 @@ function callForm(context, path, tool, editor, result) {
     { class: "stack padded" },
     editor.element,
     tool.confirm === "argument" && el("label", { class: "row" }, consent, "I confirm this request"),
-    needsPerson && notice("warn", "This tool runs only from an MCP client that asks its user to approve."),
+    needsPerson && notice("warn", "This tool runs only from an MCP client that asks its user to confirm."),
     el("p", { class: "row" }, send, mutedText(`A real call, as ${context.account.id}.`)),
   );
   editor.element.addEventListener("input", () => {

@@ -50,7 +50,7 @@ fn a_destructive_call_needs_confirm_directly_and_through_execute() {
 }
 
 #[test]
-fn an_approval_is_used_once_in_any_spelling_and_another_for_the_same_call_is_its_own() {
+fn a_confirmation_is_used_once_in_any_spelling_and_another_for_the_same_call_is_its_own() {
     let upstream = Upstream::start();
     let gateway = shop(&upstream, PERSON).serve();
     let client = gateway.client("/mcp/shop");
@@ -74,7 +74,7 @@ fn an_approval_is_used_once_in_any_spelling_and_another_for_the_same_call_is_its
 }
 
 #[test]
-fn of_concurrent_calls_with_one_approval_one_is_sent() {
+fn of_concurrent_calls_with_one_confirmation_one_is_sent() {
     let upstream = Upstream::start();
     let gateway = shop(&upstream, PERSON).serve();
     let client = gateway.client("/mcp/shop");
@@ -88,7 +88,7 @@ fn of_concurrent_calls_with_one_approval_one_is_sent() {
 }
 
 #[test]
-fn without_a_shared_store_only_the_process_that_asked_accepts_an_approval() {
+fn without_a_shared_store_only_the_process_that_asked_accepts_a_confirmation() {
     let upstream = Upstream::start();
     let [site, replica] = [shop(&upstream, PERSON), shop(&upstream, PERSON)];
     for site in [&site, &replica] {
@@ -100,7 +100,7 @@ fn without_a_shared_store_only_the_process_that_asked_accepts_an_approval() {
     gateway.stop();
     for other in [site.serve(), replica.serve()] {
         let client = other.client("/mcp/shop");
-        // This opens an approval with the same number.
+        // This opens a confirmation with the same number.
         ask(&client, "7");
         assert_contains(answer(&client, "7", "accept", &state).failure(REQUIRED), &["restart", "replica"]);
     }
@@ -108,7 +108,7 @@ fn without_a_shared_store_only_the_process_that_asked_accepts_an_approval() {
 }
 
 #[test]
-fn a_call_that_a_quota_refuses_keeps_its_approval_and_a_replay_spends_no_quota() {
+fn a_call_that_a_quota_refuses_keeps_its_confirmation_and_a_replay_spends_no_quota() {
     let upstream = Upstream::start();
     let site = shop(&upstream, PERSON);
     let quota = |limit: u32| format!("quotas = [{{ per = 'caller', limit = {limit}, window = '1h' }}]");
@@ -125,7 +125,7 @@ fn a_call_that_a_quota_refuses_keeps_its_approval_and_a_replay_spends_no_quota()
 }
 
 #[test]
-fn an_approval_is_for_one_caller_and_one_request_and_cannot_be_altered() {
+fn a_confirmation_is_for_one_caller_and_one_request_and_cannot_be_altered() {
     let upstream = Upstream::start();
     let site = shop(&upstream, PERSON);
     admit(&site, &[("first", &["shop:write"]), ("second", &["shop:write"])]);
@@ -147,7 +147,7 @@ fn an_approval_is_for_one_caller_and_one_request_and_cannot_be_altered() {
 }
 
 #[test]
-fn where_a_person_must_approve_nothing_else_will_do() {
+fn where_a_person_must_confirm_nothing_else_will_do() {
     let upstream = Upstream::start();
     let gateway = shop(&upstream, PERSON).serve();
     let (client, arguments) = (gateway.client("/mcp/shop"), json!({"id": "7", "confirm": true}));

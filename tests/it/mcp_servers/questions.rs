@@ -54,14 +54,14 @@ fn only_the_caller_who_was_asked_can_answer_and_only_in_that_call() {
 }
 
 #[test]
-fn a_call_that_a_person_approved_goes_on_once_and_the_server_never_sees_the_approval() {
+fn a_call_that_a_person_confirmed_goes_on_once_and_the_server_never_sees_the_confirmation() {
     let scene = scene("tools.book.confirm = \"person\"");
     let gateway = scene.site.serve();
     let client = gateway.client("/mcp/shop");
-    let approval = book(&client, 1, None);
+    let confirmation = book(&client, 1, None);
     assert!(scene.server.state().handled.is_empty());
 
-    let asked = book(&client, 1, Some(&approval));
+    let asked = book(&client, 1, Some(&confirmation));
     assert_eq!(scene.server.last_handled().json()["params"].get("inputResponses"), None);
     ToolResult::of(book(&client, 1, Some(&asked))).json();
     ToolResult::of(book(&client, 1, Some(&asked))).failure("CONFIRMATION_REQUIRED");

@@ -1,7 +1,7 @@
--- Acts on one approval in the block KEYS[1], as approval_table.rs does, and returns whether it was open before.
--- ARGV: "open", "check" or "close", the approval's position in the block, and its lifetime in milliseconds.
--- A block is the 40 characters of the server's run id, and then a bit for each approval. A server that has
--- restarted or taken over may have an old copy, in which a used approval is open, so such a block counts for nothing.
+-- Acts on one confirmation in the block KEYS[1], as confirmation_table.rs does, and returns whether it was open before.
+-- ARGV: "open", "check" or "close", the confirmation's position in the block, and its lifetime in milliseconds.
+-- A block is the 40 characters of the server's run id, and then a bit for each confirmation. A server that has
+-- restarted or taken over may have an old copy, in which a used confirmation is open, so such a block counts for nothing.
 local info = redis.pcall('INFO', 'server')
 local run = type(info) == 'string' and string.match(info, 'run_id:(%x+)') or ''
 run = string.sub(run .. string.rep('0', 40), 1, 40)

@@ -1,4 +1,4 @@
-"""A person's approval is used once, by two replicas on a Valkey that fails."""
+"""A person's confirmation is used once, by two replicas on a Valkey that fails."""
 
 from concurrent.futures import ThreadPoolExecutor
 
@@ -55,7 +55,7 @@ def accept(replica, state):
     return failure_of(result)["code"] if result.get("isError") else "ok"
 
 
-def test_an_approval_works_once_on_any_replica_and_its_record_expires(replicas, upstream, valkey):
+def test_a_confirmation_works_once_on_any_replica_and_its_record_expires(replicas, upstream, valkey):
     first, second = replicas
     state = ask(first)
     assert [accept(second, state), accept(first, state)] == ["ok", "CONFIRMATION_REQUIRED"]
@@ -70,7 +70,7 @@ def test_an_approval_works_once_on_any_replica_and_its_record_expires(replicas, 
     assert [0 < int(valkey.ask("TTL", key)) <= 300 for key in keys] == [True, True]
 
 
-def test_an_approval_outlasts_the_replica_that_asked_and_a_used_one_stays_used(replicas):
+def test_a_confirmation_outlasts_the_replica_that_asked_and_a_used_one_stays_used(replicas):
     first, _ = replicas
     used = ask(first)
     unused = ask(first)
@@ -81,7 +81,7 @@ def test_an_approval_outlasts_the_replica_that_asked_and_a_used_one_stays_used(r
 
 
 @pytest.mark.parametrize("has_snapshot", [False, True])
-def test_no_approval_is_accepted_while_the_store_is_down_or_again_after_it(replicas, upstream, valkey, has_snapshot):
+def test_no_confirmation_is_accepted_while_the_store_is_down_or_again_after_it(replicas, upstream, valkey, has_snapshot):
     first, second = replicas
     used = ask(first)
     unused = ask(first)
