@@ -4,6 +4,7 @@
 
 use http::header::CONTENT_ENCODING;
 
+use super::approval_guard;
 use super::built_in::{BuiltIn, BuiltInRequest};
 use super::context::SendContext;
 use super::graphql::{GraphqlBackend, GraphqlReply, GraphqlRequest};
@@ -83,6 +84,16 @@ impl Backend {
         }
     }
 
+    /// Returns all that says where a message goes, beside the message itself. It may hold a secret.
+    pub fn address(&self) -> String {
+        match self {
+            Self::Http(http) => http.transport.base_url.origin(),
+            Self::Graphql(graphql) => graphql.transport.base_url.origin(),
+            Self::Mcp(mcp) => mcp.address(),
+            Self::Management(_) | Self::BuiltIn(_) => String::new(),
+        }
+    }
+
     pub fn as_mcp(&self) -> Option<&McpBackend> {
         if let Self::Mcp(mcp) = self { Some(mcp) } else { None }
     }
@@ -134,7 +145,10 @@ impl<'a> Outbound<'a> {
     /// Judges the message itself, whatever arguments it was made from.
     pub fn guard(self, caller: &dyn Claims) -> Result<Guarded<'a>, Failure> {
         match &self {
-            Self::Http(http, request) => http.guard(request, caller)?,
+            Self::Http(http, request) => {
+                approval_guard::check(request)?;
+                http.guard(request, caller)?;
+            }
             Self::Graphql(graphql, request) => graphql.guard(request, caller)?,
             Self::Management(management, request) => management.guard(request, caller)?,
             Self::Mcp(mcp, request) => mcp.guard(request, caller)?,
@@ -160,6 +174,17 @@ impl<'a> Guarded<'a> {
             }
             Outbound::Mcp(mcp, request) => mcp.preview(request),
             Outbound::BuiltIn(request) => format!("{request:?}"),
+        }
+    }
+
+    /// Shows the message to an approver, like [`Self::preview`] but with nothing cut. It is `None` if that cannot be done.
+    pub fn whole_preview(&self) -> Option<String> {
+        match &self.0 {
+            Outbound::Http(http, request) => Some(preview::whole(request, &http.operator_values())),
+            Outbound::Graphql(graphql, request) => Some(preview::whole(&request.http, &graphql.operator_values())),
+            Outbound::Management(management, request) => Some(preview::whole(request, &management.operator_values())),
+            Outbound::Mcp(mcp, request) => mcp.whole_preview(request),
+            Outbound::BuiltIn(_) => None,
         }
     }
 

@@ -4,6 +4,7 @@
 //! At each call the backend encodes, sends and decodes: `dispatch.rs` has one `match` for each of those steps.
 
 mod addresses;
+mod approval_guard;
 mod bound_input;
 mod bound_values;
 mod built_in;

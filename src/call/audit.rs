@@ -7,6 +7,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use tracing::Level;
 
+use super::approval::Grant;
 use super::context::{Call, CallMode};
 use super::journal::{Journal, PastCall};
 use super::outcome::{Outcome, OutcomeKind};
@@ -36,6 +37,8 @@ pub struct AuditRecord<'a> {
     /// This is the caller's trace, with a span of the gateway's own if spans are exported.
     pub trace: Option<Trace>,
     pub upstream_status: Option<u16>,
+    /// The second person's approval under which the call is sent.
+    pub grant: Option<Box<Grant>>,
     outcome: OutcomeKind,
     started: Instant,
 }
@@ -59,6 +62,7 @@ impl<'a> AuditRecord<'a> {
             is_hidden: false,
             trace,
             upstream_status: None,
+            grant: None,
             outcome: OutcomeKind::Cancelled,
             started: Instant::now(),
         }
@@ -97,6 +101,7 @@ impl<'a> AuditRecord<'a> {
             tool: tool.unwrap_or(self.call.name),
             outcome: self.outcome,
             upstream_status: self.upstream_status,
+            grant: self.grant.clone(),
             duration,
         }
     }
@@ -169,6 +174,9 @@ impl<'a> AuditRecord<'a> {
                 duration_ms,
                 revision,
                 request_id,
+                rule = self.grant.as_ref().map(|grant| &grant.rules),
+                approval_id = self.grant.as_ref().map(|grant| &grant.id),
+                approved_by = self.grant.as_ref().map(|grant| &grant.approved_by),
                 arguments = self.arguments(),
                 "tool call"
             );
@@ -209,6 +217,14 @@ impl<'a> AuditRecord<'a> {
         if let Some(session) = self.call.session {
             write_key(&mut line, "session");
             json::write_string(&mut line, clip(session));
+        }
+        if let Some(grant) = &self.grant {
+            for (name, text) in
+                [("rule", &grant.rules), ("approval_id", &grant.id), ("approved_by", &grant.approved_by)]
+            {
+                write_key(&mut line, name);
+                json::write_string(&mut line, text);
+            }
         }
         if let Some(arguments) = self.arguments() {
             write_key(&mut line, "arguments");

@@ -15,11 +15,11 @@ use crate::backend::Guarded;
 use crate::config::Confirm;
 use crate::store::{CONFIRMATION_LIFETIME, ConfirmationError, ConfirmationId, Store};
 use crate::text;
-use crate::tool::{CheckedArguments, Failure, FailureCode, Verdict};
+use crate::tool::{CallRule, CheckedArguments, Failure, FailureCode, Verdict};
 
 /// Lets the call go on if it needs no confirmation, or has the kind that its tool needs.
 ///
-/// If that is a person's confirmation, it returns the id, which must be given to [`use_confirmation`] before the call is sent.
+/// If that is a person's, it returns the id, which must be given to [`use_confirmation`] before the call is sent.
 pub async fn confirm(
     call: &Call<'_>,
     resolved: &Resolved<'_>,
@@ -32,6 +32,7 @@ pub async fn confirm(
     if verdict.confirm == Confirm::None {
         return Ok(None);
     }
+    let rule = verdict.confirming_rule;
     let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
 
     // A person's answer counts for more than the agent's word.
@@ -39,20 +40,28 @@ pub async fn confirm(
         Elicitation::Accepted { state } => {
             let Some(id) = StateSigner::of(call, resolved, message).verify(state, now) else {
                 let next_step = "Call the tool afresh, and the user is asked again.";
-                return Err(refusal("The confirmation has expired, or is for another call.", next_step));
+                return Err(refusal("The confirmation has expired, or is for another call.", next_step, rule));
             };
             // A replay is refused here already, so that it spends no quota.
             store.check_confirmation(id).await.map_err(unusable_confirmation)?;
             return Ok(Some(id));
         }
         Elicitation::Declined => {
-            return Err(refusal(&format!("The user declined `{name}`."), "Do not try again unless the user asks."));
+            return Err(refusal(
+                &format!("The user declined `{name}`."),
+                "Do not try again unless the user asks.",
+                rule,
+            ));
         }
         Elicitation::Dismissed => {
             let next_step = "Ask the user whether they want this. If they do, call the tool afresh.";
-            return Err(refusal(&format!("The question about `{name}` was closed without an answer."), next_step));
+            return Err(refusal(
+                &format!("The question about `{name}` was closed without an answer."),
+                next_step,
+                rule,
+            ));
         }
-        Elicitation::Supported | Elicitation::Unsupported => {}
+        Elicitation::Supported | Elicitation::OnStream | Elicitation::Unsupported => {}
     }
     let has_agent_confirmed = arguments.is_confirmed() || resolved.is_confirmed_by_execute();
     if verdict.confirm == Confirm::Argument && has_agent_confirmed {
@@ -60,25 +69,42 @@ pub async fn confirm(
     }
 
     let preview = message.preview();
-    if matches!(call.elicitation, Elicitation::Supported) {
+    let reason = rule.map(reason_of).unwrap_or_default();
+    let asks_person = match call.elicitation {
+        Elicitation::Supported => true,
+        Elicitation::OnStream => verdict.confirm == Confirm::Person,
+        _ => false,
+    };
+    if asks_person {
         let id = store.open_confirmation().await.map_err(unusable_confirmation)?;
         return Err(Stop::AskPerson(Question {
-            message: format!("Allow `{name}`? It will send this request:\n\n{preview}"),
+            message: format!("{reason}Allow `{name}`? It will send this request:\n\n{preview}"),
             state: StateSigner::of(call, resolved, message).state(id, (now + CONFIRMATION_LIFETIME).as_secs()),
         }));
     }
     if verdict.confirm == Confirm::Person {
         return Err(refusal_with_preview(
             &format!(
-                "`{name}` needs a person's confirmation, which this client cannot ask for. It would send:\n{preview}"
+                "{reason}`{name}` needs a person's confirmation, which this client cannot ask for. It would send:\n{preview}"
             ),
             "Tell the user. `confirm` does not help here; a client that supports elicitation does.",
+            rule,
         ));
     }
     Err(refusal_with_preview(
-        &format!("`{name}` needs confirmation. It would send:\n{preview}"),
+        &format!("{reason}`{name}` needs confirmation. It would send:\n{preview}"),
         &format!("If the user wants this, call again with `{}: true`.", tool.confirm_argument()),
+        rule,
     ))
+}
+
+/// Returns the sentences that say which rule asks for confirmation, with a space after them.
+fn reason_of(rule: &CallRule) -> String {
+    let name = &rule.config.name;
+    match &rule.config.message {
+        Some(message) => format!("The rule `{name}` holds this call back: {message} "),
+        None => format!("The rule `{name}` holds this call back. "),
+    }
 }
 
 /// Uses up the confirmation of a call that has been admitted. One that a limit refused can still be tried again.
@@ -92,6 +118,7 @@ pub fn unusable_confirmation(error: ConfirmationError) -> Stop {
         ConfirmationError::NotOpen => refusal(
             "The confirmation has been used, or was asked for before a restart or on a replica that shares no store.",
             "Check whether an earlier call took effect. If none did, call the tool afresh, and the user is asked again.",
+            None,
         ),
         ConfirmationError::RedisDown => store_down("The shared store (Redis)"),
         ConfirmationError::PostgresDown => store_down("The store of records (PostgreSQL)"),
@@ -104,19 +131,22 @@ fn store_down(store: &str) -> Stop {
     Failure::new(FailureCode::Unavailable, message, "Try again later.").into()
 }
 
-fn refusal(message: &str, next_step: &str) -> Stop {
-    confirmation_required(message, next_step).into()
+fn refusal(message: &str, next_step: &str, rule: Option<&CallRule>) -> Stop {
+    confirmation_required(message, next_step, rule).into()
 }
 
 /// Makes a refusal whose message shows the request, which the audit record must not hold.
-fn refusal_with_preview(message: &str, next_step: &str) -> Stop {
-    let mut failure = confirmation_required(message, next_step);
+fn refusal_with_preview(message: &str, next_step: &str, rule: Option<&CallRule>) -> Stop {
+    let mut failure = confirmation_required(message, next_step, rule);
     failure.cause = Some("The call had not been confirmed.");
     failure.into()
 }
 
-fn confirmation_required(message: &str, next_step: &str) -> Failure {
-    Failure::new(FailureCode::ConfirmationRequired, format!("{message}\nNothing was sent."), next_step)
+fn confirmation_required(message: &str, next_step: &str, rule: Option<&CallRule>) -> Failure {
+    let mut failure =
+        Failure::new(FailureCode::ConfirmationRequired, format!("{message}\nNothing was sent."), next_step);
+    failure.rule = rule.map(|rule| rule.config.name.clone());
+    failure
 }
 
 /// An unfinished signature that covers the caller, the tool and the message. The confirmation's expiry and id come last.

@@ -48,6 +48,9 @@ pub enum CallMode {
 pub enum Elicitation<'a> {
     Unsupported,
     Supported,
+    /// The client can be asked while its request stays open, which ties the answer to one replica. So it is asked only
+    /// where the agent's word will not do.
+    OnStream,
     /// The user has agreed, and the client repeats the call with the state that came with the question.
     Accepted {
         state: &'a str,

@@ -8,6 +8,7 @@ use std::time::SystemTime;
 use serde::{Deserialize, Serialize};
 
 use super::confirm::unusable_confirmation;
+use super::consent::Agreed;
 use super::context::Call;
 use super::outcome::Stop;
 use super::parked::{ParkedCalls, Ticket};
@@ -27,9 +28,11 @@ const STATE_PREFIX: &str = "q.";
 pub struct Retry {
     /// This is in Unix seconds.
     expires: u64,
-    /// A call that a person has confirmed gets a new confirmation for each round, so that no round can be run twice.
+    /// A call that a person has confirmed or approved gets a new confirmation for each round, so that none runs twice.
     #[serde(rename = "approval")]
     confirmation: Option<(String, u64)>,
+    #[serde(default)]
+    pub agreed: Agreed,
     server_state: Option<String>,
     parked: Option<Ticket>,
 }
@@ -86,14 +89,14 @@ impl CallQuestions<'_> {
     }
 
     /// Returns the stop that gives the questions to the client.
-    pub async fn hand_over(&self, questions: Questions, is_confirmed: bool) -> Stop {
+    pub async fn hand_over(&self, questions: Questions, agreed: Agreed) -> Stop {
         let expires = unix_seconds() + CONFIRMATION_LIFETIME.as_secs();
-        let mut retry = Retry { expires, confirmation: None, server_state: None, parked: None };
+        let mut retry = Retry { expires, confirmation: None, agreed, server_state: None, parked: None };
         match questions.resume {
             Resume::Parked(call) => retry.parked = Some(self.parked.park(self.call.view.caller.hash, call)),
             Resume::Again { state, .. } => retry.server_state = state,
         }
-        if is_confirmed && retry.parked.is_none() {
+        if retry.agreed.is_for_one_run() && retry.parked.is_none() {
             match self.store.open_confirmation().await {
                 Ok(id) => retry.confirmation = Some((id.process.to_string(), id.number)),
                 Err(error) => return unusable_confirmation(error),
@@ -118,7 +121,7 @@ pub fn foreign_state() -> Stop {
     unusable_state("was given to another caller, for another call, before a restart, or by another replica")
 }
 
-fn unusable_state(why: &str) -> Stop {
+pub fn unusable_state(why: &str) -> Stop {
     let message = format!(
         "Invalid params: `requestState` {why}. The answers were not sent. Check what took effect, and call afresh."
     );

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 use std::time::Instant;
 
+use super::Services;
 use super::audit::AuditRecord;
-use super::confirm::{confirm, use_confirmation};
+use super::consent::{Agreed, Consent};
 use super::context::{Call, CallMode};
 use super::docs::DocsHandler;
 use super::next_links::CallLinks;
 use super::outcome::Stop;
-use super::parked::ParkedCalls;
 use super::questions::{CallQuestions, foreign_state};
 use super::resolve::{Resolved, resolve};
 use crate::access::Denial;
@@ -31,12 +31,11 @@ const CALL_BYTES: usize = 32 << 10;
 /// Takes a call through every step. Each step gives the type that the next one takes, or ends the call.
 pub async fn run<'a>(
     call: &'a Call<'a>,
-    store: &Arc<Store>,
-    in_flight: &InFlight,
-    parked: &ParkedCalls,
+    services: &Services,
     account: Account<'a>,
     record: &mut AuditRecord<'a>,
 ) -> Result<ToolResult, Stop> {
+    let Services { store, in_flight, parked, approvals, .. } = services;
     let caller = call.view.caller;
 
     // No quota counts a call that is refused, so its time is charged unless it is admitted.
@@ -47,11 +46,6 @@ pub async fn run<'a>(
     let arguments = tool.check(resolved.arguments())?;
     let bound_value = |name: &str| resolved.backend().bound_value(name, &**caller);
     let verdict = tool.judge(RuleInputs { arguments: &arguments, caller: &**caller, bound_value: &bound_value })?;
-    if !verdict.approving_rules.is_empty() {
-        return Err(
-            Failure::new(FailureCode::ApprovalRequired, "A second person must approve.", "Tell the user.").into()
-        );
-    }
     let max_body_bytes = call.view.catalog.gateway.limits.request_bytes;
     let mut outbound = resolved.backend().encode(&arguments, &**caller, max_body_bytes)?;
     let links = CallLinks { call, resolved: &resolved, arguments: &arguments, store };
@@ -64,24 +58,25 @@ pub async fn run<'a>(
     let _memory = account.reserve(held_bytes).map_err(Failure::no_room_to_send)?;
     stop_if_previewing(call, &resolved, &guarded)?;
     let questions = CallQuestions { call, resolved: &resolved, arguments: &arguments, store, parked };
-    // A call that answers a server's questions was confirmed before the server could ask them.
     let retry = questions.retry()?;
-    let confirmation = match &retry {
-        Some(retry) => retry.confirmation(),
-        None => confirm(call, &resolved, &verdict, &arguments, &guarded, store).await?,
+    let gate = approvals.gate(&links, &verdict.approving_rules, &guarded);
+    let consent = match &retry {
+        Some(retry) => Box::pin(Consent::of_retry(retry, gate, &links, account)).await?,
+        None => Consent::obtain(gate, &verdict, &links, &guarded, account).await?,
     };
-    let client = client_for_server(call, &resolved, retry.is_some(), confirmation.is_some())?;
+    let client = client_for_server(call, &resolved, retry.is_some(), consent.is_from_person())?;
     let is_new = !retry.as_ref().is_some_and(|retry| retry.is_of_open_request());
     let is_recorded_write = require_room_for_record(&resolved, store)?;
     let _in_flight = admit(call, &resolved, is_new, store, in_flight).await?;
-    use_confirmation(confirmation, store).await?;
+    let agreed = consent.use_up(store).await?;
     let resume = retry.map(|retry| questions.resume(*retry)).transpose()?;
     stopwatch.cancel();
     if let Some(stored) = &mut record.stored
         && verdict.confirm != Confirm::None
     {
-        stored.confirmation = Some(if confirmation.is_some() { "person" } else { "agent" });
+        stored.confirmation = Some(if agreed.is_confirmed_by_person { "person" } else { "agent" });
     }
+    record.grant.clone_from(&agreed.grant);
     record.note_sending(is_recorded_write);
     if call.finishes_writes && tool.risk != Risk::Read {
         budget::finish_if_abandoned();
@@ -100,7 +95,7 @@ pub async fn run<'a>(
     let reply = match guarded.send(resume, &context).await? {
         Sent::Replied(reply) => reply,
         Sent::Interrupted(interruption) => {
-            return Err(Box::pin(stop_at(*interruption, &questions, confirmation.is_some())).await);
+            return Err(Box::pin(stop_at(*interruption, &questions, agreed)).await);
         }
     };
     record.upstream_status = reply.status();
@@ -146,12 +141,13 @@ fn stop_if_previewing(call: &Call<'_>, resolved: &Resolved<'_>, guarded: &Guarde
     Err(Stop::Previewed(shown))
 }
 
-/// Returns what an MCP server is told of the client. It gets neither the answer to a confirmation nor a foreign state.
+/// Returns what an MCP server is told of the client. It gets neither a foreign state, nor answers that the
+/// person who agreed to the call has not seen.
 fn client_for_server<'a>(
     call: &Call<'a>,
     resolved: &Resolved<'a>,
     is_retry: bool,
-    is_confirmed: bool,
+    is_agreed: bool,
 ) -> Result<Client<'a>, Stop> {
     let mut client = call.client;
     client.shared_as = resolved.listed.and_then(|listed| call.view.shared_as(listed.api));
@@ -159,7 +155,7 @@ fn client_for_server<'a>(
     if is_retry {
         return Ok(client);
     }
-    if is_confirmed {
+    if is_agreed {
         client.answers = None;
     } else if call.request_state.is_some() && resolved.backend().as_mcp().is_some() {
         return Err(foreign_state());
@@ -167,9 +163,9 @@ fn client_for_server<'a>(
     Ok(client)
 }
 
-async fn stop_at(interruption: Interruption, questions: &CallQuestions<'_>, is_confirmed: bool) -> Stop {
+async fn stop_at(interruption: Interruption, questions: &CallQuestions<'_>, agreed: Agreed) -> Stop {
     match interruption {
-        Interruption::Questions(asked) => questions.hand_over(asked, is_confirmed).await,
+        Interruption::Questions(asked) => questions.hand_over(asked, agreed).await,
         Interruption::Subscribed(subscription) => Stop::Subscribed(subscription),
         Interruption::Error(error) => Stop::ProtocolError(error),
     }

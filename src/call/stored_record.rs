@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
+use super::approval::Grant;
 use super::cause::{cause_of, rule_of};
 use super::context::Call;
-use super::outcome::{Outcome, OutcomeKind};
+use super::outcome::{Outcome, OutcomeKind, Stop};
 use crate::backend::Outbound;
 use crate::catalog::Api;
 use crate::store::audit::{Field, Kind, Record, Ticket, Trail};
@@ -19,10 +20,12 @@ pub struct StoredCall<'a> {
     arguments: Option<String>,
     /// The operation that `execute` was given, if there is none of that name.
     pub unknown_operation: Option<String>,
-    /// Who agreed to a call that needed it.
+    /// Who confirmed a call that needed it.
     pub confirmation: Option<&'static str>,
     cause: Option<String>,
     rule: Option<String>,
+    /// The approval that the call waits for, or that has been rejected.
+    approval_id: Option<String>,
     stage: Stage,
 }
 
@@ -41,6 +44,7 @@ pub struct Facts<'a> {
     pub tool: &'a str,
     pub outcome: OutcomeKind,
     pub upstream_status: Option<u16>,
+    pub grant: Option<Box<Grant>>,
     pub duration: Duration,
 }
 
@@ -55,6 +59,7 @@ impl<'a> StoredCall<'a> {
             confirmation: None,
             cause: None,
             rule: None,
+            approval_id: None,
             stage: Stage::NotAdmitted,
         }
     }
@@ -86,6 +91,9 @@ impl<'a> StoredCall<'a> {
             None => cause_of(outcome),
         };
         self.rule = rule_of(outcome);
+        if let Err(Stop::Failed(failure)) = outcome {
+            self.approval_id.clone_from(&failure.approval);
+        }
     }
 
     /// Hands the final record to the trail.
@@ -119,6 +127,12 @@ impl<'a> StoredCall<'a> {
         record.set_if_given(Field::Approval, self.confirmation);
         record.set_if_given(Field::Cause, self.cause.as_ref());
         record.set_if_given(Field::Rule, self.rule.as_ref());
+        record.set_if_given(Field::ApprovalId, self.approval_id.as_ref());
+        if let Some(grant) = &facts.grant {
+            record.set(Field::Rule, &grant.rules);
+            record.set(Field::ApprovalId, &grant.id);
+            record.set(Field::ApprovedBy, &grant.approved_by);
+        }
         record
     }
 }

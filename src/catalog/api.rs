@@ -12,8 +12,8 @@ use super::guides::Guides;
 use super::short_names::short_name;
 use crate::backend::mcp::shared_names;
 use crate::backend::{Backend, Backends};
-use crate::config::Mode;
-use crate::diagnostic::{Diagnostic, has_errors};
+use crate::config::{Mode, RuleConfig};
+use crate::diagnostic::{Diagnostic, Place, has_errors};
 use crate::search::Index;
 use crate::telemetry::meters::ToolMeters;
 use crate::tool::{Definition, Tool, ToolTable, names};
@@ -36,6 +36,7 @@ pub struct Api {
     /// The hash of its source files is part of the key that signs confirmations, so only its start is shown, as the revision.
     pub source_hash: [u8; 32],
     pub revision: String,
+    pub approving_rules: Vec<ApprovingRule>,
     pub loaded_at: SystemTime,
     /// These are the scopes that its tools need, and those that its reads need.
     pub scopes: BTreeSet<String>,
@@ -51,6 +52,12 @@ pub struct Api {
     index_turn: Arc<tokio::sync::Mutex<()>>,
 }
 
+/// One of an API's rules that can ask for a second person's approval, and where it is written.
+pub struct ApprovingRule {
+    pub config: RuleConfig,
+    pub place: Option<Box<Place>>,
+}
+
 impl Api {
     pub fn new(name: String, table: ToolTable, guides: Guides, backends: Backends, source_hash: [u8; 32]) -> Self {
         let every_tool = || table.tools.iter().map(|tool| &**tool).chain(&table.unlisted);
@@ -62,6 +69,7 @@ impl Api {
             read_scopes: scopes_of(every_tool().filter(|tool| tool.access_rule.is_read)),
             meters: backends.of_tools.iter().map(|_| ToolMeters::default()).collect(),
             revision: text::hex(&source_hash[..6]),
+            approving_rules: Vec::new(),
             loaded_at: SystemTime::now(),
             index: OnceLock::new(),
             index_turn: Arc::default(),

@@ -7,6 +7,7 @@ use ipnet::IpNet;
 use secrecy::SecretString;
 use url::Url;
 
+use super::approval_settings::ApprovalSettings;
 use super::listeners::{self, Listeners, Overrides};
 use super::resources::SharedResources;
 use super::store_settings;
@@ -41,6 +42,7 @@ pub struct Gateway {
     /// The secret that is mixed into the key which signs confirmations.
     pub signing_key: Option<SecretString>,
     pub store: StoreSettings,
+    pub approvals: ApprovalSettings,
     pub exporter: Option<Arc<Exporter>>,
     /// Whether audit lines hold the arguments of calls.
     pub audit_arguments: bool,
@@ -78,6 +80,7 @@ impl Gateway {
         let quotas = Quotas::resolve(&config.quotas, access.is_some(), resolver);
         let signing_key = config.signing_key.as_ref().and_then(|key| resolver.secret(key, &["signing_key"]));
         let store = store_settings::resolve(config, resolver);
+        let approvals = ApprovalSettings::resolve(&config.approvals, resources, resolver);
         if access.is_none() {
             check_may_be_open(config, overrides, mcp_address, public_url.as_ref(), resolver);
         }
@@ -96,6 +99,7 @@ impl Gateway {
             quotas,
             signing_key,
             store,
+            approvals,
             ..for_stdio
         })
     }

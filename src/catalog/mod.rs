@@ -3,6 +3,8 @@
 //! A request loads one [`Catalog`] and keeps it to its end, so it never sees a mix of two.
 
 mod api;
+mod approval_checks;
+mod approval_settings;
 mod gateway;
 mod guides;
 mod handle;
@@ -14,11 +16,12 @@ pub mod store_settings;
 mod view;
 mod warnings;
 
-pub use api::{Api, ApiEntry, ApiState};
+pub use api::{Api, ApiEntry, ApiState, ApprovingRule};
+pub use approval_settings::Webhook;
 pub use gateway::Gateway;
 pub use guides::{Guide, Guides};
 pub use handle::CatalogHandle;
-pub use listeners::Overrides;
+pub use listeners::{Overrides, admin_address};
 pub use resources::SharedResources;
 pub use short_names::short_name;
 pub use snapshot::Catalog;

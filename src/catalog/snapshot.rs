@@ -9,7 +9,7 @@ use foldhash::{HashMap, HashMapExt};
 use super::api::{Api, ApiEntry};
 use super::gateway::Gateway;
 use super::short_names::short_name;
-use super::warnings;
+use super::{approval_checks, warnings};
 use crate::diagnostic::{Code, Diagnostic, has_errors};
 
 /// The gateway's settings and every pair of the directory. It never changes; a reload builds another.
@@ -46,8 +46,10 @@ impl Catalog {
     pub fn new(
         gateway: Arc<Gateway>,
         gateway_findings: Arc<[Diagnostic]>,
-        entries: BTreeMap<String, ApiEntry>,
+        mut entries: BTreeMap<String, ApiEntry>,
     ) -> Self {
+        let mut withheld = Vec::new();
+        approval_checks::withhold_apis(&gateway, &mut entries, &mut withheld);
         let apis: Vec<_> = entries.values().filter_map(|entry| entry.api.clone()).collect();
         let by_name = apis.iter().enumerate().map(|(index, api)| (api.name.clone(), index)).collect();
         let mut warnings = Vec::new();
@@ -56,9 +58,11 @@ impl Catalog {
         let has_clashes = !warnings.is_empty();
         let has_public_tools = apis.iter().flat_map(|api| &api.table.tools).any(|tool| tool.access_rule.is_public);
 
+        warnings.append(&mut withheld);
         warnings::check_quotas(&gateway, &apis, &mut warnings);
         for api in &apis {
             warnings::check_callable(&gateway, api, &mut warnings);
+            approval_checks::check_approvers(&gateway, api, &mut warnings);
         }
         if entries.is_empty() {
             warnings.push(Code::NoPairs.says("the directory holds no API config"));

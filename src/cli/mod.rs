@@ -5,6 +5,7 @@
 //! only a command's data or the protocol.
 
 // These are the commands.
+mod approvals;
 mod audit;
 mod call;
 mod completions;
@@ -77,6 +78,7 @@ enum Command {
     Keys(keys::Arguments),
     Doctor(doctor::Arguments),
     Revisions(revisions::Arguments),
+    Approvals(approvals::Arguments),
     Audit(audit::Arguments),
     Store(store::Arguments),
     Completions(completions::Arguments),
@@ -102,6 +104,7 @@ pub fn main() -> ExitCode {
         Command::Keys(arguments) => keys::run(&arguments),
         Command::Doctor(arguments) => doctor::run(&arguments),
         Command::Revisions(arguments) => revisions::run(&arguments),
+        Command::Approvals(arguments) => approvals::run(&arguments),
         Command::Audit(arguments) => audit::run(&arguments),
         Command::Store(arguments) => store::run(&arguments),
         Command::Completions(arguments) => completions::run(&arguments, Cli::command()),

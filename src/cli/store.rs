@@ -63,6 +63,7 @@ fn describe(copied: &Copied) -> String {
     let counts = [
         text::count(copied.revocations, "revocation"),
         text::count(copied.revisions, "revision"),
+        text::count(copied.approvals, "open approval"),
         text::count(copied.feedback, "feedback report"),
         text::count(copied.audit_records, "audit record"),
     ];

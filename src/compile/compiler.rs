@@ -15,9 +15,9 @@ use super::login;
 use super::management::ManagementApi;
 use super::settings::{PairSettings, SpecLocation};
 use crate::backend::{self, Backends, ConnectInputs, DescribeInputs, Described, Plans};
-use crate::catalog::{Api, Overrides, SharedResources};
-use crate::config::Environment;
-use crate::diagnostic::{Diagnostic, has_errors};
+use crate::catalog::{Api, ApprovingRule, Overrides, SharedResources};
+use crate::config::{Environment, Otherwise};
+use crate::diagnostic::{Code, Diagnostic, has_errors};
 use crate::source::{Copies, FilesRead, Inputs, Remote, as_url};
 use crate::spec::Description;
 use crate::tool::Reporter;
@@ -86,11 +86,14 @@ impl Compiler {
                 // Tools: the config is applied to the description.
                 let Described { table, plans } = self.make_tools(&job, &settings, description, &mut findings);
                 mask_findings(&mut findings, &settings.base_urls.spec_keys);
+                let approving_rules = approving_rules(&settings.file);
                 // Connect: each tool gets its backend.
                 match self.connect(&job.pair.name, settings, plans, &findings) {
                     None => CompileOutcome::Described(Box::new(table)),
                     Some(backends) => {
-                        CompileOutcome::Ready(Box::new(Api::new(job.pair.name, table, guides, backends, source_hash)))
+                        let mut api = Api::new(job.pair.name, table, guides, backends, source_hash);
+                        api.approving_rules = approving_rules;
+                        CompileOutcome::Ready(Box::new(api))
                     }
                 }
             }
@@ -173,4 +176,17 @@ impl Compiler {
         let client = settings.outbound.client;
         plans.connect(ConnectInputs { settings: &api_settings, upstream, client, mcp_server: settings.mcp_server })
     }
+}
+
+/// Returns the rules that the catalog must hold against the gateway's settings.
+fn approving_rules(file: &ConfigFile) -> Vec<ApprovingRule> {
+    let mut rules = Vec::new();
+    for (index, config) in file.config.rules.iter().enumerate() {
+        if config.otherwise == Some(Otherwise::Approve) {
+            let key = ["rules", &index.to_string(), "otherwise"];
+            let place = file.source.locate(Code::ApprovalStore.says(""), &key).place;
+            rules.push(ApprovingRule { config: config.clone(), place });
+        }
+    }
+    rules
 }

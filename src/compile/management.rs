@@ -43,6 +43,6 @@ pub fn add_implied_config(config: &mut ApiConfig) {
     config.scopes.write.get_or_insert_with(|| vec!["toolgate:write".into()]);
     // This operation is a POST only because a document does not fit into a URL.
     config.tools.entry("generate_run".into()).or_default().risk.get_or_insert(Risk::Read);
-    // This operation's handler refuses a tool call too, since an overlay can describe it again under another name.
-    config.exclude.push("tools_try".into());
+    // These operations' handlers refuse a tool call too, since an overlay can describe one again under another name.
+    config.exclude.extend(["tools_try", "approvals_approve", "approvals_reject"].map(String::from));
 }

@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::access::AccessConfig;
+use super::approvals::ApprovalsConfig;
 use super::manage::ManagementConfig;
 use super::quota::QuotaConfig;
 use super::resolver::Resolver;
@@ -33,6 +34,7 @@ pub struct GatewayConfig {
     /// The keys that open stored secrets. The first also seals them.
     pub sealing_keys: Vec<Secret>,
     pub audit: AuditConfig,
+    pub approvals: ApprovalsConfig,
     pub telemetry: TelemetryConfig,
     pub management: ManagementConfig,
     pub limits: Limits,

@@ -3,6 +3,7 @@
 mod access;
 mod api;
 mod api_settings;
+mod approvals;
 mod auth;
 mod base_url;
 mod bindings;
@@ -37,6 +38,7 @@ pub use api::{
     check_api_name,
 };
 pub use api_settings::{ApiSettings, BaseUrls, BoundValue, BoundValues, SettingValue};
+pub use approvals::{ApprovalsConfig, WebhookConfig};
 pub use auth::*;
 pub use base_url::{BaseUrl, BaseUrlError};
 pub use environment::Environment;

@@ -118,9 +118,9 @@ pub fn mask_url(url: &mut Url) {
 
 /// Returns whether a line of a config, which need not be valid TOML, may hold a secret.
 pub fn line_may_hold_secret(line: &str) -> bool {
-    // The headers and the store may hold a secret under any name, and so may the user or the query of a URL.
+    // The headers, the store and a webhook may hold a secret under any name, and so may the user or the query of a URL.
     static SECRET_PLACE: LazyLock<Regex> =
-        LazyLock::new(|| regex(r"(?i)header|store|redis|postgres|://[^/]*@|\?[a-z_]+="));
+        LazyLock::new(|| regex(r"(?i)header|store|redis|postgres|webhook|://[^/]*@|\?[a-z_]+="));
 
     mentions_secret(line) || SECRET_PLACE.is_match(line)
 }

@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use super::problem::HandlerResult;
 use crate::access::Caller;
+use crate::store::approvals::Approval;
 use crate::store::audit::{Field, Kind, Record, Trail};
 
 /// What a request has changed.
@@ -31,14 +32,26 @@ impl ChangeRecorder {
 
     /// Records a change as soon as it is made, since the rest of the request may take long or fail.
     pub fn record_change(&self, change: &Change<'_>, caller: &Caller, trail: &Trail) {
-        self.has_changed.store(true, Ordering::Relaxed);
-        if !trail.is_on() {
-            return;
-        }
         let mut record = self.new_record(caller, "ok");
         record.set_if_given(Field::Api, change.api);
         record.set_if_given(Field::Revision, change.revision);
-        trail.add_always(record);
+        self.add_change(record, trail);
+    }
+
+    /// Records that the caller has approved or rejected a call.
+    pub fn record_decision(&self, approval: &Approval, caller: &Caller, trail: &Trail) {
+        let mut record = self.new_record(caller, "ok");
+        record.set(Field::Api, &approval.details.api);
+        record.set(Field::Rule, &approval.rule_names());
+        record.set(Field::ApprovalId, &approval.id);
+        self.add_change(record, trail);
+    }
+
+    fn add_change(&self, record: Record, trail: &Trail) {
+        self.has_changed.store(true, Ordering::Relaxed);
+        if trail.is_on() {
+            trail.add_always(record);
+        }
     }
 
     /// Records how a request about `api` ended, unless it has changed something.

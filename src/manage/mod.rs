@@ -6,6 +6,7 @@
 mod account;
 mod activity;
 mod apis;
+mod approvals;
 mod audit;
 mod change_record;
 pub mod difference;

@@ -8,7 +8,7 @@ use http::Method;
 
 use super::problem::{HandlerResult, Problem};
 use super::request::ManagementRequest;
-use super::{account, activity, apis, audit, edit, generate, keys, revisions, tools};
+use super::{account, activity, apis, approvals, audit, edit, generate, keys, revisions, tools};
 use crate::access::{ADMIN_ROLE, CallerKind};
 use crate::tool::Route;
 
@@ -207,6 +207,38 @@ pub static OPERATIONS: &[ManagementOperation] = &[
         query: &["by", "since", "until", "caller", "api", "tool"],
         requirement: READ,
         handler: Handler::Async(|request| audit::totals(request).boxed()),
+    },
+    ManagementOperation {
+        id: "approvals_list",
+        method: Method::GET,
+        path: "/api/approvals",
+        query: &["cursor"],
+        requirement: READ,
+        handler: Handler::Async(|request| approvals::list(request).boxed()),
+    },
+    ManagementOperation {
+        id: "approvals_retrieve",
+        method: Method::GET,
+        path: "/api/approvals/{id}",
+        query: &[],
+        requirement: READ,
+        handler: Handler::Async(|request| approvals::retrieve(request).boxed()),
+    },
+    ManagementOperation {
+        id: "approvals_approve",
+        method: Method::POST,
+        path: "/api/approvals/{id}/approve",
+        query: &[],
+        requirement: WRITE,
+        handler: Handler::Async(|request| approvals::approve(request).boxed()),
+    },
+    ManagementOperation {
+        id: "approvals_reject",
+        method: Method::POST,
+        path: "/api/approvals/{id}/reject",
+        query: &[],
+        requirement: WRITE,
+        handler: Handler::Async(|request| approvals::reject(request).boxed()),
     },
     ManagementOperation {
         id: "feedback_list",

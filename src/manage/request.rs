@@ -93,6 +93,11 @@ impl ManagementRequest {
         })
     }
 
+    /// Parses a body that may be left out.
+    pub fn json_or_default<T: DeserializeOwned + Default>(&self) -> Result<T, Problem> {
+        if self.body.trim_ascii().is_empty() { Ok(T::default()) } else { self.json() }
+    }
+
     /// Returns the running gateway, or a problem under any command other than `serve`.
     pub fn running(&self) -> Result<&RunningGateway, Problem> {
         let running = self.state.running.get();

@@ -11,6 +11,7 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 
+use super::admission::Admission;
 use super::call_stream::{CallStream, Listener};
 use super::cancel::unless_cancelled;
 use super::context::Context;
@@ -20,21 +21,28 @@ use super::request::{Meta, Params, Request};
 use super::response::{MessageStream, Response};
 use super::server::Server;
 use super::target::Target;
-use super::{outcomes, results, session_label};
-use crate::access::{Caller, EndpointKind};
+use super::{confirmation, outcomes, session_label};
 use crate::backend::mcp::{McpBackend, Method};
 use crate::backend::{Client, Events, Execute};
 use crate::budget::Reservation;
-use crate::call::{Call, Elicitation};
+use crate::call::{Call, Elicitation, Question, Stop};
 use crate::catalog::Catalog;
-use crate::json::{Node, Tree};
+use crate::json::{self, Node, Tree};
 use crate::mcp_client::Audience;
 use crate::protocol::jsonrpc::fields;
 use crate::protocol::{Abilities, Version};
 use crate::telemetry::trace::Trace;
+use crate::tool::Failure;
 
 /// A larger copy would take memory that the call itself may need, which progress alone is not worth.
 const MAX_COPY_BYTES: usize = 1 << 20;
+
+/// How one run of a call ends.
+enum RunEnd {
+    Response(Response),
+    /// The client must be asked this on the call's stream.
+    Question(Question),
+}
 
 pub async fn handle(server: &Arc<Server>, context: &Context<'_>, request: &Request<'_>) -> Result<Response, Error> {
     let mut audience = Audience::default();
@@ -61,10 +69,19 @@ pub async fn handle(server: &Arc<Server>, context: &Context<'_>, request: &Reque
         && let Ok(memory) = server.account(context).reserve(size_of_copy(request))
     {
         // The future is boxed, so that other calls do not hold the room that this one needs.
-        return Ok(Box::pin(run_with_events(server, context, request, audience, memory)).await);
+        return Ok(Box::pin(run_with_events(server, context, request, audience, memory, None)).await);
     }
     let abilities = if is_asked_on_stream { Abilities::empty() } else { audience.abilities };
-    run(server, context, request, Audience { abilities, ..Audience::default() }, Events::default()).await
+    let without_events = Audience { abilities, ..Audience::default() };
+    match run(server, context, request, without_events, Events::default(), None).await? {
+        RunEnd::Response(response) => Ok(response),
+        RunEnd::Question(question) => match server.account(context).reserve(size_of_copy(request)) {
+            Ok(memory) => {
+                Ok(Box::pin(run_with_events(server, context, request, audience, memory, Some(question))).await)
+            }
+            Err(no_room) => Ok(outcomes::failure_response(&Failure::no_room_to_send(no_room), request)),
+        },
+    }
 }
 
 /// Returns what the client can be asked by an MCP server, and which of its log messages it wants.
@@ -93,14 +110,15 @@ fn check_mirrored_arguments(
     Ok(())
 }
 
-/// Runs the call to its end, unless the client cancels it, and returns the one message that answers it.
+/// Runs the call to its end, unless the client cancels it. `answer` is what its person has said on its stream.
 async fn run(
     server: &Server,
     context: &Context<'_>,
     request: &Request<'_>,
     audience: Audience,
     events: Events,
-) -> Result<Response, Error> {
+    answer: Option<Elicitation<'_>>,
+) -> Result<RunEnd, Error> {
     let params = &request.params;
     let tree = request.message.tree();
     let held_bytes = tree.text().len() + tree.owned_bytes();
@@ -118,7 +136,7 @@ async fn run(
         }
         let found = Target::find(request.relayed_as, params, request.version, context.view());
         let Some(found) = found.inspect_err(|_| record_unknown_offering(server, context, request))? else {
-            return Ok(outcomes::empty_completion(request));
+            return Ok(RunEnd::Response(outcomes::empty_completion(request)));
         };
         let found = &**target.insert(Box::new(found));
         (found.tool.name, Some(found.arguments.root()), Some(found.tool))
@@ -129,7 +147,7 @@ async fn run(
     let client_name = if server.services.store.trail.is_on() { client_name(context, request) } else { None };
     let call = Call {
         unlisted,
-        elicitation: elicitation(request, request_state.as_deref()),
+        elicitation: answer.unwrap_or_else(|| confirmation::elicitation(context, request, request_state.as_deref())),
         client: Client { is_modern, audience, answers: params.input_responses, ..Client::default() },
         request_state: request_state.as_deref(),
         trace: stated_trace(&params.meta).or_else(|| context.trace.clone()),
@@ -144,8 +162,9 @@ async fn run(
     };
     let registration = server.register(context, request.id);
     match unless_cancelled(registration.as_ref(), pin!(server.services.call(&call))).await {
-        Some(outcome) => outcomes::respond(outcome, name, request, account),
-        None => Ok(Response::Nothing),
+        Some(Err(Stop::AskPerson(question))) if !is_modern => Ok(RunEnd::Question(question)),
+        Some(outcome) => outcomes::respond(outcome, name, request, account).map(RunEnd::Response),
+        None => Ok(RunEnd::Response(Response::Nothing)),
     }
 }
 
@@ -175,24 +194,6 @@ fn stated_trace(meta: &Meta<'_>) -> Option<Trace> {
     Trace::parse(&parent, state.as_deref())
 }
 
-/// Works out whether the client can put a question to its user, and whether this request brings the answer.
-fn elicitation<'a>(request: &Request<'_>, request_state: Option<&'a str>) -> Elicitation<'a> {
-    // Only 2026-07-28 lets a call ask a question without a session to hold it.
-    if !request.version.is_modern()
-        || !Abilities::declared_in(request.params.meta.capabilities).contains(Abilities::FORMS)
-    {
-        return Elicitation::Unsupported;
-    }
-    let Some(answer) = request.params.input_responses.and_then(|responses| responses.get(results::CONFIRMATION)) else {
-        return Elicitation::Supported;
-    };
-    match answer.get_str("action").as_deref() {
-        Some("accept") => Elicitation::Accepted { state: request_state.unwrap_or_default() },
-        Some("decline") => Elicitation::Declined,
-        _ => Elicitation::Dismissed,
-    }
-}
-
 /// Runs the call until it ends or sends an event. Only an event makes the response a stream, so a call that
 /// is refused keeps the HTTP status and headers that say why.
 async fn run_with_events(
@@ -201,9 +202,10 @@ async fn run_with_events(
     request: &Request<'_>,
     audience: Audience,
     memory: Reservation,
+    question: Option<Question>,
 ) -> Response {
     let (events, mut receiver) = Events::channel();
-    let mut call = OwnedRequest::copy(server, context, request, memory).run(audience, events).boxed();
+    let mut call = OwnedRequest::copy(server, context, request, memory).finish(audience, events, question).boxed();
     let first_event = tokio::select! {
         biased;
         response = &mut call => {
@@ -234,8 +236,7 @@ struct OwnedRequest {
     server: Arc<Server>,
     catalog: Arc<Catalog>,
     api: Option<String>,
-    endpoint_kind: EndpointKind,
-    caller: Arc<Caller>,
+    admission: Admission,
     session: Option<String>,
     trace: Option<Trace>,
     relayed_as: Method,
@@ -252,8 +253,7 @@ impl OwnedRequest {
             server: server.clone(),
             catalog: context.catalog.clone(),
             api: context.api.map(str::to_owned),
-            endpoint_kind: context.endpoint_kind,
-            caller: context.caller.clone(),
+            admission: Admission::of(context),
             session: context.session.map(str::to_owned),
             trace: context.trace.clone(),
             relayed_as: request.relayed_as,
@@ -264,34 +264,80 @@ impl OwnedRequest {
         }
     }
 
-    async fn run(self, audience: Audience, events: Events) -> Response {
-        let tree = Tree::parse(&self.message, self.catalog.gateway.limits.nesting).expect("the text was parsed before");
-        let message = tree.root();
+    /// Runs the call, or goes on with one that has stopped at `question`.
+    async fn finish(mut self, audience: Audience, events: Events, question: Option<Question>) -> Response {
+        let question = match question {
+            Some(question) => question,
+            None => match self.run(audience, events.clone(), None).await {
+                RunEnd::Response(response) => return response,
+                RunEnd::Question(question) => question,
+            },
+        };
+        let mut answer = match self.ask(&question, &events).await {
+            Ok(answer) => answer,
+            Err(response) => return response,
+        };
+        // A person can take minutes, so the call takes every step again, under the rules that hold by then.
+        let catalog = self.server.catalog_handle.current();
+        if Box::pin(self.admission.renew(&catalog, &self.server.services.store.revocations)).await {
+            self.catalog = catalog;
+        } else {
+            answer = Elicitation::Dismissed;
+        }
+        match self.run(audience, events, Some(answer)).await {
+            RunEnd::Response(response) => response,
+            RunEnd::Question(_) => unreachable!("a call that brings an answer asks no question"),
+        }
+    }
+
+    /// Returns the person's answer, or the response to a call that is cancelled or has no room to wait.
+    async fn ask<'a>(&self, question: &'a Question, events: &Events) -> Result<Elicitation<'a>, Response> {
+        let tree = self.parse();
+        let request = self.request(tree.root());
+        let context = self.context();
+        let _place = match self.server.services.admit_question(context.caller, &self.catalog.gateway.limits) {
+            Ok(place) => place,
+            Err(failure) => return Err(outcomes::failure_response(&failure, &request)),
+        };
+        let registration = self.server.register(&context, request.id);
+        unless_cancelled(registration.as_ref(), confirmation::ask(question, events)).await.ok_or(Response::Nothing)
+    }
+
+    async fn run(&self, audience: Audience, events: Events, answer: Option<Elicitation<'_>>) -> RunEnd {
+        let tree = self.parse();
+        let request = self.request(tree.root());
+        let ended = run(&self.server, &self.context(), &request, audience, events, answer).await;
+        ended.unwrap_or_else(|error| RunEnd::Response(Response::error(error, Some(request.id))))
+    }
+
+    fn parse(&self) -> Tree<'_> {
+        Tree::parse(&self.message, json::MAX_DEPTH).expect("the text was parsed before")
+    }
+
+    fn request<'a>(&self, message: Node<'a>) -> Request<'a> {
         let [id, params] = fields(Some(message), ["id", "params"]);
-        let id = id.expect("a request has an id");
-        let params = Params::read(params);
-        let request = Request {
+        Request {
             message,
-            id,
+            id: id.expect("a request has an id"),
             relayed_as: self.relayed_as,
             version: self.version,
-            params,
+            params: Params::read(params),
             reading_time: self.reading_time,
-        };
-        let context = Context {
+        }
+    }
+
+    fn context(&self) -> Context<'_> {
+        Context {
             catalog: &self.catalog,
             api: self.api.as_deref(),
-            endpoint_kind: self.endpoint_kind,
-            caller: &self.caller,
+            endpoint_kind: self.admission.endpoint_kind,
+            caller: &self.admission.caller,
             // The credential and the framing have been checked, and the call needs neither.
             credential: None,
             framing: Framing::Stream(Some(self.version)),
             accepts_events: true,
             session: self.session.as_deref(),
-            trace: self.trace,
-        };
-        run(&self.server, &context, &request, audience, events)
-            .await
-            .unwrap_or_else(|error| Response::error(error, Some(id)))
+            trace: self.trace.clone(),
+        }
     }
 }

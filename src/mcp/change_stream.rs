@@ -7,16 +7,15 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use secrecy::{ExposeSecret, SecretString};
 use tokio::sync::watch;
 
+use super::admission::Admission;
 use super::cancel::unless_cancelled;
 use super::context::Context;
 use super::server::Server;
 use super::subscription::{List, Subscription};
 use super::updates::UpdateListener;
 use super::{client_states, target};
-use crate::access::{Audience, Caller, EndpointKind};
 use crate::call::Listing;
 use crate::catalog::{Catalog, CatalogView};
 use crate::json;
@@ -30,9 +29,7 @@ pub struct ChangeStream {
     catalog_changes: watch::Receiver<()>,
     revocations: watch::Receiver<()>,
     api: Option<String>,
-    endpoint_kind: EndpointKind,
-    caller: Arc<Caller>,
-    credential: Option<PresentedCredential>,
+    admission: Admission,
     /// This is set from a change until it has been checked, so that no dropped wait loses one.
     needs_check: bool,
     /// The digest of each list as the client last could have seen it, in the order of [`List::ALL`].
@@ -45,13 +42,6 @@ pub struct ChangeStream {
     has_ended: bool,
 }
 
-/// The credential that opened a stream, and the base URL and path that it was presented at.
-struct PresentedCredential {
-    secret: SecretString,
-    base_url: String,
-    path: String,
-}
-
 /// A reason for a stream to wake.
 enum Change {
     /// The catalog, the revocations or the time have moved on, or the gateway is stopping.
@@ -62,19 +52,12 @@ enum Change {
 impl ChangeStream {
     pub(super) fn new(server: &Arc<Server>, context: &Context<'_>, subscription: Option<Subscription>) -> Self {
         metrics::gauge!("toolgate_open_streams").increment(1);
-        let credential = context.credential.map(|(secret, audience)| PresentedCredential {
-            secret: secret.into(),
-            base_url: audience.base_url.into(),
-            path: audience.path.into(),
-        });
         Self {
             server: server.clone(),
             catalog_changes: server.catalog_handle.subscribe(),
             revocations: server.services.store.revocations.subscribe(),
             api: context.api.map(Into::into),
-            endpoint_kind: context.endpoint_kind,
-            caller: context.caller.clone(),
-            credential,
+            admission: Admission::of(context),
             // The catalog may have changed since this request loaded it.
             needs_check: true,
             digests: List::ALL.map(|list| digest(list, context.view())),
@@ -104,8 +87,9 @@ impl ChangeStream {
                 }
             }
             let catalog = self.server.catalog_handle.current();
+            let revocations = &self.server.services.store.revocations;
             // The future is boxed, so that an idle stream does not hold the room that authentication needs.
-            if self.server.closing.is_cancelled() || !Box::pin(self.is_still_admitted(&catalog)).await {
+            if self.server.closing.is_cancelled() || !Box::pin(self.admission.renew(&catalog, revocations)).await {
                 self.has_ended = true;
                 return self.subscription.as_ref().map(Subscription::final_response);
             }
@@ -119,7 +103,7 @@ impl ChangeStream {
 
     /// Returns when there is a reason to check again, and gives `None` if the client has cancelled.
     async fn wait_for_change(&mut self) -> Option<Change> {
-        let trusted_for = match self.caller.trusted_until() {
+        let trusted_for = match self.admission.caller.trusted_until() {
             Some(until) => until.duration_since(SystemTime::now()).unwrap_or_default().max(MIN_RECHECK),
             None => Duration::MAX,
         };
@@ -145,30 +129,11 @@ impl ChangeStream {
         unless_cancelled(registration, change).await
     }
 
-    /// Authenticates the client again, and takes over what its credential now says of it.
-    async fn is_still_admitted(&mut self, catalog: &Catalog) -> bool {
-        if self.endpoint_kind == EndpointKind::Public {
-            return true;
-        }
-        let Some(access) = &catalog.gateway.access else { return true };
-        // A stream that opened before the gateway was secured has no credential.
-        let Some(credential) = &self.credential else { return false };
-        let audience = Audience { base_url: &credential.base_url, path: &credential.path };
-        let revocations = &self.server.services.store.revocations;
-        match access.authenticate(Some(credential.secret.expose_secret()), audience, revocations).await {
-            Ok(caller) => {
-                self.caller = caller;
-                true
-            }
-            Err(_) => false,
-        }
-    }
-
     /// Records the client's lists in `catalog`, up to the first change that it wants to know of, and returns that.
     fn notice_change(&mut self, catalog: &Catalog) -> Option<String> {
-        let view = CatalogView::new(catalog, self.api.as_deref(), &self.caller, self.endpoint_kind);
+        let view = CatalogView::new(catalog, self.api.as_deref(), &self.admission.caller, self.admission.endpoint_kind);
         if self.updates.is_none() && view.offerings().any(|(_, offerings)| offerings.features.subscriptions) {
-            let state = self.server.client_states.find_or_add_by_key(self.caller.hash, self.client_key);
+            let state = self.server.client_states.find_or_add_by_key(self.admission.caller.hash, self.client_key);
             self.updates = Some(state.updates.listen());
         }
         for (list, known) in List::ALL.into_iter().zip(&mut self.digests) {
@@ -183,7 +148,8 @@ impl ChangeStream {
 
     fn notice_update(&self, uri: &str) -> Option<String> {
         let catalog = self.server.catalog_handle.current();
-        let view = CatalogView::new(&catalog, self.api.as_deref(), &self.caller, self.endpoint_kind);
+        let view =
+            CatalogView::new(&catalog, self.api.as_deref(), &self.admission.caller, self.admission.endpoint_kind);
         if target::is_readable(uri, view) { Some(self.notification("resources/updated", Some(uri))) } else { None }
     }
 

@@ -3,12 +3,14 @@
 //!
 //! A client needs no session: all that a request needs comes with it. `dispatch` lists the methods and their handlers.
 
+mod admission;
 mod blocks;
 mod call_stream;
 mod calls;
 mod cancel;
 mod change_stream;
 mod client_states;
+mod confirmation;
 mod context;
 mod dispatch;
 mod error;

@@ -63,7 +63,7 @@ pub fn empty_completion(request: &Request<'_>) -> Response {
     Response::Message(writer.finish().into(), ResponseKind::Answered)
 }
 
-fn failure_response(failure: &Failure, request: &Request<'_>) -> Response {
+pub fn failure_response(failure: &Failure, request: &Request<'_>) -> Response {
     let mut writer = ResultWriter::new(request);
     writer.failure(failure);
     let kind = failure.rate_limit.map_or(ResponseKind::Answered, ResponseKind::RateLimited);

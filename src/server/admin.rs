@@ -100,7 +100,9 @@ async fn admit(
         return Err(Problem::new(overload.record(), overload.to_string()));
     }
     let caller = identified?;
-    let content = if head.method.is_safe() {
+    // Only a credential can approve, and no page can make a browser add one. So an empty body need not be declared JSON.
+    let is_bare_decision = head.uri.path().starts_with("/api/approvals/") && body.has_ended();
+    let content = if head.method.is_safe() || is_bare_decision {
         Bytes::new()
     } else {
         let account = peer.daemon.mcp.services.account(&caller, &gateway.limits);

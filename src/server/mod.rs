@@ -111,7 +111,11 @@ async fn start_http(daemon: &Arc<Daemon>, sockets: Sockets) -> io::Result<()> {
     let mcp_address = listeners.mcp_address()?;
     _ = daemon.mcp_address.set(mcp_address);
     let mcp_url = format!("{}://{mcp_address}", address::scheme(gateway));
-    log_start(&catalog, &mcp_url, listeners.admin_address()?);
+    let admin_address = listeners.admin_address()?;
+    if let Some(address) = admin_address {
+        daemon.mcp.services.set_admin_address(address);
+    }
+    log_start(&catalog, &mcp_url, admin_address);
     listeners.serve(daemon);
 
     prefetch_signing_keys(gateway);

@@ -13,13 +13,14 @@ use super::revocations::Revocations;
 use super::sealing::{SealingKey, SealingKeys};
 use super::secrets::{self, Stored};
 use super::sql::{Connection, Database, Param, Result, Row, microseconds};
-use super::{feedback, progress, revisions, revocation_table, state_file};
+use super::{approvals, feedback, progress, revisions, revocation_table, state_file};
 
 /// How much a copy has added.
 #[derive(Default, Serialize)]
 pub struct Copied {
     pub revocations: usize,
     pub revisions: usize,
+    pub approvals: usize,
     pub feedback: usize,
     pub audit_records: usize,
     pub secrets: usize,
@@ -54,6 +55,7 @@ pub fn copy(directory: &Path, target: &Database, keys: &SealingKeys) -> std::res
     for api in source.apis_with_revisions()? {
         copied.revisions += copy.with_both(|source, target| copy_revisions(source, target, &api))?;
     }
+    copied.approvals = copy.with_both(|source, target| approvals::copy_open(source, target, &opening_keys, keys))?;
     let last_copied_id = copy.last_copied_id()?.ok_or(CopyError::CloneWasCopied)?;
     copied.feedback = copy.feedback()?;
     copy.secrets(&opening_keys, keys, &mut copied)?;

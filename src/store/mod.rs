@@ -1,9 +1,10 @@
 //! The store keeps what outlives the process.
 //!
-//! Records are in SQLite or PostgreSQL: revisions, revocations, feedback, secrets and the audit trail. Counters are in
-//! memory, saved to the state file, and shared through Redis or Valkey. A failure is reported, and what does not need the
-//! part that failed goes on.
+//! Records are in SQLite or PostgreSQL: revisions, revocations, approvals, feedback, secrets and the audit trail. Counters
+//! are in memory, saved to the state file, and shared through Redis or Valkey. A failure is reported, and what does not need
+//! the part that failed goes on.
 
+pub mod approvals;
 pub mod audit;
 mod confirmation_rows;
 mod confirmation_table;
@@ -36,6 +37,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
+use approvals::Approvals;
 use arc_swap::ArcSwap;
 use audit::{Collector, Trail};
 pub use confirmation_table::CONFIRMATION_LIFETIME;
@@ -54,6 +56,7 @@ use parking_lot::Mutex;
 use replication::Replication;
 use revocations::KeyHash;
 pub use revocations::Revocations;
+use sealing::SealingKey;
 pub use settings::{Servers, StoreSettings};
 pub use shared_store::SharedStore;
 pub use sql::Database;
@@ -72,6 +75,8 @@ pub struct Store {
     /// The state file, which holds what is this replica's own.
     local: Arc<Database>,
     settings: ArcSwap<StoreSettings>,
+    /// The sealing key in the state directory, once it has been read or made.
+    own_key: Arc<OnceLock<SealingKey>>,
     pub trail: Arc<Trail>,
     audit_collector: OnceLock<Mutex<Collector>>,
     confirmations: Confirmations,
@@ -121,6 +126,7 @@ impl Store {
             database,
             local,
             settings: ArcSwap::default(),
+            own_key: Arc::default(),
             trail: Arc::default(),
             audit_collector: OnceLock::new(),
             confirmations: Confirmations::default(),
@@ -156,8 +162,13 @@ impl Store {
         store.repeat("heartbeat", Heartbeat::INTERVAL, move |store| _ = heartbeat.beat(&store.database));
 
         let directory = directory.map(Into::into);
-        let mut upkeep =
-            Upkeep::new(store.database.clone(), store.revocations.clone(), store.link_secret.clone(), directory);
+        let mut upkeep = Upkeep::new(
+            store.database.clone(),
+            store.revocations.clone(),
+            store.link_secret.clone(),
+            store.own_key.clone(),
+            directory,
+        );
         upkeep.take_turn(settings);
         store.repeat("records", Upkeep::INTERVAL, move |store| upkeep.take_turn(&store.settings.load_full()));
 
@@ -245,6 +256,13 @@ impl Store {
             return Keeper::Postgres(&self.database);
         }
         self.shared().map_or(Keeper::Process, Keeper::Redis)
+    }
+
+    /// Returns the calls that need a second person.
+    pub fn approvals(&self) -> Approvals {
+        let mut keys = self.settings.load().sealing_keys.clone();
+        keys.0.extend(self.own_key.get().cloned());
+        Approvals { database: self.database.clone(), keys }
     }
 
     /// Returns Redis if it is configured, whether or not it is up.

@@ -1,7 +1,7 @@
 //! The work that keeps a replica in step with its records, twice a second: revocations and secrets.
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use super::link_secret::LinkSecret;
@@ -10,7 +10,7 @@ use super::revocations::Revocations;
 use super::sealing::{SealingKey, SealingKeys};
 use super::settings::StoreSettings;
 use super::sql::{self, Database};
-use super::{confirmation_rows, progress, secrets};
+use super::{approvals, confirmation_rows, progress, secrets};
 
 const SWEEP_INTERVAL: Duration = Duration::from_mins(1);
 /// This progress is 1 once PostgreSQL has all the revocations that Redis had.
@@ -23,7 +23,7 @@ pub struct Upkeep {
     link_secret: Arc<LinkSecret>,
     directory: Option<PathBuf>,
     /// The key in the state directory, once it has been read or made.
-    own_key: Option<SealingKey>,
+    own_key: Arc<OnceLock<SealingKey>>,
     /// The keys with which the secrets were last sealed again.
     resealed_with: SealingKeys,
     exchanged: Option<Fingerprint>,
@@ -38,6 +38,7 @@ impl Upkeep {
         records: Arc<Database>,
         revocations: Arc<Revocations>,
         link_secret: Arc<LinkSecret>,
+        own_key: Arc<OnceLock<SealingKey>>,
         directory: Option<PathBuf>,
     ) -> Self {
         Self {
@@ -45,7 +46,7 @@ impl Upkeep {
             revocations,
             link_secret,
             directory,
-            own_key: None,
+            own_key,
             resealed_with: SealingKeys::default(),
             exchanged: None,
             has_key_error: false,
@@ -70,6 +71,7 @@ impl Upkeep {
             self.sweep_at = Instant::now() + SWEEP_INTERVAL;
             let swept = records.write(|connection| {
                 connection.lock("sweep")?;
+                approvals::forget_expired(connection)?;
                 confirmation_rows::forget_expired(connection)?;
                 progress::forget_expired(connection)
             });
@@ -111,8 +113,8 @@ impl Upkeep {
 
     /// Returns the key in the state directory. Beside keys from config, it only opens what it once sealed.
     fn own_key(&mut self, is_needed: bool) -> Option<SealingKey> {
-        if self.own_key.is_some() {
-            return self.own_key.clone();
+        if let Some(key) = self.own_key.get() {
+            return Some(key.clone());
         }
         let directory = self.directory.as_ref()?;
         let outcome = match SealingKey::read_own(directory) {
@@ -124,7 +126,7 @@ impl Upkeep {
         {
             tracing::error!(directory = %directory.display(), %error, "cannot use the sealing key in the state directory");
         }
-        self.own_key = outcome.ok()?;
-        self.own_key.clone()
+        let key = outcome.ok()??;
+        Some(self.own_key.get_or_init(|| key).clone())
     }
 }

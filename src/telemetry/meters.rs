@@ -40,6 +40,7 @@ fn describe_metrics() {
     describe_counter!("toolgate_upstream_retries_total", "Upstream requests that were sent again.");
     describe_counter!("toolgate_refusals_total", "Requests and calls that the gateway refused, by reason.");
     describe_counter!("toolgate_token_exchanges_total", "Requests to token endpoints, by API and outcome.");
+    describe_counter!("toolgate_approval_webhooks_total", "Announcements of requests for approval, by outcome.");
     describe_counter!("toolgate_reloads_total", "Loads of a pair or of gateway.toml, by outcome.");
     describe_counter!("toolgate_log_lines_dropped_total", "Log lines dropped because stderr did not take them.");
     describe_counter!("toolgate_spans_dropped_total", "Spans that could not be exported.");

@@ -20,6 +20,12 @@ pub struct FailureDetails {
     /// The name of the rule that refused the call, or that holds it back.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rule: Option<String>,
+    /// The id of the request for a second person's approval.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub approval: Option<String>,
+    /// Where a person can see what the call waits for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub url: Option<String>,
     /// The status with which the upstream answered.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub status: Option<u16>,
@@ -112,6 +118,8 @@ impl Failure {
             code,
             message: message.into(),
             rule: None,
+            approval: None,
+            url: None,
             status: None,
             body: None,
             issues: Vec::new(),

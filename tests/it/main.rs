@@ -7,6 +7,7 @@ mod rig;
 
 mod access;
 mod agent;
+mod approvals;
 mod authoring;
 mod budget;
 mod commands;

@@ -18,9 +18,9 @@ use super::context::SendContext;
 use crate::config::{BoundValues, McpEndpoint, secret_literals};
 use crate::mcp_client::Server;
 use crate::spec::mcp::MirroredArgument;
-use crate::text;
 use crate::tool::{CheckedArguments, Claims, Failure, Offerings};
 use crate::upstream::Upstream;
+use crate::{json, text};
 pub use decode::{Interruption, McpReply, RelayedError};
 pub use describer::describe;
 pub use offerings::Method;
@@ -71,15 +71,38 @@ impl McpBackend {
         [self.plan.method.name(), " ", &subject].concat()
     }
 
-    /// Shows the request with none of the operator's values.
+    /// Shows the start of the request, with none of the operator's values.
     pub(super) fn preview(&self, request: &McpRequest) -> String {
+        self.show(&text::shorten(&self.masked_params(request), MAX_PREVIEW_BYTES))
+    }
+
+    /// Shows all of the request, unless its arguments are nested too deeply to be masked.
+    pub(super) fn whole_preview(&self, request: &McpRequest) -> Option<String> {
+        let params = self.masked_params(request);
+        if params.is_empty() { None } else { Some(self.show(&params)) }
+    }
+
+    fn masked_params(&self, request: &McpRequest) -> String {
         let hidden = fixed_values(self.plan.bound_inputs().collect(), &self.bound_values);
-        let params = self.plan.params_for_preview(request, &hidden);
+        self.plan.params_for_preview(request, &hidden)
+    }
+
+    fn show(&self, params: &str) -> String {
         let place = match &self.server.settings().endpoint {
             McpEndpoint::Url(url) => url.origin(),
             McpEndpoint::Command(_) => describer::CHILD_ORIGIN.into(),
         };
-        format!("{} to {place}\n\n{}", self.plan.method.name(), text::shorten(&params, MAX_PREVIEW_BYTES))
+        format!("{} to {place}\n\n{params}", self.plan.method.name())
+    }
+
+    /// Returns the server's whole URL, or its command. Either may hold a secret.
+    pub(super) fn address(&self) -> String {
+        match &self.server.settings().endpoint {
+            McpEndpoint::Url(url) => url.origin() + &url.path_and_query(),
+            McpEndpoint::Command(command) => {
+                json::to_string(&(&command.program, &command.arguments, &command.variables))
+            }
+        }
     }
 
     pub(super) async fn send(

@@ -5,12 +5,11 @@ use std::io::{self, BufWriter, StdoutLock, Write};
 
 use strum::IntoEnumIterator;
 
+use crate::cli::output::printable;
 use crate::store::audit::{Field, StoredRecord};
 
 /// A spreadsheet takes a cell that begins with one of these for a formula.
 const FORMULA_STARTS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
-/// `escape_debug` would escape these too, though they are harmless.
-const QUOTING_SIGNS: [char; 3] = ['"', '\'', '\\'];
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Format {
@@ -71,21 +70,10 @@ fn text_line(stored: &StoredRecord) -> String {
         parts.push(what.join("/").into());
     }
     parts.extend([Field::Route, Field::Arguments, Field::Outcome, Field::Cause].into_iter().filter_map(field));
+    if let Some(approvers) = field(Field::ApprovedBy) {
+        parts.push(format!("approved by {approvers}").into());
+    }
     parts.join("  ")
-}
-
-/// Escapes what a terminal would act on or would not show, such as a line break or a change of direction.
-fn printable(text: &str) -> Cow<'_, str> {
-    if text.bytes().all(|byte| byte == b' ' || byte.is_ascii_graphic()) {
-        return text.into();
-    }
-    let mut escaped = String::new();
-    for piece in text.split_inclusive(QUOTING_SIGNS) {
-        let words = piece.trim_end_matches(QUOTING_SIGNS);
-        escaped.extend(words.escape_debug());
-        escaped.push_str(&piece[words.len()..]);
-    }
-    escaped.into()
 }
 
 fn csv_rows(records: &[StoredRecord]) -> io::Result<Vec<u8>> {

@@ -13,7 +13,8 @@ use crate::store::sql::{Connection, Dialect, Param, Result};
 pub const AUDIT: &str = "audit";
 pub(super) const HOUR_US: i64 = 3_600_000_000;
 /// A call that waits for an answer has not failed.
-pub(super) const NOT_ERRORS: [&str; 4] = ["ok", "input_required", "approval_requested", "confirmation_required"];
+pub(super) const NOT_ERRORS: [&str; 5] =
+    ["ok", "input_required", "approval_requested", "confirmation_required", "approval_required"];
 pub(super) const UNKNOWN_TOOL: &str = "unknown_tool";
 
 const ADD_TO_TOTALS: &str = "ON CONFLICT (hour, subject, org, api, name) DO UPDATE SET

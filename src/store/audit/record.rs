@@ -74,12 +74,16 @@ pub enum Field {
     Outcome,
     Cause,
     Rule,
+    /// Who confirmed the call: the agent, or its person.
     Approval,
     RequestId,
     TraceId,
     Session,
     /// The arguments that config names, as a JSON object.
     Arguments,
+    /// The request for a second person's approval.
+    ApprovalId,
+    ApprovedBy,
 }
 
 /// What happened, and who did it. Its fields share one text, so that making a record takes one allocation.
@@ -121,7 +125,7 @@ impl Field {
     pub fn max_bytes(self) -> usize {
         match self {
             Self::Arguments => 8192,
-            Self::Route => 1024,
+            Self::Route | Self::ApprovedBy => 1024,
             Self::Caller | Self::Owner | Self::Org | Self::Email | Self::Cause => 512,
             _ => 128,
         }

@@ -118,6 +118,14 @@ impl Database {
         }
     }
 
+    /// Runs `work` in one transaction that not even a power cut undoes. For SQLite, that costs a wait for the disk.
+    pub fn write_durably<T>(&self, work: impl FnOnce(&mut dyn Connection) -> Result<T>) -> Result<T> {
+        match &self.engine {
+            Engine::Sqlite(sqlite) => sqlite.write_durably(work),
+            Engine::Postgres(postgres) => postgres.transaction(work),
+        }
+    }
+
     /// Runs a request's small piece of work on a thread that may block, when it is that request's turn.
     pub async fn run<T: Send + 'static>(self: &Arc<Self>, work: impl FnOnce(&Self) -> T + Send + 'static) -> T {
         self.run_after(&[&self.change_turns], work).await

@@ -15,6 +15,8 @@ pub enum Error {
     CannotCreate(io::Error),
     #[error("there is no state directory; give one with --state-dir")]
     NoStateDirectory,
+    #[error("there is no sealing key; give --state-dir, or set `sealing_keys`")]
+    NoSealingKey,
     #[error("PostgreSQL failed: {0}")]
     Postgres(String),
     /// The last heartbeat failed, and its cause is in the log.

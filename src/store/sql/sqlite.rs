@@ -95,6 +95,15 @@ impl Sqlite {
         in_transaction(&mut *self.writer()?, work)
     }
 
+    /// Writes like [`Self::write`], and returns only once the disk has the transaction.
+    pub fn write_durably<T>(&self, work: impl FnOnce(&mut dyn Connection) -> Result<T>) -> Result<T> {
+        let mut writer = self.writer()?;
+        writer.execute_batch("PRAGMA synchronous = FULL")?;
+        let outcome = in_transaction(&mut writer, work);
+        writer.execute_batch("PRAGMA synchronous = NORMAL")?;
+        outcome
+    }
+
     pub fn read<T>(&self, work: impl FnOnce(&mut dyn Connection) -> Result<T>) -> Result<T> {
         let Location::Directory(directory) = &self.location else { return self.write(work) };
         if !self.has_writer.load(Ordering::Acquire) {

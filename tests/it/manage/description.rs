@@ -60,7 +60,7 @@ fn each_tool_asks_for_the_scope_that_its_handler_does_whatever_the_pair_is_named
     let tools = &office.get("admin", "/api/apis/ops")["tools"];
     for operation in OPERATIONS {
         let tool = tools.as_array().unwrap().iter().find(|tool| tool["name"] == operation.id);
-        let expected = (operation.id != "tools_try").then(|| json!([operation.requirement.scope]));
+        let expected = (!NO_TOOLS.contains(&operation.id)).then(|| json!([operation.requirement.scope]));
         assert_eq!(tool.map(|tool| tool["scopes"].clone()), expected, "{}", operation.id);
     }
     assert_eq!(office.ask("reader", "GET /api/openapi.yaml", &Value::Null).body, DESCRIPTION);

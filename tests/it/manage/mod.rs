@@ -1,6 +1,6 @@
 //! The management API, and revisions.
 
-mod description;
+pub mod description;
 mod drafts;
 mod edits;
 mod kills;
@@ -18,6 +18,8 @@ use crate::access::api_key;
 use crate::rig::*;
 
 const ADMIN_LISTEN: &str = "admin_listen = \"127.0.0.1:0\"\n";
+/// These operations are never served as tools.
+const NO_TOOLS: [&str; 3] = ["tools_try", "approvals_approve", "approvals_reject"];
 const ALL_SCOPES: &str = r#"scopes = ["toolgate:read", "toolgate:write", "notes:read", "notes:write"]"#;
 
 /// Every tool of the built-in spec, and on the public endpoint all that may be there.

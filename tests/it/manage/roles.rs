@@ -29,6 +29,10 @@ fn table(office: &Office) -> Vec<(&'static str, Value, [u16; 7])> {
         ("activity_retrieve", json!({}), [200, 200, 200, 200, 403, 200, 401]),
         ("audit_list", json!({}), [200, 200, 200, 200, 403, 200, 401]),
         ("audit_totals", json!({"by": "tool"}), [200, 200, 200, 200, 403, 200, 401]),
+        ("approvals_list", json!({}), [200, 200, 200, 200, 403, 200, 401]),
+        ("approvals_retrieve", json!({"id": "none"}), [404, 404, 404, 404, 403, 404, 401]),
+        ("approvals_approve", json!({"id": "none"}), [404, 403, 404, 403, 403, 404, 401]),
+        ("approvals_reject", json!({"id": "none"}), [404, 403, 404, 403, 403, 404, 401]),
         ("feedback_list", json!({}), [200, 200, 403, 403, 403, 200, 401]),
         ("api_keys_list", json!({}), [200, 200, 200, 200, 403, 200, 401]),
         ("api_keys_revoke", json!({"id": "spare"}), [200, 403, 200, 403, 403, 404, 401]),
@@ -72,7 +76,7 @@ fn as_tools_each_role_gets_the_same_even_where_the_pair_asks_for_no_scope() {
         if result.is_error() { result.failure("UPSTREAM_ERROR")["status"].clone() } else { json!(200) }
     };
     let public = office.gateway.client("/mcp/ops/public");
-    for (id, arguments, statuses) in table(&office).into_iter().filter(|(id, ..)| *id != "tools_try") {
+    for (id, arguments, statuses) in table(&office).into_iter().filter(|(id, ..)| !NO_TOOLS.contains(id)) {
         for (who, expected) in CALLERS.into_iter().zip(statuses).filter(|(who, _)| *who != "nobody") {
             assert_eq!(status(office.client(who, "/mcp/ops").call(id, arguments.clone())), expected, "{id} by {who}");
         }
@@ -141,7 +145,7 @@ fn tools_that_need_an_admin_are_listed_only_for_one() {
     let names = |who| office.client(who, "/mcp/ops").names();
     assert_contains(names("admin").join(" "), &["apis_create", "revisions_list", "feedback_list"]);
     let expected = "account_retrieve activity_retrieve api_keys_list api_keys_revoke apis_list apis_retrieve \
-                    audit_list audit_totals generate_run tools_retrieve";
+                    approvals_list approvals_retrieve audit_list audit_totals generate_run tools_retrieve";
     let mut shown = names("member");
     shown.retain(|name| !name.ends_with("_docs"));
     assert_eq!(shown.join(" "), expected);

@@ -69,6 +69,28 @@ fn a_call_that_a_person_confirmed_goes_on_once_and_the_server_never_sees_the_con
 }
 
 #[test]
+fn a_call_that_a_second_person_approved_needs_no_more_approval_for_its_answers_and_runs_once() {
+    let scene = scene("");
+    let [ann, bob] = scene.keys([ALL_SCOPES, "roles = ['boss']\nscopes = ['toolgate:write']"]);
+    let gateway = scene.site.serve();
+    let client = gateway.client("/mcp/shop").bearer(&ann);
+    let before_the_rule = book(&client, 1, None);
+    let rule = "[[rules]]\nname = 'seats'\ntools = ['book']\notherwise = 'approve'\napprovers = ['boss']";
+    scene.configure(rule);
+    let waiting = wait_for("the rule", || Some(ToolResult::of(book(&client, 1, None))).filter(ToolResult::is_error));
+    let handled = scene.server.state().handled.len();
+    assert_contains(&book(&client, 1, Some(&before_the_rule))["error"]["message"], &["not been approved"]);
+
+    let id = waiting.failure("APPROVAL_REQUIRED")["approval"].take();
+    let approve = gateway.admin(&format!("/api/approvals/{}/approve", id.as_str().unwrap())).bearer(&bob);
+    assert_contains(&approve.send(http::Method::POST, "").json()["request"], &["tools/call", "seats"]);
+    let asked = book(&client, 1, None);
+    ToolResult::of(book(&client, 1, Some(&asked))).json();
+    assert!(ToolResult::of(book(&client, 1, Some(&asked))).is_error());
+    assert_eq!(scene.server.state().handled.len(), handled + 2);
+}
+
+#[test]
 fn an_earlier_client_is_asked_on_its_stream_and_nobody_else_can_answer() {
     let scene = scene("");
     let keys = scene.keys([ALL_SCOPES; 2]);

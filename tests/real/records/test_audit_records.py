@@ -59,6 +59,8 @@ def test_a_call_has_every_field_and_only_the_arguments_that_are_named(replica, s
         "cause": None,
         "rule": None,
         "approval": None,
+        "approval_id": None,
+        "approved_by": None,
         "request_id": "request-1",
         "trace_id": TRACE_ID,
         "session": line["session"],

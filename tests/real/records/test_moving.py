@@ -15,7 +15,9 @@ from rig.process import PATIENCE, wait_for
 from rig.upstream import Reply
 
 RELEASED = Path(__file__).parents[2] / "it/records/released"
-NOTHING = {"revocations": 0, "revisions": 0, "feedback": 0, "audit_records": 0, "secrets": 0, "secrets_left": 0}
+NOTHING = dict.fromkeys(
+    ["revocations", "revisions", "approvals", "feedback", "audit_records", "secrets", "secrets_left"], 0
+)
 
 
 @pytest.fixture

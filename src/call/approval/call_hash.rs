@@ -1,0 +1,68 @@
+//! Tells whether a call is the same as the one that an approval was asked for.
+
+use crate::call::context::Call;
+use crate::call::next_links::CallLinks;
+use crate::call::signer::Signer;
+use crate::catalog::ListedTool;
+use crate::json::{self, Kind, Node, Tree};
+use crate::store::approvals::CallHash;
+use crate::tool::{CallRule, Failure, Issue};
+
+/// Hashes the caller, the tool, the rules that hold the call back, the destination and the message.
+///
+/// An agent that repeats a call seldom keeps the order of an object's members. So the message is encoded once more for
+/// this, from arguments whose members are sorted. The message that is sent keeps the agent's order.
+pub fn call_hash(
+    call: &Call<'_>,
+    listed: ListedTool<'_>,
+    links: &CallLinks<'_>,
+    rules: &[&CallRule],
+) -> Result<CallHash, Failure> {
+    let caller = call.view.caller;
+    let mut signer = Signer::with_key(b"call that needs approval");
+    let configs: Vec<_> = rules.iter().map(|rule| &rule.config).collect();
+    let facts = (&caller.id, caller.person(), &caller.org, &listed.api.name, &listed.tool.name, configs);
+    signer.add(json::to_string(&facts).as_bytes());
+    signer.add(listed.backend().address().as_bytes());
+
+    let mut sorted = String::new();
+    write_sorted(links.arguments.root(), &mut sorted);
+    let sorted = Tree::parse(sorted, json::MAX_DEPTH)
+        .map_err(|error| Issue::new("arguments", error.to_string(), "fewer levels of nesting"))?;
+    let arguments = listed.tool.check(Some(sorted.root()))?;
+    let max_body_bytes = call.view.catalog.gateway.limits.request_bytes;
+    let mut outbound = listed.backend().encode(&arguments, &**caller, max_body_bytes)?;
+    links.follow(&mut outbound)?;
+    outbound.guard(&**caller)?.for_each_part(&mut |part| signer.add(part));
+    Ok(signer.sign().as_ref().try_into().expect("SHA-256 has 32 bytes"))
+}
+
+/// Writes a value without spaces, and with the members of each object in the order of their keys.
+fn write_sorted(value: Node<'_>, out: &mut String) {
+    match value.kind() {
+        Kind::Object => {
+            let mut entries: Vec<_> = value.entries().collect();
+            entries.sort_by_cached_key(|(key, _)| key.text());
+            out.push('{');
+            for (index, (key, member)) in entries.into_iter().enumerate() {
+                if index > 0 {
+                    out.push(',');
+                }
+                out.extend([key.raw(), ":"]);
+                write_sorted(member, out);
+            }
+            out.push('}');
+        }
+        Kind::Array => {
+            out.push('[');
+            for (index, item) in value.items().enumerate() {
+                if index > 0 {
+                    out.push(',');
+                }
+                write_sorted(item, out);
+            }
+            out.push(']');
+        }
+        _ => out.push_str(value.raw()),
+    }
+}

@@ -1,0 +1,190 @@
+//! The queries of the table `approvals`.
+
+use std::time::{Duration, SystemTime};
+
+use super::model::{Approval, ApprovalState, CallHash};
+use crate::json;
+use crate::store::sealing::SealingKeys;
+use crate::store::sql::{Connection, Dialect, Error, Param, Result, Row, from_microseconds, microseconds};
+
+/// Whoever changes an approval holds this lock.
+pub const LOCK: &str = "approvals";
+/// An approval can be looked up for this long after its time is up.
+const KEPT_AFTER_EXPIRY: Duration = Duration::from_hours(24);
+const IS_OPEN: &str = "state IN ('waiting', 'approved')";
+
+/// Returns an expression that changes whenever PostgreSQL may have gone back to an old copy, in which a used approval is
+/// unused. A restart or a failover changes the first part, and a dump that is restored changes one of the others.
+fn server_run(connection: &dyn Connection) -> &'static str {
+    match connection.dialect() {
+        Dialect::Sqlite => "''",
+        Dialect::Postgres => {
+            "concat_ws(' ', extract(epoch FROM pg_postmaster_start_time()),
+                (SELECT oid FROM pg_database WHERE datname = current_database()), pg_relation_filenode('approvals'))"
+        }
+    }
+}
+
+/// Returns the condition that a row still counts. It takes the present time as `?1`.
+fn is_live(connection: &dyn Connection) -> String {
+    format!("(expires_at > ?1 AND server_run = {})", server_run(connection))
+}
+
+fn now() -> Param<'static> {
+    microseconds(SystemTime::now()).into()
+}
+
+/// Returns the approvals that meet a condition, whose own parameters begin at `?2`.
+fn select(connection: &mut dyn Connection, condition: &str, params: &[Param<'_>]) -> Result<Vec<Approval>> {
+    let sql = format!(
+        "SELECT id, CASE WHEN {IS_OPEN} AND NOT {} THEN 'expired' ELSE state END AS present_state,
+            created_at, expires_at, person, org, details
+         FROM approvals WHERE {condition}",
+        is_live(connection)
+    );
+    connection.query(&sql, &[&[now()], params].concat())?.iter().map(read_row).collect()
+}
+
+fn read_row(row: &Row) -> Result<Approval> {
+    let org: String = row.get("org")?;
+    Ok(Approval {
+        id: row.get("id")?,
+        state: row.get::<String>("present_state")?.parse().map_err(|_| Error::Damaged("state"))?,
+        created_at: from_microseconds(row.get("created_at")?),
+        expires_at: from_microseconds(row.get("expires_at")?),
+        person: row.get("person")?,
+        org: serde_json::from_str(&org).map_err(|_| Error::Damaged("org"))?,
+        details: serde_json::from_str(&row.get::<String>("details")?).map_err(|_| Error::Damaged("details"))?,
+    })
+}
+
+pub fn by_id(connection: &mut dyn Connection, id: &str) -> Result<Option<Approval>> {
+    // PostgreSQL takes no text with this character, and no id has it.
+    if id.contains('\0') {
+        return Ok(None);
+    }
+    Ok(select(connection, "id = ?2", &[id.into()])?.pop())
+}
+
+/// Returns the approval that decides about a call: one that waits, is approved or is rejected, and has not expired.
+pub fn by_call(connection: &mut dyn Connection, call_hash: &CallHash) -> Result<Option<Approval>> {
+    let condition = format!("call_hash = ?2 AND {} ORDER BY created_at", is_live(connection));
+    Ok(select(connection, &condition, &[Param::Bytes(call_hash)])?.pop())
+}
+
+/// Returns up to `limit` of an organisation's waiting approvals that were made after a time, the oldest first.
+pub fn waiting(connection: &mut dyn Connection, org: Option<&str>, after: i64, limit: usize) -> Result<Vec<Approval>> {
+    let condition = format!(
+        "org = ?2 AND state = 'waiting' AND created_at > ?3 AND {} ORDER BY created_at LIMIT ?4",
+        is_live(connection)
+    );
+    select(connection, &condition, &[(&json::to_string(&org)).into(), after.into(), (limit as i64).into()])
+}
+
+pub fn count_open(connection: &mut dyn Connection, person: &str) -> Result<i64> {
+    let sql =
+        format!("SELECT count(*) AS count FROM approvals WHERE person = ?2 AND {IS_OPEN} AND {}", is_live(connection));
+    Ok(connection.query_value("count", &sql, &[now(), person.into()])?.unwrap_or(0))
+}
+
+/// Adds an approval. No two that wait in one organisation get the same time, so a time can serve as a cursor.
+pub fn insert(
+    connection: &mut dyn Connection,
+    approval: &Approval,
+    call_hash: &[u8],
+    sealed_preview: &[u8],
+) -> Result<()> {
+    let org = json::to_string(&approval.org);
+    let latest = "SELECT max(created_at) AS latest FROM approvals WHERE org = ?1 AND state = 'waiting'";
+    let latest: i64 = connection.query_value("latest", latest, &[(&org).into()])?.unwrap_or(0);
+    let created_at = microseconds(approval.created_at).max(latest + 1);
+    let details = json::to_string(&approval.details);
+    let sql = format!("INSERT INTO approvals VALUES (?1, ?2, ?3, ?4, ?5, ?6, {}, ?7, ?8, ?9)", server_run(connection));
+    let values = [
+        (&approval.id).into(),
+        <&str>::from(approval.state).into(),
+        created_at.into(),
+        microseconds(approval.expires_at).into(),
+        (&approval.person).into(),
+        (&org).into(),
+        (&details).into(),
+        Param::Bytes(call_hash),
+        Param::Bytes(sealed_preview),
+    ];
+    connection.execute(&sql, &values).map(drop)
+}
+
+/// Stores an approval's state and details, and erases what that state has no more use for.
+pub fn update(connection: &mut dyn Connection, approval: &Approval) -> Result<()> {
+    let id = Param::from(&approval.id);
+    let details = json::to_string(&approval.details);
+    let values = [id, <&str>::from(approval.state).into(), (&details).into()];
+    connection.execute("UPDATE approvals SET state = ?2, details = ?3 WHERE id = ?1", &values)?;
+    if !approval.is_open() {
+        connection.execute("UPDATE approvals SET sealed_preview = ?2 WHERE id = ?1", &[id, Param::Bytes(&[])])?;
+    }
+    if approval.state == ApprovalState::Used {
+        connection.execute("UPDATE approvals SET call_hash = ?2 WHERE id = ?1", &[id, Param::Bytes(&[])])?;
+    }
+    Ok(())
+}
+
+pub fn seal_preview(keys: &SealingKeys, id: &str, call_hash: &[u8], preview: &str) -> Option<Vec<u8>> {
+    keys.seal(&place(id, call_hash), preview.as_bytes())
+}
+
+/// Returns the preview of an approval, unless it has been erased or no key opens it.
+pub fn preview(connection: &mut dyn Connection, keys: &SealingKeys, id: &str) -> Result<Option<String>> {
+    let sql = "SELECT call_hash, sealed_preview FROM approvals WHERE id = ?1";
+    let Some(row) = connection.query(sql, &[id.into()])?.pop() else { return Ok(None) };
+    let call_hash: Vec<u8> = row.get("call_hash")?;
+    let opened = keys.open(&place(id, &call_hash), &row.get::<Vec<u8>>("sealed_preview")?);
+    Ok(opened.and_then(|opened| String::from_utf8(opened.secret).ok()))
+}
+
+/// A preview opens only beside the hash of the call that it shows.
+fn place(id: &str, call_hash: &[u8]) -> String {
+    format!("approvals/{id}/{}", crate::text::hex(call_hash))
+}
+
+pub fn forget_expired(connection: &mut dyn Connection) -> Result<()> {
+    connection.lock(LOCK)?;
+    let long_ago = microseconds(SystemTime::now() - KEPT_AFTER_EXPIRY);
+    connection.execute("DELETE FROM approvals WHERE expires_at < ?1", &[long_ago.into()])?;
+    let erase = format!(
+        "UPDATE approvals SET call_hash = ?2, sealed_preview = ?2 WHERE call_hash <> ?2 AND NOT {}",
+        is_live(connection)
+    );
+    connection.execute(&erase, &[now(), Param::Bytes(&[])]).map(drop)
+}
+
+/// Copies the open approvals that the target lacks, and returns how many those were.
+///
+/// Each waits afresh there, because a gateway that still runs on the source may yet use one that is approved.
+pub fn copy_open(
+    source: &mut dyn Connection,
+    target: &mut dyn Connection,
+    opening_keys: &SealingKeys,
+    keys: &SealingKeys,
+) -> Result<usize> {
+    target.lock(LOCK)?;
+    let mut count = 0;
+    for mut approval in select(source, &format!("{IS_OPEN} AND expires_at > ?1 ORDER BY created_at"), &[])? {
+        let sql = "SELECT call_hash FROM approvals WHERE id = ?1";
+        let call_hash: Vec<u8> = source.query_value("call_hash", sql, &[(&approval.id).into()])?.unwrap_or_default();
+        // A gateway that still runs on the source may just have used the approval.
+        let Ok(call_hash) = CallHash::try_from(call_hash) else { continue };
+        if by_id(target, &approval.id)?.is_some() || by_call(target, &call_hash)?.is_some() {
+            continue;
+        }
+        let Some(preview) = preview(source, opening_keys, &approval.id)? else { continue };
+        let Some(sealed) = seal_preview(keys, &approval.id, &call_hash, &preview) else { continue };
+        approval.state = ApprovalState::Waiting;
+        for rule in &mut approval.details.rules {
+            rule.approved = None;
+        }
+        insert(target, &approval, &call_hash, &sealed)?;
+        count += 1;
+    }
+    Ok(count)
+}
