@@ -7,7 +7,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use tracing::Level;
 
-use super::approval::Grant;
+use super::agreed::Grant;
 use super::context::{Call, CallMode};
 use super::journal::{Journal, PastCall};
 use super::outcome::{Outcome, OutcomeKind};

@@ -2,9 +2,8 @@
 //!
 //! Both are checked before the call is admitted and used up afterwards, so a call that a limit refuses loses neither.
 
-use serde::{Deserialize, Serialize};
-
-use super::approval::{ApprovalGate, Grant, HeldCall};
+use super::agreed::Agreed;
+use super::approval::{ApprovalGate, HeldCall};
 use super::confirm::{confirm, use_confirmation};
 use super::next_links::CallLinks;
 use super::outcome::Stop;
@@ -20,13 +19,6 @@ pub struct Consent<'a> {
     confirmation: Option<ConfirmationId>,
     held: Option<Box<HeldCall<'a>>>,
     agreed: Agreed,
-}
-
-/// Who has agreed to a call that is sent.
-#[derive(Clone, Default, Deserialize, Serialize)]
-pub struct Agreed {
-    pub is_confirmed_by_person: bool,
-    pub grant: Option<Box<Grant>>,
 }
 
 impl<'a> Consent<'a> {
@@ -84,12 +76,5 @@ impl<'a> Consent<'a> {
             self.agreed.grant = Some(Box::new(Box::pin(held.use_approval()).await?));
         }
         Ok(self.agreed)
-    }
-}
-
-impl Agreed {
-    /// Returns whether a person has agreed, so that no part of the call may run twice.
-    pub fn is_for_one_run(&self) -> bool {
-        self.is_confirmed_by_person || self.grant.is_some()
     }
 }

@@ -1,5 +1,6 @@
 //! The steps of one tool call. Every way of calling a tool comes through [`steps::run`].
 
+mod agreed;
 mod approval;
 mod audit;
 mod cause;
@@ -94,7 +95,8 @@ impl Services {
     pub async fn call<'a>(&'a self, call: &'a Call<'a>) -> Outcome {
         let mut record = AuditRecord::begin(call, &self.journal, &self.store.trail);
         let account = self.account(call.view.caller, &call.view.catalog.gateway.limits).holding(call.held_bytes);
-        let outcome = steps::run(call, self, account, &mut record).await;
+        let outcome =
+            steps::run(call, &self.store, &self.in_flight, &self.parked, &self.approvals, account, &mut record).await;
         record.end(&outcome);
         outcome
     }

@@ -7,8 +7,8 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
+use super::agreed::Agreed;
 use super::confirm::unusable_confirmation;
-use super::consent::Agreed;
 use super::context::Call;
 use super::outcome::Stop;
 use super::parked::{ParkedCalls, Ticket};

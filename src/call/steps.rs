@@ -3,13 +3,15 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::Services;
+use super::agreed::Agreed;
+use super::approval::ApprovalDesk;
 use super::audit::AuditRecord;
-use super::consent::{Agreed, Consent};
+use super::consent::Consent;
 use super::context::{Call, CallMode};
 use super::docs::DocsHandler;
 use super::next_links::CallLinks;
 use super::outcome::Stop;
+use super::parked::ParkedCalls;
 use super::questions::{CallQuestions, foreign_state};
 use super::resolve::{Resolved, resolve};
 use crate::access::Denial;
@@ -31,11 +33,13 @@ const CALL_BYTES: usize = 32 << 10;
 /// Takes a call through every step. Each step gives the type that the next one takes, or ends the call.
 pub async fn run<'a>(
     call: &'a Call<'a>,
-    services: &Services,
+    store: &Arc<Store>,
+    in_flight: &InFlight,
+    parked: &ParkedCalls,
+    approvals: &ApprovalDesk,
     account: Account<'a>,
     record: &mut AuditRecord<'a>,
 ) -> Result<ToolResult, Stop> {
-    let Services { store, in_flight, parked, approvals, .. } = services;
     let caller = call.view.caller;
 
     // No quota counts a call that is refused, so its time is charged unless it is admitted.

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::approval::Grant;
+use super::agreed::Grant;
 use super::cause::{cause_of, rule_of};
 use super::context::Call;
 use super::outcome::{Outcome, OutcomeKind, Stop};

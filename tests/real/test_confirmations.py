@@ -1,9 +1,10 @@
-"""A person's confirmation is used once, by two replicas on a Valkey that fails."""
+"""A person's confirmation: each official client is asked, and replicas on a Valkey that fails use it once."""
 
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from parts.hosts import REVISIONS, connected_host
 from parts.valkey import Valkey
 from rig.client import Client, failure_of
 from rig.gateway import Gateway
@@ -26,9 +27,13 @@ def valkey(tmp_path):
 
 
 @pytest.fixture
-def replicas(tmp_path, gateway, upstream, valkey):
+def api(upstream):
     upstream.routes["/table"] = Reply(b"{}")
-    api = f'spec = "spec.json"\nbase_url = "{upstream.url}"\n[tools.drop]\nenabled = true\nconfirm = "person"\n'
+    return f'spec = "spec.json"\nbase_url = "{upstream.url}"\n[tools.drop]\nenabled = true\nconfirm = "person"\n'
+
+
+@pytest.fixture
+def replicas(tmp_path, gateway, api, valkey):
     with Gateway(tmp_path / "replica") as other:
         for replica in (gateway, other):
             replica.write({"spec.json": SPEC, "tables.toml": api, "gateway.toml": f'store.redis = "{valkey.url}"\n'})
@@ -53,6 +58,19 @@ def accept(replica, state):
     """Gives `ok`, or the failure's code."""
     result = call(replica, {"requestState": state, "inputResponses": {"approval": {"action": "accept"}}})
     return failure_of(result)["code"] if result.get("isError") else "ok"
+
+
+@pytest.mark.parametrize("sdk", REVISIONS)
+def test_each_official_client_asks_its_user_on_its_own_revision(sdk, gateway, api, upstream):
+    gateway.write({"spec.json": SPEC, "tables.toml": api})
+    gateway.start()
+    with connected_host(sdk, gateway.url("/mcp/tables")) as host:
+        assert host.do("revision")["revision"] == REVISIONS[sdk]
+        for name, arguments in (("drop", {}), ("execute", {"operation": "drop"})):
+            assert not host.do("tools/call", name=name, arguments=arguments).get("isError")
+            [question] = [each["params"] for each in host.do("heard")["heard"] if each["kind"] == "elicitation"]
+            assert "DELETE /table" in question["message"]
+    assert len(upstream.requests) == 2
 
 
 def test_a_confirmation_works_once_on_any_replica_and_its_record_expires(replicas, upstream, valkey):

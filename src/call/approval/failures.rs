@@ -2,7 +2,6 @@
 
 use crate::store::approvals::{Approval, MAX_OPEN_PER_PERSON};
 use crate::store::sql;
-use crate::text;
 use crate::tool::{CallRule, Failure, FailureCode};
 
 /// Says that the call waits, and for whom.
@@ -54,7 +53,7 @@ pub fn impossible(rule: &CallRule, why: &'static str, next_step: &str) -> Failur
 }
 
 pub fn too_large(rule: &CallRule, max_bytes: usize) -> Failure {
-    let next_step = format!("Make a call whose request has at most {} of text.", text::byte_size(max_bytes));
+    let next_step = format!("Make a call whose request has at most {} KiB of text.", max_bytes >> 10);
     impossible(rule, "The request is too large to be shown whole to an approver.", &next_step)
 }
 

@@ -3,19 +3,19 @@
 use std::net::SocketAddr;
 use std::sync::OnceLock;
 
-use serde::{Deserialize, Serialize};
-
 use super::call_hash::call_hash;
 use super::failures;
 use super::webhook::Announcer;
 use crate::access::CallerKind;
 use crate::backend::Guarded;
 use crate::budget::Account;
+use crate::call::agreed::Grant;
 use crate::call::context::Call;
 use crate::call::next_links::CallLinks;
 use crate::catalog::{Gateway, ListedTool};
 use crate::store::approvals::{Approval, ApprovalDetails, ApprovalRule, ApprovalState, CallHash, Opening};
 use crate::store::{Store, sql};
+use crate::text;
 use crate::tool::{CallRule, Failure};
 
 /// An approver is shown the whole request, so one whose text is longer than this cannot be approved.
@@ -50,15 +50,6 @@ pub struct HeldCall<'a> {
     hash: CallHash,
     preview: String,
     approved_id: Option<String>,
-}
-
-/// The approval that a call has used up.
-#[derive(Clone, Deserialize, Serialize)]
-pub struct Grant {
-    pub id: String,
-    pub rules: String,
-    pub approved_by: String,
-    call_hash: String,
 }
 
 impl ApprovalDesk {
@@ -113,7 +104,7 @@ impl<'a> ApprovalGate<'a> {
         links: &CallLinks<'_>,
         account: Account<'_>,
     ) -> Result<bool, Failure> {
-        Ok(crate::text::hex(&self.hash(links, account).await?) == grant.call_hash)
+        Ok(text::hex(&self.hash(links, account).await?) == grant.call_hash)
     }
 
     async fn hash(&self, links: &CallLinks<'_>, account: Account<'_>) -> Result<CallHash, Failure> {
@@ -195,7 +186,7 @@ impl HeldCall<'_> {
                 rules: decided.approval.rule_names(),
                 approved_by: decided.approval.approved_by(),
                 id: decided.approval.id,
-                call_hash: crate::text::hex(&self.hash),
+                call_hash: text::hex(&self.hash),
             }),
             Some(decided) if decided.approval.state == ApprovalState::Used => {
                 let mut failure = self.ask().await;

@@ -5,4 +5,4 @@ mod failures;
 mod gate;
 mod webhook;
 
-pub use gate::{ApprovalDesk, ApprovalGate, Grant, HeldCall};
+pub use gate::{ApprovalDesk, ApprovalGate, HeldCall};

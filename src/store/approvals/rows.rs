@@ -1,48 +1,51 @@
 //! The queries of the table `approvals`.
 
+use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::time::{Duration, SystemTime};
 
 use super::model::{Approval, ApprovalState, CallHash};
-use crate::json;
 use crate::store::sealing::SealingKeys;
 use crate::store::sql::{Connection, Dialect, Error, Param, Result, Row, from_microseconds, microseconds};
+use crate::{json, text};
 
 /// Whoever changes an approval holds this lock.
 pub const LOCK: &str = "approvals";
 /// An approval can be looked up for this long after its time is up.
 const KEPT_AFTER_EXPIRY: Duration = Duration::from_hours(24);
 const IS_OPEN: &str = "state IN ('waiting', 'approved')";
+/// This is the condition that a row still counts. Every query that has it takes [`present`] as `?1` and `?2`.
+const IS_LIVE: &str = "(expires_at > ?1 AND server_run = ?2)";
 
-/// Returns an expression that changes whenever PostgreSQL may have gone back to an old copy, in which a used approval is
-/// unused. A restart or a failover changes the first part, and a dump that is restored changes one of the others.
-fn server_run(connection: &dyn Connection) -> &'static str {
-    match connection.dialect() {
-        Dialect::Sqlite => "''",
-        Dialect::Postgres => {
-            "concat_ws(' ', extract(epoch FROM pg_postmaster_start_time()),
-                (SELECT oid FROM pg_database WHERE datname = current_database()), pg_relation_filenode('approvals'))"
-        }
+/// Returns a text that changes whenever the database may have gone back to an old copy, in which a used approval is unused.
+fn server_run(connection: &mut dyn Connection) -> Result<String> {
+    if connection.dialect() == Dialect::Postgres {
+        // A restart or a failover changes the first part, and a dump that is restored changes one of the others.
+        let sql = "SELECT concat_ws(' ', extract(epoch FROM pg_postmaster_start_time()), oid,
+            pg_relation_filenode('approvals')) AS run FROM pg_database WHERE datname = current_database()";
+        return connection.query_value("run", sql, &[])?.ok_or(Error::Damaged("server_run"));
     }
+    // A backup that is put in place is another file. A database in memory has no file.
+    let sql = "SELECT file FROM pragma_database_list WHERE name = 'main'";
+    let file: String = connection.query_value("file", sql, &[])?.unwrap_or_default();
+    let Ok(metadata) = fs::metadata(file) else { return Ok(String::new()) };
+    Ok(format!("{} {}", metadata.ino(), metadata.created().map_or(0, microseconds)))
 }
 
-/// Returns the condition that a row still counts. It takes the present time as `?1`.
-fn is_live(connection: &dyn Connection) -> String {
-    format!("(expires_at > ?1 AND server_run = {})", server_run(connection))
+/// Returns the parameters of a query that has [`IS_LIVE`]: the time, the run, and then the query's own.
+fn present<'a>(run: &'a str, own: &[Param<'a>]) -> Vec<Param<'a>> {
+    [&[microseconds(SystemTime::now()).into(), run.into()], own].concat()
 }
 
-fn now() -> Param<'static> {
-    microseconds(SystemTime::now()).into()
-}
-
-/// Returns the approvals that meet a condition, whose own parameters begin at `?2`.
+/// Returns the approvals that meet a condition, whose own parameters begin at `?3`.
 fn select(connection: &mut dyn Connection, condition: &str, params: &[Param<'_>]) -> Result<Vec<Approval>> {
     let sql = format!(
-        "SELECT id, CASE WHEN {IS_OPEN} AND NOT {} THEN 'expired' ELSE state END AS present_state,
+        "SELECT id, CASE WHEN {IS_OPEN} AND NOT {IS_LIVE} THEN 'expired' ELSE state END AS present_state,
             created_at, expires_at, person, org, details
-         FROM approvals WHERE {condition}",
-        is_live(connection)
+         FROM approvals WHERE {condition}"
     );
-    connection.query(&sql, &[&[now()], params].concat())?.iter().map(read_row).collect()
+    let run = server_run(connection)?;
+    connection.query(&sql, &present(&run, params))?.iter().map(read_row).collect()
 }
 
 fn read_row(row: &Row) -> Result<Approval> {
@@ -63,28 +66,26 @@ pub fn by_id(connection: &mut dyn Connection, id: &str) -> Result<Option<Approva
     if id.contains('\0') {
         return Ok(None);
     }
-    Ok(select(connection, "id = ?2", &[id.into()])?.pop())
+    Ok(select(connection, "id = ?3", &[id.into()])?.pop())
 }
 
 /// Returns the approval that decides about a call: one that waits, is approved or is rejected, and has not expired.
 pub fn by_call(connection: &mut dyn Connection, call_hash: &CallHash) -> Result<Option<Approval>> {
-    let condition = format!("call_hash = ?2 AND {} ORDER BY created_at", is_live(connection));
+    let condition = format!("call_hash = ?3 AND {IS_LIVE} ORDER BY created_at");
     Ok(select(connection, &condition, &[Param::Bytes(call_hash)])?.pop())
 }
 
 /// Returns up to `limit` of an organisation's waiting approvals that were made after a time, the oldest first.
 pub fn waiting(connection: &mut dyn Connection, org: Option<&str>, after: i64, limit: usize) -> Result<Vec<Approval>> {
-    let condition = format!(
-        "org = ?2 AND state = 'waiting' AND created_at > ?3 AND {} ORDER BY created_at LIMIT ?4",
-        is_live(connection)
-    );
+    let condition =
+        format!("org = ?3 AND state = 'waiting' AND created_at > ?4 AND {IS_LIVE} ORDER BY created_at LIMIT ?5");
     select(connection, &condition, &[(&json::to_string(&org)).into(), after.into(), (limit as i64).into()])
 }
 
 pub fn count_open(connection: &mut dyn Connection, person: &str) -> Result<i64> {
-    let sql =
-        format!("SELECT count(*) AS count FROM approvals WHERE person = ?2 AND {IS_OPEN} AND {}", is_live(connection));
-    Ok(connection.query_value("count", &sql, &[now(), person.into()])?.unwrap_or(0))
+    let sql = format!("SELECT count(*) AS count FROM approvals WHERE person = ?3 AND {IS_OPEN} AND {IS_LIVE}");
+    let run = server_run(connection)?;
+    Ok(connection.query_value("count", &sql, &present(&run, &[person.into()]))?.unwrap_or(0))
 }
 
 /// Adds an approval. No two that wait in one organisation get the same time, so a time can serve as a cursor.
@@ -99,7 +100,7 @@ pub fn insert(
     let latest: i64 = connection.query_value("latest", latest, &[(&org).into()])?.unwrap_or(0);
     let created_at = microseconds(approval.created_at).max(latest + 1);
     let details = json::to_string(&approval.details);
-    let sql = format!("INSERT INTO approvals VALUES (?1, ?2, ?3, ?4, ?5, ?6, {}, ?7, ?8, ?9)", server_run(connection));
+    let run = server_run(connection)?;
     let values = [
         (&approval.id).into(),
         <&str>::from(approval.state).into(),
@@ -107,11 +108,12 @@ pub fn insert(
         microseconds(approval.expires_at).into(),
         (&approval.person).into(),
         (&org).into(),
+        (&run).into(),
         (&details).into(),
         Param::Bytes(call_hash),
         Param::Bytes(sealed_preview),
     ];
-    connection.execute(&sql, &values).map(drop)
+    connection.insert_rows("approvals", [values].into_iter(), "")
 }
 
 /// Stores an approval's state and details, and erases what that state has no more use for.
@@ -144,18 +146,17 @@ pub fn preview(connection: &mut dyn Connection, keys: &SealingKeys, id: &str) ->
 
 /// A preview opens only beside the hash of the call that it shows.
 fn place(id: &str, call_hash: &[u8]) -> String {
-    format!("approvals/{id}/{}", crate::text::hex(call_hash))
+    format!("approvals/{id}/{}", text::hex(call_hash))
 }
 
 pub fn forget_expired(connection: &mut dyn Connection) -> Result<()> {
     connection.lock(LOCK)?;
     let long_ago = microseconds(SystemTime::now() - KEPT_AFTER_EXPIRY);
     connection.execute("DELETE FROM approvals WHERE expires_at < ?1", &[long_ago.into()])?;
-    let erase = format!(
-        "UPDATE approvals SET call_hash = ?2, sealed_preview = ?2 WHERE call_hash <> ?2 AND NOT {}",
-        is_live(connection)
-    );
-    connection.execute(&erase, &[now(), Param::Bytes(&[])]).map(drop)
+    let erase =
+        format!("UPDATE approvals SET call_hash = ?3, sealed_preview = ?3 WHERE call_hash <> ?3 AND NOT {IS_LIVE}");
+    let run = server_run(connection)?;
+    connection.execute(&erase, &present(&run, &[Param::Bytes(&[])])).map(drop)
 }
 
 /// Copies the open approvals that the target lacks, and returns how many those were.
@@ -169,7 +170,7 @@ pub fn copy_open(
 ) -> Result<usize> {
     target.lock(LOCK)?;
     let mut count = 0;
-    for mut approval in select(source, &format!("{IS_OPEN} AND expires_at > ?1 ORDER BY created_at"), &[])? {
+    for mut approval in select(source, &format!("{IS_OPEN} AND {IS_LIVE} ORDER BY created_at"), &[])? {
         let sql = "SELECT call_hash FROM approvals WHERE id = ?1";
         let call_hash: Vec<u8> = source.query_value("call_hash", sql, &[(&approval.id).into()])?.unwrap_or_default();
         // A gateway that still runs on the source may just have used the approval.

@@ -1,7 +1,8 @@
 -- The calls that need a second person. Times are in Unix microseconds.
 -- `call_hash` tells a repeat of the call, and is emptied once a repeat is a new call.
 -- `sealed_preview` is the request as approvers see it. It is sealed like a secret, and emptied once it cannot be sent.
--- `server_run` tells one run of PostgreSQL from the next. `details` is JSON: the caller, the tool, and who decided what.
+-- `server_run` tells the database from an old copy of it. `org` is JSON, and so is `details`, which has the caller, the
+-- tool, and who decided what.
 CREATE TABLE approvals (
     id TEXT PRIMARY KEY,
     state TEXT NOT NULL,

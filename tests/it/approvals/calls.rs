@@ -65,6 +65,22 @@ fn racing_calls_make_one_request_and_use_it_once_also_across_a_restart() {
 }
 
 #[test]
+fn a_restored_state_file_brings_no_used_approval_back() {
+    let mut office = Office::open();
+    let id = office.request("ann", 500);
+    office.approve("fay", &id);
+    office.gateway.stop();
+    std::fs::copy(office.site.path("../state/state.db"), office.site.path("../backup.db")).unwrap();
+    office.gateway = office.site.serve();
+    office.refund("ann", 500).json();
+    office.gateway.stop();
+
+    office.gateway = office.site.rename("../backup.db", "../state/state.db").serve();
+    assert_eq!(office.show("fay", &id)["state"], "expired");
+    assert_ne!(office.request("ann", 500), id);
+}
+
+#[test]
 fn a_rejection_reaches_the_agent_and_also_takes_back_an_approval() {
     let office = Office::open();
     let id = office.request("ann", 500);
@@ -174,7 +190,7 @@ fn a_person_has_few_open_requests_and_a_listing_has_pages() {
     assert_eq!(id_in(&call(0)), ids[0]);
 
     assert!(office.listed("fay").len() < ids.len());
-    let listed = super::command::run(&office, "fay", &["--json"]).exited(0).json();
+    let listed = command::run(&office, "fay", &["--json"]).exited(0).json();
     let listed: Vec<_> = listed["approvals"].as_array().unwrap().iter().map(|approval| &approval["id"]).collect();
     assert_eq!(json!(listed), json!(ids));
     office.reject("fay", &ids[0], "");

@@ -36,7 +36,7 @@ paths:
             schema: { type: object, properties: { payee: { type: string }, scan: { type: string, format: binary } } }
       responses: { "200": { description: The receipt } }
 "#;
-const ENABLED: &str = "tools.create_refund = { enabled = true, risk = 'write' }\n";
+const ENABLED: &str = "tools.create_refund = { enabled = true, risk = 'write' }\ntools.create_receipt.enabled = true\n";
 const RULE: &str = "[[rules]]\nname = 'refunds'\ntools = ['create_*']\notherwise = 'approve'\napprovers = ['finance']
 message = 'Refunds need finance.'\n";
 const SCOPES: &str = "shop:read shop:write toolgate:read toolgate:write";
@@ -70,9 +70,6 @@ impl Office {
             ("loner", "roles = ['finance']"),
         ];
         let mut config = format!("admin_listen = '127.0.0.1:0'\n{gateway_settings}\n{}", issuer.block());
-        if !config.contains("org_claim") {
-            config += "org_claim = 'org'\n";
-        }
         let scopes = json!(SCOPES.split(' ').collect::<Vec<_>>());
         let mut keys = HashMap::new();
         for (id, settings) in people {

@@ -47,7 +47,7 @@ fn replicas_that_could_not_share_a_request_do_not_load_the_api() {
     for (store, why) in stores {
         let site = shop(&upstream, &format!("store.{store} = '{store}://{}/0'", down.address));
         let report = site.api("notes", &upstream, "").run(&["validate", "--dir", "."]).exited(1);
-        assert_contains(report.stderr, &["APR-001", "shop.toml:8", why, "set `store.postgres` and `sealing_keys`"]);
+        assert_contains(report.stderr, &["APR-001", "shop.toml:9", why, "set `store.postgres` and `sealing_keys`"]);
         assert_contains(report.stdout, &["1 API,"]);
     }
 }
