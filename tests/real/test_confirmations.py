@@ -5,8 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from parts.hosts import REVISIONS, connected_host
+from parts.sdks import DRIVERS, SDKS, SdkClient
 from parts.valkey import Valkey
-from rig.client import Client, failure_of
+from rig.client import HANDSHAKE, Client, failure_of
 from rig.gateway import Gateway
 from rig.process import wait_for
 from rig.upstream import Reply
@@ -73,6 +74,17 @@ def test_each_official_client_asks_its_user_on_its_own_revision(sdk, gateway, ap
     assert len(upstream.requests) == 2
 
 
+def test_an_official_client_asks_on_stdio_after_a_handshake(gateway, api, upstream, monkeypatch):
+    monkeypatch.setitem(SDKS, "asking", [SDKS["python-2"][0], DRIVERS / "python_2_asking.py"])
+    monkeypatch.setenv("HANDSHAKE", "1")
+    monkeypatch.setenv("ACCEPT_IF", "DELETE /table")
+    gateway.write({"spec.json": SPEC, "tables.toml": api})
+    with SdkClient("asking", *gateway.stdio_command("tables")) as client:
+        assert client.revision() == HANDSHAKE
+        assert not client.call("drop").get("isError")
+    assert len(upstream.requests) == 1
+
+
 def test_a_confirmation_works_once_on_any_replica_and_its_record_expires(replicas, upstream, valkey):
     first, second = replicas
     state = ask(first)
@@ -99,7 +111,7 @@ def test_a_confirmation_outlasts_the_replica_that_asked_and_a_used_one_stays_use
 
 
 @pytest.mark.parametrize("has_snapshot", [False, True])
-def test_no_confirmation_is_accepted_while_the_store_is_down_or_again_after_it(replicas, upstream, valkey, has_snapshot):
+def test_no_confirmation_is_accepted_while_the_store_is_down_or_after_it(replicas, upstream, valkey, has_snapshot):
     first, second = replicas
     used = ask(first)
     unused = ask(first)

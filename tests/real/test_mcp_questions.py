@@ -328,7 +328,7 @@ def test_a_child_for_one_call_may_ask(gateway, server, revision):
 
 
 @both_server_eras
-def test_an_approved_call_may_ask_and_is_approved_and_run_once(gateway, server):
+def test_a_confirmed_call_may_ask_and_is_confirmed_and_run_once(gateway, server):
     serve(gateway, server, settings='[tools.work]\nenabled = true\nrisk = "destructive"\nconfirm = "person"')
     client = client_of(gateway, STATELESS)
     params = work(ASK, ASK, ["note"])

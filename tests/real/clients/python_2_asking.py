@@ -1,7 +1,11 @@
-"""Drives the Python SDK 2.x for a user who accepts a question only if it shows the text in `ACCEPT_IF`."""
+"""Drives the Python SDK 2.x for a user who accepts a question only if it shows the text in `ACCEPT_IF`.
+
+With `HANDSHAKE` set, it speaks the last revision that has `initialize`.
+"""
 
 import asyncio
 import os
+from typing import Literal
 
 from driver import Status, obey, server
 from mcp import Client
@@ -14,7 +18,8 @@ async def answer(context: object, params: ElicitRequestParams) -> ElicitResult:
 
 
 async def main() -> None:
-    async with Client(server(), elicitation_callback=answer) as client:
+    mode: Literal["auto", "legacy"] = "legacy" if "HANDSHAKE" in os.environ else "auto"
+    async with Client(server(), mode=mode, elicitation_callback=answer) as client:
         await obey(client, Status(client.protocol_version))
 
 
