@@ -29,7 +29,9 @@ pub async fn confirm(
     store: &Store,
 ) -> Result<Option<ConfirmationId>, Stop> {
     let Resolved { name, tool, .. } = *resolved;
-    if verdict.confirm == Confirm::None {
+    // A person's no holds even if the rules have changed since they were asked.
+    let is_refused = matches!(call.elicitation, Elicitation::Declined | Elicitation::Dismissed);
+    if verdict.confirm == Confirm::None && !is_refused {
         return Ok(None);
     }
     let rule = verdict.confirming_rule;

@@ -51,7 +51,7 @@ fn only_a_yes_sends_the_call_directly_and_through_execute() {
 }
 
 #[test]
-fn a_hang_up_a_cancellation_or_a_new_rule_during_the_question_sends_nothing() {
+fn a_hang_up_a_cancellation_or_a_change_of_rules_during_the_question_sends_nothing() {
     let office = Office::with("", PERSON, |_| ());
     let ann = with_forms(&office.client("ann"), "2025-11-25");
     let call = ann.call_message("create_refund", json!({"id": "7"}));
@@ -66,7 +66,14 @@ fn a_hang_up_a_cancellation_or_a_new_rule_during_the_question_sends_nothing() {
 
     let mut events = ann.stream(&call);
     let question = events.next().unwrap();
-    office.reconfigure(&office.upstream, &format!("{PERSON}[[rules]]\nname = 'freeze'\ntools = ['create_*']"));
+    office.reconfigure(&office.upstream, ENABLED);
+    ann.post(&answer(&question, "decline"));
+    ToolResult::of(events.next().unwrap()).failure(UNCONFIRMED);
+
+    office.reconfigure(&office.upstream, PERSON);
+    let mut events = ann.stream(&call);
+    let question = events.next().unwrap();
+    office.reconfigure(&office.upstream, &format!("{PERSON}{FREEZE}"));
     ann.post(&answer(&question, "accept"));
     assert!(events.next().unwrap().to_string().contains("freeze"));
     assert!(office.upstream.requests().is_empty());

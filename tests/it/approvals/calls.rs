@@ -44,6 +44,16 @@ fn a_call_waits_runs_once_in_any_spelling_and_leaves_both_names_in_its_record() 
 }
 
 #[test]
+fn only_a_call_that_does_not_meet_the_condition_needs_approval() {
+    let rule = RULE.replace("create_*", "create_refund") + "require = 'args.body.amount <= 100'";
+    let office = Office::with("", &format!("{ENABLED}{rule}"), |_| ());
+    office.refund("ann", 100).json();
+    office.approve("fay", &office.request("ann", 101));
+    office.refund("ann", 101).json();
+    assert_eq!(office.upstream.requests().len(), 2);
+}
+
+#[test]
 fn racing_calls_make_one_request_and_use_it_once_also_across_a_restart() {
     let mut office = Office::open();
     let race = |office: &Office| {
@@ -118,7 +128,7 @@ fn a_call_that_a_quota_refuses_keeps_its_approval() {
 }
 
 #[test]
-fn an_approval_does_not_outlast_its_rule_its_destination_or_the_callers_access() {
+fn an_approval_does_not_outlast_its_rule_or_its_destination_and_does_not_beat_another_rule() {
     let office = Office::open();
     let settings = format!("{ENABLED}{RULE}");
     let approved = office.request("ann", 500);
@@ -133,7 +143,7 @@ fn an_approval_does_not_outlast_its_rule_its_destination_or_the_callers_access()
     let elsewhere = Upstream::start();
     office.reconfigure(&elsewhere, &settings);
     assert_ne!(office.request("ann", 500), approved);
-    office.reconfigure(&office.upstream, &format!("{settings}[[rules]]\nname = 'freeze'\ntools = ['create_*']"));
+    office.reconfigure(&office.upstream, &format!("{settings}{FREEZE}"));
     office.refund("ann", 500).failure("DENIED");
 
     office.reconfigure(&office.upstream, &format!("timeout = '9s'\n{settings}"));

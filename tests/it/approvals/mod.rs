@@ -39,6 +39,8 @@ paths:
 const ENABLED: &str = "tools.create_refund = { enabled = true, risk = 'write' }\ntools.create_receipt.enabled = true\n";
 const RULE: &str = "[[rules]]\nname = 'refunds'\ntools = ['create_*']\notherwise = 'approve'\napprovers = ['finance']
 message = 'Refunds need finance.'\n";
+/// This denies the refunds that the tests ask for, and leaves the tool listed.
+const FREEZE: &str = "[[rules]]\nname = 'freeze'\ntools = ['create_refund']\nrequire = 'args.id != \"7\"'\n";
 const SCOPES: &str = "shop:read shop:write toolgate:read toolgate:write";
 const REQUIRED: &str = "APPROVAL_REQUIRED";
 
