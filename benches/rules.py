@@ -44,7 +44,7 @@ ON_READ = one_of("get_order", "id") + require("get_order", 'args.currency == "EU
 WITH_CLAIM = require("get_order", 'args.currency in ["EUR", "USD"] && args.id in caller.claims.teams')
 ON_WRITE = one_of("create_order", "customer") + require("create_order", "size(args.body.comment) <= 1000")
 ON_EACH_LINE = require("create_order", "args.body.items.all(item, item.count <= 100)")
-ELSEWHERE = "".join(rule(f"other {n}", "create_order", f"require = 'size(args.body.comment) > {n}'") for n in range(100))
+ELSEWHERE = "".join(rule(f"other {n}", "create_order", "require = 'has(args.body.comment)'") for n in range(100))
 LARGE_WRITE = write("", NEW_ORDER | {"items": NEW_ORDER["items"] * 100})
 
 ROWS = [

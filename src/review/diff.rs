@@ -20,9 +20,9 @@ pub struct Diff {
     /// The changes to `[[rules]]` that let more calls through, or may.
     pub loosened_rules: Vec<RuleChange>,
     pub other_rule_changes: Vec<RuleChange>,
-    /// Each `Type.field` of a GraphQL schema that was hidden from agents, and is not.
+    /// Each `Type.field` of a GraphQL schema, and each kind of masked value, that was hidden from agents and is not.
     pub unhidden_fields: Vec<String>,
-    /// Each `Type.field` of a GraphQL schema that is hidden from agents, and was not.
+    /// Each `Type.field` of a GraphQL schema, and each kind of masked value, that is hidden from agents and was not.
     pub hidden_fields: Vec<String>,
     pub added: Vec<ToolSummary>,
     pub removed: Vec<ToolSummary>,
@@ -234,6 +234,8 @@ impl Diff {
         let new_fields = new.hidden_fields();
         self.unhidden_fields = old_fields.difference(new_fields).cloned().collect();
         self.hidden_fields = new_fields.difference(old_fields).cloned().collect();
+        self.unhidden_fields.extend(masks_only_in(old, new));
+        self.hidden_fields.extend(masks_only_in(new, old));
     }
 
     /// Counts the changes found so far in tools that both versions have.
@@ -284,6 +286,13 @@ fn admits_more(old: &[String], new: &[String]) -> bool {
         return false;
     }
     new.is_empty() || new.iter().any(|name| !old.contains(name))
+}
+
+/// Names the entries of `results.mask` that one table has and the other lacks. Every tool of a table has them all.
+fn masks_only_in<'a>(table: &'a ToolTable, other: &'a ToolTable) -> impl Iterator<Item = String> {
+    let masks_of = |table: &'a ToolTable| table.tools[0].results.masks().as_slice();
+    let own_masks = masks_of(table).iter().filter(move |mask| !masks_of(other).contains(mask));
+    own_masks.map(|mask| format!("results.mask: {mask}"))
 }
 
 fn tools_of(table: Option<&ToolTable>) -> &[Arc<Tool>] {

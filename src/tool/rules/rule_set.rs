@@ -204,7 +204,7 @@ impl Entry {
         let config = &self.rule.config;
         let mut findings = Vec::new();
         for (name, found) in config.arguments.iter().zip(&self.found_arguments) {
-            if !found && !self.is_only_on_disabled(field_path::steps(name).collect()) {
+            if !found && !self.is_only_on_disabled(&Vec::from_iter(field_path::steps(name))) {
                 let finding =
                     about(config, Code::RuleField, &format!("names `{name}`, which no tool that it covers has"));
                 let known = self.known_paths.iter().map(|path| path.strip_prefix("body.").unwrap_or(path));
@@ -232,7 +232,7 @@ impl Entry {
             return Some(about(config, Code::RuleField, &predicate).remedy(remedy));
         }
         let is_unknown = reference.root == Root::Args && found == Presence::Absent;
-        if !is_unknown || self.is_only_on_disabled(field_names(reference).collect()) {
+        if !is_unknown || self.is_only_on_disabled(&Vec::from_iter(field_names(reference))) {
             return None;
         }
         let finding = about(config, Code::RuleField, &format!("names `{reference}`, which no tool that it covers has"));
@@ -250,7 +250,7 @@ impl Entry {
 
     /// Returns whether a path names an input of some operations that the rule covers, none of which is enabled.
     /// That is no mistake, since turning a tool off must never get a config rejected.
-    fn is_only_on_disabled(&self, steps: Vec<&str>) -> bool {
+    fn is_only_on_disabled(&self, steps: &[&str]) -> bool {
         let name = top_name(steps.iter().copied());
         let Some(operations) = self.operations_with.get(&name) else { return false };
         steps.last() == Some(&name.as_str()) && !operations.iter().any(|operation| self.enabled.contains(operation))

@@ -45,8 +45,8 @@ fn a_disabled_tool_or_malformed_arguments_send_nothing() {
     let upstream = Upstream::start();
     let site = site_of(&upstream, "");
     let cases = [
-        ("call purge_cache", 1, "no enabled tool"),
-        ("call purge_cache --dry-run", 1, "no enabled tool"),
+        ("call purge_cache", 1, "not enabled here"),
+        ("call purge_cache --dry-run", 1, "not enabled here"),
         ("call get_ordr", 1, "did you mean `get_order`"),
         ("call get_order {id:7}", 2, "not a JSON object"),
         ("call get_order [7]", 2, "Usage: toolgate call"),

@@ -91,7 +91,7 @@ fn a_type_is_barred_however_its_query_is() {
     ] {
         let upstream = empty_upstream();
         let site = payroll_site(&upstream, "Payroll", settings);
-        assert_contains(findings(&site, 0), &["no query that is served: Payroll", "`graphql.allow`"]);
+        assert_contains(findings(&site, 0), &["no query that is served without rules: Payroll", "`graphql.allow`"]);
         assert_out_of_reach(&site.serve().client("/mcp/shop"), &upstream);
     }
 }

@@ -69,16 +69,18 @@ impl Scene {
     #[track_caller]
     fn assert_sent(&self, client: &Client, tool: &str, arguments: Value) {
         let before = self.upstream.requests().len();
-        let result = client.call(tool, arguments.clone());
-        assert_eq!(self.upstream.requests().len(), before + 1, "{arguments}: {}", result.0);
+        let shown = arguments.to_string();
+        let result = client.call(tool, arguments);
+        assert_eq!(self.upstream.requests().len(), before + 1, "{shown}: {}", result.0);
     }
 
     /// Returns the refusal's message.
     #[track_caller]
     fn assert_denied(&self, client: &Client, tool: &str, arguments: Value, rule: &str) -> String {
         let before = self.upstream.requests().len();
-        let result = client.call(tool, arguments.clone());
-        assert_eq!(self.upstream.requests().len(), before, "{arguments} was sent");
+        let shown = arguments.to_string();
+        let result = client.call(tool, arguments);
+        assert_eq!(self.upstream.requests().len(), before, "{shown} was sent");
         let failure = result.failure("DENIED");
         assert_eq!(failure["rule"], rule);
         failure["message"].as_str().unwrap().to_owned()

@@ -92,3 +92,19 @@ fn diff_tells_a_rule_that_was_loosened_from_one_that_was_not() {
         &["rules loosened:\n    limits: it no longer covers"],
     );
 }
+
+#[test]
+fn diff_shows_a_mask_that_was_dropped() {
+    let site = Site::new();
+    for (side, masks) in [("old", "['email', 'card']"), ("new", "['card']")] {
+        site.write(&format!("{side}/forge.yaml"), FORGE);
+        site.write(
+            &format!("{side}/forge.toml"),
+            format!("spec = 'forge.yaml'\nexpose = 'read'\nresults.mask = {masks}"),
+        );
+    }
+    assert_contains(
+        site.run(&["diff", "old", "new"]).exited(0).stdout,
+        &["no longer hidden:\n    results.mask: email"],
+    );
+}
