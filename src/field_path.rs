@@ -147,6 +147,11 @@ pub fn reads_as(key: &str, name: &str) -> bool {
     matches!(rest.next(), None | Some('[' | ']' | '.' | '\0'))
 }
 
+/// Returns whether some server would take `key` for `name`, also by joining its words in another way.
+pub fn may_read_as(key: &str, name: &str) -> bool {
+    reads_as(key, name) || is_same_name(key, name)
+}
+
 fn fold_character(character: char) -> char {
     match character {
         '.' | ' ' | '-' => '_',

@@ -2,12 +2,12 @@
 //!
 //! Once config gives a base URL, a spec can no longer choose the origin. That is why a credential requires one.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use url::Url;
 
-use crate::config::{ApiConfig, BaseUrl, BaseUrls, ToolRule, UrlKeys};
+use crate::config::{ApiConfig, BaseUrl, BaseUrls, Binding, ToolRule, UrlKeys};
 use crate::diagnostic::Code;
 use crate::tool::{Destination, Reporter};
 
@@ -21,8 +21,8 @@ pub struct Address {
 /// A tool's plan, with what is needed to connect it.
 pub struct AddressedPlan<P> {
     pub plan: P,
-    /// The tool's rule and bound values are found under this key.
-    pub rule_key: String,
+    /// These are the bindings that the tool has beside the API's.
+    pub own_bindings: BTreeMap<String, Binding>,
     pub base_url: Option<Arc<BaseUrl>>,
 }
 

@@ -140,7 +140,7 @@ impl Plans {
             Self::Management(plans, service) => {
                 for planned in plans {
                     of_tools.push(Backend::Management(Box::new(ManagementBackend {
-                        bound_values: inputs.settings.bound_values(&planned.rule_key),
+                        bound_values: inputs.settings.bound_values(&planned.own_bindings),
                         plan: planned.plan,
                         upstream: inputs.upstream.clone(),
                         service: service.clone(),
@@ -151,7 +151,7 @@ impl Plans {
                 let server = inputs.mcp_server.as_ref()?;
                 for plan in plans {
                     of_tools.push(Backend::Mcp(Box::new(McpBackend {
-                        bound_values: inputs.settings.bound_values(&plan.rule_key),
+                        bound_values: inputs.settings.bound_values(&plan.own_bindings),
                         plan,
                         server: server.clone(),
                         upstream: inputs.upstream.clone(),
@@ -177,7 +177,7 @@ impl ConnectInputs<'_> {
             asks_for_gzip: base_url.scheme == Scheme::HTTPS,
             base_url,
             redirect_origins: self.settings.redirect_origins.clone(),
-            bound_values: self.settings.bound_values(&planned.rule_key),
+            bound_values: self.settings.bound_values(&planned.own_bindings),
             upstream: self.upstream.clone(),
             client: self.client.clone(),
         })

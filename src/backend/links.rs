@@ -13,9 +13,9 @@ impl Outbound<'_> {
     }
 
     /// Makes the message ask for what a query from [`Self::link_query`] does.
-    pub fn follow_link(&mut self, query: &str) {
+    pub fn follow_link(&mut self, query: &str, judged_names: &[&str]) {
         match self {
-            Self::Http(http, request) => http.follow_link(query, request),
+            Self::Http(http, request) => http.follow_link(query, judged_names, request),
             Self::Graphql(..) | Self::Management(..) | Self::Mcp(..) | Self::BuiltIn(_) => {}
         }
     }

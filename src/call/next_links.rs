@@ -29,7 +29,8 @@ impl CallLinks<'_> {
             let expected = "the arguments exactly as the last result gave them, or none of this name to start again";
             return Err(Issue::new(name, problem, expected).into());
         };
-        outbound.follow_link(&query);
+        let judged_names = self.resolved.tool.rules.judged_names(&self.call.view.caller.roles);
+        outbound.follow_link(&query, &judged_names);
         Ok(())
     }
 

@@ -49,12 +49,15 @@ pub fn run(arguments: &Arguments) -> Result<(), Error> {
     let session = arguments.sources.load(selection)?;
     let single_api = session.layout.single_api();
     let caller = Caller::local();
-    let tools = session.tables()?.into_values().flat_map(|table| &table.tools).map(|tool| &**tool);
+    let tables = session.tables()?;
+    let tools = tables.values().flat_map(|table| &table.tools).map(|tool| &**tool);
     let findings = session.pairs.values().flat_map(|pair| &pair.findings);
     output::findings(findings.filter(|finding| finding.code == Code::HeldBack));
     let mut shown: Vec<_> = tools.filter(|tool| arguments.shows(&tool.access_rule, &caller)).collect();
     let name_of = |tool: &'_ Tool| if single_api.is_some() { tool.name.clone() } else { tool.prefixed_name.clone() };
     if let Some(supposition) = &arguments.supposed {
+        // No caller is listed these, and each is to be told why.
+        shown.extend(tables.values().flat_map(|table| &table.withheld_by_rules));
         let environment = arguments.sources.environment()?;
         let supposed = supposed_caller::suppose(supposition, &session.layout, &environment, shown.iter().copied())?;
         keep_listed_to(&supposed, &mut shown, name_of);

@@ -12,11 +12,13 @@ use secrecy::{ExposeSecret, SecretString};
 use super::api::{ApiConfig, Binding};
 use super::base_url::{BaseUrl, BaseUrlError};
 use super::resolver::Resolver;
+use super::risk::Risk;
+use super::roles::Roles;
 use super::setting::Setting;
-use super::tool_patterns;
+use super::tool_patterns::is_pattern;
 use super::url_keys::UrlKeys;
 use super::web_origin::WebOrigin;
-use crate::diagnostic::Code;
+use crate::diagnostic::{self, Code};
 
 const SHORTEST_WAIT: Duration = Duration::from_millis(1);
 const LONGEST_WAIT: Duration = Duration::from_hours(24 * 366);
@@ -46,8 +48,8 @@ pub struct ApiSettings {
     pub refresh: Duration,
     pub redirect_origins: Arc<[WebOrigin]>,
     bound_values: Arc<BoundValues>,
-    /// Each entry of `[tools]` that has a `bind` has those values here, under its name or pattern.
-    tool_bound_values: BTreeMap<String, BoundValues>,
+    /// Each binding of an entry of `[tools]` is here once, with its name and its value.
+    tool_bound_values: Vec<(String, Binding, BoundValue)>,
 }
 
 /// The base URLs of a config that are known.
@@ -90,16 +92,20 @@ impl ApiSettings {
     pub fn resolve(config: &ApiConfig, resolver: &mut Resolver<'_>) -> Option<Self> {
         let earlier_findings = resolver.findings.len();
         let bound_values = resolve_bindings(&config.bind, &[], resolver);
-        let mut tool_bound_values = BTreeMap::new();
-        for (name, rule) in &config.tools {
-            if !rule.bind.is_empty() {
-                tool_bound_values.insert(name.clone(), resolve_bindings(&rule.bind, &["tools", name], resolver));
+        let mut tool_bound_values: Vec<(String, Binding, BoundValue)> = Vec::new();
+        for (key, rule) in &config.tools {
+            for (name, value) in resolve_bindings(&rule.bind, &["tools", key], resolver) {
+                let binding = &rule.bind[&name];
+                if !tool_bound_values.iter().any(|(known, written, _)| *known == name && written == binding) {
+                    tool_bound_values.push((name, binding.clone(), value));
+                }
             }
         }
         check_limits(config, resolver);
         check_scopes(config, resolver);
+        check_roles(config, resolver);
         config.check_tool_patterns(resolver);
-        if resolver.findings.len() > earlier_findings {
+        if diagnostic::has_errors(&resolver.findings[earlier_findings..]) {
             return None;
         }
         Some(Self {
@@ -111,11 +117,13 @@ impl ApiSettings {
         })
     }
 
-    /// Returns the values for the tool whose rule has this key.
-    pub fn bound_values(&self, rule_key: &str) -> Arc<BoundValues> {
+    /// Returns the values for a tool that has these bindings beside the API's.
+    pub fn bound_values(&self, own_bindings: &BTreeMap<String, Binding>) -> Arc<BoundValues> {
         let mut values = self.bound_values.clone();
-        for key in tool_patterns::keys_for(self.tool_bound_values.keys(), rule_key) {
-            Arc::make_mut(&mut values).extend(self.tool_bound_values[key].clone());
+        for (name, binding, value) in &self.tool_bound_values {
+            if own_bindings.get(name) == Some(binding) {
+                Arc::make_mut(&mut values).insert(name.clone(), value.clone());
+            }
         }
         values
     }
@@ -123,12 +131,11 @@ impl ApiSettings {
     /// Returns the name and value of every binding that is not to a claim, whichever tool has it.
     pub fn fixed_values(&self) -> Vec<(&str, &SettingValue)> {
         let mut fixed: Vec<(&str, &SettingValue)> = Vec::new();
-        for values in std::iter::once(&*self.bound_values).chain(self.tool_bound_values.values()) {
-            for (name, value) in values {
-                let BoundValue::Fixed(value) = value else { continue };
-                if !fixed.iter().any(|(known, seen)| known == name && seen.expose() == value.expose()) {
-                    fixed.push((name, value));
-                }
+        let of_tools = self.tool_bound_values.iter().map(|(name, _, value)| (name, value));
+        for (name, value) in self.bound_values.iter().chain(of_tools) {
+            let BoundValue::Fixed(value) = value else { continue };
+            if !fixed.iter().any(|(known, seen)| known == name && seen.expose() == value.expose()) {
+                fixed.push((name, value));
             }
         }
         fixed
@@ -195,6 +202,32 @@ fn check_limits(config: &ApiConfig, resolver: &mut Resolver<'_>) {
     }
     if config.results.max_chars < MIN_RESULT_CHARS {
         resolver.reject(format!("must be at least {MIN_RESULT_CHARS}"), &["results", "max_chars"]);
+    }
+}
+
+/// An empty list and `"*"` each mean one thing in a plain list of roles, and another among roles by risk.
+fn check_roles(config: &ApiConfig, resolver: &mut Resolver<'_>) {
+    let is_by_risk = matches!(config.roles, Roles::ByRisk(_));
+    let mut lists: Vec<(&[String], Vec<&str>)> = Vec::new();
+    for risk in Risk::ALL {
+        lists.push((config.roles.of(risk).unwrap_or_default(), vec!["roles"]));
+    }
+    lists.dedup();
+    for (name, rule) in &config.tools {
+        let Some(roles) = &rule.roles else { continue };
+        let key = vec!["tools", name, "roles"];
+        if roles.is_empty() && (is_by_risk || is_pattern(name)) {
+            let reason = r#"an empty list could mean everyone or nobody; write `enabled = false`, or ["*"] beside roles by risk"#;
+            resolver.reject(reason, &key);
+        }
+        lists.push((config.roles.of_tool(Risk::Read, Some(roles)).unwrap_or_default(), key));
+    }
+    for (roles, key) in lists {
+        if let Some(role) = roles.iter().find(|role| role.contains('*')) {
+            let finding =
+                Code::BadValue.says(format!("`{role}` is no pattern here, and matches only a role of that name"));
+            resolver.report(finding.as_warning().remedy("name each role"), &key);
+        }
     }
 }
 

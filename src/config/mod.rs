@@ -56,7 +56,7 @@ pub use rules::{OneOf, Otherwise, RuleConfig};
 pub use setting::{Secret, Setting, secret_files};
 pub use source::Source;
 pub use store::{AuditConfig, StoreConfig};
-pub use tool_patterns::{Conflict, is_pattern};
+pub use tool_patterns::{Conflict, ToolNames, is_pattern};
 pub use url_keys::UrlKeys;
 pub use web_origin::WebOrigin;
 

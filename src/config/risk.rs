@@ -13,6 +13,8 @@ pub enum Risk {
 }
 
 impl Risk {
+    pub const ALL: [Self; 3] = [Self::Read, Self::Write, Self::Destructive];
+
     /// Returns the risk as config spells it.
     pub fn name(self) -> &'static str {
         match self {

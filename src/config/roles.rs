@@ -45,7 +45,13 @@ impl Roles {
         if roles.is_empty() {
             return None;
         }
-        if roles.iter().any(|role| role == EVERYONE) { Some(&[]) } else { Some(roles) }
+        self.of_tool(risk, Some(roles))
+    }
+
+    /// Returns what [`Self::of`] does for a tool that may have roles of its own.
+    pub fn of_tool<'a>(&'a self, risk: Risk, own: Option<&'a [String]>) -> Option<&'a [String]> {
+        let Some(own) = own else { return self.of(risk) };
+        if matches!(self, Self::ByRisk(_)) && own.iter().any(|role| role == EVERYONE) { Some(&[]) } else { Some(own) }
     }
 
     pub fn admits_everyone(&self) -> bool {

@@ -28,14 +28,19 @@ pub fn is_pattern(key: &str) -> bool {
     key.contains('*')
 }
 
-/// Returns the keys of `[tools]` that apply to a tool, so that each comes before all that beat it.
-pub fn keys_for<'a>(keys: impl Iterator<Item = &'a String>, tool: &str) -> Vec<&'a str> {
-    let mut matching: Vec<_> = keys.map(String::as_str).filter(|key| matches_glob(key, tool)).collect();
-    matching.sort_by_key(|key| {
-        let star_count = key.matches('*').count();
-        (star_count == 0, key.len() - star_count, Reverse(star_count))
-    });
-    matching
+/// The names by which config finds an operation.
+#[derive(Clone, Copy)]
+pub struct ToolNames<'a> {
+    pub generated: &'a str,
+    /// This is the name before it was shortened, or given a suffix to tell it from another, if either happened.
+    pub whole: Option<&'a str>,
+}
+
+impl ToolNames<'_> {
+    /// A pattern also matches the whole name, so that it does not lose a tool when the spec gains a similar one.
+    pub fn are_matched_by(self, key: &str) -> bool {
+        matches_glob(key, self.generated) || self.whole.is_some_and(|whole| is_pattern(key) && matches_glob(key, whole))
+    }
 }
 
 impl ApiConfig {
@@ -44,15 +49,20 @@ impl ApiConfig {
         self.tools.keys().filter(|key| is_pattern(key)).collect()
     }
 
-    /// Returns the settings of the tool with this generated name, if any of `patterns` matches it.
-    pub fn merge_settings(&self, patterns: &[&String], tool: &str) -> Option<MergedSettings> {
-        let keys = keys_for(patterns.iter().copied(), tool);
-        if keys.is_empty() {
+    /// Returns the settings of a tool, if any of `patterns` matches it.
+    pub fn merge_settings(&self, patterns: &[&String], names: ToolNames<'_>) -> Option<MergedSettings> {
+        let matching = patterns.iter().filter(|pattern| names.are_matched_by(pattern));
+        let mut layers: Vec<_> = matching.map(|pattern| (pattern.as_str(), &self.tools[*pattern])).collect();
+        if layers.is_empty() {
             return None;
         }
-        let layers: Vec<_> = keys.into_iter().map(|key| (key, &self.tools[key])).collect();
+        // A pattern that includes another has fewer letters, or as many and more stars.
+        layers.sort_by_key(|(pattern, _)| {
+            let star_count = pattern.matches('*').count();
+            (pattern.len() - star_count, Reverse(star_count))
+        });
         let mut merger = Merger { layers: &layers, conflict: None };
-        let mut rule = self.tools.get(tool).cloned().unwrap_or_default();
+        let mut rule = self.tools.get(names.generated).cloned().unwrap_or_default();
         merger.fill("description", &mut rule.description, |layer| layer.description.as_ref());
         merger.fill("scopes", &mut rule.scopes, |layer| layer.scopes.as_ref());
         merger.fill("roles", &mut rule.roles, |layer| layer.roles.as_ref());

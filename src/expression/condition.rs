@@ -12,6 +12,7 @@ use super::error::{CompileError, EvaluationError};
 use super::paths::{Reference, Variable};
 use super::values::Value;
 use super::{functions, rewrite};
+use crate::text;
 
 const MAX_SOURCE_BYTES: usize = 16 << 10;
 const MAX_NESTING: u16 = 32;
@@ -49,6 +50,7 @@ impl Expression {
             Err(ExecutionError::UndeclaredReference(name)) if let Some(index) = rewrite::variable_index(&name) => {
                 Err(EvaluationError::Missing(self.variables[index].to_string()))
             }
+            Err(ExecutionError::NoSuchKey(field)) => Err(EvaluationError::Missing(text::shorten(&field, 80).into())),
             Err(ExecutionError::Interrupted | ExecutionError::IterationBudgetExceeded { .. }) => {
                 Err(EvaluationError::OverBudget)
             }

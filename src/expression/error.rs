@@ -21,7 +21,7 @@ pub enum CompileError {
     NoCondition,
 }
 
-/// Why a condition is neither true nor false. None of these quotes a value.
+/// Why a condition is neither true nor false.
 #[derive(Debug, thiserror::Error)]
 pub enum EvaluationError {
     #[error("`{0}` is missing")]
@@ -30,6 +30,6 @@ pub enum EvaluationError {
     OverBudget,
     #[error("a number has more digits than can be compared exactly")]
     InexactNumber,
-    #[error("a value is missing, or is not of the type that the rule expects")]
+    #[error("a value is not of the type that the rule expects, or does not suit one of its functions")]
     Mismatch,
 }

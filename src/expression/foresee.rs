@@ -4,6 +4,7 @@ use cel::IdedExpr;
 use cel::common::ast::{Expr, operators};
 
 use super::condition::Expression;
+use super::equality;
 use super::rewrite::variable_index;
 use super::values::Value;
 
@@ -71,7 +72,7 @@ impl Expression {
                 for operand in operands.iter().filter(|operand| !self.varies_by_call(operand)) {
                     match self.evaluate_part(operand, values) {
                         Err(_) => return Outcomes::NEITHER,
-                        Ok(cel::Value::List(items)) if function == operators::IN && items.is_empty() => {
+                        Ok(cel::Value::List(items)) if function == equality::IN && items.is_empty() => {
                             return Outcomes::only(false);
                         }
                         Ok(_) => {}

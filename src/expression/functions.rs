@@ -8,6 +8,8 @@ use cel::common::value::CowVal;
 use cel::{Env, RuntimeOptions};
 use regex::Regex;
 
+use super::equality;
+
 /// All the loops of one evaluation may take this many steps.
 const MAX_STEPS: u64 = 20_000;
 
@@ -62,6 +64,7 @@ pub fn environment_with(patterns: Vec<Regex>) -> Arc<Env> {
 fn standard_environment() -> Env {
     let mut environment = Env::stdlib();
     cel::extensions::strings(&mut environment).expect("the library's names are not taken");
+    equality::add_to(&mut environment);
     environment.set_options(RuntimeOptions::default().with_max_iterations(MAX_STEPS));
     environment
 }

@@ -4,6 +4,7 @@
 //! uses can be checked beforehand, and an evaluation converts only the values that it names.
 
 mod condition;
+mod equality;
 mod error;
 mod foresee;
 mod functions;
@@ -16,5 +17,5 @@ pub use condition::Expression;
 pub use error::EvaluationError;
 pub use foresee::Outcomes;
 pub use implies::implies;
-pub use paths::{Reference, Root, Scalar, Step, Usage, Variable};
+pub use paths::{Form, Reference, Root, Scalar, Step, Usage, Variable};
 pub use values::Value;

@@ -12,12 +12,22 @@ pub enum Root {
     Now,
 }
 
-/// The value at a path of fields, or whether there is one.
+/// What is at a path of fields.
 #[derive(Debug, PartialEq)]
 pub struct Variable {
     pub root: Root,
     pub fields: Vec<String>,
-    pub is_presence: bool,
+    pub form: Form,
+}
+
+/// What a variable gives of the value at its path.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Form {
+    Value,
+    /// It gives whether there is a value.
+    Presence,
+    /// The value is a claim that stands after `in`, and so is wanted as a list.
+    List,
 }
 
 /// One use of a path.
@@ -31,16 +41,18 @@ pub struct Reference {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Step {
     Field(String),
-    /// The path goes on in any item of a list.
+    /// The path goes on in any item of a list. As the last step, this may also be any key of an object.
     Items,
 }
 
 /// What an expression does with a path.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Usage {
     Value,
     /// The value is compared with a literal of this kind, or stands where only this kind makes sense.
     ValueOf(Scalar),
+    /// The value is tested for being this string.
+    Equals(String),
     /// The expression asks whether the field is there, as `has(args.force)` does.
     Presence,
     /// The last step is looked for with `in`, and is a field only if that is applied to an object.

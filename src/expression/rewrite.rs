@@ -4,9 +4,10 @@ use cel::IdedExpr;
 use cel::common::ast::{CallExpr, ComprehensionExpr, EntryExpr, Expr, LiteralValue, operators};
 use regex::Regex;
 
+use super::equality;
 use super::error::CompileError;
 use super::functions::{self, Callable};
-use super::paths::{Reference, Root, Scalar, Step, Usage, Variable};
+use super::paths::{Form, Reference, Root, Scalar, Step, Usage, Variable};
 
 /// No name in an expression's text can start with this.
 const VARIABLE_MARK: char = '#';
@@ -75,14 +76,15 @@ impl Rewriter {
         node.id = 0;
         let part = &mut node.expr;
         if let Some((path, usage)) = self.reference_in(part) {
-            self.note(path.clone(), usage);
-            if let Some(variable) = path.into_variable(usage) {
+            self.note(path.clone(), usage.clone());
+            if let Some(variable) = path.into_variable(&usage) {
                 *part = self.name_of(variable);
                 return Ok(());
             }
         }
         match part {
             Expr::Ident(name) if self.local(name).is_some() || functions::is_type_name(name) => Ok(()),
+            Expr::Ident(name) if variable_index(name).is_some() => Ok(()),
             Expr::Ident(name) => Err(CompileError::UnknownName(name.clone())),
             Expr::Struct(literal) => Err(CompileError::UnknownName(literal.type_name.clone())),
             Expr::Select(select) => self.rewrite(&mut select.operand),
@@ -107,6 +109,10 @@ impl Rewriter {
             self.compile_pattern(call)?;
         } else if is_operator(&call.func_name) {
             self.note_expected_kinds(call);
+            self.read_claim_as_list(call);
+            if let Some(replacement) = equality::replacement_of(&call.func_name) {
+                call.func_name = replacement.into();
+            }
         } else {
             match functions::is_callable(call) {
                 Callable::Yes => {}
@@ -116,6 +122,18 @@ impl Rewriter {
         }
         let mut operands = call.target.as_deref_mut().into_iter().chain(&mut call.args);
         operands.try_for_each(|operand| self.rewrite(operand))
+    }
+
+    /// Lets `in` take a claim of any shape, as `one_of` does.
+    fn read_claim_as_list(&mut self, call: &mut CallExpr) {
+        if call.func_name == operators::IN
+            && let Some(path) = self.path_of(&call.args[1].expr)
+            && path.root == Root::Caller
+            && let Some(variable) = path.clone().into_variable(&Usage::Value)
+        {
+            self.note(path, Usage::Value);
+            call.args[1].expr = self.name_of(Variable { form: Form::List, ..variable });
+        }
     }
 
     /// Turns `text.matches("pattern")` into a call of a function that holds the compiled pattern.
@@ -151,7 +169,7 @@ impl Rewriter {
         Ok(())
     }
 
-    /// Notes what an operator shows of its operands. `args.id != 1` would always be true if the id were a string.
+    /// Notes what an operator shows of its operands. A rule with `args.id != 1` is a mistake if the id is a string.
     fn note_expected_kinds(&mut self, call: &CallExpr) {
         let operator = call.func_name.as_str();
         if LOGIC.contains(&operator) {
@@ -170,6 +188,19 @@ impl Rewriter {
             if let Some(kind) = kind_of_literal(&other.expr) {
                 self.expect(&operand.expr, kind);
             }
+            if let Some(text) = string_in(&other.expr)
+                && let Some(path) = self.path_of(&operand.expr)
+                && path.root == Root::Tool
+            {
+                self.note(path, Usage::Equals(text.into()));
+            }
+        }
+        if operator == operators::IN
+            && let Some(kind) = kind_of_literal(&left.expr)
+            && let Some(list) = self.path_of(&right.expr)
+            && list.root == Root::Args
+        {
+            self.note(list.then(Step::Items), Usage::ValueOf(kind));
         }
     }
 
@@ -179,12 +210,7 @@ impl Rewriter {
         }
     }
 
-    fn note(&mut self, mut path: Path, mut usage: Usage) {
-        // A loop may also go over the keys of an object, so only a field within an item shows that there is a list.
-        while path.steps.last() == Some(&Step::Items) {
-            path.steps.pop();
-            usage = Usage::Value;
-        }
+    fn note(&mut self, path: Path, usage: Usage) {
         let reference = Reference { root: path.root, steps: path.steps, usage };
         if !self.found.references.contains(&reference) {
             self.found.references.push(reference);
@@ -256,26 +282,29 @@ impl Path {
         self
     }
 
-    /// Returns whether this is `args` or `caller.claims`, which are never converted whole.
+    /// Returns whether this is `args`, `args.body` or `caller.claims`, in which `in` can only be looking for a field.
     fn is_table_of_names(&self) -> bool {
         match (self.root, &self.steps[..]) {
             (Root::Args, []) => true,
+            (Root::Args, [Step::Field(field)]) => field == "body",
             (Root::Caller, [Step::Field(field)]) => field == "claims",
             _ => false,
         }
     }
 
     /// Returns the variable that can stand for this use of the path, if it names one value for the whole evaluation.
-    fn into_variable(self, usage: Usage) -> Option<Variable> {
-        if usage == Usage::FieldOrItem {
-            return None;
-        }
+    fn into_variable(self, usage: &Usage) -> Option<Variable> {
+        let form = match usage {
+            Usage::FieldOrItem => return None,
+            Usage::Presence => Form::Presence,
+            Usage::Value | Usage::ValueOf(_) | Usage::Equals(_) => Form::Value,
+        };
         let mut fields = Vec::new();
         for step in self.steps {
             let Step::Field(field) = step else { return None };
             fields.push(field);
         }
-        Some(Variable { root: self.root, fields, is_presence: usage == Usage::Presence })
+        Some(Variable { root: self.root, fields, form })
     }
 }
 

@@ -13,13 +13,12 @@ use super::files::{CONFIG_FOLDER, EXTRA_FILES_FOLDER, Files};
 use super::variables::each_reference;
 use crate::compile::{self, InMemoryTools};
 use crate::config::secret_literals::{self, Suspicion};
-use crate::config::{ApiConfig, Binding, Limits, RuleConfig, Setting, UrlKeys};
+use crate::config::{ApiConfig, Binding, Limits, RuleConfig, Setting, ToolNames, UrlKeys};
 use crate::diagnostic::Code;
 use crate::source::Pair;
 use crate::spec;
 use crate::spec::KnownFiles;
 use crate::spec::bundle::{self, Bundle};
-use crate::text;
 use crate::tool::{Selection, Tool, ToolTable};
 use crate::upstream::login;
 
@@ -168,8 +167,9 @@ impl Original<'_> {
             let mut rule = old_rule.cloned().unwrap_or_default();
             let key = generated_names.get(&tool.route).copied().unwrap_or(old_key);
             for pattern in self.config.tool_patterns() {
-                let is_matched = text::matches_glob(pattern, old_key);
-                if is_matched != text::matches_glob(pattern, key) {
+                let whole = tool.whole_name.as_deref();
+                let is_matched = ToolNames { generated: old_key, whole }.are_matched_by(pattern);
+                if is_matched != (ToolNames { generated: key, whole }).are_matched_by(pattern) {
                     return Err(Error::ToolsChanged);
                 }
                 if is_matched && let Some(entry) = old_rules.as_ref().and_then(|rules| rules.get(pattern)) {

@@ -1,6 +1,6 @@
 //! Compares two tool tables: what the newer one lets an agent do that it could not, and what it breaks.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use serde::Serialize;
@@ -10,7 +10,7 @@ use super::item_changes::{self, ItemChange};
 use super::rule_changes::{RuleChange, RuleComparer};
 use super::wording::sorted_names;
 use crate::config::{Confirm, Mode, Risk};
-use crate::tool::{AccessRule, Identity, Tool, ToolTable};
+use crate::tool::{AccessRule, Identity, Route, Tool, ToolTable};
 
 /// The differences between two versions of an API's tools.
 #[derive(Debug, Default, Serialize)]
@@ -124,10 +124,16 @@ impl Diff {
         let mut unmatched: HashMap<_, _> = tools_of(old).iter().map(|tool| (&tool.name, tool)).collect();
         let mut comparer = ArgumentComparer::default();
         let mut rule_comparer = RuleComparer::default();
+        let earlier_forms = renamed_or_withheld(old, new);
         for tool in tools_of(new) {
             match unmatched.remove(&tool.name) {
                 Some(old_tool) => diff.compare_tool(old_tool, tool, &mut comparer, &mut rule_comparer),
-                None => diff.add_tool(tool),
+                None => {
+                    diff.add_tool(tool);
+                    if let Some(earlier) = earlier_forms.get(&tool.route) {
+                        rule_comparer.compare(earlier, tool);
+                    }
+                }
             }
         }
         (diff.loosened_rules, diff.other_rule_changes) = rule_comparer.finish();
@@ -293,6 +299,14 @@ fn masks_only_in<'a>(table: &'a ToolTable, other: &'a ToolTable) -> impl Iterato
     let masks_of = |table: &'a ToolTable| table.tools[0].results.masks().as_slice();
     let own_masks = masks_of(table).iter().filter(move |mask| !masks_of(other).contains(mask));
     own_masks.map(|mask| format!("results.mask: {mask}"))
+}
+
+/// Returns, by their routes, the older tools that a rule withheld, and those whose names are gone.
+fn renamed_or_withheld<'a>(old: Option<&'a ToolTable>, new: Option<&ToolTable>) -> HashMap<&'a Route, &'a Tool> {
+    let new_names: HashSet<_> = tools_of(new).iter().map(|tool| &tool.name).collect();
+    let gone = tools_of(old).iter().map(|tool| &**tool).filter(|tool| !new_names.contains(&tool.name));
+    let withheld = old.into_iter().flat_map(|table| &table.withheld_by_rules);
+    gone.chain(withheld).map(|tool| (&tool.route, tool)).collect()
 }
 
 fn tools_of(table: Option<&ToolTable>) -> &[Arc<Tool>] {

@@ -39,7 +39,7 @@ impl RuleComparer {
             };
             let name = &before.rule.config.name;
             if details.is_empty() && after.is_some_and(|after| after.rule.config != before.rule.config) {
-                let key = (name.clone(), "it has changed, and lets no more through".into());
+                let key = (name.clone(), "it has changed, and lets no more calls of these through".into());
                 self.others.entry(key).or_default().push(new.name.clone());
             }
             for detail in details {

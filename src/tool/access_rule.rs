@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::config::{ApiConfig, Risk, ToolRule};
+use crate::config::{ApiConfig, Risk, Roles, ToolRule};
 
 /// The conditions under which a caller may run a tool. `Caller::may` judges them.
 #[derive(Clone, Debug)]
@@ -11,7 +11,7 @@ pub struct AccessRule {
     pub scopes: Arc<[String]>,
     /// The caller needs one of these roles, if there are any.
     pub roles: Arc<[String]>,
-    /// The API has roles by risk, and none for this one.
+    /// The API has roles by risk and none for reading, which closes its guides and resources.
     pub is_open_to_nobody: bool,
     /// The caller must belong to one of these organisations, if there are any.
     pub orgs: Arc<[String]>,
@@ -40,6 +40,7 @@ pub struct AccessRules {
     pub read: AccessRule,
     write: AccessRule,
     destructive: AccessRule,
+    roles: Roles,
 }
 
 impl AccessRules {
@@ -65,6 +66,7 @@ impl AccessRules {
             read: of_risk(Risk::Read, &read_scopes),
             write: of_risk(Risk::Write, &write_scopes),
             destructive: of_risk(Risk::Destructive, &write_scopes),
+            roles: config.roles.clone(),
         }
     }
 
@@ -78,10 +80,11 @@ impl AccessRules {
         if let Some(scopes) = &rule.scopes {
             access_rule.scopes = scopes.clone().into();
         }
-        if let Some(roles) = &rule.roles {
-            access_rule.roles = roles.clone().into();
-            access_rule.is_open_to_nobody = false;
+        if rule.roles.is_some() {
+            access_rule.roles = self.roles.of_tool(risk, rule.roles.as_deref()).unwrap_or_default().into();
         }
+        // An operation that is open to nobody is not selected, except where all are shown as if they were enabled.
+        access_rule.is_open_to_nobody = false;
         access_rule
     }
 }

@@ -53,10 +53,7 @@ pub fn build_table<D: Describer>(
     let merged_rules = Arena::new();
 
     let mut candidates = name_operations(&describer, operations, config, &schemas, &merged_rules, reporter);
-    let name_hashes = candidates
-        .iter()
-        .map(|candidate| names::hash(candidate.rule.name.as_ref().unwrap_or(&candidate.name)))
-        .collect();
+    let name_hashes = candidates.iter().map(|candidate| names::hash(candidate.served_name())).collect();
     let earlier_findings = reporter.findings.len();
     RuleChecker { describer: &describer, config, schemas: &schemas, candidates: &candidates }.check(reporter);
     let mut rule_set = RuleSet::compile(api, config, reporter);
@@ -79,11 +76,11 @@ pub fn build_table<D: Describer>(
 
     // Planning can add schemas, so the tools are made only once every operation has its plan.
     let mut planned = Vec::with_capacity(candidates.len());
-    for Candidate { operation, info, name, rule, judgement, .. } in candidates {
+    for Candidate { operation, info, name, whole_name, rule, judgement, .. } in candidates {
         let Judgement { risk, concern, .. } = judgement;
         let bindings = bindings_in_use(&describer, &operation, config.bindings(rule), &schemas);
         let (parts, plan) = describer.plan(operation, &name, rule, &mut schemas, reporter);
-        planned.push((UnfinishedTool { info, rule_key: name, rule, risk, concern, bindings, parts }, plan));
+        planned.push((UnfinishedTool { info, rule_key: name, whole_name, rule, risk, concern, bindings, parts }, plan));
     }
     let skip_schema = schemas.add(signature::skip_schema());
     schemas.shrink_to_fit();
@@ -97,10 +94,13 @@ pub fn build_table<D: Describer>(
         skip_schema,
     };
     let mut finished = Vec::with_capacity(planned.len());
+    let mut withheld_by_rules = Vec::new();
     for (unfinished, plan) in planned {
         let tool = maker.make(unfinished, &mut rule_set, reporter);
         let is_withheld = tool.rules.iter().any(|applied| !applied.fits() && applied.rule.covers_every_caller());
-        if !is_withheld || selection == Selection::All {
+        if is_withheld && selection == Selection::Enabled {
+            withheld_by_rules.push(tool);
+        } else {
             finished.push((Arc::new(tool), plan));
         }
     }
@@ -123,6 +123,7 @@ pub fn build_table<D: Describer>(
         server,
         security,
         held_back,
+        withheld_by_rules,
         operations: operation_count,
         mode: config.mode,
         docs_access_rule: AccessRule {
@@ -184,6 +185,7 @@ fn disabled_names(mut name_hashes: Vec<u64>, tools: &[Arc<Tool>]) -> Box<[u64]> 
 struct UnfinishedTool<'a> {
     info: OperationInfo,
     rule_key: String,
+    whole_name: Option<Box<str>>,
     rule: &'a ToolRule,
     risk: Risk,
     concern: Option<Concern>,
@@ -207,7 +209,7 @@ impl ToolMaker<'_> {
         let access_rule = self.access_rule(&unfinished, reporter);
         let paging = self.paging(&unfinished, reporter);
         let audit_fields = self.audit_fields(&unfinished, reporter);
-        let UnfinishedTool { info, rule_key, rule, risk, concern, bindings, parts } = unfinished;
+        let UnfinishedTool { info, rule_key, whole_name, rule, risk, concern, bindings, parts } = unfinished;
         let bound_claims = bound_claims(&bindings, &parts);
 
         let usual_confirm = if risk == Risk::Destructive { self.config.confirm } else { Confirm::None };
@@ -229,6 +231,7 @@ impl ToolMaker<'_> {
         let mut tool = Tool {
             prefixed_name: names::prefixed(self.api, &name),
             name,
+            whole_name,
             risk,
             concern: concern.map(Box::new),
             access_rule,

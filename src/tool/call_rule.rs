@@ -34,6 +34,13 @@ pub struct Fit {
     pub places: Vec<Place>,
     /// These are the indexes of the expression's variables that name an input which the operator binds.
     pub bound_variables: Vec<usize>,
+    pub namesakes: Vec<Namesake>,
+}
+
+/// An input that an expression does not read, and that has the name of one that it does. Both are paths of fields.
+pub struct Namesake {
+    pub unread: Vec<String>,
+    pub read: Vec<String>,
 }
 
 pub enum Place {
@@ -63,6 +70,12 @@ impl CallRules {
         self.0.is_empty()
     }
 
+    /// Lists the names of the parameters that the rules judge in the calls of someone with these roles.
+    pub fn judged_names(&self, roles: &[String]) -> Vec<&str> {
+        let covering = self.iter().filter(|applied| applied.rule.covers_caller(roles));
+        covering.flat_map(|applied| &applied.rule.watched_names).map(String::as_str).collect()
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = &AppliedRule> {
         self.0.iter()
     }
@@ -72,5 +85,11 @@ impl AppliedRule {
     /// Returns whether the tool has what the rule names. If not, the rule denies every call that it covers.
     pub fn fits(&self) -> bool {
         self.fit.is_ok()
+    }
+}
+
+impl Place {
+    pub fn path(&self) -> Option<&[String]> {
+        if let Self::Argument(path) = self { Some(path) } else { None }
     }
 }

@@ -7,7 +7,7 @@ use typed_arena::Arena;
 use super::describer::{Candidate, Describer, Reporter};
 use super::names;
 use super::policy::Judge;
-use crate::config::{ApiConfig, Conflict, Risk, ToolRule};
+use crate::config::{ApiConfig, Conflict, Risk, ToolNames, ToolRule};
 use crate::diagnostic::Code;
 use crate::spec::schema::Schemas;
 use crate::text;
@@ -33,7 +33,9 @@ pub fn name_operations<'a, D: Describer>(
         let description = if describer.judges_by_description() { &*info.description } else { "" };
         let mut rule = config.tools.get(&name).unwrap_or(no_rule);
         let mut is_enabled_by_pattern = false;
-        let judgement = match config.merge_settings(&patterns, &name) {
+        let whole_name = Some(info.name_words.join("_").into_boxed_str()).filter(|whole| **whole != name);
+        let names = ToolNames { generated: &name, whole: whole_name.as_deref() };
+        let judgement = match config.merge_settings(&patterns, names) {
             None => judge.judge(&facts, &info.summary, description, rule),
             Some(mut merged) => {
                 let judgement =
@@ -45,9 +47,12 @@ pub fn name_operations<'a, D: Describer>(
                     surprises.add_conflict(&conflict, &name);
                     merged.rule.enabled = Some(false);
                 }
-                // A write that the spec gains must not be opened to everyone for its name alone.
-                if judgement.risk != Risk::Read {
+                // What the spec gains must not be opened for its name alone, to the public or where its risk is closed.
+                if judgement.risk != Risk::Read || merged.pattern_risk.is_some() {
                     merged.rule.public = rule.public;
+                }
+                if config.roles.of(judgement.risk).is_none() {
+                    merged.rule.roles.clone_from(&rule.roles);
                 }
                 is_enabled_by_pattern = merged.is_enabled_by_pattern;
                 rule = merged_rules.alloc(merged.rule);
@@ -58,6 +63,7 @@ pub fn name_operations<'a, D: Describer>(
             operation,
             info,
             name,
+            whole_name,
             rule,
             judgement,
             is_enabled_by_pattern,

@@ -8,7 +8,7 @@ use super::policy::{Facts, Judgement};
 use super::result::PagingFacts;
 use super::route::{Destination, Route};
 use super::signature::Signature;
-use crate::config::{Binding, Source, ToolRule};
+use crate::config::{Binding, Source, ToolNames, ToolRule};
 use crate::diagnostic::Diagnostic;
 use crate::spec::schema::{SchemaId, Schemas};
 
@@ -173,6 +173,8 @@ pub struct Candidate<'a, O> {
     pub info: OperationInfo,
     /// This is the generated name, which is the key of the rule. The rule may give the tool another.
     pub name: String,
+    /// This is the name before it was shortened or given a suffix, if it was.
+    pub whole_name: Option<Box<str>>,
     /// This is the tool's own entry, with what the patterns that match it add.
     pub rule: &'a ToolRule,
     pub judgement: Judgement,
@@ -180,4 +182,16 @@ pub struct Candidate<'a, O> {
     pub is_enabled_by_pattern: bool,
     /// One of `[[rules]]` covers it.
     pub has_call_rules: bool,
+}
+
+impl<O> Candidate<'_, O> {
+    /// Returns the name that the operation has as a tool.
+    pub fn served_name(&self) -> &str {
+        self.rule.name.as_ref().unwrap_or(&self.name)
+    }
+
+    /// Returns whether a name or a pattern in config means this operation.
+    pub fn is_matched_by(&self, key: &str) -> bool {
+        ToolNames { generated: &self.name, whole: self.whole_name.as_deref() }.are_matched_by(key)
+    }
 }

@@ -33,6 +33,8 @@ pub struct ToolTable {
     pub tools: Vec<Arc<Tool>>,
     /// The operations that `expose` would cover and does not enable, in the order of their names.
     pub held_back: Vec<HeldBack>,
+    /// The tools that are served to nobody, because they lack what a rule checks.
+    pub withheld_by_rules: Vec<Tool>,
     /// The number of operations in the spec, enabled or not.
     pub operations: usize,
     pub mode: Mode,
@@ -53,6 +55,8 @@ pub struct Tool {
     pub name: String,
     /// The name that it has where all APIs are served together.
     pub prefixed_name: String,
+    /// The name that its operation had before it was shortened or given a suffix, if it was.
+    pub whole_name: Option<Box<str>>,
     pub risk: Risk,
     /// The reason why `expose` alone would not enable it.
     pub concern: Option<Box<Concern>>,
@@ -118,6 +122,7 @@ impl Tool {
         Self {
             name: name.into(),
             prefixed_name: name.into(),
+            whole_name: None,
             risk,
             concern: None,
             access_rule: AccessRule::open_to_all(),

@@ -10,7 +10,6 @@ use super::result::DescribedResults;
 use crate::config::{ApiConfig, Binding, Risk, ToolRule};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::spec::schema::Schemas;
-use crate::text;
 
 /// A suggestion costs a comparison with every name, and a spec that shrinks can leave hundreds of rules unmatched.
 const MAX_SUGGESTIONS: usize = 20;
@@ -37,7 +36,7 @@ impl<D: Describer> RuleChecker<'_, D> {
             |entry: &ToolRule| !(entry.bind.is_empty() && entry.allow_slashes.is_empty() && entry.remove.is_empty());
         for (key, entry) in self.config.tools.iter().filter(|(_, entry)| has_names(entry)) {
             let matching: Vec<_> =
-                every_candidate.iter().copied().filter(|candidate| text::matches_glob(key, &candidate.name)).collect();
+                every_candidate.iter().copied().filter(|candidate| candidate.is_matched_by(key)).collect();
             if !matching.is_empty() {
                 self.check_entry(key, entry, &matching, reporter);
             }
@@ -54,6 +53,7 @@ impl<D: Describer> RuleChecker<'_, D> {
     /// Checks the keys of `[tools]` and the entries of `exclude`.
     fn check_operation_names(&self, reporter: &mut Reporter<'_>) {
         let known: HashSet<_> = self.candidates.iter().map(|candidate| candidate.name.as_str()).collect();
+        let is_matched = |key: &str| self.candidates.iter().any(|candidate| candidate.is_matched_by(key));
         let mut unmatched_count = 0;
         let mut unmatched = |name: &str| {
             let finding = Code::RuleUnmatched.says(format!("no operation is named `{name}`"));
@@ -64,13 +64,13 @@ impl<D: Describer> RuleChecker<'_, D> {
             finding.suggest(name, known.iter().copied())
         };
         for name in self.config.tools.keys() {
-            if !known.contains(name.as_str()) && !known.iter().any(|known| text::matches_glob(name, known)) {
+            if !known.contains(name.as_str()) && !is_matched(name) {
                 let finding = self.misspelt_rule(name).unwrap_or_else(|| unmatched(name));
                 reporter.report(finding, &["tools", name]);
             }
         }
         for (index, pattern) in self.config.exclude.iter().enumerate() {
-            if self.describer.is_field_pattern(pattern) || known.iter().any(|name| text::matches_glob(pattern, name)) {
+            if self.describer.is_field_pattern(pattern) || is_matched(pattern) {
                 continue;
             }
             if self.candidates.iter().any(|candidate| self.describer.is_other_spelling(pattern, candidate)) {

@@ -8,7 +8,6 @@ use super::route::Route;
 use crate::config::{ApiConfig, Binding, Expose, Risk};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::spec::schema::Schemas;
-use crate::text;
 
 /// Which operations a table is built from.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -66,7 +65,11 @@ impl<D: Describer> Selector<'_, D> {
             let remedy = "run `toolgate init --update` to write a `spec`, or enable tools by name";
             return Code::NoTools.says(message).remedy(remedy);
         }
-        Code::NoTools.says("no operation is enabled, so this API has no tools")
+        let finding = Code::NoTools.says("no operation is enabled, so this API has no tools");
+        if self.config.roles.of(Risk::Read).is_none() {
+            return finding.remedy("give `roles` a list for `read`, since a risk that has none is open to nobody");
+        }
+        finding
     }
 
     /// Returns the routes of the operations that are more than harmless reads, or that config turns off on purpose.
@@ -86,9 +89,10 @@ impl<D: Describer> Selector<'_, D> {
     }
 
     fn is_named_in_exclude(&self, candidate: &Candidate<'_, D::Operation>) -> bool {
-        self.config.exclude.iter().any(|pattern| {
-            text::matches_glob(pattern, &candidate.name) || self.describer.is_other_spelling(pattern, candidate)
-        })
+        self.config
+            .exclude
+            .iter()
+            .any(|pattern| candidate.is_matched_by(pattern) || self.describer.is_other_spelling(pattern, candidate))
     }
 
     fn decide(
@@ -100,7 +104,7 @@ impl<D: Describer> Selector<'_, D> {
         if self.is_excluded(candidate, reporter) || self.describer.is_withheld(&candidate.operation) {
             return Decision::Disabled;
         }
-        // That is only a warning for such an API, and the tool must not be served without its binding.
+        // A binding that matches nothing is only a warning for such an API, but its tool must not be served.
         if self.describer.may_change_unseen() && self.lacks_own_binding(candidate) {
             return Decision::Disabled;
         }

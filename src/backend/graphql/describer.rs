@@ -148,7 +148,10 @@ impl Describer for GraphqlDescriber<'_> {
             document,
             own_entry: None,
         };
-        (parts, AddressedPlan { plan, rule_key: rule_key.into(), base_url: address.map(|address| address.base_url) })
+        (
+            parts,
+            AddressedPlan { plan, own_bindings: rule.bind.clone(), base_url: address.map(|address| address.base_url) },
+        )
     }
 
     fn is_field_pattern(&self, pattern: &str) -> bool {

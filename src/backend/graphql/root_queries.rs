@@ -8,7 +8,6 @@ use super::group_rules::excluded_group;
 use super::view::View;
 use crate::config::{ApiConfig, Binding};
 use crate::spec::graphql::{GraphqlOperation, OperationText, TypeId};
-use crate::text;
 use crate::tool::{AccessRule, AccessRules, Candidate};
 
 /// The maps are keyed by the generated names of tools.
@@ -24,7 +23,7 @@ impl RootQueries {
     pub fn add_all(&mut self, candidates: &[Candidate<'_, GraphqlOperation>], view: &View, config: &ApiConfig) {
         for candidate in candidates.iter().filter(|candidate| !candidate.operation.is_mutation) {
             let OperationText::OfField { name, returns, .. } = &candidate.operation.document else { continue };
-            let is_excluded = config.exclude.iter().any(|pattern| text::matches_glob(pattern, &candidate.name))
+            let is_excluded = config.exclude.iter().any(|pattern| candidate.is_matched_by(pattern))
                 || view.excluded_field(&candidate.operation).is_some()
                 || excluded_group(&candidate.operation, config).is_some();
             let query = RootQuery {

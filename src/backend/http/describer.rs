@@ -180,7 +180,10 @@ impl Describer for HttpDescriber<'_> {
             reserved,
         };
         parts.bound_collections = collections_among(plan.bound_inputs());
-        (parts, AddressedPlan { plan, rule_key: rule_key.into(), base_url: address.map(|address| address.base_url) })
+        (
+            parts,
+            AddressedPlan { plan, own_bindings: rule.bind.clone(), base_url: address.map(|address| address.base_url) },
+        )
     }
 }
 

@@ -76,8 +76,8 @@ impl HttpBackend {
         next_link::query_of(link, request, &self.plan, &self.transport.base_url)
     }
 
-    pub(super) fn follow_link(&self, query: &str, request: &mut HttpRequest) {
-        next_link::follow(query, request, &self.plan, &self.transport.base_url);
+    pub(super) fn follow_link(&self, query: &str, judged_names: &[&str], request: &mut HttpRequest) {
+        next_link::follow(query, judged_names, request, &self.plan, &self.transport.base_url);
     }
 
     /// Returns what the operator puts into every request, which previews mask.

@@ -10,7 +10,7 @@ use url::{Url, form_urlencoded};
 use super::message::HttpRequest;
 use super::plan::HttpPlan;
 use crate::config::BaseUrl;
-use crate::field_path::reads_as;
+use crate::field_path::{may_read_as, reads_as};
 use crate::net::MASK;
 use crate::tool::{LinkQuery, REMOVED};
 
@@ -51,14 +51,18 @@ pub fn query_of(link: &str, request: &HttpRequest, plan: &HttpPlan, base_url: &B
     Some(LinkQuery { text: kept.join("&"), can_be_sent })
 }
 
-/// Puts a link's `query` in place of the agent's query parameters. Those of the operator stay as they were encoded.
-pub fn follow(query: &str, request: &mut HttpRequest, plan: &HttpPlan, base_url: &BaseUrl) {
+/// Puts a link's `query` in place of the agent's query parameters. Those of the operator stay as they were encoded, and
+/// so do those that a rule has judged.
+pub fn follow(query: &str, judged_names: &[&str], request: &mut HttpRequest, plan: &HttpPlan, base_url: &BaseUrl) {
     let (path, own_query) = request.target.split_once('?').unwrap_or((&request.target, ""));
-    let of_operator = pairs_of(own_query).filter(|pair| is_set_by_operator(pair, plan, base_url));
-    let of_link = pairs_of(query).filter(|pair| !is_set_by_operator(pair, plan, base_url));
+    let is_fixed = |pair: &&str| {
+        is_set_by_operator(pair, plan, base_url) || judged_names.iter().any(|name| may_read_as(&name_in(pair), name))
+    };
+    let of_call = pairs_of(own_query).filter(is_fixed);
+    let of_link = pairs_of(query).filter(|pair| !is_fixed(pair));
     // Some servers split a query at semicolons too, and would find a bound name within a value.
     let of_link = of_link.map(|pair| pair.replace(';', "%3B"));
-    let pairs: Vec<_> = of_operator.map(String::from).chain(of_link).collect();
+    let pairs: Vec<_> = of_call.map(String::from).chain(of_link).collect();
     request.target = format!("{path}?{}", pairs.join("&"));
 }
 

@@ -34,8 +34,8 @@ impl RouteRules {
         let Candidate { rule, has_call_rules, .. } = *candidate;
         let risk = candidate.judgement.risk;
         let mut roles = rule.roles.clone();
-        if roles.is_none() && matches!(config.roles, Roles::ByRisk(_)) {
-            roles = config.roles.of(risk).map(<[_]>::to_vec);
+        if matches!(config.roles, Roles::ByRisk(_)) {
+            roles = config.roles.of_tool(risk, rule.roles.as_deref()).map(<[_]>::to_vec);
         }
         let own = OwnRules { scopes: rule.scopes.clone(), roles, remove: rule.remove.clone(), bind: rule.bind.clone() };
         Self { risk, has_call_rules, own: if own == OwnRules::default() { None } else { Some(Box::new(own)) } }

@@ -150,7 +150,7 @@ impl Describer for McpDescriber<'_> {
     fn plan(
         &mut self,
         tool: McpTool,
-        rule_key: &str,
+        _: &str,
         rule: &ToolRule,
         schemas: &mut Schemas,
         _: &mut Reporter<'_>,
@@ -174,7 +174,7 @@ impl Describer for McpDescriber<'_> {
 
         let entry = self.entry(&tool, rule, &bound);
         let plan = McpPlan {
-            rule_key: rule_key.into(),
+            own_bindings: rule.bind.clone(),
             guarded_names: Some(GuardedNames::new(self.config, rule, self.special_fields.clone())),
             promises_structure: entry.contains_key("outputSchema"),
             reviewed_fingerprint: if self.is_reviewed { Some(tool.fingerprint) } else { None },

@@ -1,11 +1,14 @@
 //! Writes the `params` of a request from checked arguments. Nothing that has not been checked is sent.
 
+use std::collections::BTreeMap;
+
 use http::{HeaderName, HeaderValue};
 use serde_json::Value;
 
 use super::offerings::Method;
 use crate::backend::bound_input::{Bindings, BoundInput};
 use crate::backend::guard::{FieldGuard, GuardedNames, Place, Violation};
+use crate::config::Binding;
 use crate::json::{self, Tree};
 use crate::protocol::header_value;
 use crate::spec::mcp::MirroredArgument;
@@ -18,8 +21,8 @@ const MAX_MIRRORED_BYTES: usize = 8 << 10;
 
 pub struct McpPlan {
     pub method: Method,
-    /// The tool's rule and bound values are found under this key.
-    pub rule_key: String,
+    /// These are the bindings that the tool has beside the API's.
+    pub own_bindings: BTreeMap<String, Binding>,
     /// This is the server's name for the tool.
     pub name: String,
     /// The `params` of each call begin with this, up to the value of `arguments`.
@@ -50,7 +53,7 @@ impl McpPlan {
     pub fn of_request(method: Method) -> Self {
         Self {
             method,
-            rule_key: String::new(),
+            own_bindings: BTreeMap::new(),
             name: String::new(),
             params_start: String::new(),
             bound: Vec::new(),

@@ -11,7 +11,7 @@ use url::Url;
 
 use super::changes::Changes;
 use crate::catalog::Catalog;
-use crate::config::{self, ApiConfig, ManagementConfig, Risk, Roles, ToolRule, is_pattern};
+use crate::config::{self, ApiConfig, ManagementConfig, Risk, Roles, ToolNames, ToolRule, is_pattern};
 use crate::manage::difference::PairVersion;
 use crate::manage::problem::Problem;
 use crate::text;
@@ -225,13 +225,14 @@ fn is_guarded(config: &ApiConfig, tool: &Tool) -> bool {
     if tool.risk == Risk::Destructive || matches!(config.roles, Roles::ByRisk(_)) {
         return true;
     }
-    if config.exclude.iter().any(|pattern| text::matches_glob(pattern, &tool.name)) {
+    let names = ToolNames { generated: &tool.name, whole: tool.whole_name.as_deref() };
+    if config.exclude.iter().any(|pattern| names.are_matched_by(pattern)) {
         return true;
     }
     for (key, rule) in &config.tools {
         let served_name = rule.name.as_ref().unwrap_or(key);
         let is_turned_off_by_pattern = is_pattern(key) && rule.enabled == Some(false);
-        if text::matches_glob(served_name, &tool.name) && (says_more_than_enabled(rule) || is_turned_off_by_pattern) {
+        if names.are_matched_by(served_name) && (says_more_than_enabled(rule) || is_turned_off_by_pattern) {
             return true;
         }
     }

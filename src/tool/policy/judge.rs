@@ -68,7 +68,7 @@ impl<'a> Judge<'a> {
     }
 
     /// Judges an operation that a pattern matches. Its author has not seen every operation that it will match, so its
-    /// risk lifts no concern, and lowers none that the method, the name or the path shows.
+    /// risk lifts no concern, and lowers none that its method or its verbs show.
     pub fn judge_under_pattern(
         &mut self,
         facts: &Facts<'_>,

@@ -115,13 +115,16 @@ fn doubtful_verb(wording: &Wording) -> Option<(Term, Evidence)> {
     None
 }
 
-/// Returns whether the protocol, or a verb in the name or the path, says that an operation changes something.
+/// Returns whether the protocol, or a verb in the name, the path or the summary, says that an operation changes something.
 pub fn shows_change(facts: &Facts<'_>, wording: &Wording) -> bool {
     match facts.effect {
         StatedEffect::Deletes | StatedEffect::SaysItDestroys => return true,
         // An MCP server's tool counts as a write whenever nothing says otherwise.
         StatedEffect::Writes if !facts.may_be_local => return true,
         StatedEffect::Writes | StatedEffect::MayWrite | StatedEffect::Reads => {}
+    }
+    if wording.summary.first().is_some_and(|verb| verb.is_in(CHANGING)) {
+        return true;
     }
     // Generated names often end in their method.
     wording.find(|term| term.is_verb_in(CHANGING) && term.entry != "post").is_some()

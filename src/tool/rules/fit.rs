@@ -3,7 +3,7 @@
 use crate::expression::{Expression, Reference, Root, Scalar, Step, Usage};
 use crate::field_path::{self, is_same_name};
 use crate::spec::schema::Types;
-use crate::tool::call_rule::{CallRule, Fit, Place};
+use crate::tool::call_rule::{CallRule, Fit, Namesake, Place};
 use crate::tool::inspect::{Input, Inputs};
 use crate::tool::model::Tool;
 
@@ -41,22 +41,62 @@ impl<'a> ToolInputs<'a> {
     /// Fits a rule to the tool, or says what the tool lacks.
     pub fn fit(&self, rule: &CallRule) -> Result<Fit, String> {
         let names = &rule.config.arguments;
-        let places: Vec<_> = names.iter().flat_map(|name| self.places_of(name)).collect();
+        let mut places: Vec<_> = names.iter().flat_map(|name| self.places_of(name)).collect();
         if places.is_empty() && !names.is_empty() {
             return Err(format!("`{}`", names.join("` or `")));
         }
-        let mut bound_variables = Vec::new();
-        if let Some(expression) = &rule.expression {
-            self.check_references(expression)?;
-            for (index, variable) in expression.variables.iter().enumerate() {
-                let steps = variable.fields.iter().cloned().map(Step::Field).collect();
-                let reference = Reference { root: variable.root, steps, usage: Usage::Value };
-                if variable.root == Root::Args && self.presence_of(&reference) == Presence::Bound {
-                    bound_variables.push(index);
-                }
+        self.drop_objects(&mut places)?;
+        let mut fit = Fit { places, bound_variables: Vec::new(), namesakes: Vec::new() };
+        let Some(expression) = &rule.expression else { return Ok(fit) };
+        self.check_references(expression)?;
+        for (index, variable) in expression.variables.iter().enumerate() {
+            if variable.root != Root::Args {
+                continue;
+            }
+            let steps = variable.fields.iter().cloned().map(Step::Field).collect();
+            if self.presence_of(&Reference { root: Root::Args, steps, usage: Usage::Value }) == Presence::Bound {
+                fit.bound_variables.push(index);
+            } else {
+                fit.namesakes.extend(self.namesakes_of(&variable.fields, expression));
             }
         }
-        Ok(Fit { places, bound_variables })
+        Ok(fit)
+    }
+
+    /// An object is never one of the allowed values, so the rule must name a field within it.
+    fn drop_objects(&self, places: &mut Vec<Place>) -> Result<(), String> {
+        let paths: Vec<_> = places.iter().filter_map(Place::path).map(<[_]>::to_vec).collect();
+        for path in &paths {
+            let input = path[1..].iter().try_fold(self.arguments[path[0].as_str()], |input, field| {
+                fields_through_list(input).get(field.as_str()).copied()
+            });
+            if input.is_some_and(|input| input.types() - Types::NULL == Types::OBJECT) {
+                if !paths.iter().any(|longer| longer.len() > path.len() && longer.starts_with(path)) {
+                    return Err(format!("`{}` as a single value", path.join(".")));
+                }
+                places.retain(|place| place.path() != Some(path));
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns the parameters and the fields at the top of the body that an API could take for the input at `read`.
+    fn namesakes_of(&self, read: &[String], expression: &Expression) -> Vec<Namesake> {
+        let top = if read[0] == "body" { read.get(..2) } else { read.get(..1) };
+        let Some(top @ [.., name]) = top else { return Vec::new() };
+        let mut namesakes = Vec::new();
+        for place in self.places_of(name) {
+            let Place::Argument(path) = place else { continue };
+            let is_read = expression
+                .variables
+                .iter()
+                .any(|variable| variable.root == Root::Args && variable.fields.starts_with(&path));
+            // A field of a GraphQL input object cannot pass for a variable.
+            if !is_read && (path.len() == 1 || path[0] == "body") {
+                namesakes.push(Namesake { unread: path, read: top.to_vec() });
+            }
+        }
+        namesakes
     }
 
     /// Returns each place that an entry of `arguments` names, however the spec cases and joins its words.
@@ -75,7 +115,7 @@ impl<'a> ToolInputs<'a> {
             } else if is_same_name(argument, steps[0]) && !(input.is_body() && steps.len() == 1) {
                 paths = paths_within(input, &steps[1..]);
             }
-            if input.is_body() || self.others.has_input_objects {
+            if input.is_body() || (self.others.has_input_objects && !fields_through_list(input).is_empty()) {
                 paths.extend(paths_within(input, &steps));
             }
             for path in paths {
@@ -98,8 +138,10 @@ impl<'a> ToolInputs<'a> {
             let leads_on = references
                 .iter()
                 .any(|longer| longer.steps.len() > reference.steps.len() && longer.steps.starts_with(&reference.steps));
-            match (self.presence_of(reference), reference.usage) {
+            match (self.presence_of(reference), &reference.usage) {
                 (Presence::OfOtherType, Usage::ValueOf(kind)) => return Err(format!("`{reference}` as a {kind}")),
+                // The value in which `in` looks does not have what the operator adds to it.
+                (Presence::Bound, Usage::FieldOrItem) => return Err(format!("`{reference}` as an argument")),
                 (Presence::Absent, _) if is_tested => optional_and_absent = Some(reference),
                 (Presence::Absent, _) => return Err(format!("`{reference}`")),
                 _ => has_any |= !leads_on,
@@ -122,6 +164,7 @@ impl<'a> ToolInputs<'a> {
                 (Some(input), _) if is_last && reference.usage == Usage::FieldOrItem && !is_object(input) => {
                     return Presence::Declared;
                 }
+                (Some(input), Step::Items) if is_last && is_object(input) => return Presence::Declared,
                 (Some(input), Step::Field(name)) => input.fields().get(name.as_str()).copied(),
                 (Some(input), Step::Items) => input.items(),
             };
@@ -131,8 +174,8 @@ impl<'a> ToolInputs<'a> {
             }
             holder = inner;
         }
-        match (holder, reference.usage) {
-            (Some(input), Usage::ValueOf(kind)) if !input.types().intersects(types_of(kind)) => Presence::OfOtherType,
+        match (holder, &reference.usage) {
+            (Some(input), Usage::ValueOf(kind)) if !input.types().intersects(types_of(*kind)) => Presence::OfOtherType,
             _ => Presence::Declared,
         }
     }
@@ -158,8 +201,11 @@ fn fields_through_list(input: Input<'_>) -> Inputs<'_> {
 }
 
 /// Returns each way in which the schema spells these steps below an input.
-fn paths_within<'a>(input: Input<'a>, steps: &[&str]) -> Vec<Vec<&'a str>> {
+fn paths_within<'a>(input: Input<'a>, steps: &[&'a str]) -> Vec<Vec<&'a str>> {
     let [step, later_steps @ ..] = steps else { return vec![Vec::new()] };
+    if is_open_at(input, &Step::Field((*step).into())) {
+        return vec![steps.to_vec()];
+    }
     let mut paths = Vec::new();
     for (name, field) in fields_through_list(input) {
         if is_same_name(name, step) {

@@ -79,7 +79,8 @@ impl AppliedRule {
             unmet = one_of::check(allowed, &fit.places, arguments, caller, bound_value)?;
         }
         if let Some(expression) = &rule.expression {
-            lookalikes::check_references(arguments, &expression.references)?;
+            lookalikes::check_namesakes(arguments, &fit.namesakes)?;
+            lookalikes::check_references(tool, arguments, &expression.references)?;
             let requirement = || {
                 let source = rule.config.require.as_deref().unwrap_or_default();
                 format!("it requires `{}`", text::shorten(source.trim(), MAX_QUOTED_BYTES))

@@ -3,11 +3,14 @@
 //! Go reads `Amount` as `amount`, and many frameworks merge the fields of a body with the parameters of a request.
 //! Each error is the end of a sentence for the agent.
 
+use super::variables::argument_at;
 use crate::expression::{Reference, Root, Step, Usage};
+use crate::field_path::may_read_as;
 use crate::json::{Kind, Node};
+use crate::text;
 use crate::tool::arguments::CheckedArguments;
+use crate::tool::call_rule::Namesake;
 use crate::tool::model::Tool;
-use crate::{field_path, text};
 
 const MAX_QUOTED_BYTES: usize = 80;
 
@@ -40,12 +43,28 @@ pub fn check_undeclared(tool: &Tool, arguments: &CheckedArguments<'_>, names: &[
     Ok(())
 }
 
+/// Refuses a call in which an input that an expression does not read differs from its namesake that it does.
+pub fn check_namesakes(arguments: &CheckedArguments<'_>, namesakes: &[Namesake]) -> Result<(), String> {
+    for Namesake { unread, read } in namesakes {
+        let Some(value) = argument_at(arguments, unread) else { continue };
+        if argument_at(arguments, read).is_none_or(|judged| judged.raw() != value.raw()) {
+            return Err(mistaken_for(&unread.join("."), &read.join(".")));
+        }
+    }
+    Ok(())
+}
+
 /// Refuses a second spelling of any field on the paths that an expression follows.
-pub fn check_references(arguments: &CheckedArguments<'_>, references: &[Reference]) -> Result<(), String> {
+pub fn check_references(tool: &Tool, arguments: &CheckedArguments<'_>, references: &[Reference]) -> Result<(), String> {
     for reference in references.iter().filter(|reference| reference.root == Root::Args) {
         if let [Step::Field(argument), steps @ ..] = &reference.steps[..]
             && let Some(value) = arguments.named(argument)
         {
+            // A header loses the white space around its value on the way.
+            let is_padded = value.as_str().is_some_and(|text| text.trim_matches([' ', '\t']) != text);
+            if is_padded && tool.path_pattern.is_some() && argument != "body" {
+                return Err(format!("it checks `{argument}`, which must not start or end with a space"));
+            }
             check_steps(value, steps, reference)?;
         }
     }
@@ -54,7 +73,7 @@ pub fn check_references(arguments: &CheckedArguments<'_>, references: &[Referenc
 
 fn check_steps(value: Node<'_>, steps: &[Step], reference: &Reference) -> Result<(), String> {
     match (value.kind(), steps) {
-        (_, []) | (Kind::Null, _) => Ok(()),
+        (_, []) | (Kind::Null, _) | (Kind::Object, [Step::Items]) => Ok(()),
         (Kind::Array, [Step::Items, rest @ ..]) => {
             value.items().try_for_each(|item| check_steps(item, rest, reference))
         }
@@ -79,10 +98,6 @@ pub fn only_member<'a>(object: Node<'a>, name: &str) -> Result<Option<Node<'a>>,
         }
     }
     Ok(found)
-}
-
-fn may_read_as(key: &str, name: &str) -> bool {
-    field_path::reads_as(key, name) || field_path::is_same_name(key, name)
 }
 
 fn mistaken_for(key: &str, name: &str) -> String {

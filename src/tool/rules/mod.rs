@@ -4,6 +4,7 @@
 //! their schemas. At a call, [`Tool::judge`](super::Tool::judge) applies the tool's own rules and no others.
 
 mod compile;
+mod field_report;
 mod fit;
 mod judge;
 mod lookalikes;

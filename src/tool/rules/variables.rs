@@ -2,11 +2,13 @@
 
 use std::time::SystemTime;
 
-use crate::expression::{EvaluationError, Expression, Outcomes, Reference, Root, Step, Usage, Value, Variable};
+use serde_json::json;
+
+use crate::expression::{EvaluationError, Expression, Form, Outcomes, Reference, Root, Step, Usage, Value, Variable};
 use crate::json::{Node, Tree};
 use crate::tool::arguments::CheckedArguments;
 use crate::tool::call_rule::CallRule;
-use crate::tool::claims::Claims;
+use crate::tool::claims::{Claims, names_in};
 use crate::tool::model::Tool;
 
 const CALLER_FIELDS: [&str; 6] = ["id", "subject", "issuer", "org", "roles", "scopes"];
@@ -14,10 +16,18 @@ const TOOL_FIELDS: [&str; 3] = ["name", "api", "risk"];
 
 /// Checks that a path can have a value in some call. The error is the remedy.
 pub fn check_name(reference: &Reference) -> Result<(), String> {
-    let steps = &reference.steps[..];
-    // In `"dev" in caller.roles`, the last step is an item.
-    let steps =
-        if reference.usage == Usage::FieldOrItem && steps.len() > 1 { &steps[..steps.len() - 1] } else { steps };
+    let mut steps = &reference.steps[..];
+    // In `"dev" in caller.roles` and in a loop over the roles, the last step is an item.
+    if let [holder @ .., last] = steps
+        && !holder.is_empty()
+        && (reference.usage == Usage::FieldOrItem || *last == Step::Items)
+    {
+        steps = holder;
+    } else if let (Root::Caller, [Step::Field(list)], Usage::ValueOf(_)) = (reference.root, steps, &reference.usage)
+        && matches!(list.as_str(), "roles" | "scopes")
+    {
+        return Err(format!("it is a list, so look in it as in `\"name\" in caller.{list}`"));
+    }
     match (reference.root, steps) {
         (Root::Args, [Step::Field(_), ..]) | (Root::Now, []) => Ok(()),
         (Root::Args, _) => Err("name one argument, as in `args.owner` or `args.body.amount`".into()),
@@ -75,7 +85,7 @@ impl<'a> Source<'a> {
         let value = match (variable.root, variable.fields.first().map_or("", String::as_str)) {
             (Root::Caller, "claims") => {
                 let claim = self.caller.claim_value(&variable.fields[1..].join("."));
-                return convert(variable, claim, |claim| Value::of_json(&claim));
+                return convert(variable, claim, |claim| claim_in_form(&claim, variable.form));
             }
             (Root::Caller, "id") => Some(Value::text(standing.id)),
             (Root::Caller, field @ ("subject" | "org")) => self.caller.claim(field).map(Value::text),
@@ -92,7 +102,15 @@ impl<'a> Source<'a> {
     }
 }
 
-fn argument_at<'a>(arguments: &'a CheckedArguments<'_>, fields: &[String]) -> Option<Node<'a>> {
+fn claim_in_form<'a>(claim: &serde_json::Value, form: Form) -> Result<Value<'a>, EvaluationError> {
+    let is_plain_list = claim.as_array().is_some_and(|items| !items.iter().any(serde_json::Value::is_object));
+    if form != Form::List || is_plain_list {
+        return Value::of_json(claim);
+    }
+    Value::of_json(&if claim.is_number() { json!([claim]) } else { json!(names_in(claim)) })
+}
+
+pub fn argument_at<'a>(arguments: &'a CheckedArguments<'_>, fields: &[String]) -> Option<Node<'a>> {
     let (argument, inner_fields) = fields.split_first()?;
     inner_fields.iter().try_fold(arguments.named(argument)?, |holder, field| holder.get(field))
 }
@@ -103,7 +121,7 @@ fn convert<'a, T>(
     found: Option<T>,
     to_value: impl FnOnce(T) -> Result<Value<'a>, EvaluationError>,
 ) -> Result<Option<Value<'a>>, EvaluationError> {
-    if variable.is_presence {
+    if variable.form == Form::Presence {
         return Ok(Some(Value::boolean(found.is_some())));
     }
     found.map(to_value).transpose()

@@ -7,13 +7,18 @@ fn a_mistake_in_a_rule_is_an_error_at_its_line() {
     let scene = Scene::new("");
     let nested = format!("require = '{}true{}'", "(".repeat(3000), ")".repeat(3000));
     let long_sum = format!("require = '1{} > 0'", "+1".repeat(5000));
-    let cases: [(&str, &[&str]); 24] = [
+    let cases: [(&str, &[&str]); 29] = [
         ("require = 'args.body.huors < 8'", &["RUL-003", "did you mean `args.body.hours`?"]),
         ("require = 'args.hours < 8'", &["RUL-003", "did you mean `args.body.hours`?"]),
         ("require = '!has(args.body.force)'", &["RUL-003", "`args.body.force`"]),
         ("require = '!(\"force\" in args.body)'", &["RUL-003", "`args.body.force`"]),
         ("require = 'args.body.tasks.all(t, t.price < 8)'", &["RUL-003", "`args.body.tasks[].price`"]),
         ("require = 'args.body.tasks.filter(t, true).all(u, u.price < 8)'", &["`args.body.tasks[].price`"]),
+        ("require = '!(5 in args.body.labels)'", &["takes `args.body.labels[]` for a number"]),
+        ("require = 'args.body.labels.all(l, l != 5)'", &["takes `args.body.labels[]` for a number"]),
+        ("require = 'caller.roles != \"intern\"'", &["it is a list"]),
+        ("require = 'tool.name != \"forge_create_issue\"'", &["did you mean `create_issue`?"]),
+        ("require = 'tool.risk in [\"read\", \"wirte\"]'", &["did you mean `write`?"]),
         ("require = 'args.confirm'", &["RUL-003"]),
         ("require = 'args.body.urgent != \"true\"'", &["takes `args.body.urgent` for a string"]),
         ("require = 'args.owner.beginsWith(\"a\")'", &["no function `beginsWith`"]),
@@ -94,4 +99,23 @@ fn a_package_keeps_the_patterns_and_the_rules() {
     call("search_issues", "{}", 0);
     call("create_issue", r#"{"owner": "web"}"#, 0);
     assert_eq!(call("create_issue", r#"{"owner": "legal"}"#, 1).json()["code"], "DENIED");
+}
+
+#[test]
+fn a_pattern_keeps_a_tool_whose_name_gains_a_suffix_or_loses_its_end() {
+    let long_id = format!("create{}Note", "Quite".repeat(12));
+    let more = format!(
+        "  /v2/notes:\n    post: {{ operationId: createNote }}\n  /long:\n    post: {{ operationId: {long_id} }}\n"
+    );
+    for settings in [
+        "[[rules]]\nname = 'no notes'\ntools = ['*_note']\notherwise = 'deny'",
+        "[tools.'*_note']\nroles = ['admin']",
+        "exclude = ['*_note']",
+    ] {
+        let scene = Scene::new(settings);
+        scene.site.write("forge.yaml", FORGE.to_owned() + &more);
+        let names = scene.caller(&scene.site.serve(), json!({})).names();
+        let writes: Vec<_> = names.iter().filter(|name| name.starts_with("create_")).collect();
+        assert_eq!(writes, ["create_board", "create_copy", "create_issue"], "{settings}");
+    }
 }

@@ -7,6 +7,7 @@ mod loading;
 mod one_of;
 mod patterns;
 mod seeing;
+mod spellings;
 
 use crate::access::{Issuer, api_key};
 use crate::rig::*;

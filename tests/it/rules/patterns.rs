@@ -124,3 +124,15 @@ fn a_tool_that_nobody_is_served_is_not_taken_for_a_misspelling() {
     assert_contains(protocol_error(&dev, "create_isue"), &["Did you mean create_issue?"]);
     assert_eq!(protocol_error(&scene.caller(&gateway, json!({})), "delete_repos"), "Unknown tool: delete_repos");
 }
+
+#[test]
+fn only_a_tools_own_roles_open_a_risk_that_has_none() {
+    let by_risk = "roles = { read = ['staff'] }\n";
+    let scene = Scene::new(&format!("{by_risk}tools.create_note.roles = ['*']\n[tools.'create_*']\nroles = ['staff']"));
+    assert_eq!(names_for(&scene, &scene.site.serve(), "staff"), ["create_note", "get_version", "list_repos"]);
+    assert_contains(scene.run(&["print-tools", "--all"], 0), &["delete_repos"]);
+    scene.configure(&format!("{by_risk}tools.create_note.roles = []"));
+    assert_contains(scene.run(&["validate"], 1), &["everyone or nobody"]);
+    scene.configure("roles = ['team-*']");
+    assert_contains(scene.run(&["validate"], 0), &["`team-*` is no pattern here"]);
+}

@@ -16,9 +16,10 @@ fn print_tools_as_a_caller_lists_what_the_gateway_lists_to_them() {
     let gateway = scene.site.serve();
     let with_token = |claims: Value| (claims.to_string(), scene.token(claims));
     for ((supposed, credential), why) in [
-        (with_token(json!({"roles": ["staff"]})), "`roles` asks for one of [\"dev\"] (3 tools)"),
+        (with_token(json!({"roles": ["staff"]})), "`roles` asks for one of [\"dev\"] (7 tools)"),
         (with_token(json!({"roles": ["dev"]})), "the rule `own projects` lets no call pass"),
         (with_token(json!({"roles": ["dev"], "teams": ["web"]})), "judged by the rule `own projects`"),
+        (with_token(json!({"roles": ["dev"], "teams": ["web"]})), "lets no call pass (4 tools): forge_create_note"),
         (("key:bot".into(), key), "takes the scopes [\"forge:read\"]"),
     ] {
         let output = run_in_directory(&scene, &["print-tools", "--as", &supposed], 0);
@@ -86,6 +87,18 @@ fn diff_tells_a_rule_that_was_loosened_from_one_that_was_not() {
             None => assert!(diff["loosened_rules"] == json!([]) && diff["other_rule_changes"] != json!([]), "{diff}"),
         }
     }
+    write("old", OWN_PROJECTS);
+    write("new", &format!("{OWN_PROJECTS}except_tools = ['create_note']"));
+    assert_contains(
+        site.run(&["diff", "old", "new"]).exited(0).stdout,
+        &["no longer covers these\n      1 tool: create_note"],
+    );
+
+    let terms = |operator: &str| (0..300).map(|n| format!("args.body.hours{operator}{n}")).collect::<Vec<_>>();
+    write("new", &rule.replace("args.body.hours <= 8", &terms("!=").join("&&")));
+    write("old", &rule.replace("args.body.hours <= 8", &terms("==").join("||")));
+    assert_contains(site.run(&["diff", "old", "new"]).exited(0).stdout, &["rules loosened"]);
+
     write("new", "");
     assert_contains(
         site.run(&["diff", "old", "new"]).exited(0).stdout,
