@@ -67,7 +67,7 @@ pub fn name_operations<'a, D: Describer>(
             rule,
             judgement,
             is_enabled_by_pattern,
-            has_call_rules: false,
+            call_rules: Vec::new(),
         });
     }
     surprises.report(reporter);

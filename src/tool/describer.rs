@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::access_rule::AccessRules;
+use super::call_rule::CallRule;
 use super::policy::{Facts, Judgement};
 use super::result::PagingFacts;
 use super::route::{Destination, Route};
@@ -180,8 +181,8 @@ pub struct Candidate<'a, O> {
     pub judgement: Judgement,
     /// A pattern enables it as `expose` would, which is less than its own `enabled = true` does.
     pub is_enabled_by_pattern: bool,
-    /// One of `[[rules]]` covers it.
-    pub has_call_rules: bool,
+    /// These are the `[[rules]]` that cover it.
+    pub call_rules: Vec<Arc<CallRule>>,
 }
 
 impl<O> Candidate<'_, O> {

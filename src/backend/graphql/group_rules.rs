@@ -29,8 +29,8 @@ impl GroupRules {
 
     /// Records the groups that are tools themselves, and that not every reader gets whole.
     pub fn add_restrictions(&mut self, candidates: &[Candidate<'_, GraphqlOperation>]) {
-        for Candidate { info, rule, judgement, has_call_rules, .. } in candidates {
-            if is_restricting(rule) || judgement.concern.is_some() || *has_call_rules {
+        for Candidate { info, rule, judgement, call_rules, .. } in candidates {
+            if is_restricting(rule) || judgement.concern.is_some() || !call_rules.is_empty() {
                 self.restricted.insert(info.name_words.join("_"));
             }
         }

@@ -32,7 +32,7 @@ impl RootQueries {
                 access_rule: None,
                 has_own_access: candidate.rule.roles.is_some()
                     || candidate.rule.scopes.is_some()
-                    || candidate.has_call_rules,
+                    || !candidate.call_rules.is_empty(),
                 is_forbidden: is_excluded
                     || candidate.rule.enabled == Some(false)
                     || candidate.judgement.concern.is_some(),
@@ -49,14 +49,14 @@ impl RootQueries {
         view: &View,
         config: &ApiConfig,
     ) {
-        for Candidate { name, rule, judgement, has_call_rules, .. } in served {
+        for Candidate { name, rule, judgement, call_rules, .. } in served {
             let risk = judgement.risk;
             let access_rule = api_rules.of(risk, rule);
             // In doubt, a tool counts as public where it gives types, and as not public where it opens one.
             let may_be_public = rule.public == Some(true);
             // A rule allows only some of a query's arguments, so that query opens its type to no other tool.
             if let Some(query) = self.queries.get_mut(name)
-                && !has_call_rules
+                && call_rules.is_empty()
             {
                 let is_claim = |(_, binding): &(&String, &Binding)| matches!(binding, Binding::Claim { .. });
                 let may_use_claims = config.bindings(rule).iter().any(is_claim);

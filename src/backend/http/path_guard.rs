@@ -135,7 +135,7 @@ impl PathGuard {
                 let Some(route) = self.table.best_route(method, segments, &pairs) else { return false };
                 let own_rules = self.table.rules_of(self.route);
                 let has_been_judged = is_same_call && std::ptr::eq(own_rules, &route.rules);
-                if !has_been_judged && !own_rules.cover(&route.rules) {
+                if !has_been_judged && !own_rules.cover(&route.rules, bindings.caller.standing().roles) {
                     return true;
                 }
                 // A bound value that has a slash is whole only where the slash is kept.

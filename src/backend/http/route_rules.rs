@@ -1,16 +1,17 @@
 //! What config asks of one operation's calls, which a redirect to that operation must not get round.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use crate::config::{ApiConfig, Binding, Risk, Roles};
 use crate::spec::Operation;
-use crate::tool::Candidate;
+use crate::tool::{CallRule, Candidate};
 
 /// The rules that one operation has beyond those of its API.
 pub struct RouteRules {
     risk: Risk,
-    /// One of `[[rules]]` covers it. That judges arguments, which a redirect does not have.
-    has_call_rules: bool,
+    /// These judge arguments, which a redirect does not have.
+    call_rules: Box<[Arc<CallRule>]>,
     /// Most operations have none of these.
     own: Option<Box<OwnRules>>,
 }
@@ -25,25 +26,26 @@ struct OwnRules {
 
 impl Default for RouteRules {
     fn default() -> Self {
-        Self { risk: Risk::Read, has_call_rules: false, own: None }
+        Self { risk: Risk::Read, call_rules: Box::default(), own: None }
     }
 }
 
 impl RouteRules {
     pub fn new(candidate: &Candidate<'_, Operation>, config: &ApiConfig) -> Self {
-        let Candidate { rule, has_call_rules, .. } = *candidate;
+        let rule = candidate.rule;
         let risk = candidate.judgement.risk;
         let mut roles = rule.roles.clone();
         if matches!(config.roles, Roles::ByRisk(_)) {
             roles = config.roles.of_tool(risk, rule.roles.as_deref()).map(<[_]>::to_vec);
         }
         let own = OwnRules { scopes: rule.scopes.clone(), roles, remove: rule.remove.clone(), bind: rule.bind.clone() };
-        Self { risk, has_call_rules, own: if own == OwnRules::default() { None } else { Some(Box::new(own)) } }
+        let call_rules = candidate.call_rules.as_slice().into();
+        Self { risk, call_rules, own: if own == OwnRules::default() { None } else { Some(Box::new(own)) } }
     }
 
     /// Returns whether a call that is held to these rules is thereby held to those of `target` too.
-    pub fn cover(&self, target: &Self) -> bool {
-        if target.risk > self.risk || target.has_call_rules {
+    pub fn cover(&self, target: &Self, caller_roles: &[String]) -> bool {
+        if target.risk > self.risk || target.call_rules.iter().any(|rule| rule.covers_caller(caller_roles)) {
             return false;
         }
         let Some(theirs) = &target.own else { return true };

@@ -55,7 +55,7 @@ impl<'a> RuleSet<'a> {
     ) {
         for Entry { position, rule, covered, fields } in &mut self.entries {
             for candidate in candidates.iter_mut().filter(|candidate| covers(&rule.config, describer, candidate)) {
-                candidate.has_call_rules = true;
+                candidate.call_rules.push(rule.clone());
                 covered.insert(candidate.name.clone());
                 for name in &rule.watched_names {
                     if describer.has_input(&candidate.operation, name, schemas) {
