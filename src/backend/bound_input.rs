@@ -1,13 +1,33 @@
 //! Inputs that the operator sets, to a fixed value or to a claim of the caller.
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
 
 use serde_json::Value;
 
-use crate::config::{BoundValue, BoundValues};
+use crate::config::secret_literals::Suspicion;
+use crate::config::{BoundValue, BoundValues, SettingValue, secret_literals};
 use crate::json::{self, Tree};
 use crate::spec::schema::{SchemaId, Schemas, Types};
+use crate::text;
 use crate::tool::{Claims, Failure, FailureCode, names_in};
+
+/// This takes the place of each masked value in a message that is encoded to be shown. No encoding changes it, and no
+/// caller can know it.
+pub static STAND_IN: LazyLock<String> = LazyLock::new(|| {
+    let mut bytes = [0; 16];
+    getrandom::fill(&mut bytes).expect("the system has a source of randomness");
+    text::hex(&bytes)
+});
+
+/// Whom a message is shown to.
+#[derive(Clone, Copy)]
+pub enum Viewer {
+    /// The caller sees no value that the operator has fixed.
+    Caller,
+    /// An approver sees all but secrets.
+    Approver,
+}
 
 /// A parameter or a field that `bind` names. Its value is looked up at each call.
 pub struct BoundInput {
@@ -22,9 +42,29 @@ pub struct BoundInput {
 pub struct Bindings<'a> {
     pub values: &'a BoundValues,
     pub caller: &'a dyn Claims,
+    /// This is set if the message is encoded to be shown, and not to be sent.
+    viewer: Option<Viewer>,
 }
 
 impl<'a> Bindings<'a> {
+    pub fn new(values: &'a BoundValues, caller: &'a dyn Claims) -> Self {
+        Self { values, caller, viewer: None }
+    }
+
+    /// Makes each input whose value the viewer must not see give [`STAND_IN`].
+    pub fn masked_for(self, viewer: Option<Viewer>) -> Self {
+        Self { viewer, ..self }
+    }
+
+    pub fn is_masked(self, name: &str) -> bool {
+        let Some(viewer) = self.viewer else { return false };
+        let Some(BoundValue::Fixed(value)) = self.values.get(name) else { return false };
+        match (viewer, value) {
+            (Viewer::Approver, SettingValue::Plain(text)) => secret_literals::judge(name, text) != Suspicion::None,
+            (Viewer::Approver, SettingValue::Secret(_)) | (Viewer::Caller, _) => true,
+        }
+    }
+
     /// Returns the value that is bound to `name`, unless it is a claim that the caller lacks.
     pub fn text(self, name: &str) -> Option<Cow<'a, str>> {
         match self.values.get(name)? {
@@ -54,6 +94,9 @@ impl BoundInput {
 
     /// Returns the value as JSON: a string, unless the input takes none and the text is a number or a boolean.
     pub fn value(&self, bindings: Bindings<'_>) -> Result<Tree<'static>, Failure> {
+        if bindings.is_masked(&self.name) {
+            return Tree::parse(json::quote(&STAND_IN), 1).map_err(|_| self.cannot_be_sent(bindings));
+        }
         if let Some(collection) = self.collection(bindings) {
             return Tree::parse(collection, json::MAX_DEPTH).map_err(|_| self.cannot_be_sent(bindings));
         }
@@ -104,17 +147,6 @@ impl BoundInput {
         };
         Failure::new(FailureCode::ClaimMissing, message, "Tell the user; no change of arguments will help.")
     }
-}
-
-/// Returns the values of those inputs that are not bound to a claim.
-pub fn fixed_values<'a>(inputs: Vec<&BoundInput>, values: &'a BoundValues) -> Vec<&'a str> {
-    let mut fixed = Vec::new();
-    for input in inputs {
-        if let Some(BoundValue::Fixed(value)) = values.get(&input.name) {
-            fixed.push(value.expose());
-        }
-    }
-    fixed
 }
 
 /// Returns the names of those inputs that take a list or an object.

@@ -5,14 +5,14 @@
 use http::header::CONTENT_ENCODING;
 
 use super::approval_guard;
+use super::bound_input::Viewer;
 use super::built_in::{BuiltIn, BuiltInRequest};
 use super::context::SendContext;
 use super::graphql::{GraphqlBackend, GraphqlReply, GraphqlRequest};
-use super::http::{HttpBackend, HttpReply, HttpRequest, HttpTransport, preview};
+use super::http::{HttpBackend, HttpReply, HttpRequest, HttpTransport};
 use super::management::ManagementBackend;
 use super::mcp::{Interruption, McpBackend, McpReply, McpRequest, Resume};
 use crate::tool::{Answer, CheckedArguments, Claims, Decoded, Failure, Offerings, Tool};
-use crate::upstream::Presented;
 
 /// What answers the calls of one tool.
 pub enum Backend {
@@ -64,13 +64,26 @@ impl Backend {
         caller: &dyn Claims,
         max_body_bytes: usize,
     ) -> Result<Outbound<'_>, Failure> {
+        self.encode_for(None, arguments, caller, max_body_bytes)
+    }
+
+    /// With a viewer, the message has a stand-in for each value that they must not see.
+    pub(super) fn encode_for(
+        &self,
+        viewer: Option<Viewer>,
+        arguments: &CheckedArguments<'_>,
+        caller: &dyn Claims,
+        max_body_bytes: usize,
+    ) -> Result<Outbound<'_>, Failure> {
         Ok(match self {
-            Self::Http(http) => Outbound::Http(http, http.encode(arguments, caller, max_body_bytes)?),
-            Self::Graphql(graphql) => Outbound::Graphql(graphql, graphql.encode(arguments, caller, max_body_bytes)?),
-            Self::Management(management) => {
-                Outbound::Management(management, management.encode(arguments, caller, max_body_bytes)?)
+            Self::Http(http) => Outbound::Http(http, http.encode(arguments, caller, max_body_bytes, viewer)?),
+            Self::Graphql(graphql) => {
+                Outbound::Graphql(graphql, graphql.encode(arguments, caller, max_body_bytes, viewer)?)
             }
-            Self::Mcp(mcp) => Outbound::Mcp(mcp, mcp.encode(arguments, caller, max_body_bytes)?),
+            Self::Management(management) => {
+                Outbound::Management(management, management.encode(arguments, caller, max_body_bytes, viewer)?)
+            }
+            Self::Mcp(mcp) => Outbound::Mcp(mcp, mcp.encode(arguments, caller, max_body_bytes, viewer)?),
             Self::BuiltIn(built_in) => Outbound::BuiltIn(built_in.encode(arguments)),
         })
     }
@@ -162,43 +175,6 @@ impl<'a> Outbound<'a> {
 impl<'a> Guarded<'a> {
     pub fn outbound(&self) -> &Outbound<'a> {
         &self.0
-    }
-
-    /// Shows the message to someone who must confirm it, with no credential and none of the operator's values.
-    pub fn preview(&self) -> String {
-        match &self.0 {
-            Outbound::Http(http, request) => preview::for_confirmation(request, &http.operator_values()),
-            Outbound::Graphql(graphql, request) => preview::for_confirmation(&request.http, &graphql.operator_values()),
-            Outbound::Management(management, request) => {
-                preview::for_confirmation(request, &management.operator_values())
-            }
-            Outbound::Mcp(mcp, request) => mcp.preview(request),
-            Outbound::BuiltIn(request) => format!("{request:?}"),
-        }
-    }
-
-    /// Shows the message to an approver, like [`Self::preview`] but with nothing cut. It is `None` if that cannot be done.
-    pub fn whole_preview(&self) -> Option<String> {
-        match &self.0 {
-            Outbound::Http(http, request) => Some(preview::whole(request, &http.operator_values())),
-            Outbound::Graphql(graphql, request) => Some(preview::whole(&request.http, &graphql.operator_values())),
-            Outbound::Management(management, request) => Some(preview::whole(request, &management.operator_values())),
-            Outbound::Mcp(mcp, request) => mcp.whole_preview(request),
-            Outbound::BuiltIn(_) => None,
-        }
-    }
-
-    /// Shows the message as it would be on the wire, with a credential whose secrets are masked.
-    pub fn preview_on_the_wire(&self, masked: &Presented<'_>) -> String {
-        match &self.0 {
-            Outbound::Http(http, request) => {
-                preview::on_the_wire(request, &http.transport, masked, &http.operator_values())
-            }
-            Outbound::Graphql(graphql, request) => {
-                preview::on_the_wire(&request.http, &graphql.transport, masked, &graphql.operator_values())
-            }
-            Outbound::Management(..) | Outbound::Mcp(..) | Outbound::BuiltIn(_) => self.preview(),
-        }
     }
 
     /// Passes every part of the message to `digest`, so that a confirmation can be tied to exactly this message.

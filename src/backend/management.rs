@@ -10,7 +10,7 @@ use bytes::Bytes;
 use tower::ServiceExt;
 use tower::util::BoxCloneSyncService;
 
-use super::bound_input::{Bindings, fixed_values};
+use super::bound_input::{Bindings, Viewer};
 use super::context::SendContext;
 use super::http::{HttpPlan, HttpReply, HttpRequest, guard_request, unsendable_url};
 use crate::config::{BoundValues, Risk};
@@ -38,20 +38,17 @@ impl ManagementBackend {
         arguments: &CheckedArguments<'_>,
         caller: &dyn Claims,
         max_body_bytes: usize,
+        viewer: Option<Viewer>,
     ) -> Result<HttpRequest, Failure> {
-        self.plan.encode(None, arguments, Bindings { values: &self.bound_values, caller }, max_body_bytes)
+        self.plan.encode(None, arguments, Bindings::new(&self.bound_values, caller).masked_for(viewer), max_body_bytes)
     }
 
     pub(super) fn guard(&self, request: &HttpRequest, caller: &dyn Claims) -> Result<(), Failure> {
-        guard_request(&self.plan, None, request, Bindings { values: &self.bound_values, caller })
+        guard_request(&self.plan, None, request, Bindings::new(&self.bound_values, caller))
     }
 
     pub(super) fn route(&self, request: &HttpRequest, arguments: &CheckedArguments<'_>, caller: &dyn Claims) -> String {
-        self.plan.route(request, None, arguments, Bindings { values: &self.bound_values, caller })
-    }
-
-    pub(super) fn operator_values(&self) -> Vec<&str> {
-        fixed_values(self.plan.bound_inputs(), &self.bound_values)
+        self.plan.route(request, None, arguments, Bindings::new(&self.bound_values, caller))
     }
 
     pub(super) async fn send(&self, request: HttpRequest, context: &SendContext<'_>) -> Result<HttpReply, Failure> {

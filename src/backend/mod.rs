@@ -18,11 +18,14 @@ pub mod http;
 mod links;
 mod management;
 pub mod mcp;
+mod preview;
 mod withheld;
 
+pub use bound_input::Viewer;
 pub use built_in::{BuiltIn, BuiltInRequest, Execute};
 pub use context::{BuiltInHandler, Client, SendContext};
 pub use describe::{Backends, ConnectInputs, DescribeInputs, Described, Plans, describe, describe_tools};
 pub use dispatch::{Backend, Guarded, Outbound, Reply, Sent};
 pub use events::{ClientAnswer, Event, Events};
 pub use management::{MANAGEMENT_SPEC, ManagementService};
+pub use preview::Preview;

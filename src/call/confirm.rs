@@ -8,26 +8,25 @@ use std::time::{Duration, SystemTime};
 use aws_lc_rs::constant_time;
 
 use super::context::{Call, Elicitation};
+use super::next_links::CallLinks;
 use super::outcome::{Question, Stop};
 use super::resolve::Resolved;
 use super::signer::{Purpose, Signer};
-use crate::backend::Guarded;
+use crate::backend::{Guarded, Viewer};
 use crate::config::Confirm;
 use crate::store::{CONFIRMATION_LIFETIME, ConfirmationError, ConfirmationId, Store};
 use crate::text;
-use crate::tool::{CallRule, CheckedArguments, Failure, FailureCode, Verdict};
+use crate::tool::{CallRule, Failure, FailureCode, Verdict};
 
 /// Lets the call go on if it needs no confirmation, or has the kind that its tool needs.
 ///
 /// If that is a person's, it returns the id, which must be given to [`use_confirmation`] before the call is sent.
 pub async fn confirm(
-    call: &Call<'_>,
-    resolved: &Resolved<'_>,
+    links: &CallLinks<'_>,
     verdict: &Verdict<'_>,
-    arguments: &CheckedArguments<'_>,
     message: &Guarded<'_>,
-    store: &Store,
 ) -> Result<Option<ConfirmationId>, Stop> {
+    let CallLinks { call, resolved, arguments, store } = *links;
     let Resolved { name, tool, .. } = *resolved;
     // A person's no holds even if the rules have changed since they were asked.
     let is_refused = matches!(call.elicitation, Elicitation::Declined | Elicitation::Dismissed);
@@ -70,7 +69,7 @@ pub async fn confirm(
         return Ok(None);
     }
 
-    let preview = message.preview();
+    let preview = links.preview(Viewer::Caller)?.short();
     let reason = rule.map(reason_of).unwrap_or_default();
     let asks_person = match call.elicitation {
         Elicitation::Supported => true,

@@ -36,7 +36,7 @@ impl<'a> Consent<'a> {
             Some(gate) => Some(Box::new(Box::pin(gate.look_up(links, account)).await?)),
             None => None,
         };
-        let confirmation = confirm(links.call, links.resolved, verdict, links.arguments, message, links.store).await?;
+        let confirmation = confirm(links, verdict, message).await?;
         if let Some(held) = &held {
             Box::pin(held.require_approval()).await?;
         }

@@ -6,7 +6,7 @@
 use super::context::Call;
 use super::resolve::Resolved;
 use super::signer::{Purpose, SealingKey, Signer};
-use crate::backend::Outbound;
+use crate::backend::{Outbound, Preview, Viewer};
 use crate::store::Store;
 use crate::tool::{CheckedArguments, Failure, Issue, LinkQuery, NextLinks};
 
@@ -21,7 +21,24 @@ pub struct CallLinks<'a> {
 impl CallLinks<'_> {
     /// Makes the message ask for the page that the call's token stands for, if the call has one.
     pub fn follow(&self, outbound: &mut Outbound<'_>) -> Result<(), Failure> {
-        let Some(token) = self.arguments.continuation() else { return Ok(()) };
+        if let Some(query) = self.followed_query()? {
+            outbound.follow_link(&query, &self.judged_names());
+        }
+        Ok(())
+    }
+
+    /// Returns the call's message as the viewer may see it.
+    pub fn preview(&self, viewer: Viewer) -> Result<Preview<'_>, Failure> {
+        let caller = &**self.call.view.caller;
+        let mut preview = self.resolved.backend().preview(viewer, self.arguments, caller)?;
+        if let Some(query) = self.followed_query()? {
+            preview.follow_link(&query, &self.judged_names());
+        }
+        Ok(preview)
+    }
+
+    fn followed_query(&self) -> Result<Option<String>, Failure> {
+        let Some(token) = self.arguments.continuation() else { return Ok(None) };
         let Some(query) = self.key().and_then(|key| key.open(&token)) else {
             let name = self.arguments.continuation_argument().unwrap_or_default();
             let problem =
@@ -29,9 +46,11 @@ impl CallLinks<'_> {
             let expected = "the arguments exactly as the last result gave them, or none of this name to start again";
             return Err(Issue::new(name, problem, expected).into());
         };
-        let judged_names = self.resolved.tool.rules.judged_names(&self.call.view.caller.roles);
-        outbound.follow_link(&query, &judged_names);
-        Ok(())
+        Ok(Some(query))
+    }
+
+    fn judged_names(&self) -> Vec<&str> {
+        self.resolved.tool.rules.judged_names(&self.call.view.caller.roles)
     }
 
     fn key(&self) -> Option<SealingKey> {

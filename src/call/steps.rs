@@ -16,7 +16,7 @@ use super::questions::{CallQuestions, foreign_state};
 use super::resolve::{Resolved, resolve};
 use crate::access::Denial;
 use crate::backend::mcp::Interruption;
-use crate::backend::{Backend, Client, Guarded, SendContext, Sent};
+use crate::backend::{Backend, Client, SendContext, Sent, Viewer};
 use crate::budget::{self, Account};
 use crate::config::{Confirm, Risk};
 use crate::quota::{InFlight, InFlightGuard, QuotaTarget};
@@ -60,7 +60,7 @@ pub async fn run<'a>(
     let guarded = outbound.guard(&**caller)?;
     let held_bytes = CALL_BYTES + resolved.owned_bytes() + arguments.owned_bytes() + guarded.size();
     let _memory = account.reserve(held_bytes).map_err(Failure::no_room_to_send)?;
-    stop_if_previewing(call, &resolved, &guarded)?;
+    stop_if_previewing(&links)?;
     let questions = CallQuestions { call, resolved: &resolved, arguments: &arguments, store, parked };
     let retry = questions.retry()?;
     let gate = approvals.gate(&links, &verdict.approving_rules, &guarded);
@@ -134,13 +134,13 @@ async fn authorize(
     }
 }
 
-fn stop_if_previewing(call: &Call<'_>, resolved: &Resolved<'_>, guarded: &Guarded<'_>) -> Result<(), Stop> {
-    let shown = match (call.mode, resolved.listed) {
+fn stop_if_previewing(links: &CallLinks<'_>) -> Result<(), Stop> {
+    let shown = match (links.call.mode, links.resolved.listed) {
         (CallMode::Send, _) => return Ok(()),
         (CallMode::PreviewOnTheWire, Some(listed)) => {
-            guarded.preview_on_the_wire(&listed.api.upstream.credential.present_masked())
+            links.preview(Viewer::Caller)?.on_the_wire(&listed.api.upstream.credential.present_masked())
         }
-        (CallMode::PreviewOnTheWire | CallMode::Preview, _) => guarded.preview(),
+        (CallMode::PreviewOnTheWire | CallMode::Preview, _) => links.preview(Viewer::Caller)?.short(),
     };
     Err(Stop::Previewed(shown))
 }

@@ -80,13 +80,29 @@ impl BaseUrl {
         format!("{}://{}", self.scheme, self.authority)
     }
 
-    /// Returns the parts that a preview must not show: the query, and the segments of the path that may be a key.
-    pub fn masked_parts(&self) -> Vec<&str> {
-        let mut parts = Vec::from_iter(self.query.as_deref());
-        if self.is_secret {
-            parts.extend(self.path.split('/').filter(|segment| segment.len() >= MIN_KEY_LENGTH));
+    /// Returns the target of a request to this URL, with `mask` in place of what a preview must not show: the pairs of
+    /// this URL's query, and the segments of its path that may be a key.
+    pub fn mask_in(&self, target: &str, mask: &str) -> String {
+        let (path, query) = target.split_once('?').unwrap_or((target, ""));
+        let mut segments: Vec<_> = path.split('/').collect();
+        for (segment, own) in segments.iter_mut().zip(self.path.split('/')) {
+            if self.is_secret && own.len() >= MIN_KEY_LENGTH {
+                *segment = mask;
+            }
         }
-        parts
+        let mut masked = segments.join("/");
+        if query.is_empty() {
+            return masked;
+        }
+        // This URL's pairs come before those of the call.
+        let mut pairs: Vec<_> = query.split('&').collect();
+        for own in self.query.iter().flat_map(|query| query.split('&')) {
+            if let Some(pair) = pairs.iter_mut().find(|pair| **pair == own) {
+                *pair = mask;
+            }
+        }
+        masked.extend(["?", &pairs.join("&")]);
+        masked
     }
 
     /// Returns the values in the path and the query that must be redacted from replies.

@@ -1,5 +1,7 @@
 //! Writes the `\u` escapes of JSON text as the characters that they stand for.
 
+use std::fmt::Write;
+
 use super::scan::{self, MAX_DEPTH};
 
 /// The length of `\u00e9`.
@@ -35,6 +37,28 @@ pub fn write_with_letters(out: &mut String, text: &str) -> bool {
     }
     out.push_str(rest);
     true
+}
+
+/// Returns the same JSON value for a person who must judge it: with letters in place of needless escapes, and with an
+/// escape for each character that cannot be seen or that steers the direction of text. Other text stays as it is.
+pub fn for_reader(text: &str) -> String {
+    let mut with_letters = String::new();
+    if !write_with_letters(&mut with_letters, text) {
+        return text.into();
+    }
+    let mut shown = String::with_capacity(with_letters.len());
+    for character in with_letters.chars() {
+        // Ordinary prose has these too, so results show them as they are.
+        let is_unseen_mark = matches!(character, '\u{ad}' | '\u{61c}' | '\u{200c}'..='\u{200f}');
+        if is_unseen_mark || (character > '~' && stays_escaped(character)) {
+            for unit in character.encode_utf16(&mut [0; 2]) {
+                _ = write!(shown, "\\u{unit:04x}");
+            }
+        } else {
+            shown.push(character);
+        }
+    }
+    shown
 }
 
 /// Returns the character of the `\u` escape, or the pair of them, that `text` starts with. Half a pair has none.

@@ -12,7 +12,7 @@ mod tree;
 mod unescape;
 
 pub use compact::compact;
-pub use letters::write_with_letters;
+pub use letters::{for_reader, write_with_letters};
 pub use lines::{is_line_of_stream, split_label};
 pub use scan::{Kind, MAX_DEPTH, SyntaxError};
 pub use tree::{Node, Step, Tree, max_index_bytes};

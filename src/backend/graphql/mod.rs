@@ -19,7 +19,7 @@ pub use plan::GraphqlPlan;
 use http::header::{ACCEPT, CONTENT_TYPE};
 use http::{HeaderMap, HeaderValue, Method, StatusCode};
 
-use super::bound_input::Bindings;
+use super::bound_input::{Bindings, Viewer};
 use super::context::SendContext;
 use super::http::{HttpReply, HttpRequest, HttpTransport, Limit};
 use crate::json::{Node, Tree};
@@ -56,8 +56,9 @@ impl GraphqlBackend {
         arguments: &CheckedArguments<'_>,
         caller: &dyn Claims,
         max_body_bytes: usize,
+        viewer: Option<Viewer>,
     ) -> Result<GraphqlRequest, Failure> {
-        let bindings = Bindings { values: &self.transport.bound_values, caller };
+        let bindings = Bindings::new(&self.transport.bound_values, caller).masked_for(viewer);
         let (body, selected_fields) =
             self.plan.encode(arguments, bindings, Limit::Body { max_bytes: max_body_bytes })?;
         let mut headers = HeaderMap::with_capacity(6);
@@ -69,13 +70,8 @@ impl GraphqlBackend {
     }
 
     pub(super) fn guard(&self, request: &GraphqlRequest, caller: &dyn Claims) -> Result<(), Failure> {
-        let bindings = Bindings { values: &self.transport.bound_values, caller };
+        let bindings = Bindings::new(&self.transport.bound_values, caller);
         self.plan.guard(&request.http.body, bindings).map_err(|violation| violation.at("arguments"))
-    }
-
-    /// Returns what the operator puts into every request, which previews mask.
-    pub(super) fn operator_values(&self) -> Vec<&str> {
-        self.transport.operator_values(self.plan.bound_inputs())
     }
 
     pub(super) fn docs_section(&self) -> Option<String> {

@@ -36,7 +36,7 @@ pub(super) use path_guard::PathGuards;
 pub use plan::HttpPlan;
 pub use transport::{HttpTransport, unsendable_url};
 
-use super::bound_input::Bindings;
+use super::bound_input::{Bindings, Viewer};
 use super::context::SendContext;
 use crate::tool::{CheckedArguments, Claims, Failure, LinkQuery};
 
@@ -52,18 +52,19 @@ impl HttpBackend {
         arguments: &CheckedArguments<'_>,
         caller: &dyn Claims,
         max_body_bytes: usize,
+        viewer: Option<Viewer>,
     ) -> Result<HttpRequest, Failure> {
-        let bindings = Bindings { values: &self.transport.bound_values, caller };
+        let bindings = Bindings::new(&self.transport.bound_values, caller).masked_for(viewer);
         self.plan.encode(Some(&self.transport.base_url), arguments, bindings, max_body_bytes)
     }
 
     pub(super) fn guard(&self, request: &HttpRequest, caller: &dyn Claims) -> Result<(), Failure> {
-        let bindings = Bindings { values: &self.transport.bound_values, caller };
+        let bindings = Bindings::new(&self.transport.bound_values, caller);
         guard_request(&self.plan, Some(&self.transport.base_url), request, bindings)
     }
 
     pub(super) fn route(&self, request: &HttpRequest, arguments: &CheckedArguments<'_>, caller: &dyn Claims) -> String {
-        let bindings = Bindings { values: &self.transport.bound_values, caller };
+        let bindings = Bindings::new(&self.transport.bound_values, caller);
         self.plan.route(request, Some(&self.transport.base_url), arguments, bindings)
     }
 
@@ -78,10 +79,5 @@ impl HttpBackend {
 
     pub(super) fn follow_link(&self, query: &str, judged_names: &[&str], request: &mut HttpRequest) {
         next_link::follow(query, judged_names, request, &self.plan, &self.transport.base_url);
-    }
-
-    /// Returns what the operator puts into every request, which previews mask.
-    pub(super) fn operator_values(&self) -> Vec<&str> {
-        self.transport.operator_values(self.plan.bound_inputs())
     }
 }

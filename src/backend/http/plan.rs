@@ -18,7 +18,7 @@ use super::path_guard::{PathGuard, without_query};
 use super::path_values::{PathPiece, ValuePlace};
 use super::reserved::ReservedNames;
 use super::styles::{self, Escape, Pairs};
-use crate::backend::bound_input::{Bindings, BoundInput};
+use crate::backend::bound_input::{Bindings, BoundInput, STAND_IN};
 use crate::backend::guard::{FieldGuard, GuardedNames, Place};
 use crate::config::BaseUrl;
 use crate::field_path::reads_as;
@@ -173,6 +173,13 @@ impl Encoder<'_> {
             }
             if self.hides(place) {
                 path.push(&format!("{{{}}}", parameter.name)).map_err(in_arguments)?;
+                continue;
+            }
+            // The stand-in need not have the shape that the place asks of a value.
+            if let ParameterSource::Bound(input) = &parameter.source
+                && self.bindings.is_masked(&input.name)
+            {
+                path.push(&STAND_IN).map_err(in_arguments)?;
                 continue;
             }
             self.with_value(parameter, |value| {

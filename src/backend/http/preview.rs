@@ -1,46 +1,54 @@
-//! Shows a request to a person, without the values that the operator put into it.
+//! Writes a request as text for a person.
 
 use std::fmt::Write;
 
+use http::HeaderValue;
 use http::header::{ACCEPT, CONTENT_TYPE};
 use memchr::memmem;
 use sha2::{Digest, Sha256};
 
 use super::message::HttpRequest;
-use super::styles;
 use super::transport::HttpTransport;
-use crate::text;
+use crate::backend::bound_input::STAND_IN;
 use crate::upstream::Presented;
+use crate::{json, text};
 
-const MAX_BYTES: usize = 8000;
-/// A shorter value cannot be told from other text, and is no secret.
-const MIN_MASKED_BYTES: usize = 4;
-
-/// Shows what matters to someone who must confirm the request.
-pub fn for_confirmation(request: &HttpRequest, operator_values: &[&str]) -> String {
-    let start = format!("{} {}", request.method, request.target);
-    show(start, request, operator_values)
+/// How much of a request's head is shown.
+#[derive(Clone, Copy)]
+pub enum Detail<'a> {
+    /// The headers that the call sets are shown, but for `Accept`.
+    Brief,
+    Whole,
+    /// The origin is shown too, and all that the transport adds with this credential.
+    OnTheWire(&'a Presented<'a>),
 }
 
-/// Shows every header and all of the body. Bytes that are not text are given by their size and their hash.
-pub fn whole(request: &HttpRequest, operator_values: &[&str]) -> String {
+/// Shows a request, with a stand-in for each part of its base URL that may be a key.
+pub fn show(request: &HttpRequest, transport: Option<&HttpTransport>, detail: Detail<'_>) -> String {
+    let mut request = request.clone();
+    if let Some(transport) = transport {
+        request.target = transport.base_url.mask_in(&request.target, &STAND_IN);
+        if let Detail::OnTheWire(credential) = detail {
+            request = transport.with_credential(&request, credential);
+            request.headers.entry(ACCEPT).or_insert(HeaderValue::from_static("*/*"));
+            request.target.insert_str(0, &transport.base_url.origin());
+        }
+    }
     let mut shown = format!("{} {}", request.method, request.target);
     for (name, value) in &request.headers {
-        _ = write!(shown, "\n{name}: {}", String::from_utf8_lossy(value.as_bytes()));
+        if name != ACCEPT || !matches!(detail, Detail::Brief) {
+            _ = write!(shown, "\n{name}: {}", String::from_utf8_lossy(value.as_bytes()));
+        }
     }
     if !request.body.is_empty() {
         shown += "\n\n";
-        match boundary_of(request) {
-            Some(boundary) => write_parts(&mut shown, &request.body, boundary),
-            None => write_content(&mut shown, &request.body),
+        let media_type = request.headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or_default();
+        match media_type.strip_prefix("multipart/").and_then(|rest| rest.rsplit_once("boundary=")) {
+            Some((_, boundary)) => write_parts(&mut shown, &request.body, boundary),
+            None => write_content(&mut shown, &request.body, media_type),
         }
     }
-    mask(shown, operator_values)
-}
-
-fn boundary_of(request: &HttpRequest) -> Option<&str> {
-    let media_type = request.headers.get(CONTENT_TYPE)?.to_str().ok()?;
-    Some(media_type.strip_prefix("multipart/")?.rsplit_once("boundary=")?.1)
+    shown
 }
 
 /// Writes each part of a multipart body by itself, so that a file does not hide the fields beside it.
@@ -51,60 +59,31 @@ fn write_parts(shown: &mut String, body: &[u8], boundary: &str) {
         let part = &body[start..end];
         let head_bytes = memmem::find(part, b"\r\n\r\n").map_or(0, |position| position + 4);
         let (head, content) = part.split_at(head_bytes);
-        write_content(shown, head);
-        write_content(shown, content);
+        let head = String::from_utf8_lossy(head);
+        shown.push_str(&head);
+        let media_type = head.lines().find_map(|line| line.strip_prefix("Content-Type: ")).unwrap_or_default();
+        write_content(shown, content, media_type);
         start = end;
     }
 }
 
-fn write_content(shown: &mut String, content: &[u8]) {
+/// Writes text, and gives other bytes by their size and their hash.
+fn write_content(shown: &mut String, content: &[u8], media_type: &str) {
+    let essence = media_type.split(';').next().unwrap_or_default().trim().to_ascii_lowercase();
+    let is_json = essence.ends_with("json");
+    let is_text = is_json || essence.starts_with("text/") || essence.ends_with("xml");
     match std::str::from_utf8(content) {
+        Ok(text) if is_json => shown.push_str(&json::for_reader(text)),
         Ok(text) => shown.push_str(text),
+        Err(_) if is_text => write_with_escapes(shown, content),
         Err(_) => _ = write!(shown, "({} bytes, SHA-256 {})", content.len(), text::hex(&Sha256::digest(content))),
     }
 }
 
-/// Shows the whole URL and every header. `masked` must be a credential that holds no secret.
-pub fn on_the_wire(
-    request: &HttpRequest,
-    transport: &HttpTransport,
-    masked: &Presented<'_>,
-    operator_values: &[&str],
-) -> String {
-    let request = transport.with_credential(request, masked);
-    let accept = request.headers.get(ACCEPT).and_then(|value| value.to_str().ok()).unwrap_or("*/*");
-    let start = format!("{} {}{}\n{ACCEPT}: {accept}", request.method, transport.base_url.origin(), request.target);
-    show(start, &request, operator_values)
-}
-
-/// Adds the headers other than `Accept` and the body to `start`, and masks and cuts the whole.
-fn show(start: String, request: &HttpRequest, operator_values: &[&str]) -> String {
-    let mut shown = start;
-    for (name, value) in &request.headers {
-        if name != ACCEPT {
-            _ = write!(shown, "\n{name}: {}", String::from_utf8_lossy(value.as_bytes()));
-        }
+fn write_with_escapes(shown: &mut String, content: &[u8]) {
+    shown.push_str("(This text is not all UTF-8. `\\xNN` stands for a byte, and `\\\\` for a backslash.)\n");
+    for chunk in content.utf8_chunks() {
+        shown.push_str(&chunk.valid().replace('\\', "\\\\"));
+        shown.extend(chunk.invalid().escape_ascii().map(char::from));
     }
-    match std::str::from_utf8(&request.body) {
-        Ok("") => {}
-        Ok(body) => _ = write!(shown, "\n\n{body}"),
-        Err(_) => _ = write!(shown, "\n\n({} bytes)", request.body.len()),
-    }
-    let shown = mask(shown, operator_values);
-    if shown.len() <= MAX_BYTES {
-        return shown;
-    }
-    format!("{} (cut; the whole is {} bytes)", text::shorten(&shown, MAX_BYTES), shown.len())
-}
-
-fn mask(mut shown: String, operator_values: &[&str]) -> String {
-    let mut masked: Vec<_> = operator_values.iter().filter(|value| value.len() >= MIN_MASKED_BYTES).collect();
-    // A value that is part of another must not be masked first, which would leave the rest of that one.
-    masked.sort_by_key(|value| std::cmp::Reverse(value.len()));
-    for value in masked {
-        for spelling in styles::spellings(value) {
-            shown = shown.replace(&spelling, "[set by the operator]");
-        }
-    }
-    shown
 }

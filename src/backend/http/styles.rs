@@ -10,7 +10,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use super::encode_error::EncodeError;
 use super::limited::LimitedText;
 use crate::backend::guard::FieldGuard;
-use crate::json::{self, Kind, Node};
+use crate::json::{Kind, Node};
 use crate::spec::{Serialization, Style};
 
 /// Each leaf of a nested value repeats the names above it, so a long name would multiply the request's size.
@@ -329,23 +329,4 @@ impl<'a> Pairs<'a> {
 
 fn is_cookie_text(text: &str) -> bool {
     text.bytes().all(|byte| byte.is_ascii_graphic() && !b"\";\\".contains(&byte))
-}
-
-/// Returns each way in which a request may spell `text`, so that it can be found there again.
-pub fn spellings(text: &str) -> Vec<String> {
-    let in_urls = [RESERVED, RESERVED_BUT_SLASHES, RESERVED_BUT_HARMLESS].map(|set| utf8_percent_encode(text, set));
-    let mut spellings: Vec<_> = in_urls.iter().map(ToString::to_string).collect();
-    let between_quotes: Vec<_> = spellings.iter().map(|encoded| encoded.replace("%27", "%27%27")).collect();
-    let in_forms: Vec<_> = spellings.iter().map(|encoded| encoded.replace("%20", "+")).collect();
-    spellings.extend(in_forms);
-    if text.contains('\'') {
-        spellings.extend(between_quotes);
-    }
-
-    let quoted = json::quote(text);
-    let in_json = &quoted[1..quoted.len() - 1];
-    spellings.push(utf8_percent_encode(in_json, RESERVED).to_string());
-    spellings.push(in_json.into());
-    spellings.push(text.into());
-    spellings
 }

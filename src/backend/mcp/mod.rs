@@ -13,22 +13,19 @@ pub mod shared_names;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::bound_input::{Bindings, fixed_values};
+use super::bound_input::{Bindings, Viewer};
 use super::context::SendContext;
 use crate::config::{BoundValues, McpEndpoint, secret_literals};
+use crate::json;
 use crate::mcp_client::Server;
 use crate::spec::mcp::MirroredArgument;
 use crate::tool::{CheckedArguments, Claims, Failure, Offerings};
 use crate::upstream::Upstream;
-use crate::{json, text};
 pub use decode::{Interruption, McpReply, RelayedError};
 pub use describer::describe;
 pub use offerings::Method;
 pub use plan::{McpPlan, McpRequest};
 pub use questions::{ParkedCall, Questions, Resume};
-
-/// A preview shows this much of the arguments.
-const MAX_PREVIEW_BYTES: usize = 4000;
 
 /// One tool of a server, or one of its other methods.
 pub struct McpBackend {
@@ -46,12 +43,13 @@ impl McpBackend {
         arguments: &CheckedArguments<'_>,
         caller: &dyn Claims,
         max_body_bytes: usize,
+        viewer: Option<Viewer>,
     ) -> Result<McpRequest, Failure> {
-        self.plan.encode(arguments, Bindings { values: &self.bound_values, caller }, max_body_bytes)
+        self.plan.encode(arguments, Bindings::new(&self.bound_values, caller).masked_for(viewer), max_body_bytes)
     }
 
     pub(super) fn guard(&self, request: &McpRequest, caller: &dyn Claims) -> Result<(), Failure> {
-        self.plan.guard(request, Bindings { values: &self.bound_values, caller })
+        self.plan.guard(request, Bindings::new(&self.bound_values, caller))
     }
 
     /// Returns the method with its tool, prompt or resource, for the audit record. A URI loses its user and its query,
@@ -71,27 +69,13 @@ impl McpBackend {
         [self.plan.method.name(), " ", &subject].concat()
     }
 
-    /// Shows the start of the request, with none of the operator's values.
-    pub(super) fn preview(&self, request: &McpRequest) -> String {
-        self.show(&text::shorten(&self.masked_params(request), MAX_PREVIEW_BYTES))
-    }
-
-    /// Shows all of the request, unless its arguments are nested too deeply to be masked.
-    pub(super) fn whole_preview(&self, request: &McpRequest) -> Option<String> {
-        let params = self.masked_params(request);
-        if params.is_empty() { None } else { Some(self.show(&params)) }
-    }
-
-    fn masked_params(&self, request: &McpRequest) -> String {
-        let hidden = fixed_values(self.plan.bound_inputs().collect(), &self.bound_values);
-        self.plan.params_for_preview(request, &hidden)
-    }
-
-    fn show(&self, params: &str) -> String {
+    /// Shows a request to a person.
+    pub(super) fn show(&self, request: &McpRequest) -> String {
         let place = match &self.server.settings().endpoint {
             McpEndpoint::Url(url) => url.origin(),
             McpEndpoint::Command(_) => describer::CHILD_ORIGIN.into(),
         };
+        let params = json::for_reader(&format!("{{{}}}", request.params));
         format!("{} to {place}\n\n{params}", self.plan.method.name())
     }
 

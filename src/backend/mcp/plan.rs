@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use http::{HeaderName, HeaderValue};
-use serde_json::Value;
 
 use super::offerings::Method;
 use crate::backend::bound_input::{Bindings, BoundInput};
@@ -12,8 +11,8 @@ use crate::config::Binding;
 use crate::json::{self, Tree};
 use crate::protocol::header_value;
 use crate::spec::mcp::MirroredArgument;
+use crate::text;
 use crate::tool::{CheckedArguments, Failure, Issue};
-use crate::{net, text};
 
 const ARGUMENTS_START: &str = r#","arguments":"#;
 /// A longer value cannot be repeated in a header, since servers refuse a head that is much larger.
@@ -147,18 +146,5 @@ impl McpPlan {
         let arguments = self.parse_arguments(request)?;
         let guard = FieldGuard::new(names, bindings, Place::Body);
         guard.check_json(arguments.root()).map_err(|violation| violation.at("arguments"))
-    }
-
-    /// Returns the `params` with a mask in place of each bound argument whose value is among `hidden`.
-    pub fn params_for_preview(&self, request: &McpRequest, hidden: &[&str]) -> String {
-        let Ok(params) = Tree::parse(format!("{{{}}}", request.params), json::MAX_DEPTH) else { return String::new() };
-        let mut shown = params.root().to_value();
-        for input in &self.bound {
-            let value = params.root().get("arguments").and_then(|arguments| arguments.get(&input.name));
-            if value.is_some_and(|value| hidden.contains(&&*value.text())) {
-                shown["arguments"][&input.name] = Value::from(net::MASK);
-            }
-        }
-        shown.to_string()
     }
 }

@@ -37,18 +37,21 @@ pub fn call_hash(
     Ok(signer.sign().as_ref().try_into().expect("SHA-256 has 32 bytes"))
 }
 
-/// Writes a value without spaces, and with the members of each object in the order of their keys.
+/// Writes a value without spaces, with each string in one spelling, and with the members of each object sorted.
+///
+/// Members whose keys an API may take for the same keep their order, since that decides which of them it reads.
 fn write_sorted(value: Node<'_>, out: &mut String) {
     match value.kind() {
         Kind::Object => {
             let mut entries: Vec<_> = value.entries().collect();
-            entries.sort_by_cached_key(|(key, _)| key.text());
+            entries.sort_by_cached_key(|(key, _)| folded(&key.text()));
             out.push('{');
             for (index, (key, member)) in entries.into_iter().enumerate() {
                 if index > 0 {
                     out.push(',');
                 }
-                out.extend([key.raw(), ":"]);
+                write_string(key, out);
+                out.push(':');
                 write_sorted(member, out);
             }
             out.push('}');
@@ -63,6 +66,22 @@ fn write_sorted(value: Node<'_>, out: &mut String) {
             }
             out.push(']');
         }
+        Kind::String => write_string(value, out),
         _ => out.push_str(value.raw()),
     }
+}
+
+fn write_string(string: Node<'_>, out: &mut String) {
+    let text = string.text();
+    // Every half of a surrogate pair is decoded to this one character, and an API may tell them apart.
+    if text.contains(char::REPLACEMENT_CHARACTER) {
+        out.push_str(string.raw());
+    } else {
+        out.push_str(&json::quote(&text));
+    }
+}
+
+/// Returns a key's letters and digits in one case. By way of upper case, `ſ` becomes `s`, as it does for Go.
+fn folded(key: &str) -> String {
+    key.to_uppercase().to_lowercase().replace(|character: char| !character.is_alphanumeric(), "")
 }

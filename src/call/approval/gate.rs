@@ -7,7 +7,7 @@ use super::call_hash::call_hash;
 use super::failures;
 use super::webhook::Announcer;
 use crate::access::CallerKind;
-use crate::backend::Guarded;
+use crate::backend::{Guarded, Viewer};
 use crate::budget::Account;
 use crate::call::agreed::Grant;
 use crate::call::context::Call;
@@ -86,9 +86,10 @@ impl<'a> ApprovalGate<'a> {
         self.check_that_someone_can_approve()?;
         let _memory = account.reserve(COPIES_OF_MESSAGE * self.message.size()).map_err(Failure::no_room_to_send)?;
         let hash = self.hash(links, account).await?;
-        let Some(preview) = self.message.whole_preview().filter(|preview| preview.len() <= MAX_PREVIEW_BYTES) else {
+        let preview = links.preview(Viewer::Approver)?.whole();
+        if preview.len() > MAX_PREVIEW_BYTES {
             return Err(failures::too_large(self.rules[0], MAX_PREVIEW_BYTES));
-        };
+        }
         let approved_id = match self.stored(self.store.approvals().of_call(hash).await)? {
             Some(approval) if approval.state == ApprovalState::Approved => Some(approval.id),
             Some(approval) => return Err(self.failure_of(&approval)),

@@ -215,3 +215,17 @@ fn a_dry_run_asks_for_nothing() {
     assert_contains(&answer["request"], &["POST /orders/7/refunds"]);
     assert!(office.listed("fay").is_empty());
 }
+
+#[test]
+fn members_that_an_api_may_confuse_keep_their_order_and_escapes_do_not_matter() {
+    let office = Office::open();
+    let ask = |body: &str| office.request_with_text(body);
+    for (one, other) in [("iban", "IBAN"), ("pay_to", "payTo"), ("sum", "ſum")] {
+        let id = ask(&format!(r#"{{"extra":{{"{one}":"A","{other}":"B"}}}}"#));
+        assert_ne!(ask(&format!(r#"{{"extra":{{"{other}":"B","{one}":"A"}}}}"#)), id);
+    }
+    let id = ask(r#"{"extra":{"\u00fc":1},"note":"M\u00fcller\u202e\u200f\u0007"}"#);
+    assert_eq!(ask("{\"note\":\"Müller\u{202e}\u{200f}\\u0007\",\"extra\":{\"ü\":1}}"), id);
+    let shown = office.show("fay", &id);
+    assert_contains(shown["request"].as_str().unwrap(), &[r#"{"ü":1},"note":"Müller\u202e\u200f\u0007""#]);
+}

@@ -15,7 +15,7 @@ fn an_approver_lists_shows_approves_and_rejects() {
     let second = office.request("ann", 600);
     assert_contains(run(&office, "fay", &["list"]).exited(0).stdout, &[&first, &second, "key:ann", "POST /orders/7"]);
     let shown = run(&office, "fay", &["show", &first]).exited(0).stdout;
-    assert_contains(&shown, &[r#"| {"note":"a\u{202e}b\u{9b}2J\u{200b}"}"#, "needs the role finance"]);
+    assert_contains(&shown, &[r#"| {"note":"a\u202eb\u009b2J\u200b"}"#, "needs the role finance"]);
     assert!(shown.is_ascii(), "{shown}");
 
     assert_contains(run(&office, "anns-other", &["approve", &first]).exited(1).stderr, &["your own"]);

@@ -4,6 +4,7 @@ mod approvers;
 mod asking_on_streams;
 mod calls;
 mod command;
+mod previews;
 mod settings;
 mod webhook;
 
@@ -25,7 +26,9 @@ paths:
       requestBody:
         content:
           application/json:
-            schema: { type: object, properties: { amount: { type: integer }, note: { type: string } } }
+            schema:
+              type: object
+              properties: { amount: { type: integer }, note: { type: string }, extra: { type: object } }
       responses: { "200": { description: The refund } }
   /receipts:
     post:
@@ -106,6 +109,14 @@ impl Office {
     #[track_caller]
     fn request(&self, who: &str, amount: u32) -> String {
         id_in(&self.refund(who, amount))
+    }
+
+    /// Asks for a refund whose body is spelled exactly so, and returns the id of its approval.
+    #[track_caller]
+    fn request_with_text(&self, body: &str) -> String {
+        let ann = self.client("ann").session("2025-11-25");
+        let message = ann.call_message("create_refund", json!({"id": "7", "body": "BODY"}));
+        id_in(&ToolResult::of(ann.send(Method::POST, message.to_string().replace("\"BODY\"", body)).json()))
     }
 
     fn admin(&self, who: &str, path: &str) -> Client {

@@ -15,7 +15,7 @@ use url::Url;
 
 use super::message::{HttpReply, HttpRequest};
 use super::plan::HttpPlan;
-use crate::backend::bound_input::{Bindings, BoundInput, fixed_values};
+use crate::backend::bound_input::Bindings;
 use crate::backend::context::SendContext;
 use crate::budget::MAX_UNCOUNTED_BYTES;
 use crate::config::{BaseUrl, BoundValues, Risk, WebOrigin};
@@ -96,13 +96,6 @@ impl HttpTransport {
         }
         credential.add_to(headers, &mut request.target);
         request
-    }
-
-    /// Returns the values of the bound inputs that are fixed, and the parts of the base URL that may be a key.
-    pub(crate) fn operator_values(&self, inputs: Vec<&BoundInput>) -> Vec<&str> {
-        let mut values = fixed_values(inputs, &self.bound_values);
-        values.extend(self.base_url.masked_parts());
-        values
     }
 }
 
@@ -197,7 +190,7 @@ impl<'a> HttpExchange<'a> {
         let guard = HopGuard {
             base_url: &self.transport.base_url,
             plan: self.plan,
-            bindings: Bindings { values: &self.transport.bound_values, caller: &**self.context.call.caller },
+            bindings: Bindings::new(&self.transport.bound_values, &**self.context.call.caller),
         };
         self.redirects += 1;
         self.redirects <= MAX_REDIRECTS && guard.follow(reply, &mut self.request)

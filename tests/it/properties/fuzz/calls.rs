@@ -36,7 +36,9 @@ pub fn with_prepared(
     if request.headers.get(CONTENT_TYPE).is_some_and(|media_type| media_type == "application/json") {
         assert_json(&request.body);
     }
-    assert!(guarded.preview().starts_with(request.method.as_str()));
+    let stranger = toolgate::access::Caller::default();
+    let preview = tools.backend(index).preview(Viewer::Caller, &arguments, &stranger, None);
+    assert!(preview.unwrap().short().starts_with(request.method.as_str()));
     then(&arguments, &guarded);
     true
 }
