@@ -102,7 +102,7 @@ codes! {
     QuotaUnmatched = "CFG-008", Warning, "correct the filter; a tool's name has no API prefix here";
     OutOfReach = "CFG-010", Warning, "complete `access` in gateway.toml";
     ApprovalStore = "APR-001", Error, "set `store.postgres` and `sealing_keys` in gateway.toml; a lone gateway needs no `store` at all";
-    NoApprover = "APR-002", Warning, "serve HTTP with `admin_listen` and `access`, and give someone one of the rule's `approvers` roles";
+    NoApprover = "APR-002", Warning, "serve HTTP with `admin_listen` and `access`, and give someone one of the rule's `approvers` roles and the scope `toolgate:write`";
     NoPairs = "CFG-009", Warning, "add a file such as `orders.toml`, with `spec = \"<path or URL>\"`";
     PrefixClash = "TOL-006", Warning, "rename one of the tools or APIs; both still work on `/mcp/<api>`";
 }

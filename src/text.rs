@@ -200,3 +200,19 @@ pub fn matches_glob(pattern: &str, name: &str) -> bool {
     }
     true
 }
+
+/// Escapes what a terminal would act on or would not show, such as a line break or a change of direction.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    // `escape_debug` would escape these too, though they are harmless.
+    const QUOTING_SIGNS: [char; 3] = ['"', '\'', '\\'];
+    if text.bytes().all(|byte| byte == b' ' || byte.is_ascii_graphic()) {
+        return text.into();
+    }
+    let mut escaped = String::new();
+    for piece in text.split_inclusive(QUOTING_SIGNS) {
+        let words = piece.trim_end_matches(QUOTING_SIGNS);
+        escaped.extend(words.escape_debug());
+        escaped.push_str(&piece[words.len()..]);
+    }
+    escaped.into()
+}

@@ -17,6 +17,8 @@ use crate::tool::{AccessRule, Claims, Identity, Standing};
 
 /// The role of those who administer the gateway.
 pub const ADMIN_ROLE: &str = "admin";
+/// The scope that it takes to change something through the management API, or to approve a call.
+pub const WRITE_SCOPE: &str = "toolgate:write";
 
 /// Whoever sent a request, as far as the gateway has established it.
 #[derive(Default)]

@@ -22,7 +22,7 @@ mod token_kind;
 pub use audience::Audience;
 pub use audit::RefusedRequest;
 pub use authenticate::Access;
-pub use caller::{ADMIN_ROLE, Caller, CallerKind, Denial, EndpointKind, Token};
+pub use caller::{ADMIN_ROLE, Caller, CallerKind, Denial, EndpointKind, Token, WRITE_SCOPE};
 pub use error::{AuthError, InvalidCredential, IssuerError};
 pub use issuer::{Issuer, Issuers, TokenFormat};
 pub use keys::{KEY_PREFIX, Key, Keys};

@@ -97,11 +97,11 @@ impl Backend {
         }
     }
 
-    /// Returns all that says where a message goes, beside the message itself. It may hold a secret.
+    /// Returns the base URL or the command that messages go to. It may hold a secret.
     pub fn address(&self) -> String {
         match self {
-            Self::Http(http) => http.transport.base_url.origin(),
-            Self::Graphql(graphql) => graphql.transport.base_url.origin(),
+            Self::Http(http) => http.transport.base_url.expose(),
+            Self::Graphql(graphql) => graphql.transport.base_url.expose(),
             Self::Mcp(mcp) => mcp.address(),
             Self::Management(_) | Self::BuiltIn(_) => String::new(),
         }

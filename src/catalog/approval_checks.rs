@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::api::{Api, ApiEntry, ApprovingRule};
+use super::api::{Api, ApiEntry};
 use super::gateway::Gateway;
+use crate::access::WRITE_SCOPE;
+use crate::config::{KeyConfig, RuleConfig};
 use crate::diagnostic::{Code, Diagnostic};
 
 /// Takes each API out of service whose approvals the gateway's replicas could not share.
@@ -35,24 +37,35 @@ fn lack_of_store(gateway: &Gateway) -> Option<&'static str> {
 /// Warns of each rule whose calls nobody can approve.
 pub fn check_approvers(gateway: &Gateway, api: &Api, warnings: &mut Vec<Diagnostic>) {
     for rule in &api.approving_rules {
-        if let Some(reason) = why_nobody_approves(gateway, rule) {
-            let message = format!("nobody can approve for the rule `{}` of `{}`: {reason}", rule.config.name, api.name);
+        if let Some(reason) = gateway.why_nobody_approves(&rule.config) {
+            let message = format!("nobody can approve for the rule `{}` of `{}`. {reason}", rule.config.name, api.name);
             warnings.push(Code::NoApprover.says(message));
         }
     }
 }
 
-fn why_nobody_approves(gateway: &Gateway, rule: &ApprovingRule) -> Option<&'static str> {
-    let Some(access) = &gateway.access else {
-        return Some("on stdio, or without `access`, the gateway cannot tell one person from another");
-    };
-    if gateway.listeners.admin.is_none() {
-        return Some("there is no `admin_listen`");
+impl Gateway {
+    /// Returns a sentence that says why nobody can approve for a rule, if that is so. A load and a call both ask this.
+    pub fn why_nobody_approves(&self, rule: &RuleConfig) -> Option<&'static str> {
+        let Some(access) = &self.access else {
+            return Some("On stdio, or without `access`, the gateway cannot tell one person from another.");
+        };
+        if self.listeners.admin.is_none() {
+            // Replicas that share their records need only one admin listener, and that one knows the approvers.
+            if self.store.servers.postgres.is_some() {
+                return None;
+            }
+            return Some("The gateway has no `admin_listen`, where approvers act.");
+        }
+        if access.issuers.is_empty() && !access.keys.iter().any(|key| can_approve(&key.config, rule)) {
+            return Some("No key has both one of its roles and the scope `toolgate:write`, and there is no issuer.");
+        }
+        None
     }
-    let has_key =
-        access.keys.iter().any(|key| key.config.roles.iter().any(|role| rule.config.approvers.contains(role)));
-    if access.issuers.is_empty() && !has_key {
-        return Some("no key has one of its roles, and no issuer is configured");
-    }
-    None
+}
+
+fn can_approve(key: &KeyConfig, rule: &RuleConfig) -> bool {
+    let has_role = key.roles.iter().any(|role| rule.approvers.contains(role));
+    let has_scope = key.scopes.iter().any(|scope| scope == WRITE_SCOPE);
+    has_role && has_scope && !key.revoked
 }

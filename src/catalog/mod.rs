@@ -5,6 +5,7 @@
 mod api;
 mod approval_checks;
 mod approval_settings;
+mod approval_terms;
 mod gateway;
 mod guides;
 mod handle;

@@ -1,12 +1,8 @@
 //! Prints a command's data to stdout, and its remarks and findings to stderr.
 
-use std::borrow::Cow;
 use std::io::{self, IsTerminal, Write};
 
 use crate::diagnostic::Diagnostic;
-
-/// `escape_debug` would escape these too, though they are harmless.
-const QUOTING_SIGNS: [char; 3] = ['"', '\'', '\\'];
 
 /// Prints data, and a line break after it.
 pub fn data(bytes: &[u8]) -> io::Result<()> {
@@ -44,18 +40,4 @@ pub fn findings<'a>(findings: impl IntoIterator<Item = &'a Diagnostic>) {
     for finding in findings {
         remark(&(finding.render(colour) + "\n"));
     }
-}
-
-/// Escapes what a terminal would act on or would not show, such as a line break or a change of direction.
-pub fn printable(text: &str) -> Cow<'_, str> {
-    if text.bytes().all(|byte| byte == b' ' || byte.is_ascii_graphic()) {
-        return text.into();
-    }
-    let mut escaped = String::new();
-    for piece in text.split_inclusive(QUOTING_SIGNS) {
-        let words = piece.trim_end_matches(QUOTING_SIGNS);
-        escaped.extend(words.escape_debug());
-        escaped.push_str(&piece[words.len()..]);
-    }
-    escaped.into()
 }

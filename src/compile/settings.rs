@@ -11,8 +11,8 @@ use crate::catalog::SharedResources;
 use crate::config::{ApiConfig, ApiSettings, BaseUrls, Environment, McpSettings, Resolver, UrlKeys};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::source::{Inputs, Pair, as_url};
-use crate::upstream::{AuthContext, ResolvedCredential};
-use crate::{json, mcp_client, net};
+use crate::upstream::{AuthContext, ResolvedCredential, written_identity};
+use crate::{mcp_client, net};
 
 /// A pair's config, with all that it refers to.
 ///
@@ -87,10 +87,10 @@ impl PairSettings {
             &mut resolver,
         );
         // A secret may be rotated within a session, but to call as someone else takes a new one.
-        let identity = || json::to_string(&(&config.auth, &config.headers, &config.extra_credentials));
+        let identity = written_identity(config);
         // A misspelt `cwd` or `env` must not have the command run without it.
         let mcp = mcp.filter(|mcp| !mcp.is_command() || !crate::diagnostic::has_errors(findings));
-        let mcp_server = mcp.map(|mcp| resources.mcp_servers.get(&pair.name, mcp, &outbound.client, identity()));
+        let mcp_server = mcp.map(|mcp| resources.mcp_servers.get(&pair.name, mcp, &outbound.client, identity));
         Some(Self { file, spec: spec?, base_urls, api, outbound, mcp_server })
     }
 

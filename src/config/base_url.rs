@@ -76,6 +76,11 @@ impl BaseUrl {
         }
     }
 
+    /// Returns the whole URL. It must not be logged or shown.
+    pub fn expose(&self) -> String {
+        self.origin() + &self.path_and_query()
+    }
+
     pub fn origin(&self) -> String {
         format!("{}://{}", self.scheme, self.authority)
     }

@@ -1,5 +1,7 @@
 //! The operations that show the calls which wait for a second person, and that approve or reject them.
 
+use std::collections::BTreeSet;
+
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -8,7 +10,7 @@ use super::reply::timestamp;
 use super::request::ManagementRequest;
 use crate::access::{Caller, CallerKind};
 use crate::catalog::Catalog;
-use crate::store::approvals::{Approval, ApprovalRule, ApprovalState, Decided};
+use crate::store::approvals::{Approval, ApprovalState, Decided, StoredRule};
 
 const MAX_REASON_BYTES: usize = 1000;
 
@@ -26,10 +28,12 @@ struct Rejecting {
 
 /// What a caller is to one approval.
 #[derive(Clone, Copy, PartialEq)]
-enum Standing {
+enum Relation {
     Requester,
+    /// The caller has the requester's name, and so counts as the same person.
+    Namesake,
     Approver,
-    /// The caller is of the same organisation, and may not approve.
+    /// The caller is of the same organisation, and has none of the roles.
     Colleague,
     Outsider,
 }
@@ -40,8 +44,7 @@ pub async fn list(request: &ManagementRequest) -> HandlerResult {
     let caller = request.caller.clone();
     let catalog = request.catalog.clone();
     let is_wanted = move |approval: &Approval| {
-        matches!(standing(&caller, approval), Standing::Requester | Standing::Approver)
-            && has_current_rules(approval, &catalog)
+        matches!(relation(&caller, approval), Relation::Requester | Relation::Approver) && is_usable(approval, &catalog)
     };
     let approvals = request.store()?.approvals();
     let page = approvals.waiting(request.caller.person_hash, request.caller.org.clone(), cursor, is_wanted).await?;
@@ -59,14 +62,17 @@ pub async fn retrieve(request: &ManagementRequest) -> HandlerResult {
 /// Approves for each rule that names one of the caller's roles.
 pub async fn approve(request: &ManagementRequest) -> HandlerResult {
     let (approval, preview) = approval_to_decide(request).await?;
+    if relation(&request.caller, &approval) != Relation::Approver {
+        return Err(Problem::forbidden("this call is your own, or that of your key, so someone else must approve it"));
+    }
     let Approving {} = request.json_or_default()?;
-    if approval.is_open() && !has_current_rules(&approval, &request.catalog) {
-        return Err(Problem::conflict("its rules have changed since it was asked for, so the call must be made again"));
+    if approval.is_open() && !is_usable(&approval, &request.catalog) {
+        return Err(Problem::conflict(
+            "its rules, its API's settings or the sealing keys have changed, so the call must be made again",
+        ));
     }
     if approval.is_open() && preview.is_none() {
-        return Err(Problem::conflict(
-            "none of `sealing_keys` opens its request, so nobody can see what would be sent",
-        ));
+        return Err(Problem::conflict("its request cannot be read, so nobody can see what would be sent"));
     }
     let caller = &request.caller;
     let decided = request.store()?.approvals().approve(&approval.id, &caller.id, &caller.roles).await?;
@@ -77,7 +83,7 @@ pub async fn approve(request: &ManagementRequest) -> HandlerResult {
     Ok(describe(request, &approval, preview.as_deref()))
 }
 
-/// Rejects a call. The agent is given the reason when it makes the call again.
+/// Rejects a call, or withdraws the caller's own. The agent is given the reason when it makes the call again.
 pub async fn reject(request: &ManagementRequest) -> HandlerResult {
     let (approval, _) = approval_to_decide(request).await?;
     let Rejecting { reason } = request.json_or_default()?;
@@ -85,8 +91,9 @@ pub async fn reject(request: &ManagementRequest) -> HandlerResult {
         return Err(Problem::bad_request(format!("`reason` may have {MAX_REASON_BYTES} bytes")));
     }
     let reason = reason.filter(|reason| !reason.trim().is_empty());
-    let decided = request.store()?.approvals().reject(&approval.id, &request.caller.id, reason).await?;
-    let approval = record_decision(request, decided, "approval rejected")?;
+    let is_own = relation(&request.caller, &approval) == Relation::Requester;
+    let decided = request.store()?.approvals().reject(&approval.id, &request.caller.id, reason, is_own).await?;
+    let approval = record_decision(request, decided, if is_own { "approval withdrawn" } else { "approval rejected" })?;
     if approval.state != ApprovalState::Rejected {
         return Err(too_late(&approval));
     }
@@ -99,14 +106,21 @@ async fn requested_approval(request: &ManagementRequest) -> Result<(Approval, Op
     let Some((approval, preview)) = request.store()?.approvals().get(id).await? else {
         return Err(Problem::no_such("approval", id));
     };
-    match standing(&request.caller, &approval) {
-        Standing::Requester | Standing::Approver => Ok((approval, preview)),
-        Standing::Colleague => Err(Problem::forbidden("this request is for another person with one of its roles")),
-        Standing::Outsider => Err(Problem::no_such("approval", id)),
+    match relation(&request.caller, &approval) {
+        Relation::Requester | Relation::Approver => Ok((approval, preview)),
+        Relation::Namesake => Err(Problem::forbidden(
+            "you have the same name as the caller, and so count as the caller; give each key its `owner`",
+        )),
+        Relation::Colleague => {
+            let roles: BTreeSet<_> = approval.details.rules.iter().flat_map(|rule| &rule.approvers).collect();
+            let roles: Vec<_> = roles.into_iter().map(String::as_str).collect();
+            Err(Problem::forbidden(format!("this request is for someone with the role `{}`", roles.join("` or `"))))
+        }
+        Relation::Outsider => Err(Problem::no_such("approval", id)),
     }
 }
 
-/// Returns the approval that the path names, if the caller may approve or reject it.
+/// Returns the approval that the path names, if the caller may see it and is a person on the admin listener.
 async fn approval_to_decide(request: &ManagementRequest) -> Result<(Approval, Option<String>), Problem> {
     if request.via_admin_listener.is_none() {
         return Err(Problem::forbidden("no tool can approve or reject a call; a person does so on the admin listener"));
@@ -114,39 +128,33 @@ async fn approval_to_decide(request: &ManagementRequest) -> Result<(Approval, Op
     if request.caller.is_anonymous() {
         return Err(Problem::forbidden("an approver needs a key or a token, and this gateway has no `access`"));
     }
-    let (approval, preview) = requested_approval(request).await?;
-    if standing(&request.caller, &approval) != Standing::Approver {
-        return Err(Problem::forbidden("this call is your own, or that of your key, so someone else must decide"));
-    }
-    Ok((approval, preview))
+    requested_approval(request).await
 }
 
-fn standing(caller: &Caller, approval: &Approval) -> Standing {
+fn relation(caller: &Caller, approval: &Approval) -> Relation {
     if !matches!(caller.kind, CallerKind::Key { .. } | CallerKind::Token(_)) {
-        return Standing::Outsider;
+        return Relation::Outsider;
     }
     // Someone who is in several organisations must not pass for someone who is in none.
     if caller.org != approval.org || caller.token().is_some_and(|token| token.has_unclear_org) {
-        return Standing::Outsider;
+        return Relation::Outsider;
     }
     if caller.person() == approval.person || caller.id == approval.details.caller {
-        return Standing::Requester;
+        return Relation::Requester;
     }
     // A key without an owner has its id as its subject, and is most likely held by the person of that name.
     if caller.qualified_subject.is_some() && caller.qualified_subject == approval.details.subject {
-        return Standing::Colleague;
+        return Relation::Namesake;
     }
     if approval.details.rules.iter().any(|rule| rule.is_for_any_of(&caller.roles)) {
-        return Standing::Approver;
+        return Relation::Approver;
     }
-    Standing::Colleague
+    Relation::Colleague
 }
 
-/// Returns whether the API still has each of the approval's rules, unchanged. Otherwise no call can use the approval.
-fn has_current_rules(approval: &Approval, catalog: &Catalog) -> bool {
-    let Some(api) = catalog.api(&approval.details.api) else { return false };
-    let current: Vec<_> = api.approving_rules.iter().map(|rule| ApprovalRule::hash_of(&rule.config)).collect();
-    approval.details.rules.iter().all(|rule| current.contains(&rule.config_hash))
+/// Returns whether a call could still use an open approval.
+fn is_usable(approval: &Approval, catalog: &Catalog) -> bool {
+    catalog.api(&approval.details.api).is_some_and(|api| api.can_use(approval))
 }
 
 /// Adds a decision that has changed something to the audit trail and the log, and returns the approval.
@@ -180,13 +188,16 @@ fn too_late(approval: &Approval) -> Problem {
 
 fn describe(request: &ManagementRequest, approval: &Approval, preview: Option<&str>) -> Value {
     let details = &approval.details;
-    let may_approve = approval.state == ApprovalState::Waiting
-        && standing(&request.caller, approval) == Standing::Approver
+    let is_outdated = approval.is_open() && !is_usable(approval, &request.catalog);
+    let state = if is_outdated { ApprovalState::Expired } else { approval.state };
+    let preview = if is_outdated { None } else { preview };
+    let may_approve = state == ApprovalState::Waiting
+        && relation(&request.caller, approval) == Relation::Approver
         && approval.waiting_rules().any(|rule| rule.is_for_any_of(&request.caller.roles));
     let rules: Vec<_> = details.rules.iter().map(describe_rule).collect();
     json!({
         "id": approval.id,
-        "state": approval.state,
+        "state": state,
         "api": details.api,
         "tool": details.tool,
         "caller": details.caller,
@@ -203,7 +214,7 @@ fn describe(request: &ManagementRequest, approval: &Approval, preview: Option<&s
     })
 }
 
-fn describe_rule(rule: &ApprovalRule) -> Value {
+fn describe_rule(rule: &StoredRule) -> Value {
     json!({
         "name": rule.name,
         "approvers": rule.approvers,

@@ -42,19 +42,24 @@ const ISSUERS: [(RangeInclusive<u32>, RangeInclusive<usize>); 14] = [
     (9860..=9860, 16..=16),
 ];
 
-/// Matches enough digits for a card, with only spaces or dashes between them. A form writes a space as `+`.
+/// Matches enough digits for a card, with only spaces, tabs or dashes between them. A form writes a space as `+`.
 ///
 /// A search reads at most four characters past its match, so to find all the matches takes linear time.
 static RUN_OF_DIGITS: LazyLock<Regex> = LazyLock::new(|| {
-    let separator = r"[ +\-\u{a0}\u{2009}\u{2010}-\u{2015}\u{202f}]";
+    let separator = r"[ \t+\-\u{a0}\u{2009}\u{2010}-\u{2015}\u{202f}]";
     Regex::new(&format!("[0-9](?:{separator}{{0,3}}[0-9]){{{},}}", MIN_DIGITS - 1)).expect("the pattern is a constant")
+});
+
+/// Matches digits that dots set apart as a card's are. Decimal numbers, versions and addresses have other groups.
+static DOTTED_GROUPS: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"[0-9]{4,}(?:\.[0-9]{4,6}){2,}(?:\.[0-9]+)?[0-9]*").expect("the pattern is a constant")
 });
 
 pub fn mark(text: &str, marks: &mut Marks) {
     if text.len() < MIN_DIGITS {
         return;
     }
-    for run in RUN_OF_DIGITS.find_iter(text) {
+    for run in RUN_OF_DIGITS.find_iter(text).chain(DOTTED_GROUPS.find_iter(text)) {
         // An expiry date or another card may stand on either side, so a card may begin at any group.
         for first_group in groups(text, run.range()) {
             mark_from(text, first_group.start, &run.range(), marks);

@@ -15,7 +15,8 @@ use regex_syntax::hir::{Hir, HirKind, Look, Repetition};
 use super::marks::Marks;
 
 const MAX_PATTERN_BYTES: usize = 10_000;
-const MAX_AUTOMATON_BYTES: usize = 1 << 20;
+/// One `\w` takes tens of kilobytes, since it stands for the letters of every script.
+const MAX_AUTOMATON_BYTES: usize = 10 << 20;
 /// A text may be read this many times over, and this many bytes more, before the rest of it is masked unread.
 const MAX_READINGS: usize = 8;
 const SPARE_BYTES: usize = 1024;
@@ -152,7 +153,9 @@ fn automaton(hir: &Hir, is_reverse: bool) -> Option<DFA> {
         .nfa_size_limit(Some(MAX_AUTOMATON_BYTES));
     let nfa = thompson::Compiler::new().configure(config).build_from_hir(hir).ok()?;
     let match_kind = if is_reverse { MatchKind::All } else { MatchKind::LeftmostFirst };
-    DFA::builder().configure(DFA::config().match_kind(match_kind)).build_from_nfa(nfa).ok()
+    // A large automaton gets the larger cache that it needs.
+    let config = DFA::config().match_kind(match_kind).skip_cache_capacity_check(true);
+    DFA::builder().configure(config).build_from_nfa(nfa).ok()
 }
 
 /// The automaton cannot tell the boundaries of words outside ASCII. Each is replaced by one that holds wherever it

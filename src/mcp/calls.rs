@@ -273,7 +273,7 @@ impl OwnedRequest {
                 RunEnd::Question(question) => question,
             },
         };
-        let mut answer = match self.ask(&question, &events).await {
+        let answer = match self.ask(&question, &events).await {
             Ok(answer) => answer,
             Err(response) => return response,
         };
@@ -281,8 +281,8 @@ impl OwnedRequest {
         let catalog = self.server.catalog_handle.current();
         if Box::pin(self.admission.renew(&catalog, &self.server.services.store.revocations)).await {
             self.catalog = catalog;
-        } else {
-            answer = Elicitation::Dismissed;
+        } else if !matches!(answer, Elicitation::Declined) {
+            return outcomes::failure_response(&confirmation::credential_ended(), &self.request(self.parse().root()));
         }
         match self.run(audience, events, Some(answer)).await {
             RunEnd::Response(response) => response,
@@ -290,7 +290,8 @@ impl OwnedRequest {
         }
     }
 
-    /// Returns the person's answer, or the response to a call that is cancelled or has no room to wait.
+    /// Returns the person's answer, or the response to a call that is cancelled, has no room to wait or loses its
+    /// credential.
     async fn ask<'a>(&self, question: &'a Question, events: &Events) -> Result<Elicitation<'a>, Response> {
         let tree = self.parse();
         let request = self.request(tree.root());
@@ -300,7 +301,15 @@ impl OwnedRequest {
             Err(failure) => return Err(outcomes::failure_response(&failure, &request)),
         };
         let registration = self.server.register(&context, request.id);
-        unless_cancelled(registration.as_ref(), confirmation::ask(question, events)).await.ok_or(Response::Nothing)
+        tokio::select! {
+            biased;
+            answer = unless_cancelled(registration.as_ref(), confirmation::ask(question, events)) => {
+                answer.ok_or(Response::Nothing)
+            }
+            () = Box::pin(self.admission.wait_for_end(&self.server)) => {
+                Err(outcomes::failure_response(&confirmation::credential_ended(), &request))
+            }
+        }
     }
 
     async fn run(&self, audience: Audience, events: Events, answer: Option<Elicitation<'_>>) -> RunEnd {

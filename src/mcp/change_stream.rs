@@ -5,11 +5,10 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
 
 use tokio::sync::watch;
 
-use super::admission::Admission;
+use super::admission::{Admission, time_to_next_check};
 use super::cancel::unless_cancelled;
 use super::context::Context;
 use super::server::Server;
@@ -19,9 +18,6 @@ use super::{client_states, target};
 use crate::call::Listing;
 use crate::catalog::{Catalog, CatalogView};
 use crate::json;
-
-/// However briefly a credential is trusted, a stream checks it no more often than this.
-const MIN_RECHECK: Duration = Duration::from_millis(250);
 
 /// One client's stream of changes.
 pub struct ChangeStream {
@@ -103,10 +99,7 @@ impl ChangeStream {
 
     /// Returns when there is a reason to check again, and gives `None` if the client has cancelled.
     async fn wait_for_change(&mut self) -> Option<Change> {
-        let trusted_for = match self.admission.caller.trusted_until() {
-            Some(until) => until.duration_since(SystemTime::now()).unwrap_or_default().max(MIN_RECHECK),
-            None => Duration::MAX,
-        };
+        let trusted_for = time_to_next_check(&self.admission.caller);
         let change = async {
             let update = async {
                 match &self.updates {

@@ -12,6 +12,7 @@ use crate::backend::{ClientAnswer, Events};
 use crate::call::{Elicitation, Question};
 use crate::protocol::{Abilities, Version};
 use crate::store::CONFIRMATION_LIFETIME;
+use crate::tool::{Failure, FailureCode};
 
 /// Works out whether the client can put a question to its user, and whether this request brings the answer.
 pub fn elicitation<'a>(context: &Context<'_>, request: &Request<'_>, state: Option<&'a str>) -> Elicitation<'a> {
@@ -40,6 +41,14 @@ pub async fn ask<'a>(question: &'a Question, events: &Events) -> Elicitation<'a>
     };
     let result: Value = serde_json::from_str(&result).unwrap_or_default();
     of_action(result["action"].as_str(), &question.state)
+}
+
+/// Says that the credential which a call came with did not outlast its question.
+pub fn credential_ended() -> Failure {
+    let message = "The credential of this call expired, or was revoked or replaced, while the user was asked. \
+                   Nothing was sent.";
+    let next_step = "Call the tool afresh with a valid credential, and the user is asked again.";
+    Failure::new(FailureCode::ConfirmationRequired, message, next_step)
 }
 
 fn of_action<'a>(action: Option<&str>, state: &'a str) -> Elicitation<'a> {

@@ -21,6 +21,7 @@ pub const MIN_KEY_BYTES: usize = 32;
 pub struct SealingKey {
     id: [u8; ID_BYTES],
     key: Arc<LessSafeKey>,
+    hashing_key: Arc<hmac::Key>,
 }
 
 /// The keys that open secrets. The first also seals them.
@@ -40,7 +41,14 @@ impl SealingKey {
         let mut id = [0; ID_BYTES];
         id.copy_from_slice(&hmac::sign(&master, b"toolgate key id").as_ref()[..ID_BYTES]);
         let key = UnboundKey::new(&AES_256_GCM_SIV, hmac::sign(&master, b"toolgate sealing").as_ref());
-        Self { id, key: Arc::new(LessSafeKey::new(key.expect("SHA-256 gives as many bytes as AES-256 takes"))) }
+        let key = LessSafeKey::new(key.expect("SHA-256 gives as many bytes as AES-256 takes"));
+        let hashing_key = hmac::Key::new(hmac::HMAC_SHA256, hmac::sign(&master, b"toolgate hashing").as_ref());
+        Self { id, key: Arc::new(key), hashing_key: Arc::new(hashing_key) }
+    }
+
+    /// Returns a hash by which a secret can be looked up, and against which only this key can test a guess.
+    pub fn hash(&self, secret: &[u8]) -> Vec<u8> {
+        hmac::sign(&self.hashing_key, secret).as_ref().into()
     }
 
     /// Reads the key that a gateway made for itself, if it has made one.
@@ -75,7 +83,7 @@ impl PartialEq for SealingKey {
 impl SealingKeys {
     /// Seals a secret so that it opens only for the same `place`, which names its row. It returns `None` without a key.
     pub fn seal(&self, place: &str, secret: &[u8]) -> Option<Vec<u8>> {
-        let SealingKey { id, key } = self.0.first()?;
+        let SealingKey { id, key, .. } = self.0.first()?;
         let nonce = random_bytes::<NONCE_LEN>();
         let mut encrypted = secret.to_vec();
         key.seal_in_place_append_tag(Nonce::assume_unique_for_key(nonce), Aad::from(place), &mut encrypted).ok()?;

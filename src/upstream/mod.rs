@@ -18,6 +18,7 @@ use breaker::CallHealth;
 pub use breaker::CircuitBreaker;
 pub use credential::{
     AuthContext, Credential, CredentialError, CredentialKind, Presented, ResolvedCredential, TokenCaches, login,
+    written_identity,
 };
 pub use exchange::{Exchange, Verdict};
 use renewals::FailedRenewals;

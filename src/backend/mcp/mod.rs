@@ -82,7 +82,7 @@ impl McpBackend {
     /// Returns the server's whole URL, or its command. Either may hold a secret.
     pub(super) fn address(&self) -> String {
         match &self.server.settings().endpoint {
-            McpEndpoint::Url(url) => url.origin() + &url.path_and_query(),
+            McpEndpoint::Url(url) => url.expose(),
             McpEndpoint::Command(command) => {
                 json::to_string(&(&command.program, &command.arguments, &command.variables))
             }

@@ -8,7 +8,7 @@ use crate::json::{self, Kind, Node, Tree};
 use crate::store::approvals::CallHash;
 use crate::tool::{CallRule, Failure, Issue};
 
-/// Hashes the caller, the tool, the rules that hold the call back, the destination and the message.
+/// Hashes the caller, the tool, the rules that hold the call back, the tool's settings and the message.
 ///
 /// An agent that repeats a call seldom keeps the order of an object's members. So the message is encoded once more for
 /// this, from arguments whose members are sorted. The message that is sent keeps the agent's order.
@@ -23,7 +23,7 @@ pub fn call_hash(
     let configs: Vec<_> = rules.iter().map(|rule| &rule.config).collect();
     let facts = (&caller.id, caller.person(), &caller.org, &listed.api.name, &listed.tool.name, configs);
     signer.add(json::to_string(&facts).as_bytes());
-    signer.add(listed.backend().address().as_bytes());
+    signer.add(&listed.api.settings_hash(listed.backend()));
 
     let mut sorted = String::new();
     write_sorted(links.arguments.root(), &mut sorted);

@@ -29,14 +29,19 @@ pub fn waiting(approval: &Approval, url: Option<String>) -> Failure {
 }
 
 pub fn rejected(approval: &Approval) -> Failure {
-    let message = match &approval.details.reason {
-        Some(reason) => format!("An approver has rejected this call, and nothing was sent. The reason is: {reason}"),
-        None => "An approver has rejected this call, and nothing was sent.".into(),
+    let cause = if approval.details.is_withdrawn {
+        "The caller has withdrawn the request for this call."
+    } else {
+        "An approver has rejected this call."
     };
+    let mut message = format!("{cause} Nothing was sent.");
+    if let Some(reason) = &approval.details.reason {
+        message += &format!(" The reason is: {reason}");
+    }
     let mut failure = Failure::new(FailureCode::Denied, message, "Tell the user. Do not repeat the call.");
     failure.rule = approval.details.rules.first().map(|rule| rule.name.clone());
     failure.approval = Some(approval.id.clone());
-    failure.cause = Some("An approver has rejected the call.");
+    failure.cause = Some(cause);
     failure
 }
 

@@ -13,7 +13,8 @@ use crate::call::agreed::Grant;
 use crate::call::context::Call;
 use crate::call::next_links::CallLinks;
 use crate::catalog::{Gateway, ListedTool};
-use crate::store::approvals::{Approval, ApprovalDetails, ApprovalRule, ApprovalState, CallHash, Opening};
+use crate::quota::QuotaTarget;
+use crate::store::approvals::{Approval, ApprovalDetails, ApprovalState, CallHash, Hashes, Opening, StoredRule};
 use crate::store::{Store, sql};
 use crate::text;
 use crate::tool::{CallRule, Failure};
@@ -130,10 +131,10 @@ impl<'a> ApprovalGate<'a> {
             let next_step = "Tell the user to sign in for one organisation.";
             return refuse("The caller's token does not name exactly one organisation to approve it.", next_step);
         }
-        // Replicas that share their records need only one admin listener between them.
-        if self.desk.admin_address.get().is_none() && !self.store.database.is_shared() {
-            let next_step = "Tell the user. The operator must set `admin_listen`.";
-            return refuse("The gateway has no admin listener, where an approver would do so.", next_step);
+        for rule in self.rules {
+            if let Some(why) = self.call.view.catalog.gateway.why_nobody_approves(&rule.config) {
+                return Err(failures::impossible(rule, why, "Tell the user. Only the operator can change that."));
+            }
         }
         Ok(())
     }
@@ -150,12 +151,10 @@ impl<'a> ApprovalGate<'a> {
 
     /// Returns what the store gave, and logs the start and the end of a series of failures.
     fn stored<T>(&self, outcome: sql::Result<T>) -> Result<T, Failure> {
-        let failure = outcome.as_ref().err().map(failures::store_down);
-        let value = self.store.database.log_outcome("keep approvals", outcome);
-        value.ok_or_else(|| failure.expect("only an error gives no value"))
+        self.store.database.logged("keep approvals", outcome).map_err(|error| failures::store_down(&error))
     }
 
-    fn new_approval(&self) -> Approval {
+    fn new_approval(&self, call_hash: CallHash) -> Approval {
         let caller = self.call.view.caller;
         let details = ApprovalDetails {
             caller: caller.id.clone(),
@@ -163,19 +162,28 @@ impl<'a> ApprovalGate<'a> {
             api: self.listed.api.name.clone(),
             tool: self.listed.tool.name.clone(),
             destination: self.listed.tool.origin().into(),
-            rules: self.rules.iter().map(|rule| ApprovalRule::new(&rule.config)).collect(),
+            rules: self.rules.iter().map(|rule| StoredRule::new(&rule.config)).collect(),
             rejected: None,
             reason: None,
+            is_withdrawn: false,
         };
+        let hashes = Hashes { call: call_hash, settings: self.listed.api.settings_hash(self.listed.backend()) };
         let lifetime = self.call.view.catalog.gateway.approvals.lifetime;
-        Approval::new(caller.person().into(), caller.org.clone(), details, lifetime)
+        Approval::new(caller.person().into(), caller.org.clone(), details, hashes, lifetime)
     }
 }
 
 impl HeldCall<'_> {
     /// Ends a call that has not been approved, and asks for its approval.
     pub async fn require_approval(&self) -> Result<(), Failure> {
-        if self.approved_id.is_some() { Ok(()) } else { Err(self.ask().await) }
+        if self.approved_id.is_some() {
+            return Ok(());
+        }
+        // A new request takes room in the store and a person's attention, so it counts as a call.
+        let ApprovalGate { store, call, listed, .. } = self.gate;
+        let target = QuotaTarget { api: &listed.api.name, api_hash: listed.api.hash, tool: &listed.tool.name };
+        call.view.catalog.gateway.quotas.spend(store, call.view.caller, target).await?;
+        Err(self.ask().await)
     }
 
     /// Uses up the approval of a call that has been admitted. One that a limit refused can still be tried again.
@@ -203,16 +211,17 @@ impl HeldCall<'_> {
     async fn ask(&self) -> Failure {
         let gate = &self.gate;
         let gateway = &gate.call.view.catalog.gateway;
-        let approval = gate.new_approval();
+        let approval = gate.new_approval(self.hash);
         let url = gate.desk.url_of(&approval.id, gateway);
         let webhook = gateway.approvals.webhook.clone();
         let announcer = gate.desk.announcer.clone();
         let approvals = gate.store.approvals();
-        let hash = self.hash;
+        let apis = gate.call.view.catalog.apis().to_vec();
+        let is_usable = move |open: &Approval| apis.iter().any(|api| api.can_use(open));
         let preview = self.preview.clone();
         // This is a task of its own, so that hanging up cannot come between storing a request and announcing it.
         let opening = tokio::spawn(async move {
-            let opening = approvals.open(approval, hash, &preview).await;
+            let opening = approvals.open(approval, preview, is_usable).await;
             if let Ok(Opening::New(approval)) = &opening
                 && let Some(webhook) = webhook
             {

@@ -14,11 +14,12 @@ use tokio::runtime::Runtime;
 use crate::catalog::admin_address;
 use crate::cli::error::Error;
 use crate::cli::install::USUAL_KEY_VARIABLE;
-use crate::cli::output::{self, printable};
+use crate::cli::output;
 use crate::cli::session;
 use crate::compile::read_gateway_part;
 use crate::config::{Environment, GATEWAY_FILE};
 use crate::net::{self, InsecureUrl};
+use crate::text::printable;
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_REPLY_BYTES: usize = 32 << 20;

@@ -4,8 +4,7 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
-use crate::cli::output::printable;
-use crate::text;
+use crate::text::{self, printable};
 
 /// A line of a listing has this much of the request's first line.
 const MAX_START_BYTES: usize = 80;

@@ -32,7 +32,7 @@ enum Action {
     Show { id: String },
     /// Approve a request, so that its call can run once
     Approve { id: String },
-    /// Reject a request
+    /// Reject a request, or withdraw your own
     Reject {
         id: String,
         /// What the agent is told

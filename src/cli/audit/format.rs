@@ -5,8 +5,8 @@ use std::io::{self, BufWriter, StdoutLock, Write};
 
 use strum::IntoEnumIterator;
 
-use crate::cli::output::printable;
 use crate::store::audit::{Field, StoredRecord};
+use crate::text::printable;
 
 /// A spreadsheet takes a cell that begins with one of these for a formula.
 const FORMULA_STARTS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];

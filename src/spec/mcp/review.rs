@@ -104,7 +104,7 @@ impl Withheld {
     pub fn label(&self) -> String {
         match self.kind {
             ItemKind::Instructions => self.kind.to_string(),
-            _ => format!("{} {}", self.kind, printable(&self.name)),
+            _ => format!("{} {}", self.kind, shown_name(&self.name)),
         }
     }
 
@@ -119,12 +119,12 @@ impl fmt::Display for Change {
         match self {
             Self::New => f.write_str("it is new"),
             Self::Gone => f.write_str("the server no longer lists it"),
-            Self::Differs { parts, .. } => write!(f, "its {} changed", printable(&parts.join(" and "))),
+            Self::Differs { parts, .. } => write!(f, "its {} changed", shown_name(&parts.join(" and "))),
         }
     }
 }
 
 /// A server chooses its names, and must not steer the terminal that shows them.
-pub fn printable(name: &str) -> String {
-    text::shorten(name, MAX_NAME_BYTES).replace(char::is_control, "\u{fffd}")
+pub fn shown_name(name: &str) -> String {
+    text::printable(&text::shorten(name, MAX_NAME_BYTES)).into()
 }

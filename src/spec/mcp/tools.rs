@@ -5,7 +5,7 @@ use url::Url;
 
 use super::listing::{Entry, fingerprint};
 use super::mirrored::{self, MarkError, MirroredArgument};
-use super::review::printable;
+use super::review::shown_name;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::json;
 use crate::spec::file::{File, KnownFiles};
@@ -60,7 +60,7 @@ pub fn read(
     let most_findings = findings.len() + MAX_FINDINGS;
     let mut tools = Vec::with_capacity(entries.len());
     for entry in entries {
-        let name = printable(&entry.key);
+        let name = shown_name(&entry.key);
         let mut flaws = Vec::new();
         match read_tool(entry, schemas, max_bytes, &mut flaws) {
             Ok(tool) => tools.push(tool),

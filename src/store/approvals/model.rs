@@ -11,8 +11,16 @@ use crate::{json, text};
 /// Every id begins with this, so that a request for one is recognised wherever it is sent.
 pub const ID_PREFIX: &str = "tgap_";
 
-/// A hash of the caller, the tool, the message, its destination and the rules that hold it back.
+/// A hash of the caller, the tool, the message, the tool's settings and the rules that hold the call back.
 pub type CallHash = [u8; 32];
+
+/// What a request is for. Both hashes cover secrets, so they are stored only sealed.
+#[derive(Clone, Copy)]
+pub struct Hashes {
+    pub call: CallHash,
+    /// This covers where the tool's calls go, in whose name, and what config adds to them.
+    pub settings: [u8; 32],
+}
 
 /// A request for approval, without the message that it is for.
 pub struct Approval {
@@ -24,6 +32,8 @@ pub struct Approval {
     pub person: String,
     pub org: Option<String>,
     pub details: ApprovalDetails,
+    /// This is `None` once they have been erased, or if no sealing key opens them.
+    pub hashes: Option<Hashes>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, strum::IntoStaticStr, strum::EnumString)]
@@ -34,7 +44,7 @@ pub enum ApprovalState {
     Approved,
     Rejected,
     Used,
-    /// Its time is up, or the database may be an old copy. This state is never stored.
+    /// Its time is up, the database may be an old copy, or no call can use it. This state is never stored.
     Expired,
 }
 
@@ -48,14 +58,16 @@ pub struct ApprovalDetails {
     pub tool: String,
     /// The origin that the message goes to.
     pub destination: String,
-    pub rules: Vec<ApprovalRule>,
+    pub rules: Vec<StoredRule>,
     pub rejected: Option<Decision>,
     pub reason: Option<String>,
+    /// It was the caller who rejected it.
+    pub is_withdrawn: bool,
 }
 
-/// One of the rules that hold a call back.
+/// What a request keeps of one of the rules that hold its call back, and who has approved for that rule.
 #[derive(Deserialize, Serialize)]
-pub struct ApprovalRule {
+pub struct StoredRule {
     pub name: String,
     pub approvers: Vec<String>,
     pub message: Option<String>,
@@ -74,10 +86,24 @@ pub struct Decision {
 
 impl Approval {
     /// Makes a request that waits from now on, under an id that cannot be guessed.
-    pub fn new(person: String, org: Option<String>, details: ApprovalDetails, lifetime: Duration) -> Self {
-        let id = format!("{ID_PREFIX}{}", text::hex(&random_bytes::<16>()));
+    pub fn new(
+        person: String,
+        org: Option<String>,
+        details: ApprovalDetails,
+        hashes: Hashes,
+        lifetime: Duration,
+    ) -> Self {
         let now = SystemTime::now();
-        Self { id, state: ApprovalState::Waiting, created_at: now, expires_at: now + lifetime, person, org, details }
+        Self {
+            id: format!("{ID_PREFIX}{}", text::hex(&random_bytes::<16>())),
+            state: ApprovalState::Waiting,
+            created_at: now,
+            expires_at: now + lifetime,
+            person,
+            org,
+            details,
+            hashes: Some(hashes),
+        }
     }
 
     /// Returns whether the call may yet be sent.
@@ -86,7 +112,7 @@ impl Approval {
     }
 
     /// Lists the rules that nobody has approved yet.
-    pub fn waiting_rules(&self) -> impl Iterator<Item = &ApprovalRule> {
+    pub fn waiting_rules(&self) -> impl Iterator<Item = &StoredRule> {
         self.details.rules.iter().filter(|rule| rule.approved.is_none())
     }
 
@@ -108,7 +134,7 @@ impl Approval {
     }
 }
 
-impl ApprovalRule {
+impl StoredRule {
     pub fn new(config: &RuleConfig) -> Self {
         Self {
             name: config.name.clone(),

@@ -6,10 +6,10 @@ use std::time::SystemTime;
 use super::model::{Approval, ApprovalState, CallHash, Decision};
 use super::rows;
 use crate::store::sealing::SealingKeys;
-use crate::store::sql::{Connection, Database, Error, Result, microseconds};
+use crate::store::sql::{Connection, Database, Result, microseconds};
 
 /// One person, with all their keys, may have this many approvals that wait or are approved and unused.
-pub const MAX_OPEN_PER_PERSON: i64 = 50;
+pub const MAX_OPEN_PER_PERSON: usize = 50;
 /// A page ends once it has this many approvals, or once their previews have this many bytes.
 const MAX_ON_PAGE: usize = 100;
 const MAX_PAGE_BYTES: usize = 1 << 20;
@@ -45,7 +45,9 @@ pub struct WaitingPage {
 impl Approvals {
     /// Returns the approval that decides about a call, if there is one.
     pub async fn of_call(&self, call_hash: CallHash) -> Result<Option<Approval>> {
-        self.database.run(move |database| database.read(|connection| rows::by_call(connection, &call_hash))).await
+        let keys = self.keys.clone();
+        let find = move |connection: &mut dyn Connection| rows::by_call(connection, &keys, &call_hash);
+        self.database.run(move |database| database.read(find)).await
     }
 
     /// Returns an approval, with its preview for as long as it is open.
@@ -53,7 +55,7 @@ impl Approvals {
         let id = id.to_owned();
         let keys = self.keys.clone();
         let find = move |connection: &mut dyn Connection| {
-            let Some(approval) = rows::by_id(connection, &id)? else { return Ok(None) };
+            let Some(approval) = rows::by_id(connection, &keys, &id)? else { return Ok(None) };
             let preview = if approval.is_open() { rows::preview(connection, &keys, &id)? } else { None };
             Ok(Some((approval, preview)))
         };
@@ -73,7 +75,7 @@ impl Approvals {
             let mut page = WaitingPage { approvals: Vec::new(), next_cursor: None };
             let mut bytes = 0;
             let mut position = cursor;
-            let found = rows::waiting(connection, org.as_deref(), cursor, MAX_SCANNED + 1)?;
+            let found = rows::waiting(connection, &keys, org.as_deref(), cursor, MAX_SCANNED + 1)?;
             for (scanned, approval) in found.into_iter().enumerate() {
                 if scanned == MAX_SCANNED || page.approvals.len() == MAX_ON_PAGE || bytes >= MAX_PAGE_BYTES {
                     page.next_cursor = Some(position);
@@ -92,16 +94,26 @@ impl Approvals {
     }
 
     /// Stores a new approval, unless the call has one. Of all the calls on all replicas that try this, one gets `New`.
-    pub async fn open(&self, approval: Approval, call_hash: CallHash, preview: &str) -> Result<Opening> {
-        let sealed = rows::seal_preview(&self.keys, &approval.id, &call_hash, preview).ok_or(Error::NoSealingKey)?;
+    ///
+    /// Only the requests that `is_usable` accepts count towards a person's limit.
+    pub async fn open(
+        &self,
+        approval: Approval,
+        preview: String,
+        is_usable: impl Fn(&Approval) -> bool + Send + 'static,
+    ) -> Result<Opening> {
+        let keys = self.keys.clone();
         self.change(move |connection| {
-            if let Some(existing) = rows::by_call(connection, &call_hash)? {
+            if let Some(hashes) = approval.hashes
+                && let Some(existing) = rows::by_call(connection, &keys, &hashes.call)?
+            {
                 return Ok(Opening::Existing(existing));
             }
-            if rows::count_open(connection, &approval.person)? >= MAX_OPEN_PER_PERSON {
+            let open = rows::open_of_person(connection, &keys, &approval.person)?;
+            if open.into_iter().filter(is_usable).count() >= MAX_OPEN_PER_PERSON {
                 return Ok(Opening::TooMany);
             }
-            rows::insert(connection, &approval, &call_hash, &sealed)?;
+            rows::insert(connection, &keys, &approval, &preview)?;
             Ok(Opening::New(approval))
         })
         .await
@@ -131,7 +143,13 @@ impl Approvals {
     }
 
     /// Rejects a call that has not been sent, even if it has been approved.
-    pub async fn reject(&self, id: &str, by: &str, reason: Option<String>) -> Result<Option<Decided>> {
+    pub async fn reject(
+        &self,
+        id: &str,
+        by: &str,
+        reason: Option<String>,
+        is_by_caller: bool,
+    ) -> Result<Option<Decided>> {
         let decision = Decision { by: by.into(), at: SystemTime::now() };
         self.decide(id, move |approval| {
             if !approval.is_open() {
@@ -140,6 +158,7 @@ impl Approvals {
             approval.state = ApprovalState::Rejected;
             approval.details.rejected = Some(decision);
             approval.details.reason = reason;
+            approval.details.is_withdrawn = is_by_caller;
             true
         })
         .await
@@ -164,8 +183,9 @@ impl Approvals {
         apply: impl FnOnce(&mut Approval) -> bool + Send + 'static,
     ) -> Result<Option<Decided>> {
         let id = id.to_owned();
+        let keys = self.keys.clone();
         self.change(move |connection| {
-            let Some(mut approval) = rows::by_id(connection, &id)? else { return Ok(None) };
+            let Some(mut approval) = rows::by_id(connection, &keys, &id)? else { return Ok(None) };
             let has_changed = apply(&mut approval);
             if has_changed {
                 rows::update(connection, &approval)?;

@@ -1,6 +1,7 @@
 -- The calls that need a second person. Times are in Unix microseconds.
--- `call_hash` tells a repeat of the call, and is emptied once a repeat is a new call.
--- `sealed_preview` is the request as approvers see it. It is sealed like a secret, and emptied once it cannot be sent.
+-- `call_hash` tells a repeat of the call, and is emptied once a repeat is a new call. It is made with a sealing key.
+-- `sealed_hashes` has the plain hashes of the call and of its tool's settings, against which a secret could be guessed.
+-- `sealed_preview` is the request as approvers see it. Both are sealed like a secret, and emptied once it cannot be sent.
 -- `server_run` tells the database from an old copy of it. `org` is JSON, and so is `details`, which has the caller, the
 -- tool, and who decided what.
 CREATE TABLE approvals (
@@ -13,6 +14,7 @@ CREATE TABLE approvals (
     server_run TEXT NOT NULL,
     details TEXT NOT NULL,
     call_hash BLOB NOT NULL,
+    sealed_hashes BLOB NOT NULL,
     sealed_preview BLOB NOT NULL
 );
 CREATE INDEX approvals_by_call ON approvals (call_hash);

@@ -161,22 +161,26 @@ impl Database {
 
     /// Returns the value of `outcome`, and logs the start and the end of a series of failures, such as a full disk's.
     pub fn log_outcome<T>(&self, task: &'static str, outcome: Result<T>) -> Option<T> {
-        match outcome {
-            Ok(value) => {
+        self.logged(task, outcome).ok()
+    }
+
+    /// Logs as [`Self::log_outcome`] does, and keeps the error.
+    pub fn logged<T>(&self, task: &'static str, outcome: Result<T>) -> Result<T> {
+        match &outcome {
+            Ok(_) => {
                 if self.failing_tasks.lock().remove(task) {
                     let name = if self.is_shared() { "PostgreSQL" } else { "the state file" };
                     tracing::info!(task, "{name} works again");
                 }
-                Some(value)
             }
             // These are reported when the database is opened, or by the heartbeat.
-            Err(Error::Down | Error::CannotCreate(_) | Error::NoStateDirectory) => None,
+            Err(Error::Down | Error::CannotCreate(_) | Error::NoStateDirectory) => {}
             Err(error) => {
                 if self.failing_tasks.lock().insert(task) {
                     tracing::error!(%error, "cannot {task}; serving goes on, and it is tried again");
                 }
-                None
             }
         }
+        outcome
     }
 }

@@ -8,6 +8,7 @@ mod bearer_token;
 mod context;
 mod error;
 mod headers;
+mod identity;
 mod kind;
 pub mod login;
 mod presented;
@@ -23,6 +24,7 @@ use crate::config::{ApiConfig, ApiSettings, BaseUrl, BaseUrls, Resolver, Setting
 pub use context::AuthContext;
 pub use error::CredentialError;
 use headers::ConfiguredHeaders;
+pub use identity::written_identity;
 pub use kind::CredentialKind;
 pub use presented::Presented;
 use secrets::KnownSecrets;
@@ -37,6 +39,8 @@ pub struct Credential {
     extra: Vec<StaticCredential>,
     /// These are kept apart from the others because a spec is fetched without them, and must stay as it is.
     bound_secrets: KnownSecrets,
+    /// This changes when requests may go out in another name. It covers secrets, so it must not be shown or stored.
+    pub identity_hash: [u8; 32],
 }
 
 /// As much of a credential as config gives. An incomplete one can fetch the API's spec, and never makes a call.
@@ -83,7 +87,8 @@ impl ResolvedCredential {
             }
         }
         let bound_secrets = settings.map(bound_secrets).unwrap_or_default();
-        Self { credential: Arc::new(Credential { headers, kind, extra, bound_secrets }), is_complete }
+        let identity_hash = identity::hash(config, &headers, resolver);
+        Self { credential: Arc::new(Credential { headers, kind, extra, bound_secrets, identity_hash }), is_complete }
     }
 
     /// Returns the credential to fetch the spec with. `print-tools` and `diff` need no more than the spec does.

@@ -221,3 +221,22 @@ fn a_pattern_that_would_take_quadratic_time_masks_the_rest_and_says_so() {
     assert_eq!(people.text("ABC"), "[masked]");
     assert_contains(people.text(&"A".repeat(1 << 20)), &["[masked] [the rest is masked too"]);
 }
+
+#[test]
+fn only_the_value_goes_from_prose_without_spaces_and_cards_may_have_dots_or_tabs() {
+    let people = People::with(r"results.mask = ['email', 'card', { pattern = 'sk-\w{48}' }]");
+    let key = format!("sk-{}", "aB3".repeat(16));
+    let cases = [
+        ("詳細はzelda@hyrule.exampleまでご連絡ください", "詳細は[masked]までご連絡ください"),
+        ("请联系zelda@hyrule.example.谢谢", "请联系[masked].谢谢"),
+        ("zelda@hyrule.example로 보내세요", "[masked]로 보내세요"),
+        ("<用户@例子.广告> <zelda@例子.中国>", "<[masked]> <[masked]>"),
+        ("Card 4111.1111.1111.1111. Or 3782.822463.10005", "Card [masked]. Or [masked]"),
+        ("Card\t4111\t1111\t1111\t1111\t12/30", "Card\t[masked]\t12/30"),
+        ("It is 4012.888888881881 m", "It is 4012.888888881881 m"),
+        (&format!("Use {key}."), "Use [masked]."),
+    ];
+    for (given, expected) in cases {
+        assert_eq!(people.text(given), expected);
+    }
+}

@@ -18,8 +18,13 @@ fn only_another_person_of_the_same_organisation_with_the_role_decides() {
     ];
     for (who, status) in refusals {
         assert_eq!(office.approve(who, &id).status, status, "{who}");
-        assert_eq!(office.reject(who, &id, "no").status, status, "{who}");
     }
+    for (who, status) in &refusals[3..] {
+        assert_eq!(office.reject(who, &id, "no").status, *status, "{who}");
+    }
+    assert_contains(office.approve("leo", &id).body, &["the role `finance`"]);
+    let of_fay = office.request(&office.token(json!({"sub": "fay", "org": "acme"})), 500);
+    assert_contains(office.approve("fay", &of_fay).body, &["count as the caller"]);
     for who in ["leo", "admin", "rival", "loner"] {
         assert!(office.listed(who).is_empty(), "{who}");
         assert_eq!(office.show(who, &id).get("request"), None, "{who}");
@@ -89,4 +94,13 @@ fn no_tool_approves_under_any_name_or_by_way_of_the_admin_listener() {
     assert_contains(call("fay", "ops").failure("UPSTREAM_ERROR"), &["403", "no tool can approve"]);
     assert_contains(call("ann", "loop").failure("DENIED"), &["No tool can approve"]);
     assert_eq!(office.show("fay", &id)["state"], "waiting");
+}
+
+#[test]
+fn a_caller_withdraws_their_own_request() {
+    let office = Office::open();
+    let id = office.request("ann", 500);
+    assert_eq!(office.reject("anns-other", &id, "A slip").json()["state"], "rejected");
+    assert_eq!(office.approve("fay", &id).status, 409);
+    assert_contains(office.refund("ann", 500).failure("DENIED"), &["withdrawn", "A slip"]);
 }

@@ -114,3 +114,16 @@ fn a_client_on_stdio_is_asked_too() {
         assert_eq!(upstream.requests().len(), sent + 1);
     }
 }
+
+#[test]
+fn a_question_ends_at_once_with_its_credential() {
+    let office = Office::with("", PERSON, |_| ());
+    let ann = with_forms(&office.client("ann"), "2025-11-25");
+    let mut events = ann.stream(&ann.call_message("create_refund", json!({"id": "7"})));
+    events.next().unwrap();
+    office.site.run(&["keys", "revoke", "ann", "--dir", "."]).exited(0);
+    assert_eq!(events.next().unwrap()["method"], "notifications/cancelled");
+    assert_contains(ToolResult::of(events.next().unwrap()).failure(UNCONFIRMED), &["revoked", "afresh"]);
+    assert!(events.next().is_none());
+    assert!(office.upstream.requests().is_empty());
+}

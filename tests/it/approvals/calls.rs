@@ -115,16 +115,19 @@ fn an_approval_expires() {
 }
 
 #[test]
-fn a_call_that_a_quota_refuses_keeps_its_approval() {
-    let quota = "quotas = [{ per = 'caller', limit = 1, window = '1h' }]";
+fn a_new_request_spends_quota_and_a_call_that_a_quota_refuses_keeps_its_approval() {
+    let quota = "quotas = [{ per = 'caller', limit = 3, window = '1h' }]";
     let office = Office::with(quota, &format!("{ENABLED}{RULE}"), |_| ());
     let ids = [500, 600].map(|amount| office.request("ann", amount));
+    assert_eq!([500, 600].map(|amount| office.request("ann", amount)), ids);
     for id in &ids {
         office.approve("fay", id);
     }
     office.refund("ann", 500).json();
     office.refund("ann", 600).failure("RATE_LIMITED");
     assert_eq!(office.show("ann", &ids[1])["state"], "approved");
+    office.refund("ann", 700).failure("RATE_LIMITED");
+    assert!(office.listed("fay").is_empty());
 }
 
 #[test]
@@ -137,6 +140,7 @@ fn an_approval_does_not_outlast_its_rule_or_its_destination_and_does_not_beat_an
 
     office.reconfigure(&office.upstream, &settings.replace("['finance']", "['finance', 'legal']"));
     assert_eq!(office.approve("fay", &waiting).status, 409);
+    assert_eq!(office.show("fay", &waiting)["state"], "expired");
     assert!(office.listed("fay").is_empty());
     assert_ne!(office.request("ann", 500), approved);
 
@@ -205,6 +209,10 @@ fn a_person_has_few_open_requests_and_a_listing_has_pages() {
     assert_eq!(json!(listed), json!(ids));
     office.reject("fay", &ids[0], "");
     office.request("anns-other", 50);
+
+    office.refund("ann", 51).failure("OVERLOADED");
+    office.reconfigure(&office.upstream, &format!("{ENABLED}{RULE}").replace("need finance", "need a nod"));
+    office.request("ann", 51);
 }
 
 #[test]

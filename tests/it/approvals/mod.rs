@@ -3,6 +3,7 @@
 mod approvers;
 mod asking_on_streams;
 mod calls;
+mod changes;
 mod command;
 mod previews;
 mod settings;

@@ -29,11 +29,15 @@ fn where_nobody_could_approve_a_call_is_refused_with_the_reason() {
     let (key, block) = api_key(&site, "ann", "scopes = ['shop:write']");
     let call = |gateway: Gateway| gateway.client("/mcp/shop").bearer(&key).call("create_refund", arguments.clone());
     assert_contains(call(site.write("gateway.toml", &block).serve()).failure("DENIED"), &["admin_listen"]);
-    site.write("gateway.toml", format!("admin_listen = '127.0.0.1:0'\n{block}")).write("../file", "");
-    assert_contains(
-        site.run(&["validate", "--dir", "."]).exited(0).stderr,
-        &["APR-002", "no key has one of its roles"],
-    );
+    let set_approver = |scope: &str| {
+        let (_, approver) = api_key(&site, "fay", &format!("roles = ['finance']\nscopes = ['{scope}']"));
+        site.write("gateway.toml", format!("admin_listen = '127.0.0.1:0'\n{block}{approver}"));
+        site.run(&["validate", "--dir", "."]).exited(0).stderr
+    };
+    assert_contains(set_approver("toolgate:read"), &["APR-002", "No key has both"]);
+    assert_contains(call(site.serve()).failure("DENIED"), &["No key has both"]);
+    assert!(!set_approver("toolgate:write").contains("APR-002"));
+    site.write("../file", "");
     let stateless = site.serve_with(&["--dir", ".", "--state-dir", "../file/state"]);
     assert_contains(call(stateless).failure("UNAVAILABLE"), &["state directory"]);
     assert!(upstream.requests().is_empty());
@@ -66,4 +70,14 @@ fn mistakes_in_the_settings_are_named() {
         site.secret("pasted-secret").secret_env("SHORT", "whsec_c2hvcnQ=");
         assert_contains(site.run(&["validate", "--dir", "."]).exited(1).stderr, &[why]);
     }
+}
+
+#[test]
+fn a_replica_needs_no_admin_listener_of_its_own() {
+    let site = shop(&Upstream::start(), "");
+    let (_, block) = api_key(&site, "ann", "scopes = ['shop:write']");
+    let store = format!("store.postgres = 'postgres://{}/0'", Upstream::down().address);
+    site.write("gateway.toml", format!("{store}\nsealing_keys = [{{ env = 'KEY' }}]\n{block}"));
+    let report = site.env("KEY", &"k".repeat(40)).run(&["validate", "--dir", "."]).exited(0);
+    assert!(!report.stderr.contains("APR-002"), "{}", report.stderr);
 }

@@ -92,12 +92,15 @@ def test_nothing_runs_while_postgres_is_down_and_an_old_copy_revives_no_approval
     unused = ask(replica)
     assert (unused != used, approve(replica, used), approve(replica, unused)) == (True, 409, 200)
 
+    rejected = ask(replica, price=2)
+    assert replica.request(f"approvals/{rejected}/reject", APPROVER, body={}).status == 200
     own_postgres.stop()
     replica.wait_for_store(is_up=False)
     assert (outcome_of(put(replica)), approve(replica, unused)) == ("UNAVAILABLE", 503)
     own_postgres.start()
     replica.wait_for_store(is_up=True)
     assert ask(replica) not in (used, unused)
+    assert outcome_of(put(replica, price=2)) == "DENIED"
     assert len(shop.targets_of("PUT")) == 1
 
 

@@ -4,6 +4,7 @@ use apollo_compiler::{ExecutableDocument, Schema};
 use bytes::Bytes;
 use http::header::{CONTENT_TYPE, LINK};
 use http::{HeaderMap, HeaderValue};
+use toolgate::access::Caller;
 use toolgate::backend::Reply;
 use toolgate::backend::graphql::GraphqlReply;
 use toolgate::backend::http::HttpReply;
@@ -36,8 +37,8 @@ pub fn with_prepared(
     if request.headers.get(CONTENT_TYPE).is_some_and(|media_type| media_type == "application/json") {
         assert_json(&request.body);
     }
-    let stranger = toolgate::access::Caller::default();
-    let preview = tools.backend(index).preview(Viewer::Caller, &arguments, &stranger, None);
+    let stranger = Caller::default();
+    let preview = tools.backend(index).preview(backend::Viewer::Caller, &arguments, &stranger);
     assert!(preview.unwrap().short().starts_with(request.method.as_str()));
     then(&arguments, &guarded);
     true
