@@ -81,3 +81,24 @@ fn a_replica_needs_no_admin_listener_of_its_own() {
     let report = site.env("KEY", &"k".repeat(40)).run(&["validate", "--dir", "."]).exited(0);
     assert!(!report.stderr.contains("APR-002"), "{}", report.stderr);
 }
+
+#[test]
+fn the_example_of_the_manual_works_as_it_is_written() {
+    let manual = include_str!("../../../docs/approvals.md");
+    let first_block = |language: &str| manual.split(&format!("```{language}\n")).nth(1).unwrap().split("```").next();
+    let upstream = Upstream::start();
+    let site = Site::new();
+    let (ann, block) = api_key(&site, "ann", "scopes = ['shop:write']");
+    site.write("gateway.toml", format!("admin_listen = '127.0.0.1:0'\n{block}"));
+    site.pair("shop", &SPEC.replace("createRefund", "refundOrder"), &upstream, first_block("toml").unwrap());
+    let command: Vec<_> = first_block("sh").unwrap().split_whitespace().skip(1).chain(["--json"]).collect();
+    let fay = site.run(&command).exited(0).json();
+
+    let gateway = site.serve();
+    let arguments = json!({"id": "7", "body": {"amount": 500}, "confirm": true});
+    let call = || gateway.client("/mcp/shop").bearer(&ann).call("refund_order", arguments.clone());
+    let approving = gateway.admin(&format!("/api/approvals/{}/approve", id_in(&call())));
+    assert_eq!(approving.bearer(fay["key"].as_str().unwrap()).send(Method::POST, "").status, 200);
+    call().json();
+    upstream.only_request();
+}
