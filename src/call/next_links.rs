@@ -3,12 +3,17 @@
 //! The token is encrypted under a signature of the caller, the tool and the arguments. So the agent can neither read
 //! nor change a parameter in it, and it opens for no other call.
 
+use std::collections::HashSet;
+
+use url::form_urlencoded;
+
 use super::context::Call;
 use super::resolve::Resolved;
 use super::signer::{Purpose, SealingKey, Signer};
 use crate::backend::{Outbound, Preview, Viewer};
+use crate::field_path::may_read_as;
 use crate::store::Store;
-use crate::tool::{CheckedArguments, Failure, Issue, LinkQuery, NextLinks};
+use crate::tool::{CallRule, CheckedArguments, Failure, Issue, LinkQuery, NextLinks};
 
 /// The next links of one call.
 pub struct CallLinks<'a> {
@@ -21,9 +26,12 @@ pub struct CallLinks<'a> {
 impl CallLinks<'_> {
     /// Makes the message ask for the page that the call's token stands for, if the call has one.
     pub fn follow(&self, outbound: &mut Outbound<'_>) -> Result<(), Failure> {
-        if let Some(query) = self.followed_query()? {
-            outbound.follow_link(&query, &self.judged_names());
+        let Some(query) = self.followed_query()? else { return Ok(()) };
+        let target = outbound.http_request().map_or("", |request| &request.target);
+        for rule in self.covering_rules() {
+            check_link(rule, &query, target.split_once('?').map_or("", |(_, own_query)| own_query))?;
         }
+        outbound.follow_link(&query, &self.judged_names());
         Ok(())
     }
 
@@ -50,7 +58,11 @@ impl CallLinks<'_> {
     }
 
     fn judged_names(&self) -> Vec<&str> {
-        self.resolved.tool.rules.judged_names(&self.call.view.caller.roles)
+        self.covering_rules().flat_map(CallRule::watched_names).collect()
+    }
+
+    fn covering_rules(&self) -> impl Iterator<Item = &CallRule> {
+        self.resolved.tool.rules.covering(&self.call.view.caller.roles)
     }
 
     fn key(&self) -> Option<SealingKey> {
@@ -60,6 +72,19 @@ impl CallLinks<'_> {
         }
         signer.into_sealing_key()
     }
+}
+
+/// Refuses a link that has another value for a parameter than the one that a rule has judged.
+fn check_link(rule: &CallRule, link_query: &str, own_query: &str) -> Result<(), Failure> {
+    let own_pairs: HashSet<_> = form_urlencoded::parse(own_query.as_bytes()).collect();
+    for (key, _) in form_urlencoded::parse(link_query.as_bytes()).filter(|pair| !own_pairs.contains(pair)) {
+        if let Some(name) = rule.watched_names().find(|name| may_read_as(&key, name)) {
+            let mut failure = rule.denial(&format!("the link to the next page sets `{name}`, which the rule checks"));
+            failure.next_steps = vec![format!("Leave out the token, and give `{name}` yourself.")];
+            return Err(failure);
+        }
+    }
+    Ok(())
 }
 
 impl NextLinks for CallLinks<'_> {

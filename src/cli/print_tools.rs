@@ -85,8 +85,8 @@ fn keep_listed_to(caller: &Caller, tools: &mut Vec<&Tool>, name_of: impl Fn(&Too
             remarks.entry(format!("Not listed, because {reason}")).or_default().push(name_of(tool));
             return false;
         }
-        for applied in tool.rules.iter().filter(|applied| applied.rule.covers_caller(&caller.roles)) {
-            let remark = format!("Listed, and judged by the rule `{}`", applied.rule.config.name);
+        for rule in tool.rules.covering(&caller.roles) {
+            let remark = format!("Listed, and judged by the rule `{}`", rule.config.name);
             remarks.entry(remark).or_default().push(name_of(tool));
         }
         true

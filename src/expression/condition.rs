@@ -1,6 +1,6 @@
 //! Compiles a condition, and evaluates it within a budget.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use cel::common::value::CowVal;
@@ -9,6 +9,7 @@ use cel::parser::Parser;
 use cel::{Context, Deadline, Env, ExecutionError, IdedExpr};
 
 use super::error::{CompileError, EvaluationError};
+use super::outcomes::Outcomes;
 use super::paths::{Reference, Variable};
 use super::values::Value;
 use super::{functions, rewrite};
@@ -24,6 +25,8 @@ pub struct Expression {
     pub(super) tree: IdedExpr,
     environment: Arc<Env>,
     has_loop: bool,
+    /// Each listing asks what the expression can give. This keeps the answer if it is the same for every caller and tool.
+    pub(super) outcomes_for_anyone: OnceLock<Outcomes>,
     /// An evaluation is given one value for each of these.
     pub variables: Vec<Variable>,
     /// These are all the paths that the expression follows, those within loops included.
@@ -38,6 +41,7 @@ impl Expression {
             tree,
             environment: functions::environment_with(found.patterns),
             has_loop: found.has_loop,
+            outcomes_for_anyone: OnceLock::new(),
             variables: found.variables,
             references: found.references,
         })

@@ -61,6 +61,12 @@ fn equal(left: &dyn Val, right: &dyn Val) -> Result<bool, ExecutionError> {
 }
 
 fn are_comparable(left: &dyn Val, right: &dyn Val) -> bool {
+    if let (Some(left), Some(right)) = (left.downcast_ref::<CelList<'_>>(), right.downcast_ref::<CelList<'_>>()) {
+        return left.inner().iter().zip(right.inner()).all(|(left, right)| are_comparable(&**left, &**right));
+    }
+    if let (Some(left), Some(right)) = (left.downcast_ref::<CelMap<'_>>(), right.downcast_ref::<CelMap<'_>>()) {
+        return left.iter().all(|(key, left)| right.get(key).is_none_or(|right| are_comparable(&**left, &**right)));
+    }
     match (left.get_type().kind(), right.get_type().kind()) {
         (Kind::Int | Kind::UInt | Kind::Double, Kind::Int | Kind::UInt | Kind::Double)
         | (Kind::NullType, _)

@@ -26,6 +26,8 @@ pub enum CompileError {
 pub enum EvaluationError {
     #[error("`{0}` is missing")]
     Missing(String),
+    #[error("`{0}` is null, so leave it out or give it a value")]
+    Null(String),
     #[error("the arguments are too large to be checked")]
     OverBudget,
     #[error("a number has more digits than can be compared exactly")]

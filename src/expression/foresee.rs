@@ -5,43 +5,16 @@ use cel::common::ast::{Expr, operators};
 
 use super::condition::Expression;
 use super::equality;
+use super::outcomes::Outcomes;
 use super::rewrite::variable_index;
 use super::values::Value;
-
-/// The results that a condition may have. If it has neither, it cannot be evaluated. In doubt it has both.
-#[derive(Clone, Copy)]
-pub struct Outcomes {
-    pub may_be_true: bool,
-    pub may_be_false: bool,
-}
-
-impl Outcomes {
-    pub const EITHER: Self = Self { may_be_true: true, may_be_false: true };
-    pub const NEITHER: Self = Self { may_be_true: false, may_be_false: false };
-
-    pub fn only(result: bool) -> Self {
-        Self { may_be_true: result, may_be_false: !result }
-    }
-
-    pub fn and(self, other: Self) -> Self {
-        Self {
-            may_be_true: self.may_be_true && other.may_be_true,
-            may_be_false: self.may_be_false || other.may_be_false,
-        }
-    }
-
-    fn not(self) -> Self {
-        Self { may_be_true: self.may_be_false, may_be_false: self.may_be_true }
-    }
-
-    fn or(self, other: Self) -> Self {
-        self.not().and(other.not()).not()
-    }
-}
 
 impl Expression {
     /// Returns the possible results. Of `values`, those that vary by call are not looked at.
     pub fn foresee(&self, values: &[Option<Value<'_>>]) -> Outcomes {
+        if self.variables.iter().all(|variable| variable.root.varies_by_call()) {
+            return *self.outcomes_for_anyone.get_or_init(|| self.outcomes_of(&self.tree, values));
+        }
         self.outcomes_of(&self.tree, values)
     }
 

@@ -9,13 +9,14 @@ mod error;
 mod foresee;
 mod functions;
 mod implies;
+mod outcomes;
 mod paths;
 mod rewrite;
 mod values;
 
 pub use condition::Expression;
 pub use error::EvaluationError;
-pub use foresee::Outcomes;
 pub use implies::implies;
+pub use outcomes::Outcomes;
 pub use paths::{Form, Reference, Root, Scalar, Step, Usage, Variable};
 pub use values::Value;

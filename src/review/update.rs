@@ -101,7 +101,7 @@ impl<'a> ConfigUpdate<'a> {
         }
         if served_without_table > 0 {
             let operations = count(served_without_table, "operation");
-            warnings.push(format!("`expose` already serves {operations} with no entry, and that stays so"));
+            warnings.push(format!("the config already serves {operations} with no entry, and that stays so"));
         }
         warnings
     }

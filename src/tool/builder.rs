@@ -76,11 +76,25 @@ pub fn build_table<D: Describer>(
 
     // Planning can add schemas, so the tools are made only once every operation has its plan.
     let mut planned = Vec::with_capacity(candidates.len());
-    for Candidate { operation, info, name, whole_name, rule, judgement, .. } in candidates {
+    for Candidate { operation, info, name, whole_name, rule, judgement, call_rules, .. } in candidates {
+        let has_rule_for_roles = call_rules.iter().any(|rule| rule.config.roles.is_some());
         let Judgement { risk, concern, .. } = judgement;
         let bindings = bindings_in_use(&describer, &operation, config.bindings(rule), &schemas);
         let (parts, plan) = describer.plan(operation, &name, rule, &mut schemas, reporter);
-        planned.push((UnfinishedTool { info, rule_key: name, whole_name, rule, risk, concern, bindings, parts }, plan));
+        planned.push((
+            UnfinishedTool {
+                info,
+                rule_key: name,
+                whole_name,
+                rule,
+                risk,
+                concern,
+                bindings,
+                has_rule_for_roles,
+                parts,
+            },
+            plan,
+        ));
     }
     let skip_schema = schemas.add(signature::skip_schema());
     schemas.shrink_to_fit();
@@ -113,7 +127,7 @@ pub fn build_table<D: Describer>(
         }
     }
     if describer.may_change_unseen() {
-        tolerate_unmatched_names(&mut reporter.findings[earlier_findings..]);
+        tolerate_unmatched_names(&mut reporter.findings[earlier_findings..], operation_count > 0);
     }
     finished.sort_unstable_by(|(a, _), (b, _)| a.name.cmp(&b.name));
     let (tools, plans): (Vec<_>, Vec<_>) = finished.into_iter().unzip();
@@ -142,10 +156,16 @@ pub fn build_table<D: Describer>(
 }
 
 /// A server that drops a tool must not take its others down with it.
-fn tolerate_unmatched_names(findings: &mut [Diagnostic]) {
+///
+/// One of `[[rules]]` that loses its tool stays an error, because the server may only have renamed that.
+fn tolerate_unmatched_names(findings: &mut [Diagnostic], has_listed_tools: bool) {
     for finding in findings {
-        if matches!(finding.code, Code::RuleUnmatched | Code::BindUnmatched | Code::RuleCoversNothing | Code::RuleField)
-        {
+        let is_tolerated = match finding.code {
+            Code::RuleUnmatched | Code::BindUnmatched => true,
+            Code::RuleCoversNothing | Code::RuleField => !has_listed_tools,
+            _ => false,
+        };
+        if is_tolerated {
             finding.severity = Severity::Warning;
         }
     }
@@ -191,6 +211,8 @@ struct UnfinishedTool<'a> {
     concern: Option<Concern>,
     /// These are the bindings that set one of its inputs.
     bindings: Vec<(&'a String, &'a Binding)>,
+    /// A rule covers it only for callers who have certain roles.
+    has_rule_for_roles: bool,
     parts: ToolParts,
 }
 
@@ -209,7 +231,7 @@ impl ToolMaker<'_> {
         let access_rule = self.access_rule(&unfinished, reporter);
         let paging = self.paging(&unfinished, reporter);
         let audit_fields = self.audit_fields(&unfinished, reporter);
-        let UnfinishedTool { info, rule_key, whole_name, rule, risk, concern, bindings, parts } = unfinished;
+        let UnfinishedTool { info, rule_key, whole_name, rule, risk, concern, bindings, parts, .. } = unfinished;
         let bound_claims = bound_claims(&bindings, &parts);
 
         let usual_confirm = if risk == Risk::Destructive { self.config.confirm } else { Confirm::None };
@@ -274,7 +296,9 @@ impl ToolMaker<'_> {
             return access_rule;
         }
         let uses_claims = tool.bindings.iter().any(|(_, binding)| matches!(binding, Binding::Claim { .. }));
-        match access_rule.reason_not_to_be_public(tool.risk, uses_claims) {
+        // Whoever has such a role could get round the rule by leaving out their credential.
+        let of_rules = if tool.has_rule_for_roles { Some("a rule covers it for some roles") } else { None };
+        match access_rule.reason_not_to_be_public(tool.risk, uses_claims).or(of_rules) {
             None => access_rule.is_public = true,
             Some(reason) => {
                 let name = &tool.rule_key;

@@ -55,6 +55,10 @@ impl CallRule {
         self.config.otherwise.unwrap_or_default()
     }
 
+    pub fn watched_names(&self) -> impl Iterator<Item = &str> {
+        self.watched_names.iter().map(String::as_str)
+    }
+
     pub fn covers_every_caller(&self) -> bool {
         self.config.roles.is_none() && self.config.except_roles.is_empty()
     }
@@ -70,10 +74,9 @@ impl CallRules {
         self.0.is_empty()
     }
 
-    /// Lists the names of the parameters that the rules judge in the calls of someone with these roles.
-    pub fn judged_names(&self, roles: &[String]) -> Vec<&str> {
-        let covering = self.iter().filter(|applied| applied.rule.covers_caller(roles));
-        covering.flat_map(|applied| &applied.rule.watched_names).map(String::as_str).collect()
+    /// Lists the rules that cover a caller who has these roles.
+    pub fn covering<'a>(&'a self, roles: &'a [String]) -> impl Iterator<Item = &'a CallRule> {
+        self.0.iter().map(|applied| &*applied.rule).filter(|rule| rule.covers_caller(roles))
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &AppliedRule> {

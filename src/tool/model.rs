@@ -103,6 +103,11 @@ impl ToolTable {
         &self.hidden_fields
     }
 
+    /// Lists the names of the tools that config enables, even if a rule withholds them.
+    pub fn enabled_names(&self) -> impl Iterator<Item = &str> {
+        self.tools.iter().map(|tool| &**tool).chain(&self.withheld_by_rules).map(|tool| tool.name.as_str())
+    }
+
     /// Returns whether the spec has an operation of this name that is served to nobody.
     pub fn has_disabled(&self, name: &str) -> bool {
         self.disabled_names.binary_search(&names::hash(name)).is_ok()

@@ -7,7 +7,7 @@ use std::collections::HashSet;
 use super::describer::{Candidate, Describer, Reporter};
 use super::names;
 use super::result::DescribedResults;
-use crate::config::{ApiConfig, Binding, Risk, ToolRule};
+use crate::config::{ApiConfig, Binding, Risk, ToolRule, is_pattern};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::spec::schema::Schemas;
 
@@ -87,6 +87,9 @@ impl<D: Describer> RuleChecker<'_, D> {
     /// Returns the error for a key of `[tools]` that spells a tool's name in another way. Unlike a name that is gone,
     /// it is never tolerated, because the tool would be served without its rules.
     fn misspelt_rule(&self, key: &str) -> Option<Diagnostic> {
+        if is_pattern(key) {
+            return None;
+        }
         for candidate in self.candidates {
             let is_held_back = candidate.rule.enabled != Some(true)
                 && self.describer.reason_to_hold_back(&candidate.operation).is_some();

@@ -17,7 +17,7 @@ use crate::review::{self, ConfigDraft, ConfigUpdate, ItemChange};
 use crate::source;
 use crate::spec::{self, mcp::Listings};
 use crate::text::count;
-use crate::tool::Selection;
+use crate::tool::{Selection, ToolTable};
 
 /// The file that holds the reviewed listing.
 struct SpecFile {
@@ -54,8 +54,8 @@ pub fn update(
     let tables = all.tables()?;
     let table = tables.values().next().expect("a lone pair that loaded has a table");
     let enabled = load(Selection::Enabled)?;
-    let enabled_tools = enabled.pairs.values().filter_map(|loaded| loaded.table()).flat_map(|table| &table.tools);
-    let served: HashSet<_> = enabled_tools.map(|tool| tool.name.as_str()).collect();
+    let enabled_tables = enabled.pairs.values().filter_map(|loaded| loaded.table());
+    let served: HashSet<_> = enabled_tables.flat_map(ToolTable::enabled_names).collect();
     let update = ConfigUpdate { config, table, served, vanished, spec: spec.new_setting.as_deref() };
     let draft = update.apply(text).map_err(Error::failed)?;
 

@@ -179,11 +179,11 @@ fn update(arguments: &Arguments, environment: Environment) -> Result<(), Error> 
 
     let current;
     let mut served = HashSet::new();
-    if config.expose != config::Expose::None {
+    if config.expose != config::Expose::None || !config.tool_patterns().is_empty() {
         current = Session::local(layout(None), environment, Selection::Enabled)?;
         for loaded in current.pairs.values() {
             let table = loaded.table().ok_or_else(|| Error::Findings(loaded.findings.clone()))?;
-            served.extend(table.tools.iter().map(|tool| tool.name.as_str()));
+            served.extend(table.enabled_names());
         }
     }
 

@@ -80,7 +80,8 @@ impl FieldReport {
         for name in &self.unknown_arguments {
             if !self.is_only_on_disabled(&Vec::from_iter(field_path::steps(name))) {
                 let known = self.known_paths.iter().map(|path| path.strip_prefix("body.").unwrap_or(path));
-                errors.push(("arguments", self.unknown(name).suggest(name, known)));
+                let finding = self.unknown(name).remedy("correct the name, or take it out of `arguments`");
+                errors.push(("arguments", finding.suggest(name, known)));
             }
         }
         for (reference, best) in &self.unknown_references {

@@ -1,28 +1,14 @@
 //! Applies a tool's rules to one call, or to all the calls of one caller.
 
+use super::variables::RuleInputs;
 use super::verdict::{Assessment, Verdict};
 use super::{lookalikes, one_of, variables};
 use crate::config::Otherwise;
 use crate::expression::Outcomes;
-use crate::json::Tree;
-use crate::text;
-use crate::tool::arguments::CheckedArguments;
 use crate::tool::call_rule::{AppliedRule, CallRule};
 use crate::tool::claims::Claims;
 use crate::tool::failure::Failure;
 use crate::tool::model::Tool;
-
-/// A refusal quotes this much of an expression.
-const MAX_QUOTED_BYTES: usize = 1000;
-
-/// What rules can see of a call.
-#[derive(Clone, Copy)]
-pub struct RuleInputs<'a> {
-    pub arguments: &'a CheckedArguments<'a>,
-    pub caller: &'a dyn Claims,
-    /// This gives the value that is sent for a name under `bind`.
-    pub bound_value: &'a dyn Fn(&str) -> Option<Tree<'static>>,
-}
 
 impl Tool {
     /// Refuses the call if any rule denies it, and else says whose agreement it needs.
@@ -79,18 +65,9 @@ impl AppliedRule {
             unmet = one_of::check(allowed, &fit.places, arguments, caller, bound_value)?;
         }
         if let Some(expression) = &rule.expression {
-            lookalikes::check_namesakes(arguments, &fit.namesakes)?;
             lookalikes::check_references(tool, arguments, &expression.references)?;
-            let requirement = || {
-                let source = rule.config.require.as_deref().unwrap_or_default();
-                format!("it requires `{}`", text::shorten(source.trim(), MAX_QUOTED_BYTES))
-            };
-            let source = variables::Source { rule, tool, caller };
-            match source.evaluate(expression, arguments, &fit.bound_variables, bound_value) {
-                Ok(true) => {}
-                Ok(false) => unmet = unmet.or_else(|| Some(requirement())),
-                Err(error) => return Err(format!("{}, and {error}", requirement())),
-            }
+            let of_expression = variables::Source { rule, tool, caller }.check(expression, fit, inputs)?;
+            unmet = unmet.or(of_expression);
         }
         Ok(unmet)
     }

@@ -3,13 +3,11 @@
 //! Go reads `Amount` as `amount`, and many frameworks merge the fields of a body with the parameters of a request.
 //! Each error is the end of a sentence for the agent.
 
-use super::variables::argument_at;
 use crate::expression::{Reference, Root, Step, Usage};
 use crate::field_path::may_read_as;
 use crate::json::{Kind, Node};
 use crate::text;
 use crate::tool::arguments::CheckedArguments;
-use crate::tool::call_rule::Namesake;
 use crate::tool::model::Tool;
 
 const MAX_QUOTED_BYTES: usize = 80;
@@ -30,7 +28,7 @@ pub fn check_undeclared(tool: &Tool, arguments: &CheckedArguments<'_>, names: &[
         let mut declared_key = None;
         for (key, member) in value.members().chain(value.items().flat_map(Node::members)) {
             let Some(name) = watched_name(&key) else { continue };
-            if arguments.named(name).is_some_and(|parameter| parameter.raw() == member.raw()) {
+            if arguments.named(name).is_some_and(|parameter| parameter.text() == member.text()) {
                 continue;
             }
             // The items of a list mostly have the same keys, and the schema is asked only once for those.
@@ -38,17 +36,6 @@ pub fn check_undeclared(tool: &Tool, arguments: &CheckedArguments<'_>, names: &[
                 return Err(mistaken_for(&key, name));
             }
             declared_key = Some(key);
-        }
-    }
-    Ok(())
-}
-
-/// Refuses a call in which an input that an expression does not read differs from its namesake that it does.
-pub fn check_namesakes(arguments: &CheckedArguments<'_>, namesakes: &[Namesake]) -> Result<(), String> {
-    for Namesake { unread, read } in namesakes {
-        let Some(value) = argument_at(arguments, unread) else { continue };
-        if argument_at(arguments, read).is_none_or(|judged| judged.raw() != value.raw()) {
-            return Err(mistaken_for(&unread.join("."), &read.join(".")));
         }
     }
     Ok(())

@@ -14,6 +14,6 @@ mod variables;
 mod verdict;
 
 pub(super) use fit::OtherInputs;
-pub use judge::RuleInputs;
 pub(super) use rule_set::RuleSet;
+pub use variables::RuleInputs;
 pub use verdict::{Assessment, Verdict};

@@ -2,15 +2,18 @@
 
 use std::time::SystemTime;
 
-use serde_json::json;
+use serde_json::{Value as Json, json};
 
 use crate::expression::{EvaluationError, Expression, Form, Outcomes, Reference, Root, Step, Usage, Value, Variable};
 use crate::json::{Node, Tree};
+use crate::text;
 use crate::tool::arguments::CheckedArguments;
-use crate::tool::call_rule::CallRule;
+use crate::tool::call_rule::{CallRule, Fit, Namesake};
 use crate::tool::claims::{Claims, names_in};
 use crate::tool::model::Tool;
 
+/// A refusal quotes this much of an expression.
+const MAX_QUOTED_BYTES: usize = 1000;
 const CALLER_FIELDS: [&str; 6] = ["id", "subject", "issuer", "org", "roles", "scopes"];
 const TOOL_FIELDS: [&str; 3] = ["name", "api", "risk"];
 
@@ -42,6 +45,15 @@ pub fn check_name(reference: &Reference) -> Result<(), String> {
     }
 }
 
+/// What rules can see of a call.
+#[derive(Clone, Copy)]
+pub struct RuleInputs<'a> {
+    pub arguments: &'a CheckedArguments<'a>,
+    pub caller: &'a dyn Claims,
+    /// This gives the value that is sent for a name under `bind`.
+    pub bound_value: &'a dyn Fn(&str) -> Option<Tree<'static>>,
+}
+
 /// What an expression's values come from, beside the arguments.
 #[derive(Clone, Copy)]
 pub struct Source<'a> {
@@ -51,27 +63,69 @@ pub struct Source<'a> {
 }
 
 impl<'a> Source<'a> {
-    /// Evaluates the expression for one call. `bound_variables` are the indexes of those that `bound_value` gives.
-    pub fn evaluate(
+    /// Says what the expression requires, if the call does not meet it. The error says why that cannot be known.
+    ///
+    /// An API may read a namesake in place of the input that the expression names, so each one that is given must pass too.
+    pub fn check(self, expression: &Expression, fit: &Fit, inputs: RuleInputs<'a>) -> Result<Option<String>, String> {
+        let text_at = |path: &[String]| argument_at(inputs.arguments, path).map(Node::text);
+        let differs = |namesake: &&Namesake| {
+            let unread = text_at(&namesake.unread);
+            unread.is_some() && unread != text_at(&namesake.read)
+        };
+        let mut unmet = None;
+        for namesake in std::iter::once(None).chain(fit.namesakes.iter().filter(differs).map(Some)) {
+            match self.evaluate(expression, fit, inputs, namesake) {
+                Ok(true) => {}
+                Ok(false) => unmet = unmet.or_else(|| Some(self.requirement(namesake))),
+                Err(error) => return Err(format!("{}, and {error}", self.requirement(namesake))),
+            }
+        }
+        Ok(unmet)
+    }
+
+    fn requirement(self, namesake: Option<&Namesake>) -> String {
+        let source = text::shorten(self.rule.config.require.as_deref().unwrap_or_default().trim(), MAX_QUOTED_BYTES);
+        match namesake {
+            None => format!("it requires `{source}`"),
+            Some(Namesake { unread, read }) => {
+                format!("it requires `{source}`, also with `{}` in place of `{}`", unread.join("."), read.join("."))
+            }
+        }
+    }
+
+    fn evaluate(
         self,
         expression: &Expression,
-        arguments: &'a CheckedArguments<'_>,
-        bound_variables: &[usize],
-        bound_value: &dyn Fn(&str) -> Option<Tree<'static>>,
+        fit: &Fit,
+        inputs: RuleInputs<'a>,
+        namesake: Option<&Namesake>,
     ) -> Result<bool, EvaluationError> {
         let mut values = Vec::with_capacity(expression.variables.len());
+        let mut null_argument = None;
         for (index, variable) in expression.variables.iter().enumerate() {
-            let value = if bound_variables.contains(&index) {
-                let bound = variable.fields.last().and_then(|name| bound_value(name));
+            let value = if fit.bound_variables.contains(&index) {
+                let bound = variable.fields.last().and_then(|name| (inputs.bound_value)(name));
                 convert(variable, bound, |tree| Value::of_json(&tree.root().to_value()))
             } else if variable.root == Root::Args {
-                convert(variable, argument_at(arguments, &variable.fields), Value::of_node)
+                let argument = match namesake {
+                    Some(Namesake { unread, read }) if let Some(rest) = variable.fields.strip_prefix(&read[..]) => {
+                        argument_at(inputs.arguments, &[unread, rest].concat())
+                    }
+                    _ => argument_at(inputs.arguments, &variable.fields),
+                };
+                if argument.is_some_and(Node::is_null) {
+                    null_argument = Some(variable);
+                }
+                convert(variable, argument, Value::of_node)
             } else {
                 self.value_of(variable)
             };
             values.push(value?);
         }
-        expression.evaluate(&values)
+        match (expression.evaluate(&values), null_argument) {
+            (Err(EvaluationError::Mismatch), Some(variable)) => Err(EvaluationError::Null(variable.to_string())),
+            (result, _) => result,
+        }
     }
 
     /// Returns what the expression can give for this caller and this tool.
@@ -102,15 +156,23 @@ impl<'a> Source<'a> {
     }
 }
 
-fn claim_in_form<'a>(claim: &serde_json::Value, form: Form) -> Result<Value<'a>, EvaluationError> {
-    let is_plain_list = claim.as_array().is_some_and(|items| !items.iter().any(serde_json::Value::is_object));
-    if form != Form::List || is_plain_list {
+/// After `in`, a single value counts as a list of one, and an object loses the keys that it says no to.
+fn claim_in_form<'a>(claim: &Json, form: Form) -> Result<Value<'a>, EvaluationError> {
+    if form != Form::List {
         return Value::of_json(claim);
     }
-    Value::of_json(&if claim.is_number() { json!([claim]) } else { json!(names_in(claim)) })
+    match claim {
+        Json::Array(items) if items.iter().any(Json::is_object) => Value::of_json(&json!(names_in(claim))),
+        Json::Array(_) => Value::of_json(claim),
+        Json::Object(members) => {
+            let affirmed = members.iter().filter(|(_, member)| !matches!(member, Json::Null | Json::Bool(false)));
+            Value::of_json(&affirmed.map(|(key, _)| key.as_str()).collect())
+        }
+        single => Value::of_json(&json!([single])),
+    }
 }
 
-pub fn argument_at<'a>(arguments: &'a CheckedArguments<'_>, fields: &[String]) -> Option<Node<'a>> {
+fn argument_at<'a>(arguments: &'a CheckedArguments<'_>, fields: &[String]) -> Option<Node<'a>> {
     let (argument, inner_fields) = fields.split_first()?;
     inner_fields.iter().try_fold(arguments.named(argument)?, |holder, field| holder.get(field))
 }

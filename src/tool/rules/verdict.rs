@@ -26,7 +26,8 @@ pub enum Assessment {
 }
 
 impl CallRule {
-    pub(super) fn denial(&self, reason: &str) -> Failure {
+    /// Makes the failure of a call that the rule refuses. `reason` is the end of a sentence.
+    pub fn denial(&self, reason: &str) -> Failure {
         let name = &self.config.name;
         let message = match &self.config.message {
             Some(message) => format!("{} The rule `{name}` refuses this call: {reason}.", message.trim()),

@@ -49,13 +49,14 @@ fn a_rule_judges_graphql_variables_and_the_fields_of_input_objects() {
 fn a_rule_judges_the_tools_of_an_mcp_server_and_keeps_its_resources_back() {
     let mut open = tool("add-item", json!({"owner": {"type": "string"}, "count": {"type": "integer"}}));
     open["inputSchema"]["additionalProperties"] = true.into();
-    let server = MockServer::start(MODERN, &[open, tool("add-note", json!({}))]);
+    let of_org = tool("add-team", json!({"org": {"type": "string"}, "count": {"type": "integer"}}));
+    let server = MockServer::start(MODERN, &[open, of_org, tool("add-note", json!({}))]);
     let rule = "[[rules]]\nname = 'few'\ntools = ['add-*']\narguments = ['owner', 'org']\none_of = ['web']\nrequire = 'args.count < 5'";
     let site = Site::new();
     site.write("shop.toml", server.config(rule));
     let gateway = site.serve();
     let client = gateway.client("/mcp/shop");
-    assert_eq!(client.names(), ["add_item"]);
+    assert_eq!(client.names(), ["add_item", "add_team"]);
     for arguments in [
         json!({"owner": "legal", "count": 1}),
         json!({"owner": "web", "count": "5"}),
@@ -67,4 +68,20 @@ fn a_rule_judges_the_tools_of_an_mcp_server_and_keeps_its_resources_back() {
     assert_eq!(server.last_handled().json()["params"]["arguments"], json!({"owner": "web", "count": 4}));
     let read = client.post(&client.message("resources/read", json!({"uri": "file:///a"}))).json();
     assert!(read.get("error").is_some(), "{read}");
+}
+
+#[test]
+fn a_server_that_renames_a_tool_does_not_shed_its_rule() {
+    let owner = json!({"owner": {"type": "string"}});
+    let server = MockServer::start(MODERN, &[tool("add-item", owner.clone())]);
+    let rule =
+        "refresh = '100ms'\n[[rules]]\nname = 'web'\ntools = ['add_item']\narguments = ['owner']\none_of = ['web']";
+    let site = Site::new();
+    site.write("shop.toml", server.config(rule));
+    let gateway = site.serve();
+    let client = gateway.client("/mcp/shop");
+    assert_eq!(client.names(), ["add_item"]);
+    server.state().tools = vec![tool("item-add", owner)];
+    gateway.wait_for_log(&["RUL-002", "ERROR"]);
+    assert_eq!(client.names(), ["add_item"]);
 }

@@ -119,3 +119,18 @@ fn a_pattern_keeps_a_tool_whose_name_gains_a_suffix_or_loses_its_end() {
         assert_eq!(writes, ["create_board", "create_copy", "create_issue"], "{settings}");
     }
 }
+
+#[test]
+fn an_update_turns_off_nothing_that_a_pattern_enables_or_a_rule_withholds() {
+    let scene = Scene::new(&format!("expose = 'none'\n[tools.'create_*']\nenabled = true\n{OWN_PROJECTS}"));
+    scene.site.run(&["init", "--update", "--config", "forge.toml"]).exited(0);
+    let config = scene.site.read("forge.toml");
+    assert!(config.contains("[tools.get_version]") && !config.contains("[tools.create_"), "{config}");
+}
+
+#[test]
+fn a_tool_that_a_rule_covers_for_some_roles_is_not_made_public() {
+    let rule = "[[rules]]\nname = 'interns'\ntools = ['list_repos']\nroles = ['intern']\notherwise = 'deny'";
+    let scene = Scene::new(&format!("tools.list_repos.public = true\n{rule}"));
+    assert_contains(scene.run(&["validate"], 0), &["not made public, because a rule covers it"]);
+}

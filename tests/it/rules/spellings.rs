@@ -22,6 +22,7 @@ paths:
               properties:
                 force: { type: boolean }
                 tier: { type: string }
+                mode: { type: [integer, "null"] }
                 labels: { type: object }
                 owner: { type: object, properties: { login: { type: string } } }
   /jobs:
@@ -36,12 +37,14 @@ fn scene_with(settings: &str, tool: &str, condition: &str) -> Scene {
 
 #[test]
 fn a_refused_value_does_not_pass_in_another_type_or_place() {
-    let claims = json!({"blocked": ["1"], "zones": {"eu": {}, "us": false}, "zone": "eu", "groups": ["interns"]});
+    let claims = json!({"blocked": ["1"], "zones": {"eu": {}, "us": false}, "zone": "eu", "reasons": {"prod": "audit"}, "groups": ["interns"]});
     for (require, passing, refused) in [
         ("args.id != 1", json!({"id": 2}), json!([{"id": 1}, {"id": "1"}, {"id": 2, "id_query": 1}])),
-        ("string(args.id) != '1'", json!({"id": 2, "id_query": 2}), json!([{"id": 1}, {"id": "1"}])),
+        ("string(args.id) != '1'", json!({"id": 2, "id_query": "3"}), json!([{"id": 1}, {"id": "1"}])),
         ("!(args.id in caller.claims.blocked)", json!({"id": "2"}), json!([{"id": "1"}, {"id": 1}])),
         ("args.env != 'prod'", json!({"env": "test"}), json!([{"env": ["prod"]}])),
+        ("args.env != [1]", json!({"env": [2]}), json!([{"env": ["1"]}])),
+        ("!(args.env in caller.claims.reasons)", json!({"env": "test"}), json!([{"env": "prod"}])),
         ("args.X_Zone != 'us'", json!({"X_Zone": "eu"}), json!([{"X_Zone": " us"}])),
         ("args.X_Zone in caller.claims.zones", json!({"X_Zone": "eu"}), json!([{"X_Zone": "us"}])),
         ("args.X_Zone in caller.claims.zone", json!({"X_Zone": "eu"}), json!([{"X_Zone": "e"}])),
@@ -87,12 +90,27 @@ fn one_of_goes_into_a_table_and_takes_no_object_for_a_value() {
 #[test]
 fn a_next_link_neither_drops_nor_changes_a_parameter_that_a_rule_has_judged() {
     let scene = scene_with("", "list_jobs", "arguments = ['owner']\none_of = ['web']");
-    scene.upstream.reply(Reply::json("[1]").header("link", r#"</jobs?opaque=abc&Owner=legal>; rel="next""#));
     let gateway = scene.site.serve();
     let caller = scene.caller(&gateway, json!({}));
-    let first_page = caller.call("list_jobs", json!({"owner": "web"}));
-    let notes = first_page.notes();
-    let next_call = &notes[notes.find('{').unwrap()..=notes.rfind('}').unwrap()];
-    scene.assert_sent(&caller, "list_jobs", serde_json::from_str(next_call).unwrap());
-    assert_eq!(scene.upstream.last_request().target, "/jobs?owner=web&opaque=abc");
+    let next_call_after = |link: &str| -> Value {
+        scene.upstream.reply(Reply::json("[1]").header("link", &format!(r#"<{link}>; rel="next""#)));
+        let first_page = caller.call("list_jobs", json!({"owner": "web"}));
+        let notes = first_page.notes();
+        serde_json::from_str(&notes[notes.find('{').unwrap()..=notes.rfind('}').unwrap()]).unwrap()
+    };
+    for link in ["/jobs?opaque=abc", "/jobs?opaque=abc&owner=web"] {
+        scene.assert_sent(&caller, "list_jobs", next_call_after(link));
+        assert_eq!(scene.upstream.last_request().target, "/jobs?owner=web&opaque=abc");
+    }
+    let message = scene.assert_denied(&caller, "list_jobs", next_call_after("/jobs?opaque=abc&Owner=legal"), "mine");
+    assert_contains(message, &["the link to the next page sets `owner`"]);
+}
+
+#[test]
+fn a_null_that_a_rule_cannot_judge_is_named() {
+    let scene = scene_with("", "edit_job", "require = '!has(args.body.mode) || args.body.mode < 3'");
+    let gateway = scene.site.serve();
+    let arguments = json!({"id": 7, "body": {"mode": null}});
+    let message = scene.assert_denied(&scene.caller(&gateway, json!({})), "edit_job", arguments, "mine");
+    assert_contains(message, &["`args.body.mode` is null"]);
 }
