@@ -1,6 +1,6 @@
-"""What `[[rules]]` add to the CPU time of a call, by the method of `calls`.
+"""What `[[rules]]` and masks add to the CPU time of a call, by the method of `calls`.
 
-Each row compares two gateways that differ only in their rules, in rounds that alternate. The caller has an API key
+Each row compares two gateways that differ only in those, in rounds that alternate. The caller has an API key
 with claims, and a quota. No audit trail is stored, which makes the call cheaper and so the rules' share larger.
 The goal for a `one_of` rule and a CEL rule together is to add at most 15%.
 """
@@ -15,7 +15,7 @@ from calls import through_gateway
 from measure import command_line, print_row
 from orders import NEW_ORDER
 from pressure import LOAD_CORE
-from scenarios import READ, WRITE, Scenario, write
+from scenarios import LARGE_READ, LIST, READ, WRITE, Scenario, write
 from stage import Stage, key_and_quota
 
 TEAM_COUNT = 10
@@ -37,7 +37,8 @@ def require(tool: str, expression: str) -> str:
 class Row:
     name: str
     scenario: Scenario
-    rules: str
+    rules: str = ""
+    masks: str = "[]"
 
 
 ON_READ = one_of("get_order", "id") + require("get_order", 'args.currency == "EUR"')
@@ -45,6 +46,8 @@ WITH_CLAIM = require("get_order", 'args.currency in ["EUR", "USD"] && args.id in
 ON_WRITE = one_of("create_order", "customer") + require("create_order", "size(args.body.comment) <= 1000")
 ON_EACH_LINE = require("create_order", "args.body.items.all(item, item.count <= 100)")
 ELSEWHERE = "".join(rule(f"other {n}", "create_order", "require = 'has(args.body.comment)'") for n in range(100))
+ON_EVERY_READ = one_of("get_*", "id") + require("get_*", "args.id in caller.claims.teams")
+MASKS = '["email", "card", { pattern = "EMP-[0-9]{6}" }]'
 LARGE_WRITE = write("", NEW_ORDER | {"items": NEW_ORDER["items"] * 100})
 
 ROWS = [
@@ -54,22 +57,26 @@ ROWS = [
     Row("write 20 lines, CEL on each", WRITE, ON_EACH_LINE),
     Row("write 2,000 lines, CEL on each", LARGE_WRITE, ON_EACH_LINE),
     Row("read 1 KB, 100 rules on another tool", READ, ELSEWHERE),
+    Row("list 30 tools, one_of and CEL", LIST, ON_EVERY_READ),
+    Row("read 1 KB, three masks", READ, masks=MASKS),
+    Row("read 100 KB, three masks", LARGE_READ, masks=MASKS),
 ]
 
 
-def with_rules(scenario: Scenario, rules: str) -> Scenario:
+def scenario_of(row: Row) -> Scenario:
     def set_up(stage: Stage) -> None:
         teams = [*(f"team-{n}" for n in range(TEAM_COUNT - 2)), "1kb", NEW_ORDER["customer"]]
         key_and_quota(stage, f"claims = {{ teams = {json.dumps(teams)} }}")
-        stage.append("orders.toml", rules)
+        stage.append("orders.toml", row.rules)
 
-    return replace(scenario, setup=set_up)
+    settings = f"results = {{ max_chars = 1_000_000, structured = true, mask = {row.masks} }}"
+    return replace(row.scenario, setup=set_up, settings=settings)
 
 
 def compare(row: Row, upstream: nginx.Nginx, rounds: int, seconds: int) -> None:
     with ExitStack() as services:
-        plain = through_gateway(with_rules(row.scenario, ""), upstream, services)
-        ruled = through_gateway(with_rules(row.scenario, row.rules), upstream, services)
+        plain = through_gateway(scenario_of(Row("", row.scenario)), upstream, services)
+        ruled = through_gateway(scenario_of(row), upstream, services)
         durations = [1, *[seconds] * rounds]
         _warm_up, *costs = [(plain.microseconds_each(each), ruled.microseconds_each(each)) for each in durations]
         added = [(with_them / without - 1) * 100 for without, with_them in costs]
@@ -81,7 +88,7 @@ def main() -> None:
     parser = command_line(__doc__, rounds=11)
     parser.add_argument("--seconds", type=int, default=1, help="of load on each gateway in a round (%(default)s)")
     options = parser.parse_args()
-    print_row("CPU per call", "no rules", "rules", "added", "range")
+    print_row("CPU per call", "without", "with", "added", "range")
     with nginx.upstream(LOAD_CORE) as upstream:
         for row in ROWS:
             if options.filter in row.name:

@@ -11,7 +11,7 @@ use crate::access::{Caller, EndpointKind};
 use crate::backend::Backend;
 use crate::search;
 use crate::telemetry::meters::ToolMeters;
-use crate::tool::{Definition, Offerings, Tool, names};
+use crate::tool::{Definition, Foresight, Offerings, Tool, names};
 
 /// The part of the catalog that this caller sees at this endpoint.
 #[derive(Clone, Copy)]
@@ -65,8 +65,7 @@ impl<'a> CatalogView<'a> {
 
     /// Returns the APIs in which the caller may run something.
     pub fn usable_apis(self) -> impl Iterator<Item = &'a Api> {
-        let may_run = move |tool: &Arc<Tool>| self.can_run(tool);
-        self.apis.iter().map(|api| &**api).filter(move |api| api.table.tools.iter().any(may_run))
+        self.apis.iter().map(|api| &**api).filter(move |api| self.can_use(api))
     }
 
     /// Returns the API, if the endpoint is that of a single one.
@@ -94,8 +93,7 @@ impl<'a> CatalogView<'a> {
         }
         self.apis.iter().any(|api| {
             let own_name = if self.is_prefixed { names::without_prefix(&api.name, name) } else { Some(name) };
-            own_name.is_some_and(|name| api.table.has_disabled(name))
-                && api.table.tools.iter().any(|tool| self.can_run(tool))
+            own_name.is_some_and(|name| api.table.has_disabled(name)) && self.can_use(api)
         })
     }
 
@@ -115,7 +113,7 @@ impl<'a> CatalogView<'a> {
 
     /// Finds a tool by its name here, if the caller may run it.
     pub fn find_allowed(self, name: &str) -> Option<ListedTool<'a>> {
-        self.find(name).filter(|listed| self.shows(*listed))
+        self.find(name).filter(|listed| self.shows(*listed, &Foresight::default()))
     }
 
     /// Returns the entry that a tool has in `tools/list` here.
@@ -148,7 +146,8 @@ impl<'a> CatalogView<'a> {
     /// Returns the tools that the caller may run, in a stable order.
     pub fn tools(self) -> impl Iterator<Item = ListedTool<'a>> {
         let tools_of = move |api: usize| (0..self.apis[api].table.tools.len()).map(move |tool| self.listed(api, tool));
-        (0..self.apis.len()).flat_map(tools_of).filter(move |listed| self.shows(*listed))
+        let foresight = Foresight::default();
+        (0..self.apis.len()).flat_map(tools_of).filter(move |listed| self.shows(*listed, &foresight))
     }
 
     /// Waits until [`Self::search`] has all the indexes that it needs.
@@ -165,7 +164,9 @@ impl<'a> CatalogView<'a> {
             let Some(index) = api.ready_index() else { return Vec::new() };
             indexes.push((api.name.as_str(), index));
         }
-        let found = search::rank(query, &indexes, |hit| self.shows(self.listed(hit.index, hit.document)), count);
+        let foresight = Foresight::default();
+        let found =
+            search::rank(query, &indexes, |hit| self.shows(self.listed(hit.index, hit.document), &foresight), count);
         found.into_iter().map(|hit| self.listed(hit.index, hit.document)).collect()
     }
 
@@ -196,19 +197,24 @@ impl<'a> CatalogView<'a> {
         (name, guide)
     }
 
+    fn can_use(self, api: &'a Api) -> bool {
+        let foresight = Foresight::default();
+        api.table.tools.iter().any(|tool| self.can_run(tool, &foresight))
+    }
+
     /// Returns whether the caller may run a tool, and also has what its backend and its rules are going to ask for.
-    fn can_run(self, tool: &Tool) -> bool {
+    fn can_run(self, tool: &'a Tool, foresight: &Foresight<'a>) -> bool {
         if self.caller.may(&tool.access_rule, self.endpoint_kind).is_err() {
             return false;
         }
         if tool.access_rule.needs_admin && !self.caller.is_admin(self.catalog.gateway.hosts.is_empty()) {
             return false;
         }
-        tool.missing_claim(&**self.caller).is_none() && tool.barring_rule(&**self.caller).is_none()
+        tool.missing_claim(&**self.caller).is_none() && foresight.barring_rule(tool, &**self.caller).is_none()
     }
 
-    fn shows(self, listed: ListedTool<'_>) -> bool {
-        if !self.can_run(listed.tool) {
+    fn shows(self, listed: ListedTool<'a>, foresight: &Foresight<'a>) -> bool {
+        if !self.can_run(listed.tool, foresight) {
             return false;
         }
         // A prefixed name that two APIs would share finds neither tool.

@@ -9,7 +9,7 @@ use crate::compile::read_gateway_part;
 use crate::config::Environment;
 use crate::diagnostic::has_errors;
 use crate::source::Layout;
-use crate::tool::Tool;
+use crate::tool::{Foresight, Tool};
 
 const EXPECTED: &str = r#"expected a token's claims, such as '{"roles": ["dev"], "teams": ["web"]}', or key:ID"#;
 
@@ -74,6 +74,6 @@ pub fn reason_not_listed(tool: &Tool, caller: &Caller) -> Option<String> {
     if let Some(claim) = tool.missing_claim(caller) {
         return Some(format!("`bind` takes the claim `{claim}`"));
     }
-    let rule = tool.barring_rule(caller)?;
+    let rule = Foresight::default().barring_rule(tool, caller)?;
     Some(format!("the rule `{}` lets no call pass", rule.config.name))
 }

@@ -68,9 +68,7 @@ fn are_comparable(left: &dyn Val, right: &dyn Val) -> bool {
         return left.iter().all(|(key, left)| right.get(key).is_none_or(|right| are_comparable(&**left, &**right)));
     }
     match (left.get_type().kind(), right.get_type().kind()) {
-        (Kind::Int | Kind::UInt | Kind::Double, Kind::Int | Kind::UInt | Kind::Double)
-        | (Kind::NullType, _)
-        | (_, Kind::NullType) => true,
+        (Kind::Int | Kind::UInt | Kind::Double, Kind::Int | Kind::UInt | Kind::Double) => true,
         (left, right) => left == right,
     }
 }

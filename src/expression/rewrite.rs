@@ -110,7 +110,9 @@ impl Rewriter {
         } else if is_operator(&call.func_name) {
             self.note_expected_kinds(call);
             self.read_claim_as_list(call);
-            if let Some(replacement) = equality::replacement_of(&call.func_name) {
+            // A value of any type may be tested for being null.
+            let tests_for_null = call.args.iter().any(|operand| operand.expr == Expr::Literal(LiteralValue::Null));
+            if !tests_for_null && let Some(replacement) = equality::replacement_of(&call.func_name) {
                 call.func_name = replacement.into();
             }
         } else {

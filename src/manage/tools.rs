@@ -17,7 +17,7 @@ use crate::call::{Call, CallMode, Stop};
 use crate::catalog::CatalogView;
 use crate::json::Tree;
 use crate::text;
-use crate::tool::{Content, Failure, FailureCode, Tool};
+use crate::tool::{Content, Failure, FailureCode, Foresight, Tool};
 
 /// The body of a request to try a tool.
 #[derive(Deserialize)]
@@ -39,7 +39,7 @@ pub fn summary(request: &ManagementRequest, tool: &Tool) -> Value {
         "roles": tool.access_rule.roles,
         "public": tool.access_rule.is_public,
         "confirm": tool.confirm,
-        "allowed": request.may_run(tool) && tool.barring_rule(&*request.caller).is_none(),
+        "allowed": request.may_run(tool) && Foresight::default().barring_rule(tool, &*request.caller).is_none(),
     })
 }
 

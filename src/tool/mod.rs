@@ -47,6 +47,6 @@ pub use result::{
     is_binary_file, is_next_header, is_paging_container, is_paging_header, last_key,
 };
 pub use route::{Destination, Route};
-pub use rules::{Assessment, RuleInputs, Verdict};
+pub use rules::{Assessment, Foresight, RuleInputs, Verdict};
 pub use selection::Selection;
 pub use signature::{Argument, ArgumentKind, SKIP, Signature};

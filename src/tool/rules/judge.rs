@@ -1,12 +1,10 @@
-//! Applies a tool's rules to one call, or to all the calls of one caller.
+//! Applies a tool's rules to one call.
 
 use super::variables::RuleInputs;
 use super::verdict::{Assessment, Verdict};
 use super::{lookalikes, one_of, variables};
 use crate::config::Otherwise;
-use crate::expression::Outcomes;
-use crate::tool::call_rule::{AppliedRule, CallRule};
-use crate::tool::claims::Claims;
+use crate::tool::call_rule::AppliedRule;
 use crate::tool::failure::Failure;
 use crate::tool::model::Tool;
 
@@ -29,12 +27,6 @@ impl Tool {
             }
         }
         Ok(verdict)
-    }
-
-    /// Returns a rule that denies every call that this caller could make, whatever its arguments.
-    pub fn barring_rule(&self, caller: &dyn Claims) -> Option<&CallRule> {
-        let barring = self.rules.iter().find(|applied| applied.bars(self, caller))?;
-        Some(&barring.rule)
     }
 }
 
@@ -70,24 +62,5 @@ impl AppliedRule {
             unmet = unmet.or(of_expression);
         }
         Ok(unmet)
-    }
-
-    fn bars(&self, tool: &Tool, caller: &dyn Claims) -> bool {
-        let rule = &*self.rule;
-        if !rule.covers_caller(caller.standing().roles) {
-            return false;
-        }
-        if !self.fits() {
-            return true;
-        }
-        let of_one_of = rule.config.one_of.as_ref().map(|allowed| one_of::foresee(allowed, caller));
-        let source = variables::Source { rule, tool, caller };
-        let of_expression = rule.expression.as_ref().map(|expression| source.foresee(expression));
-        if of_one_of.is_none() && of_expression.is_none() {
-            return rule.otherwise() == Otherwise::Deny;
-        }
-        let can_get_through =
-            |outcomes: Outcomes| outcomes.may_be_true || (outcomes.may_be_false && rule.otherwise() != Otherwise::Deny);
-        !(of_one_of.is_none_or(can_get_through) && of_expression.is_none_or(can_get_through))
     }
 }

@@ -6,6 +6,7 @@
 mod compile;
 mod field_report;
 mod fit;
+mod foresight;
 mod judge;
 mod lookalikes;
 mod one_of;
@@ -14,6 +15,7 @@ mod variables;
 mod verdict;
 
 pub(super) use fit::OtherInputs;
+pub use foresight::Foresight;
 pub(super) use rule_set::RuleSet;
 pub use variables::RuleInputs;
 pub use verdict::{Assessment, Verdict};

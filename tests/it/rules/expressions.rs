@@ -93,6 +93,14 @@ fn a_tool_is_listed_unless_the_caller_alone_decides_against_it() {
     }
 }
 
+#[test]
+fn one_rule_can_bar_a_caller_from_some_of_its_tools() {
+    let scene = Scene::new("[[rules]]\nname = 'reads'\nrequire = \"tool.risk == 'read' || 'dev' in caller.roles\"");
+    let gateway = scene.site.serve();
+    assert_eq!(scene.caller(&gateway, json!({})).names(), ["get_version", "list_repos"]);
+    assert!(scene.caller(&gateway, json!({"roles": ["dev"]})).names().contains(&"create_note".into()));
+}
+
 /// A tool that is not listed must never run, and one that runs must be within the limit as it is sent.
 #[test]
 fn random_conditions_agree_with_plain_logic() {

@@ -43,6 +43,12 @@ fn a_refused_value_does_not_pass_in_another_type_or_place() {
         ("string(args.id) != '1'", json!({"id": 2, "id_query": "3"}), json!([{"id": 1}, {"id": "1"}])),
         ("!(args.id in caller.claims.blocked)", json!({"id": "2"}), json!([{"id": "1"}, {"id": 1}])),
         ("args.env != 'prod'", json!({"env": "test"}), json!([{"env": ["prod"]}])),
+        ("args.body.mode != 1", json!({"body": {"mode": 2}}), json!([{"body": {"mode": null}}])),
+        (
+            "args.body.mode == null || args.body.mode > 1",
+            json!({"body": {"mode": null}}),
+            json!([{"body": {"mode": 1}}]),
+        ),
         ("args.env != [1]", json!({"env": [2]}), json!([{"env": ["1"]}])),
         ("!(args.env in caller.claims.reasons)", json!({"env": "test"}), json!([{"env": "prod"}])),
         ("args.X_Zone != 'us'", json!({"X_Zone": "eu"}), json!([{"X_Zone": " us"}])),
