@@ -24,6 +24,7 @@ pub fn start() {
     metrics::counter!("toolgate_log_lines_dropped_total").absolute(0);
     metrics::counter!("toolgate_spans_dropped_total").absolute(0);
     metrics::counter!("toolgate_audit_records_dropped_total").absolute(0);
+    metrics::counter!("toolgate_approval_webhooks_total", "outcome" => "failed").absolute(0);
     metrics::gauge!("toolgate_open_streams").set(0);
     std::thread::spawn(|| {
         loop {
