@@ -13,15 +13,24 @@ use crate::tool::{Foresight, Tool};
 
 const EXPECTED: &str = r#"expected a token's claims, such as '{"roles": ["dev"], "teams": ["web"]}', or key:ID"#;
 
+/// Why the value of the flag cannot be read.
+#[derive(Debug, thiserror::Error)]
+pub enum ParseError {
+    #[error("{0}; {EXPECTED}")]
+    NotJson(serde_json::Error),
+    #[error("{EXPECTED}")]
+    NotAnObject,
+}
+
 /// Reads the value of the flag.
-pub fn parse(text: &str) -> Result<Supposition, String> {
+pub fn parse(text: &str) -> Result<Supposition, ParseError> {
     if let Some(id) = text.strip_prefix("key:") {
         return Ok(Supposition::Key(id.into()));
     }
     match serde_json::from_str(text) {
         Ok(Value::Object(claims)) => Ok(Supposition::Claims(claims)),
-        Ok(_) => Err(EXPECTED.into()),
-        Err(error) => Err(format!("{error}; {EXPECTED}")),
+        Ok(_) => Err(ParseError::NotAnObject),
+        Err(error) => Err(ParseError::NotJson(error)),
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::config::{Confirm, Otherwise, RuleConfig};
-use crate::expression::Expression;
+use crate::expression::{Expression, Reference};
 
 /// One of `[[rules]]`. All the tools that it covers share it.
 pub struct CallRule {
@@ -22,8 +22,7 @@ pub struct CallRules(pub(super) Box<[AppliedRule]>);
 /// A rule, with what it means for one tool.
 pub struct AppliedRule {
     pub rule: Arc<CallRule>,
-    /// The error says what the tool lacks for the rule to judge its calls.
-    pub(super) fit: Result<Fit, String>,
+    pub(super) fit: Result<Fit, Lacking>,
     /// This is who must agree if the rule asks for confirmation.
     pub confirm: Confirm,
 }
@@ -36,6 +35,9 @@ pub struct Fit {
     pub bound_variables: Vec<usize>,
     pub namesakes: Vec<Namesake>,
 }
+
+/// What a tool lacks for a rule to judge its calls, as in "`owner` or `org`".
+pub struct Lacking(pub String);
 
 /// An input that an expression does not read, and that has the name of one that it does. Both are paths of fields.
 pub struct Namesake {
@@ -57,6 +59,11 @@ impl CallRule {
 
     pub fn watched_names(&self) -> impl Iterator<Item = &str> {
         self.watched_names.iter().map(String::as_str)
+    }
+
+    /// Lists the paths that its `require` names.
+    pub(super) fn references(&self) -> &[Reference] {
+        self.expression.as_ref().map_or(&[], |expression| &expression.references)
     }
 
     pub fn covers_every_caller(&self) -> bool {

@@ -28,7 +28,7 @@ pub fn compile(api: &str, config: &RuleConfig, earlier: &[RuleConfig]) -> Result
 
     let mut watched_names: Vec<_> = config.arguments.iter().map(|name| top_name(field_path::steps(name))).collect();
     for reference in expression.iter().flat_map(|expression| &expression.references) {
-        if let Err(remedy) = variables::check_name(reference) {
+        if let Some(remedy) = variables::remedy_for(reference) {
             let finding = about(config, Code::BadRule, &format!("cannot use `{reference}`")).remedy(remedy);
             if !mistakes.iter().any(|(_, known)| *known == finding) {
                 mistakes.push(("require", finding));

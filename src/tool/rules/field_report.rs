@@ -30,8 +30,7 @@ pub struct FieldReport {
 
 impl FieldReport {
     pub fn new(rule: Arc<CallRule>) -> Self {
-        let references = rule.expression.iter().flat_map(|expression| &expression.references);
-        let of_arguments = references.filter(|reference| reference.root == Root::Args);
+        let of_arguments = rule.references().iter().filter(|reference| reference.root == Root::Args);
         Self {
             enabled: HashSet::new(),
             operations_with: BTreeMap::new(),

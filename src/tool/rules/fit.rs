@@ -3,7 +3,7 @@
 use crate::expression::{Expression, Reference, Root, Scalar, Step, Usage};
 use crate::field_path::{self, is_same_name};
 use crate::spec::schema::Types;
-use crate::tool::call_rule::{CallRule, Fit, Namesake, Place};
+use crate::tool::call_rule::{CallRule, Fit, Lacking, Namesake, Place};
 use crate::tool::inspect::{Input, Inputs};
 use crate::tool::model::Tool;
 
@@ -39,11 +39,11 @@ impl<'a> ToolInputs<'a> {
     }
 
     /// Fits a rule to the tool, or says what the tool lacks.
-    pub fn fit(&self, rule: &CallRule) -> Result<Fit, String> {
+    pub fn fit(&self, rule: &CallRule) -> Result<Fit, Lacking> {
         let names = &rule.config.arguments;
         let mut places: Vec<_> = names.iter().flat_map(|name| self.places_of(name)).collect();
         if places.is_empty() && !names.is_empty() {
-            return Err(format!("`{}`", names.join("` or `")));
+            return Err(Lacking(format!("`{}`", names.join("` or `"))));
         }
         self.drop_objects(&mut places)?;
         let mut fit = Fit { places, bound_variables: Vec::new(), namesakes: Vec::new() };
@@ -64,7 +64,7 @@ impl<'a> ToolInputs<'a> {
     }
 
     /// An object is never one of the allowed values, so the rule must name a field within it.
-    fn drop_objects(&self, places: &mut Vec<Place>) -> Result<(), String> {
+    fn drop_objects(&self, places: &mut Vec<Place>) -> Result<(), Lacking> {
         let paths: Vec<_> = places.iter().filter_map(Place::path).map(<[_]>::to_vec).collect();
         for path in &paths {
             let input = path[1..].iter().try_fold(self.arguments[path[0].as_str()], |input, field| {
@@ -72,7 +72,7 @@ impl<'a> ToolInputs<'a> {
             });
             if input.is_some_and(|input| input.types() - Types::NULL == Types::OBJECT) {
                 if !paths.iter().any(|longer| longer.len() > path.len() && longer.starts_with(path)) {
-                    return Err(format!("`{}` as a single value", path.join(".")));
+                    return Err(Lacking(format!("`{}` as a single value", path.join("."))));
                 }
                 places.retain(|place| place.path() != Some(path));
             }
@@ -126,7 +126,7 @@ impl<'a> ToolInputs<'a> {
     }
 
     /// A tool needs every field that an expression reads. Of those that it tests with `has`, it needs only one.
-    fn check_references(&self, expression: &Expression) -> Result<(), String> {
+    fn check_references(&self, expression: &Expression) -> Result<(), Lacking> {
         let references: Vec<_> =
             expression.references.iter().filter(|reference| reference.root == Root::Args).collect();
         let mut optional_and_absent = None;
@@ -139,16 +139,18 @@ impl<'a> ToolInputs<'a> {
                 .iter()
                 .any(|longer| longer.steps.len() > reference.steps.len() && longer.steps.starts_with(&reference.steps));
             match (self.presence_of(reference), &reference.usage) {
-                (Presence::OfOtherType, Usage::ValueOf(kind)) => return Err(format!("`{reference}` as a {kind}")),
+                (Presence::OfOtherType, Usage::ValueOf(kind)) => {
+                    return Err(Lacking(format!("`{reference}` as a {kind}")));
+                }
                 // The value in which `in` looks does not have what the operator adds to it.
-                (Presence::Bound, Usage::FieldOrItem) => return Err(format!("`{reference}` as an argument")),
+                (Presence::Bound, Usage::FieldOrItem) => return Err(Lacking(format!("`{reference}` as an argument"))),
                 (Presence::Absent, _) if is_tested => optional_and_absent = Some(reference),
-                (Presence::Absent, _) => return Err(format!("`{reference}`")),
+                (Presence::Absent, _) => return Err(Lacking(format!("`{reference}`"))),
                 _ => has_any |= !leads_on,
             }
         }
         match optional_and_absent {
-            Some(reference) if !has_any => Err(format!("`{reference}`")),
+            Some(reference) if !has_any => Err(Lacking(format!("`{reference}`"))),
             _ => Ok(()),
         }
     }

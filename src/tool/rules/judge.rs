@@ -1,10 +1,10 @@
 //! Applies a tool's rules to one call.
 
 use super::variables::RuleInputs;
-use super::verdict::{Assessment, Verdict};
+use super::verdict::{Assessment, CannotJudge, Verdict};
 use super::{lookalikes, one_of, variables};
 use crate::config::Otherwise;
-use crate::tool::call_rule::AppliedRule;
+use crate::tool::call_rule::{AppliedRule, Lacking};
 use crate::tool::failure::Failure;
 use crate::tool::model::Tool;
 
@@ -38,15 +38,18 @@ impl AppliedRule {
         match self.unmet_condition(tool, inputs) {
             Ok(None) => Assessment::Met,
             Ok(Some(condition)) => Assessment::Unmet(condition),
-            Err(reason) => Assessment::Unevaluable(reason),
+            Err(CannotJudge(reason)) => Assessment::Unevaluable(reason),
         }
     }
 
-    /// Says which condition the call does not meet, if there is one. The error says why that cannot be known.
-    fn unmet_condition(&self, tool: &Tool, inputs: RuleInputs<'_>) -> Result<Option<String>, String> {
+    /// Says which condition the call does not meet, if there is one.
+    fn unmet_condition(&self, tool: &Tool, inputs: RuleInputs<'_>) -> Result<Option<String>, CannotJudge> {
         let RuleInputs { arguments, caller, bound_value } = inputs;
         let rule = &*self.rule;
-        let fit = self.fit.as_ref().map_err(|lacking| format!("it checks {lacking}, which this tool does not take"))?;
+        let fit = self
+            .fit
+            .as_ref()
+            .map_err(|Lacking(lacking)| CannotJudge(format!("it checks {lacking}, which this tool does not take")))?;
         if rule.config.one_of.is_none() && rule.expression.is_none() {
             return Ok(Some("it allows no call of this tool".into()));
         }

@@ -1,8 +1,8 @@
 //! Refuses the keys that an API may take for an input which a rule has read elsewhere.
 //!
 //! Go reads `Amount` as `amount`, and many frameworks merge the fields of a body with the parameters of a request.
-//! Each error is the end of a sentence for the agent.
 
+use super::verdict::CannotJudge;
 use crate::expression::{Reference, Root, Step, Usage};
 use crate::field_path::may_read_as;
 use crate::json::{Kind, Node};
@@ -13,7 +13,7 @@ use crate::tool::model::Tool;
 const MAX_QUOTED_BYTES: usize = 80;
 
 /// Refuses a key that the tool does not declare, and that could pass for one of `names`.
-pub fn check_undeclared(tool: &Tool, arguments: &CheckedArguments<'_>, names: &[String]) -> Result<(), String> {
+pub fn check_undeclared(tool: &Tool, arguments: &CheckedArguments<'_>, names: &[String]) -> Result<(), CannotJudge> {
     let watched_name = |key: &str| names.iter().find(|name| may_read_as(key, name));
     for (key, _) in arguments.undeclared() {
         if let Some(name) = watched_name(&key.text()) {
@@ -42,7 +42,11 @@ pub fn check_undeclared(tool: &Tool, arguments: &CheckedArguments<'_>, names: &[
 }
 
 /// Refuses a second spelling of any field on the paths that an expression follows.
-pub fn check_references(tool: &Tool, arguments: &CheckedArguments<'_>, references: &[Reference]) -> Result<(), String> {
+pub fn check_references(
+    tool: &Tool,
+    arguments: &CheckedArguments<'_>,
+    references: &[Reference],
+) -> Result<(), CannotJudge> {
     for reference in references.iter().filter(|reference| reference.root == Root::Args) {
         if let [Step::Field(argument), steps @ ..] = &reference.steps[..]
             && let Some(value) = arguments.named(argument)
@@ -50,7 +54,7 @@ pub fn check_references(tool: &Tool, arguments: &CheckedArguments<'_>, reference
             // A header loses the white space around its value on the way.
             let is_padded = value.as_str().is_some_and(|text| text.trim_matches([' ', '\t']) != text);
             if is_padded && tool.path_pattern.is_some() && argument != "body" {
-                return Err(format!("it checks `{argument}`, which must not start or end with a space"));
+                return Err(CannotJudge(format!("it checks `{argument}`, which must not start or end with a space")));
             }
             check_steps(value, steps, reference)?;
         }
@@ -58,7 +62,7 @@ pub fn check_references(tool: &Tool, arguments: &CheckedArguments<'_>, reference
     Ok(())
 }
 
-fn check_steps(value: Node<'_>, steps: &[Step], reference: &Reference) -> Result<(), String> {
+fn check_steps(value: Node<'_>, steps: &[Step], reference: &Reference) -> Result<(), CannotJudge> {
     match (value.kind(), steps) {
         (_, []) | (Kind::Null, _) | (Kind::Object, [Step::Items]) => Ok(()),
         (Kind::Array, [Step::Items, rest @ ..]) => {
@@ -70,12 +74,12 @@ fn check_steps(value: Node<'_>, steps: &[Step], reference: &Reference) -> Result
             None => Ok(()),
         },
         // The field may be within a text, where `has` would not find it.
-        _ => Err(format!("it reads `{reference}`, and the arguments have another shape there")),
+        _ => Err(CannotJudge(format!("it reads `{reference}`, and the arguments have another shape there"))),
     }
 }
 
 /// Returns the member `name` of an object, which must have no other key that could pass for it.
-pub fn only_member<'a>(object: Node<'a>, name: &str) -> Result<Option<Node<'a>>, String> {
+pub fn only_member<'a>(object: Node<'a>, name: &str) -> Result<Option<Node<'a>>, CannotJudge> {
     let mut found = None;
     for (key, member) in object.members() {
         if key == name {
@@ -87,9 +91,7 @@ pub fn only_member<'a>(object: Node<'a>, name: &str) -> Result<Option<Node<'a>>,
     Ok(found)
 }
 
-fn mistaken_for(key: &str, name: &str) -> String {
-    format!(
-        "the key `{}` could be taken for the `{name}` that it checks, so leave it out",
-        text::shorten(key, MAX_QUOTED_BYTES)
-    )
+fn mistaken_for(key: &str, name: &str) -> CannotJudge {
+    let key = text::shorten(key, MAX_QUOTED_BYTES);
+    CannotJudge(format!("the key `{key}` could be taken for the `{name}` that it checks, so leave it out"))
 }

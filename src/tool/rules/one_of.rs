@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use super::lookalikes;
+use super::verdict::CannotJudge;
 use crate::config::OneOf;
 use crate::expression::Outcomes;
 use crate::json::{Kind, Node, Tree};
@@ -14,19 +15,19 @@ use crate::tool::claims::{self, Claims};
 /// A refusal lists this much of the allowed values.
 const MAX_LISTED_BYTES: usize = 1000;
 
-/// Says which value is not allowed, if there is one. The error says why that cannot be known.
+/// Says which value is not allowed, if there is one.
 pub fn check(
     one_of: &OneOf,
     places: &[Place],
     arguments: &CheckedArguments<'_>,
     caller: &dyn Claims,
     bound_value: &dyn Fn(&str) -> Option<Tree<'static>>,
-) -> Result<Option<String>, String> {
+) -> Result<Option<String>, CannotJudge> {
     let claim;
     let allowed = match one_of {
         OneOf::Values(values) => values.iter().map(Cow::from).collect(),
         OneOf::Claim { claim: name } => {
-            let missing = || format!("it needs the `{name}` claim, which your credential lacks");
+            let missing = || CannotJudge(format!("it needs the `{name}` claim, which your credential lacks"));
             claim = caller.claim_value(name).ok_or_else(missing)?;
             claims::names_in(&claim)
         }
@@ -61,7 +62,7 @@ pub fn foresee(one_of: &OneOf, caller: &dyn Claims) -> Outcomes {
 }
 
 /// Returns whether there is a value at `path` and it is allowed. In a list, that must hold for every item.
-fn is_among(value: Node<'_>, path: &[String], allowed: &[Cow<'_, str>]) -> Result<bool, String> {
+fn is_among(value: Node<'_>, path: &[String], allowed: &[Cow<'_, str>]) -> Result<bool, CannotJudge> {
     match (value.kind(), path) {
         (Kind::Array, _) => {
             // To many APIs an empty list means no filter at all.

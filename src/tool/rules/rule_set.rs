@@ -11,7 +11,7 @@ use crate::diagnostic::Code;
 use crate::expression::{Step, Usage};
 use crate::spec::schema::Schemas;
 use crate::text;
-use crate::tool::call_rule::{AppliedRule, CallRule, CallRules};
+use crate::tool::call_rule::{AppliedRule, CallRule, CallRules, Lacking};
 use crate::tool::describer::{Candidate, Describer, Reporter};
 use crate::tool::model::Tool;
 
@@ -88,7 +88,7 @@ impl<'a> RuleSet<'a> {
             let inputs = ToolInputs::new(tool, others);
             entry.fields.note_enabled(operation, &inputs);
             let fit = inputs.fit(&entry.rule);
-            if let Err(lacking) = &fit {
+            if let Err(Lacking(lacking)) = &fit {
                 entry.fields.note_unfit(tool, lacking);
             }
             applied.push(AppliedRule { rule: entry.rule.clone(), fit, confirm });
@@ -138,7 +138,7 @@ fn unmatched_names<D: Describer>(
 /// Returns an error for each string that `require` compares with a field of `tool`, and that the field never is.
 fn impossible_comparisons<O>(rule: &CallRule, candidates: &[Candidate<'_, O>]) -> Vec<Mistake> {
     let mut mistakes = Vec::new();
-    for reference in rule.expression.iter().flat_map(|expression| &expression.references) {
+    for reference in rule.references() {
         let (Usage::Equals(text), [Step::Field(field)]) = (&reference.usage, &reference.steps[..]) else { continue };
         let possible = match field.as_str() {
             "name" => candidates.iter().map(Candidate::served_name).collect(),

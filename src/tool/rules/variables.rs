@@ -4,6 +4,7 @@ use std::time::SystemTime;
 
 use serde_json::{Value as Json, json};
 
+use super::verdict::CannotJudge;
 use crate::expression::{EvaluationError, Expression, Form, Outcomes, Reference, Root, Step, Usage, Value, Variable};
 use crate::json::{Node, Tree};
 use crate::text;
@@ -17,8 +18,8 @@ const MAX_QUOTED_BYTES: usize = 1000;
 const CALLER_FIELDS: [&str; 6] = ["id", "subject", "issuer", "org", "roles", "scopes"];
 const TOOL_FIELDS: [&str; 3] = ["name", "api", "risk"];
 
-/// Checks that a path can have a value in some call. The error is the remedy.
-pub fn check_name(reference: &Reference) -> Result<(), String> {
+/// Says what to write in place of a path that has no value in any call.
+pub fn remedy_for(reference: &Reference) -> Option<String> {
     let mut steps = &reference.steps[..];
     // In `"dev" in caller.roles` and in a loop over the roles, the last step is an item.
     if let [holder @ .., last] = steps
@@ -29,18 +30,18 @@ pub fn check_name(reference: &Reference) -> Result<(), String> {
     } else if let (Root::Caller, [Step::Field(list)], Usage::ValueOf(_)) = (reference.root, steps, &reference.usage)
         && matches!(list.as_str(), "roles" | "scopes")
     {
-        return Err(format!("it is a list, so look in it as in `\"name\" in caller.{list}`"));
+        return Some(format!("it is a list, so look in it as in `\"name\" in caller.{list}`"));
     }
     match (reference.root, steps) {
-        (Root::Args, [Step::Field(_), ..]) | (Root::Now, []) => Ok(()),
-        (Root::Args, _) => Err("name one argument, as in `args.owner` or `args.body.amount`".into()),
-        (Root::Now, _) => Err("`now` is a time, as in `now.getHours(\"Europe/Berlin\")`".into()),
-        (Root::Tool, [Step::Field(field)]) if TOOL_FIELDS.contains(&field.as_str()) => Ok(()),
-        (Root::Tool, _) => Err(format!("`tool` has `{}`", TOOL_FIELDS.join("`, `"))),
-        (Root::Caller, [Step::Field(field)]) if CALLER_FIELDS.contains(&field.as_str()) => Ok(()),
-        (Root::Caller, [Step::Field(field), Step::Field(_), ..]) if field == "claims" => Ok(()),
+        (Root::Args, [Step::Field(_), ..]) | (Root::Now, []) => None,
+        (Root::Args, _) => Some("name one argument, as in `args.owner` or `args.body.amount`".into()),
+        (Root::Now, _) => Some("`now` is a time, as in `now.getHours(\"Europe/Berlin\")`".into()),
+        (Root::Tool, [Step::Field(field)]) if TOOL_FIELDS.contains(&field.as_str()) => None,
+        (Root::Tool, _) => Some(format!("`tool` has `{}`", TOOL_FIELDS.join("`, `"))),
+        (Root::Caller, [Step::Field(field)]) if CALLER_FIELDS.contains(&field.as_str()) => None,
+        (Root::Caller, [Step::Field(field), Step::Field(_), ..]) if field == "claims" => None,
         (Root::Caller, _) => {
-            Err(format!("`caller` has `{}`, and each claim as in `caller.claims.teams`", CALLER_FIELDS.join("`, `")))
+            Some(format!("`caller` has `{}`, and each claim as in `caller.claims.teams`", CALLER_FIELDS.join("`, `")))
         }
     }
 }
@@ -63,10 +64,15 @@ pub struct Source<'a> {
 }
 
 impl<'a> Source<'a> {
-    /// Says what the expression requires, if the call does not meet it. The error says why that cannot be known.
+    /// Says what the expression requires, if the call does not meet it.
     ///
     /// An API may read a namesake in place of the input that the expression names, so each one that is given must pass too.
-    pub fn check(self, expression: &Expression, fit: &Fit, inputs: RuleInputs<'a>) -> Result<Option<String>, String> {
+    pub fn check(
+        self,
+        expression: &Expression,
+        fit: &Fit,
+        inputs: RuleInputs<'a>,
+    ) -> Result<Option<String>, CannotJudge> {
         let text_at = |path: &[String]| argument_at(inputs.arguments, path).map(Node::text);
         let differs = |namesake: &&Namesake| {
             let unread = text_at(&namesake.unread);
@@ -77,7 +83,7 @@ impl<'a> Source<'a> {
             match self.evaluate(expression, fit, inputs, namesake) {
                 Ok(true) => {}
                 Ok(false) => unmet = unmet.or_else(|| Some(self.requirement(namesake))),
-                Err(error) => return Err(format!("{}, and {error}", self.requirement(namesake))),
+                Err(error) => return Err(CannotJudge(format!("{}, and {error}", self.requirement(namesake)))),
             }
         }
         Ok(unmet)

@@ -25,6 +25,9 @@ pub enum Assessment {
     Unevaluable(String),
 }
 
+/// Why a condition cannot be evaluated for a call, as the end of a sentence for the agent.
+pub struct CannotJudge(pub String);
+
 impl CallRule {
     /// Makes the failure of a call that the rule refuses. `reason` is the end of a sentence.
     pub fn denial(&self, reason: &str) -> Failure {
